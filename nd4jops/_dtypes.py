@@ -1,0 +1,106 @@
+"""The element types that nd4jops takes, and the rules for widening and rounding them."""
+
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+import numpy.typing as npt
+
+from nd4jops._errors import InvalidTypeError
+
+Array: TypeAlias = npt.NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)
+FLOAT64: DType = np.dtype(np.float64)
+COMPLEX128: DType = np.dtype(np.complex128)
+INT64: DType = np.dtype(np.int64)
+UINT64: DType = np.dtype(np.uint64)
+
+
+def kind(dtype: DType) -> str:
+    """NumPy's kind letter, with bfloat16 counted as a float."""
+    return "f" if dtype.type is BFLOAT16.type else dtype.kind
+
+
+def require_numeric(dtype: DType, name: str = "x") -> None:
+    """Refuse element types that are not booleans, integers, floats or complex numbers."""
+    is_narrow = dtype.type.__module__ == "ml_dtypes" and dtype.type is not BFLOAT16.type
+    if is_narrow or kind(dtype) not in "biufc":
+        raise InvalidTypeError(
+            f"{name} has elements of type {dtype}, but only bool, integers, floats (bfloat16 "
+            f"included) and complex numbers work. Convert it first, as in {name}.astype(float)."
+        )
+
+
+def native(dtype: DType) -> DType:
+    """The same type in this machine's byte order."""
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def is_extended(dtype: DType) -> bool:
+    """Whether this is a long double wider than float64, which no kernel can hold."""
+    return dtype.itemsize > (16 if dtype.kind == "c" else 8)
+
+
+def accumulator(dtype: DType) -> DType:
+    """The type in which a scan with this result type keeps its running value."""
+    if is_extended(dtype):
+        return native(dtype)
+    return {"f": FLOAT64, "c": COMPLEX128, "u": UINT64}.get(kind(dtype), INT64)
+
+
+def widened(dtype: DType) -> DType:
+    """The result type of NumPy's cumsum: small integers widen, floats keep their type."""
+    return native(dtype) if kind(dtype) in "fc" else accumulator(dtype)
+
+
+def magnitude_type(dtype: DType) -> DType:
+    """The type that holds every magnitude of `dtype`, the most negative integer's too."""
+    if dtype.kind == "i":
+        return np.dtype(f"u{dtype.itemsize}")
+    return np.finfo(accumulator(dtype)).dtype if dtype.kind == "c" else native(dtype)
+
+
+def magnitude(values: Array) -> Array:
+    """Absolute values, in `magnitude_type`."""
+    if values.dtype.kind == "c":
+        return modulus(values)
+    return np.asarray(np.abs(values)).view(magnitude_type(values.dtype))
+
+
+# Squares of parts between these bounds neither overflow nor underflow; others are scaled first.
+MODULUS_HUGE, MODULUS_TINY, MODULUS_SCALE = 2.0**500, 2.0**-500, 2.0**600
+
+
+def modulus(values: Array) -> Array:
+    """The modulus by which complex numbers are ranked; NaN if either part is NaN.
+
+    It is sqrt(re**2 + im**2) in float64 rather than hypot, whose last bit differs between
+    C libraries and would let the machine decide a near tie.
+    """
+    if is_extended(values.dtype):
+        return np.where(np.isnan(values), np.nan, np.abs(values))
+    real, imag = np.abs(values.real.astype(FLOAT64)), np.abs(values.imag.astype(FLOAT64))
+    larger = np.maximum(real, imag)
+    scale = np.where(larger > MODULUS_HUGE, 1 / MODULUS_SCALE, 1.0)
+    scale = np.where(larger < MODULUS_TINY, MODULUS_SCALE, scale)
+    with np.errstate(all="ignore"):
+        real, imag = real * scale, imag * scale
+        return np.asarray(np.sqrt(real * real + imag * imag) / scale)
+
+
+# Setting the lowest kept bit when any dropped bit is set ("round to odd") makes a later
+# rounding by way of float32 give the same answer as one direct rounding.
+STICKY_BITS = (1 << 40) - 1
+
+
+def round_once(values: Array, dtype: DType) -> Array:
+    """Convert accumulated values to the result type with a single rounding."""
+    with np.errstate(all="ignore"):
+        if kind(dtype) == "f" and dtype.itemsize == 2 and values.dtype.kind == "f":
+            # ml_dtypes converts through float32, which rounds twice.
+            bits = values.astype(FLOAT64).reshape(-1).view(INT64)
+            odd = (bits | ((bits & STICKY_BITS) + STICKY_BITS)) & ~STICKY_BITS
+            values = odd.view(FLOAT64).astype(np.float32).reshape(values.shape)
+        return values.astype(dtype, copy=False)

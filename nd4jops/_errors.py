@@ -1,0 +1,82 @@
+"""Errors and warnings. Inner code states the cause and the way out; the public call adds its name."""
+
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class Nd4jOpsError(Exception):
+    """The base of every error that nd4jops raises."""
+
+    _call: str | None = None
+
+    def __str__(self) -> str:
+        cause = super().__str__()
+        return f"{self._call}: {cause}" if self._call else cause
+
+
+class InvalidValueError(Nd4jOpsError, ValueError):
+    """An argument has the right type and a wrong value."""
+
+
+class InvalidTypeError(Nd4jOpsError, TypeError):
+    """An argument, or an array's elements, have the wrong type."""
+
+
+class InvalidAxisError(Nd4jOpsError, np.exceptions.AxisError):
+    """An axis is out of range."""
+
+
+class UnsupportedError(Nd4jOpsError, ValueError):
+    """The chosen back end cannot run this call. It never hands the work to another."""
+
+
+class CompileError(Nd4jOpsError, TypeError):
+    """A user's Python or Java code does not compile."""
+
+
+class FileFormatError(Nd4jOpsError, ValueError):
+    """A file is damaged, ambiguous or of an unknown kind."""
+
+
+class JvmError(Nd4jOpsError, RuntimeError):
+    """Java or ND4J is missing, or failed."""
+
+
+class JvmCrashError(JvmError):
+    """A child JVM died. The next call starts a new one."""
+
+
+class Nd4jOpsWarning(UserWarning):
+    """The category of every warning that nd4jops gives."""
+
+
+def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Put a public function's name in front of its errors. The outermost call wins."""
+
+    @functools.wraps(function)
+    def named(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except Nd4jOpsError as error:
+            error._call = function.__name__
+            raise
+
+    return named
+
+
+def warn(message: str) -> None:
+    """Warn at the nearest line outside this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Nd4jOpsWarning, stacklevel=level)

@@ -1,0 +1,68 @@
+"""The contract between the walker and an op that it runs.
+
+The walker takes care of types, layouts, threads, `reverse`, `resets` and `exclusive`. It hands an
+op blocks of elements as *planes*: contiguous runs of 8-byte words, float64 or int64, one plane for
+each input and then one for each output. Plane k starts at byte `planes + k * pitch`. A complex
+number or a small matrix is several planes.
+
+An op's *state* is a few such words. Its first words are the latest outputs, in the outputs' order.
+
+Each kernel is the address of a C function whose arguments and result are all int64 (see
+`memory.compile_kernel`). A negative result stops the run with `KernelFailure`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+#: Elements in a block, unless an op asks for fewer. Blocks start at multiples of this position.
+BLOCK = 1024
+
+#: Every plane may be read and written this many words past its last element.
+SLACK = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps:
+    """An op, as the walker calls it. `position` counts along the slice, in the order of walking."""
+
+    #: The state before a slice's first element, and after a reset, as int64 bit patterns.
+    initial: tuple[int, ...]
+
+    #: along(state, planes, pitch, count, position, params): take `count` consecutive elements of
+    #: one slice into the state, and fill the output planes (a reduction need not). It may
+    #: overwrite the input planes.
+    along: int
+
+    #: across(states, planes, pitch, count, position, params): take one element into each of
+    #: `count` slices. Word w of slice i is at `states + w * pitch + 8 * i`. It fills no output
+    #: plane, since the walker reads the outputs from the states. 0 if the op has none.
+    across: int = 0
+
+    #: summarise(summary, planes, pitch, count, position, params): take elements into a summary,
+    #: which has the size of a state and starts as `initial`. 0 if the op must not be split.
+    summarise: int = 0
+
+    #: advance(state, summary, params): move the state past the summarised elements and return 1;
+    #: or leave it and return 0, and the walker runs `along` over them instead. The state must come
+    #: out as `along` would leave it, bit for bit, or the answer would depend on the split.
+    advance: int = 0
+
+    #: Whether one summary may cover any range. If not, as where floats round, each covers one
+    #: block. It must be false with `resets`.
+    any_range: bool = False
+
+    #: The op's run-time constants, as int64 bit patterns; kernels get their address.
+    params: tuple[int, ...] = ()
+
+    block: int = BLOCK
+
+    #: Whatever keeps the kernels' code alive.
+    owner: Any = field(default=None, compare=False)
+
+
+class KernelFailure(Exception):
+    """A kernel returned the negative `status`."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(status)
+        self.status = status

@@ -1,0 +1,1 @@
+"""What an op is, with no data and no result."""

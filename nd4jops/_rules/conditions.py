@@ -1,0 +1,325 @@
+"""ND4J's conditions: tests of one element, as plain values."""
+
+import math
+import numbers
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, NoReturn
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+
+DEFAULT_EPS = 1e-5
+
+# ND4J's number for each test. absEquals has none of its own, and shares that of equals.
+_NUMBERS = {
+    "epsEquals": 0,
+    "epsNotEquals": 1,
+    "lessThan": 2,
+    "greaterThan": 3,
+    "lessThanOrEqual": 4,
+    "greaterThanOrEqual": 5,
+    "absLessThan": 6,
+    "absGreaterThan": 7,
+    "isInfinite": 8,
+    "isNan": 9,
+    "equals": 10,
+    "absEquals": 10,
+    "notEquals": 11,
+    "absGreaterThanOrEqual": 12,
+    "absLessThanOrEqual": 13,
+    "isFinite": 14,
+    "notFinite": 15,
+}
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "equals": lambda x, value: x == value,
+    "notequals": lambda x, value: x != value,
+    "lessthan": lambda x, value: x < value,
+    "greaterthan": lambda x, value: x > value,
+    "lessthanorequal": lambda x, value: x <= value,
+    "greaterthanorequal": lambda x, value: x >= value,
+}
+_CLASSIFIERS: dict[str, Callable[[Array], Any]] = {
+    "isInfinite": np.isinf,
+    "isNan": np.isnan,
+    "isFinite": np.isfinite,
+    "notFinite": lambda x: ~np.isfinite(x),
+}
+
+
+class Condition:
+    """A test of one element. Make one with `Conditions`; join them with `&`, `|` and `~`."""
+
+    def apply(self, element: Any) -> bool:
+        """Whether one number meets the condition."""
+        array = np.asarray(element)
+        _dtypes.require_numeric(array.dtype, "element")
+        return bool(self._mask(array.reshape(1))[0])
+
+    def condtionNum(self) -> int:
+        """ND4J's number for the test, under ND4J's spelling; -1 for a combination."""
+        return -1
+
+    def getValue(self) -> Any:
+        """The value that elements are compared with; -1 for a combination."""
+        return -1
+
+    def epsThreshold(self) -> float:
+        """The tolerance of `epsEquals` and `epsNotEquals`."""
+        return DEFAULT_EPS
+
+    def _mask(self, x: Array) -> Array:
+        """Which elements of a NumPy array meet the condition. This defines its meaning."""
+        raise NotImplementedError
+
+    def _tests(self) -> Iterator["Comparison"]:
+        raise NotImplementedError
+
+    def _with_eps(self, eps: float) -> "Condition":
+        raise NotImplementedError
+
+    def __and__(self, other: "Condition") -> "Condition":
+        return Conditions.and_(self, other)
+
+    def __or__(self, other: "Condition") -> "Condition":
+        return Conditions.or_(self, other)
+
+    def __invert__(self) -> "Condition":
+        return Conditions.not_(self)
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidTypeError("a condition has no truth value. Join conditions with &, | and ~.")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Condition):
+    """One of ND4J's tests, under the name of its factory."""
+
+    test: str
+    value: Any = 0
+    eps: float = DEFAULT_EPS
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value", _number(self.value, f"the value of {self.test}"))
+        eps = _number(self.eps, "eps")
+        if isinstance(eps, complex) or not eps >= 0:
+            raise InvalidValueError(f"eps is {eps!r}. Pass a tolerance of 0 or more.")
+        object.__setattr__(self, "eps", float(eps))
+
+    def __repr__(self) -> str:
+        arguments = "" if self.test in _CLASSIFIERS else repr(self.value)
+        if self.test.startswith("eps") and self.eps != DEFAULT_EPS:
+            arguments += f", {self.eps!r}"
+        return f"Conditions.{self.test}({arguments})"
+
+    def condtionNum(self) -> int:
+        return _NUMBERS[self.test]
+
+    def getValue(self) -> Any:
+        return self.value
+
+    def epsThreshold(self) -> float:
+        return self.eps
+
+    def _tests(self) -> Iterator["Comparison"]:
+        yield self
+
+    def _with_eps(self, eps: float) -> Condition:
+        return replace(self, eps=eps)
+
+    def _operand(self, dtype: DType) -> Any:
+        """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
+        value = self.value
+        if isinstance(value, complex) and dtype.kind != "c":
+            raise InvalidTypeError(
+                f"{self!r} has a complex value, but the array is {dtype}. Pass a real value."
+            )
+        if _dtypes.kind(dtype) not in "fc":
+            return Fraction(*value.as_integer_ratio()) if abs(value) < math.inf else float(value)
+        if isinstance(value, int) and abs(value) >= 2**1023:
+            value = math.inf if value > 0 else -math.inf
+        wide = np.array(value, _dtypes.accumulator(dtype))
+        return _dtypes.round_once(wide, _dtypes.native(dtype)).astype(wide.dtype)[()]
+
+    def _mask(self, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            if self.test in _CLASSIFIERS:
+                return np.asarray(_CLASSIFIERS[self.test](x))
+            value = self._operand(x.dtype)
+            is_exact = _dtypes.kind(x.dtype) not in "fc"
+            x = x.astype(object if is_exact else _dtypes.accumulator(x.dtype))
+            size = _dtypes.modulus if x.dtype.kind == "c" else np.abs
+            if self.test.startswith("eps"):
+                # inf - inf is NaN, yet equal infinities are close.
+                close = (x == value) | (size(x - value) <= self.eps)
+                comparable = (x == x) & (value == value)
+                return np.asarray(close if self.test == "epsEquals" else ~close & comparable)
+            relation = self.test.removeprefix("abs").lower()
+            if self.test.startswith("abs") or (x.dtype.kind == "c" and "than" in relation):
+                if x.dtype.kind == "c":
+                    value = size(np.asarray(value)) if value.imag else value.real
+                x = size(x)
+            return np.asarray(_COMPARISONS[relation](x, value), bool)
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Condition):
+    """The "and" or "or" of some conditions, or the "not" of one."""
+
+    logic: str
+    parts: tuple[Condition, ...]
+
+    def __post_init__(self) -> None:
+        if not self.parts:
+            raise InvalidValueError(f"Conditions.{self.logic}_ needs at least one condition.")
+        for part in self.parts:
+            require_condition(part)
+
+    def __repr__(self) -> str:
+        return f"Conditions.{self.logic}_({', '.join(map(repr, self.parts))})"
+
+    def _tests(self) -> Iterator[Comparison]:
+        for part in self.parts:
+            yield from part._tests()
+
+    def _with_eps(self, eps: float) -> Condition:
+        return replace(self, parts=tuple(part._with_eps(eps) for part in self.parts))
+
+    def _mask(self, x: Array) -> Array:
+        masks = [part._mask(x) for part in self.parts]
+        if self.logic == "not":
+            return np.asarray(~masks[0])
+        return np.asarray((np.all if self.logic == "and" else np.any)(masks, axis=0))
+
+
+def require_condition(condition: Any) -> Condition:
+    if not isinstance(condition, Comparison | Combination):
+        raise InvalidTypeError(
+            f"{condition!r} is not a condition. Make one with Conditions, as in "
+            "Conditions.greaterThan(0), or write the test as an op with @index_op."
+        )
+    return condition
+
+
+def _number(value: Any, name: str) -> Any:
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Complex):
+        raise InvalidTypeError(f"{name} is {value!r}. Pass a single number.")
+    if isinstance(value, numbers.Real):
+        return value
+    return complex(value) if value.imag else value.real
+
+
+class Conditions:
+    """ND4J's factories. Each means what its name says: `equals` is exact.
+
+    The value is rounded to a float array's type, and compared exactly with integers.
+
+    >>> (Conditions.greaterThan(1) & ~Conditions.equals(3)).apply(2)
+    True
+    """
+
+    @staticmethod
+    def equals(value: complex) -> Condition:
+        """x == value, exactly."""
+        return Comparison("equals", value)
+
+    @staticmethod
+    def notEquals(value: complex) -> Condition:
+        """x != value; true for NaN."""
+        return Comparison("notEquals", value)
+
+    @staticmethod
+    def lessThan(value: complex) -> Condition:
+        """x < value."""
+        return Comparison("lessThan", value)
+
+    @staticmethod
+    def greaterThan(value: complex) -> Condition:
+        """x > value."""
+        return Comparison("greaterThan", value)
+
+    @staticmethod
+    def lessThanOrEqual(value: complex) -> Condition:
+        """x <= value."""
+        return Comparison("lessThanOrEqual", value)
+
+    @staticmethod
+    def greaterThanOrEqual(value: complex) -> Condition:
+        """x >= value."""
+        return Comparison("greaterThanOrEqual", value)
+
+    @staticmethod
+    def absEquals(value: complex) -> Condition:
+        """abs(x) == value."""
+        return Comparison("absEquals", value)
+
+    @staticmethod
+    def absLessThan(value: complex) -> Condition:
+        """abs(x) < value."""
+        return Comparison("absLessThan", value)
+
+    @staticmethod
+    def absGreaterThan(value: complex) -> Condition:
+        """abs(x) > value."""
+        return Comparison("absGreaterThan", value)
+
+    @staticmethod
+    def absLessThanOrEqual(value: complex) -> Condition:
+        """abs(x) <= value."""
+        return Comparison("absLessThanOrEqual", value)
+
+    @staticmethod
+    def absGreaterThanOrEqual(value: complex) -> Condition:
+        """abs(x) >= value."""
+        return Comparison("absGreaterThanOrEqual", value)
+
+    @staticmethod
+    def epsEquals(value: complex, eps: float = DEFAULT_EPS) -> Condition:
+        """abs(x - value) <= eps."""
+        return Comparison("epsEquals", value, eps)
+
+    @staticmethod
+    def epsNotEquals(value: complex, eps: float = DEFAULT_EPS) -> Condition:
+        """abs(x - value) > eps; false for NaN."""
+        return Comparison("epsNotEquals", value, eps)
+
+    @staticmethod
+    def isInfinite() -> Condition:
+        """x is an infinity."""
+        return Comparison("isInfinite", -1)
+
+    @staticmethod
+    def isNan() -> Condition:
+        """x is NaN."""
+        return Comparison("isNan", -1)
+
+    @staticmethod
+    def isFinite() -> Condition:
+        """x is neither an infinity nor NaN."""
+        return Comparison("isFinite", -1)
+
+    @staticmethod
+    def notFinite() -> Condition:
+        """x is an infinity or NaN."""
+        return Comparison("notFinite", -1)
+
+    @staticmethod
+    def and_(*conditions: Condition) -> Condition:
+        """All of them hold: Java's `new And(...)`."""
+        return Combination("and", conditions)
+
+    @staticmethod
+    def or_(*conditions: Condition) -> Condition:
+        """At least one holds: Java's `new Or(...)`."""
+        return Combination("or", conditions)
+
+    @staticmethod
+    def not_(condition: Condition) -> Condition:
+        """It does not hold: Java's `new Not(...)`."""
+        return Combination("not", (condition,))
