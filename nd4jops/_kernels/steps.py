@@ -25,6 +25,10 @@ SLACK = 32
 class Steps:
     """An op, as the walker calls it. `position` counts along the slice, in the order of walking."""
 
+    #: A letter for each plane, inputs first: "f" for float64, "i" for int64. Integer inputs may be
+    #: either; uint64 keeps its bits in an "i" plane.
+    planes: str
+
     #: The state before a slice's first element, and after a reset, as int64 bit patterns.
     initial: tuple[int, ...]
 
