@@ -154,6 +154,9 @@ class Backend:
     def refuse(self, what: str, way_out: str = 'Pass backend="native".') -> NoReturn:
         raise UnsupportedError(f"the {self.name} back end cannot run {what}. {way_out}")
 
+    def refuse_hosted(self, op: HostedOp) -> NoReturn:
+        self.refuse(f"the Java op {op.name}", "Leave backend=None, or port the op to Python.")
+
 
 def to_numpy(data: Any, name: str = "x") -> Array:
     """A numeric NumPy array over `data`, with no copy where `data` is an array in CPU memory."""

@@ -1,0 +1,40 @@
+"""The result of an index op."""
+
+import functools
+import math
+from typing import Any, NamedTuple, Self
+
+
+class _Pair(NamedTuple):
+    value: Any
+    index: Any  # type: ignore[assignment]  # hides tuple.index, as the API asks
+
+
+class IndexResult(_Pair):
+    """`(value, index)`: the winning values, and their flat positions along the axes.
+
+    >>> import nd4jops
+    >>> result = nd4jops.index_reduce(nd4jops.IAMax(), [[1, 2], [-9, 4]])
+    >>> int(result.value), int(result.index), tuple(map(int, result.coords))
+    (9, 2, (1, 0))
+    """
+
+    _extents: tuple[int, ...] | None = None
+
+    @classmethod
+    def _over(cls, extents: tuple[int, ...], value: Any, index: Any) -> Self:
+        result = cls(value, index)
+        result._extents = extents
+        return result
+
+    @functools.cached_property
+    def coords(self) -> tuple[Any, ...]:
+        """The position along each of the axes, as from `np.unravel_index`; -1 where the index is."""
+        if self._extents is None:
+            return (self.index,)
+        # Plain arithmetic, so that Dask and device arrays stay what they are.
+        found, coords = self.index >= 0, []
+        for axis, extent in enumerate(self._extents):
+            weight = max(math.prod(self._extents[axis + 1 :]), 1)
+            coords.append((self.index // weight % max(extent, 1) + 1) * found - 1)
+        return tuple(coords)

@@ -1,0 +1,1 @@
+"""Compiled code. Only `cache` and `steps` may be imported without loading Numba."""

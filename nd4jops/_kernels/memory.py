@@ -1,0 +1,96 @@
+"""Raw addresses in Numba code, and the compilation of kernels.
+
+A kernel is a C function of int64 arguments. Passing addresses rather than arrays makes one
+compiled kernel serve read-only, unaligned and strided data, and lets kernels call one another
+through pointers, so that element types and ops are compiled separately instead of in every pairing.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+I64 = ir.IntType(64)
+
+
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """`numba.extending.intrinsic`, with types that mypy accepts."""
+    return cast(Callable[..., Any], _intrinsic(define))
+
+
+def compile_kernel(function: Callable[..., int]) -> Any:
+    """Compile a function of int64s to a C function. It lives at `.address` while this object does."""
+    signature = types.int64(*[types.int64] * len(inspect.signature(function).parameters))
+    return numba.cfunc(signature, error_model="numpy")(function)
+
+
+def inline(function: _F) -> _F:
+    """A helper for kernels. LLVM inlines it, which compiles faster than Numba's own inlining."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(_F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def _pointer_maker(element: Any) -> Callable[..., Any]:
+    pointer = types.CPointer(element)
+
+    def at(typing: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.inttoptr(args[0], context.get_value_type(pointer))
+
+        return pointer(types.int64), generate
+
+    return intrinsic(at)
+
+
+#: words(address)[i] reads or writes the i-th int64 there; doubles and octets do float64 and uint8.
+words = _pointer_maker(types.int64)
+doubles = _pointer_maker(types.float64)
+octets = _pointer_maker(types.uint8)
+
+
+@intrinsic
+def stack(typing: Any, size: Any) -> Any:
+    """The address of `size` bytes (a constant) that last until the calling function returns."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        slot = cgutils.alloca_once(builder, ir.IntType(8), size=size.literal_value)
+        slot.align = 64
+        return builder.ptrtoint(slot, I64)
+
+    return types.int64(size), generate
+
+
+@intrinsic
+def call(typing: Any, kernel: Any, arguments: Any) -> Any:
+    """Call the kernel at an address with a tuple of integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        given = zip(cgutils.unpack_tuple(builder, args[1]), arguments, strict=True)
+        values = [context.cast(builder, value, kind, types.int64) for value, kind in given]
+        pointer = ir.FunctionType(I64, [I64] * len(values)).as_pointer()
+        return builder.call(builder.inttoptr(args[0], pointer), values)
+
+    return types.int64(types.int64, arguments), generate
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Hint that an address will be read soon. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        i32, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(args[0], pointer), i32(0), i32(3), i32(1)])
+        return context.get_dummy_value()
+
+    return types.none(types.int64), generate
