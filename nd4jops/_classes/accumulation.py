@@ -1,0 +1,93 @@
+"""An index op as ND4J has it: a rule, its arrays and a slot for the result."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nd4jops._backends.base import Split, to_numpy
+from nd4jops._classes.op import Op, sliceable
+from nd4jops._errors import InvalidValueError, names_errors
+from nd4jops._functions.arguments import integer
+from nd4jops._functions.reductions import reduce_op
+from nd4jops._rules.index_rule import IndexRule
+from nd4jops._rules.resolve import builtin_of
+
+
+class IndexAccumulation(Op, IndexRule):
+    """An op that answers with an index. Derive your own from `BaseIndexAccumulation`."""
+
+    _is_shipped = True
+    _bindings = ("_bound_x", "_bound_y", "_bound_z", "_last_z", "_last_index")
+    _last_index: Any = 0
+
+    def getFinalResult(self) -> int:
+        """The index from the last run that gave a single one; 0 before any, as in Java."""
+        return int(np.asarray(self._last_index).item())
+
+    @names_errors
+    def setFinalResult(self, idx: int) -> None:
+        self._set(_last_index=integer(idx, "idx"))
+
+    def _default_extra_args(self) -> list[Any]:
+        return [self.zeroDouble()]
+
+    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
+        return self._reduce(axis, False, backend, split)
+
+    def _reduce(
+        self, axis: tuple[int, ...] | None, keepdims: bool, backend: Any, split: Split
+    ) -> Any:
+        x = sliceable(self._input(), "x")
+        # ND4J's built-ins take a y and ignore it.
+        y = None if builtin_of(self) else self._second_input(x)
+        if self._bound_n is not None and (axis is None or len(axis) == x.ndim):
+            whole = x.shape
+            x, y = self._limited(x), None if y is None else self._limited(y)
+            if x.shape != whole:
+                x, y = (_as_rank(part, len(whole)) for part in (x, y))
+        index = reduce_op(self, x, y, axis, keepdims, backend, split).index
+        self._write_z(index)
+        self._set(_last_z=index, _last_count=math.prod(x.shape))
+        if math.prod(index.shape) == 1:
+            # Kept as it is, so that a lazy result stays lazy until it is asked for.
+            self._set(_last_index=index)
+        return index
+
+    def _write_z(self, index: Any) -> None:
+        z = self._bound_z
+        if z is None:
+            return
+        if z is self._bound_x:  # Java's way to say that there is none
+            self._set(_bound_z=None)
+            return
+        index = to_numpy(index)
+        fits = isinstance(z, np.ndarray) and z.flags.writeable and z.size == index.size
+        with np.errstate(all="ignore"):
+            if not fits or not np.array_equal(index.astype(z.dtype), index):
+                raise InvalidValueError(
+                    f"z cannot hold the {index.size} indices exactly. Pass a writable int64 array "
+                    f"of shape {index.shape}, or no z."
+                )
+        z[...] = index.reshape(z.shape)
+
+
+def _as_rank(flat: Any, rank: int) -> Any:
+    return None if flat is None else flat.reshape((1,) * (rank - 1) + tuple(flat.shape))
+
+
+class BaseIndexAccumulation(IndexAccumulation):
+    """The base for your own index ops. Define `update`, and `op` if the value kept is not x.
+
+    >>> import nd4jops
+    >>> class LargestGap(BaseIndexAccumulation):
+    ...     def op(self, x, y):
+    ...         return abs(x - y)
+    ...
+    ...     def update(self, accum, accumIdx, x, y, idx):
+    ...         return idx if accumIdx < 0 or self.op(x, y) > accum else accumIdx
+    >>> int(nd4jops.index_reduce(LargestGap(), [1, 5, 2], [1, 1, 6]).index)
+    1
+    """
+
+    _is_shipped = True

@@ -1,0 +1,129 @@
+"""Cumulative sums and products as objects: ND4J's ops, and ATB's operation."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nd4jops import _backends
+from nd4jops._backends.base import Split
+from nd4jops._builtins import PRODUCT, SUM
+from nd4jops._classes.op import Op, axis_of
+from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._functions.arguments import flag, integer, make_split
+from nd4jops._functions.cumulation import cumulate
+from nd4jops._rules.ops import Monoid
+
+
+def cumulate_in_type(op: Monoid, x: Any, axis: Any, backend: Any, **options: Any) -> Any:
+    """A built-in scan that keeps the input's type, so that integers wrap."""
+    engine = _backends.choose(backend, x)
+    x = engine.adopt(x, "x")
+    dtype = engine.dtype_of(x) if options.get("out") is None else None
+    return cumulate(op, x, axis, dtype=dtype, backend=engine, **options)
+
+
+class _Cumulative(Op):
+    _monoid: ClassVar[Monoid]
+    _is_exclusive = _is_reverse = False
+
+    def __init__(
+        self,
+        x: Any = None,
+        *arguments: Any,
+        z: Any = None,
+        exclusive: bool = False,
+        reverse: bool = False,
+        axis: Any = None,
+    ) -> None:
+        rest = list(arguments)
+        if len(rest) >= 3 and _are_flags(rest[1:3]) and not _are_flags(rest[:1]):
+            z = rest.pop(0)
+        if len(rest) >= 2 and _are_flags(rest[:2]):
+            exclusive, reverse, *rest = rest
+        if rest and axis is not None:
+            raise InvalidTypeError("the axis is given twice. Pass it by position or by keyword.")
+        super().__init__(x, None, z)
+        self._set(
+            _bound_axis=axis_of(rest if axis is None else [axis]),
+            _is_exclusive=flag(exclusive, "exclusive"),
+            _is_reverse=flag(reverse, "reverse"),
+        )
+
+    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
+        x = _backends.choose(backend, self._input()).adopt(self._input(), "x")
+        if axis is None or len(axis) == x.ndim:
+            limited = self._limited(x)
+            axis = axis if axis and limited is x else tuple(range(limited.ndim))
+            x = limited
+        options = {"exclusive": self._is_exclusive, "reverse": self._is_reverse}
+        result = cumulate_in_type(
+            self._monoid, x, axis, backend, out=self._bound_z, split=split, **options
+        )
+        self._set(_last_z=result, _last_count=math.prod(x.shape))
+        return result
+
+
+def _are_flags(values: list[Any]) -> bool:
+    return all(isinstance(value, bool | np.bool_) for value in values)
+
+
+class CumSum(_Cumulative):
+    """Running sums in the input's shape and type: `CumSum(x, [[z,] exclusive, reverse,] axis...)`.
+
+    With no axis, or several, it is one scan over them in C order.
+
+    >>> from nd4jops import Nd4j
+    >>> Nd4j.getExecutioner().exec(CumSum([[1, 2], [3, 4]], True, False, 1))
+    array([[0, 1],
+           [0, 3]])
+    """
+
+    _monoid, _op_name = SUM, "cumsum"
+
+
+class CumProd(_Cumulative):
+    """Running products in the input's shape and type. The arguments are those of `CumSum`."""
+
+    _monoid, _op_name = PRODUCT, "cumprod"
+
+
+@dataclass
+class CumsumParam:
+    """The settings of a `CumsumOperation`. `axes` holds exactly one axis."""
+
+    axes: Sequence[int] = ()
+    exclusive: bool = False
+    reverse: bool = False
+
+
+class CumsumOperation:
+    """The cumulative sum of the Ascend Transformer Boost library. It keeps shape and type.
+
+    >>> CumsumOperation(CumsumParam(axes=[1], reverse=True))([[1, 2, 3]])
+    array([[6, 5, 3]])
+    """
+
+    def __init__(self, param: CumsumParam) -> None:
+        if not isinstance(param, CumsumParam):
+            raise InvalidTypeError(
+                f"CumsumOperation needs a CumsumParam, not {param!r}. Pass CumsumParam(axes=[0])."
+            )
+        if np.ndim(param.axes) != 1 or len(param.axes) != 1:
+            raise InvalidValueError(
+                f"CumsumOperation needs a list of exactly one axis, but axes is {param.axes!r}. "
+                "For several, call cumsum with a tuple of axes."
+            )
+        self._axis = integer(param.axes[0], "the axis")
+        self._exclusive = flag(param.exclusive, "exclusive")
+        self._reverse = flag(param.reverse, "reverse")
+
+    @names_errors
+    def __call__(self, x: Any, *, backend: Any = None, threads: int | None = None) -> Any:
+        options = {"exclusive": self._exclusive, "reverse": self._reverse}
+        return cumulate_in_type(SUM, x, self._axis, backend, split=make_split(threads), **options)
+
+    inspect.unwrap(__call__).__name__ = "CumsumOperation"  # what its errors start with

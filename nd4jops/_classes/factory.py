@@ -1,0 +1,73 @@
+"""ND4J's static shortcuts."""
+
+from typing import Any
+
+from nd4jops._builtins import SUM
+from nd4jops._classes.cumulative import cumulate_in_type
+from nd4jops._classes.executor import ParallelExecutor
+from nd4jops._classes.op import axis_of
+from nd4jops._errors import names_errors
+from nd4jops._functions.arguments import make_split
+from nd4jops._functions.reductions import argmax, argmin, first_index, last_index
+from nd4jops._rules.conditions import Condition
+
+_EXECUTIONER = ParallelExecutor()
+
+
+class Nd4j:
+    """ND4J's entry point. No dimension, or 2**31 - 1, means all of them.
+
+    >>> Nd4j.argMax([[4, 1], [2, 9]], 1)
+    array([0, 1])
+    """
+
+    @staticmethod
+    def getExecutioner() -> ParallelExecutor:
+        return _EXECUTIONER
+
+    @staticmethod
+    @names_errors
+    def argMax(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
+        return argmax(x, axis_of(dimension), backend=backend, threads=threads)
+
+    @staticmethod
+    @names_errors
+    def argMin(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
+        return argmin(x, axis_of(dimension), backend=backend, threads=threads)
+
+    @staticmethod
+    @names_errors
+    def cumsum(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
+        """Running sums in the input's type. With no dimension the result is flat."""
+        return cumulate_in_type(SUM, x, axis_of(dimension), backend, split=make_split(threads))
+
+
+class BooleanIndexing:
+    """Searches for an element that meets a condition. Each gives -1 where there is none.
+
+    >>> from nd4jops import Conditions
+    >>> int(BooleanIndexing.lastIndex([0, 5, 7, 1], Conditions.greaterThan(4)))
+    2
+    """
+
+    @staticmethod
+    @names_errors
+    def firstIndex(
+        x: Any,
+        condition: Condition,
+        *dimension: Any,
+        backend: Any = None,
+        threads: int | None = None,
+    ) -> Any:
+        return first_index(x, condition, axis_of(dimension), backend=backend, threads=threads)
+
+    @staticmethod
+    @names_errors
+    def lastIndex(
+        x: Any,
+        condition: Condition,
+        *dimension: Any,
+        backend: Any = None,
+        threads: int | None = None,
+    ) -> Any:
+        return last_index(x, condition, axis_of(dimension), backend=backend, threads=threads)

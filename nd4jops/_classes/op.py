@@ -1,0 +1,234 @@
+"""What every ND4J op has: its arrays, and a few facts about itself."""
+
+import copy
+import enum
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nd4jops._backends.base import Split, kept_shape, to_numpy
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._functions.arguments import integer, normalise_axes
+
+#: Java's Integer.MAX_VALUE, which as a dimension stands for all of them.
+EVERY_DIMENSION = 2**31 - 1
+
+
+def axis_of(dimensions: Sequence[Any]) -> tuple[int, ...] | None:
+    """Java's `int... dimension`, spread or as one array, as an axis argument."""
+    if len(dimensions) == 1 and np.ndim(dimensions[0]) == 1:
+        dimensions = dimensions[0]
+    axes = tuple(integer(dimension, "a dimension") for dimension in dimensions)
+    return None if axes in ((), (EVERY_DIMENSION,)) else axes
+
+
+def sliceable(data: Any, name: str) -> Any:
+    """`data` as an array that indexes by position. A Dask or device array stays what it is."""
+    is_array = hasattr(data, "reshape") and not isinstance(data, np.ndarray)
+    return data if is_array else to_numpy(data, name)
+
+
+class Op:
+    """An operation with its arrays: the input x, a second input y, and the result z.
+
+    `n` is how many elements a whole-array run takes, in C order; by default all of them.
+    """
+
+    class Type(enum.Enum):
+        """ND4J's kinds of op, numbered by their Java ordinals."""
+
+        SCALAR = 0
+        TRANSFORM = 1
+        PAIRWISE = 2
+        SPECIAL = 3
+        BROADCAST = 4
+        REDUCE = 5
+        INDEXREDUCE = 6
+        VARIANCE = 7
+        REDUCE3 = 8
+        GRID = 9
+        META = 10
+        AGGREGATION = 11
+
+    # Class-level defaults, so that a subclass's constructor need not call this one. The names are
+    # long so that no field of a user's op meets them.
+    _bound_x: Any = None
+    _bound_y: Any = None
+    _bound_z: Any = None
+    _bound_n: int | None = None
+    _bound_axis: tuple[int, ...] | None = None
+    _bound_extra_args: list[Any] | None = None
+    _last_z: Any = None
+    _last_count = 0
+    _op_number: ClassVar[int] = -1
+    _op_name: ClassVar[str | None] = None
+
+    def __init__(self, x: Any = None, y: Any = None, z: Any = None, n: int | None = None) -> None:
+        if n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
+            z, n = None, int(z)
+        Op.init(self, x, y, z, n)
+
+    def init(self, x: Any, y: Any = None, z: Any = None, n: int | None = None) -> None:
+        """Bind all the arrays afresh."""
+        n = None if n is None else _length(n)
+        self._set(_bound_x=x, _bound_y=y, _bound_z=z, _bound_n=n, _last_z=None, _last_count=0)
+
+    def x(self) -> Any:
+        return self._bound_x
+
+    def y(self) -> Any:
+        return self._bound_y
+
+    def z(self) -> Any:
+        """The array given as z; failing that the last run's result, and before any run x."""
+        return next((z for z in (self._bound_z, self._last_z) if z is not None), self._bound_x)
+
+    def n(self) -> int:
+        if self._bound_n is not None:
+            return self._bound_n
+        return 0 if self._bound_x is None else math.prod(np.shape(self._bound_x))
+
+    @names_errors
+    def setX(self, x: Any) -> None:
+        self._set(_bound_x=_present(x, "x"), _last_z=None, _last_count=0)
+
+    @names_errors
+    def setY(self, y: Any) -> None:
+        self._set(_bound_y=_present(y, "y"), _last_z=None, _last_count=0)
+
+    @names_errors
+    def setZ(self, z: Any) -> None:
+        """Have runs write their result into z."""
+        self._set(_bound_z=_present(z, "z"), _last_z=None, _last_count=0)
+
+    @names_errors
+    def setN(self, n: int) -> None:
+        """Limit a whole-array run to the first n elements."""
+        self._set(_bound_n=_length(n))
+
+    def opNum(self) -> int:
+        """ND4J's number for a built-in; otherwise -1. It never chooses what runs."""
+        return self._op_number
+
+    def name(self) -> str:
+        """ND4J's name for a built-in; otherwise the name of the class."""
+        return self._op_name or type(self).__name__
+
+    def extraArgs(self) -> list[Any]:
+        """The constants that ND4J would hand to its kernel."""
+        given = self._bound_extra_args
+        return self._default_extra_args() if given is None else list(given)
+
+    def setExtraArgs(self, extraArgs: Sequence[Any]) -> None:
+        """Change what `extraArgs` reports. Runs do not read it."""
+        self._set(_bound_extra_args=list(extraArgs))
+
+    def extraArgsDataBuff(self) -> Array:
+        """`extraArgs` as a float64 array."""
+        return np.array(self.extraArgs(), np.float64)
+
+    def extraArgsBuff(self) -> memoryview:
+        """`extraArgs` as a buffer of doubles."""
+        return self.extraArgsDataBuff().data
+
+    def numProcessed(self) -> int:
+        """How many elements the last run covered."""
+        return self._last_count
+
+    def isPassThrough(self) -> bool:
+        """Whether the executioner leaves the work to the op's own `exec`."""
+        return False
+
+    def isExecSpecial(self) -> bool:
+        """Always false: no op needs a path of its own through the executioner."""
+        return False
+
+    @names_errors
+    def exec(self, *dimension: Any) -> None:
+        """Run on the default executioner, and leave the result in `z()`."""
+        self._execute(self._axis_for(dimension), None, Split())
+
+    @names_errors
+    def opForDimension(self, index: int, *dimension: Any) -> Self:
+        """A copy of this op over one sub-array of x, and of y.
+
+        The sub-arrays span the given dimensions, and `index` counts them in C order.
+        """
+        x = sliceable(self._input(), "x")
+        axes = normalise_axes(axis_of(dimension), x.ndim)
+        kept = kept_shape(tuple(x.shape), axes)
+        if not 0 <= integer(index, "index") < math.prod(kept):
+            raise InvalidValueError(
+                f"index is {index}, but x has {math.prod(kept)} sub-arrays along dimensions "
+                f"{axes}. Count them from 0."
+            )
+        place = map(int, np.unravel_index(index, kept))
+        where = tuple(slice(None) if axis in axes else next(place) for axis in range(x.ndim))
+        y = self._second_input(x)
+        part = copy.copy(self)
+        Op.init(part, x[where], None if y is None else y[where])
+        part._set(_bound_axis=None)
+        return part
+
+    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
+        """Run, keep the result and return it."""
+        raise InvalidTypeError(
+            f"{type(self).__name__} is neither an index accumulation nor a scan. Derive it from "
+            "BaseIndexAccumulation, and define update."
+        )
+
+    def _axis_for(self, dimensions: Sequence[Any]) -> tuple[int, ...] | None:
+        """The axes of a run: those of the call, or else those of the constructor."""
+        return axis_of(dimensions) if dimensions else self._bound_axis
+
+    def _default_extra_args(self) -> list[Any]:
+        return []
+
+    def _set(self, **attributes: Any) -> None:
+        vars(self).update(attributes)  # also where a subclass is a frozen dataclass
+
+    def _input(self) -> Any:
+        if self._bound_x is None:
+            raise InvalidValueError(
+                f"this {type(self).__name__} has no input. Pass x to its constructor, or call setX."
+            )
+        return self._bound_x
+
+    def _second_input(self, x: Any) -> Any:
+        if self._bound_y is None:
+            return None
+        y = sliceable(self._bound_y, "y")
+        if tuple(y.shape) != tuple(x.shape):
+            raise InvalidValueError(
+                f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. Make them equal."
+            )
+        return y
+
+    def _limited(self, array: Any) -> Any:
+        """What a whole-array run takes of an array, given `setN`."""
+        n, size = self._bound_n, math.prod(array.shape)
+        if n is None or n == size:
+            return array
+        if n > size:
+            raise InvalidValueError(
+                f"n is {n}, but x has only {size} elements. Lower it with setN."
+            )
+        if array.ndim > 1:  # flattening may copy, so drop the rows that are not needed first
+            array = array[: -(-n // math.prod(array.shape[1:]))]
+        return array.reshape(-1)[:n]
+
+
+def _present(array: Any, name: str) -> Any:
+    if array is None:
+        raise InvalidValueError(f"{name} is None. Pass an array, or unbind it with init.")
+    return array
+
+
+def _length(n: Any) -> int:
+    if (length := integer(n, "n")) < 0:
+        raise InvalidValueError(f"n is {length}. Pass 0 or more.")
+    return length
