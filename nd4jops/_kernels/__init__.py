@@ -1,1 +1,1 @@
-"""Compiled code. Only `cache` and `steps` may be imported without loading Numba."""
+"""Compiled code. `cache` and `steps` load without Numba; the rest is imported only to compile."""

@@ -6,6 +6,7 @@ through pointers, so that element types and ops are compiled separately instead 
 """
 
 import inspect
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -13,11 +14,20 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic as _intrinsic
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 I64 = ir.IntType(64)
+
+# A child forked in the middle of another thread's compilation would wait on this lock forever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,10 +41,21 @@ def compile_kernel(function: Callable[..., int]) -> Any:
     return numba.cfunc(signature, error_model="numpy")(function)
 
 
+def routine(function: _F, **options: Any) -> _F:
+    """A helper for kernels. It cannot allocate, and Python cannot call it."""
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    # Numba would otherwise compile it again for each constant that a caller passes.
+    find_template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: find_template(
+        tuple(map(types.unliteral, args)), keywords
+    )
+    return cast(_F, dispatcher)
+
+
 def inline(function: _F) -> _F:
-    """A helper for kernels. LLVM inlines it, which compiles faster than Numba's own inlining."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(_F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+    """A routine that LLVM always inlines."""
+    return routine(function, forceinline=True)
 
 
 def _pointer_maker(element: Any) -> Callable[..., Any]:

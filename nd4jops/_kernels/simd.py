@@ -148,6 +148,16 @@ def splat(typing: Any, form: Any, value: Any) -> Any:
     return _operation(form, (form, form.lane), lambda builder, _, v: _spread(builder, form, v))
 
 
+def constant(values: Any) -> Callable[[], Any]:
+    """A function that returns the vector with this NumPy array's elements."""
+    vector = Vector(from_dtype(values.dtype), len(values))
+
+    def make(typing: Any) -> Any:
+        return _operation(vector, (), lambda builder: vector.llvm(values.tolist()))
+
+    return intrinsic(make)
+
+
 @intrinsic
 def load(typing: Any, form: Any, address: Any) -> Any:
     def emit(builder: Any, _: Any, at: Any) -> Any:
@@ -336,3 +346,32 @@ def narrow_to_half(typing: Any, floats: Any) -> Any:
     result = Vector(types.uint16, floats.lanes)
     halves = ir.VectorType(ir.HalfType(), floats.lanes)
     return _operation(result, (floats,), lambda b, v: b.bitcast(b.fptrunc(v, halves), result.llvm))
+
+
+def _bit_caster(lane: Any) -> Callable[..., Any]:
+    def cast(typing: Any, vector: Any) -> Any:
+        result = Vector(lane, vector.lanes)
+        return _operation(result, (vector,), lambda builder, v: builder.bitcast(v, result.llvm))
+
+    return intrinsic(cast)
+
+
+#: Between float64 and int64 lanes, at any width.
+to_bits, from_bits = _bit_caster(types.int64), _bit_caster(types.float64)
+
+
+def polynomial(coefficients: list[float]) -> Callable[..., Any]:
+    """A function of a float vector, lowest coefficient first. Estrin's scheme keeps chains short."""
+
+    def evaluate(typing: Any, vector: Any) -> Any:
+        def emit(builder: Any, power: Any) -> Any:
+            terms = [vector.llvm([number] * vector.lanes) for number in coefficients]
+            while len(terms) > 1:
+                pairs = zip(terms[::2], terms[1::2], strict=False)
+                joined = [builder.fadd(low, builder.fmul(high, power)) for low, high in pairs]
+                terms, power = joined + terms[2 * len(joined) :], builder.fmul(power, power)
+            return terms[0]
+
+        return _operation(vector, (vector,), emit)
+
+    return intrinsic(evaluate)

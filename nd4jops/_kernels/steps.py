@@ -11,13 +11,17 @@ Each kernel is the address of a C function whose arguments and result are all in
 `memory.compile_kernel`). A negative result stops the run with `KernelFailure`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
+
+#: A kernel's address, or a function that gives it, so that it is compiled only if a call needs it.
+Address: TypeAlias = int | Callable[[], int]
 
 #: Elements in a block, unless an op asks for fewer. Blocks start at multiples of this position.
 BLOCK = 1024
 
-#: Every plane may be read and written this many words past its last element.
+#: Any plane may be read, and an output plane written, this many words past its last element.
 SLACK = 32
 
 
@@ -34,22 +38,22 @@ class Steps:
 
     #: along(state, planes, pitch, count, position, params): take `count` consecutive elements of
     #: one slice into the state, and fill the output planes (a reduction need not). It may
-    #: overwrite the input planes.
-    along: int
+    #: overwrite those elements in the input planes.
+    along: Address
 
     #: across(states, planes, pitch, count, position, params): take one element into each of
     #: `count` slices. Word w of slice i is at `states + w * pitch + 8 * i`. It fills no output
     #: plane, since the walker reads the outputs from the states. 0 if the op has none.
-    across: int = 0
+    across: Address = 0
 
     #: summarise(summary, planes, pitch, count, position, params): take elements into a summary,
     #: which has the size of a state and starts as `initial`. 0 if the op must not be split.
-    summarise: int = 0
+    summarise: Address = 0
 
     #: advance(state, summary, params): move the state past the summarised elements and return 1;
     #: or leave it and return 0, and the walker runs `along` over them instead. The state must come
     #: out as `along` would leave it, bit for bit, or the answer would depend on the split.
-    advance: int = 0
+    advance: Address = 0
 
     #: Whether one summary may cover any range. If not, as where floats round, each covers one
     #: block. It must be false with `resets`.

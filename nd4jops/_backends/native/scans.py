@@ -1,0 +1,167 @@
+"""The built-in scans: which kernels the walker runs, over which planes."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import Cumulation, IndexScan, Recurrence, no_value, slice_length
+from nd4jops._backends.native.ranking import ranking_for
+from nd4jops._backends.native.walk import scan_slices
+from nd4jops._dtypes import INT64, Array, DType
+from nd4jops._kernels.cache import kernel
+from nd4jops._kernels.element import element_name
+from nd4jops._kernels.jobs import float_bits
+from nd4jops._kernels.steps import Steps
+from nd4jops._rules.ops import Extremum, Match
+
+_ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
+
+# For each arithmetic on floats: its initial state, and its vector kernels if it has any.
+# -0.0 is the true identity of a sum, and keeps the sign of a leading -0.0 as NumPy does.
+_FLOAT_SCANS: dict[str, tuple[tuple[float, ...], tuple[str | int, ...]]] = {
+    "sum": ((-0.0, 0), ("prefix.sums", 1)),
+    "complex_sum": ((-0.0, -0.0, 0), ("prefix.sums", 2)),
+    "product": ((1, 0, 0), ("prefix.products",)),
+    "complex_product": ((1, 0, 0), ()),
+    "logsumexp": ((-math.inf, -math.inf, 0), ("logsumexp.logsumexp",)),
+    "recurrence": ((0, 0, 0), ("recurrence.recurrence",)),
+    "complex_recurrence": ((0, 0), ()),
+}
+
+
+def cumulate(request: Cumulation) -> Array:
+    x, dtype = request.x, request.dtype
+    out = _empty_like(x, dtype, request.axes) if request.out is None else request.out
+    scan_slices(
+        _steps(
+            _ARITHMETIC[request.op.name], _dtypes.kind(dtype), request.skip_nan, request.exclusive
+        ),
+        _parts(x, dtype),
+        _parts(out, dtype),
+        request.axes,
+        request.split,
+        reverse=request.reverse,
+        exclusive=request.exclusive,
+        resets=request.resets,
+    )
+    return out
+
+
+def recur(request: Recurrence) -> Array:
+    dtype = request.dtype
+    out = _empty_like(request.x, dtype, request.axes)
+    scan_slices(
+        _steps("recurrence", _dtypes.kind(dtype), False, False),
+        [*_parts(request.x, dtype), *_parts(request.a, dtype)],
+        _parts(out, dtype),
+        request.axes,
+        request.split,
+        reverse=request.reverse,
+        seeds=_parts(request.initial, dtype),
+    )
+    return out
+
+
+@functools.cache
+def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
+    planes, params = 3 if name == "recurrence" else 2, (int(skip_nan),)
+    if kind not in "fc":
+        along, splits = _later("serial.along", name, "i"), name != "recurrence"
+        return Steps(
+            planes="i" * planes,
+            initial=(int(name == "product"),),
+            along=along,
+            across=_later("serial.across", name, "i"),
+            summarise=along if splits else 0,
+            advance=_later("serial.advance_integers", name) if splits else 0,
+            params=params,
+        )
+    if kind == "c":
+        name, planes = f"complex_{name}", 2 * planes
+    initial, vector = _FLOAT_SCANS[name]
+    roles = ("along", "summarise", "advance")
+    kernels = {role: _later(str(vector[0]), role, *vector[1:]) for role in roles if vector}
+    return Steps(
+        planes="f" * planes,
+        # An exclusive scan shows its identity, which should then read 0.0.
+        initial=tuple(float_bits(value + 0.0 if exclusive else value) for value in initial),
+        along=kernels.get("along", _later("serial.along", name, "f")),
+        across=_later("serial.across", name, "f"),
+        summarise=kernels.get("summarise", 0),
+        advance=kernels.get("advance", 0),
+        params=params,
+    )
+
+
+def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
+    x, axes = request.x, request.axes
+    value = _empty_like(x, value_type(op, x.dtype), axes)
+    index = _empty_like(x, INT64, axes)
+    inputs, values = _parts(x, x.dtype), _parts(value, value.dtype)
+    if isinstance(op, Match):  # Conditions test bits, so the bits make the whole journey.
+        inputs, values = [_bits(x)], [_bits(value)]
+    length = slice_length(x.shape, axes)
+    steps = _running_steps(op, x.dtype, (length - 1, -1) if request.reverse else (0, 1))
+    scan_slices(steps, inputs, [*values, index], axes, request.split, reverse=request.reverse)
+    return value, index
+
+
+def value_type(op: Extremum | Match, dtype: DType) -> DType:
+    is_magnitude = isinstance(op, Extremum) and op.magnitude
+    return _dtypes.magnitude_type(dtype) if is_magnitude else _dtypes.native(dtype)
+
+
+@functools.lru_cache(maxsize=256)
+def _running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int]) -> Steps:
+    values = 2 if value_type(op, dtype).kind == "c" else 1
+    if isinstance(op, Match):
+        wide, ranking = _dtypes.UINT64, ranking_for(op, dtype, 8)
+        nothing = _bits(np.array(no_value(dtype), _dtypes.native(dtype)))
+        initial = [int(nothing.astype(INT64))]
+    else:
+        wide = _dtypes.accumulator(dtype)
+        ranking = ranking_for(op, wide)
+        initial = [float_bits(no_value(dtype)), 0][:values]
+    lowest = -ranking.top - 1
+    kernels = {
+        role: _later("running.running", role, element_name(wide), ranking.name, values)
+        for role in ("along", "across", "summarise", "advance")
+    }
+    return Steps(
+        planes=("f" if wide.kind in "fc" else "i") * ((wide.kind == "c") + 1 + values) + "i",
+        initial=(*initial, -1, lowest),
+        along=kernels["along"],
+        across=kernels["across"],
+        summarise=kernels["summarise"],
+        advance=kernels["advance"],
+        any_range=True,
+        params=(*numbering, op.last, lowest + ranking.bottom_is_none, *ranking.params),
+    )
+
+
+def _later(factory: str, *arguments: str | int) -> Callable[[], int]:
+    return lambda: kernel(factory, *arguments).address
+
+
+def _parts(array: Array, dtype: DType) -> list[Array]:
+    """The real arrays that hold `array` as elements of `dtype`'s kind."""
+    if dtype.kind != "c":
+        return [array]
+    if array.dtype.kind == "c":
+        return [array.real, array.imag]
+    return [array, np.broadcast_to(0.0, array.shape)]
+
+
+def _bits(array: Array) -> Array:
+    order = "=" if array.dtype.isnative else "S"
+    return array.view(np.dtype(f"u{array.itemsize}").newbyteorder(order))
+
+
+def _empty_like(x: Array, dtype: DType, axes: tuple[int, ...]) -> Array:
+    """In the memory order of x, so that both stream; in C order if it may then be flattened."""
+    if len(axes) == x.ndim or 0 in x.strides:
+        return np.empty(x.shape, dtype)
+    return np.empty_like(x, dtype)

@@ -1,0 +1,96 @@
+"""Each property runs one drawn call on the kernels and on the plain loops, and compares."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+from hypothesis import strategies as st
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import Split
+from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
+from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.reductions import reduce_op
+from nd4jops._functions.scans import recur, scan_op
+from nd4jops._rules.ops import Extremum, Match
+from tests import strategies as draws
+from tests.strategies import assert_same
+
+EXTREMA = st.builds(Extremum, st.booleans(), st.booleans(), st.booleans(), st.booleans())
+MATCHES = st.builds(Match, draws.conditions(), st.booleans())
+SPECIALS = [math.inf, -math.inf, math.nan]
+
+
+def check_reduction(data, dtype, ops):
+    x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
+    axis, keepdims = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
+    actual = reduce_op(op, x, None, axis, keepdims, "native", data.draw(draws.splits(x.size)))
+    expected = reduce_op(op, x, None, axis, keepdims, "reference", Split())
+    assert_same(actual.index, expected.index)
+    assert_same(actual.value, expected.value)
+
+
+def check_index_scan(data, dtype, ops):
+    x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
+    axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
+    actual = scan_op(op, x, None, axis, reverse, "native", data.draw(draws.splits(x.size)))
+    expected = scan_op(op, x, None, axis, reverse, "reference", Split())
+    assert_same(actual.index, expected.index)
+    assert_same(actual.value, expected.value)
+
+
+def exact_values(dtype, reals):
+    """Values on which float64 arithmetic is exact in any grouping, so that results must be equal."""
+    if _dtypes.kind(dtype) not in "fc":
+        return draws.hard_values(dtype)
+    return [*reals, *SPECIALS, *([1j, -1j, complex(1, math.nan)] if dtype.kind == "c" else [])]
+
+
+def draw_scan_options(data, x):
+    options = {
+        "axis": data.draw(draws.axes(x.ndim)),
+        "exclusive": data.draw(st.booleans()),
+        "reverse": data.draw(st.booleans()),
+        "nan": data.draw(st.sampled_from(["propagate", "skip"])),
+    }
+    if data.draw(st.booleans()):
+        options["resets"] = data.draw(draws.arrays(np.dtype(bool), x.shape))
+    return options
+
+
+def check_cumulation(data, dtype):
+    op = data.draw(st.sampled_from([SUM, PRODUCT]))
+    reals = [0.0, -0.0, 1.0, -1.0, 2.0, 0.5] if op is PRODUCT else [0.0, -0.0, 1.0, -2.5, 100.0]
+    values = exact_values(dtype, reals)
+    if dtype.kind == "c" and op is PRODUCT and _dtypes.is_extended(dtype):
+        values = [1, -1, 1j, 0]  # NumPy's own loops disagree on infinite complex products.
+    x = data.draw(draws.arrays(dtype, data.draw(draws.shapes(least_extent=0)), values))
+    options = draw_scan_options(data, x)
+    options["dtype"] = data.draw(st.sampled_from([None, dtype]))
+    actual = cumulate(op, x, **options, backend="native", split=data.draw(draws.splits(x.size)))
+    assert_same(actual, cumulate(op, x, **options, backend="reference"))
+
+
+def check_logcumsumexp(data, dtype):
+    values = [0.0, 1.0, -1.0, 0.25, 30.0, -30.0, 800.0, -800.0, *SPECIALS]
+    x = data.draw(draws.arrays(dtype, values=values if _dtypes.kind(dtype) == "f" else [0, 1, 90]))
+    options = draw_scan_options(data, x)
+    split = data.draw(draws.splits(x.size))
+    actual = cumulate(LOG_SUM_EXP, x, **options, backend="native", split=split)
+    expected = cumulate(LOG_SUM_EXP, x, **options, backend="reference")
+    # The plain loop rounds at every step, and the result type once more.
+    slack = 4 * (x.size + 1) * np.finfo(float).eps
+    rtol = slack + float(ml_dtypes.finfo(actual.dtype).eps)
+    assert actual.dtype == expected.dtype
+    np.testing.assert_allclose(actual.astype(float), expected.astype(float), rtol, slack)
+    assert_same(actual, cumulate(LOG_SUM_EXP, x, **options, split=Split(1)))
+
+
+def check_recurrence(data, dtype):
+    x = data.draw(draws.arrays(dtype, values=exact_values(dtype, [0.0, 1.0, -2.5, 7.0])))
+    a = data.draw(draws.arrays(dtype, x.shape, exact_values(dtype, [0.0, 1.0, 1.0, -1.0, -1.0])))
+    axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
+    kept = np.zeros(x.shape).sum(axis).shape
+    initial = data.draw(draws.arrays(dtype, kept, exact_values(dtype, [0.0, 3.0])))
+    actual = recur(a, x, axis, initial, reverse, "native", data.draw(draws.splits(x.size)))
+    assert_same(actual, recur(a, x, axis, initial, reverse, "reference", Split()))

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.builtins import properties
+from tests.strategies import BFLOAT16, DTYPES, FLOATS, SWAPPED
+
+every_dtype = pytest.mark.parametrize("dtype", [*DTYPES, *SWAPPED], ids=str)
+# One of each width and kind. What differs between the rest is covered by the tests on every type.
+some_dtypes = pytest.mark.parametrize(
+    "dtype", [np.dtype(name) for name in ("f4", BFLOAT16, "i8", "i1", "?", "c8", "g")], ids=str
+)
+
+
+@every_dtype
+@given(st.data())
+def test_extrema(dtype, data):
+    properties.check_reduction(data, dtype, properties.EXTREMA)
+
+
+@some_dtypes
+@given(st.data())
+def test_matches(dtype, data):
+    properties.check_reduction(data, dtype, properties.MATCHES)
+
+
+@every_dtype
+@given(st.data())
+def test_running_winners(dtype, data):
+    properties.check_index_scan(data, dtype, properties.EXTREMA | properties.MATCHES)
+
+
+@every_dtype
+@given(st.data())
+def test_sums_and_products(dtype, data):
+    properties.check_cumulation(data, dtype)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, np.dtype("i2"), np.dtype("g")], ids=str)
+@given(st.data())
+def test_logcumsumexp(dtype, data):
+    properties.check_logcumsumexp(data, dtype)
+
+
+@some_dtypes
+@given(st.data())
+def test_linear_recurrence(dtype, data):
+    properties.check_recurrence(data, dtype)
