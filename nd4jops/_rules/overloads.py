@@ -7,6 +7,7 @@ replaced by a dispatcher, which picks a declaration by the arguments of each cal
 
 import functools
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -61,11 +62,27 @@ def _call(op: Any, owner: type, name: str, args: tuple[Any, ...], keywords: dict
         given = (*args, *keywords.values())
         is_complex = any(isinstance(value, complex | np.complexfloating) for value in given)
         return select(classes, name, len(given), is_complex).bind(op)(*args, **keywords)
-    combine = declarations(classes, COMBINE)[0].bind(op)
-    if len(args) != 2 or keywords:
-        return combine(*args, **keywords)
-    first, second = args
-    return first if combine(*first, *second) == first[1] else second
+    if len(args) == 2 and not keywords:
+        return combine_pairs(op, *args)
+    return declarations(classes, COMBINE)[0].bind(op)(*args, **keywords)
+
+
+def combine_pairs(self: Any, first: Any, second: Any) -> Any:
+    index = self.combineSubResults(first[0], first[1], second[0], second[1])
+    return first if index == first[1] else second
+
+
+def call_table(classes: Sequence[type], name: str) -> dict[tuple[int, bool], Declaration]:
+    """What answers each call of `name`, by its number of arguments and whether any is complex."""
+    kinds = (False, True)
+    if name == COMBINE:
+        forms = {4: declarations(classes, name)[0], 2: Declaration(classes[0], combine_pairs)}
+        return {(count, kind): found for count, found in forms.items() for kind in kinds}
+    table, least = {}, ARGUMENTS[OVERLOADED[name]]
+    for call in itertools.product((least, least + 1), kinds):
+        if (found := _answer(classes, name, *call)) is not None:
+            table[call] = found
+    return table
 
 
 def lineage(op_type: type, start: type) -> tuple[type, ...]:
@@ -99,8 +116,7 @@ def find(
     return None
 
 
-def select(classes: Sequence[type], name: str, count: int, is_complex: bool) -> Declaration:
-    """The declaration that answers a call of `name` with `count` arguments."""
+def _answer(classes: Sequence[type], name: str, count: int, is_complex: bool) -> Declaration | None:
     family = OVERLOADED[name]
     if name != family:
         is_complex = "Complex" in name
@@ -111,7 +127,13 @@ def select(classes: Sequence[type], name: str, count: int, is_complex: bool) -> 
         other = find(classes, "op", not pairwise, is_complex)
         needs_both = all(find(classes, "update", form, is_complex) for form in (False, True))
         if other is not None and other.owner is not found.owner and not needs_both:
-            found = None
+            return None
+    return found
+
+
+def select(classes: Sequence[type], name: str, count: int, is_complex: bool) -> Declaration:
+    """The declaration that answers a call of `name` with `count` arguments."""
+    family, found = OVERLOADED[name], _answer(classes, name, count, is_complex)
     if found is None:
         shapes = {
             "update": "update(self, accum, accumIdx, x, idx), with y before idx if it is pairwise",

@@ -31,10 +31,7 @@ def resolve(
     if pairwise not in (known := forms(op, is_complex)):
         if known:
             _refuse_inputs(name_of(op), pairwise)
-        raise InvalidTypeError(
-            f"{name_of(op)} has no update for {'complex' if is_complex else 'real'} numbers. "
-            "Define update(self, accum, accumIdx, x, idx), with y before idx if it is pairwise."
-        )
+        refuse_missing_update(op, is_complex)
     return UserRule(op, pairwise, is_complex)
 
 
@@ -84,6 +81,13 @@ def forms(op: IndexRule, is_complex: bool = False) -> list[bool]:
 
 def name_of(op: IndexRule) -> str:
     return str(vars(op).get("__name__", type(op).__name__))
+
+
+def refuse_missing_update(op: IndexRule, is_complex: bool) -> NoReturn:
+    raise InvalidTypeError(
+        f"{name_of(op)} has no update for {'complex' if is_complex else 'real'} numbers. "
+        "Define update(self, accum, accumIdx, x, idx), with y before idx if it is pairwise."
+    )
 
 
 def _refuse_inputs(name: str, pairwise: bool) -> NoReturn:

@@ -1,0 +1,31 @@
+"""What the runs of users' index ops and scan functions share."""
+
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidValueError
+from nd4jops._rules.values import seen_as
+
+#: The walker never goes across fewer slices, so the kernel for that need not be compiled.
+FEWEST_ACROSS = 12
+
+
+def planes_of(array: Array, is_complex: bool = False) -> list[Array]:
+    """The real arrays that the walker reads or writes for this one."""
+    if _dtypes.is_extended(array.dtype):
+        with np.errstate(all="ignore"):
+            array = array.astype(seen_as(array.dtype))
+    if array.dtype.kind == "c":
+        return [array.real, array.imag]
+    return [array, np.broadcast_to(0.0, array.shape)] if is_complex else [array]
+
+
+def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:
+    return InvalidValueError(
+        f"{name}, at {place}, fails on {operands} when compiled, but not in plain Python. "
+        "Compiled integers have 64 bits and no negative powers. Use floats there, or pass "
+        'backend="reference".'
+    )

@@ -1,0 +1,102 @@
+"""Users' ops and scan functions, in the loops that define their answers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import IndexScan, Reduction, UserScan, kept_shape
+from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
+from nd4jops._dtypes import Array
+from nd4jops._rules.scan_rule import Leaf, ScanRule
+from nd4jops._rules.user_rule import UserRule, warn_if_inexact
+from nd4jops._rules.values import seen_as
+
+
+def reduce(request: Reduction) -> tuple[Array, Array]:
+    rule, rows = _rule_and_rows(request)
+    last = [rule.start] * len(rows[0])
+    with np.errstate(all="ignore"):
+        for row, inputs in enumerate(zip(*rows, strict=True)):
+            for state in _states(rule, inputs):
+                last[row] = state
+    shape = kept_shape(request.x.shape, request.axes)
+    values = np.array([value for value, _ in last], rule.value_dtype)
+    return values.reshape(shape), np.array([index for _, index in last], np.int64).reshape(shape)
+
+
+def index_scan(request: IndexScan) -> tuple[Array, Array]:
+    rule, rows = _rule_and_rows(request)
+    values, indices = np.empty(rows[0].shape, rule.value_dtype), np.empty(rows[0].shape, np.int64)
+    length, step = rows[0].shape[1], -1 if request.reverse else 1
+    with np.errstate(all="ignore"):
+        for row, inputs in enumerate(zip(*rows, strict=True)):
+            states = _states(rule, tuple(one[::step] for one in inputs))
+            for at, (value, index) in zip(scan_order(length, request.reverse), states, strict=True):
+                values[row, at] = value
+                indices[row, at] = length - 1 - index if request.reverse and index >= 0 else index
+    shape = request.x.shape
+    return from_rows(values, shape, request.axes), from_rows(indices, shape, request.axes)
+
+
+def _rule_and_rows(request: Reduction | IndexScan) -> tuple[UserRule, list[Array]]:
+    rule = request.op
+    assert isinstance(rule, UserRule)
+    warn_if_inexact(rule, request.x, request.y)
+    dtype = _dtypes.COMPLEX128 if rule.is_complex else _dtypes.FLOAT64
+    inputs = [request.x, request.y][: 1 + rule.pairwise]
+    with np.errstate(all="ignore"):
+        return rule, [to_rows(array, request.axes).astype(dtype) for array in inputs]
+
+
+def _states(rule: UserRule, inputs: tuple[Array, ...]) -> Iterator[tuple[Any, int]]:
+    value, index = rule.start
+    for i, element in enumerate(zip(*(array.tolist() for array in inputs), strict=True)):
+        if rule.takes(value, index, element, i):
+            value, index = rule.value_of(element), i
+        yield value, index
+
+
+def scan(request: UserScan) -> tuple[Array, ...]:
+    rule, axes = request.rule, request.axes
+    first = request.leaves[0]
+    shape = first.shape[: first.ndim - len(rule.leaves[0].shape)]
+    places = to_rows(np.arange(np.prod(shape, dtype=int)).reshape(shape), axes)
+    resets = np.zeros(places.size, bool) if request.resets is None else request.resets.reshape(-1)
+    with np.errstate(all="ignore"):
+        tables = [
+            array.astype(seen_as(leaf.dtype)).reshape(places.size, *leaf.shape)
+            for array, leaf in zip(request.leaves, rule.leaves, strict=True)
+        ]
+        columns = [_parts(table, leaf) for table, leaf in zip(tables, rule.leaves, strict=True)]
+        results = [np.empty_like(table) for table in tables]
+        for row in places.tolist():
+            for segment in _segments(row, resets):
+                order = segment[::-1] if request.reverse else segment
+                elements = [[column[at] for column in columns] for at in order]
+                for at, parts in zip(order, _running(rule, elements, request), strict=False):
+                    for result, part in zip(results, parts, strict=True):
+                        result[at] = part
+    return tuple(
+        _dtypes.round_once(result, leaf.dtype).reshape(array.shape)
+        for result, leaf, array in zip(results, rule.leaves, request.leaves, strict=True)
+    )
+
+
+def _parts(table: Array, leaf: Leaf) -> list[Any]:
+    return list(table) if leaf.shape else list(table.tolist())
+
+
+def _segments(row: list[int], resets: Array) -> list[list[int]]:
+    starts = [i for i, at in enumerate(row) if i == 0 or resets[at]]
+    return [row[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=False)]
+
+
+def _running(rule: ScanRule, elements: list[list[Any]], request: UserScan) -> Iterator[Any]:
+    total = rule.identity
+    if request.exclusive:
+        yield total
+    for element in elements:
+        total = element if total is None else rule.combine(total, element)
+        yield total

@@ -1,0 +1,177 @@
+"""Scans with a function of two single elements."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _backends, _dtypes
+from nd4jops._backends.base import Backend, Split, UserScan, to_numpy
+from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._functions.arguments import Axis, flag, integer, make_split, normalise_axes
+from nd4jops._functions.cumulation import adopt_resets
+from nd4jops._rules.overloads import accepts
+from nd4jops._rules.scan_rule import (
+    Leaf,
+    ScanRule,
+    as_part,
+    assemble,
+    describe,
+    leaves_of,
+    take_apart,
+)
+from nd4jops._rules.values import TupleForm
+
+
+@names_errors
+def scan(
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
+    axis: Axis = 0,
+    *,
+    reverse: bool = False,
+    exclusive: bool = False,
+    identity: Any = None,
+    resets: Any = None,
+    core_dims: Any = 0,
+    backend: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """The running result of `fn`, which is compiled and, if associative, split across cores.
+
+    >>> scan(lambda last, new: new if new != 0 else last, [0, 4, 0, 0, 7, 0])
+    array([0, 4, 4, 4, 7, 7])
+
+    Args:
+        fn: Takes the result so far and the next element. It sees float64 for floats.
+        elems: An array, or a tuple of arrays whose elements then come as tuples. The result has
+            the same structure, shapes and types.
+        axis: Among the axes that are not core axes. A tuple is one scan over those in C order.
+        reverse: Flip, scan and flip.
+        exclusive: Leave each element out of its own result. It needs `identity`.
+        identity: The element that the scan starts from, and starts from again at a reset.
+        resets: Booleans that broadcast to the non-core axes. True at i starts afresh between
+            i - 1 and i.
+        core_dims: How many trailing axes make up one element: 2 for matrices. With a tuple of
+            arrays, one number for all or a tuple of numbers.
+        backend: "native" or "reference". None chooses by elems.
+        threads: The most threads to use. The bits of the answer never depend on it.
+    """
+    options = (reverse, exclusive, identity, resets, core_dims)
+    return scan_function(fn, elems, axis, *options, backend, make_split(threads))
+
+
+def scan_function(
+    fn: Any,
+    elems: Any,
+    axis: Axis,
+    reverse: bool,
+    exclusive: bool,
+    identity: Any,
+    resets: Any,
+    core_dims: Any,
+    backend: Any,
+    split: Split,
+) -> Any:
+    """`scan` with any split."""
+    if not callable(fn) or not accepts(fn, 2):
+        raise InvalidTypeError(f"fn is {fn!r}. Pass a function of two elements.")
+    if flag(exclusive, "exclusive") and identity is None:
+        raise InvalidValueError(
+            "exclusive=True needs an identity, which is the first result. Pass one, such as "
+            "identity=0 for a sum."
+        )
+    engine = _backends.choose(backend, *_arrays_in(elems), resets)
+    arrays: list[Any] = []
+    form = _adopt(engine, elems, core_dims, "elems", arrays)
+    shape = _shared_shape(leaves_of(form), arrays)
+    results = engine.scan(
+        UserScan(
+            rule=ScanRule(fn, form, None if identity is None else _identity(form, identity)),
+            leaves=tuple(arrays),
+            axes=normalise_axes(axis, len(shape)),
+            exclusive=bool(exclusive),
+            reverse=flag(reverse, "reverse"),
+            resets=None if resets is None else adopt_resets(engine, resets, shape),
+            split=split,
+        )
+    )
+    if axis is None:
+        results = tuple(
+            engine.namespace(result).reshape(result, (math.prod(shape), *leaf.shape))
+            for result, leaf in zip(results, leaves_of(form), strict=True)
+        )
+    return assemble(form, iter(results))
+
+
+def _is_structure(elems: Any) -> bool:
+    return isinstance(elems, tuple) and not all(isinstance(item, numbers.Number) for item in elems)
+
+
+def _arrays_in(elems: Any) -> list[Any]:
+    return [a for item in elems for a in _arrays_in(item)] if _is_structure(elems) else [elems]
+
+
+def _adopt(engine: Backend, elems: Any, core_dims: Any, name: str, arrays: list[Any]) -> Any:
+    """The form of an element. The adopted arrays are added to `arrays`."""
+    if _is_structure(elems):
+        each = core_dims if isinstance(core_dims, tuple | list) else [core_dims] * len(elems)
+        if len(each) != len(elems):
+            raise InvalidValueError(
+                f"core_dims has {len(each)} entries for the {len(elems)} of {name}. Pass one for "
+                "each, or a single number."
+            )
+        items = [
+            _adopt(engine, elems[i], each[i], f"{name}[{i}]", arrays) for i in range(len(each))
+        ]
+        return TupleForm(type(elems) if hasattr(elems, "_make") else tuple, tuple(items))
+    if isinstance(elems, dict):
+        raise InvalidTypeError(f"{name} is a dict. Pass a tuple or a named tuple of arrays.")
+    array, count = engine.adopt(elems, name), integer(core_dims, "core_dims")
+    core = tuple(array.shape[array.ndim - count :])
+    if not 0 <= count <= array.ndim or 0 in core:
+        raise InvalidValueError(
+            f"{name} has shape {tuple(array.shape)}, so core_dims={count} leaves it no elements. "
+            "Pass the number of trailing axes that make up one element."
+        )
+    arrays.append(array)
+    return Leaf(name, _dtypes.native(engine.dtype_of(array)), core)
+
+
+def _shared_shape(leaves: list[Leaf], arrays: list[Any]) -> tuple[int, ...]:
+    shapes = [
+        tuple(a.shape[: a.ndim - len(leaf.shape)]) for leaf, a in zip(leaves, arrays, strict=True)
+    ]
+    for leaf, shape in zip(leaves, shapes, strict=True):
+        if shape != shapes[0]:
+            raise InvalidValueError(
+                f"{leaf.name} has shape {shape} before its core axes, but {leaves[0].name} has "
+                f"{shapes[0]}. Make them equal, with np.broadcast_to or with core_dims."
+            )
+    return shapes[0]
+
+
+def _identity(form: Any, identity: Any) -> list[Any]:
+    parts = [identity] if isinstance(form, Leaf) else take_apart(form, identity)
+    if parts is None:
+        raise InvalidTypeError(f"identity is {identity!r}. Pass one element: {describe(form)}.")
+    return [_identity_part(leaf, part) for leaf, part in zip(leaves_of(form), parts, strict=True)]
+
+
+def _identity_part(leaf: Leaf, part: Any) -> Any:
+    array = to_numpy(part, "identity")
+    if array.shape not in ((), leaf.shape):
+        raise InvalidValueError(
+            f"the identity for {leaf.name} has shape {array.shape}. Pass {describe(leaf)}."
+        )
+    is_exact = leaf.kind not in "fc"
+    with np.errstate(all="ignore"):
+        is_lost = array.dtype.kind == "c" and leaf.kind != "c"
+        if is_lost or (is_exact and not np.array_equal(array.astype(leaf.dtype), array)):
+            raise InvalidValueError(
+                f"{leaf.name} is {leaf.dtype}, which cannot hold the identity {part!r}. Pass one "
+                "of that type, or convert the array."
+            )
+    return as_part(np.broadcast_to(array, leaf.shape), leaf)

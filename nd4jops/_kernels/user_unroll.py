@@ -1,0 +1,97 @@
+"""A scan's function on small arrays, unrolled into arithmetic on their numbers.
+
+Numba allocates every temporary array on the heap, which costs far more than a 2 x 2 product. So
+the function is first run once on arrays of symbols, which write down what is done to them. That
+fails if it branches on its data or needs a real array, and it is then compiled as it stands.
+"""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from nd4jops._rules.scan_rule import ScanRule, assemble, take_apart
+
+# Beyond this, compiling the unrolled code takes longer than it is likely to save.
+_MOST_OPERATIONS = 600
+
+
+class _Script:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np}
+
+    def name(self, operand: Any) -> str:
+        if isinstance(operand, _Symbol):
+            return operand.name
+        if not isinstance(operand, numbers.Complex):
+            raise TypeError
+        name = f"constant{len(self.namespace)}"
+        self.namespace[name] = operand.item() if isinstance(operand, np.generic) else operand
+        return name
+
+    def emit(self, template: str, *operands: Any) -> "_Symbol":
+        if len(self.lines) > _MOST_OPERATIONS:
+            raise OverflowError
+        symbol = _Symbol(self, f"value{len(self.lines)}")
+        self.lines.append(f"{symbol.name} = {template.format(*map(self.name, operands))}")
+        return symbol
+
+
+def _operation(template: str) -> Callable[..., Any]:
+    def apply(self: "_Symbol", *others: Any) -> Any:
+        if any(isinstance(other, np.ndarray) for other in others):
+            return NotImplemented
+        return self.script.emit(template, self, *others)
+
+    return apply
+
+
+class _Symbol:
+    def __init__(self, script: _Script, name: str) -> None:
+        self.script, self.name = script, name
+
+    def _refuse(self, *others: Any) -> NoReturn:
+        raise TypeError
+
+    __bool__ = __eq__ = __ne__ = _refuse
+    __add__, __radd__ = _operation("{0} + {1}"), _operation("{1} + {0}")
+    __sub__, __rsub__ = _operation("{0} - {1}"), _operation("{1} - {0}")
+    __mul__, __rmul__ = _operation("{0} * {1}"), _operation("{1} * {0}")
+    __truediv__, __rtruediv__ = _operation("np.divide({0}, {1})"), _operation("np.divide({1}, {0})")
+    __floordiv__, __mod__ = _operation("{0} // {1}"), _operation("{0} % {1}")
+    __neg__, __abs__ = _operation("-{0}"), _operation("abs({0})")
+    # NumPy's functions look for these on the elements of an array of objects.
+    exp, log, sqrt = (
+        _operation("np.exp({0})"),
+        _operation("np.log({0})"),
+        _operation("np.sqrt({0})"),
+    )
+    conjugate = _operation("np.conj({0})")
+
+
+def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
+    """The function over two flat tuples of numbers, or None if it cannot be written so."""
+    if any(leaf.kind == "b" for leaf in rule.leaves):
+        return None  # Arrays of bool add as "or", and single ones as integers.
+    script, elements = _Script(), []
+    for side in "ab":
+        count, parts = 0, []
+        for leaf in rule.leaves:
+            size = math.prod(leaf.shape)
+            symbols = [_Symbol(script, f"{side}[{count + i}]") for i in range(size)]
+            parts.append(np.array(symbols, object).reshape(leaf.shape)[()])
+            count += size
+        elements.append(assemble(rule.form, iter(parts)))
+    try:
+        results = take_apart(rule.form, rule.python(*elements))
+        if results is None or [np.shape(part) for part in results] != list(rule.core_shapes):
+            return None
+        names = [script.name(item) for part in results for item in np.ravel(part)]
+    except Exception:
+        return None
+    body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
+    exec(compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec"), script.namespace)
+    return script.namespace["unrolled"]  # type: ignore[no-any-return]
