@@ -1,0 +1,384 @@
+"""Java's constructors as one `__init__`.
+
+The constructor with the most arguments gives the body, and the others give the defaults.
+"""
+
+import ast
+import re
+from dataclasses import dataclass, replace
+
+from tree_sitter import Node
+
+from nd4jops._port import protocol
+from nd4jops._port.blocks import Block, Comment, Line, assignment, code_of, render
+from nd4jops._port.declarations import Field, Method, Variable, most_specific, name_of
+from nd4jops._port.javatypes import BOOLEAN, FLOAT, INDARRAY, INT, LONG, NULL, STRING, Type
+from nd4jops._port.prose import comment_after, comments_before, lines_of
+from nd4jops._port.source import Refusal, assigned_names, bare, part, parts, text, walk
+from nd4jops._port.statements import Statements
+from nd4jops._port.symbols import Symbols
+from nd4jops._port.values import Value, build, convert, literal, named
+
+_BINDERS = ("init", "setX", "setY", "setZ", "setN", "setExtraArgs")
+_OF_THE_DATA = Refusal(
+    "the constructor computes with its arrays, but a ported op is made without them. "
+    "Pass the number in as an argument"
+)
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """A keyword argument of `__init__`."""
+
+    name: str
+    type: Type
+    default: Value | None = None
+
+    @property
+    def code(self) -> str:
+        annotation = f"{self.type.annotation} | str" if self.type.is_enum else self.type.annotation
+        return f"{self.name}: {annotation}" + (f" = {self.default.code}" if self.default else "")
+
+
+@dataclass(frozen=True)
+class Initializer:
+    origin: Method
+    keywords: list[Keyword]
+    body: Block
+    calls: dict[Method, Node]
+
+
+def fold_constructors(symbols: Symbols) -> Initializer:
+    own = [constructor for constructor in symbols.op.constructors if constructor.depth == 0]
+    own = [each for each in own if "private" not in each.modifiers] or own
+    settings = _Construction(symbols).settings
+    fullest = max(
+        own, key=lambda c: (len(settings(c)), INDARRAY in c.types, _delegation(c) is None)
+    )
+    main = _Construction(symbols)
+    keywords = [main.keyword(setting, fullest) for setting in settings(fullest)]
+    body = main.build(fullest, [_received(keyword) for keyword in keywords])
+    for other in sorted(own, key=lambda constructor: -len(settings(constructor))):
+        if other is not fullest and not _absorb(symbols, fullest, keywords, other):
+            symbols.note(
+                other.node,
+                f"the constructor {other.signature} is not ported, since it does something other "
+                f"than {fullest.signature} with default values",
+            )
+    return Initializer(fullest, keywords, body, main.calls)
+
+
+def _received(keyword: Keyword) -> Value:
+    """A keyword's value, as Java would hold it."""
+    value, type_ = named(keyword.name, keyword.type), keyword.type
+    if type_.is_enum:
+        return build(f"{type_}[{keyword.name}] if isinstance(a, str) else a", type_, value)
+    if type_.name == "array":
+        element = type_.elements[0]
+        cast = "jm.float32" if element == FLOAT else element.annotation
+        return build(f"tuple(map({cast}, a))", type_, value)
+    return build("jm.float32(a)", type_, value) if type_ == FLOAT else value
+
+
+def _absorb(symbols: Symbols, fullest: Method, keywords: list[Keyword], other: Method) -> bool:
+    """Give `keywords` the defaults that `other` implies. False if they do not reproduce it."""
+    trial = _Construction(symbols)
+    wanted, given = trial.settings(fullest), trial.settings(other)
+    if set(given) <= set(wanted):
+        places = [wanted.index(setting) for setting in given]
+    elif [setting.type for setting in given] == [s.type for s in wanted[: len(given)]]:
+        places = list(range(len(given)))
+    else:
+        return False
+    inputs = [named(keyword.name, keyword.type) for keyword in keywords]
+    try:
+        effects = trial.build(other, [inputs[place] for place in places])
+    except Refusal:
+        return False
+    full = _Construction(symbols)
+    stored_in = {
+        value.code: target for target, value in _stores(full.build(fullest, inputs)).items()
+    }
+    stores = {
+        target: value for target, value in _stores(effects).items() if not trial.is_zero(value)
+    }
+    defaults = {}
+    for place, keyword in enumerate(keywords):
+        if place not in places:
+            passed = trial.passed.get((fullest, wanted[place].name))
+            value = keyword.default or passed or stores.get(stored_in.get(keyword.name, ""))
+            if value is None or value.known is None:
+                # One that leaves its fields at zero, for a framework to fill in, implies nothing.
+                return not given and value is None
+            defaults[place] = inputs[place] = convert(value, keyword.type)
+    if _summary(_Construction(symbols).build(fullest, inputs)) != _summary(effects):
+        return not given and not stores and len(_stores(effects)) == len(code_of(effects))
+    for place, value in defaults.items():
+        keywords[place] = replace(keywords[place], default=_as_default(value))
+    return True
+
+
+def _as_default(value: Value) -> Value:
+    """The same value, with no call in it."""
+    if isinstance(value.node, ast.Call) and value.code.startswith("jm.float32("):
+        value = replace(value, node=value.node.args[0])
+    has_call = any(isinstance(node, ast.Call) for node in ast.walk(value.node))
+    return literal(value.known, value.type) if has_call else value
+
+
+def _stores(block: Block) -> dict[str, Value]:
+    lines = (each for each in block if isinstance(each, Line))
+    return {line.target: line.value for line in lines if line.target and line.value}
+
+
+def _summary(block: Block) -> tuple[dict[str, str], list[str]]:
+    """What a constructor does, apart from the order of its assignments."""
+    stores = _stores(block)
+    rest = [s for s in code_of(block) if not (isinstance(s, Line) and s.target)]
+    return (
+        {
+            t: value.code if value.known is None else repr(value.known)
+            for t, value in stores.items()
+        },
+        [code for code in render(rest, "") if not code.lstrip().startswith("#")],
+    )
+
+
+def _delegation(constructor: Method) -> Node | None:
+    """Its call of `this(...)`."""
+    first = next(iter(parts(constructor.body)), None)
+    is_call = first is not None and first.type == "explicit_constructor_invocation"
+    return first if is_call and first and part(first, "constructor").type == "this" else None
+
+
+class _Construction(Statements):
+    """One run of a constructor, with those that it calls written out in place."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        super().__init__(symbols)
+        self.scope.names.taken |= {"x", "y"}
+        # The arguments that each constructor on the way was given.
+        self.passed: dict[tuple[Method, str], Value] = {}
+        # The values of fields that Java sets to zero by itself.
+        self._zeros: list[Value] = []
+        self._running: list[Method] = []
+
+    def settings(self, constructor: Method) -> list[Variable]:
+        """Its parameters, apart from the arrays and their length."""
+        types = (None, *constructor.types)
+        return [
+            parameter
+            for previous, parameter in zip(types, constructor.parameters, strict=False)
+            if parameter.type != INDARRAY
+            and not (previous == INDARRAY and self._is_length(parameter, constructor))
+        ]
+
+    def _is_length(self, parameter: Variable, constructor: Method) -> bool:
+        if parameter.type not in (INT, LONG):
+            return False
+        first = next(iter(parts(constructor.body)), None)
+        is_last_class = constructor.depth == len(self.op.classes) - 1
+        if first and first.type == "explicit_constructor_invocation" and is_last_class:
+            goes_to_nd4j = part(first, "constructor").type == "super"
+            if goes_to_nd4j and parameter.name in map(text, parts(part(first, "arguments"))):
+                return True
+        return parameter == Variable("n", LONG) and "n" not in self.op.fields
+
+    def keyword(self, setting: Variable, constructor: Method) -> Keyword:
+        if setting.type.annotation is None:
+            raise Refusal(
+                f"the constructor takes {setting.name}, whose type is {setting.type}. "
+                "Pass numbers, booleans, strings or enums",
+                constructor.node or self.op.classes[0],
+            )
+        return Keyword(self.scope.names.claim(setting.name), setting.type)
+
+    def build(self, constructor: Method, values: list[Value]) -> Block:
+        """What `constructor` does, given the values of its settings."""
+        given = dict(zip(self.settings(constructor), values, strict=True))
+        block = self._run(constructor, [given.get(each) for each in constructor.parameters])
+        fields = [field for field in self.op.fields.values() if not field.is_static]
+        fields = [field for field in fields if field.type.annotation is not None]
+        zeroed: Block = []
+        for field in fields:
+            if "final" not in field.modifiers and (zero := self._zero(field)):
+                zeroed.append(assignment(self.read(field).code, zero))
+        block = _without_dead_stores(zeroed + block)
+        for field in fields:
+            block = _with_comments(block, self.read(field).code, field)
+        return block
+
+    def is_zero(self, value: Value) -> bool:
+        return any(value is zero for zero in self._zeros)
+
+    def _zero(self, field: Field) -> Value | None:
+        if field.type.boxed or not (field.type.is_number or field.type == BOOLEAN):
+            return None
+        zero = literal(False, BOOLEAN) if field.type == BOOLEAN else literal(0, INT)
+        self._zeros.append(convert(zero, field.type))
+        return self._zeros[-1]
+
+    def _run(self, constructor: Method, arguments: list[Value | None]) -> Block:
+        if constructor in self._running:
+            raise Refusal("the constructor calls itself", constructor.node)
+        self._running.append(constructor)
+        body = constructor.body
+        first = next(
+            (s for s in parts(body)[:1] if s.type.startswith("explicit_constructor")), None
+        )
+        if (
+            body
+            and len(self._running) > 1
+            and any(n.type == "return_statement" for n in walk(body))
+        ):
+            raise Refusal("another constructor calls this one, which returns early", body)
+        with self.scope.isolated({}):
+            block = self._bind(constructor, arguments)
+            if _delegation(constructor):
+                block += self._call(first, constructor.depth)
+            else:
+                block += self._call(first, constructor.depth + 1)
+                block += self._initializers(constructor.depth)
+            self.depth = constructor.depth
+            if body is not None:
+                return block + self.body(body, skip=first is not None)
+        fields = [self.op.fields[parameter.name] for parameter in constructor.parameters]
+        stores = zip(fields, arguments, strict=True)
+        return block + [assignment(self.read(f).code, value) for f, value in stores if value]
+
+    def _bind(self, constructor: Method, arguments: list[Value | None]) -> Block:
+        block: Block = []
+        changed = {
+            text(target)
+            for node in (walk(constructor.body) if constructor.body else ())
+            if node.type in ("assignment_expression", "update_expression")
+            and (target := bare(parts(node)[0])).type == "identifier"
+        }
+        for parameter, value in zip(constructor.parameters, arguments, strict=True):
+            if value is None:
+                self.scope.bind(parameter.name, _OF_THE_DATA)
+                continue
+            self.passed[constructor, parameter.name] = value
+            is_keyword = len(self._running) == 1 and value.code == parameter.name
+            if is_keyword or (parameter.name not in changed and value.is_pure):
+                self.scope.bind(parameter.name, value)
+            else:
+                block.append(assignment(self.scope.declare(parameter.name, parameter.type), value))
+        return block
+
+    def _call(self, invocation: Node | None, depth: int) -> Block:
+        """A call of `this(...)` or `super(...)`, written or implied."""
+        nodes = parts(part(invocation, "arguments")) if invocation else []
+        arguments = [self._argument(bare(node)) for node in nodes]
+        if depth == len(self.op.classes):
+            return []
+        candidates = [each for each in self.op.constructors if each.depth == depth]
+        callee = most_specific(candidates, [type_ for type_, _ in arguments])
+        if callee is None:
+            raise Refusal("no constructor takes these arguments", invocation or self.op.classes[0])
+        pairs = zip(arguments, callee.types, strict=True)
+        return self._run(callee, [value and convert(value, type_) for (_, value), type_ in pairs])
+
+    def _argument(self, node: Node) -> tuple[Type, Value | None]:
+        """An argument's type, and its value unless it is an array or the length of one."""
+        if node.type == "null_literal":
+            return NULL, None
+        if node.type == "identifier" and self.scope.find(text(node)) is _OF_THE_DATA:
+            parameters = self._running[-1].parameters
+            return next(each.type for each in parameters if each.name == text(node)), None
+        if re.fullmatch(r"\w+\s*\.\s*length(Long)?\s*\(\s*\)", text(node)):
+            return (LONG if "Long" in name_of(node) else INT), None
+        value = self.value(node)
+        return value.type, value
+
+    def _initializers(self, depth: int) -> Block:
+        block: Block = []
+        self.depth = depth
+        for initializer in self.op.initializers[depth]:
+            with self.scope.isolated({}):
+                if not isinstance(initializer, Field):
+                    block += self.body(initializer)
+                elif initializer.initializer and initializer.type.annotation:
+                    value = self.value_as(initializer.initializer, initializer.type)
+                    block.append(assignment(self.read(initializer).code, value))
+        return block
+
+    def effect(self, node: Node) -> Block:
+        """Leaves out the binding of arrays, which Python's base class does."""
+        if node.type == "assignment_expression":
+            target = bare(part(node, "left"))
+            field, name = self.field_of(target), self.member_name(target)
+            is_foreign = (
+                field.type.annotation is None if field else name in protocol.INHERITED_FIELDS
+            )
+            if is_foreign and not assigned_names(part(node, "right")) & set(self.op.fields):
+                return []
+        elif node.type == "method_invocation" and name_of(node) in _BINDERS:
+            owner = node.child_by_field_name("object")
+            is_own = owner is None or owner.type in ("this", "super")
+            if is_own and (name_of(node) != "init" or len(parts(part(node, "arguments"))) == 4):
+                return []
+        return super().effect(node)
+
+    def _do_if_statement(self, node: Node) -> Block:
+        """Leaves out a check of the arrays, which a run makes for itself."""
+        names = (text(inner) for inner in walk(part(node, "condition")))
+        then = part(node, "consequence")
+        only_throws = [s.type for s in (parts(then) if then.type == "block" else [then])] == [
+            "throw_statement"
+        ] and not node.child_by_field_name("alternative")
+        if only_throws and any(self.scope.find(name) is _OF_THE_DATA for name in names):
+            self.symbols.note(node, "this check of the arrays is left out of the port")
+            return []
+        return super()._do_if_statement(node)
+
+    def message(self, pieces: list[Value]) -> str:
+        if len(pieces) == 1 or any(re.search("['\"]", p.code) for p in pieces if not p.is_literal):
+            return super().message(pieces)
+        texts: list[ast.expr] = [
+            ast.Constant(piece.known)
+            if piece.is_literal and piece.type == STRING
+            else ast.FormattedValue(piece.node, -1)
+            for piece in pieces
+        ]
+        return ast.unparse(ast.JoinedStr(texts))
+
+
+def _without_dead_stores(block: Block) -> Block:
+    """Drop a constant that is stored in a field and replaced before anything can read it."""
+
+    def is_dead(position: int, store: Line) -> bool:
+        reading = re.compile(rf"{re.escape(str(store.target))}\b|self\.\w+\(|super\(|\breturn\b")
+        for later in code_of(block[position + 1 :]):
+            if isinstance(later, Line) and later.target == store.target and later.value:
+                return not reading.search(later.value.code)
+            if reading.search("\n".join(render([later], ""))):
+                return False
+        return False
+
+    return [
+        each
+        for position, each in enumerate(block)
+        if not (
+            isinstance(each, Line)
+            and (each.target or "").startswith("self.")
+            and each.value
+            and each.value.known is not None
+            and is_dead(position, each)
+        )
+    ]
+
+
+def _with_comments(block: Block, target: str, field: Field) -> Block:
+    """Put a field's comments above its first assignment."""
+    lines = field_comments(field)
+    stores = (i for i, each in enumerate(block) if isinstance(each, Line) and each.target == target)
+    position = next(stores, 0)
+    return [*block[:position], Comment(lines), *block[position:]] if lines else block
+
+
+def field_comments(field: Field) -> list[str]:
+    declaration = field.declarator.parent
+    if declaration is None or part(declaration, "declarator") != field.declarator:
+        return []
+    return lines_of(comments_before(declaration) + comment_after(declaration))

@@ -1,0 +1,170 @@
+"""Java source as a syntax tree, within the limits on size and depth."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import tree_sitter_java
+from tree_sitter import Language, Node, Parser
+
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 200
+
+JavaSource = str | bytes | os.PathLike[str]
+
+_JAVA = Language(tree_sitter_java.language())
+# A backslash starts an escape only after an even number of others.
+_UNICODE_ESCAPE = re.compile(r"\\\\|\\u+([0-9a-fA-F]{4})")
+_NESTS = ("_expression", "_statement", "_invocation", "_access", "_body", "_initializer", "_type")
+
+
+class Refusal(Exception):
+    """Java that has no faithful Python. Whoever knows the line fills it in."""
+
+    def __init__(self, reason: str, node: Node | None = None) -> None:
+        super().__init__(reason)
+        self.line = None if node is None else line(node)
+
+    def at(self, node: Node) -> "Refusal":
+        self.line = self.line or line(node)
+        return self
+
+
+class JavaSyntaxError(Refusal):
+    """Text that is not Java."""
+
+
+@dataclass(frozen=True)
+class JavaFile:
+    text: str
+    name: str | None
+
+
+def read(source: JavaSource) -> JavaFile:
+    """Java text, from itself, its bytes or its path."""
+    if isinstance(source, str) and source.endswith(".java") and "{" not in source:
+        source = Path(source)
+    name = None
+    if isinstance(source, os.PathLike):
+        name = os.fspath(source)
+        with open(name, "rb") as file:
+            source = file.read(MAX_BYTES + 1)
+    if not isinstance(source, str | bytes):
+        raise InvalidTypeError(
+            f"the source is a {type(source).__name__}. Pass Java text, its bytes or its path."
+        )
+    size = len(source if isinstance(source, bytes) else source.encode(errors="replace"))
+    if size > MAX_BYTES:
+        raise InvalidValueError(
+            f"{name or 'the source'} is larger than 1 MB. Move the op into a file of its own."
+        )
+    if isinstance(source, bytes):
+        guesses = charset_normalizer.from_bytes(
+            source, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, enable_fallback=False
+        )
+        source = str(guesses.best() or "\0")
+    if "\0" in source:
+        raise InvalidValueError(
+            f"{name or 'the source'} is not text in UTF-8, UTF-16 or Latin-1. Pass a .java file."
+        )
+    return JavaFile(
+        re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff").removesuffix("\x1a")), name
+    )
+
+
+def parse(java: str) -> Node:
+    root = Parser(_JAVA).parse(_unescape(java).encode(errors="replace")).root_node
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise Refusal(f"the code is nested over {MAX_DEPTH} deep. Split it into methods", node)
+        for child in node.named_children:
+            nests = child.type.endswith(_NESTS) or child.type == node.type
+            pending.append((child, depth + nests))
+    if root.has_error:
+        raise _syntax_error(root)
+    return root
+
+
+def _unescape(java: str) -> str:
+    """Java replaces \\uXXXX everywhere, comments included, before it reads anything else."""
+
+    def replace(escape: re.Match[str]) -> str:
+        character = chr(int(escape[1], 16)) if escape[1] else ""
+        if character in ("\n", "\r"):
+            refusal = Refusal(f"{escape[0]} ends the line in Java. Write a real line break")
+            refusal.line = java.count("\n", 0, escape.start()) + 1
+            raise refusal
+        return character if character and character.isprintable() else escape[0]
+
+    return _UNICODE_ESCAPE.sub(replace, java)
+
+
+def _syntax_error(node: Node) -> JavaSyntaxError:
+    while child := next((child for child in node.children if child.has_error), None):
+        node = child
+    found = f"{node.type!r} is missing" if node.is_missing else f"cannot read {quote(node)}"
+    return JavaSyntaxError(f"this is not valid Java: {found}. Make it compile first", node)
+
+
+def text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def quote(node: Node) -> str:
+    """The start of a node's text, for a message."""
+    words = " ".join(text(node)[:200].split())
+    words = "".join(character if character.isprintable() else "?" for character in words)
+    return f"`{words if len(words) <= 50 else words[:47] + '...'}`"
+
+
+def line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def is_comment(node: Node) -> bool:
+    return node.type in ("line_comment", "block_comment")
+
+
+def parts(node: Node | None) -> list[Node]:
+    """A node's children, without punctuation and comments."""
+    return [] if node is None else [part for part in node.named_children if not is_comment(part)]
+
+
+def part(node: Node, field: str) -> Node:
+    """A child that the grammar guarantees."""
+    child = node.child_by_field_name(field)
+    assert child is not None, (node.type, field)
+    return child
+
+
+def bare(node: Node) -> Node:
+    """An expression without its parentheses."""
+    while node.type == "parenthesized_expression":
+        node = parts(node)[0]
+    return node
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """A node and everything in it, in the order of the text."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.named_children))
+
+
+def assigned_names(node: Node) -> set[str]:
+    """The variables and fields that the code in `node` assigns to."""
+    targets = (
+        bare(parts(inner)[0])
+        for inner in walk(node)
+        if inner.type in ("assignment_expression", "update_expression")
+    )
+    return {text(target.child_by_field_name("field") or target) for target in targets}
