@@ -1,0 +1,222 @@
+"""A real ND4J as a back end, and Java ops with the back end that runs them.
+
+It gives ND4J's own answer in NumPy's shape. What ND4J lacks, or would crash on, is refused first.
+"""
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import (
+    Backend,
+    Cumulation,
+    Reduction,
+    Split,
+    kept_shape,
+    slice_length,
+    winning_values,
+)
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError
+from nd4jops._jvm import faults, jars
+from nd4jops._jvm.faults import quiet
+from nd4jops._jvm.link import Link
+from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
+from nd4jops._rules.conditions import Comparison
+from nd4jops._rules.ops import Extremum, HostedOp, Match
+
+__all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "load_op_class", "quiet"]
+
+load_op_class = OpClass
+
+
+def backend(detail: Any) -> "JvmBackend":
+    """The back end for None, a version, or a connection."""
+    if detail is None or isinstance(detail, str):
+        return _shared(jars.MODERN if detail is None else detail, None)
+    if not isinstance(getattr(detail, "_link", None), Link):
+        raise InvalidTypeError(f"{detail!r} is not a connection from nd4jops.jvm.connect().")
+    return JvmBackend(detail._link, is_shared=False)
+
+
+def isolated(version: str) -> "JvmBackend":
+    """The back end in a child JVM, whose crash is only an exception."""
+    return _shared(version, None if version in jars.LEGACY else "py4j")
+
+
+@functools.cache
+def _shared(version: str, transport: str | None) -> "JvmBackend":
+    return JvmBackend(Link(version, transport), is_shared=True)
+
+
+class JvmBackend(Backend):
+    def __init__(self, link: Link, is_shared: bool) -> None:
+        self.version = link.version
+        self.name = f"jvm:{link.version}"
+        self._link, self._is_shared = link, is_shared
+
+    def reduce(self, request: Reduction) -> tuple[Any, Any]:
+        op, x, axes = request.op, request.x, request.axes
+        if isinstance(op, HostedOp):
+            hosted: tuple[Any, Any] = op._backend.reduce(request)
+            return hosted
+        if not isinstance(op, Extremum | Match):
+            self.refuse("a Python op", 'Pass backend="native", or load a Java op with load_op.')
+        arguments = self._arguments(op, x)
+        self._require_plain(x, request.split)
+        shape, length = kept_shape(x.shape, axes), slice_length(x.shape, axes)
+        if x.dtype == bool:
+            self.refuse(f"{op.name} on booleans", 'Pass x.astype(float), or backend="native".')
+        if length == 0:
+            self.refuse(f"{op.name} on an empty slice")
+        if x.size == 0:
+            index = np.empty(shape, np.int64)
+        else:
+            found = self._run(op.name, x, axes, request.split, *arguments)
+            faults.warn_of_reduction(self.version, op, x, length, request.split.threads)
+            index = found.astype(np.int64, copy=False).reshape(shape)
+        if not request.with_value:
+            return None, index
+        # An old version's rounded index can lie past the end.
+        return winning_values(op, x, axes, np.minimum(index, length - 1)), index
+
+    def _arguments(self, op: Extremum | Match, x: Array) -> tuple[Any, ...]:
+        if isinstance(op, Extremum):
+            if op.skip_nan or op.last:
+                self.refuse('nan="skip"' if op.skip_nan else 'ties="last"')
+            return ()
+        if self.version == "0.7.2":
+            self.refuse(f"{op.name}, which that version lacks", 'Pass backend="jvm:0.9.1".')
+        condition = op.condition
+        if not isinstance(condition, Comparison):
+            self.refuse("conditions joined by and, or or not")
+        if isinstance(condition.value, complex):
+            self.refuse("a condition with a complex value")
+        return condition.test, float(condition._operand(_dtypes.FLOAT64)), condition.eps
+
+    def _require_plain(self, x: Array, split: Split) -> None:
+        if x.dtype.kind == "c":
+            self.refuse("complex input")
+        if split.chunk_size is not None:
+            self.refuse("with a chunk_size, since ND4J splits its own work", "Leave it out.")
+
+    def cumulate(self, request: Cumulation) -> Any:
+        name, x = request.op.name, request.x
+        self._require_plain(x, request.split)
+        if name != "cumsum" and (name != "cumprod" or self._link.is_legacy):
+            self.refuse(f"{name}, which that version lacks")
+        if request.resets is not None or request.skip_nan:
+            self.refuse('nan="skip"' if request.skip_nan else "resets")
+        if request.dtype.kind in "bc":
+            self.refuse(f"a {name} of type {request.dtype}")
+        # ND4J scans in the array's own type. A narrower float result is rounded afterwards.
+        narrows = _dtypes.kind(request.dtype) == "f" and _dtypes.kind(x.dtype) == "f"
+        if not (narrows and request.dtype.itemsize <= x.itemsize):
+            x = x.astype(_dtypes.native(request.dtype), copy=False)
+        if x.size == 0:
+            result = np.empty(x.shape, request.dtype)
+        elif self._link.is_legacy or (name == "cumsum" and _dtypes.kind(x.dtype) != "f"):
+            result = self._cumsum_method(x, request)
+        else:
+            options = request.exclusive, request.reverse
+            result = self._run(name, x, request.axes, request.split, *options)
+            faults.warn_of_scan_op(name, x)
+        result = result.reshape(x.shape)
+        if result.dtype != request.dtype:
+            result = _dtypes.round_once(result, request.dtype)
+        if request.out is None:
+            return result
+        request.out[...] = result
+        return request.out
+
+    def _cumsum_method(self, x: Array, request: Cumulation) -> Array:
+        """INDArray.cumsum: all that the old versions have, and the new one's only integer sum."""
+        what = "a cumsum" if self._link.is_legacy else "an integer cumsum"
+        axes = request.axes
+        if request.exclusive or request.reverse:
+            self.refuse(f"{what} that is exclusive or reversed")
+        if 1 < len(axes) < x.ndim:
+            self.refuse(f"{what} over several axes")
+        length = slice_length(x.shape, axes)
+        if length == 1 and not (x.ndim == 2 and axes and 1 < x.size == max(x.shape)):
+            self.refuse(f"{what} along an axis of length 1, where ND4J overflows its stack")
+        result = self._run("cumsumMethod", x, axes, request.split)
+        faults.warn_of_cumsum_method(self.version, x, length)
+        return result
+
+    def _run(self, name: str, x: Array, axes: tuple[int, ...], split: Split, *more: Any) -> Array:
+        if not axes and x.ndim:
+            x, axes = x[..., np.newaxis], (x.ndim,)
+        dimensions = () if len(axes) == x.ndim else axes
+        if self._is_shared and self._link.pid != os.getpid():
+            # A forked process may start child JVMs of its own.
+            self._link = Link(self.version, self._link.transport)
+        session, x = self._link.admit(x)
+        threads = min(split.threads or 0, 1024)
+        result: Array = session.compute(name, x, dimensions, threads, *more, may_write=False)[0]
+        return result
+
+
+class JavaOp(HostedOp):
+    """A Java index op. Pass it to `index_reduce` or `crosscheck`."""
+
+    def __init__(self, op_class: OpClass, arguments: Sequence[Any] = ()) -> None:
+        self.name = op_class.name
+        self._class = op_class
+        self._version = op_class.version
+        self._arguments = tuple(arguments)
+        self._instance = OpInstance(op_class, arguments)
+        self._fields = self._instance.fields
+        self._forms = self._instance.forms
+        self._pairwise = self._instance.is_pairwise
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(map(repr, self._arguments))
+        return f"<Java op {self.name}({arguments}) on ND4J {self._version}>"
+
+    @property
+    def _backend(self) -> Backend:
+        return _RUNNER
+
+    def _serial(self, x: Any, y: Any = None) -> tuple[Array, Array]:
+        """The defining loop, along the last axis."""
+        return self._instance.reduce(np.asarray(x), y, 1, threads=1)
+
+    def _split(self, x: Any, y: Any = None, *, chunk_size: int) -> tuple[Array, Array]:
+        """Chunks folded apart and merged, along the last axis, whether or not the op is lawful."""
+        return self._instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
+
+    def _call(self, method: str, signature: str, *columns: Any) -> Calls:
+        return self._instance.call(method, signature, columns)
+
+
+def load_op(
+    path: str | os.PathLike[str] | None,
+    *arguments: Any,
+    class_name: str | None = None,
+    version: str | None = None,
+) -> JavaOp:
+    return JavaOp(OpClass(path, class_name, version), arguments)
+
+
+class _Runner(Backend):
+    name = "jvm"
+
+    def reduce(self, request: Reduction) -> tuple[Any, Any]:
+        op, axes = request.op, request.axes
+        if not isinstance(op, JavaOp):
+            self.refuse(op.name)
+        inputs = [request.x] if request.y is None else [request.x, request.y]
+        if any(array.dtype.kind == "c" for array in inputs):
+            self.refuse("complex input", "Port the op to Python with nd4jops.port.")
+        last = range(request.x.ndim - len(axes), request.x.ndim)
+        x, y, *_ = [*(np.moveaxis(array, axes, last) for array in inputs), None]
+        split = request.split
+        return op._instance.reduce(np.asarray(x), y, len(axes), split.threads, split.chunk_size)
+
+
+_RUNNER = _Runner()

@@ -1,0 +1,153 @@
+"""Compiling Java sources into cached jars: with javac, or with ECJ where Java has no compiler."""
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import io
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from nd4jops._errors import CompileError, JvmError
+from nd4jops._jvm import jars
+from nd4jops._jvm.runtime import COMMON_OPTIONS, OLDEST_JAVA, find_java
+from nd4jops._storage import atomic_write, cache_directory
+
+# A compiler lives for a second or two, which is too short for the optimiser to pay.
+_SHORT_RUN = (*COMMON_OPTIONS, "-XX:TieredStopAtLevel=1", "-Duser.language=en")
+_LONGEST_REPORT = 40
+
+
+def bridge_jar(version: str) -> Path:
+    """The bridge, built for one ND4J version."""
+    return _own_jar(("common", "legacy" if version in jars.LEGACY else "modern"), [version])
+
+
+def dl4j_jars() -> list[Path]:
+    """DL4J, and the part of the bridge that needs it."""
+    own = _own_jar(("dl4j",), [jars.MODERN, "dl4j"], bridge_jar(jars.MODERN))
+    return [own, *jars.fetch("dl4j")]
+
+
+def _own_jar(folders: Sequence[str], bundles: Sequence[str], *others: Path) -> Path:
+    here = Path(__file__).resolve().parent
+    # A wheel has the sources beside this file; a checkout has them at its top.
+    root = here / "java" if (here / "java").is_dir() else here.parents[1] / "java" / "src"
+    paths = sorted(path for folder in folders for path in (root / folder).rglob("*.java"))
+    sources = {path: path.read_text("utf-8") for path in paths}
+    try:
+        # For the oldest Java, since a user's gateway may run another than the one found here.
+        return compile_jar(sources, [*others, *jars.fetch(*bundles)], release=OLDEST_JAVA)
+    except CompileError as error:
+        raise JvmError(
+            f"the Java at {find_java().home} cannot compile nd4jops's Java side. Point JAVA_HOME "
+            f"at another.\n{error}"
+        ) from error
+
+
+def compile_jar(
+    sources: Mapping[Path, str], class_path: Sequence[Path], release: int | None = None
+) -> Path:
+    """A jar of these sources. The paths are for error messages; the files need not exist."""
+    java = find_java()
+    texts = [(path.name, text) for path, text in sources.items()]
+    key = repr((texts, [path.name for path in class_path], release or java.major))
+    name = hashlib.sha256(key.encode()).hexdigest()[:32] + ".jar"
+    cached = cache_directory().absolute() / "java" / name
+    if _is_sound(cached):
+        return cached
+    if _spare_folder.cache_info().currsize and _is_sound(_spare_folder() / name):
+        return _spare_folder() / name
+    try:
+        content = _compile(sources, class_path, release)
+        with contextlib.suppress(OSError):
+            return _store(content, cached)
+        return _store(content, _spare_folder() / name)
+    except OSError as error:
+        raise JvmError(
+            f"cannot compile Java ({error}). Check that the temporary folder has space, and run "
+            "`nd4jops doctor`."
+        ) from error
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except Exception:  # zipfile has no one error for damage
+        return False
+
+
+def _store(content: bytes, path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path, durable=False) as stream:
+        stream.write(content)
+    return path
+
+
+@functools.cache
+def _spare_folder() -> Path:
+    """Where jars go for the life of this process when the cache cannot be written."""
+    folder, owner = tempfile.mkdtemp(prefix="nd4jops-"), os.getpid()
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    return Path(folder)
+
+
+def _compile(sources: Mapping[Path, str], class_path: Sequence[Path], release: int | None) -> bytes:
+    uses_lombok = any(re.search(r"\blombok\.", text) for text in sources.values())
+    lombok = jars.fetch("lombok") if uses_lombok else []
+    with tempfile.TemporaryDirectory(prefix="nd4jops-") as folder:
+        classes = Path(folder, "classes")
+        classes.mkdir()
+        # Copies, so that what is compiled is the text that was hashed, whatever its encoding was.
+        copies = {Path(folder, str(i), path.name): path for i, path in enumerate(sources)}
+        for copy, path in copies.items():
+            copy.parent.mkdir()
+            copy.write_text(sources[path], "utf-8", newline="")
+        command = [
+            *_compiler(lombok, release),
+            *("-g", "-parameters", "-nowarn", "-encoding", "UTF-8", "-d", str(classes)),
+            *("-cp", os.pathsep.join(map(str, [*lombok, *class_path]))),
+            *map(str, copies),
+        ]
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+        if done.returncode != 0:
+            raise CompileError(_report(done.stdout, copies))
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for path in sorted(classes.rglob("*.class")):
+                # With no date, so that two processes that compile at once write the same bytes.
+                entry = zipfile.ZipInfo(path.relative_to(classes).as_posix())
+                archive.writestr(entry, path.read_bytes())
+        return content.getvalue()
+
+
+def _compiler(lombok: Sequence[Path], release: int | None) -> list[str]:
+    java = find_java()
+    if java.javac:
+        processing = ["-processorpath", str(lombok[0])] if lombok else ["-proc:none"]
+        # Not --release, which needs a file that some distributions leave out of their JDK.
+        level = ["-source", str(release), "-target", str(release)] if release else []
+        return [java.javac, *(f"-J{option}" for option in _SHORT_RUN), *processing, *level]
+    agent = [f"-javaagent:{lombok[0]}=ECJ"] if lombok else []
+    ecj = ["-jar", str(jars.fetch("ecj")[0]), "-proc:none", "-Xemacs"]
+    return [java.executable, *_SHORT_RUN, *agent, *ecj, f"-{release or min(java.major, 17)}"]
+
+
+def _report(output: str, copies: Mapping[Path, Path]) -> str:
+    for copy, path in copies.items():
+        output = output.replace(str(copy), str(path))
+    lines = [line for line in output.splitlines() if line.strip()]
+    return "\n".join(lines[:_LONGEST_REPORT] + ["..."] * (len(lines) > _LONGEST_REPORT))

@@ -1,0 +1,76 @@
+"""Warnings, each given once, about calls that an ND4J version is known to get wrong."""
+
+import contextlib
+import contextvars
+from collections.abc import Iterator
+
+from nd4jops._dtypes import Array, kind
+from nd4jops._errors import warn
+from nd4jops._jvm.jars import LEGACY, MODERN
+from nd4jops._rules.conditions import Comparison
+from nd4jops._rules.ops import Extremum, Match
+
+_LARGEST_FLOAT32_INDEX = 2**24
+_THREADED_FROM = 2**15
+
+_given: set[tuple[str, str]] = set()
+_is_quiet = contextvars.ContextVar("is_quiet", default=False)
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Give none of these warnings in this thread, and use none up."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
+def _warn_once(version: str, fault: str) -> None:
+    if not _is_quiet.get() and (version, fault) not in _given:
+        _given.add((version, fault))
+        warn(
+            f'ND4J {version} {fault}. This is its answer; pass backend="native" for the right one.'
+        )
+
+
+def warn_of_reduction(
+    version: str, op: Extremum | Match, x: Array, length: int, threads: int | None
+) -> None:
+    """`length` is that of one slice."""
+    if op.name == "argamin" and version == MODERN:
+        _warn_once(version, "takes the first element's sign into account in ArgAmin")
+    if op.name == "argamin" and version == "0.9.1":
+        _warn_once(version, "runs IMin in place of IAMin")
+    if version == MODERN and isinstance(op, Match) and isinstance(op.condition, Comparison):
+        if op.condition.test == "equals" and kind(x.dtype) == "f":
+            _warn_once(version, "lets Conditions.equals match anything within 1e-5")
+        if op.condition.test == "absEquals":
+            _warn_once(version, "takes no absolute value in Conditions.absEquals")
+    if version not in LEGACY:
+        return
+    if length == x.size and x.flags.f_contiguous and not x.flags.c_contiguous:
+        _warn_once(version, "counts a whole Fortran-ordered array in memory order")
+    if x.itemsize == 4 and length > _LARGEST_FLOAT32_INDEX:
+        _warn_once(version, "rounds the indices of a float32 array to float32")
+    if (threads or 1) > 1 and length == x.size and isinstance(op, Extremum):
+        if version == "0.9.1":
+            _warn_once(version, "breaks ties at random on several threads")
+        elif length >= _THREADED_FROM:
+            _warn_once(version, "gives an index within one thread's share of a long array")
+
+
+def warn_of_scan_op(name: str, x: Array) -> None:
+    if kind(x.dtype) == "f" and x.itemsize == 2:
+        _warn_once(MODERN, f"keeps the running value of {name} in 16 bits, where it soon stalls")
+
+
+def warn_of_cumsum_method(version: str, x: Array, length: int) -> None:
+    if length == 1 and x.size > 1:
+        _warn_once(version, "ignores the axis in the cumsum of a row or a column")
+    if kind(x.dtype) != "f":
+        # It sums in float64, then saturates or wraps in ways of its own.
+        sums = abs(x.astype(float)).sum()
+        if sums >= 2.0 ** min(53, 8 * x.itemsize - 1):
+            _warn_once(version, "sums integers in float64, so that large sums round or saturate")

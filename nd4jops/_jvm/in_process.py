@@ -1,0 +1,172 @@
+"""ND4J inside this process, through JPype. Arrays are shared, not copied."""
+
+import faulthandler
+import os
+import re
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import jpype
+import jpype.config
+import jpype.nio
+import numpy as np
+
+from nd4jops._dtypes import Array
+from nd4jops._errors import JvmError, warn
+from nd4jops._jvm import joining, runtime, wire
+from nd4jops._jvm.session import Session, bridge_class, class_path, require_same_process
+
+_SAFE_STACK_BYTES = 4 << 20
+
+_lock = threading.Lock()
+_session: "InProcessSession | None" = None
+#: The process in which the JVM runs: this one, unless it has been forked since.
+_jvm_pid: int | None = None
+
+
+def session(version: str) -> "InProcessSession":
+    """The one session of this process, starting its JVM or joining the user's."""
+    global _session, _jvm_pid
+    require_same_process(_jvm_pid or os.getpid())
+    with _lock:
+        if _session is None:
+            if jpype.isJVMStarted():
+                _jvm_pid = os.getpid()
+                _warn_of_small_stack()
+                bridge = joining.join(_Host(), version)
+            else:
+                bridge = _start(version)
+            started = InProcessSession(version, bridge)
+            started.start()
+            _session = started
+    if _session.version != version:
+        raise JvmError(
+            f"this process already holds ND4J {_session.version}, and a second native library "
+            f'would crash it. Pass transport="py4j" to run {version} in a child JVM.'
+        )
+    return _session
+
+
+def _start(version: str) -> Any:
+    global _jvm_pid
+    java = runtime.find_java()
+    library, files = java.library, class_path(version)
+    # The JVM handles SIGSEGV itself, and faulthandler would later put back the handler before it.
+    faulthandler.disable()
+    # Waiting for Java's threads at exit can hang.
+    jpype.config.destroy_jvm = False
+    _jvm_pid = os.getpid()
+    try:
+        jpype.startJVM(
+            *runtime.options(version),
+            # This leaves Ctrl-C and SIGTERM to Python, whichever thread starts the JVM.
+            "-Xrs",
+            jvmpath=str(library),
+            classpath=[*files, *filter(None, jpype.getClassPath().split(os.pathsep))],
+            interrupt=False,
+        )
+    except (OSError, RuntimeError) as error:
+        raise JvmError(
+            f'the Java at {java.home} did not start in this process ({error}). Pass transport="py4j".'
+        ) from error
+    return jpype.JClass(bridge_class(version))()
+
+
+def _warn_of_small_stack() -> None:
+    factory = jpype.JClass("java.lang.management.ManagementFactory")
+    given = " ".join(map(str, factory.getRuntimeMXBean().getInputArguments()))
+    number, unit = [("0", ""), *re.findall(r"-xss(\d+)([kmg]?)", given.lower())][-1]
+    if int(number) * 1024 ** " kmg".index(unit or " ") < _SAFE_STACK_BYTES:
+        warn(
+            "the running JVM was started without -Xss8m, so numpy.linalg and scipy.linalg may "
+            "crash this process. Pass that option to jpype.startJVM."
+        )
+
+
+class _Host:
+    def find(self, name: str) -> Any:
+        try:
+            return jpype.JClass(name, initialize=False).class_
+        except TypeError:
+            return None
+
+    def static(self, name: str) -> Any:
+        return jpype.JClass(name)
+
+    def array(self, component: str, items: Sequence[Any]) -> Any:
+        return jpype.JArray(jpype.JClass(component))(items)
+
+
+class _Token(bytearray):
+    """JPype keeps a buffer's exporter alive for as long as Java can reach it, and so this array."""
+
+    array: Array
+
+
+class _JavaMemory:
+    """The base of a NumPy array over Java's memory. Java keeps that valid until this dies."""
+
+    def __init__(self, owner: Session, reply: dict[str, Any]) -> None:
+        self._owner, self._handle = owner, reply["handle"]
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (reply["address"], False),
+            "shape": (wire.byte_size(reply),),
+            "typestr": "|u1",
+        }
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        if not is_finalizing():
+            self._owner.release(self._handle)
+
+
+class InProcessSession(Session):
+    def compute(
+        self, command: str, *arguments: Any, as_java: bool = False, may_write: bool = True
+    ) -> list[Any]:
+        copies = []
+
+        def place(x: Array) -> wire.Fields:
+            if may_write:
+                copies.append(x := _writable(x))
+            return wire.layout(x, x.ctypes.data)
+
+        replies = self.call("compute", 0, 0, as_java, command, *self._with_arrays(arguments, place))
+        if as_java:
+            return [self.bridge.take(handle) for handle in replies]
+        return [self._view(reply) for reply in replies]
+
+    def _view(self, reply: dict[str, Any]) -> Array:
+        if "handle" not in reply:
+            return np.empty(reply["shape"], wire.dtype_named(reply["type"]))
+        return wire.view(reply, np.asarray(_JavaMemory(self, reply)))
+
+    def to_java(self, x: Array) -> Any:
+        require_same_process(self.pid)
+        token = _Token(1)
+        token.array = x = _writable(x)
+        request = wire.encode(wire.layout(x, x.ctypes.data).values)
+        return self.bridge.share(request, jpype.nio.convertToDirectBuffer(token))
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, jpype.JObject)
+
+    def release(self, handle: int) -> None:
+        if os.getpid() == self.pid and jpype.isJVMStarted():
+            self.call("release", [handle])
+
+    def close(self) -> None:
+        """A JVM cannot be started twice in one process, so it stays for the next connection."""
+
+    def _send(self, request: str) -> str:
+        return str(self.bridge.call(request))
+
+    def _load_class(self, name: str) -> Any:
+        return jpype.JClass(name, loader=self.bridge.loader())
+
+
+def _writable(x: Array) -> Array:
+    """ND4J has no read-only arrays, so it gets a copy of one."""
+    return x if x.flags.writeable else x.copy(order="K")

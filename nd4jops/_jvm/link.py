@@ -1,0 +1,122 @@
+"""One ND4J version over one transport. It starts JVMs as they are needed, and again after a crash."""
+
+import os
+import sys
+import threading
+from typing import Any
+
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
+from nd4jops._jvm import jars, wire
+from nd4jops._jvm.session import Session, require_same_process
+
+_TRANSPORTS = ("jpype", "py4j")
+_LONGEST_LEGACY_ARRAY = 2**31 - 1
+
+
+class Link:
+    def __init__(self, version: str, transport: str | None = None, gateway: Any = None) -> None:
+        self.version = jars.require_version(version)
+        self.is_legacy = version in jars.LEGACY
+        if transport is None:
+            transport = "py4j" if self.is_legacy or gateway is not None else "jpype"
+        if transport not in _TRANSPORTS:
+            raise InvalidValueError(f'transport={transport!r} is unknown. Pass "jpype" or "py4j".')
+        if gateway is not None and transport != "py4j":
+            raise InvalidValueError('a gateway is Py4J\'s. Leave out transport="jpype".')
+        self.transport = transport
+        self.pid = os.getpid()
+        self.is_closed = False
+        self._gateway = gateway
+        self._sessions: dict[str, Session] = {}
+        self._lock = threading.Lock()
+
+    def session(self, float_type: str = "DOUBLE") -> Session:
+        """A live JVM. Only the old versions, in child JVMs, have one for each float type."""
+        self._require_usable()
+        if not (self.is_legacy and self.transport == "py4j" and self._gateway is None):
+            float_type = "DOUBLE"
+        with self._lock:
+            session = self._sessions.get(float_type)
+            if session is None or not session.is_alive:
+                if session is not None:
+                    session.close()
+                session = self._sessions[float_type] = self._open(float_type)
+            return session
+
+    def _require_usable(self) -> None:
+        require_same_process(self.pid)
+        if self.is_closed:
+            raise JvmError("the connection is closed. Open another with connect().")
+
+    def _open(self, float_type: str) -> Session:
+        if self.transport == "jpype":
+            from nd4jops._jvm import in_process
+
+            return in_process.session(self.version)
+        from nd4jops._jvm import remote
+
+        if self._gateway is not None:
+            return remote.join(self.version, self._gateway)
+        return remote.launch(self.version, float_type)
+
+    def admit(self, x: Array) -> tuple[Session, Array]:
+        """The JVM for an array, and the array as this version can hold it."""
+        x = wire.holdable(x)
+        if not self.is_legacy:
+            return self.session(), x
+        name = wire.type_name(x.dtype)
+        if name not in ("FLOAT", "DOUBLE"):
+            self._refuse(f"{x.dtype} arrays", "Convert it, as in x.astype(float)")
+        if not 0 < x.size <= _LONGEST_LEGACY_ARRAY:
+            self._refuse(f"an array of {x.size} elements", "Pass from 1 to 2**31 - 1")
+        session = self.session(name)
+        if session.float_type != name:
+            held = wire.DTYPES[str(session.float_type)]
+            self._refuse(f"{x.dtype} in a JVM set to {held}", 'Convert it, or use transport="py4j"')
+        if x.ndim < 2:
+            x = x.reshape(1, -1)
+        is_broadcast = 0 in wire.strides_of(x)
+        is_too_wide = wire.span_of(x.shape, wire.strides_of(x)) > _LONGEST_LEGACY_ARRAY
+        return session, x.copy() if is_broadcast or is_too_wide else x
+
+    def _refuse(self, what: str, way_out: str) -> None:
+        raise UnsupportedError(
+            f"ND4J {self.version} cannot hold {what}. {way_out}, or use {jars.MODERN}."
+        )
+
+    def owner_of(self, value: object) -> Session:
+        """The JVM that a Java object lives in."""
+        self._require_usable()
+        for session in list(self._sessions.values()):
+            if session.owns(value):
+                return session
+        if is_java(value):
+            raise InvalidValueError(
+                "the Java object belongs to another connection, or to a JVM that has died. Pass "
+                "arrays between connections as NumPy arrays."
+            )
+        raise InvalidTypeError(f"got a {type(value).__name__}. Pass a Java INDArray.")
+
+    def require_modern(self, what: str) -> Session:
+        if self.is_legacy:
+            raise UnsupportedError(
+                f"ND4J {self.version} has no {what}. Connect to {jars.MODERN} for those."
+            )
+        return self.session()
+
+    def close(self) -> None:
+        if os.getpid() != self.pid:
+            return
+        with self._lock:
+            self.is_closed = True
+            while self._sessions:
+                self._sessions.popitem()[1].close()
+
+
+def is_java(value: object) -> bool:
+    """Whether this stands for a Java object, told without importing either transport."""
+    return any(
+        isinstance(value, getattr(sys.modules.get(module), name, ()))
+        for module, name in (("jpype", "JObject"), ("py4j.java_gateway", "JavaObject"))
+    )

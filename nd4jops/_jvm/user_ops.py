@@ -1,0 +1,189 @@
+"""A Java index op in its host JVM: constructing it, running it, and calling its methods."""
+
+import contextlib
+import math
+import numbers
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
+from nd4jops._jvm import jars, op_host, op_sources, wire
+from nd4jops._jvm.remote import RemoteSession
+from nd4jops._jvm.resident import Resident
+from nd4jops._rules.conditions import Comparison
+
+_LARGEST_INT = 2**31 - 1
+_CHUNK_SIZE = 1 << 16
+_NO_Y = -1
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str
+
+
+class Calls(NamedTuple):
+    results: Array
+    #: What each failed row threw. Its result is 0.
+    errors: dict[int, str]
+
+
+class OpClass:
+    """A Java class that implements IndexAccumulation. With no path, one of ND4J's own."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        class_name: str | None = None,
+        version: str | None = None,
+    ) -> None:
+        if not isinstance(path, str | os.PathLike) and (path is not None or class_name is None):
+            raise InvalidTypeError(f"path is {path!r}. Pass the path of a .java file or a jar.")
+        if version is not None and jars.require_version(version) not in jars.LEGACY:
+            raise UnsupportedError(
+                f"ND4J {version} has no update method to run. Choose {' or '.join(jars.LEGACY)}."
+            )
+        found = op_sources.find_classes(None if path is None else Path(path), class_name, version)
+        self.version = found.version
+        self.resident = Resident(
+            lambda host: host.call("loadClass", found.jars, found.names, found.preferred)
+        )
+        described = self.resident.reply(op_host.host(self.version))["class"]
+        self.name: str = described["name"].replace("$", ".").rpartition(".")[2]
+        signatures = [tuple(Parameter(*one) for one in each) for each in described["constructors"]]
+        #: Without the parameters that the runner fills; the longest first.
+        self.constructors = tuple(sorted(signatures, key=len, reverse=True))
+        #: The numbers in the class file's constant pool, which small literals are not.
+        self.constants: tuple[float, ...] = tuple(described["constants"])
+
+
+class OpInstance:
+    """An op class with its constructor's arguments."""
+
+    def __init__(self, op_class: OpClass, arguments: Sequence[Any]) -> None:
+        self._version = version = op_class.version
+        values = [_tagged(argument) for argument in arguments]
+        # 0.9.1's constructors load the native library when they are given an array.
+        prefers_arrays = version == "0.7.2" or jars.native_bundle(version) is not None
+        self._resident = Resident(
+            lambda host: host.call(
+                "construct", op_class.resident.handle(host), values, prefers_arrays
+            )
+        )
+        with self._host() as host:
+            described = self._resident.reply(host)["op"]
+        self.fields: dict[str, float] = described["fields"]
+        self.forms = frozenset(described["forms"])
+        self.is_pairwise: bool = described["pairwise"]
+
+    @contextlib.contextmanager
+    def _host(self) -> Iterator[RemoteSession]:
+        host = op_host.host(self._version)
+        try:
+            yield host
+        except KeyboardInterrupt:
+            # Nothing else stops a Java method that never returns.
+            host.close()
+            raise
+
+    def reduce(
+        self,
+        x: Array,
+        y: Array | None,
+        reduced: int,
+        threads: int | None = None,
+        chunk_size: int | None = None,
+        merges: bool = False,
+    ) -> tuple[Array, Array]:
+        """The value and index over the last `reduced` axes.
+
+        The answer is the defining loop's, unless `merges` asks for that of splitting and merging.
+        """
+        kept = x.shape[: x.ndim - reduced]
+        count, length = math.prod(kept), math.prod(x.shape[len(kept) :])
+        if length > _LARGEST_INT:
+            raise UnsupportedError(
+                f"a Java op counts in int, and a slice has {length} elements. Reduce fewer axes."
+            )
+        inputs = [x] if y is None else [x, y]
+        start = len(inputs) * x.size
+        with self._host() as host, host.segments.lease(8 * (start + 2 * count)) as segment:
+            data = np.frombuffer(segment.memory, np.float64, start + 2 * count)
+            for position, array in enumerate(inputs):
+                data[position * x.size : (position + 1) * x.size].reshape(x.shape)[...] = array
+            host.call(
+                "reduce",
+                segment.handle,
+                self._resident.handle(host),
+                *(0, _NO_Y if y is None else x.size, length, count, start),
+                min(threads or 0, 1024),
+                min(chunk_size or _CHUNK_SIZE, _LARGEST_INT),
+                merges,
+            )
+            value, index = data[start : start + count], data[start + count :]
+            return value.reshape(kept).copy(), index.reshape(kept).astype(np.int64)
+
+    def call(self, method: str, signature: str, columns: Sequence[Any]) -> Calls:
+        """Call one overload on each row of arguments, in one round trip."""
+        table = _table(signature.split(",") if signature else [], columns)
+        rows = len(table)
+        with self._host() as host, host.segments.lease(8 * (table.size + 2 * rows)) as segment:
+            data = np.frombuffer(segment.memory, np.float64, table.size + 2 * rows)
+            data[: table.size] = table.reshape(-1)
+            op = self._resident.handle(host)
+            reply = host.call("calls", segment.handle, op, method, signature, 0, rows, table.size)
+            results = data[table.size :].reshape(rows, 2).copy()
+        errors = {int(row): message for row, message in reply["errors"].items()}
+        return Calls(_results(reply["kind"], results), errors)
+
+
+def _table(kinds: Sequence[str], columns: Sequence[Any]) -> Array:
+    if len(kinds) != len(columns):
+        raise InvalidValueError(f"the signature takes {len(kinds)} columns, not {len(columns)}.")
+    parts: list[Any] = []
+    for kind, column in zip(kinds, map(np.asarray, columns), strict=True):
+        if kind == "complex":
+            parts += [column.real, column.imag]
+        else:
+            parts += [column[..., 0], column[..., 1]] if kind == "pair" else [column]
+    if not parts:
+        return np.empty((1, 0))
+    return np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts)), axis=1, dtype=np.float64)
+
+
+def _results(kind: str, columns: Array) -> Array:
+    if kind == "pair":
+        return columns
+    if kind == "complex":
+        return columns.view(np.complex128)[:, 0]
+    if kind in ("double", "float"):
+        return columns[:, 0]
+    low, high = columns.astype(np.int64).T
+    return np.asarray(low + (high << 32))
+
+
+def _tagged(value: Any) -> wire.Fields:
+    """A constructor's argument, as RunnerBridge reads it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is None:
+        return wire.Fields(["null"])
+    if isinstance(value, bool | str):
+        return wire.Fields(["bool" if isinstance(value, bool) else "str", value])
+    if isinstance(value, numbers.Integral) and -(2**63) <= int(value) < 2**63:
+        return wire.Fields(["int", int(value)])
+    if isinstance(value, numbers.Real):
+        return wire.Fields(["float", float(value)])
+    if isinstance(value, list | tuple):
+        return wire.Fields(["list", [_tagged(item) for item in value]])
+    if isinstance(value, Comparison) and not isinstance(value.value, complex):
+        return wire.Fields(["condition", value.test, float(value.value)])
+    raise InvalidTypeError(
+        f"cannot pass {value!r} to a Java constructor. Pass numbers, booleans, strings, lists of "
+        "those, or a single condition; the arrays are supplied for you."
+    )

@@ -1,0 +1,146 @@
+"""What requests and replies look like, and which arrays ND4J can hold as they lie."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
+
+DTYPES: dict[str, DType] = {
+    "DOUBLE": np.dtype(np.float64),
+    "FLOAT": np.dtype(np.float32),
+    "HALF": np.dtype(np.float16),
+    "BFLOAT16": _dtypes.BFLOAT16,
+    "LONG": np.dtype(np.int64),
+    "INT": np.dtype(np.int32),
+    "SHORT": np.dtype(np.int16),
+    "BYTE": np.dtype(np.int8),
+    "UINT64": np.dtype(np.uint64),
+    "UINT32": np.dtype(np.uint32),
+    "UINT16": np.dtype(np.uint16),
+    "UBYTE": np.dtype(np.uint8),
+    "BOOL": np.dtype(np.bool_),
+}
+_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+_HIGHEST_RANK = 32
+_ERRORS = {
+    "VALUE": InvalidValueError,
+    "TYPE": InvalidTypeError,
+    "UNSUPPORTED": UnsupportedError,
+    "JAVA": JvmError,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Fields:
+    """Several fields in the place of one, with no length before them."""
+
+    values: Sequence[Any]
+
+
+def encode(values: Iterable[Any]) -> str:
+    """A request, as nd4jops.bridge.Request reads it."""
+    fields: list[str] = []
+    _flatten(values, fields)
+    return "\0".join(fields)
+
+
+def _flatten(values: Iterable[Any], fields: list[str]) -> None:
+    for value in values:
+        if type(value) is int:
+            fields.append(str(value))
+        elif isinstance(value, str):
+            if "\0" in value:
+                raise InvalidValueError(f"{value!r} holds a NUL character. Remove it.")
+            fields.append(value)
+        elif isinstance(value, list | tuple):
+            fields.append(str(len(value)))
+            _flatten(value, fields)
+        elif isinstance(value, Fields):
+            _flatten(value.values, fields)
+        elif isinstance(value, float):
+            # JSON spells the infinities and NaN as Java does.
+            fields.append(json.dumps(value))
+        else:
+            fields.append(str(int(value)))
+
+
+def decode(text: str) -> Any:
+    """A reply's result, or its error raised."""
+    reply = json.loads(text)
+    if "error" in reply:
+        raise _ERRORS[reply["kind"]](reply["error"])
+    return reply["result"]
+
+
+def type_name(dtype: DType) -> str:
+    name = _TYPE_NAMES.get(_dtypes.native(dtype))
+    if name is None:
+        raise UnsupportedError(
+            f'ND4J cannot hold elements of type {dtype}. Convert them, or pass backend="native".'
+        )
+    return name
+
+
+def dtype_named(name: str) -> DType:
+    if name not in DTYPES:
+        raise UnsupportedError(
+            f"the Java array has elements of type {name}, which are not numbers. Keep it in Java, "
+            "with as_java=True, and read it there."
+        )
+    return DTYPES[name]
+
+
+def holdable(x: Array) -> Array:
+    """`x`, or a copy if it is reversed, byte-swapped or unaligned: on those ND4J crashes or errs."""
+    type_name(x.dtype)
+    if x.ndim > _HIGHEST_RANK:
+        raise UnsupportedError(
+            f"ND4J takes at most {_HIGHEST_RANK} axes, not {x.ndim}. Reshape it."
+        )
+    flags = x.flags
+    is_regular = flags.forc or all(
+        extent == 1 or (stride >= 0 and stride % x.itemsize == 0)
+        for extent, stride in zip(x.shape, x.strides, strict=True)
+    )
+    if is_regular and flags.aligned and x.dtype.isnative:
+        return x
+    return x.astype(_dtypes.native(x.dtype), order="C")
+
+
+def strides_of(x: Array) -> list[int]:
+    """In elements. NumPy's stride for an axis of length 1 is arbitrary, but ND4J reads it."""
+    is_fortran = x.flags.f_contiguous and not x.flags.c_contiguous
+    strides, dense = [0] * x.ndim, 1
+    for axis in range(x.ndim) if is_fortran else reversed(range(x.ndim)):
+        strides[axis] = x.strides[axis] // x.itemsize if x.shape[axis] > 1 and x.size else dense
+        dense = max(1, strides[axis] * x.shape[axis])
+    return strides
+
+
+def span_of(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The number of elements from the first to the last, gaps included."""
+    gaps = sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
+    return gaps + 1 if math.prod(shape) else 0
+
+
+def layout(x: Array, address: int) -> Fields:
+    """A holdable array whose first element Java will find at `address`."""
+    return Fields((address, _TYPE_NAMES[x.dtype], x.shape, strides_of(x)))
+
+
+def view(reply: dict[str, Any], memory: Any, offset: int = 0) -> Array:
+    """The array that a reply describes, over a buffer."""
+    dtype = dtype_named(reply["type"])
+    strides = [stride * dtype.itemsize for stride in reply["strides"]]
+    return np.ndarray(reply["shape"], dtype, memory, offset, strides)
+
+
+def byte_size(reply: dict[str, Any]) -> int:
+    return span_of(reply["shape"], reply["strides"]) * dtype_named(reply["type"]).itemsize

@@ -1,0 +1,186 @@
+"""A real ND4J from Python: its arrays, its ops, saved models, and index ops written in Java.
+
+>>> from nd4jops import jvm
+>>> with jvm.connect() as nd4j:
+...     values, indices = nd4j.exec_op("top_k", [3.0, 9.0, 4.0], iargs=[2])
+>>> values
+array([9., 4.])
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from nd4jops._backends import base as _base
+from nd4jops._backends import jvm as _backend
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError, names_errors
+from nd4jops._jvm import custom_ops, wire
+from nd4jops._jvm.link import Link, is_java
+from nd4jops._jvm.models import LoadedModel
+
+__all__ = ["Connection", "Model", "connect"]
+
+
+@names_errors
+def connect(
+    version: str = "1.0.0-M2.1", transport: str | None = None, gateway: Any = None
+) -> "Connection":
+    """Start ND4J, fetching its jars on first use.
+
+    Args:
+        version: "1.0.0-M2.1", "0.9.1" or "0.7.2".
+        transport: "jpype" runs it in this process and shares arrays with no copy. "py4j" runs it
+            in a child process, where a crash is only an exception. The default is JPype for
+            1.0.0-M2.1 and Py4J for the others.
+        gateway: A Py4J gateway to a JVM on this machine, to use in place of a child process.
+    """
+    link = Link(version, transport, gateway)
+    link.session()
+    return Connection(link)
+
+
+class Connection:
+    """A running ND4J, from `connect`. It is a context manager, and works as a `backend=`."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def __repr__(self) -> str:
+        state = ", closed" if self._link.is_closed else ""
+        return f"<ND4J {self.version} over {self.transport}{state}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def version(self) -> str:
+        return self._link.version
+
+    @property
+    def transport(self) -> str:
+        return self._link.transport
+
+    @property
+    def Nd4j(self) -> Any:
+        """Java's org.nd4j.linalg.factory.Nd4j."""
+        return self.java_class("org.nd4j.linalg.factory.Nd4j")
+
+    def close(self) -> None:
+        """End this connection's child JVMs. A JVM in this process, or a gateway's, stays."""
+        self._link.close()
+
+    @names_errors
+    def java_class(self, name: str) -> Any:
+        """Any class of Java, ND4J or DL4J, by its full name."""
+        if not isinstance(name, str):
+            raise InvalidTypeError(f"name is {name!r}. Pass a class's full name as a string.")
+        return self._link.session().java_class(name)
+
+    @names_errors
+    def to_java(self, x: Any) -> Any:
+        """An INDArray. Over JPype it shares the memory of `x`, where that is safe."""
+        session, array = self._link.admit(_base.to_numpy(x))
+        return session.to_java(array)
+
+    @names_errors
+    def to_numpy(self, array: Any) -> Array:
+        """An INDArray's elements. Over JPype the result shares its memory."""
+        return self._link.owner_of(array).to_numpy(array)
+
+    @names_errors
+    def ops(self) -> list[str]:
+        """The names that `exec_op` takes."""
+        return list(custom_ops.names(self._link.require_modern("ops by name")))
+
+    @names_errors
+    def exec_op(
+        self,
+        name: str,
+        *inputs: Any,
+        iargs: Sequence[int] = (),
+        targs: Sequence[float] = (),
+        bargs: Sequence[bool] = (),
+        as_java: bool = False,
+    ) -> list[Any]:
+        """Run an op on NumPy or Java arrays, with its integer, float and boolean arguments.
+
+        The outputs are NumPy arrays, or with `as_java` Java arrays to pass to the next op. ND4J
+        does not check every argument, so try unfamiliar ones over Py4J.
+        """
+        session = self._link.require_modern("ops by name")
+        arrays = [_operand(self._link, x, f"inputs[{i}]") for i, x in enumerate(inputs)]
+        arrays = [x if is_java(x) else wire.holdable(x) for x in arrays]
+        return custom_ops.execute(session, name, arrays, iargs, targs, bargs, bool(as_java))
+
+    @names_errors
+    def load_model(self, path: str | os.PathLike[str]) -> "Model":
+        """Open a SameDiff .fb file, or a DL4J MultiLayerNetwork or ComputationGraph zip."""
+        if not isinstance(path, str | os.PathLike):
+            raise InvalidTypeError(f"path is {path!r}. Pass the path of a model file.")
+        return Model(self._link, Path(path))
+
+    @names_errors
+    def load_op(
+        self, path: str | os.PathLike[str], *args: Any, class_name: str | None = None
+    ) -> _backend.JavaOp:
+        """An index op from a .java file or a jar, for `index_reduce`. This runs the file's code.
+
+        `args` are its constructor's arguments, leaving out the arrays. The op runs in a child JVM
+        of the version that it was written for, 0.7.2 or 0.9.1, and outlives this connection.
+        """
+        version = self.version if self._link.is_legacy else None
+        return _backend.load_op(path, *args, class_name=class_name, version=version)
+
+
+class Model:
+    """A saved model, from `Connection.load_model`. Printing it shows its inputs and outputs."""
+
+    def __init__(self, link: Link, path: Path) -> None:
+        self._link, self._path = link, path
+        self._loaded = LoadedModel(link, path)
+
+    def __repr__(self) -> str:
+        return f"<Model {self._path.name}: {self.inputs} -> {self.outputs}>"
+
+    def __str__(self) -> str:
+        lines = [str(self._path)]
+        for name, placeholder in self._loaded.graph.placeholders.items():
+            dtype = wire.DTYPES.get(placeholder.type or "", placeholder.type or "any type")
+            note = "" if name in self.inputs else ", not needed for these outputs"
+            lines.append(f"  input   {name}: {dtype}, {placeholder.shape_text}{note}")
+        return "\n".join([*lines, *(f"  output  {name}" for name in self.outputs)])
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the inputs that `outputs` need."""
+        return list(self._loaded.graph.inputs)
+
+    @property
+    def outputs(self) -> list[str]:
+        """The declared outputs, or else the last results that need no label."""
+        return list(self._loaded.graph.outputs)
+
+    @names_errors
+    def run(
+        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
+    ) -> dict[str, Array]:
+        """Compute `outputs`, which may name any variable of a graph, from arrays by name."""
+        if not isinstance(inputs, Mapping):
+            example = ", ".join(f"{name!r}: x" for name in self.inputs)
+            raise InvalidTypeError(f"inputs must map names to arrays, as in {{{example}}}.")
+        if outputs is None:
+            outputs = self.outputs
+        feeds = {name: _operand(self._link, x, str(name)) for name, x in inputs.items()}
+        return self._loaded.run(feeds, [outputs] if isinstance(outputs, str) else outputs)
+
+
+def _operand(link: Link, x: Any, name: str) -> Any:
+    if is_java(x):
+        link.owner_of(x)
+        return x
+    return _base.to_numpy(x, name)
