@@ -67,16 +67,13 @@ def port(java_source: JavaSource) -> str:
 def translate(java_source: JavaSource) -> Port:
     """The port, with its warnings as values."""
     java = read(java_source)
-    name = java.name
 
     def at(line: int | None, message: object) -> str:
-        place = ", ".join(filter(None, [name, f"line {line}" if line else None]))
-        return f"{place or 'the source'}: {str(message).rstrip('.')}."
+        place = f"{java.name}, line {line}" if line else java.name
+        return f"{place}: {str(message).rstrip('.')}."
 
     try:
-        op = read_op(parse(java.text))
-        name = name or f"{op.name}.java"
-        module = Module(op)
+        module = Module(read_op(parse(java.text)))
         compile(ast.parse(module.source()), "<port>", "exec")
         hazards.examine(module)
         source = tidy(module.source())

@@ -14,7 +14,7 @@ from nd4jops._port.blocks import Block, Comment, Line, assignment, code_of, rend
 from nd4jops._port.declarations import Field, Method, Variable, most_specific, name_of
 from nd4jops._port.javatypes import BOOLEAN, FLOAT, INDARRAY, INT, LONG, NULL, STRING, Type
 from nd4jops._port.prose import comment_after, comments_before, lines_of
-from nd4jops._port.source import Refusal, assigned_names, bare, part, parts, text, walk
+from nd4jops._port.source import Refusal, assigned_names, assignments, bare, part, parts, text, walk
 from nd4jops._port.statements import Statements
 from nd4jops._port.symbols import Symbols
 from nd4jops._port.values import Value, build, convert, literal, named
@@ -37,7 +37,8 @@ class Keyword:
     @property
     def code(self) -> str:
         annotation = f"{self.type.annotation} | str" if self.type.is_enum else self.type.annotation
-        return f"{self.name}: {annotation}" + (f" = {self.default.code}" if self.default else "")
+        default = f" = {_without_calls(self.default).code}" if self.default else ""
+        return f"{self.name}: {annotation}{default}"
 
 
 @dataclass(frozen=True)
@@ -114,12 +115,12 @@ def _absorb(symbols: Symbols, fullest: Method, keywords: list[Keyword], other: M
     if _summary(_Construction(symbols).build(fullest, inputs)) != _summary(effects):
         return not given and not stores and len(_stores(effects)) == len(code_of(effects))
     for place, value in defaults.items():
-        keywords[place] = replace(keywords[place], default=_as_default(value))
+        keywords[place] = replace(keywords[place], default=value)
     return True
 
 
-def _as_default(value: Value) -> Value:
-    """The same value, with no call in it."""
+def _without_calls(value: Value) -> Value:
+    """A default as it can be written in a signature. `__init__` rounds a float itself."""
     if isinstance(value.node, ast.Call) and value.code.startswith("jm.float32("):
         value = replace(value, node=value.node.args[0])
     has_call = any(isinstance(node, ast.Call) for node in ast.walk(value.node))
@@ -248,19 +249,14 @@ class _Construction(Statements):
 
     def _bind(self, constructor: Method, arguments: list[Value | None]) -> Block:
         block: Block = []
-        changed = {
-            text(target)
-            for node in (walk(constructor.body) if constructor.body else ())
-            if node.type in ("assignment_expression", "update_expression")
-            and (target := bare(parts(node)[0])).type == "identifier"
-        }
+        changed = set(map(text, assignments(constructor.body))) if constructor.body else set()
         for parameter, value in zip(constructor.parameters, arguments, strict=True):
             if value is None:
                 self.scope.bind(parameter.name, _OF_THE_DATA)
                 continue
             self.passed[constructor, parameter.name] = value
             is_keyword = len(self._running) == 1 and value.code == parameter.name
-            if is_keyword or (parameter.name not in changed and value.is_pure):
+            if is_keyword or parameter.name not in changed:
                 self.scope.bind(parameter.name, value)
             else:
                 block.append(assignment(self.scope.declare(parameter.name, parameter.type), value))
@@ -288,7 +284,7 @@ class _Construction(Statements):
             return next(each.type for each in parameters if each.name == text(node)), None
         if re.fullmatch(r"\w+\s*\.\s*length(Long)?\s*\(\s*\)", text(node)):
             return (LONG if "Long" in name_of(node) else INT), None
-        value = self.value(node)
+        value = self.value_alone(node)
         return value.type, value
 
     def _initializers(self, depth: int) -> Block:

@@ -1,6 +1,5 @@
 """Java expressions as Python expressions."""
 
-import ast
 import functools
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,12 +7,22 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from nd4jops._port import library, operators, protocol
+from nd4jops._port.blocks import Block, If, assignment
 from nd4jops._port.declarations import BASE, Field, Method, most_specific, name_of
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, INFERRED, INT, Type, array_of
 from nd4jops._port.literals import read_literal
-from nd4jops._port.source import Refusal, bare, part, parts, quote, text
+from nd4jops._port.source import (
+    Refusal,
+    assigned_names,
+    assignments,
+    bare,
+    part,
+    parts,
+    quote,
+    text,
+)
 from nd4jops._port.symbols import Scope, Symbols, limit_name
-from nd4jops._port.values import Value, build, call, combined, convert, literal, named, tuple_of
+from nd4jops._port.values import Value, build, call, convert, literal, named, tuple_of
 
 _UNSUPPORTED = {
     "lambda_expression": "a lambda",
@@ -34,9 +43,16 @@ class Expressions:
         self.calls: dict[Method, Node] = {}
         self.reads: set[Field] = set()
         self.writes: dict[Field, Node] = {}
+        # An assignment inside an expression becomes a statement before it. (Python has `:=`, but
+        # nothing like `i++`, and Numba cannot compile `(i := f(i))`.)
+        self._hoisted: Block = []
+        # For the expression in hand, where the last assignment to each variable starts.
+        self._assigned_at: dict[str, int] | None = None
 
     def value(self, node: Node) -> Value:
-        node = bare(node)
+        node, is_outermost = bare(node), self._assigned_at is None
+        if is_outermost:
+            self._assigned_at = {text(target): target.start_byte for target in assignments(node)}
         try:
             if node.type.endswith("_literal") or node.type in ("true", "false"):
                 return read_literal(node)
@@ -46,12 +62,27 @@ class Expressions:
             return translate(node)
         except Refusal as refusal:
             raise refusal.at(node) from None
+        finally:
+            if is_outermost:
+                self._assigned_at = None
+
+    def value_alone(self, node: Node) -> Value:
+        """An expression in a place where no statement can go before it."""
+        if assigned_names(node):
+            raise Refusal("this assigns to a variable. Do that in a statement of its own", node)
+        return self.value(node)
+
+    def hoisted(self) -> Block:
+        """The statements that must run before the values that were translated since last time."""
+        block, self._hoisted = self._hoisted, []
+        return block
 
     def value_as(self, node: Node, type_: Type) -> Value:
         if node.type == "array_initializer":
             if type_.annotation is None or type_.name != "array":
                 raise Refusal(f"cannot translate an array of type {type_}", node)
-            return tuple_of(type_, [self.value_as(item, type_.elements[0]) for item in parts(node)])
+            items = [convert(self.value_alone(item), type_.elements[0]) for item in parts(node)]
+            return tuple_of(type_, items)
         value = self.value(node)
         return value if type_ == INFERRED else convert(value, type_)
 
@@ -110,7 +141,7 @@ class Expressions:
         if isinstance(local := self.scope.find(name), Refusal):
             raise Refusal(str(local))
         if local is not None:
-            return local
+            return self._as_of(node, local)
         if name not in self.op.fields:
             for owner in self.symbols.imported_from(name):
                 if value := self._foreign_constant(owner, name):
@@ -155,7 +186,8 @@ class Expressions:
             raise Refusal(f"changes the op's `{name}`, which is not state that a port has", node)
         if node.type != "identifier":
             raise Refusal(f"changes {quote(node)}. Only variables and fields can change", node)
-        return self.value(node)
+        variable = self.scope.find(text(node))
+        return variable if isinstance(variable, Value) else self.value(node)
 
     def write(self, field: Field, node: Node) -> Value:
         if field.is_static:
@@ -169,23 +201,38 @@ class Expressions:
         if node.type == "update_expression":
             symbol = "+" if any(child.type == "++" for child in node.children) else "-"
             return place, convert(operators.binary(symbol, place, literal(1, INT)), place.type)
-        symbol, right = text(part(node, "operator"))[:-1], self.value(part(node, "right"))
-        return place, convert(
-            operators.binary(symbol, place, right) if symbol else right, place.type
-        )
+        symbol, source = text(part(node, "operator"))[:-1], part(node, "right")
+        if not symbol:
+            return place, self.value_as(source, place.type)
+        left = self._copy(place) if text(bare(parts(node)[0])) in assigned_names(source) else place
+        return place, convert(operators.binary(symbol, left, self.value(source)), place.type)
 
     def _on_assignment_expression(self, node: Node) -> Value:
-        place, value = self.change(node)
-        if self.field_of(bare(parts(node)[0])):
+        if self.field_of(target := bare(parts(node)[0])):
             raise Refusal("changes a field inside an expression. Do that in a statement of its own")
-        walrus = ast.NamedExpr(ast.Name(place.code), value.node)
-        return replace(combined(walrus, place.type, [value]), is_pure=False)
+        place, value = self.change(node)
+        is_postfix = node.type == "update_expression" and node.children[0].is_named
+        before = self._copy(place) if is_postfix else None
+        self._hoisted.append(assignment(place.code, value))
+        return before or self._as_of(target, place, node.end_byte)
 
-    def _on_update_expression(self, node: Node) -> Value:
-        changed = self._on_assignment_expression(node)
-        if not node.children[0].is_named:
-            return changed
-        return build("(a, b)[0]", changed.type, self.value(parts(node)[0]), changed)
+    _on_update_expression = _on_assignment_expression
+
+    def _as_of(self, name: Node, variable: Value, moment: int | None = None) -> Value:
+        """A variable as it is at this point of the expression, whatever happens to it later."""
+        changes_at = (self._assigned_at or {}).get(text(name), -1)
+        return self._copy(variable) if changes_at >= (moment or name.end_byte) else variable
+
+    def _copy(self, variable: Value) -> Value:
+        name = self.scope.names.claim(f"old_{variable.code}")
+        self._hoisted.append(assignment(name, variable))
+        return named(name, variable.type)
+
+    def _if_reached(self, node: Node) -> tuple[Block, Value]:
+        """An operand that Java may skip, and what must run only if it does not."""
+        earlier, value = self.hoisted(), self.value(node)
+        own, self._hoisted = self._hoisted, earlier
+        return own, value
 
     # Operators
 
@@ -194,13 +241,28 @@ class Expressions:
         return operators.unary(symbol, operand)
 
     def _on_binary_expression(self, node: Node) -> Value:
-        left, right = self.value(part(node, "left")), self.value(part(node, "right"))
-        return operators.binary(text(part(node, "operator")), left, right)
+        symbol, left = text(part(node, "operator")), self.value(part(node, "left"))
+        if symbol not in ("&&", "||"):
+            return operators.binary(symbol, left, self.value(part(node, "right")))
+        needs, right = self._if_reached(part(node, "right"))
+        if not needs:
+            return operators.binary(symbol, left, right)
+        holds = named(self.scope.names.claim("holds"), BOOLEAN)
+        undecided = holds if symbol == "&&" else operators.negation(holds)
+        decide = If(undecided, [*needs, assignment(holds.code, right)], [])
+        self._hoisted += [assignment(holds.code, left), decide]
+        return holds
 
     def _on_ternary_expression(self, node: Node) -> Value:
         test = self.test(part(node, "condition"))
-        then, otherwise = (self.value(part(node, side)) for side in ("consequence", "alternative"))
-        return operators.conditional(test, then, otherwise)
+        sides = [self._if_reached(part(node, side)) for side in ("consequence", "alternative")]
+        result = operators.conditional(test, *(value for _, value in sides))
+        if not any(needs for needs, _ in sides):
+            return result
+        name = self.scope.names.claim("chosen")
+        branches = ([*needs, assignment(name, convert(v, result.type))] for needs, v in sides)
+        self._hoisted.append(If(test, *branches))
+        return named(name, result.type)
 
     def _on_cast_expression(self, node: Node) -> Value:
         return convert(self.value(part(node, "value")), self.op.read_type(part(node, "type")))
@@ -232,8 +294,8 @@ class Expressions:
                 raise Refusal("cannot translate this case. Write `case A -> value;`", rule)
             tests.append(self.matches(subject, parts(rule)[:1]))
             results.append(self.value(parts(parts(rule)[-1])[0]))
-        if not results or not subject.is_pure:
-            raise Refusal("cannot translate this switch. Give it cases, and a variable to test")
+        if not results or assigned_names(node):
+            raise Refusal("cannot translate this switch. Write it as a statement")
         type_ = operators.common_type(results)
         cases = sorted(zip(tests, results, strict=True), key=lambda case: case[0] is None)
         return functools.reduce(
@@ -313,7 +375,7 @@ class Expressions:
             return index and build("a if c == a[1] else b", method.returns, *values, index)
         if method.name == protocol.COMBINE[0]:
             return self._own_call(node, "update", values, False)
-        if method.name == "op" and key in protocol.FOLDED and all(v.is_pure for v in values):
+        if method.name == "op" and key in protocol.FOLDED:
             size = "complex(jm.modulus(a))" if method.returns == COMPLEX else "abs(a)"
             return build(size if "IA" in self.op.base else "a", method.returns, values[0])
         if self.op.base == BASE and method.name in ("name", "opNum"):

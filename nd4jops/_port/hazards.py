@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._functions.laws import check_laws
 from nd4jops._port import protocol
 from nd4jops._port.constructor import Keyword
 from nd4jops._port.declarations import Method
@@ -20,6 +19,8 @@ from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
 from nd4jops._port.protocol import Key, op_key, update_key
 from nd4jops._port.source import Refusal
+from nd4jops._rules import index_laws
+from nd4jops._rules.user_rule import UserRule
 
 # Exact in single precision, so that rounding alone does not set overloads apart.
 _VALUES = (-3.0, 2.0, 5.0, -6.0, 0.5, 0.0, -0.25, 1.0, 96.0, -80.0)
@@ -48,6 +49,13 @@ class _Probe:
         # Every loop and call takes a step, and raises once there are none left.
         self.steps = iter(range(_MAX_STEPS))
         self._reported: set[object] = set()
+        # A form that is only inherited is not one that the author meant to run.
+        own = self.symbols.declared.keys() & self.symbols.interface.keys()
+        self._forms = [
+            (element, pairwise)
+            for element, pairwise in protocol.FORMS
+            if own & {update_key(element, element, pairwise), op_key(element, pairwise)}
+        ] or protocol.FORMS[:1]
         # Overloads that the port leaves out, but that the Java implements.
         self._others: dict[Key, Method] = {}
         self._extra: set[Method] = set()
@@ -139,10 +147,8 @@ class _Probe:
     def try_zero(self, op: Any) -> None:
         """Look for an element that loses to the zero value, although it beats other data."""
         zero = _answer(op.zeroPair, ())
-        forms = list(zip(_UPDATES, _OPS, strict=True))
-        # A form that is only inherited is not one that the author meant to run.
-        forms = [form for form in forms if self.symbols.declared.keys() & form] or forms[:1]
-        for key, keep_key in forms if zero != _RAISES else ():
+        for pairwise in [p for element, p in self._forms if element == DOUBLE and zero != _RAISES]:
+            key, keep_key = _UPDATES[pairwise], _OPS[pairwise]
             update, keep = self._callable(op, key), self._callable(op, keep_key)
             if update is None or keep is None:
                 continue
@@ -163,15 +169,16 @@ class _Probe:
                     )
 
     def try_splitting(self, op: Any) -> None:
-        with contextlib.suppress(Nd4jOpsError):  # A run says best what is wrong with such an op.
-            if not (report := check_laws(op)).ok:
-                key = next(
-                    (each for each in _UPDATES if each in self.symbols.declared), _UPDATES[0]
-                )
-                message = str(report)
-                if "depends on the split" not in message:
-                    message = f"the answer may depend on the split: {message}"
-                self._report("split", key, message)
+        for element, pairwise in self._forms:
+            with contextlib.suppress(
+                Nd4jOpsError
+            ):  # A run says best what is wrong with such an op.
+                report = index_laws.check_probes(UserRule(op, pairwise, element == COMPLEX))
+                if not report.ok:
+                    message = str(report)
+                    if "depends on the split" not in message:
+                        message = f"the answer may depend on the split: {message}"
+                    self._report("split", update_key(element, element, pairwise), message)
 
 
 def _setting(keyword: Keyword, variant: int) -> Any:

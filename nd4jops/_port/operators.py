@@ -106,7 +106,7 @@ def _balanced(left: Value, right: Value, type_: Type) -> list[Value]:
 def _comparison(symbol: str, left: Value, right: Value) -> Value:
     if symbol in ("==", "!=") and right.known == 0:
         left = left.zero_test or left
-    is_nan_test = symbol in ("==", "!=") and left.type.is_floating and left.is_pure
+    is_nan_test = symbol in ("==", "!=") and left.type.is_floating
     if is_nan_test and left.size == right.size and left.code == right.code:
         return build("math.isnan(a)" if symbol == "!=" else "not math.isnan(a)", BOOLEAN, left)
     return build(f"a {symbol} b", BOOLEAN, left, right)
@@ -131,9 +131,15 @@ def _integer(symbol: str, left: Value, right: Value, type_: Type) -> Value:
         return build(f"jm.{_RING[symbol][1]}(a, b)", type_, left, right)
     if symbol in ("/", "%"):
         return _division(symbol, left, right, type_)
-    result = build(f"a {symbol} b", type_, left, right)
+    result = build(f"a {symbol} b", type_, _grouped(left), _grouped(right))
     masks = [value.bounds[1] for value in (left, right) if value.bounds[0] >= 0]
     return replace(result, range=(0, min(masks))) if symbol == "&" and masks else result
+
+
+def _grouped(value: Value) -> Value:
+    """An operand of a bitwise operator, whose precedence few readers remember."""
+    is_compound = isinstance(value.node, ast.BinOp)
+    return replace(value, node=ast.Name(f"({value.code})")) if is_compound else value
 
 
 def _division(symbol: str, left: Value, right: Value, type_: Type) -> Value:
@@ -165,7 +171,7 @@ def _shift(symbol: str, value: Value, count: Value) -> Value:
         count = binary("&", count, literal(type_.bits - 1, INT))
     shift = operator.lshift if symbol == "<<" else operator.rshift
     corners = [shift(p, q) for p in value.bounds for q in count.bounds]
-    exact = build("a << b" if symbol == "<<" else "a >> b", type_, value, count)
+    exact = build("a << b" if symbol == "<<" else "a >> b", type_, _grouped(value), _grouped(count))
     result = wrapped(replace(exact, range=(min(corners), max(corners))))
     if exact.known is not None and not exact.fits(LONG.bounds):
         # Python would fold this to a constant that is too wide to compile.

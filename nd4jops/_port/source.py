@@ -17,6 +17,7 @@ MAX_DEPTH = 200
 
 JavaSource = str | bytes | os.PathLike[str]
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _JAVA = Language(tree_sitter_java.language())
 # A backslash starts an escape only after an even number of others.
 _UNICODE_ESCAPE = re.compile(r"\\\\|\\u+([0-9a-fA-F]{4})")
@@ -42,7 +43,7 @@ class JavaSyntaxError(Refusal):
 @dataclass(frozen=True)
 class JavaFile:
     text: str
-    name: str | None
+    name: str
 
 
 def read(source: JavaSource) -> JavaFile:
@@ -65,20 +66,42 @@ def read(source: JavaSource) -> JavaFile:
         )
     if isinstance(source, bytes):
         guesses = charset_normalizer.from_bytes(
-            source, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, enable_fallback=False
+            source, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False
         )
         source = str(guesses.best() or "\0")
     if "\0" in source:
         raise InvalidValueError(
             f"{name or 'the source'} is not text in UTF-8, UTF-16 or Latin-1. Pass a .java file."
         )
-    return JavaFile(
-        re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff").removesuffix("\x1a")), name
-    )
+    java = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff").removesuffix("\x1a"))
+    # Java names a file after its public class.
+    public = re.search(r"\bpublic\s+(?:final\s+)?class\s+(\w{1,200})", java)
+    return JavaFile(java, name or (f"{public[1]}.java" if public else "the source"))
 
 
 def parse(java: str) -> Node:
-    root = Parser(_JAVA).parse(_unescape(java).encode(errors="replace")).root_node
+    code = bytearray(_unescape(java).encode(errors="replace"))
+    while True:
+        root = Parser(_JAVA).parse(bytes(code)).root_node
+        _check(root)
+        # The grammar reads `(a) - b` as a cast of -b. Without the parentheses it cannot.
+        misread = [node for node in walk(root) if _is_misread_cast(node)]
+        if not misread:
+            return root
+        for bracket in (child for cast in misread for child in cast.children):
+            if bracket.type in ("(", ")"):
+                code[bracket.start_byte] = ord(" ")
+
+
+def _is_misread_cast(node: Node) -> bool:
+    return (
+        node.type == "cast_expression"
+        and part(node, "type").type.endswith("type_identifier")
+        and re.match(r"[-+](?![-+])", text(part(node, "value"))) is not None
+    )
+
+
+def _check(root: Node) -> None:
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
@@ -89,7 +112,6 @@ def parse(java: str) -> Node:
             pending.append((child, depth + nests))
     if root.has_error:
         raise _syntax_error(root)
-    return root
 
 
 def _unescape(java: str) -> str:
@@ -160,11 +182,13 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(node.named_children))
 
 
+def assignments(node: Node) -> Iterator[Node]:
+    """What each assignment, `++` and `--` in `node` changes."""
+    for inner in walk(node):
+        if inner.type in ("assignment_expression", "update_expression"):
+            yield bare(parts(inner)[0])
+
+
 def assigned_names(node: Node) -> set[str]:
     """The variables and fields that the code in `node` assigns to."""
-    targets = (
-        bare(parts(inner)[0])
-        for inner in walk(node)
-        if inner.type in ("assignment_expression", "update_expression")
-    )
-    return {text(target.child_by_field_name("field") or target) for target in targets}
+    return {text(target.child_by_field_name("field") or target) for target in assignments(node)}

@@ -17,6 +17,7 @@ from nd4jops._port.prose import comment_after, lines_of
 from nd4jops._port.source import (
     Refusal,
     assigned_names,
+    assignments,
     bare,
     is_comment,
     part,
@@ -75,6 +76,7 @@ class Statements(Expressions):
             raise Refusal(f"cannot translate {quote(node)}", node)
         try:
             code = translate(node) if translate else []
+            code = self.hoisted() + code
         except Refusal as refusal:
             raise refusal.at(node) from None
         if is_simple and code and (after := comment_after(node)):
@@ -99,7 +101,7 @@ class Statements(Expressions):
             value = None if initial is None else self.value_as(initial, type_)
             type_ = value.type if value and type_ == INFERRED else type_
             name = self.scope.declare(name_of(declarator), type_)
-            block += [assignment(name, value)] if value else []
+            block += [*self.hoisted(), assignment(name, value)] if value else []
         return block
 
     def _do_expression_statement(self, node: Node) -> Block:
@@ -110,7 +112,8 @@ class Statements(Expressions):
         if node.type == "switch_expression":
             return self._do_switch_expression(node)
         if node.type not in _ASSIGNMENTS:
-            return self._set_by_lombok(node) or [Line(self.value(node).code)]
+            block = self._set_by_lombok(node) or [Line(self.value(node).code)]
+            return self.hoisted() + block
         target = bare(parts(node)[0])
         if self.member_name(target) == "numProcessed" and not self.field_of(target):
             return []  # Python's base class counts for itself.
@@ -118,8 +121,8 @@ class Statements(Expressions):
         result = value.node
         if isinstance(result, ast.BinOp) and ast.unparse(result.left) == place.code:
             code = ast.unparse(ast.AugAssign(ast.Name(place.code), result.op, result.right))
-            return [Line(code)]
-        return [assignment(place.code, value)]
+            return [*self.hoisted(), Line(code)]
+        return [*self.hoisted(), assignment(place.code, value)]
 
     def _set_by_lombok(self, node: Node) -> Block:
         owner = node.child_by_field_name("object")
@@ -165,19 +168,19 @@ class Statements(Expressions):
             pieces = self._pieces(part(node, "left")) + self._pieces(part(node, "right"))
             if any(piece.type == STRING for piece in pieces):
                 return pieces
-        return [self.value(node)]
+        return [self.value_alone(node)]
 
     # Branches
 
     def _do_if_statement(self, node: Node) -> Block:
-        test = self.test(part(node, "condition"))
+        test, before = self.test(part(node, "condition")), self.hoisted()
         then, otherwise = self._statement(part(node, "consequence")), []
         if alternative := node.child_by_field_name("alternative"):
             otherwise = self._statement(alternative)
-        return [If(test, then, otherwise)]
+        return [*before, If(test, then, otherwise)]
 
     def _do_switch_expression(self, node: Node) -> Block:
-        subject, before = self.value(part(node, "condition")), []
+        subject, before = self.value(part(node, "condition")), self.hoisted()
         if not isinstance(subject.node, ast.Name):
             before.append(assignment(name := self.scope.names.claim("selector"), subject))
             subject = named(name, subject.type)
@@ -233,22 +236,31 @@ class Statements(Expressions):
 
     # Loops
 
-    def _loop(self, node: Node, header: str, step: Block) -> Block:
+    def _loop(self, node: Node, header: str, step: Block, entry: Block | None = None) -> Block:
         target, self._label = Target(self._label, is_loop=True), None
         self._targets.append(target)
-        body = self._statement(part(node, "body"))
+        body = [*(entry or []), *self._statement(part(node, "body"))]
         self._targets.pop()
         return blocks.loop(header, body, step, target, self.scope.names.claim)
 
     def _do_while_statement(self, node: Node) -> Block:
-        return self._loop(node, f"while {self.test(part(node, 'condition')).code}", [])
+        return self._while(node, [])
+
+    def _while(self, node: Node, step: Block) -> Block:
+        condition = node.child_by_field_name("condition")
+        if condition is None or assigned_names(condition):
+            return self._loop(node, "while True", step, self._exit(condition) if condition else [])
+        return self._loop(node, f"while {self.test(condition).code}", step)
+
+    def _exit(self, condition: Node) -> Block:
+        finished = operators.negation(self.test(condition))
+        return [*self.hoisted(), If(finished, [Jump("break", None)], [])]
 
     def _do_do_statement(self, node: Node) -> Block:
-        finished = operators.negation(self.test(part(node, "condition")))
-        return self._loop(node, "while True", [If(finished, [Jump("break", None)], [])])
+        return self._loop(node, "while True", self._exit(part(node, "condition")))
 
     def _do_enhanced_for_statement(self, node: Node) -> Block:
-        items, type_ = self.value(part(node, "value")), self.op.read_type(part(node, "type"))
+        items, type_ = self.value_alone(part(node, "value")), self.op.read_type(part(node, "type"))
         if items.type.name != "array" or type_ not in (INFERRED, items.type.elements[0]):
             raise Refusal(f"cannot loop over {items.type} with a variable of type {type_}")
         with self.scope.block():
@@ -265,10 +277,8 @@ class Statements(Expressions):
                 )
             if header := self._counting(node, start):
                 return self._loop(node, header, [])
-            test = node.child_by_field_name("condition")
-            header = f"while {self.test(test).code if test else True}"
             step = [line for n in node.children_by_field_name("update") for line in self.effect(n)]
-            return start + self._loop(node, header, step)
+            return start + self._while(node, step)
 
     def _counting(self, node: Node, start: Block) -> str | None:
         """The header of a `for` over a range, if that is what this loop is."""
@@ -279,7 +289,11 @@ class Statements(Expressions):
             return None
         name, first, test = name_of(declarators[0]), start[0], bare(test)
         assert isinstance(first, Line) and first.value and first.target
-        if test.type != "binary_expression" or text(part(test, "left")) != name:
+        if (
+            test.type != "binary_expression"
+            or text(part(test, "left")) != name
+            or assigned_names(test)
+        ):
             return None
         symbol, limit = text(part(test, "operator")), part(test, "right")
         step, stop, begin = self._step(updates[0], name), self.value(limit), first.value
@@ -291,9 +305,9 @@ class Statements(Expressions):
             symbol in (("<", "<=") if step > 0 else (">", ">=") if step < 0 else ())
             and begin.type in (INT, LONG)
             and stop.type.is_integer
-            and stop.is_pure
             and is_steady
-            and not any(inner.type == "method_invocation" for inner in walk(limit) if self.writes)
+            # A call in the body may change a field that the limit reads.
+            and not ("self." in stop.code and self._may_change_fields(part(node, "body")))
         ):
             return None
         if symbol.endswith("="):
@@ -310,9 +324,14 @@ class Statements(Expressions):
         arguments = arguments if step != 1 else arguments[begin.code == "0" : 2]
         return f"for {first.target} in range({', '.join(arguments)})"
 
+    def _may_change_fields(self, body: Node) -> bool:
+        called = {name_of(node) for node in walk(body) if node.type == "method_invocation"}
+        bodies = [body, *(each.body for each in self.op.methods if called and each.body)]
+        return any(assigned_names(each) & self.op.fields.keys() for each in bodies)
+
     def _step(self, update: Node, name: str) -> int:
         """The constant that `update` adds to a counter, or 0."""
-        if update.type not in _ASSIGNMENTS or text(parts(update)[0]) != name:
+        if update.type not in _ASSIGNMENTS or list(map(text, assignments(update))) != [name]:
             return 0
         if update.type == "update_expression":
             return 1 if "++" in text(update) else -1

@@ -24,8 +24,6 @@ class Value:
     # The value itself, for a constant expression.
     known: Any = None
     is_literal: bool = False
-    # Whether it assigns nothing, and so may be evaluated twice.
-    is_pure: bool = True
     size: int = 1
     # For an integer, a range narrower than its type's. It saves wrapping what cannot overflow.
     range: tuple[int, int] | None = None
@@ -76,8 +74,6 @@ def build(template: str, type_: Type, *operands: Value) -> Value:
             return used[-1].node
 
     node = Substitute().visit(ast.parse(template, mode="eval").body)
-    if any(sum(use is value for use in used) != 1 for value in operands if not value.is_pure):
-        raise Refusal("an operand here assigns to a variable. Do that in a statement of its own")
     known = None
     if all(operand.known is not None for operand in operands):
         known = _evaluate(template, {name: value.known for name, value in by_name.items()})
@@ -88,7 +84,7 @@ def combined(node: ast.expr, type_: Type, operands: list[Value], known: Any = No
     size = 1 + sum(operand.size for operand in operands)
     if size > _MAX_SIZE:
         raise Refusal("this expression is too large. Split it into statements")
-    return Value(node, type_, known, is_pure=all(each.is_pure for each in operands), size=size)
+    return Value(node, type_, known, size=size)
 
 
 @functools.cache
@@ -135,7 +131,7 @@ def convert(value: Value, type_: Type) -> Value:
     if value.fits(type_.bounds):
         return replace(value, type=type_, range=value.bounds, unwrapped=None)
     if type_ == CHAR:
-        return build("a & 0xFFFF", type_, value.unwrapped or value)
+        return build("a % 65536", type_, value.unwrapped or value)
     return with_bits("wrap", type_, value.unwrapped or value)
 
 
