@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 import nd4jops
-from nd4jops._cli import console
+from nd4jops._cli import console, convert, doctor, info, jvm, pipeline, run
 
 
 class _PlainErrors(TyperGroup):
@@ -51,6 +51,14 @@ def _options(
       nd4jops convert weights.bin weights.npy
       nd4jops check
     """
+
+
+app.command("run")(run.command)
+app.command("convert")(convert.command)
+app.command("info")(info.command)
+app.command("pipeline")(pipeline.command)
+app.command("doctor")(doctor.command)
+app.add_typer(jvm.app, name="jvm")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

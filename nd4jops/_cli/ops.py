@@ -91,10 +91,9 @@ def load_op(source: OpFile, values: Sequence[Any] = (), nd4j_version: str | None
     """A user's op, built with these constructor arguments."""
     if not source.is_java:
         return construct(load_definition(source), values)
-    from nd4jops import jvm
+    from nd4jops._backends import jvm
 
-    connection = jvm.connect() if nd4j_version is None else jvm.connect(nd4j_version)
-    return connection.load_op(source.path, *values, class_name=source.name)
+    return jvm.load_op(source.path, *values, class_name=source.name, version=nd4j_version)
 
 
 def load_definition(source: OpFile) -> Any:

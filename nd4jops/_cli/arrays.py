@@ -1,0 +1,79 @@
+"""Arrays as they are named at a shell, `FILE` or `FILE.npz:NAME`, and as they are printed."""
+
+import math
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nd4jops._cli import console
+
+if TYPE_CHECKING:
+    from nd4jops._dtypes import Array
+    from nd4jops._files.reading import Contents
+
+FILE_HELP = "An ND4J file, a DL4J zip, .npy, .npz (FILE.npz:NAME picks one array), CSV or TSV."
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def contents(spec: str | Path) -> "Contents":
+    """What a file holds, mapped where its format allows."""
+    from nd4jops._files import reading
+
+    path, _, member = str(spec).rpartition(":")
+    if os.path.exists(spec) or not os.path.isfile(path):
+        return reading.read(spec, "if possible")
+    return reading.read(path, "if possible", member)
+
+
+def read(spec: str | Path) -> "Array":
+    arrays = contents(spec).arrays
+    if len(arrays) > 1:
+        choices = " or ".join(f"{spec}:{name}" for name in arrays)
+        console.fail(f"{spec} holds several arrays. Pass {choices}.")
+    return arrays.popitem()[1]
+
+
+def write(path: Path, arrays: "dict[str, Array]", nd4j_version: str | None = None) -> None:
+    """Save one array, or several to an .npz. An array named "" needs no name."""
+    from nd4jops._files import writing
+
+    with console.progress(f"Writing {path}", sum(a.size for a in arrays.values())) as update:
+
+        def advance(count: int) -> None:
+            update(advance=count)
+
+        keeps_names = "" not in arrays and writing.choose_format(path, nd4j_version) == ".npz"
+        if len(arrays) > 1 or keeps_names:
+            writing.save_named(path, arrays, advance)
+        else:
+            writing.write(path, next(iter(arrays.values())), nd4j_version, advance)
+
+
+def print_rows(array: "Array") -> None:
+    """Print every element: a matrix as CSV, a vector one to a line, higher ranks by matrices."""
+    width = array.shape[-1] if array.ndim > 1 else 1
+    page = math.prod(array.shape[-2:])
+    # NumPy's scalars print the fewest digits that tell them apart in their own type.
+    for count, element in enumerate(array.flat, 1):
+        end = "," if count % width else "\n" if count % page or count == array.size else "\n\n"
+        sys.stdout.write(f"{element!s}{end}")
+
+
+def to_json(array: "Array") -> Any:
+    """Nested lists. JSON has no NaN or infinity, so those are strings; complex is [re, im]."""
+    import numpy as np
+
+    from nd4jops import _dtypes
+
+    if array.dtype.kind == "c":
+        array = np.stack([array.real, array.imag], axis=-1)
+    if _dtypes.kind(array.dtype) != "f":
+        return array.tolist()
+    wide = array.astype(np.float64)
+    spelled = wide.astype(object)
+    for word, where in (("NaN", np.isnan), ("Infinity", np.isposinf), ("-Infinity", np.isneginf)):
+        spelled[where(wide)] = word
+    return spelled.tolist()

@@ -1,0 +1,41 @@
+"""`nd4jops convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nd4jops._cli import arrays
+
+
+def command(
+    source: Annotated[str, typer.Argument(metavar="IN", help=arrays.FILE_HELP)],
+    target: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT",
+            help="Its suffix sets the format: .npy, .npz, .bin (ND4J binary), .txt (ND4J text), "
+            ".csv or .tsv.",
+        ),
+    ],
+    nd4j: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION", help="The ND4J that must read OUT: 1.0.0-M2.1, 0.9.1 or 0.7.2."
+        ),
+    ] = None,
+) -> None:
+    """Write an array in another format.
+
+    \b
+    Examples:
+      nd4jops convert model.zip weights.npy
+      nd4jops convert table.csv table.bin --nd4j 0.9.1
+      nd4jops convert results.npz:index index.csv
+    """
+    from nd4jops._files import writing
+
+    if writing.choose_format(target, nd4j) == ".npz":
+        arrays.write(target, arrays.contents(source).arrays)
+    else:
+        arrays.write(target, {"": arrays.read(source)}, nd4j)

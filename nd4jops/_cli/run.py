@@ -1,0 +1,258 @@
+"""`nd4jops run`."""
+
+import contextlib
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import nd4jops
+from nd4jops._cli import arrays, console, ops
+from nd4jops._cli.conditions import parse_condition
+
+
+def command(
+    op: Annotated[
+        str,
+        Argument(
+            metavar="OP",
+            help="argmax, argmin, argamax, argamin, argminmax, first_index, last_index, cumsum, "
+            "cumprod, logcumsumexp, cummax, cummin, linear_recurrence, ND4J's class for one of "
+            "them (IAMax), my_op.py:Name or MyOp.java.",
+        ),
+    ],
+    file: Annotated[str, Argument(metavar="FILE", help=arrays.FILE_HELP)],
+    second: Annotated[
+        str | None, Argument(metavar="[FILE2]", help="The y of a pairwise op.")
+    ] = None,
+    axis: Annotated[
+        list[int] | None,
+        Option(
+            metavar="N",
+            help="Repeat it for several. By default the whole array, or axis 0 for "
+            "linear_recurrence and --running.",
+        ),
+    ] = None,
+    backend: Annotated[
+        str | None, Option(metavar="B", help="native, reference, jvm, or jvm:VERSION.")
+    ] = None,
+    threads: Annotated[int | None, Option(metavar="N", help="The most threads to use.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="OUT", help="Save the result, in the suffix's format."),
+    ] = None,
+    as_json: arrays.JsonOption = False,
+    arg: ops.ArgOption = None,
+    running: Annotated[
+        bool, Option("--running", help="Give an index op's value and index after each element.")
+    ] = False,
+    keepdims: Annotated[bool, Option("--keepdims", help="Keep the reduced axes.")] = False,
+    nan: Annotated[
+        Literal["propagate", "skip"] | None, Option(help="By default NaN propagates.")
+    ] = None,
+    ties: Annotated[
+        Literal["first", "last"] | None, Option(help="By default the first of equals wins.")
+    ] = None,
+    condition: Annotated[
+        str | None,
+        Option(metavar="TEST", help="For first_index and last_index: '> 0.5', 'isNan()'."),
+    ] = None,
+    exclusive: Annotated[
+        bool, Option("--exclusive", help="Leave each element out of its own result.")
+    ] = False,
+    reverse: Annotated[bool, Option("--reverse", help="Scan from the end.")] = False,
+    include_initial: Annotated[
+        bool, Option("--include-initial", help="Start the result with the identity.")
+    ] = False,
+    resets: Annotated[
+        str | None, Option(metavar="FILE", help="True or 1 where a scan starts afresh.")
+    ] = None,
+    dtype: Annotated[str | None, Option(metavar="TYPE", help="A scan's result type.")] = None,
+    a: Annotated[
+        str | None,
+        Option("--a", metavar="NUMBER|FILE", help="For linear_recurrence: h = a * h + x."),
+    ] = None,
+    initial: Annotated[
+        str | None, Option(metavar="NUMBER|FILE", help="For linear_recurrence: the first h.")
+    ] = None,
+) -> None:
+    """Run a built-in, or an op of your own, on a file.
+
+    \b
+    Examples:
+      nd4jops run argamax coefficients.bin
+      nd4jops run argmax scores.csv --axis 1 --nan skip --json
+      nd4jops run first_index signal.npy --condition '> 0.5'
+      nd4jops run cumsum huge.npy --axis 0 -o totals.npy
+      nd4jops run argmin x.npy --backend jvm:0.9.1
+      nd4jops run my_op.py:LargestGap x.npy y.npy
+      nd4jops run MyOp.java x.npy --arg 0.5
+    """
+    from nd4jops._files import writing
+
+    if output is not None:
+        if as_json:
+            console.fail("--json prints the result and -o saves it. Pass one of them.")
+        writing.choose_format(output)
+    given = {
+        "y": second,
+        "axis": axis and (axis[0] if len(axis) == 1 else tuple(axis)),
+        "backend": backend,
+        "threads": threads,
+        "keepdims": keepdims,
+        "nan": nan,
+        "ties": ties,
+        "condition": condition,
+        "exclusive": exclusive,
+        "reverse": reverse,
+        "include_initial": include_initial,
+        "resets": resets,
+        "dtype": dtype,
+        "a": a,
+        "initial": initial,
+    }
+    options = {name: v for name, v in given.items() if v is not None and v is not False}
+    source = ops.locate(op)
+    function = _function(source, running, bool(arg))
+    _check_options(op, function, options)
+    names = _RESULT_NAMES.get(function.__name__)
+    if output is not None and names and function.__name__ != "index_reduce":
+        writing.require_npz(output, list(names))
+    options["x"] = arrays.read(file)
+    options.update(
+        {name: read(options[name]) for name, read in _READERS.items() if name in options}
+    )
+
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, ops.OpFile):
+            version = backend.partition(":")[2] if backend else None
+            options["op"] = ops.load_op(source, ops.parse_values(arg), version or None)
+            stack.enter_context(ops.blame(source.path))
+            if source.is_java and backend and backend.partition(":")[0] == "jvm":
+                del options["backend"]  # The op brings its own JVM, of that version.
+        elif running:
+            options["op"] = _running_op(source, options)
+        stack.enter_context(console.progress(f"Running {op}"))
+        if output is not None and "out" in inspect.signature(function).parameters:
+            _scan_to_disk(function, options, output)
+            return
+        answer = function(**options)
+    is_scan = not isinstance(source, ops.OpFile) and source.is_scan
+    results = dict(zip(names, answer, strict=True)) if names else {_MAIN[is_scan]: answer}
+    _deliver(results, function.__name__ == "index_reduce", output, as_json)
+
+
+_MAIN = {False: "index", True: "value"}
+_RESULT_NAMES = {
+    "argminmax": ("argmin", "argmax"),
+    **dict.fromkeys(("cummax", "cummin", "index_scan", "index_reduce"), ("value", "index")),
+}
+
+
+def _function(source: Any, running: bool, has_arguments: bool) -> Callable[..., Any]:
+    if isinstance(source, ops.OpFile):
+        name = "index_scan" if running else "index_reduce"
+    elif has_arguments:
+        console.fail(f"--arg is for your own ops. See `nd4jops run --help` for {source.name}'s.")
+    elif running and (source.is_scan or not source.classes):
+        console.fail(f"{source.name} takes no --running.")
+    else:
+        name = "index_scan" if running else source.name
+    function: Callable[..., Any] = getattr(nd4jops, name)
+    return function
+
+
+def _running_op(builtin: Any, options: dict[str, Any]) -> Any:
+    definition = getattr(nd4jops, builtin.classes[0])
+    if builtin.op is not None:
+        return definition()
+    return definition(None, options.pop("condition"))
+
+
+def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """The function's signature says which options an op has."""
+
+    def flag(name: str) -> str:
+        return "second file" if name == "y" else "--" + name.replace("_", "-")
+
+    parameters = inspect.signature(function).parameters
+    known = [name for name in parameters if name not in ("x", "op", "out")]
+    needed = [name for name in known if parameters[name].default is inspect.Parameter.empty]
+    builtin = ops.find_builtin(op)
+    if builtin and builtin.name.endswith("_index") and "condition" not in known:
+        known, needed = [*known, "condition"], ["condition"]
+    for name in options:
+        if name not in known:
+            flags = ", ".join(flag(name) for name in known if name != "y")
+            console.fail(f"{op} takes no {flag(name)}. Its options are {flags}.")
+    for name in needed:
+        if name not in options:
+            console.fail(f"{op} needs {flag(name)}. See `nd4jops run --help`.")
+
+
+def _number_or_array(text: str) -> Any:
+    value = ops.parse_value(text)
+    return value if isinstance(value, int | float) else arrays.read(text)
+
+
+def _read_resets(spec: str) -> Any:
+    resets = arrays.read(spec)
+    if resets.dtype.kind == "b":
+        return resets
+    if not ((resets == 0) | (resets == 1)).all():
+        console.fail(f"{spec} has values other than 0 and 1. Put 1 where a scan starts afresh.")
+    return resets != 0
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "y": arrays.read,
+    "condition": parse_condition,
+    "resets": _read_resets,
+    "a": _number_or_array,
+    "initial": _number_or_array,
+}
+
+
+def _scan_to_disk(function: Callable[..., Any], options: dict[str, Any], output: Path) -> None:
+    """Scan straight into a mapped file, so that the result need not fit in memory."""
+    import numpy as np
+
+    from nd4jops._files import writing
+    from nd4jops._functions.arguments import normalise_axes
+
+    x, axis = options["x"], options.get("axis")
+    shape = [x.size] if axis is None else list(x.shape)
+    if options.get("include_initial"):
+        shape[normalise_axes(axis, len(shape))[0]] += 1
+    dtype = function(np.empty(0, x.dtype), dtype=options.get("dtype"), backend="reference").dtype
+    with writing.mapped_output(output, tuple(shape), dtype) as out:
+        function(**options, out=out)
+
+
+def _deliver(
+    results: dict[str, Any], is_reduction: bool, output: Path | None, as_json: bool
+) -> None:
+    import numpy as np
+
+    results = {name: np.asarray(result) for name, result in results.items()}
+    shape = next(iter(results.values())).shape
+    if as_json:
+        fields = {name: arrays.to_json(result) for name, result in results.items()}
+        print(json.dumps({"shape": shape, **fields}, allow_nan=False))
+        return
+    if is_reduction and (output is None or output.suffix.lower() != ".npz"):
+        del results["value"]  # Like a built-in, a user's reduction answers with its index.
+    if output is not None:
+        arrays.write(output, results)
+    elif len(results) > 1 and len(shape) < 2:
+        print(",".join(results))
+        for row in zip(*(result.flat for result in results.values()), strict=True):
+            print(",".join(map(str, row)))
+    else:
+        for name, result in results.items():
+            if len(results) > 1:
+                print(f"# {name}")
+            arrays.print_rows(result)

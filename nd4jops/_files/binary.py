@@ -1,0 +1,180 @@
+"""The format of `Nd4j.write` and `Nd4j.saveBinary`, in its three generations.
+
+Everything is big-endian. A buffer is an allocation mode, a count, a type name and the elements.
+An array is a buffer that describes its shape, then a buffer of data. ND4J 0.4 had bare integers
+in place of the first.
+"""
+
+import math
+import re
+import struct
+from typing import IO
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, warn
+from nd4jops._files import raw
+from nd4jops._files.raw import Layout
+
+_UNSIGNED, _EMPTY = 1 << 23, 1 << 3
+# Each type name with its NumPy type, and the flags that stand for it in a 1.0 shape buffer.
+_TYPES: dict[str, tuple[DType, int]] = {
+    "BFLOAT16": (_dtypes.BFLOAT16, 1 << 11),
+    "HALF": (np.dtype("f2"), 1 << 12),
+    "FLOAT": (np.dtype("f4"), 1 << 13),
+    "DOUBLE": (np.dtype("f8"), 1 << 14),
+    "BYTE": (np.dtype("i1"), 1 << 15),
+    "SHORT": (np.dtype("i2"), 1 << 16),
+    "INT": (np.dtype("i4"), 1 << 17),
+    "LONG": (np.dtype("i8"), 1 << 18),
+    "UBYTE": (np.dtype("u1"), 1 << 15 | _UNSIGNED),
+    "UINT16": (np.dtype("u2"), 1 << 16 | _UNSIGNED),
+    "UINT32": (np.dtype("u4"), 1 << 17 | _UNSIGNED),
+    "UINT64": (np.dtype("u8"), 1 << 18 | _UNSIGNED),
+    "BOOL": (np.dtype("?"), 1 << 19),
+}
+_NAMES = {dtype: name for name, (dtype, _) in _TYPES.items()}
+_COUNT_FORMATS = {
+    "DIRECT": ">i",
+    "HEAP": ">i",
+    "JAVACPP": ">i",
+    "LONG_SHAPE": ">q",
+    "MIXED_DATA_TYPES": ">q",
+}
+_LONGEST_NAME = 32
+
+
+def _string(text: str) -> bytes:
+    return struct.pack(">H", len(text)) + text.encode()
+
+
+def recognises(head: bytes) -> bool:
+    """There is no magic number, but a file begins with a known mode or with a small rank."""
+    modes = [_string(mode) for mode in _COUNT_FORMATS]
+    if len(head) > 1 and any(mode.startswith(head[: len(mode)]) for mode in modes):
+        return True
+    return re.match(rb"(?s)\0\0\0[\1-\x20](.{8})+\0(\5float|\6double)", head) is not None
+
+
+def read_layout(stream: IO[bytes], size: int, label: str) -> Layout:
+    first = raw.take(stream, 2)
+    if first == b"\0\0":
+        return _read_bare_layout(stream, label)
+    count, name = _read_buffer_header(stream, first)
+    if name not in ("INT", "LONG") or not 4 <= count <= 2 * raw.MAX_RANK + 4:
+        raise FileFormatError(
+            f"the shape is stored as {count:,} of {name}, so the header is damaged or the rank is "
+            f"over the limit of {raw.MAX_RANK}."
+        )
+    is_legacy = name == "INT"
+    rank, *words = _read_numbers(stream, f">{count}{'i' if is_legacy else 'q'}")
+    # Early betas of 1.0 gave rank 0 a buffer with room for one axis.
+    if count != 2 * rank + 4 and (rank, count) != (0, 6):
+        raise FileFormatError(f"the header has rank {rank} in {count} numbers, so it is damaged.")
+    shape, strides, extra = tuple(words[:rank]), tuple(words[rank : 2 * rank]), words[-3]
+    raw.require_shape(shape)
+    if is_legacy:
+        count, name = _read_buffer_header(stream)
+        title = "ND4J binary (0.4.0 to 0.9)"
+        return Layout(title, _stored_type(name), shape, strides, stream.tell(), count, extra)
+    if extra & _EMPTY and rank == 0:
+        shape, strides = (0,), (1,)
+    if extra & _EMPTY and rank == 0 and stream.tell() == size:
+        # Nd4j.empty(type) has no data buffer, so only the flags tell its type.
+        names = {flags: name for name, (_, flags) in _TYPES.items()}
+        count, name = 0, names.get(extra & ~_EMPTY, f"number {extra}")
+    else:
+        count, name = _read_buffer_header(stream)
+    return Layout("ND4J binary (1.0)", _stored_type(name), shape, strides, stream.tell(), count)
+
+
+def _read_bare_layout(stream: IO[bytes], label: str) -> Layout:
+    (rank,) = _read_numbers(stream, ">H")
+    words = _read_numbers(stream, f">{2 * rank}i")
+    shape, strides = words[:rank], words[rank:]
+    raw.require_shape(shape)
+    _read_string(stream)  # The process's float type, which the buffer's own overrides.
+    if (field := _read_string(stream)) != "real":
+        raise FileFormatError(f"the array is {field!r}. Only ND4J's real arrays can be read.")
+    count, name = _read_buffer_header(stream)
+    # This generation wrote INT buffers as floats.
+    dtype = _stored_type("FLOAT" if name == "INT" else name)
+    if count > math.prod(shape):
+        warn(
+            f"{label} was saved from a view, and ND4J 0.4 did not store where a view begins. "
+            "It is read from the start of its buffer, as ND4J reads it."
+        )
+    return Layout("ND4J binary (before 0.4.0)", dtype, shape, strides, stream.tell(), count)
+
+
+def _read_numbers(stream: IO[bytes], pattern: str) -> tuple[int, ...]:
+    return struct.unpack(pattern, raw.take(stream, struct.calcsize(pattern)))
+
+
+def _read_string(stream: IO[bytes], prefix: bytes | None = None) -> str:
+    length = int.from_bytes(prefix or raw.take(stream, 2), "big")
+    if length > _LONGEST_NAME:
+        raise FileFormatError(f"the header has a name of {length} bytes, so it is damaged.")
+    return raw.take(stream, length).decode("ascii", "backslashreplace")
+
+
+def _read_buffer_header(stream: IO[bytes], prefix: bytes | None = None) -> tuple[int, str]:
+    mode = _read_string(stream, prefix)
+    if mode not in _COUNT_FORMATS:
+        raise FileFormatError(f"{mode!r} is none of ND4J's allocation modes: the file is damaged.")
+    (count,) = _read_numbers(stream, _COUNT_FORMATS[mode])
+    if count < 0:
+        raise FileFormatError(f"the header counts {count} elements, so it is damaged.")
+    return count, _read_string(stream)
+
+
+def _stored_type(name: str) -> DType:
+    if name == "COMPRESSED":
+        raise FileFormatError(
+            "the array is compressed by one of ND4J's codecs. In Java, save "
+            "Nd4j.getCompressor().decompress(array) instead."
+        )
+    if name not in _TYPES:
+        raise FileFormatError(f"the elements have type {name!r}, which is not a numeric type.")
+    return _TYPES[name][0].newbyteorder(">")
+
+
+def write(stream: IO[bytes], x: Array, is_legacy: bool, progress: raw.Progress) -> None:
+    """Write `x` in C order. For the legacy versions it has at least two axes and one element."""
+    dtype = _dtypes.native(x.dtype)
+    if dtype not in _NAMES:
+        raise InvalidTypeError(f"ND4J has no type for {dtype}. Save it as .npy.")
+    if is_legacy:
+        dtype = _legacy_type(x)
+    name = _NAMES[dtype]
+    strides = raw.dense_strides(x.shape) if x.size else (0,) * x.ndim
+    extra = 0 if is_legacy else _TYPES[name][1] | (0 if x.size else _EMPTY)
+    words = [x.ndim, *x.shape, *strides, extra, int(x.size > 0), ord("c")]
+    mode, word = ("JAVACPP", "INT") if is_legacy else ("MIXED_DATA_TYPES", "LONG")
+    stream.write(_buffer_header(mode, len(words), word))
+    stream.write(np.array(words, _stored_type(word)).tobytes())
+    stream.write(_buffer_header(mode, x.size, name))
+    raw.write(stream, x, _stored_type(name), progress)
+
+
+def _buffer_header(mode: str, count: int, name: str) -> bytes:
+    return _string(mode) + struct.pack(_COUNT_FORMATS[mode], count) + _string(name)
+
+
+def _legacy_type(x: Array) -> DType:
+    """The float type that holds every element exactly, as the old versions have no others."""
+    if x.size >= 2**31:
+        raise InvalidValueError(
+            f"ND4J 0.7.2 and 0.9.1 count elements in 32 bits, and the array has {x.size:,}. "
+            "Save it in parts, or for 1.0.0-M2.1."
+        )
+    if _dtypes.kind(x.dtype) == "f":
+        return np.dtype(f"f{max(x.itemsize, 4)}")
+    if x.itemsize == 8 and max(int(x.max()), -int(x.min())) > 2**53:
+        raise InvalidValueError(
+            "ND4J 0.7.2 and 0.9.1 hold only floats, which would round integers beyond 2**53. "
+            "Convert the array to float64 to accept that, or save it for 1.0.0-M2.1."
+        )
+    return _dtypes.FLOAT64

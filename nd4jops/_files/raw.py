@@ -1,0 +1,135 @@
+"""Elements as they lie in a binary file: where they are, and how to read, map or write them."""
+
+import math
+import mmap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, TypeAlias
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import FileFormatError, warn
+
+MAX_RANK = 32
+_READ_BYTES = 1 << 24
+_BLOCK_ELEMENTS = 1 << 18
+
+#: Told the number of elements written since its last call.
+Progress: TypeAlias = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a header says. All but `start` count elements."""
+
+    format: str
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    #: The byte at which the stored elements begin, and their number.
+    start: int
+    count: int
+    #: The stored element that is the array's first.
+    offset: int = 0
+
+
+def require_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) > MAX_RANK:
+        raise FileFormatError(f"the rank is {len(shape)}, and the limit is {MAX_RANK}.")
+    # NumPy multiplies the other extents of an empty array too, by up to 32 bytes an element.
+    if any(extent < 0 for extent in shape) or math.prod(filter(None, shape)) >= 2**58:
+        raise FileFormatError(f"the header gives the impossible shape {shape}, so it is damaged.")
+
+
+def dense_strides(shape: tuple[int, ...], order: str = "C") -> tuple[int, ...]:
+    if order == "F":
+        return tuple(math.prod(shape[:axis]) for axis in range(len(shape)))
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def take(stream: IO[bytes], size: int) -> bytes:
+    """The next `size` bytes of a header."""
+    data = stream.read(size)
+    if len(data) < size:
+        raise FileFormatError("the file is cut off inside its header. Copy it again.")
+    return data
+
+
+def read(stream: IO[bytes], size: int, layout: Layout, mapped: bool, label: str) -> Array:
+    """The array in a stream of `size` bytes, which stands just after its header."""
+    needed, held = layout.count * layout.dtype.itemsize, size - layout.start
+    if needed > held:
+        raise FileFormatError(
+            f"the header promises {needed:,} bytes of data, but only {held:,} follow it. "
+            "The file is cut off or damaged: copy it again."
+        )
+    _require_inside(layout)
+    if held > needed:
+        warn(
+            f"{label} has {held - needed:,} bytes after its array, which are ignored. If ND4J "
+            "wrote it from a view, the values are scrambled: write view.dup('c') instead."
+        )
+    if not math.prod(layout.shape):
+        return np.empty(layout.shape, _dtypes.native(layout.dtype))
+    if mapped:
+        whole = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return _arrange(np.frombuffer(whole, layout.dtype, layout.count, layout.start), layout)
+    return _arrange(_read_elements(stream, layout), layout)
+
+
+def _require_inside(layout: Layout) -> None:
+    """Each element of the array must be a stored element of its own."""
+    if not math.prod(layout.shape):
+        return
+    span, overlaps = 1, False
+    for stride, extent in sorted(zip(layout.strides, layout.shape, strict=True)):
+        if extent > 1:
+            overlaps |= stride < span
+            span += stride * (extent - 1)
+    if overlaps or layout.offset < 0 or layout.offset + span > layout.count:
+        raise FileFormatError(
+            f"shape {layout.shape} with strides {layout.strides} and offset {layout.offset} does "
+            f"not fit the {layout.count:,} stored elements, so the header is damaged."
+        )
+
+
+def _read_elements(stream: IO[bytes], layout: Layout) -> Array:
+    data = np.empty(layout.count * layout.dtype.itemsize, np.uint8)
+    for start in range(0, data.size, _READ_BYTES):
+        block = data[start : start + _READ_BYTES]
+        if stream.readinto(block) != block.size:  # type: ignore[attr-defined]
+            raise FileFormatError("the file is cut off inside its data. Copy it again.")
+    if layout.dtype.kind == "b":
+        np.minimum(data, 1, out=data)
+    elements = data.view(_dtypes.native(layout.dtype))
+    return elements if layout.dtype.isnative else elements.byteswap(inplace=True)
+
+
+def _arrange(elements: Array, layout: Layout) -> Array:
+    # The stride of an axis of length 1 is arbitrary, and may not fit NumPy's integers.
+    width = elements.itemsize
+    strides = [
+        stride * width if extent > 1 else width
+        for stride, extent in zip(layout.strides, layout.shape, strict=True)
+    ]
+    return np.ndarray(layout.shape, elements.dtype, elements, layout.offset * width, strides)
+
+
+def blocks(x: Array, dtype: DType) -> Iterator[Array]:
+    """The elements in C order as `dtype`, a few at a time. Each block overwrites the last."""
+    yield from np.nditer(  # type: ignore[misc]
+        x,
+        flags=["external_loop", "buffered", "zerosize_ok"],
+        op_dtypes=[dtype],
+        casting="unsafe",
+        order="C",
+        buffersize=_BLOCK_ELEMENTS,
+    )
+
+
+def write(stream: IO[bytes], x: Array, dtype: DType, progress: Progress) -> None:
+    for block in blocks(x, _dtypes.native(dtype)):
+        stream.write((block if dtype.isnative else block.byteswap()).tobytes())
+        progress(block.size)

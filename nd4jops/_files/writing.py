@@ -1,0 +1,169 @@
+"""Choosing a format from a file's name, and writing it whole or not at all."""
+
+import contextlib
+import errno
+import math
+import mmap
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import to_numpy
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._files import archive, binary, npy, raw, table, text
+from nd4jops._files.reading import PathLike, require_path
+from nd4jops._storage import atomic_write
+
+_SUFFIXES = (".npy", ".npz", ".bin", ".txt", ".csv", ".tsv")
+_LEGACY_VERSIONS = ("0.7.2", "0.9.1")
+
+
+@names_errors
+def save(path: PathLike, x: Any, *, nd4j_version: str | None = None) -> None:
+    """Write an array. Until it is complete, an existing file stays as it was.
+
+    >>> save("totals.npy", [1, 3, 6])
+
+    Args:
+        path: The suffix sets the format: .npy, .npz, .bin (ND4J binary), .txt (ND4J text), .csv
+            or .tsv. With `nd4j_version`, another suffix means ND4J binary.
+        nd4j_version: The ND4J that must read the file: "1.0.0-M2.1", "0.9.1" or "0.7.2". The old
+            two have only floats and at least two axes, so a vector is saved as one row.
+    """
+    write(path, x, nd4j_version)
+
+
+def _unwatched(count: int) -> None:
+    """Progress that nobody follows."""
+
+
+def choose_format(path: PathLike, version: str | None = None) -> str:
+    """The suffix of the format to write. It fails early where the file cannot be written."""
+    name = require_path(path)
+    suffix = os.path.splitext(name)[1].lower()
+    if version is not None:
+        from nd4jops._jvm import jars
+
+        jars.require_version(version)
+    if suffix not in _SUFFIXES:
+        if version is None or suffix in (".zip", ".gz"):
+            raise InvalidValueError(
+                f"the name {name!r} does not tell the format. End it in .npy, .npz, .bin (ND4J "
+                "binary), .txt (ND4J text), .csv or .tsv."
+            )
+        suffix = ".bin"
+    readable = (".bin", ".txt") if version in _LEGACY_VERSIONS else (".bin", ".txt", ".npy")
+    if version is not None and suffix not in readable:
+        raise InvalidValueError(f"{suffix} is not a format for ND4J {version}. Use .bin.")
+    if os.path.exists(name) and not os.path.isfile(name):
+        raise InvalidValueError(f"{name} is a folder, a pipe or a device. Name an ordinary file.")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(name))):
+        raise FileNotFoundError(errno.ENOENT, "No such folder", os.path.dirname(name))
+    return suffix
+
+
+def write(
+    path: PathLike, x: Any, version: str | None = None, progress: raw.Progress = _unwatched
+) -> None:
+    suffix = choose_format(path, version)
+    x = _storable(x, "x")
+    is_legacy = version in _LEGACY_VERSIONS
+    if is_legacy:
+        if not x.size:
+            raise InvalidValueError(f"ND4J {version} has no empty arrays. Save it for 1.0.0-M2.1.")
+        x = np.atleast_2d(x)
+    is_exotic = x.dtype.kind not in "biuf" or _dtypes.is_extended(x.dtype)
+    if version is not None and suffix == ".npy" and is_exotic:
+        raise InvalidTypeError(f"ND4J {version} cannot read {x.dtype} from a .npy file.")
+    with _replacing(path) as stream:
+        match suffix:
+            case ".npy":
+                npy.write(stream, x, progress)
+            case ".npz":
+                archive.write(stream, {"arr_0": x}, progress)
+            case ".bin":
+                binary.write(stream, x, is_legacy, progress)
+            case ".txt":
+                text.write(stream, x, version, progress)
+            case _:
+                table.write(stream, x, "," if suffix == ".csv" else "\t", progress)
+
+
+def save_named(
+    path: PathLike, arrays: Mapping[str, Any], progress: raw.Progress = _unwatched
+) -> None:
+    """Write several arrays to one .npz."""
+    require_npz(path, list(arrays))
+    stored = {name: _storable(array, name) for name, array in arrays.items()}
+    with _replacing(path) as stream:
+        archive.write(stream, stored, progress)
+
+
+def require_npz(path: PathLike, names: list[str]) -> None:
+    if choose_format(path) != ".npz":
+        raise InvalidValueError(
+            f"{os.fspath(path)} cannot hold several arrays ({', '.join(names)}). Use .npz."
+        )
+
+
+def _storable(data: Any, name: str) -> Array:
+    array = to_numpy(data, name)
+    if array.ndim > raw.MAX_RANK:
+        raise InvalidValueError(f"{name} has rank {array.ndim}, and the limit is {raw.MAX_RANK}.")
+    return array
+
+
+@contextlib.contextmanager
+def _replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    with _naming(path), atomic_write(require_path(path)) as stream:
+        yield stream
+
+
+@contextlib.contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    """Have an OS error name the caller's file, not a temporary one or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def mapped_output(path: PathLike, shape: tuple[int, ...], dtype: DType) -> Iterator[Array]:
+    """Yield an array on disk to fill, which becomes the file at `path` if the block completes."""
+    if choose_format(path) == ".npy":
+        with _replacing(path) as stream:
+            npy.write_header(stream, shape, dtype)
+            stream.flush()
+            # Mapping needs a file that is open for reading too.
+            with open(stream.name, "r+b") as again:
+                yield _reserve(again, stream.tell(), shape, dtype)
+        return
+    folder = os.path.dirname(os.path.realpath(path))
+    with _naming(path), tempfile.TemporaryFile(dir=folder) as scratch:
+        array = _reserve(scratch, 0, shape, dtype)
+        yield array
+        write(path, array)
+
+
+def _reserve(stream: IO[bytes], start: int, shape: tuple[int, ...], dtype: DType) -> Array:
+    """Claim the space first: a write through a map onto a full disk kills the process."""
+    count = math.prod(shape)
+    size = count * dtype.itemsize
+    if not size:
+        return np.empty(shape, dtype)
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(stream.fileno(), start, size)
+    else:
+        stream.seek(start)
+        raw.write(stream, np.broadcast_to(np.uint8(0), size), np.dtype(np.uint8), _unwatched)
+        stream.flush()
+    whole = mmap.mmap(stream.fileno(), 0)
+    return np.frombuffer(whole, dtype, count, start).reshape(shape)
