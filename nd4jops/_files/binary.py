@@ -55,7 +55,7 @@ def recognises(head: bytes) -> bool:
     modes = [_string(mode) for mode in _COUNT_FORMATS]
     if len(head) > 1 and any(mode.startswith(head[: len(mode)]) for mode in modes):
         return True
-    return re.match(rb"(?s)\0\0\0[\1-\x20](.{8})+\0(\5float|\6double)", head) is not None
+    return re.match(rb"(?s)\0{3}[\x01-\x20](.{8})+\0(\x05float|\x06double)", head) is not None
 
 
 def read_layout(stream: IO[bytes], size: int, label: str) -> Layout:
