@@ -22,7 +22,8 @@ class _FunctionOp(BaseIndexAccumulation):
     def __init__(self, update: _Function, op: _Function, zero: Any) -> None:
         functools.update_wrapper(self, update, updated=())
         self._update, self._op = update, op
-        self._zero, self._takes_first = (0.0, True) if zero is None else (zero, False)
+        self._zero: Any = 0.0 if zero is None else zero
+        self._takes_first = zero is None
 
     def __call__(self, *arguments: Any) -> Any:
         return self.__wrapped__(*arguments)

@@ -80,13 +80,14 @@ def _scan_rule(fn: Any) -> ScanRule:
             errors.append(error)
     raise InvalidTypeError(
         "the function takes neither numbers, tuples of numbers nor small matrices, so there is "
-        f"nothing to try it on. Call scan on your data, which checks it too. On numbers, {errors[0]}"
+        f"nothing to try it on. Call scan, which checks it on your data. On numbers, {errors[0]}"
     ) from errors[0]
 
 
 def _forms() -> Iterator[Any]:
     matrix, vector = (2, 2), (2,)
-    tuples = [[()] * count for count in range(2, 17)] + [[matrix, vector], [matrix, matrix]]
+    tuples: list[list[tuple[int, ...]]] = [[()] * count for count in range(2, 17)]
+    tuples += [[matrix, vector], [matrix, matrix]]
     for dtype in (FLOAT64, INT64):
         yield Leaf("elems", dtype)
         for shapes in tuples:

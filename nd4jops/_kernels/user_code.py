@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import inspect
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -42,7 +43,7 @@ def tuple_type(kind: type, items: Sequence[Any]) -> Any:
 
 @functools.cache
 def _record(count: int) -> type:
-    return collections.namedtuple("self", [f"field{slot}" for slot in range(count)])  # type: ignore[misc]
+    return collections.namedtuple("self", [f"field{slot}" for slot in range(count)])
 
 
 def jit(function: Any, inline: bool = True) -> Any:
@@ -61,11 +62,15 @@ class Code:
         self._name, self._program = name, program
         fields = [numba_type(form_of(field)) for field in program.fields]
         self.self_type = tuple_type(_record(len(fields)), fields) if fields else types.Tuple(())
-        self._functions = [
-            copy_function(unit.function, {"__name__": __name__}) for unit in program.units
-        ]
-        self._jitted: list[Any] = [None] * len(program.units)
-        self._operators = user_math.COMPLEX_OPERATORS if is_complex else user_math.OPERATORS
+        functions = [_copy(unit.function) for unit in program.units]
+        # Units may call one another, so every dispatcher exists before any code is rewritten.
+        self._jitted = [jit(function) for function in functions]
+        operators = user_math.COMPLEX_OPERATORS if is_complex else user_math.OPERATORS
+        for unit, function in zip(program.units, functions, strict=True):
+            patch = functools.partial(self._patch, unit)
+            function.__code__ = rewrite(
+                function.__code__, unit.self_name, patch, operators, function.__globals__
+            )
 
     def compile(self, unit: Unit, arguments: Sequence[Any]) -> "Entry":
         try:
@@ -74,15 +79,6 @@ class Code:
             raise CompileError(self._explain(error, unit)) from error
 
     def _jit(self, unit: Unit) -> Any:
-        if self._jitted[unit.number] is None:
-            function = self._functions[unit.number]
-            # A unit may call itself, so its dispatcher has to exist before its globals are filled.
-            self._jitted[unit.number] = jit(function)
-            function.__defaults__ = function.__defaults__ and _fixed(widen(function.__defaults__))
-            patch = functools.partial(self._patch, unit)
-            function.__code__ = rewrite(
-                function.__code__, unit.self_name, patch, self._operators, function.__globals__
-            )
         return self._jitted[unit.number]
 
     def _patch(self, unit: Unit, site: Site) -> Patch:
@@ -90,20 +86,16 @@ class Code:
         if kind == "field":
             return Patch("field", depth, f"field{target}")
         if kind == "value":
-            is_replaced = id(target) in user_math.FUNCTIONS and (
-                target is not int or site.is_called
-            )
-            return Patch(
-                "value", depth, user_math.FUNCTIONS[id(target)] if is_replaced else _fixed(target)
-            )
+            if id(target) in user_math.FUNCTIONS and (target is not int or site.is_called):
+                return Patch("value", depth, user_math.FUNCTIONS[id(target)])
+            return Patch("value", depth, _fixed(target))
         if kind == "broken":
             return Patch("value", depth, target)  # which Numba cannot type, and so reports
-        if kind == "function":
-            function = self._jit(target)
-            is_bound = target.receiver is not None
-            return Patch("value", depth, _without_self(function) if is_bound else function)
-        method = self._jit(target) if kind == "method" else self._overloads(target)
-        return Patch("method" if type(found) is MethodType else "value", depth, method)
+        function = self._jit(target) if isinstance(target, Unit) else self._overloads(target)
+        if kind == "bound":
+            return Patch("value", depth, _without_self(function))
+        is_method = kind == "method" and type(found) is MethodType
+        return Patch("method" if is_method else "value", depth, function)
 
     def _overloads(self, table: dict[tuple[int, bool], Unit]) -> Any:
         def overloaded(op: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -124,6 +116,7 @@ class Code:
         }
         # Numba tells of the innermost failure first.
         places = re.findall(r'File "([^"\n]+)", line (\d+)', text)
+        places += re.findall(r"Raised from (.+) \((\d+)\)", text)
         own = [
             (files[base], int(n)) for name, n in places if (base := os.path.basename(name)) in files
         ]
@@ -143,10 +136,21 @@ class Code:
         for pattern in (r">>> (?!overloaded)(.+)", r"TypingError: (?!Failed)(.+)"):
             if call := re.search(pattern, text):
                 return f"Numba does not support {call[1]}" if ">" in pattern else call[1]
-        lines = [
-            line for line in text.splitlines() if line.strip() and not line.startswith("Failed")
-        ]
-        return lines[0].strip().rstrip(".") if lines else "Numba refused it"
+        line = re.search(r"^(?!Failed)\s*(\S.*?)( Raised from.*)?$", text, re.MULTILINE)
+        return line[1].rstrip(".") if line else "Numba does not support its form"
+
+
+def _copy(function: Any) -> Any:
+    """The function with empty globals and no keyword-only parameters, which Numba misbinds."""
+    made, code = copy_function(function, {"__name__": __name__}), function.__code__
+    defaults = function.__defaults__ or ()
+    if code.co_kwonlyargcount and not code.co_flags & inspect.CO_VARARGS:
+        count = code.co_argcount + code.co_kwonlyargcount
+        names = code.co_varnames[code.co_argcount : count]
+        defaults += tuple((function.__kwdefaults__ or {}).get(name) for name in names)
+        made.__code__ = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    made.__defaults__ = _fixed(widen(defaults)) or None
+    return made
 
 
 def _fixed(value: Any) -> Any:
@@ -168,16 +172,22 @@ class Entry:
         self.arguments = tuple(arguments)
         signature = self.arguments
         code = function.py_func.__code__
-        if code.co_argcount != len(signature) or code.co_kwonlyargcount or code.co_flags & 4:
+        if (
+            code.co_argcount != len(signature)
+            or code.co_kwonlyargcount
+            or code.co_flags & inspect.CO_VARARGS
+        ):
             # Let Numba fill in the defaults, or gather the *args.
             callee, self._packing = function, types.Tuple(signature)
             function, signature = jit(lambda packed: callee(*packed)), (self._packing,)
         function.compile(signature)
         self._compiled = function.overloads[signature]
-        self.returns = self._compiled.signature.return_type
+        returns = self._compiled.signature.return_type
+        self._may_be_none = isinstance(returns, types.Optional)
+        self.returns = returns.type if self._may_be_none else returns
 
     def call(self, context: Any, builder: Any, values: Sequence[Any]) -> tuple[Any, Any]:
-        """Whether it returned rather than raised, and what."""
+        """Whether it returned something, rather than None or an exception; and what."""
         if self._packing is not None:
             values = [context.make_tuple(builder, self._packing, values)]
         compiled = self._compiled
@@ -185,4 +195,6 @@ class Entry:
         status, result = context.call_internal_no_propagate(
             builder, compiled.fndesc, compiled.signature, values
         )
+        if self._may_be_none:
+            return builder.and_(status.is_ok, builder.not_(status.is_none)), result
         return status.is_ok, result

@@ -20,6 +20,7 @@ from numba.core import cgutils
 from nd4jops._kernels.memory import I64, call, compile_kernel, intrinsic, words
 from nd4jops._kernels.user_code import SCALARS, Code, Entry, jit
 from nd4jops._kernels.user_words import has_nan, reader, write
+from nd4jops._rules.recent import once
 from nd4jops._rules.user_rule import UserRule
 
 SAW_NAN, FAILED = 1, 2
@@ -70,7 +71,7 @@ class IndexKernels:
 
         return jit(step)
 
-    @functools.cached_property
+    @once
     def fold(self) -> Any:
         """Both `along` of a reduction and `summarise`.
 
@@ -86,12 +87,14 @@ class IndexKernels:
             for start in range(0, count, _STRIDE):
                 value, index, status, winner = state
                 stop = min(start + _STRIDE, count)
-                changes = nans = 0
-                for j in range(start, stop):
+                # Only a zeroPair of the user's can name an element that is yet to come.
+                changes, nans = int(index >= position + start), 0
+                for j in range(start, start if changes else stop):
                     element = read_element(planes, pitch, j)
-                    changes |= choose((fields, value, index, element, position + j)) ^ index
-                    nans -= has_nan((keep((fields, element))[1], element))
-                if changes or index >= position + start:
+                    _assume(position + j != index)
+                    changes += choose((fields, value, index, element, position + j)) != index
+                    nans += has_nan((keep((fields, element))[1], element))
+                if changes:
                     for j in range(start, stop):
                         state = step(fields, state, read_element(planes, pitch, j), position + j)
                 elif nans:
@@ -103,7 +106,7 @@ class IndexKernels:
 
         return compile_kernel(fold)
 
-    @functools.cached_property
+    @once
     def scan(self) -> Any:
         """`along` of a scan."""
         read_fields, read_element, read_state = self._readers
@@ -123,7 +126,7 @@ class IndexKernels:
 
         return compile_kernel(scan)
 
-    @functools.cached_property
+    @once
     def across(self) -> Any:
         read_fields, read_element, read_state = self._readers
         step = self._step
@@ -143,7 +146,7 @@ class IndexKernels:
 
         return compile_kernel(across)
 
-    @functools.cached_property
+    @once
     def advance(self) -> Any:
         read_fields, _, read_state = self._readers
         choose = self._choose
@@ -172,6 +175,15 @@ class IndexKernels:
         return self._read_fields, self._read_element, self._read_state
 
 
+@intrinsic
+def _assume(typing: Any, fact: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.assume(args[0])
+        return context.get_dummy_value()
+
+    return types.none(types.boolean), generate
+
+
 def _spread(builder: Any, kinds: Any, packed: Any) -> list[Any]:
     """A call's arguments, with the element, a tuple after `self`, spread into x and y."""
     first, *rest = cgutils.unpack_tuple(builder, packed)
@@ -189,15 +201,7 @@ def _chooser(entry: Entry) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             is_ok, result = entry.call(context, builder, _spread(builder, arguments, args[0]))
             kind = entry.returns
-            if isinstance(kind, types.Optional):
-                optional = context.make_helper(builder, kind, result)
-                is_given = cgutils.as_bool_bit(builder, optional.valid)
-                is_ok, kind, result = (
-                    builder.select(is_ok, is_given, is_ok),
-                    kind.type,
-                    optional.data,
-                )
-            if not isinstance(kind, types.Integer | types.Float):
+            if not isinstance(kind, types.Integer | types.Float | types.Boolean):
                 return I64(_NEITHER)
             index = context.cast(builder, result, kind, types.int64)
             if isinstance(kind, types.Float):

@@ -10,13 +10,13 @@ totals, so its state has room for three more elements after `is_filled`. Blocks 
 position, and every one is done so however the work is split: the bits never depend on that.
 """
 
-import functools
 from typing import Any
 
 from nd4jops._kernels.memory import call, compile_kernel, stack, words
 from nd4jops._kernels.steps import BLOCK
 from nd4jops._kernels.user_combine import combiner, flat_type
 from nd4jops._kernels.user_words import has_nan, is_irregular, reader, write
+from nd4jops._rules.recent import once
 from nd4jops._rules.scan_rule import ScanRule
 
 QUARTERS = 4
@@ -35,7 +35,7 @@ class ScanKernels:
         self._combine, self._flat = combiner(rule), flat_type(rule)
         self._read = reader(self._flat)
 
-    @functools.cached_property
+    @once
     def serial(self) -> Any:
         """`along` as one plain loop, which is right for any function."""
         combine, read, size = self._combine, self._read, self.size
@@ -59,7 +59,7 @@ class ScanKernels:
 
         return compile_kernel(serial)
 
-    @functools.cached_property
+    @once
     def across(self) -> Any:
         combine, read, size = self._combine, self._read, self.size
 
@@ -78,9 +78,9 @@ class ScanKernels:
 
         return compile_kernel(across)
 
-    @functools.cached_property
+    @once
     def summarise(self) -> Any:
-        """It leaves the summary unfilled unless the block is whole, and free of NaN and failures."""
+        """It fills the summary only if the block is whole, and free of NaN and failures."""
         combine, read, size, block = self._combine, self._read, self.size, self.block
         quarter = block // QUARTERS
 
@@ -89,7 +89,7 @@ class ScanKernels:
         ) -> int:
             words(at)[size], nans = 0, 0
             for j in range(count):
-                nans -= has_nan(read(planes, pitch, j))
+                nans += has_nan(read(planes, pitch, j))
             if nans or count != block:
                 return 0
             results, j = planes + size * pitch, 0
@@ -115,7 +115,7 @@ class ScanKernels:
 
         return compile_kernel(summarise)
 
-    @functools.cached_property
+    @once
     def advance(self) -> Any:
         """It also leaves the carry into each quarter in the place of that quarter's total."""
         combine, read, size = self._combine, self._read, self.size
@@ -136,9 +136,9 @@ class ScanKernels:
 
         return compile_kernel(advance)
 
-    @functools.cached_property
+    @once
     def regrouped(self) -> Any:
-        """`along` by quarters. It leaves the state as `summarise` and `advance` do, by using them."""
+        """`along` by quarters. It moves the state by `summarise` and `advance`, to match them."""
         combine, read, size = self._combine, self._read, self.size
         serial, summarise, advance = (
             self.serial.address,

@@ -12,7 +12,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from nd4jops._rules.program import Link
 from nd4jops._rules.scan_rule import ScanRule, assemble, take_apart
+from nd4jops._rules.values import form_of
 
 # Beyond this, compiling the unrolled code takes longer than it is likely to save.
 _MOST_OPERATIONS = 600
@@ -72,10 +74,27 @@ class _Symbol:
     conjugate = _operation("np.conj({0})")
 
 
+def _is_pinned(link: Link) -> bool:
+    """Whether the program's key covers all that Python could read through a link.
+
+    It does not cover what a dict holds, say, which would be unrolled as a constant and go stale.
+    """
+    if link.kind != "value":
+        return link.kind != "broken"
+    value = link.target
+    if not callable(value):
+        return value is None or isinstance(value, str) or form_of(value) is not None
+    package = str(getattr(value, "__module__", "numpy")).partition(".")[0]
+    return package in ("numpy", "math", "builtins", "_operator") or hasattr(value, "_make")
+
+
 def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
     """The function over two flat tuples of numbers, or None if it cannot be written so."""
     if any(leaf.kind == "b" for leaf in rule.leaves):
         return None  # Arrays of bool add as "or", and single ones as integers.
+    links = (link for unit in rule.program.units for link in unit.links.values())
+    if not all(map(_is_pinned, links)):
+        return None
     script, elements = _Script(), []
     for side in "ab":
         count, parts = 0, []

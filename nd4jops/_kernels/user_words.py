@@ -30,7 +30,8 @@ def _as_double(builder: Any, pointer: Any) -> Any:
 
 def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     """A C-ordered array over memory that it does not own."""
-    array, strides = context.make_array(kind)(context, builder), []
+    array = context.make_array(kind)(context, builder)
+    strides: list[Any] = []
     stride = size = I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     for extent in reversed(shape):
         strides.insert(0, stride)

@@ -1,4 +1,4 @@
-"""Stand-ins for the Python arithmetic that raises where IEEE 754, and so a kernel, has an answer."""
+"""Stand-ins for Python arithmetic that raises where IEEE 754, and so a kernel, has an answer."""
 
 import cmath
 import functools
@@ -36,6 +36,14 @@ def _real_power(base: Any, exponent: Any) -> Any:
     return power
 
 
+def _pow(base: Any, exponent: Any, *modulus: Any) -> Any:
+    return pow(base, exponent, *modulus) if modulus else _power(base, exponent)
+
+
+def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
+    return OPERATORS[BinaryOp.FLOOR_DIVIDE](a, b), OPERATORS[BinaryOp.REMAINDER](a, b)
+
+
 def _log(x: Any, base: Any = None) -> Any:
     return np.log(x) if base is None else np.log(x) / np.log(base)
 
@@ -66,10 +74,13 @@ OPERATORS: dict[BinaryOp, _Function] = {
     BinaryOp.INPLACE_POWER: _power,
 }
 
-_SHARED = {name: getattr(np, name) for name in "sqrt exp log10 sin cos tan sinh cosh".split()}
-_SHARED |= {name: getattr(np, "arc" + name[1:]) for name in "acos asin acosh atanh".split()}
-_REAL = {name: getattr(np, name) for name in "exp2 expm1 log1p log2 fmod ldexp hypot".split()}
-_REAL |= {name: getattr(np, name) for name in "floor ceil trunc".split()}
+
+def _from_numpy(names: str) -> dict[str, _Function]:
+    return {name: getattr(np, name) for name in names.split()}
+
+
+_SHARED = _from_numpy("sqrt exp log10 sin cos tan sinh cosh acos asin acosh atanh")
+_REAL = _from_numpy("exp2 expm1 log1p log2 fmod ldexp hypot floor ceil trunc")
 _REAL |= {"pow": np.float_power, "gamma": _gamma, "lgamma": lambda x: math.inf}
 _REAL |= {"remainder": lambda x, y: math.nan}
 
@@ -80,11 +91,8 @@ FUNCTIONS: dict[int, _Function] = {
     for name, fallback in (fallbacks | {"log": _log}).items()
 } | {
     id(round): _total(round, lambda x, *digits: x),
-    id(divmod): lambda a, b: (
-        OPERATORS[BinaryOp.FLOOR_DIVIDE](a, b),
-        FUNCTIONS[id(operator.mod)](a, b),
-    ),
-    id(pow): lambda a, b, *modulus: pow(a, b, *modulus) if modulus else _power(a, b),
+    id(divmod): _divmod,
+    id(pow): _pow,
     id(operator.truediv): OPERATORS[BinaryOp.TRUE_DIVIDE],
     id(operator.floordiv): OPERATORS[BinaryOp.FLOOR_DIVIDE],
     id(operator.mod): OPERATORS[BinaryOp.REMAINDER],

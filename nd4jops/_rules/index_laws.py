@@ -1,17 +1,17 @@
 """The search for an input on which splitting changes an index op's answer."""
 
 import itertools
-import operator
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._rules import probes
 from nd4jops._rules.report import Counterexample, Report
-from nd4jops._rules.user_rule import UserRule, is_index
+from nd4jops._rules.user_rule import UserRule
+from nd4jops._rules.watched_index import Misuse, WatchedIndex
 
 _Element = tuple[Any, ...]
 
@@ -130,7 +130,7 @@ def _compare(rule: UserRule, case: _Case) -> Counterexample | None:
 def _pick(chosen: Any, kept: _State, new: _State) -> _State:
     if chosen == new[1]:
         return new
-    if chosen != kept[1] or not is_index(chosen):
+    if chosen != kept[1]:
         raise ValueError("neither index")
     return kept
 
@@ -158,52 +158,14 @@ def _simpler(case: _Case) -> Iterator[_Case]:
                 yield case._replace(elements=[*elements[:i], changed, *elements[i + 1 :]])
 
 
-class _Misuse(BaseException):
-    """Not an Exception, so that no handler in the op hides it."""
-
-
-class _WatchedIndex:
-    """Stands in for accumIdx, and allows only what a chunk can do without knowing the others."""
-
-    def __init__(self, index: int, position: int) -> None:
-        self.index, self.position = index, position
-
-    def _refuse(self, *others: Any) -> NoReturn:
-        raise _Misuse
-
-    def _compare(self, other: Any, relation: Callable[[Any, Any], bool]) -> bool:
-        # Testing the result of a nested update for equality with either index is returning it.
-        is_test = relation in (operator.eq, operator.ne) and (
-            other is self or other == self.position
-        )
-        if not is_test and (other is self or other not in (0, -1)):
-            raise _Misuse
-        return relation(self.index, self.index if other is self else other)
-
-
-def _watch() -> None:
-    for name in "eq ne lt le gt ge".split():
-        relation = getattr(operator, name)
-        setattr(
-            _WatchedIndex, f"__{name}__", lambda a, b, relation=relation: a._compare(b, relation)
-        )
-    binary = "add sub mul truediv floordiv mod pow and or xor lshift rshift divmod".split()
-    for name in (*binary, *(f"r{b}" for b in binary), *"index float neg abs invert hash".split()):
-        setattr(_WatchedIndex, f"__{name}__", _WatchedIndex._refuse)
-    setattr(_WatchedIndex, "__bool__", lambda self: self != 0)  # noqa: B010
-
-
-_watch()
-
-
 def _misuses_index(rule: UserRule, cases: Iterable[_Case]) -> bool:
     update, op, _ = rule.python
     with np.errstate(all="ignore"):
         for number, (elements, start) in enumerate(cases):
             index = start + number % 3
             try:
-                update(op(*elements[0]), _WatchedIndex(index, index + 1), *elements[1], index + 1)
-            except _Misuse:
+                update(op(*elements[0]), WatchedIndex(index, index + 1), *elements[1], index + 1)
+            except Misuse:
                 return True
             except Exception:
                 continue

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from nd4jops._rules import ieee
-from nd4jops._rules.conditions import Condition
 from nd4jops._rules.program import Link, Program, Unit
 from nd4jops._rules.recent import Recent
 from nd4jops._rules.sites import Patch, Site, rewrite
@@ -32,7 +31,7 @@ def interpret(program: Program) -> list[Callable[..., Any]]:
 
 def _holds_data(link: Link) -> bool:
     """Whether the translation holds something of this call's that the program's key may not."""
-    return _is_narrow(link.found) or (link.kind == "function" and type(link.found) is MethodType)
+    return _is_narrow(link.found) or link.kind == "bound"
 
 
 def _is_narrow(value: Any) -> bool:
@@ -48,6 +47,8 @@ def _translate(program: Program) -> list[Any]:
     functions = [copy_function(unit.function, unit.function.__globals__) for unit in program.units]
     for unit, function in zip(program.units, functions, strict=True):
         patch = functools.partial(_patch, unit, functions)
+        if defaults := function.__defaults__:
+            function.__defaults__ = tuple(widen(d) if _is_narrow(d) else d for d in defaults)
         function.__code__ = rewrite(function.__code__, unit.self_name, patch, ieee.OPERATORS)
     return functions
 
@@ -62,17 +63,19 @@ def copy_function(function: Any, namespace: dict[str, Any]) -> Any:
 
 def _patch(unit: Unit, functions: list[Any], site: Site) -> Patch | None:
     kind, depth, target, found = unit.links[site]
-    if kind in ("method", "overloads"):
-        if kind == "method":
+    if kind in ("method", "bound"):
+        if isinstance(target, Unit):
             method = functions[target.number]
         else:
             method = _dispatcher({call: functions[to.number] for call, to in target.items()}, found)
+        if kind == "bound":
+            return Patch("value", depth, MethodType(method, found.__self__))
         return Patch("method" if type(found) is MethodType else "value", depth, method)
     if kind == "function":
-        if type(found) is not MethodType:
-            return Patch("value", depth, functions[target.number])
-        if not isinstance(found.__self__, Condition):
-            return Patch("value", depth, MethodType(functions[target.number], found.__self__))
+        # Only a condition's `apply` is a method here, and Python can run the real one.
+        return (
+            None if type(found) is MethodType else Patch("value", depth, functions[target.number])
+        )
     if found is int and site.is_called:
         return Patch("value", depth, ieee.saturating_int)
     if id(found) in ieee.FUNCTIONS:

@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +22,9 @@ ARGUMENTS = {"update": 4, "op": 1}
 _SUFFIXES = ("", "Pairwise", "Complex", "ComplexPairwise")
 OVERLOADED = {family + suffix: family for family in ARGUMENTS for suffix in _SUFFIXES}
 COMBINE = "combineSubResults"
+_NAMES = (*OVERLOADED, COMBINE)
+
+_Lookup = TypeVar("_Lookup", bound=Callable[..., Any])
 
 
 class Declaration(NamedTuple):
@@ -38,8 +41,19 @@ class Declaration(NamedTuple):
         return self.method.__get__(op, type(op))
 
 
+def _remembered(lookup: _Lookup) -> _Lookup:
+    """Cache a lookup in some classes for as long as no method is replaced in a user's class."""
+    cached = functools.lru_cache(1024)(lambda classes, _, *args: lookup(classes, *args))
+
+    def remembered(classes: Sequence[type], *args: Any) -> Any:
+        spaces = [owner.__dict__ for owner in classes if "_is_shipped" not in owner.__dict__]
+        return cached(tuple(classes), tuple([tuple(map(s.get, _NAMES)) for s in spaces]), *args)
+
+    return cast(_Lookup, remembered)
+
+
 def install_dispatchers(owner: type) -> None:
-    for name in (*OVERLOADED, COMBINE):
+    for name in _NAMES:
         setattr(owner, name, _dispatcher(owner, name, vars(owner).get(name)))
 
 
@@ -72,6 +86,7 @@ def combine_pairs(self: Any, first: Any, second: Any) -> Any:
     return first if index == first[1] else second
 
 
+@_remembered
 def call_table(classes: Sequence[type], name: str) -> dict[tuple[int, bool], Declaration]:
     """What answers each call of `name`, by its number of arguments and whether any is complex."""
     kinds = (False, True)
@@ -100,6 +115,7 @@ def declarations(classes: Sequence[type], name: str) -> list[Declaration]:
     return found
 
 
+@_remembered
 def find(
     classes: Sequence[type], family: str, pairwise: bool, is_complex: bool
 ) -> Declaration | None:
@@ -116,6 +132,7 @@ def find(
     return None
 
 
+@_remembered
 def _answer(classes: Sequence[type], name: str, count: int, is_complex: bool) -> Declaration | None:
     family = OVERLOADED[name]
     if name != family:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 PLAIN = (0.0, 1.0, -1.0, 2.0, -2.0, 3.0)
 _OTHERS = (0.5, -0.5, 0.25, 1.5, 5.0, -7.0, 10.0, 100.0, -1000.0, 1e6, -1e9)
 _EXTREMES = (-0.0, 1e-300, 1e300, -1e300, math.inf, -math.inf)
+SCALES = tuple(16.0**exponent for exponent in range(1, 16))
 _MOST_CONSTANTS = 16
 
 
@@ -37,6 +38,9 @@ def sequences(constants: Sequence[float], draw: random.Random) -> Iterator[Seque
     for exponent in sorted(range(-52, 24), key=abs):
         for base, step in itertools.product((0.0, 1.0), (2.0**exponent, -(2.0**exponent))):
             yield base, base + step, base + 2 * step
+    # A clamp shows on going beyond it and back, and its level may be in no constant.
+    for scale in SCALES:
+        yield from ((scale, scale, -scale), (-scale, -scale, scale))
     for constant in usable(constants):
         near = _around(constant)
         for base, step in itertools.product((0.0, 1.0, constant), (0.6, -0.6)):

@@ -51,7 +51,8 @@ class Link(NamedTuple):
     """What a site's root and first `depth` attributes stand for."""
 
     #: "field": `target` is its number. "value": a widened value. "function": a `Unit`.
-    #: "method": a `Unit` that takes the op first. "overloads": such units, in a `call_table`.
+    #: "method": a `Unit` that takes the op first, or a `call_table` of them. "bound": the same
+    #: for another object, whose attributes are values rather than fields.
     #: "broken": the exception from looking it up.
     kind: str
     depth: int
@@ -66,6 +67,7 @@ class Program:
         self.units: list[Unit] = []
         self.fields: list[Any] = []
         self.constants: list[float] = []
+        self._frozen = _Frozen(op)
         self._known: dict[tuple[Any, int], Unit] = {}
         self._slots: dict[tuple[Any, ...], int] = {}
         self._parts: list[Hashable] = []
@@ -94,12 +96,12 @@ class Program:
             self._parts.append((link.kind, link.depth, self._describe(unit, link)))
         return unit
 
-    def add_method(self, declaration: Declaration) -> Unit:
-        """Link a method of the op, as a function that takes the op first."""
+    def add_method(self, declaration: Declaration, receiver: Any) -> Unit:
+        """Link a method, as a function that takes its receiver first."""
         if type(declaration.method) is FunctionType:
-            return self.add(declaration.method, self.op)
-        function = declaration.bind(self.op)
-        return self.add(lambda self, *arguments: function(*arguments), self.op)
+            return self.add(declaration.method, receiver)
+        function = declaration.bind(_thawed(receiver))
+        return self.add(lambda self, *arguments: function(*arguments), receiver)
 
     def _describe(self, unit: Unit, link: Link) -> Hashable:
         if link.kind == "field":
@@ -108,7 +110,7 @@ class Program:
             if not unit.is_ours:
                 self.constants += numbers_in(link.target)
             return freeze(link.target)
-        if link.kind == "overloads":
+        if isinstance(link.target, dict):
             return tuple([(call, callee.number) for call, callee in link.target.items()])
         return None if link.kind == "broken" else link.target.number
 
@@ -120,17 +122,17 @@ class Program:
             return Link("broken", len(site.path), error)
         if isinstance(value, MethodType):
             if value.__self__ is self.op and is_of_op and depth == 1 and site.is_called:
-                return self._method(value.__func__, depth, value)
+                return Link("method", depth, self._method(value.__func__, self.op), value)
             if isinstance(value.__self__, Condition) and value.__name__ == "apply":
                 return Link("function", depth, self.add(predicate(value.__self__)), value)
             if _is_linkable(value.__func__, unit):
-                receiver = _Frozen(value.__self__) if value.__self__ is self.op else value.__self__
-                return Link("function", depth, self.add(value.__func__, receiver), value)
+                receiver = self._frozen if value.__self__ is self.op else value.__self__
+                return Link("bound", depth, self._method(value.__func__, receiver), value)
         if callable(value):
             function = _plain_function(value)
             if _is_linkable(function, unit):
                 if site.is_given_self and unit.receiver is self.op:
-                    return self._method(function, depth, value)
+                    return Link("method", depth, self._method(function, self.op), value)
                 return Link("function", depth, self.add(function), value)
             return Link("value", depth, value, value)
         if isinstance(value, ModuleType):
@@ -145,16 +147,14 @@ class Program:
             self.fields.append(wide)
         return Link("field", depth, slot, value)
 
-    def _method(self, function: Any, depth: int, found: Any) -> Link:
+    def _method(self, function: Any, receiver: Any) -> Unit | dict[tuple[int, bool], Unit]:
         if "_declared" not in vars(function):
-            return Link("method", depth, self.add(function, self.op), found)
-        table = overloads.call_table(
-            overloads.lineage(type(self.op), function._owner), function.__name__
-        )
+            return self.add(function, receiver)
+        classes = overloads.lineage(type(_thawed(receiver)), function._owner)
+        table = overloads.call_table(classes, function.__name__)
         if len(set(table.values())) == 1:
-            return Link("method", depth, self.add_method(next(iter(table.values()))), found)
-        units = {call: self.add_method(declared) for call, declared in table.items()}
-        return Link("overloads", depth, units, found)
+            return self.add_method(next(iter(table.values())), receiver)
+        return {call: self.add_method(declared, receiver) for call, declared in table.items()}
 
     def place(self, filename: str, line: int) -> str:
         """A line of the user's code, for an error."""
@@ -188,6 +188,10 @@ class _Frozen:
         return getattr(self._frozen_op, name)
 
 
+def _thawed(receiver: Any) -> Any:
+    return receiver._frozen_op if type(receiver) is _Frozen else receiver
+
+
 def _follow(unit: Unit, site: Site) -> tuple[Any, int]:
     """Look up a dotted name. A method of a number or container is left to run time."""
     if site.scope == "self":
@@ -195,7 +199,7 @@ def _follow(unit: Unit, site: Site) -> tuple[Any, int]:
     else:
         value = _lookup(unit.function, site.root, site.scope != "global")
         if site.scope == "super":
-            value = super(value, getattr(unit.receiver, "_frozen_op", unit.receiver))
+            value = super(value, _thawed(unit.receiver))
     for depth, name in enumerate(site.path):
         inner = getattr(value, name)
         if isinstance(inner, BuiltinMethodType) and isinstance(value, _DATA):

@@ -1,17 +1,17 @@
-"""A small cache whose values are made from more than their keys."""
+"""Small caches. They take no lock, which a fork could leave held.
+
+Threads that miss together each make the value, and all then use the first.
+"""
 
 import contextlib
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 _Value = TypeVar("_Value")
 
 
 class Recent(Generic[_Value]):
-    """Keeps the latest values that were made.
-
-    It takes no lock, which a fork could leave held: threads that miss together each make the value.
-    """
+    """Keeps the latest values, which may be made from more than their keys."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -24,4 +24,17 @@ class Recent(Generic[_Value]):
             if len(self._values) > self._size:
                 with contextlib.suppress(KeyError, RuntimeError):  # another thread got there first
                     del self._values[next(iter(self._values))]
+        return value
+
+
+class once(Generic[_Value]):
+    """`functools.cached_property`, which in Python 3.11 holds one lock for all instances."""
+
+    def __init__(self, make: Callable[[Any], _Value]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> _Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: _Value = vars(instance).setdefault(self._make.__name__, self._make(instance))
         return value

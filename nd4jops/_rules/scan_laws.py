@@ -46,7 +46,8 @@ def _probes(rule: ScanRule, seed: int) -> Iterator[Sequence[_Parts]]:
                 yield [[_part(rule.leaves[0], [number], draw)] for number in numbers]
     words = sum(leaf.words for leaf in rule.leaves)
     for trial in range(max(600 // (words + 2), 12)):
-        source = probes.PLAIN if trial % 3 < 2 else values
+        scale = draw.choice(probes.SCALES)
+        source = (probes.PLAIN, values, probes.PLAIN, (scale, -scale, 1.0))[trial % 4]
         yield [
             [
                 _part(leaf, draw.choices(source, k=math.prod(leaf.shape)), draw)
@@ -77,7 +78,7 @@ def _search(rule: ScanRule, triples: Iterable[Sequence[_Parts]]) -> Report:
 
 
 def _compare(rule: ScanRule, triple: Sequence[_Parts]) -> Counterexample | None:
-    """A triple proves nothing if the function fails or overflows on it: a run does those serially."""
+    """A triple on which the function fails or overflows proves nothing: runs do those serially."""
     a, b, c = triple
     try:
         left, right = rule.combine(a, b), rule.combine(b, c)

@@ -14,6 +14,7 @@ from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._rules.interpret import interpret
 from nd4jops._rules.program import Program
+from nd4jops._rules.recent import once
 from nd4jops._rules.user_rule import raised
 from nd4jops._rules.values import TupleForm, make_tuple, seen_as, wrap
 
@@ -92,14 +93,14 @@ class ScanRule:
     def core_shapes(self) -> tuple[tuple[int, ...], ...]:
         return tuple(leaf.shape for leaf in self.leaves)
 
-    @functools.cached_property
+    @once
     def program(self) -> Program:
         """Its first unit is the function."""
         program = Program()
         program.add(_as_function(self.fn))
         return program
 
-    @functools.cached_property
+    @once
     def key(self) -> tuple[Any, ...]:
         """Equal for rules that the same kernels run."""
         return self.program.key, _widened(self.form)
@@ -116,7 +117,7 @@ class ScanRule:
     def constants(self) -> list[float]:
         return list(dict.fromkeys(self.program.constants))
 
-    @functools.cached_property
+    @once
     def python(self) -> Callable[[Any, Any], Any]:
         """The function as plain Python with IEEE arithmetic."""
         return interpret(self.program)[0]
@@ -147,6 +148,8 @@ class ScanRule:
         array = np.asarray(part)
         if array.dtype == object and isinstance(part, int):
             array = np.asarray(float(part))
+        if _dtypes.kind(array.dtype) not in HOLDS["c"] or isinstance(part, list):
+            raise self.wrong_structure(repr(part))
         if _dtypes.kind(array.dtype) not in HOLDS[kind]:
             raise self.wrong_type(leaf, str(array.dtype))
         if array.shape != leaf.shape:

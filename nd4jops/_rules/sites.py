@@ -6,11 +6,12 @@ This is the only module that knows how Python's versions differ in it.
 
 import functools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType
 from typing import Any, NamedTuple
 
-from bytecode import BinaryOp, Bytecode, CellVar, FreeVar, Instr
+from bytecode import BinaryOp, Bytecode, Instr
+from bytecode.instr import CellVar, FreeVar
 
 _HAS_PRECALL = sys.version_info < (3, 12)
 _NULL_GOES_FIRST = sys.version_info < (3, 13)
@@ -142,7 +143,7 @@ class _Rewriter(NamedTuple):
         return Instr("LOAD_GLOBAL", (False, name))
 
 
-def _unfused(program: Bytecode) -> Iterator[Any]:
+def _unfused(program: Iterable[Any]) -> Iterator[Any]:
     """The instructions, with the pairs that newer Pythons fuse taken apart."""
     for item in program:
         name = _name(item).replace("_BORROW", "")
@@ -218,7 +219,8 @@ def _match(
     if scope == "self" and not path:
         return None
     after = [item for item in items[end : end + 3] if _name(item) != "PUSH_NULL"]
-    is_given_self = len(after) > 1 and _is_self(after[0], self_name) and not _attribute(after[1])
+    is_callee = is_called or _name(items[at - 1 if _NULL_GOES_FIRST else end]) == "PUSH_NULL"
+    is_given_self = is_callee and _is_self(after[0], self_name) and not _attribute(after[1])
     return Site(scope, root, tuple(path), is_called, is_given_self), ends
 
 

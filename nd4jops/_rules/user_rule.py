@@ -1,7 +1,6 @@
 """A user's index op in one form, as a value that back ends read."""
 
 import copy
-import functools
 import numbers
 from collections.abc import Callable
 from types import MethodType
@@ -14,8 +13,9 @@ from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, warn
 from nd4jops._rules.index_rule import IndexRule
 from nd4jops._rules.interpret import interpret
-from nd4jops._rules.overloads import COMBINE, declarations, select
+from nd4jops._rules.overloads import ARGUMENTS, COMBINE, declarations, select
 from nd4jops._rules.program import Program, Unit
+from nd4jops._rules.recent import once
 from nd4jops._rules.resolve import name_of, users_classes
 from nd4jops._rules.values import numbers_in
 
@@ -48,19 +48,25 @@ class UserRule:
     def __reduce__(self) -> tuple[Any, ...]:
         return UserRule, (self.source, self.pairwise, self.is_complex)
 
-    @functools.cached_property
+    @once
     def linked(self) -> Linked:
-        program, classes = Program(self.source), type(self.source).__mro__
-        update = program.add_method(select(classes, "update", 4 + self.pairwise, self.is_complex))
-        op = program.add_method(select(classes, "op", 1 + self.pairwise, self.is_complex))
-        declared = declarations(users_classes(self.source), COMBINE)
-        return Linked(program, update, op, program.add_method(declared[0]) if declared else None)
+        source, classes = self.source, type(self.source).__mro__
+        program = Program(source)
+        update, op = (
+            program.add_method(
+                select(classes, name, count + self.pairwise, self.is_complex), source
+            )
+            for name, count in ARGUMENTS.items()
+        )
+        declared = declarations(users_classes(source), COMBINE)
+        combine = program.add_method(declared[0], source) if declared else None
+        return Linked(program, update, op, combine)
 
     @property
     def program(self) -> Program:
         return self.linked.program
 
-    @functools.cached_property
+    @once
     def key(self) -> tuple[Any, ...]:
         """Equal for rules that the same kernels run."""
         program, _, op, combine = self.linked
@@ -83,16 +89,16 @@ class UserRule:
         fields = [number for field in self.program.fields for number in numbers_in(field)]
         return list(dict.fromkeys([*fields, *self.program.constants, *numbers_in(self.zero)]))
 
-    @functools.cached_property
+    @once
     def python(self) -> Methods:
         functions, (_, update, op, combine) = interpret(self.program), self.linked
 
         def bound(unit: Unit) -> Callable[..., Any]:
             return MethodType(functions[unit.number], self.source)
 
-        return Methods(bound(update), bound(op), combine and bound(combine))
+        return Methods(bound(update), bound(op), bound(combine) if combine else None)
 
-    @functools.cached_property
+    @once
     def value_dtype(self) -> DType:
         """complex128 if `op` makes complex numbers of complex input, and otherwise float64."""
         if not self.is_complex:
@@ -104,7 +110,7 @@ class UserRule:
             sample = 0j
         return _dtypes.COMPLEX128 if np.iscomplexobj(sample) else _dtypes.FLOAT64
 
-    @functools.cached_property
+    @once
     def start(self) -> tuple[Any, int]:
         """The value and index that a slice starts from."""
         op, is_complex = self.source, self.value_dtype.kind == "c"
@@ -151,7 +157,7 @@ class UserRule:
             chosen = self.python.update(*arguments)
         except Exception as error:
             raise self._raised(error, self.linked.update, f"update{_listed(arguments)}") from error
-        if is_index(chosen) and chosen in (position, index):
+        if isinstance(chosen, int | numbers.Real | np.bool_) and chosen in (position, index):
             return bool(chosen == position)
         raise InvalidValueError(
             f"{self.name}.update{_listed(arguments)}, at {self.program.home(self.linked.update)}, "
@@ -161,10 +167,6 @@ class UserRule:
 
     def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
-
-
-def is_index(value: Any) -> bool:
-    return type(value) is int or (isinstance(value, numbers.Real) and type(value) is not bool)
 
 
 def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:
@@ -184,5 +186,5 @@ def warn_if_inexact(rule: UserRule, *arrays: Array | None) -> None:
     if any(a.size and max(int(a.max()), -int(a.min())) > 2**53 for a in wide):
         warn(
             f"{rule.name} sees its elements as float64, which rounds integers beyond 2**53, and "
-            "the input has some. Subtract an offset, or use a built-in, which compares them exactly."
+            "the input has some. Subtract an offset, or use a built-in, which is exact."
         )

@@ -108,7 +108,7 @@ def freeze(value: Any) -> Hashable:
     if isinstance(value, float | complex):
         return repr(value), None  # tells -0.0 from 0.0, and lets NaN equal itself
     if value is None or isinstance(value, int | str | bytes | np.uint64):
-        return type(value), value
+        return type(value).__name__, value
     if isinstance(value, tuple):
         return type(value), *map(freeze, value)
     if isinstance(value, np.ndarray | np.generic):

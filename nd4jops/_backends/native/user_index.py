@@ -3,18 +3,17 @@
 Between chunks of a larger array, each slice's state travels as a row of int64 words.
 """
 
-import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, Split, kept_shape, slice_length
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.user_planes import FEWEST_ACROSS, planes_of, unexplained
+from nd4jops._backends.native.user_planes import address, planes_of, unexplained
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
+from nd4jops._kernels.jobs import address_of
 from nd4jops._kernels.steps import Steps
 from nd4jops._kernels.user_index import FAILED, IndexKernels, merge_all
 from nd4jops._rules.recent import Recent
@@ -151,13 +150,13 @@ class _Run:
         self.state_planes = "f" * (_status_word(rule) - 1) + "ii" + "f" * len(self.inputs)
         self.seeds = () if state is None else self._words(state)
         self.alarm = np.zeros(1, np.int64)
-        self.params = _params(rule, self.alarm.ctypes.data, start)
+        self.params = _params(rule, address_of(self.alarm), start)
 
     def fold(self, outputs: Sequence[Array]) -> None:
         inputs = (
             [np.flip(plane, self.axes) for plane in self.inputs] if self.reverse else self.inputs
         )
-        steps = self._steps(self.kernels.fold)
+        steps = self._steps("fold")
         reduce_slices(steps, inputs, outputs, self.axes, self.split, seeds=self.seeds)
 
     def scan(self) -> tuple[Array, Array]:
@@ -165,7 +164,7 @@ class _Run:
             np.empty_like(self.x, kind) for kind in (self.rule.value_dtype, _dtypes.INT64)
         )
         scan_slices(
-            self._steps(self.kernels.scan),
+            self._steps("scan"),
             self.inputs,
             [*planes_of(value), index],
             self.axes,
@@ -191,16 +190,15 @@ class _Run:
         views = {"i": state, "f": state.view(np.float64)}
         return [views[kind][..., k] for k, kind in enumerate(self.state_planes)]
 
-    def _steps(self, along: Any) -> Steps:
+    def _steps(self, along: str) -> Steps:
         kernels, value_and_index = self.kernels, tuple(to_words(self.rule.start))
-        is_wide = math.prod(kept_shape(self.x.shape, self.axes)) >= FEWEST_ACROSS
         return Steps(
             planes="f" * len(self.inputs) + self.state_planes,
             initial=value_and_index + (0,) * (1 + len(self.inputs)),
-            along=along.address,
-            across=kernels.across.address if is_wide else 0,
-            summarise=kernels.fold.address if self.splits else 0,
-            advance=kernels.advance.address if self.splits else 0,
+            along=address(kernels, along),
+            across=address(kernels, "across"),
+            summarise=address(kernels, "fold") if self.splits else 0,
+            advance=address(kernels, "advance") if self.splits else 0,
             any_range=True,
             params=self.params,
             owner=self,

@@ -7,10 +7,13 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
+from nd4jops._kernels.steps import Address
 from nd4jops._rules.values import seen_as
 
-#: The walker never goes across fewer slices, so the kernel for that need not be compiled.
-FEWEST_ACROSS = 12
+
+def address(kernels: Any, name: str) -> Address:
+    """A kernel that is compiled only if the walker turns out to need it."""
+    return lambda: int(getattr(kernels, name).address)
 
 
 def planes_of(array: Array, is_complex: bool = False) -> list[Array]:

@@ -4,7 +4,6 @@ Between chunks of a larger array, each slice's carry travels as a row of int64 w
 """
 
 import dataclasses
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,10 +11,11 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Split, UserScan, kept_shape, slice_length
-from nd4jops._backends.native.user_planes import FEWEST_ACROSS, planes_of, unexplained
+from nd4jops._backends.native.user_planes import address, planes_of, unexplained
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._errors import UnsupportedError
+from nd4jops._kernels.jobs import address_of
 from nd4jops._kernels.steps import KernelFailure, Steps
 from nd4jops._kernels.user_scan import QUARTERS, ScanKernels
 from nd4jops._rules.recent import Recent
@@ -124,8 +124,8 @@ class _Run:
         self.letters = "".join("if"[leaf.kind in "fc"] * leaf.words for leaf in rule.leaves)
         self.seeds = () if carry is None else self.words(carry)
         self.operands = np.zeros((2, size), np.int64)
-        identity = [] if rule.identity is None else map(_bits, rule.identity)
-        self.initial = (*(word for part in identity for word in part), *[0] * size)[:size] + (0,)
+        identity = [word for part in rule.identity or () for word in _bits(part)]
+        self.initial = (*(identity or [0] * size), 0)
 
     def scan(self) -> tuple[Array, ...]:
         dtypes = [seen_as(d) if _dtypes.is_extended(d) else d for d in self.rule.dtypes]
@@ -176,15 +176,14 @@ class _Run:
 
     def _steps(self) -> Steps:
         kernels, regroups = self.kernels, self.regroups
-        is_wide = math.prod(kept_shape(self.shape, self.request.axes)) >= FEWEST_ACROSS
         return Steps(
             planes=self.letters * 2 + "i",
             initial=self.initial + (0,) * ((QUARTERS - 1) * kernels.size * regroups),
-            along=(kernels.regrouped if regroups else kernels.serial).address,
-            across=kernels.across.address if is_wide else 0,
-            summarise=kernels.summarise.address if regroups else 0,
-            advance=kernels.advance.address if regroups else 0,
-            params=(self.rule.identity is not None, self.operands.ctypes.data),
+            along=address(kernels, "regrouped" if regroups else "serial"),
+            across=address(kernels, "across"),
+            summarise=address(kernels, "summarise") if regroups else 0,
+            advance=address(kernels, "advance") if regroups else 0,
+            params=(self.rule.identity is not None, address_of(self.operands)),
             block=kernels.block,
             owner=self,
         )

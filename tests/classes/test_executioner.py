@@ -1,0 +1,203 @@
+"""Lines of Java, carried over."""
+
+import numpy as np
+import pytest
+
+import nd4jops
+from nd4jops import (
+    ArgAmax,
+    ArgAmin,
+    ArgMax,
+    ArgMin,
+    BooleanIndexing,
+    Conditions,
+    CumProd,
+    CumSum,
+    CumsumOperation,
+    CumsumParam,
+    FirstIndex,
+    IAMax,
+    IMax,
+    IndexAccumulation,
+    LastIndex,
+    Nd4j,
+    Nd4jOpsError,
+    Op,
+    ParallelExecutor,
+)
+from tests.recordings import FAULTS, fault_array
+from tests.strategies import BFLOAT16, assert_same
+from tests.user.ops import LargestGap
+
+X = np.random.default_rng(0).normal(size=(3, 4, 5))
+executioner = Nd4j.getExecutioner()
+
+
+def test_fault_n02():
+    x = fault_array(FAULTS["N02"]["input"]["x"])
+    for name, expected in FAULTS["N02"]["expected"].items():
+        result = executioner.execAndReturn(getattr(nd4jops, name)(x)).getFinalResult()
+        assert (type(result), result) == (int, expected)
+
+
+@pytest.mark.parametrize("runner", [executioner, ParallelExecutor(threads=3, chunk_size=2)])
+def test_dimensions(runner):
+    expected = np.abs(X).transpose(1, 0, 2).reshape(4, -1).argmax(1)
+    for dimensions in ((0, 2), (2, 0), (-1, 0), ([0, 2],), (np.array([0, 2]),)):
+        assert_same(runner.exec(IAMax(X), *dimensions), expected)
+    for dimensions in ((), (2**31 - 1,), (0, 1, 2), ([],)):
+        assert_same(runner.exec(IAMax(X), *dimensions), np.abs(X).argmax())
+
+
+def test_todays_names_take_dimensions_in_the_constructor():
+    assert_same(executioner.exec(ArgMax(X, 1)), X.argmax(1))
+    assert_same(executioner.exec(ArgMax(X, 1), 2), X.argmax(2))
+    assert_same(executioner.execAndReturn(ArgMin(X, True, 0)).z(), X.argmin(0, keepdims=True))
+    assert_same(executioner.exec(ArgAmax(X, [2], keepDims=True)), abs(X).argmax(2, keepdims=True))
+    assert executioner.execAndReturn(ArgAmin(X)).getFinalResult() == abs(X).argmin()
+
+
+def test_shortcuts():
+    assert_same(Nd4j.argMax(X, 1), X.argmax(1))
+    assert_same(Nd4j.argMin(X, 2**31 - 1), X.argmin())
+    assert_same(Nd4j.cumsum(np.full((2, 2), 100, np.int8), 0), np.int8([[100, 100], [-56, -56]]))
+    assert_same(Nd4j.cumsum([[1, 2], [3, 4]]), [1, 3, 6, 10])
+    positive = Conditions.greaterThan(0)
+    assert BooleanIndexing.firstIndex([0, 2, 3], positive) == 1
+    assert_same(BooleanIndexing.lastIndex([[0, 2, 3], [0, 0, 0]], positive, 1), [2, -1])
+
+
+def test_searches():
+    x, near = [0.0, 2.05, 2.0, 2.05], Conditions.epsEquals(2)
+    assert [executioner.exec(op(x, near)) for op in (FirstIndex, LastIndex)] == [2, 2]
+    assert [executioner.exec(op(x, near, 0.1)) for op in (FirstIndex, LastIndex)] == [1, 3]
+    assert FirstIndex(x, near, 0.1).extraArgs() == [2, 0.1, 0]
+    assert executioner.execAndReturn(FirstIndex(x, Conditions.isNan())).getFinalResult() == -1
+
+
+@pytest.mark.parametrize("x", [X, np.asfortranarray(X), X.ravel()])
+def test_n_limits_a_whole_array_run(x):
+    op = IMax(x)
+    assert op.n() == 60
+    for n in (1, 7, 23, 60):
+        op.setN(n)
+        assert executioner.exec(op) == executioner.exec(op, range(x.ndim)) == x.ravel()[:n].argmax()
+        assert op.numProcessed() == op.n() == n
+    gap = LargestGap(x, -x, 7)
+    assert executioner.exec(gap) == abs(x.ravel()[:7]).argmax()
+    assert_same(executioner.exec(IMax(X, None, 2), 0), X.argmax(0))
+    assert nd4jops.index_reduce(gap, [0, 9], [0, 0]).index == 1
+
+
+def test_the_result_slots():
+    op = IMax(X, -X)  # a built-in ignores y, as in Java
+    assert (op.x() is X, op.z() is X, op.getFinalResult()) == (True, True, 0)
+    op.exec(0)
+    assert_same(op.z(), X.argmax(0))
+    assert op.getFinalResult() == 0
+    op.exec()
+    assert op.getFinalResult() == op.z() == X.argmax()
+    op.setFinalResult(3)
+    assert op.getFinalResult() == 3
+    op.setZ(z := np.zeros((4, 5), np.float32))
+    executioner.exec(op, 0)
+    assert op.z() is z
+    assert_same(z, X.argmax(0).astype(np.float32))
+
+
+def test_z_given_as_x_leaves_x_alone():
+    x = np.array([5.0])
+    assert executioner.execAndReturn(IMax(x, None, x, 1)).z() == 0
+    assert x[0] == 5
+
+
+def test_op_for_dimension():
+    gap = LargestGap(X, X**2)
+    expected = executioner.exec(gap, 0, 2)
+    parts = [gap.opForDimension(index, 0, 2) for index in range(4)]
+    assert [executioner.exec(part) for part in parts] == expected.tolist()
+    assert type(parts[0]) is LargestGap
+    assert_same(IMax(X).opForDimension(7, 1).x(), X[1, :, 2])
+
+
+def test_facts_about_an_op():
+    op = nd4jops.IMin(X)
+    assert isinstance(op, IndexAccumulation) and isinstance(op, Op)
+    assert op.extraArgs() == op.extraArgsBuff().tolist() == [op.zeroDouble()]
+    op.setExtraArgs([1, 2])
+    assert_same(op.extraArgsDataBuff(), [1.0, 2.0])
+    assert (op.isPassThrough(), op.isExecSpecial(), op.y()) == (False, False, None)
+    assert (LargestGap().name(), LargestGap().opNum(), LargestGap().n()) == ("LargestGap", -1, 0)
+    assert (len(Op.Type), Op.Type.INDEXREDUCE.value) == (12, 6)
+
+
+def test_a_pass_through_op_runs_itself():
+    class Own(IMax):
+        def isPassThrough(self):
+            return True
+
+        def exec(self, *dimension):
+            self.setFinalResult(42)
+
+    assert executioner.execAndReturn(Own(X)).getFinalResult() == 42
+
+
+def test_cumsum_and_cumprod_keep_shape_and_type():
+    x = np.int8([[100, 2], [100, 4]])
+    assert_same(executioner.exec(CumSum(x)), np.int8([[100, 102], [-54, -50]]))
+    assert_same(executioner.exec(CumSum(x, 1, 0)), executioner.exec(CumSum(x)))
+    assert_same(executioner.exec(CumSum(x), 0), np.int8([[100, 2], [-56, 6]]))
+    assert_same(executioner.exec(CumProd(x, True, True, 1)), np.int8([[2, 1], [4, 1]]))
+    assert_same(executioner.exec(CumSum(x, reverse=True, axis=0)), np.int8([[-56, 6], [100, 4]]))
+    assert_same(executioner.exec(CumSum(np.float32(3))), np.float32(3))
+    op = CumSum(x)
+    op.setN(3)
+    assert_same(executioner.exec(op), np.int8([100, 102, -54]))
+    assert executioner.execAndReturn(CumSum(x, x, True, False, 1)).z() is x
+    assert_same(x, np.int8([[0, 100], [0, 100]]))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, BFLOAT16])
+def test_cumsum_operation(dtype):
+    ones = np.ones((2, 3072), dtype)
+    result = CumsumOperation(CumsumParam(axes=[1]))(ones)
+    assert (result.dtype, result.shape, result[1, -1]) == (ones.dtype, ones.shape, 3072)
+    param = CumsumParam()
+    param.axes, param.exclusive, param.reverse = [0], True, True
+    assert_same(CumsumOperation(param)(ones[:, :1]), np.array([[1], [0]], dtype))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: executioner.exec(IMax()), ValueError, "exec: this IMax has no input"),
+        (lambda: executioner.exec(IMax), TypeError, "is not an op"),
+        (lambda: executioner.exec(Op(X)), TypeError, "neither an index accumulation nor a scan"),
+        (lambda: executioner.exec(IMax(X), 3), np.exceptions.AxisError, "axis 3"),
+        (lambda: executioner.exec(IMax(X), 1, 1), ValueError, "repeated"),
+        (lambda: executioner.exec(IMax(X), 0.5), TypeError, "a dimension is 0.5"),
+        (lambda: executioner.exec(IMax(X, None, 61)), ValueError, "only 60 elements"),
+        (lambda: executioner.exec(IMax(X, None, 0)), ValueError, "empty"),
+        (lambda: executioner.exec(IMax(X, None, np.zeros(2), None), 0), ValueError, "z cannot"),
+        (lambda: executioner.exec(IMax(np.arange(300), z=np.int8([0]))), ValueError, "z cannot"),
+        (lambda: executioner.exec(LargestGap(X)), TypeError, "no y was given"),
+        (lambda: executioner.exec(LargestGap(X, X[0], 3)), ValueError, "y has shape"),
+        (lambda: executioner.exec(FirstIndex(X)), ValueError, "has no condition"),
+        (lambda: executioner.exec(IMax(np.ma.masked_less(X, 0))), TypeError, "masked"),
+        (lambda: FirstIndex(X, 3), TypeError, "is not a condition"),
+        (lambda: IMax(X).setX(None), ValueError, "setX: x is None"),
+        (lambda: IMax(X).setN(-1), ValueError, "n is -1"),
+        (lambda: IMax(X).opForDimension(4, 0, 2), ValueError, "has 4 sub-arrays"),
+        (lambda: ParallelExecutor(chunk_size=0), ValueError, "chunk_size is 0"),
+        (lambda: CumSum(X, 0, axis=1), TypeError, "given twice"),
+        (lambda: CumSum(X, True), TypeError, "a dimension is True"),
+        (lambda: CumsumOperation(CumsumParam(axes=[0, 1])), ValueError, "exactly one axis"),
+        (lambda: CumsumOperation(CumsumParam()), ValueError, "exactly one axis"),
+        (lambda: CumsumOperation([0]), TypeError, "needs a CumsumParam"),
+        (lambda: CumsumOperation(CumsumParam([3]))(X), ValueError, "CumsumOperation: axis 3"),
+    ],
+)
+def test_bad_input(call, error, message):
+    with pytest.raises(error, match=message) as caught:
+        call()
+    assert isinstance(caught.value, Nd4jOpsError)

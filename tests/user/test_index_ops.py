@@ -1,0 +1,171 @@
+"""Compiled index ops against the loop that defines them."""
+
+import math
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_reduce, index_scan
+from nd4jops._backends.base import Split
+from nd4jops._backends.native import user
+from nd4jops._functions.reductions import reduce_op
+from nd4jops._functions.scans import scan_op
+from nd4jops._rules.resolve import forms, resolve
+from tests import strategies
+from tests.recordings import FAULTS, fault_array
+from tests.strategies import assert_same
+from tests.user import ops
+
+LAWFUL = [ops.LargestGap(), ops.JavaMax(), ops.LastAbove(1.0), ops.EvenMax(), ops.largest_log]
+UNLAWFUL = [ops.ClearlyLarger(), ops.Expiring()]
+VALUES = [0.0, -0.0, 1.0, -1.0, 2.0, 3.0, 4.0, -2.5, math.inf, -math.inf, math.nan]
+DTYPES = [np.dtype(name) for name in ("f8", "f4", ">f4", "f2", "i4", "?", np.longdouble)]
+
+quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
+
+
+def name(op):
+    return type(op).__name__
+
+
+@st.composite
+def cases(draw, op, dtypes=DTYPES):
+    shape = draw(strategies.shapes(2500, least_extent=draw(st.sampled_from([1, 1, 1, 0]))))
+    inputs = [None, None]
+    for k in range(1 + forms(op)[0]):
+        dtype = draw(st.sampled_from(dtypes))
+        values = {"f": VALUES, "c": [*VALUES, 3 + 4j, -5j]}.get(dtype.kind)
+        inputs[k] = draw(strategies.arrays(dtype, shape, values))
+    return *inputs, draw(strategies.axes(len(shape))), draw(strategies.splits(math.prod(shape)))
+
+
+def assert_matches_the_loop(op, x, y, axis, split, reverse):
+    for run, flag in ((reduce_op, False), (scan_op, reverse)):
+        native, loop = (run(op, x, y, axis, flag, b, split) for b in ("native", "reference"))
+        assert_same(native.index, loop.index)
+        assert_same(native.value, loop.value)
+
+
+@quiet
+@pytest.mark.parametrize("op", LAWFUL + UNLAWFUL, ids=name)
+@settings(max_examples=60)
+@given(data=st.data(), reverse=st.booleans())
+def test_no_split_or_layout_changes_the_answer(op, data, reverse):
+    assert_matches_the_loop(op, *data.draw(cases(op)), reverse)
+
+
+@settings(max_examples=30)
+@given(data=st.data(), reverse=st.booleans())
+def test_complex_and_mixed_input(data, reverse):
+    op = ops.LargestGap()
+    case = data.draw(cases(op, [np.dtype("c8"), np.dtype("c16"), np.dtype("f4")]))
+    assert_matches_the_loop(op, *case, reverse)
+
+
+def test_the_reference_is_the_documented_loop():
+    x, y = np.random.default_rng(0).integers(0, 9, (2, 50)).astype(float)
+    op = ops.LargestGap()
+    value, index = op.zeroPair()
+    for i in range(len(x)):
+        if op.update(value, index, x[i], y[i], i) == i:
+            value, index = op.op(x[i], y[i]), i
+    assert index_reduce(op, x, y, backend="reference") == (value, index)
+
+
+def test_fault_n12():
+    case = FAULTS["N12"]
+    x, y = (fault_array(case["input"][key]) for key in "xy")
+    assert index_reduce(ops.LargestGap(), x, y).index == case["expected"]
+
+
+@pytest.mark.parametrize("backend", ["native", "reference"])
+def test_an_empty_slice_gives_the_zero_pair(backend):
+    value, index = index_reduce(ops.largest_log, np.empty((2, 0)), axis=1, backend=backend)
+    assert (value.tolist(), index.tolist()) == ([-math.inf] * 2, [-1, -1])
+
+
+def test_a_reversed_scan_reports_positions_in_x():
+    result = index_scan(ops.LastAbove(1.0), [5, 0, 7, 0], reverse=True)
+    assert result.index.tolist() == [0, 2, 2, -1]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_long_slice_is_split_with_little_memory(threads):
+    x, y = np.random.default_rng(1).random((2, 2**21), np.float32)
+    expected = np.argmax(np.abs(x.astype(float) - y))
+    assert index_reduce(ops.LargestGap(), x, y, threads=threads).index == expected
+    tracemalloc.start()
+    index_reduce(ops.LargestGap(), x[::-1], y, threads=threads)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_a_nan_finishes_the_slice_serially():
+    # Merging the last chunk's winner, 1, into the 9 would give 0. The NaN forgot the 9.
+    x = [9.0, 0.0, math.nan, 1.0]
+    assert ParallelExecutor(chunk_size=2).exec(ops.JavaMax(x)) == 3
+
+
+def test_splittable_true_really_splits():
+    class Trusted(ops.ClearlyLarger):
+        splittable = True
+
+    op = Trusted()
+    op.setX([0.0, 9.0, 10.0, 11.0])
+    assert (ParallelExecutor().exec(op), ParallelExecutor(chunk_size=2).exec(op)) == (3, 1)
+
+
+@pytest.mark.parametrize("backend", ["native", "reference"])
+def test_integers_beyond_float64_get_a_warning(backend):
+    assert index_reduce(ops.JavaMax(), [1, 2**53], backend=backend).index == 1
+    with pytest.warns(Nd4jOpsWarning, match=r"beyond 2\*\*53"):
+        index_reduce(ops.JavaMax(), [1, -(2**53) - 1], backend=backend)
+
+
+@pytest.mark.parametrize("op", [ops.LargestGap(), ops.JavaMax(), ops.EvenMax()], ids=name)
+@settings(max_examples=40)
+@given(data=st.data())
+def test_chunks_chain_and_merge(op, data):
+    shape = data.draw(st.sampled_from([(), (3,), (14,)]))
+    length, axes = data.draw(st.integers(0, 12)), (len(shape),)
+    drawn = [data.draw(strategies.arrays(np.dtype("f8"), (*shape, length), VALUES)) for _ in "xy"]
+    inputs, cut = drawn[: 1 + forms(op)[0]], data.draw(st.integers(0, length))
+    rule = resolve(op, pairwise=len(inputs) == 2, is_complex=False)
+
+    def chunk(run, part, **options):
+        return run(rule, *[*(a[..., part] for a in inputs), None][:2], axes, Split(), **options)
+
+    left = chunk(user.fold_chunk, slice(cut))
+    chained = chunk(user.fold_chunk, slice(cut, None), start=cut, state=left)
+    whole = index_reduce(op, *inputs, axis=-1, backend="reference")
+    for actual, expected in zip(user.result_of(rule, chained), whole, strict=True):
+        assert_same(actual, expected)
+    _, running = chunk(user.index_scan_chunk, slice(cut, None), start=cut, state=left)
+    assert_same(running, index_scan(op, *inputs, axis=-1, backend="reference").index[..., cut:])
+
+    merged = user.merge_states(rule, left, chunk(user.fold_chunk, slice(cut, None), start=cut))
+    is_clean = ~user.needs_serial(rule, merged)
+    with np.errstate(invalid="ignore"):
+        assert_same(is_clean, ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1))
+    assert_same(merged[is_clean], chained[is_clean])
+
+
+def test_threads_may_compile_and_run_one_op_together():
+    class Below(ops.LastAbove):
+        def update(self, accum, accumIdx, x, idx):
+            return idx if x < self.threshold else accumIdx
+
+    x = np.arange(2000.0)
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda t: ParallelExecutor(2, 300).exec(bound(Below(t), x)), x[:12] * 99)
+        assert list(found) == [99 * t - 1 for t in range(12)]
+
+
+def bound(op, x):
+    op.setX(x)
+    return op

@@ -1,0 +1,282 @@
+"""Scans with a user's function against the plain loop."""
+
+import collections
+import functools
+import math
+import operator
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
+from nd4jops._backends.base import Split, UserScan
+from nd4jops._backends.native import user, user_scan
+from nd4jops._functions.user_scan import scan_function
+from nd4jops._kernels.user_unroll import unroll
+from nd4jops._rules.scan_rule import Leaf, ScanRule
+from tests import strategies
+from tests.recordings import FAULTS, fault_array
+from tests.strategies import assert_same
+from tests.user import ops
+
+BACKENDS = ["native", "reference"]
+quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def regroup_short_slices():
+    """So that arrays which the reference can afford take the path of long ones."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(user_scan, "_FEWEST_REGROUPED", 0)
+        yield
+
+
+def in_order(a, b):
+    """Associative, exact and not commutative: the first and last non-zero, and a count."""
+    return a[0] if a[0] != 0 else b[0], b[1] if b[1] != 0 else a[1], a[2] + b[2]
+
+
+NON_FINITE = [0.0, 1.0, -1.0, 2.0, math.inf, -math.inf, math.nan]
+# Function, the types of its leaves, values on which regrouping is exact, and identity.
+EXACT = {
+    "add": (ops.add, ["f4"], [1.0, -2.0, 0.5, *NON_FINITE], 0),
+    "wrapping": (ops.add, ["i1"], None, 0),
+    "complex": (ops.add, ["c8"], [1.0, 2j, -3 + 1j, math.inf], 0),
+    "larger": (ops.larger, [">f4"], NON_FINITE, -math.inf),
+    "affine": (ops.affine, ["f8", "f2"], [1.0, 0.0, -1.0], (1, 0)),
+    "mixed": (in_order, ["f8", "i4", "u8"], [0, 1, 2, 3], (0, 0, 0)),
+    "bool": (operator.xor, ["?"], None, False),
+    "unlawful": (ops.floored_sum, ["f8"], [1.0, -3.0, 2.0], 0),
+}
+
+
+@st.composite
+def options(draw, shape, identity):
+    exclusive = draw(st.booleans())
+    resets = draw(st.none() | strategies.arrays(np.dtype(bool), shape))
+    given = identity if exclusive or draw(st.booleans()) else None
+    return draw(strategies.axes(len(shape))), draw(st.booleans()), exclusive, given, resets
+
+
+long_shapes = st.sampled_from([(3100,), (2, 2049), (2048, 2), (0,), (3, 0)])
+
+
+@quiet
+@pytest.mark.parametrize("name", EXACT)
+@settings(max_examples=50)
+@given(data=st.data())
+def test_no_split_or_layout_changes_the_answer(name, data):
+    fn, dtypes, values, identity = EXACT[name]
+    shape = data.draw(strategies.shapes(2500) | long_shapes)
+    leaves = tuple(data.draw(strategies.arrays(np.dtype(d), shape, values)) for d in dtypes)
+    arguments = (fn, leaves if len(leaves) > 1 else leaves[0], *data.draw(options(shape, identity)))
+    split = data.draw(strategies.splits(math.prod(shape)))
+    native, loop = (scan_function(*arguments, 0, backend, split) for backend in BACKENDS)
+    for pair in zip(native, loop, strict=True) if len(leaves) > 1 else [(native, loop)]:
+        assert_same(*pair)
+
+
+def product_with_a_branch(a, b):
+    """It branches on its data, so it cannot be unrolled."""
+    return a if b[0, 1] == 0 and b[1, 0] == 0 else a @ b
+
+
+@pytest.mark.parametrize("fn", [ops.product, product_with_a_branch])
+@settings(max_examples=20)
+@given(data=st.data())
+def test_matrices(fn, data):
+    shape = data.draw(st.sampled_from([(1,), (5,), (800,), (3, 260), (4, 13)]))
+    m = np.random.default_rng(len(shape)).integers(-1, 2, (*shape, 2, 2))
+    m[..., 0, 0], m[..., 1, 1] = 1 + m[..., 0, 1] * m[..., 1, 0], 1  # invertible: never all zero
+    m = data.draw(strategies.laid_out(m))
+    arguments = (fn, m, *data.draw(options(shape, np.eye(2, dtype=int))), 2)
+    split = data.draw(strategies.splits(math.prod(shape)))
+    assert_same(*(scan_function(*arguments, backend, split) for backend in BACKENDS))
+
+
+def test_only_what_cannot_go_stale_is_unrolled():
+    form, weights, settings = Leaf("elems", np.dtype("f8"), (2, 2)), np.ones(2), {"scale": 1.0}
+    assert unroll(ScanRule(lambda a, b: np.dot(a, b) * weights, form)) is not None
+    assert unroll(ScanRule(lambda a, b: a @ b * settings["scale"], form)) is None
+    assert unroll(ScanRule(product_with_a_branch, form)) is None
+
+
+def test_named_and_nested_tuples_with_their_own_core_dims():
+    Step = collections.namedtuple("Step", "matrix rest")
+
+    def compose(a, b):
+        return Step(b.matrix @ a.matrix, (b.matrix @ a.rest[0] + b.rest[0], a.rest[1] + b.rest[1]))
+
+    rng = np.random.default_rng(2)
+    steps = Step(rng.normal(0, 0.5, (600, 2, 2)), (rng.random((600, 2)), np.ones(600, int)))
+    native, loop = (scan(compose, steps, core_dims=(2, (1, 0)), backend=b) for b in BACKENDS)
+    np.testing.assert_allclose(native.rest[0], loop.rest[0], atol=1e-12)
+    assert_same(native.rest[1], np.arange(1, 601))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_rounded_bits_depend_on_neither_threads_nor_chunks(reverse):
+    rng = np.random.default_rng(3)
+    pairs, resets = (rng.uniform(0.9, 1.1, 20_000), rng.normal(size=20_000)), rng.random(20_000)
+    run = functools.partial(scan_function, ops.affine, pairs, 0, reverse, False, None)
+    for flags in (None, resets < 3e-4):
+        first, loop = (run(flags, 0, backend, Split(1))[1] for backend in BACKENDS)
+        assert not np.array_equal(first, loop)  # or this would not be testing the regrouping
+        np.testing.assert_allclose(first, loop, rtol=1e-6)
+        for split in (Split(2, 1), Split(3, 1500), Split(7, 9000), Split(1, 700)):
+            assert_same(run(flags, 0, "native", split)[1], first)
+
+
+def test_floats_round_once_and_use_little_memory():
+    ones = np.ones(2**21, np.float32)
+    assert scan(ops.add, np.ones(3000, np.float16))[-1] == 3000
+    assert scan(ops.add, ones * np.float32(0.1), threads=2)[-1] == np.float32(0.1) * 2**21
+    tracemalloc.start()
+    scan(ops.add, ones, threads=2, reverse=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < ones.nbytes + 2**20
+
+
+def test_faults():
+    def run(name, fn, **more):
+        assert (
+            scan(fn, fault_array(FAULTS[name]["input"]["x"]), **more).tolist()
+            == (FAULTS[name]["expected"])
+        )
+
+    run("S05", lambda a, b: b if b != 0 else a)
+    run("S02", ops.product, core_dims=2, reverse=True)
+    with pytest.warns(Nd4jOpsWarning, match="not associative"):
+        run("R02", lambda s, x: max(0, s + x), identity=0)
+
+
+@quiet
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_scan_starts_from_the_identity_and_again_at_each_reset(backend):
+    resets = [False, False, True, False]
+    run = functools.partial(scan, identity=0, resets=resets, backend=backend)
+    assert run(ops.floored_sum, [-3.0, 4, -1, 2]).tolist() == [0, 4, 0, 2]
+    assert run(ops.add, [1.0, 2, 3, 4], exclusive=True).tolist() == [0, 1, 0, 3]
+    assert run(ops.add, [1.0, 2, 3, 4], reverse=True).tolist() == [3, 2, 7, 4]
+
+
+class Clamped:
+    def __init__(self, limit):
+        self.limit = limit
+
+    def __call__(self, a, b):
+        return min(max(a, b), self.limit)
+
+
+def at_most(limit, a, b, floor=0):
+    return min(max(a, b, floor), limit)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_other_callables(backend):
+    x = np.array([1, 7, 2])
+    assert scan(np.maximum, x, backend=backend).tolist() == [1, 7, 7]
+    assert scan(functools.partial(at_most, 9, floor=8), x, backend=backend).tolist() == [1, 8, 8]
+    clamped = Clamped(5)
+    assert scan(clamped, x, backend=backend).tolist() == [1, 5, 5]
+    clamped.limit = 4
+    assert scan(clamped, x, backend=backend).tolist() == [1, 4, 4]
+
+
+def checked_sum(a, b):
+    if a + b > 2500:
+        raise OverflowError("too large")
+    return a + b
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_exception_names_its_line_and_operands(backend):
+    line = checked_sum.__code__.co_firstlineno + 2
+    expected = rf"checked_sum\(2500.0, 1.0\) raised OverflowError at line {line} .*too large"
+    for x in (np.ones(5000), np.ones((5000, 13))):
+        with pytest.raises(ValueError, match=expected):
+            scan_function(checked_sum, x, 0, False, False, None, None, 0, backend, Split(3, 1))
+
+
+def test_a_failure_that_only_regrouping_meets_is_not_reported():
+    x = np.zeros(5000)
+    x[0], x[1024:1027] = -4000, 2000
+    x[1027:1030] = -2000
+    for split in (Split(1), Split(3, 1)):
+        result = scan_function(checked_sum, x, 0, False, False, None, None, 0, "native", split)
+        assert_same(result, np.cumsum(x))
+
+
+ONE, TWO = np.ones(4), (np.ones(4), np.ones(4))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("fn", "elems", "more", "error", "message"),
+    [
+        (ops.affine, (ONE, np.ones(3)), {}, ValueError, r"elems\[1\] has shape \(3,\)"),
+        (
+            lambda a, b: a[0],
+            TWO,
+            {},
+            TypeError,
+            r"line \d+ .* an element is \(a number, a number\)",
+        ),
+        (lambda a, b: None, ONE, {}, TypeError, r"line \d+ .* returns (None|none)"),
+        (lambda a, b: a / b, [1, 2], {}, TypeError, "returns float64 for elems, which is int64"),
+        (lambda a, b: a[:1], np.ones((4, 2)), {"core_dims": 1}, ValueError, r"\(1,\) for elems"),
+        (lambda a, b: a[0], np.ones((4, 2)), {"core_dims": 1}, ValueError, "keep the shape"),
+        (ops.add, ONE, {"exclusive": True}, ValueError, "needs an identity"),
+        (ops.add, [1, 2], {"identity": -math.inf}, ValueError, "cannot hold the identity"),
+        (ops.affine, TWO, {"identity": 1}, TypeError, "identity is 1"),
+        (ops.add, ONE, {"identity": [0, 0]}, ValueError, r"identity for elems has shape \(2,\)"),
+        (ops.add, ONE, {"core_dims": 2}, ValueError, "core_dims=2"),
+        (ops.affine, TWO, {"core_dims": (0,)}, ValueError, "core_dims has 1 entries"),
+        (ops.add, ONE, {"axis": 1}, np.exceptions.AxisError, "axis 1"),
+        (ops.add, ONE, {"resets": [1, 0, 0, 0]}, TypeError, "resets has type"),
+        (ops.add, {"a": ONE}, {}, TypeError, "is a dict"),
+        (ops.add, ["a"], {}, TypeError, "elems has elements of type"),
+        (lambda a: a, ONE, {}, TypeError, "a function of two elements"),
+    ],
+)
+def test_bad_input(fn, elems, more, error, message, backend):
+    with pytest.raises(error, match=message) as caught:
+        scan(fn, elems, backend=backend, **more)
+    assert isinstance(caught.value, Nd4jOpsError)
+    assert str(caught.value).startswith("scan: ")
+
+
+def test_elements_too_large_to_compile_are_refused():
+    with pytest.raises(ValueError, match="scan_associative"):
+        scan(ops.product, np.ones((2, 17, 17)), core_dims=2)
+
+
+@settings(max_examples=60)
+@given(data=st.data())
+def test_chunks_chain_and_merge(data):
+    shape = (*data.draw(st.sampled_from([(), (3,), (14,)])), data.draw(st.integers(0, 8)))
+    x, axes = data.draw(strategies.arrays(np.dtype("i1"), shape)), (len(shape) - 1,)
+    _, reverse, exclusive, identity, resets = data.draw(options(shape, 5))
+    whole = scan(
+        ops.add, x, -1, reverse=reverse, exclusive=exclusive, identity=identity, resets=resets
+    )
+    rule = ScanRule(ops.add, Leaf("elems", x.dtype), identity and [identity])
+    cut, carry, merged = data.draw(st.integers(0, shape[-1])), None, None
+    for part in (slice(cut), slice(cut, None))[:: -1 if reverse else 1]:
+        request = UserScan(
+            rule=rule,
+            leaves=(x[..., part],),
+            axes=axes,
+            reverse=reverse,
+            exclusive=exclusive,
+            resets=None if resets is None else resets[..., part],
+        )
+        assert_same(user.scan_chunk(request, carry)[0], whole[..., part])
+        carry = user.carry_after(request, carry)
+        if resets is None:
+            merged = user.merge_carries(rule, merged, user.total_of(request))
+            assert_same(merged, carry)
