@@ -1,13 +1,17 @@
 """Index reductions."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Backend, IndexOp, Reduction, Split, slice_length
-from nd4jops._backends.native.direct import direct_extremum
+from nd4jops._backends.native.direct import direct_extremum, prepare_extremum
+from nd4jops._backends.native.search import PARALLEL_BYTES
 from nd4jops._builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
+from nd4jops._dtypes import DType, require_numeric
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import (
     Axis,
@@ -222,14 +226,27 @@ def _extremum(
     threads: Any,
 ) -> Any:
     # Identity tests suffice: literals are interned, and anything else takes the full path.
-    if axis is backend is threads is None and keepdims is False and nan is _NAN and ties is _TIES:
-        index = direct_extremum(op, x)
+    if backend is threads is None and keepdims is False and nan is _NAN and ties is _TIES:
+        index = direct_extremum(op, x) if axis is None else None
         if index is not None:
             return index
+        if type(x) is np.ndarray and x.nbytes < PARALLEL_BYTES and type(axis) in _PLAIN_AXES:
+            search = _prepared(op, x.dtype, x.shape, x.strides, axis)
+            if search is not None:
+                return search(x)
     return _index(with_rules(op, nan, ties), x, axis, keepdims, backend, threads)
 
 
 _NAN, _TIES = "propagate", "first"
+_PLAIN_AXES = (int, type(None))
+
+
+@functools.lru_cache(maxsize=512)
+def _prepared(
+    op: Extremum, dtype: DType, shape: tuple[int, ...], strides: tuple[int, ...], axis: Axis
+) -> Callable[[Any], Any] | None:
+    require_numeric(dtype)
+    return prepare_extremum(op, dtype, shape, strides, normalise_axes(axis, len(shape)))
 
 
 def _index(op: IndexOp, x: Any, axis: Axis, keepdims: bool, backend: Any, threads: Any) -> Any:

@@ -1,6 +1,7 @@
 """Compile a built-in kernel to an object file that stands alone."""
 
 import functools
+import gc
 import importlib
 import inspect
 
@@ -34,7 +35,14 @@ def build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
             'backend="reference".'
         )
     with global_compiler_lock:
-        return _build(factory, arguments)
+        # The compiler makes so many objects that collecting them takes a fifth of its time.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return _build(factory, arguments)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 @functools.cache  # Threads that miss the cache together compile once.

@@ -15,6 +15,10 @@ ARRAY_DATA_OFFSET = object.__basicsize__
 MOST_SEARCH_LANES = 4608
 SEARCH_TILE_BYTES = 4 * MOST_SEARCH_LANES
 
+#: A block is summed as this many strips, each summarised in three words.
+STRIPS = 8
+STRIP_SUMMARY_WORDS = 3 * STRIPS
+
 
 class Search(NamedTuple):
     plan: int
@@ -26,6 +30,17 @@ class Search(NamedTuple):
     no_index: int
     #: The most positions in a tile.
     piece: int
+
+
+class SmallSearch(NamedTuple):
+    """A whole search as one call of `kernel`."""
+
+    kernel: int
+    job: int
+    offset: int
+    result_offset: int
+    groups: int
+    length: int
 
 
 class Walk(NamedTuple):
@@ -51,12 +66,15 @@ class Walk(NamedTuple):
     # The rest is as in `Steps`.
     block: int
     state_size: int
+    summary_size: int
     initial: int
     params: int
     along: int
     across: int
     summarise: int
     advance: int
+    direct_along: int
+    direct_summarise: int
 
 
 class Words:

@@ -9,49 +9,53 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from nd4jops._kernels import simd
 from nd4jops._kernels.exponential import exp, log1p
 from nd4jops._kernels.memory import doubles, inline, routine, stack, words
-from nd4jops._kernels.prefix import (
-    F64X4,
-    F64X16,
-    WIDTH,
-    fold_larger,
-    load_padded,
-    replace_nan,
-    sklansky,
-    spread_last,
-)
-from nd4jops._kernels.simd import load, select, splat, store
+from nd4jops._kernels.simd import form, load, select, splat, store
 from nd4jops._kernels.steps import BLOCK, SLACK
 
 _PLANE_BYTES = 8 * (BLOCK + SLACK)
-_scan = sklansky("sum")
+_WIDTH = 8
+_STEP = 8 * _WIDTH
+_VECTOR = form(np.float64, _WIDTH)
+_LANE_NUMBERS = simd.constant(np.arange(_WIDTH))
+# Sklansky's scan: the upper half of each span gets its lower half's last lane, the rest a zero.
+_ONE, _TWO, _FOUR = (
+    simd.shuffler((i & -span) - 1 if i & span else _WIDTH + i for i in range(_WIDTH))
+    for span in (1, 2, 4)
+)
 
 
 @routine
-def _exponentiate(source: int, results: int, count: int, reference: float) -> None:
-    for i in range(0, 8 * count, 32):
-        store(results + i, exp(load(F64X4, source + i) - reference))
-
-
-@routine
-def _peak(plane: int, count: int) -> float:
-    peak = splat(F64X4, -math.inf)
-    for i in range(0, count, WIDTH):
-        peak = fold_larger(load_padded(plane + 8 * i, count - i, -math.inf), peak)
+def _peak(plane: int, count: int, skips_nan: int) -> float:
+    peak = splat(_VECTOR, -math.inf)
+    for i in range(0, count, _WIDTH):
+        x = load(_VECTOR, plane + 8 * i)
+        if skips_nan:  # This may run past `count`, over elements that are due the same.
+            store(plane + 8 * i, simd.larger(x, -math.inf))
+        if count - i < _WIDTH:
+            x = select(_LANE_NUMBERS() < count - i, x, -math.inf)
+        peak = simd.larger(x, peak)
     return simd.largest(peak)  # type: ignore[no-any-return]
 
 
 @routine
-def _prefix_sums(plane: int, count: int, scale: float, rest: float) -> float:
-    """Replace terms by `rest + scale * prefix`, and return their total."""
-    run = splat(F64X16, 0)
-    for i in range(0, count, WIDTH):
-        prefix = _scan(load_padded(plane + 8 * i, count - i, 0.0))
-        store(plane + 8 * i, rest + scale * (run + prefix))
-        run = run + spread_last(prefix)
-    return simd.lane(run, 0)  # type: ignore[no-any-return]
+def _sum_exponentials(source: int, results: int, count: int, reference: float) -> float:
+    """The running sums of exp(x - reference), and their total."""
+    for i in range(0, 8 * count, _STEP):
+        store(results + i, exp(load(_VECTOR, source + i) - reference))
+    total, zero = 0.0, splat(_VECTOR, 0)
+    for i in range(0, 8 * count, _STEP):
+        terms = load(_VECTOR, results + i)
+        terms = terms + _ONE(terms, zero)
+        terms = terms + _TWO(terms, zero)
+        terms = terms + _FOUR(terms, zero)
+        store(results + i, total + terms)
+        total += simd.lane(terms, _WIDTH - 1)
+    return doubles(results)[count - 1]  # type: ignore[no-any-return]
 
 
 @inline
@@ -61,7 +65,7 @@ def _is_under(block_peak: float, peak: float) -> bool:
 
 @inline
 def _scale(block_peak: float, peak: float) -> Any:
-    return simd.lane(exp(splat(F64X4, block_peak - peak)), 0)
+    return simd.lane(exp(splat(_VECTOR, block_peak - peak)), 0)
 
 
 @routine
@@ -73,8 +77,8 @@ def _climb(state: int, source: int, rests: int, peaks: int, count: int) -> None:
     for i in range(count):
         peak = x[i] if x[i] > peak else peak
         before[i + 1] = peak
-    for i in range(0, 8 * count, 32):
-        new, old = load(F64X4, source + i), load(F64X4, peaks - 8 + i)
+    for i in range(0, 8 * count, _STEP):
+        new, old = load(_VECTOR, source + i), load(_VECTOR, peaks - 8 + i)
         store(rests + i, exp(select(new == old, 0, 0 - simd.absolute(new - old))))
     for i in range(count):
         ratio = doubles(rests)[i]
@@ -88,31 +92,23 @@ def logsumexp(role: str) -> Callable[..., int]:
 
     def along(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
         value, results, peaks = doubles(state), planes + pitch, stack(_PLANE_BYTES) + 32
-        if words(params)[0]:
-            replace_nan(planes, pitch, 1, count, -math.inf)
-        block_peak = _peak(planes, count)
+        block_peak, scale, rest = _peak(planes, count, words(params)[0]), 1.0, 0.0
         is_under = _is_under(block_peak, value[1])
         if is_under:
-            _exponentiate(planes, results, count, block_peak)
-            scale = _scale(block_peak, value[1])
-            value[2] += scale * _prefix_sums(results, count, scale, value[2])
+            scale, rest = _scale(block_peak, value[1]), value[2]
+            value[2] += scale * _sum_exponentials(planes, results, count, block_peak)
         else:
             _climb(state, planes, results, peaks, count)
-        peak = splat(F64X4, value[1])
-        for i in range(0, 8 * count, 32):
-            base = peak if is_under else load(F64X4, peaks + i)
-            store(results + i, base + log1p(load(F64X4, results + i)))
+        peak = splat(_VECTOR, value[1])
+        for i in range(0, 8 * count, _STEP):
+            base = peak if is_under else load(_VECTOR, peaks + i)
+            store(results + i, base + log1p(rest + scale * load(_VECTOR, results + i)))
         value[0] = doubles(results)[count - 1]
         return 0
 
-    def summarise(
-        state: int, planes: int, pitch: int, count: int, position: int, params: int
-    ) -> int:
-        if words(params)[0]:
-            replace_nan(planes, pitch, 1, count, -math.inf)
-        doubles(state)[1] = block_peak = _peak(planes, count)
-        _exponentiate(planes, planes + pitch, count, block_peak)
-        doubles(state)[2] = _prefix_sums(planes + pitch, count, 1.0, 0.0)
+    def summarise(state: int, planes: int, pitch: int, count: int, _: int, params: int) -> int:
+        doubles(state)[1] = block_peak = _peak(planes, count, words(params)[0])
+        doubles(state)[2] = _sum_exponentials(planes, planes + pitch, count, block_peak)
         return 0
 
     def advance(state: int, summary: int, params: int) -> int:
@@ -120,7 +116,7 @@ def logsumexp(role: str) -> Callable[..., int]:
         if not _is_under(block_peak, value[1]):
             return 0
         value[2] += _scale(block_peak, value[1]) * doubles(summary)[2]
-        value[0] = value[1] + simd.lane(log1p(splat(F64X4, value[2])), 0)
+        value[0] = value[1] + simd.lane(log1p(splat(_VECTOR, value[2])), 0)
         return 1
 
-    return {"along": along, "summarise": summarise, "advance": advance}[role]  # type: ignore[return-value]
+    return advance if role == "advance" else summarise if role == "summarise" else along

@@ -1,6 +1,6 @@
 """Find groups and positions in the table that `Plan.encode` writes."""
 
-from nd4jops._kernels.memory import inline, routine, words
+from nd4jops._kernels.memory import inline, routine, stay_small, words
 
 _OPERANDS, _GROUP_LOOPS, _WALK_LOOPS, _TILE_ROW, _LANES, _ROWS = range(6)
 
@@ -21,6 +21,7 @@ def strides(plan: int) -> tuple[int, int]:
 @routine
 def find_group(plan: int, group: int, origins: int, found: int) -> int:
     """Set `found` to each operand's address at the group's first lane. Returns the lane count."""
+    stay_small()
     header, addresses, lanes = words(plan), words(found), 0
     for k in range(header[_OPERANDS]):
         addresses[k] = words(origins)[k]
@@ -39,6 +40,7 @@ def find_group(plan: int, group: int, origins: int, found: int) -> int:
 @routine
 def find_position(plan: int, position: int, origins: int, found: int) -> int:
     """Set `found` to each operand's address at a position. Returns what is left of its run."""
+    stay_small()
     header, addresses, run = words(plan), words(found), 0
     for k in range(header[_OPERANDS]):
         addresses[k] = words(origins)[k]

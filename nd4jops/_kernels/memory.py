@@ -58,9 +58,7 @@ def inline(function: _F) -> _F:
     return routine(function, forceinline=True)
 
 
-def _pointer_maker(element: Any) -> Callable[..., Any]:
-    pointer = types.CPointer(element)
-
+def _pointer_maker(pointer: Any) -> Callable[..., Any]:
     def at(typing: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.inttoptr(args[0], context.get_value_type(pointer))
@@ -71,9 +69,14 @@ def _pointer_maker(element: Any) -> Callable[..., Any]:
 
 
 #: words(address)[i] reads or writes the i-th int64 there; doubles and octets do float64 and uint8.
-words = _pointer_maker(types.int64)
-doubles = _pointer_maker(types.float64)
-octets = _pointer_maker(types.uint8)
+words = _pointer_maker(types.CPointer(types.int64))
+doubles = _pointer_maker(types.CPointer(types.float64))
+octets = _pointer_maker(types.CPointer(types.uint8))
+
+
+def record(fields: tuple[str, ...]) -> Callable[..., Any]:
+    """A function that sees the int64s at an address as a record with these fields."""
+    return _pointer_maker(types.Record.make_c_struct([(name, types.int64) for name in fields]))
 
 
 @intrinsic
@@ -115,3 +118,17 @@ def prefetch(typing: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.int64), generate
+
+
+@intrinsic
+def stay_small(typing: Any) -> Any:
+    """Keep LLVM from unrolling and vectorising the calling function's loops.
+
+    Bookkeeping loops run two or three times, and expanding them triples the time to compile.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return types.none(), generate

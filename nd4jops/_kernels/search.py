@@ -5,26 +5,90 @@ far. Position j has the index `base + j * weight`. Equal keys go to the lower in
 come in any order.
 """
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from nd4jops._kernels import simd
 from nd4jops._kernels.element import VECTOR_BYTES, Element
-from nd4jops._kernels.jobs import ARRAY_DATA_OFFSET, MOST_SEARCH_LANES, SEARCH_TILE_BYTES, Search
-from nd4jops._kernels.loops import find_group, find_position, strides
-from nd4jops._kernels.memory import call, octets, prefetch, stack, words
-from nd4jops._kernels.ranking import bits_reader, key_form, key_function
-from nd4jops._kernels.simd import convert, form, larger, load, mask_bits, select, splat, store
+from nd4jops._kernels.jobs import (
+    SEARCH_TILE_BYTES,
+)
+from nd4jops._kernels.memory import inline, octets, prefetch, stack, words
+from nd4jops._kernels.ranking import FLIP, KEEP, NAN_KEY, bits_reader, key_form, key_function
+from nd4jops._kernels.simd import (
+    convert,
+    form,
+    larger,
+    load,
+    mask_bits,
+    reinterpret,
+    select,
+    splat,
+    store,
+)
 
 _I64X4 = form(np.int64, 4)
-_BLOCK_VECTORS = 64
+_BLOCK_VECTORS = 128
 _PREFETCH_VECTORS = 64
 # Rows read side by side when going across: few enough for the hardware prefetcher to follow.
 _DEPTH = 8
 _TILE_SCRATCH = SEARCH_TILE_BYTES + VECTOR_BYTES
-_STATE_BYTES = 8 * (MOST_SEARCH_LANES + 4)
 _PADDED_BYTES = 2 * VECTOR_BYTES
+
+
+def _bulk_scanner(element: Element, ranking: str) -> Callable[..., Any]:
+    """`bulk(at, hop, rounds, params, best)` reads four vectors a round, `hop` bytes apart.
+
+    It gives their largest keys, and whether those can be trusted.
+    """
+    read, key, vector = (
+        bits_reader(element, False),
+        key_function(element, ranking),
+        key_form(element),
+    )
+    top = (1 << (8 * element.key_size - 1)) - 1
+
+    def scan_keys(at: int, hop: int, rounds: int, params: int, best: int) -> Any:
+        one = two = splat(vector, best)
+        for _ in range(rounds):
+            prefetch(at + _PREFETCH_VECTORS * hop)
+            prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
+            one = larger(larger(key(read(at, 0), params), key(read(at + hop, 0), params)), one)
+            at += 2 * hop
+            two = larger(larger(key(read(at, 0), params), key(read(at + hop, 0), params)), two)
+            at += 2 * hop
+        return larger(one, two), True
+
+    if element.kind != "f" or element.size == 2 or ranking != "value":
+        return inline(scan_keys)
+    floats = form(f"f{element.size}", element.lanes)
+
+    def scan_floats(at: int, hop: int, rounds: int, params: int, best: int) -> Any:
+        """The CPU's own maximum takes half the work of making keys, and passes over NaN."""
+        keep, flip = load(vector, params + KEEP) | top, load(vector, params + FLIP)
+        one = two = splat(floats, -math.inf)
+        has_nan = one != one
+        for _ in range(rounds):
+            prefetch(at + _PREFETCH_VECTORS * hop)
+            prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
+            a = reinterpret(floats, (read(at, 0) & keep) ^ flip)
+            b = reinterpret(floats, (read(at + hop, 0) & keep) ^ flip)
+            c = reinterpret(floats, (read(at + 2 * hop, 0) & keep) ^ flip)
+            d = reinterpret(floats, (read(at + 3 * hop, 0) & keep) ^ flip)
+            one, two = larger(b, larger(a, one)), larger(d, larger(c, two))
+            has_nan = has_nan | ((a != a) | (b != b)) | ((c != c) | (d != d))
+            at += 4 * hop
+        peak = simd.largest(larger(one, two))
+        bits = reinterpret(vector, splat(floats, peak))
+        nan_wins = mask_bits(has_nan & (load(vector, params + NAN_KEY) > 0)) != 0
+        # -inf may stand for nothing but NaN, and 0 for a subnormal if the CPU is set to flush them.
+        is_unsure = nan_wins or peak == -math.inf or (peak == 0 and best < 0)
+        return select(bits < 0, 0 - (bits & top), bits), not is_unsure
+
+    return inline(scan_floats)
 
 
 def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
@@ -33,7 +97,7 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
     vector, width, size = key_form(element), element.lanes, element.size
     top = (1 << (8 * element.key_size - 1)) - 1
-    block, unrolled = _BLOCK_VECTORS * width, not strided
+    block, unrolled, bulk = _BLOCK_VECTORS * width, not strided, _bulk_scanner(element, ranking)
 
     def tile(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
@@ -57,20 +121,15 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
             best, best_start = -top - 1, 0
             for start in range(0, length, block):
                 j, stop = start, min(start + block, length)
-                one = two = splat(vector, best)
-                while unrolled and j + 4 * width <= stop:
-                    here = at + j * step
-                    prefetch(here + _PREFETCH_VECTORS * hop)
-                    prefetch(here + (_PREFETCH_VECTORS + 2) * hop)
-                    first, second = read(here, step), read(here + hop, step)
-                    one = larger(larger(key(first, params), key(second, params)), one)
-                    first, second = read(here + 2 * hop, step), read(here + 3 * hop, step)
-                    two = larger(larger(key(first, params), key(second, params)), two)
-                    j += 4 * width
+                one, rounds = splat(vector, best), (stop - start) // (4 * width)
+                if unrolled and rounds:
+                    peaks, is_sure = bulk(at + j * step, hop, rounds, params, best)
+                    if is_sure:
+                        one, j = peaks, j + 4 * width * rounds
                 while j < stop:  # The last vector overlaps its neighbour rather than overrun.
                     one = larger(key(read(at + min(j, last) * step, step), params), one)
                     j += width
-                found = simd.largest(larger(one, two))
+                found = simd.largest(one)
                 if found > best:
                     best, best_start = found, start
                     if best == top:
@@ -140,65 +199,3 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
         return 0
 
     return tile
-
-
-_FIELDS = Search(*range(len(Search._fields)))
-
-
-def groups() -> Callable[..., int]:
-    """Run a tile kernel over some groups and positions. Returns 1 if every lane has the top key.
-
-    The plan's operands are the array, the results and the index. `key_results` may be 0.
-    """
-
-    def search(
-        job: int, address: int, results: int, key_results: int,
-        first_group: int, last_group: int, start: int, stop: int,
-    ) -> int:  # fmt: skip
-        field = words(job)
-        plan, top = field[_FIELDS.plan], field[_FIELDS.top]
-        lane_strides, run_strides = strides(plan)
-        lane_stride, result_stride = words(lane_strides)[0], words(lane_strides)[1]
-        stride, weight = words(run_strides)[0], words(run_strides)[2]
-        keys, indices = stack(_STATE_BYTES), stack(_STATE_BYTES)
-        origins, group_at, run_at = stack(24), stack(24), stack(24)
-        words(origins)[0], words(origins)[1], words(origins)[2] = address, 0, 0
-        settled = True
-        for group in range(first_group, last_group):
-            lanes = find_group(plan, group, origins, group_at)
-            for i in range(0, lanes, 4):
-                store(keys + 8 * i, splat(_I64X4, -top - 1))
-                store(indices + 8 * i, splat(_I64X4, field[_FIELDS.no_index]))
-            position = start
-            while position < stop:
-                run = find_position(plan, position, group_at, run_at)
-                count = min(run, stop - position, field[_FIELDS.piece])
-                at, base = words(run_at)[0], words(run_at)[2]
-                tile = (at, lanes, lane_stride, count, stride, base, weight)
-                call(field[_FIELDS.tile], (*tile, field[_FIELDS.params], keys, indices))
-                position += count
-            offset = words(group_at)[1]
-            for i in range(lanes):
-                words(results + offset + i * result_stride)[0] = words(indices)[i]
-            if key_results:
-                for i in range(lanes):
-                    words(key_results + offset + i * result_stride)[0] = words(keys)[i]
-                    settled = settled and words(keys)[i] == top
-        return settled
-
-    return search
-
-
-def whole() -> Callable[..., int]:
-    """The index in a contiguous NumPy array. Few arguments, since each costs Python 0.1 us."""
-
-    def search(job: int, array: int, count: int) -> int:
-        field, state = words(job), stack(16)
-        words(state)[0], words(state)[1] = -field[_FIELDS.top] - 1, field[_FIELDS.no_index]
-        address = words(array + ARRAY_DATA_OFFSET)[0]
-        stride = words(strides(field[_FIELDS.plan])[1])[0]
-        tile = (address, 1, 0, count, stride, 0, 1)
-        call(field[_FIELDS.tile], (*tile, field[_FIELDS.params], state, state + 8))
-        return words(state)[1]  # type: ignore[no-any-return]
-
-    return search

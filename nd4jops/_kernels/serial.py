@@ -26,6 +26,12 @@ def _add(state: Any, at: int, pitch: int, params: int) -> Any:
     return state[0] + select(_is_skipped(x, x, params), 0, x), state[1], state[2]
 
 
+def _add_in_segments(state: Any, at: int, pitch: int, params: int) -> Any:
+    """The planes are x and the resets."""
+    total = select(load(state[0], at + pitch) != 0, -0.0, state[0])
+    return total + load(state[0], at), state[1], state[2]
+
+
 def _multiply(state: Any, at: int, pitch: int, params: int) -> Any:
     x = load(state[0], at)
     return state[0] * select(_is_skipped(x, x, params), 1, x), state[1], state[2]
@@ -86,6 +92,7 @@ class _Op(NamedTuple):
 
 _OPS = {
     "sum": _Op(_add, 1, 1, 1),
+    "segmented_sum": _Op(_add_in_segments, 2, 1, 1),
     "product": _Op(_multiply, 1, 1, 1),
     "recurrence": _Op(_recur, 2, 1, 1),
     "logsumexp": _Op(_log_add_exp, 1, 1, 3),

@@ -47,7 +47,7 @@ class Steps:
     across: Address = 0
 
     #: summarise(summary, planes, pitch, count, position, params): take elements into a summary,
-    #: which has the size of a state and starts as `initial`. 0 if the op must not be split.
+    #: which starts as `initial`. 0 if the op must not be split.
     summarise: Address = 0
 
     #: advance(state, summary, params): move the state past the summarised elements and return 1;
@@ -58,6 +58,17 @@ class Steps:
     #: Whether one summary may cover any range. If not, as where floats round, each covers one
     #: block. It must be false with `resets`.
     any_range: bool = False
+
+    #: Words in a summary, if more than in a state.
+    summary_size: int = 0
+
+    #: direct(names) gives these steps for contiguous operands of these element types, or None.
+    #: There `direct_along` and `direct_summarise` work on the arrays where they lie: in place of
+    #: `planes` they get the operands' addresses. They return how many elements they took, and
+    #: `along` and `summarise` get the rest.
+    direct: Callable[[tuple[str, ...]], "Steps | None"] | None = None
+    direct_along: Address = 0
+    direct_summarise: Address = 0
 
     #: The op's run-time constants, as int64 bit patterns; kernels get their address.
     params: tuple[int, ...] = ()

@@ -5,15 +5,16 @@ Going along, a lane's state is adjacent words; going across, each word of the st
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from nd4jops._kernels.jobs import Walk
 from nd4jops._kernels.loops import find_group, find_position, strides
-from nd4jops._kernels.memory import call, inline, routine, words
+from nd4jops._kernels.memory import call, inline, record, routine, stay_small, words
 from nd4jops._kernels.simd import form, load, lowest_bit, mask_bits, select, splat, store
 
-_F = Walk(*range(len(Walk._fields)))
+_walk_at = record(Walk._fields)
 _I64X4, _I64X16 = form(np.int64, 4), form(np.int64, 16)
 
 # What `_take_block` does with a block.
@@ -27,28 +28,28 @@ def _copy(destination: int, source: int, count: int) -> None:
 
 
 @inline
-def _run_addresses(job: int, scratch: int) -> int:
-    field = words(job)
-    operands = field[_F.inputs] + field[_F.outputs] + field[_F.has_resets] + field[_F.seeds]
+def _run_addresses(job: Any, scratch: int) -> int:
+    operands = job.inputs + job.outputs + job.has_resets + job.seeds
     return scratch + 8 * operands  # type: ignore[no-any-return]
 
 
 @routine
 def _move_block(
-    job: int, scratch: int, planes: int, lane: int, position: int, count: int, outwards: bool
+    job: Any, scratch: int, planes: int, lane: int, position: int, count: int, outwards: bool
 ) -> None:
     """Load one lane's inputs and resets, or store its outputs."""
-    field, found = words(job), _run_addresses(job, scratch)
-    inputs, results_end = field[_F.inputs], field[_F.inputs] + field[_F.outputs]
-    lane_strides, run_strides = strides(field[_F.plan])
+    stay_small()
+    found = _run_addresses(job, scratch)
+    inputs, results_end = job.inputs, job.inputs + job.outputs
+    lane_strides, run_strides = strides(job.plan)
     done = 0
     while done < count:
-        n = min(find_position(field[_F.plan], position + done, scratch, found), count - done)
-        for k in range(results_end + field[_F.has_resets]):
+        n = min(find_position(job.plan, position + done, scratch, found), count - done)
+        for k in range(results_end + job.has_resets):
             if (inputs <= k < results_end) == outwards:
                 at = words(found)[k] + lane * words(lane_strides)[k]
-                plane = planes + k * field[_F.pitch] + 8 * done
-                call(words(field[_F.movers])[k], (at, words(run_strides)[k], plane, n))
+                plane = planes + k * job.pitch + 8 * done
+                call(words(job.movers)[k], (at, words(run_strides)[k], plane, n))
         done += n
 
 
@@ -65,34 +66,44 @@ def _next_reset(flags: int, start: int, count: int) -> int:
 
 @routine
 def _take_block(
-    job: int, scratch: int, planes: int, state: int, lane: int, position: int, count: int, mode: int
+    job: Any, scratch: int, planes: int, state: int, lane: int, position: int, count: int, mode: int
 ) -> int:
     """Take one block into a state or summary. Returns a failure, or else whether it had a reset."""
-    field = words(job)
-    pitch, lag, size = field[_F.pitch], field[_F.reset_lag], field[_F.state_size]
+    stay_small()
+    pitch, lag, size = job.pitch, job.reset_lag, job.state_size
+    direct = job.direct_summarise if mode == _SUMMARISE else job.direct_along
+    if direct and mode != _FOLD:
+        found, lane_strides = _run_addresses(job, scratch), strides(job.plan)[0]
+        find_position(job.plan, position, scratch, found)
+        for k in range(job.inputs + job.outputs):
+            words(found)[k] += lane * words(lane_strides)[k]
+        done = call(direct, (state, found, 0, count, position, job.params))
+        if done == count:
+            return 0
+        position, count = position + done, count - done
     _move_block(job, scratch, planes, lane, position, count, False)
-    results = planes + field[_F.inputs] * pitch
-    flags = results + field[_F.outputs] * pitch
-    shift = field[_F.exclusive] if mode == _SCAN else 0
+    results = planes + job.inputs * pitch
+    flags = results + job.outputs * pitch
+    shift = job.exclusive if mode == _SCAN else 0
     start, searched, was_reset = 0, 0, 0
     while True:
         cut = count + 1
-        if field[_F.has_resets]:
+        if job.has_resets:
             searched = _next_reset(flags, searched, count) + 1
             cut = searched - 1 + lag
         stop = min(cut, count)
         # Only a scan needs what comes before the last reset.
         if stop > start and (mode == _SCAN or cut > count):
-            for k in range(shift * field[_F.outputs]):
+            for k in range(shift * job.outputs):
                 words(results + k * pitch)[start - 1] = words(state)[k]
-            step = field[_F.summarise if mode == _SUMMARISE and not was_reset else _F.along]
+            step = job.summarise if mode == _SUMMARISE and not was_reset else job.along
             block = (state, planes + 8 * start, pitch, stop - start, position + start)
-            status = call(step, (*block, field[_F.params]))
+            status = call(step, (*block, job.params))
             if status < 0:
                 return status  # type: ignore[no-any-return]
         if cut > count:
             break
-        _copy(state, field[_F.initial], size)
+        _copy(state, job.initial, size)
         start, was_reset = cut, 1
     if mode == _SCAN:
         _move_block(job, scratch, planes - 8 * shift, lane, position, count, True)
@@ -100,17 +111,17 @@ def _take_block(
 
 
 @routine
-def _move_state(job: int, scratch: int, planes: int, state: int, lane: int, outwards: bool) -> None:
+def _move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outwards: bool) -> None:
     """Start one lane's state from `initial` and its seeds, or store it to the outputs."""
-    field = words(job)
-    first, count = field[_F.inputs], field[_F.outputs]
+    stay_small()
+    first, count = job.inputs, job.outputs
     if not outwards:
-        _copy(state, field[_F.initial], field[_F.state_size])
-        first, count = first + count + field[_F.has_resets], field[_F.seeds]
+        _copy(state, job.initial, job.state_size)
+        first, count = first + count + job.has_resets, job.seeds
     for w in range(count):
-        at = words(scratch)[first + w] + lane * words(strides(field[_F.plan])[0])[first + w]
+        at = words(scratch)[first + w] + lane * words(strides(job.plan)[0])[first + w]
         words(planes)[0] = words(state)[w]
-        call(words(field[_F.movers])[first + w], (at, 0, planes, 1))
+        call(words(job.movers)[first + w], (at, 0, planes, 1))
         words(state)[w] = words(planes)[0]
 
 
@@ -118,24 +129,25 @@ def along() -> Callable[..., int]:
     """Run groups over a range of positions, lane by lane. Past position 0, `states` carry on."""
 
     def walk(
-        job: int, scratch: int, planes: int, states: int,
+        job_address: int, scratch: int, planes: int, states: int,
         first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
-        field = words(job)
-        block, mode = field[_F.block], _FOLD if field[_F.final] else _SCAN
+        stay_small()
+        job = _walk_at(job_address)
+        block, mode = job.block, _FOLD if job.final else _SCAN
         for group in range(first_group, last_group):
-            lanes = find_group(field[_F.plan], group, field[_F.origins], scratch)
+            lanes = find_group(job.plan, group, job.origins, scratch)
             position = start
             while True:
                 count = min(block - position % block, stop - position)
                 for lane in range(lanes):
-                    state = states + 8 * lane * field[_F.state_size]
+                    state = states + 8 * lane * job.state_size
                     if position == 0:
                         _move_state(job, scratch, planes, state, lane, False)
                     status = _take_block(job, scratch, planes, state, lane, position, count, mode)
                     if status < 0:
                         return status
-                    if field[_F.final] and position + count == field[_F.length]:
+                    if job.final and position + count == job.length:
                         _move_state(job, scratch, planes, state, lane, True)
                 position += count
                 if position >= stop:
@@ -152,40 +164,40 @@ def relay() -> Callable[..., int]:
     """
 
     def walk(
-        job: int, scratch: int, planes: int, states: int,
+        job_address: int, scratch: int, planes: int, states: int,
         summaries: int, group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
-        field = words(job)
-        block, span, size = field[_F.block], field[_F.span], field[_F.state_size]
-        lanes = find_group(field[_F.plan], group, field[_F.origins], scratch)
+        stay_small()
+        job = _walk_at(job_address)
+        block, span, size = job.block, job.span, job.state_size
+        mark = job.summary_size
+        lanes = find_group(job.plan, group, job.origins, scratch)
         mode, position = _FOLD if states else _SUMMARISE, start
         while position < stop:
             count = min(block - position % block, stop - position)
             is_first = (position - start) % span == 0
             for lane in range(lanes):
-                summary = summaries + 8 * (size + 1) * ((position - start) // span * lanes + lane)
+                summary = summaries + 8 * (mark + 1) * ((position - start) // span * lanes + lane)
                 state = states + 8 * lane * size if states else summary
                 if not states:
                     if is_first:
-                        _copy(summary, field[_F.initial], size)
+                        _copy(summary, job.initial, size)
                 else:
                     if position == 0:
                         _move_state(job, scratch, planes, state, lane, False)
-                    if is_first and words(summary)[size]:
+                    if is_first and words(summary)[mark]:
                         _copy(state, summary, size)
                     elif is_first:  # From here on the last word says "already taken".
-                        words(summary)[size] = call(
-                            field[_F.advance], (state, summary, field[_F.params])
-                        )
-                    if words(summary)[size] < 0:
-                        return words(summary)[size]  # type: ignore[no-any-return]
-                    if words(summary)[size]:
+                        words(summary)[mark] = call(job.advance, (state, summary, job.params))
+                    if words(summary)[mark] < 0:
+                        return words(summary)[mark]  # type: ignore[no-any-return]
+                    if words(summary)[mark]:
                         continue
                 status = _take_block(job, scratch, planes, state, lane, position, count, mode)
                 if status < 0:
                     return status
                 if not states:
-                    words(summary)[size] = status
+                    words(summary)[mark] = status
             position += count
         return 0
 
@@ -193,23 +205,23 @@ def relay() -> Callable[..., int]:
 
 
 @routine
-def _move_row(job: int, addresses: int, first: int, count: int, planes: int, lanes: int) -> None:
+def _move_row(job: Any, addresses: int, first: int, count: int, planes: int, lanes: int) -> None:
     """Move one element of every lane, for `count` operands."""
-    field = words(job)
-    lane_strides = words(strides(field[_F.plan])[0])
+    stay_small()
+    lane_strides = words(strides(job.plan)[0])
     for k in range(first, first + count):
-        plane = planes + (k - first) * field[_F.pitch]
-        call(words(field[_F.movers])[k], (words(addresses)[k], lane_strides[k], plane, lanes))
+        plane = planes + (k - first) * job.pitch
+        call(words(job.movers)[k], (words(addresses)[k], lane_strides[k], plane, lanes))
 
 
 @routine
-def _reset_lanes(job: int, states: int, flags: int, lanes: int) -> None:
+def _reset_lanes(job: Any, states: int, flags: int, lanes: int) -> None:
     """Restart the flagged lanes, or all of them if `flags` is 0."""
-    field = words(job)
-    for w in range(field[_F.state_size]):
-        initial = splat(_I64X4, words(field[_F.initial])[w])
+    stay_small()
+    for w in range(job.state_size):
+        initial = splat(_I64X4, words(job.initial)[w])
         for i in range(0, 8 * lanes, 32):
-            at = states + w * field[_F.pitch] + i
+            at = states + w * job.pitch + i
             if flags:
                 store(at, select(load(_I64X4, flags + i) != 0, initial, load(_I64X4, at)))
             else:
@@ -220,20 +232,20 @@ def across() -> Callable[..., int]:
     """As `along`, but with every lane at each position."""
 
     def walk(
-        job: int, scratch: int, planes: int, states: int,
+        job_address: int, scratch: int, planes: int, states: int,
         first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
-        field, found = words(job), _run_addresses(job, scratch)
-        plan, pitch, final = field[_F.plan], field[_F.pitch], field[_F.final]
-        inputs, outputs, has_resets = field[_F.inputs], field[_F.outputs], field[_F.has_resets]
+        stay_small()
+        job = _walk_at(job_address)
+        found = _run_addresses(job, scratch)
+        plan, pitch, final = job.plan, job.pitch, job.final
+        inputs, outputs, has_resets = job.inputs, job.outputs, job.has_resets
         flags, run_strides = planes + (inputs + outputs) * pitch, words(strides(plan)[1])
         for group in range(first_group, last_group):
-            lanes = find_group(plan, group, field[_F.origins], scratch)
+            lanes = find_group(plan, group, job.origins, scratch)
             if start == 0:
                 _reset_lanes(job, states, 0, lanes)
-                _move_row(
-                    job, scratch, inputs + outputs + has_resets, field[_F.seeds], states, lanes
-                )
+                _move_row(job, scratch, inputs + outputs + has_resets, job.seeds, states, lanes)
             run = 0
             for position in range(start, stop):
                 if run == 0:
@@ -241,22 +253,22 @@ def across() -> Callable[..., int]:
                 _move_row(job, found, 0, inputs, planes, lanes)
                 if has_resets:
                     _move_row(job, found, inputs + outputs, has_resets, flags, lanes)
-                    if not field[_F.reset_lag]:
+                    if not job.reset_lag:
                         _reset_lanes(job, states, flags, lanes)
-                if field[_F.exclusive]:
+                if job.exclusive:
                     _move_row(job, found, inputs, outputs, states, lanes)
-                row = (states, planes, pitch, lanes, position, field[_F.params])
-                status = call(field[_F.across], row)
+                row = (states, planes, pitch, lanes, position, job.params)
+                status = call(job.across, row)
                 if status < 0:
                     return status  # type: ignore[no-any-return]
-                if not (final or field[_F.exclusive]):
+                if not (final or job.exclusive):
                     _move_row(job, found, inputs, outputs, states, lanes)
-                if has_resets and field[_F.reset_lag]:
+                if has_resets and job.reset_lag:
                     _reset_lanes(job, states, flags, lanes)
                 for k in range(inputs + outputs + has_resets):
                     words(found)[k] += run_strides[k]
                 run -= 1
-            if final and stop == field[_F.length]:
+            if final and stop == job.length:
                 _move_row(job, scratch, inputs, outputs, states, lanes)
         return 0
 

@@ -1,4 +1,4 @@
-"""The shortest way to the extremum of a small contiguous array, where overhead is all the cost."""
+"""The shortest way to the extremum of a small array, where overhead is all the cost."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.native.search import PARALLEL_BYTES, Job
-from nd4jops._dtypes import DType
+from nd4jops._backends.native.search import PARALLEL_BYTES, Job, plan_search
+from nd4jops._dtypes import INT64, DType
 from nd4jops._kernels.cache import kernel
+from nd4jops._kernels.jobs import SmallSearch, Words
 from nd4jops._plan import Loop, make_plan
 from nd4jops._rules.ops import Extremum
 
@@ -36,5 +37,38 @@ def _prepare(op: Extremum, x: Any) -> tuple[Callable[..., int], int, int, Any]:
     if _dtypes.is_extended(dtype) or x.nbytes >= PARALLEL_BYTES or not x.flags.c_contiguous:
         return int, 0, 0, None  # Compile nothing that this call will not use.
     job = Job(op, dtype, make_plan([Loop(2, (size, 0, 1))], (0,), 2), tiles=1)
-    entry = (kernel("search.whole").call, job.address, PARALLEL_BYTES // size, (op, job))
+    entry = (kernel("searcher.whole").call, job.address, PARALLEL_BYTES // size, (op, job))
     return _entries.setdefault((id(op), dtype), entry)
+
+
+def prepare_extremum(
+    op: Extremum,
+    dtype: DType,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    axes: tuple[int, ...],
+) -> Callable[[Any], Any] | None:
+    """A function that gives the indices for small arrays of this layout, if one call can."""
+    if _dtypes.is_extended(dtype) or 0 in shape:
+        return None
+    schedule = plan_search((op,), dtype, shape, strides, axes, 1, None)
+    if schedule.strands is not None:
+        return None
+    words = Words(
+        SmallSearch(
+            kernel("searcher.groups").address,
+            schedule.jobs[0].address,
+            schedule.offset,
+            schedule.result_offset,
+            schedule.groups.total,
+            schedule.length,
+        )
+    )
+    run = kernel("searcher.small").call
+
+    def search(x: Any) -> Any:
+        result = np.empty(schedule.shape, INT64)
+        run(words.address, id(x), id(result))
+        return result if schedule.shape else result[()]
+
+    return search

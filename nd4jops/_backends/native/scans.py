@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,41 +14,55 @@ from nd4jops._backends.native.walk import scan_slices
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import element_name
-from nd4jops._kernels.jobs import float_bits
+from nd4jops._kernels.jobs import STRIP_SUMMARY_WORDS, float_bits
 from nd4jops._kernels.steps import Steps
 from nd4jops._rules.ops import Extremum, Match
 
 _ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
 
-# For each arithmetic on floats: its initial state, and its vector kernels if it has any.
 # -0.0 is the true identity of a sum, and keeps the sign of a leading -0.0 as NumPy does.
-_FLOAT_SCANS: dict[str, tuple[tuple[float, ...], tuple[str | int, ...]]] = {
-    "sum": ((-0.0, 0), ("prefix.sums", 1)),
-    "complex_sum": ((-0.0, -0.0, 0), ("prefix.sums", 2)),
-    "product": ((1, 0, 0), ("prefix.products",)),
-    "complex_product": ((1, 0, 0), ()),
-    "logsumexp": ((-math.inf, -math.inf, 0), ("logsumexp.logsumexp",)),
-    "recurrence": ((0, 0, 0), ("recurrence.recurrence",)),
-    "complex_recurrence": ((0, 0), ()),
+_INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
+    "sum": (-0.0,),
+    "segmented_sum": (-0.0,),
+    "product": (1,),
+    "recurrence": (0,),
+    "logsumexp": (-math.inf, -math.inf, 0),
+    "complex_sum": (-0.0, -0.0),
+    "complex_product": (1, 0, 0),
+    "complex_recurrence": (0, 0),
 }
+_DIRECT_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 def cumulate(request: Cumulation) -> Array:
-    x, dtype = request.x, request.dtype
-    out = _empty_like(x, dtype, request.axes) if request.out is None else request.out
+    x, resets, name = request.x, request.resets, _ARITHMETIC[request.op.name]
+    out = result = (
+        _empty_like(x, request.dtype, request.axes) if request.out is None else request.out
+    )
+    is_plain_sum = name == "sum" and not request.skip_nan
+    if is_plain_sum and x.dtype.kind == "c":  # The two parts are two slices of a real sum.
+        x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
+        resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
+    inputs, kind = _parts(x, out.dtype), _dtypes.kind(out.dtype)
+    if (
+        is_plain_sum
+        and kind == "f"
+        and resets is not None
+        and not (request.reverse or request.exclusive)
+    ):
+        # The walker restarts an op at each reset. This op takes them at any density at no cost.
+        name, inputs, resets = "segmented_sum", [x, resets], None
     scan_slices(
-        _steps(
-            _ARITHMETIC[request.op.name], _dtypes.kind(dtype), request.skip_nan, request.exclusive
-        ),
-        _parts(x, dtype),
-        _parts(out, dtype),
+        _steps(name, kind, request.skip_nan, request.exclusive),
+        inputs,
+        _parts(out, out.dtype),
         request.axes,
         request.split,
         reverse=request.reverse,
         exclusive=request.exclusive,
-        resets=request.resets,
+        resets=resets,
     )
-    return out
+    return result
 
 
 def recur(request: Recurrence) -> Array:
@@ -67,7 +82,7 @@ def recur(request: Recurrence) -> Array:
 
 @functools.cache
 def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
-    planes, params = 3 if name == "recurrence" else 2, (int(skip_nan),)
+    planes, params = 3 if name in ("recurrence", "segmented_sum") else 2, (int(skip_nan),)
     if kind not in "fc":
         along, splits = _later("serial.along", name, "i"), name != "recurrence"
         return Steps(
@@ -81,18 +96,42 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
         )
     if kind == "c":
         name, planes = f"complex_{name}", 2 * planes
-    initial, vector = _FLOAT_SCANS[name]
-    roles = ("along", "summarise", "advance")
-    kernels = {role: _later(str(vector[0]), role, *vector[1:]) for role in roles if vector}
-    return Steps(
+    steps = Steps(
         planes="f" * planes,
         # An exclusive scan shows its identity, which should then read 0.0.
-        initial=tuple(float_bits(value + 0.0 if exclusive else value) for value in initial),
-        along=kernels.get("along", _later("serial.along", name, "f")),
+        initial=tuple(
+            float_bits(word + 0.0 if exclusive else word) for word in _INITIAL_FLOATS[name]
+        ),
+        along=_later("serial.along", name, "f"),
         across=_later("serial.across", name, "f"),
-        summarise=kernels.get("summarise", 0),
-        advance=kernels.get("advance", 0),
         params=params,
+    )
+    if kind == "c":
+        return steps
+    if name == "logsumexp":
+        return _with_roles(steps, "logsumexp.logsumexp")
+    strips = replace(_with_roles(steps, "strips.staged", name), summary_size=STRIP_SUMMARY_WORDS)
+    # One float type throughout keeps the direct kernels few. They leave only what the staged
+    # ones would give to the plain loop, and summarise every block.
+    direct = {
+        (element, "b1", element) if name == "segmented_sum" else (element,) * planes: replace(
+            strips,
+            along=steps.along,
+            summarise=0,
+            direct_along=_later("strips.direct", name, element, "along"),
+            direct_summarise=_later("strips.direct", name, element, "summarise"),
+        )
+        for element in _DIRECT_TYPES
+    }
+    return strips if skip_nan else replace(strips, direct=direct.get)
+
+
+def _with_roles(steps: Steps, *factory: str) -> Steps:
+    return replace(
+        steps,
+        along=_later(*factory, "along"),
+        summarise=_later(*factory, "summarise"),
+        advance=_later(*factory, "advance"),
     )
 
 

@@ -52,7 +52,7 @@ class Job:
         self.address = self._words.address
 
 
-class _Schedule(NamedTuple):
+class Schedule(NamedTuple):
     jobs: tuple[Job, ...]
     shape: tuple[int, ...]
     length: int
@@ -75,7 +75,7 @@ def search(
         return [np.full(kept_shape(x.shape, axes), -1, INT64) for _ in ops]
     is_small = x.nbytes < PARALLEL_BYTES and not split.chunk_size
     threads = 1 if is_small else thread_count(split.threads)
-    schedule = _schedule(ops, x.dtype, x.shape, x.strides, axes, threads, split.chunk_size)
+    schedule = plan_search(ops, x.dtype, x.shape, x.strides, axes, threads, split.chunk_size)
     if len(schedule.positions) > 1 or schedule.strands is not None:
         results = _search_in_pieces(schedule, x, threads, isinstance(ops[0], Match))
     else:
@@ -95,8 +95,8 @@ def flip_indices(index: Array, length: int) -> None:
         part[part == length] = -1
 
 
-def _search_whole_slices(schedule: _Schedule, x: Array, threads: int) -> list[Array]:
-    run = kernel("search.groups").call
+def _search_whole_slices(schedule: Schedule, x: Array, threads: int) -> list[Array]:
+    run = kernel("searcher.groups").call
     results = [np.empty(schedule.shape, INT64) for _ in schedule.jobs]
 
     def search_groups(batch: int) -> None:
@@ -109,9 +109,9 @@ def _search_whole_slices(schedule: _Schedule, x: Array, threads: int) -> list[Ar
 
 
 def _search_in_pieces(
-    schedule: _Schedule, x: Array, threads: int, may_end_early: bool
+    schedule: Schedule, x: Array, threads: int, may_end_early: bool
 ) -> list[Array]:
-    run = kernel("search.groups").call
+    run = kernel("searcher.groups").call
     groups, positions, strands = schedule.groups, schedule.positions, schedule.strands
     slices, width = math.prod(schedule.shape), 1 if strands is None else len(strands)
     # Sub-results, by op, key or index, piece and slice. A skipped piece keeps the lowest key.
@@ -153,7 +153,7 @@ def _search_in_pieces(
 
 
 @functools.lru_cache(maxsize=512)
-def _schedule(
+def plan_search(
     ops: tuple[Extremum | Match, ...],
     dtype: DType,
     shape: tuple[int, ...],
@@ -161,7 +161,7 @@ def _schedule(
     axes: tuple[int, ...],
     threads: int,
     chunk_size: int | None,
-) -> _Schedule:
+) -> Schedule:
     element = Element.parse(element_name(dtype))
     loops, offset, result_offset = _loops(shape, strides, axes, ops[0].last)
     plan = make_plan(loops, axes, element.lanes, any_order=True)
@@ -189,7 +189,7 @@ def _schedule(
         positions = cut(plan.length, max(chunk // lanes, _MIN_PIECE_BYTES // dtype.itemsize))
     groups = cut(plan.outer_count * tiles, chunk // (lanes * min(positions.size, plan.length)))
     weights = [loop.strides[2] for loop in plan.walk]
-    return _Schedule(
+    return Schedule(
         jobs=tuple(Job(op, dtype, plan, tiles) for op in ops),
         shape=result_shape,
         length=length,

@@ -19,6 +19,8 @@ from nd4jops._plan import Loop, Pieces, ceil_div, cut, make_plan
 # A chunk of float32 results fills a huge page, so that threads seldom fault in the same one.
 _CHUNK_ELEMENTS = 1 << 19
 _PARALLEL_ELEMENTS = 1 << 17
+# A direct kernel gives the same bits as staging, and is compiled only where it saves time.
+_DIRECT_ELEMENTS = 1 << 15
 _MIN_LANES = 12
 # Going across, the planes of a group fit the second-level cache, and when lanes lie far apart
 # the cache lines that they touch fit the first.
@@ -99,6 +101,8 @@ class _Schedule(NamedTuple):
     positions: Pieces
     #: Whether the pieces of a slice run side by side, rather than one after another.
     is_relay: bool
+    #: Each operand's stride along a slice, if that is the same throughout.
+    slice_strides: tuple[int, ...]
 
 
 @functools.lru_cache(maxsize=512)
@@ -151,9 +155,9 @@ def _schedule(
         and bool(chunk_size or (threads > 1 and groups < 2 * threads and groups % threads))
     )
     group_batches = cut(groups, 1 if len(positions) > 1 else chunk // (lanes * length or 1))
-    return _Schedule(
-        Words(plan.encode(tiles)), plan.across, lanes, group_batches, positions, is_relay
-    )
+    even = plan.walk[0].strides if len(plan.walk) == 1 and not plan.across else ()
+    table = Words(plan.encode(tiles))
+    return _Schedule(table, plan.across, lanes, group_batches, positions, is_relay, even)
 
 
 @functools.lru_cache(maxsize=512)
@@ -185,6 +189,8 @@ class _Run:
             self.threads,
             split.chunk_size,
         )
+        if steps.direct and arrays[0].size >= _DIRECT_ELEMENTS:
+            steps = _direct_steps(steps, arrays, roles, schedule) or steps
         self.movers = _movers(tuple([array.dtype for array in arrays]), steps.planes, roles)
         self.constants = Words([*steps.initial, *steps.params, *map(address_of, arrays)])
         self.span = schedule.positions.size if steps.any_range else steps.block
@@ -205,12 +211,15 @@ class _Run:
                 span=self.span,
                 block=steps.block,
                 state_size=size,
+                summary_size=max(size, steps.summary_size),
                 initial=self.constants.address,
                 params=self.constants.address + 8 * size,
                 along=_needed(steps.along, not schedule.across),
                 across=_needed(steps.across, schedule.across),
                 summarise=_needed(steps.summarise, schedule.is_relay),
                 advance=_needed(steps.advance, schedule.is_relay),
+                direct_along=_needed(steps.direct_along, True),
+                direct_summarise=_needed(steps.direct_summarise, schedule.is_relay),
             )
         )
         self.walk = kernel("walker.across" if schedule.across else "walker.along").call
@@ -240,7 +249,8 @@ class _Run:
         Only then is it scanned, while it is still in the cache, so memory is read once.
         """
         positions, lanes = self.schedule.positions, self.schedule.lanes
-        summary_words = (len(self.steps.initial) + 1) * lanes * ceil_div(positions.size, self.span)
+        summary_size = max(len(self.steps.initial), self.steps.summary_size)
+        summary_words = (summary_size + 1) * lanes * ceil_div(positions.size, self.span)
         relay, team = kernel("walker.relay").call, Relay(self.threads)
         carry = np.empty(self.state_words, np.int64)
 
@@ -268,6 +278,17 @@ class _Run:
                 _check(self.walk(*common, address_of(states), group, group + 1, start, stop))
 
         team.run(run_piece, len(self.schedule.groups) * len(positions))
+
+
+def _direct_steps(
+    steps: Steps, arrays: list[Array], roles: _Roles, schedule: _Schedule
+) -> Steps | None:
+    operands = arrays[: roles.inputs + roles.outputs]
+    sizes = tuple([array.itemsize for array in operands])
+    if roles.has_resets or roles.exclusive or schedule.slice_strides[: len(sizes)] != sizes:
+        return None
+    assert steps.direct
+    return steps.direct(tuple([element_name(array.dtype) for array in operands]))
 
 
 def _needed(address: Address, is_needed: bool) -> int:

@@ -1,0 +1,76 @@
+"""Time the headline cases beside their peers: python -m benchmarks.headline [WORD] [--json FILE]"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cases import CASES, Case
+from benchmarks.peers import as_numpy
+from benchmarks.timing import best_time, copy_time, duration, machine, markdown, read_time
+
+
+def error(answer: Any, truth: np.ndarray) -> float:
+    """The largest error, as a share of the largest result."""
+    return float(np.abs(as_numpy(answer) - truth).max() / max(np.abs(truth).max(), 1))
+
+
+def measure(case: Case, without: list[str]) -> dict[str, Any]:
+    inputs = case.inputs()
+    calls = {name: peer(*inputs) for name, peer in case.peers.items() if name not in without}
+    truth = as_numpy(case.truth(*inputs) if case.truth else next(iter(calls.values()))())
+    errors = {name: error(call(), truth) for name, call in calls.items() if name != "our cumsum"}
+    ours = error(case.ours(*inputs), truth)
+    if not ours <= case.tolerance:
+        raise SystemExit(f"{case.name}: our answer is off by {ours:.3g}")
+    times = {}
+    for name, call in {"ours": lambda: case.ours(*inputs), **calls}.items():
+        time.sleep(0.3)  # The last library's idle threads may still be spinning.
+        times[name] = best_time(call)
+    time.sleep(0.3)
+    limits = {"read": read_time, "copy": copy_time}
+    return {
+        "name": case.name,
+        "floor": case.floor,
+        "ours": times.pop("ours"),
+        "peers": times,
+        "far_off": [
+            name for name, size in errors.items() if not size <= 0.05 * bool(case.tolerance)
+        ],
+        "limit": case.limit and [case.limit, limits[case.limit](inputs[0])],
+    }
+
+
+def table_row(row: dict[str, Any]) -> list[str]:
+    ranked = sorted(row["peers"], key=row["peers"].get)
+    peers = [
+        f"{name} {duration(row['peers'][name])}{'†' * (name in row['far_off'])}" for name in ranked
+    ]
+    speedup = row["peers"][ranked[0]] / row["ours"]
+    limit = ""
+    if row["limit"]:
+        kind, seconds = row["limit"]
+        limit = f"{row['ours'] / seconds:.2f} x {kind} ({duration(seconds)})"
+    floor = f"{row['floor']:.2g}x" + (" **missed**" if speedup < row["floor"] else "")
+    return [row["name"], duration(row["ours"]), f"{speedup:.3g}x", floor, limit, ", ".join(peers)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="", help="only the cases whose name has it")
+    parser.add_argument("--without", action="append", default=[], help="leave a peer out")
+    parser.add_argument("--json", type=Path, help="save the figures, for benchmarks.chart")
+    options = parser.parse_args()
+    rows = [measure(case, options.without) for case in CASES if options.word in case.name]
+    header = ["Case", "nd4jops", "Speed-up", "Floor", "Against the machine", "Peers"]
+    print(machine(), markdown(header, map(table_row, rows)), sep="\n\n")
+    print("\n† a wrong index, or sums off by over 5% of the largest.")
+    if options.json:
+        options.json.write_text(json.dumps({"machine": machine(), "rows": rows}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

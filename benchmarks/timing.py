@@ -1,0 +1,72 @@
+"""Timing, the machine's limits, and Markdown tables."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_pool = ThreadPoolExecutor(CORES)
+
+
+def best_time(call: Callable[[], Any], budget: float = 1.0, most_runs: int = 25) -> float:
+    """Seconds for one warm call, at best. Short calls are timed in batches."""
+    start = time.perf_counter()
+    call()
+    best = time.perf_counter() - start
+    batch, deadline = max(1, min(int(1e-3 / best), 1000)), start + budget
+    for _ in range(most_runs):
+        if time.perf_counter() > deadline:
+            break
+        start = time.perf_counter()
+        for _ in range(batch):
+            call()
+        best = min(best, (time.perf_counter() - start) / batch)
+    return best
+
+
+def _on_one_or_all_cores(work: Callable[[Callable[..., Iterable[Any]], int], Any]) -> float:
+    return min(best_time(lambda: work(map, 1)), best_time(lambda: work(_pool.map, CORES)))
+
+
+def read_time(x: np.ndarray) -> float:
+    """Seconds to read every byte, by NumPy's fastest reduction."""
+    words = x.reshape(-1).view(np.uint16)
+    return _on_one_or_all_cores(lambda run, parts: list(run(np.max, np.array_split(words, parts))))
+
+
+def copy_time(x: np.ndarray) -> float:
+    """Seconds to copy into a new array."""
+    source = x.reshape(-1).view(np.uint8)
+
+    def copy(run: Callable[..., Iterable[Any]], parts: int) -> None:
+        target = np.empty_like(source)
+        list(run(np.copyto, np.array_split(target, parts), np.array_split(source, parts)))
+
+    return _on_one_or_all_cores(copy)
+
+
+def duration(seconds: float) -> str:
+    value, unit = (seconds * 1e6, "µs") if seconds < 1e-3 else (seconds * 1e3, "ms")
+    return f"{value:.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def machine() -> str:
+    cpu, info = platform.processor(), Path("/proc/cpuinfo")
+    if info.exists():
+        names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
+        cpu = names[0].partition(":")[2].strip() if names else cpu
+    names = ("numpy", "scipy", "torch", "jax", "numba")
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
+    return f"{CORES} cores of {cpu}; Python {platform.python_version()}, {versions}"
