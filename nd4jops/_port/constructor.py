@@ -202,7 +202,8 @@ class _Construction(Statements):
         fields = [field for field in fields if field.type.annotation is not None]
         zeroed: Block = []
         for field in fields:
-            if "final" not in field.modifiers and (zero := self._zero(field)):
+            # Only a method can read a final field before it is set.
+            if ("final" not in field.modifiers or self.calls) and (zero := self._zero(field)):
                 zeroed.append(assignment(self.read(field).code, zero))
         block = _without_dead_stores(zeroed + block)
         for field in fields:
@@ -303,6 +304,7 @@ class _Construction(Statements):
         """Leaves out the binding of arrays, which Python's base class does."""
         if node.type == "assignment_expression":
             target = bare(part(node, "left"))
+            target = target.child_by_field_name("array") or target
             field, name = self.field_of(target), self.member_name(target)
             is_foreign = (
                 field.type.annotation is None if field else name in protocol.INHERITED_FIELDS

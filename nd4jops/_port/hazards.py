@@ -78,9 +78,7 @@ class _Probe:
             if attempt == 0:
                 settings = {k.name: settings[k.name] for k in keywords if k.default is None}
             # The constructor may turn these values down.
-            with contextlib.suppress(
-                ArithmeticError, LookupError, RuntimeError, StopIteration, ValueError
-            ):
+            with contextlib.suppress(Exception):
                 probed = run_module(ast.unparse(tree), _step=self.steps.__next__)
                 yield getattr(probed, self.symbols.class_name)(**settings)
 

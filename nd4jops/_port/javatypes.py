@@ -25,6 +25,7 @@ _BOXES = {
     "Long": "long",
     "Float": "float",
     "Double": "double",
+    "Number": "double",
     "Boolean": "boolean",
 }
 _SYNONYMS = {

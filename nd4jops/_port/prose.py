@@ -13,6 +13,8 @@ WIDTH = 88
 _INLINE_TAG = re.compile(r"\{@(?:code|link|linkplain|literal|value)\s+#?([^{}]*)\}")
 _MARKUP = re.compile(r"</?p>|<br ?/?>|\{@inheritDoc\}", re.IGNORECASE)
 _BLOCK_TAGS = {r"^@param\s+(\w+)\s*": r":param \1: ", r"^@returns?\s*": ":return: "}
+# Invisible, but part of Persian words and of emoji.
+_JOINERS = "\u200c\u200d"
 # Comments that Python or its tools would obey.
 _DIRECTIVE = re.compile(r"(^|#)\s*(type:|noqa|fmt:|ruff:|isort:|mypy:|flake8:|yapf:)", re.I)
 
@@ -63,7 +65,7 @@ def _lines(comment: str) -> list[str]:
 
 def _printable(line: str) -> str:
     return "".join(
-        " " if c.isspace() else c if c.isprintable() else c.encode("unicode_escape").decode()
+        " " if c.isspace() else c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1]
         for c in line
     )
 

@@ -108,6 +108,14 @@ def test_plain_accessors_become_attributes_and_other_methods_stay():
     assert op.k == -1
 
 
+def test_a_field_is_zero_until_it_is_set():
+    members = """final double early, late;
+        MyOp(Number given) { early = twice(); late = given.doubleValue(); extraArgs[0] = given; }
+        double twice() { return 2 * late; }"""
+    op = ported(members=members).load()(given=4.0)
+    assert (op.early, op.late) == (0.0, 4.0)
+
+
 def test_a_merge_of_pairs_alone_becomes_the_merge():
     op = ported(
         members="""public Pair<Double, Integer> combineSubResults(
@@ -205,7 +213,7 @@ WARNINGS = [
     ),
     (
         {
-            "members": "public int update(double a, int i, double x, double y, int j) { return 0; }",
+            "members": "int update(double a, int i, double x, double y, int j) { return 0; }",
             "parent": "BaseIndexAccumulation",
         },
         "line 5: update.* ignores its input",

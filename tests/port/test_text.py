@@ -48,7 +48,7 @@ def test_every_byte_is_a_latin_1_comment():
 @pytest.mark.parametrize(
     ("words", "encoding"),
     [
-        *((words, "utf-8") for words in ("最大値の添字", "индекс", "é", "±½°", "😀")),
+        *((words, "utf-8") for words in ("最大値の添字", "индекс", "é", "±½°", "👩\u200d🔧")),
         *((words, "cp1252") for words in ("é", "±½°", "“5 €”", "ÅÄÖ ñ ß")),
     ],
 )

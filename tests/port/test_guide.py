@@ -1,0 +1,25 @@
+"""The porting guide shows what the porter writes."""
+
+import re
+
+import nd4jops
+from tests.port.helpers import EXAMPLES, ported
+
+GUIDE = (EXAMPLES.parents[1] / "docs" / "porting.md").read_text()
+
+
+def test_the_example():
+    assert nd4jops.port(EXAMPLES / "ClosestTo.java") in GUIDE
+
+
+def test_the_table_of_arithmetic():
+    table = GUIDE.partition("## Arithmetic")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", table, re.MULTILINE)
+    assert len(rows) >= 20
+    variables = (
+        "int i, int j, long p, long q, float f, float g, double x, double y, IComplexNumber z"
+    )
+    lines = "".join(f"var v = {java}; v = v;".join("{}") for java, _ in rows)
+    source = ported(members=f"public void all({variables}) {{ {lines} }}").source
+    for _, python in rows:
+        assert f" = {python}\n" in source
