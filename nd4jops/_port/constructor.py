@@ -9,9 +9,15 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from nd4jops._port import protocol
 from nd4jops._port.blocks import Block, Comment, Line, assignment, code_of, render
-from nd4jops._port.declarations import Field, Method, Variable, most_specific, name_of
+from nd4jops._port.declarations import (
+    INHERITED_FIELDS,
+    Field,
+    Method,
+    Variable,
+    most_specific,
+    name_of,
+)
 from nd4jops._port.javatypes import BOOLEAN, FLOAT, INDARRAY, INT, LONG, NULL, STRING, Type
 from nd4jops._port.prose import comment_after, comments_before, lines_of
 from nd4jops._port.source import Refusal, assigned_names, assignments, bare, part, parts, text, walk
@@ -53,9 +59,7 @@ def fold_constructors(symbols: Symbols) -> Initializer:
     own = [constructor for constructor in symbols.op.constructors if constructor.depth == 0]
     own = [each for each in own if "private" not in each.modifiers] or own
     settings = _Construction(symbols).settings
-    fullest = max(
-        own, key=lambda c: (len(settings(c)), INDARRAY in c.types, _delegation(c) is None)
-    )
+    fullest = max(own, key=lambda c: (len(settings(c)), INDARRAY in c.types, not _delegates(c)))
     main = _Construction(symbols)
     keywords = [main.keyword(setting, fullest) for setting in settings(fullest)]
     body = main.build(fullest, [_received(keyword) for keyword in keywords])
@@ -100,16 +104,14 @@ def _absorb(symbols: Symbols, fullest: Method, keywords: list[Keyword], other: M
     stored_in = {
         value.code: target for target, value in _stores(full.build(fullest, inputs)).items()
     }
-    stores = {
-        target: value for target, value in _stores(effects).items() if not trial.is_zero(value)
-    }
+    # A constructor with no settings that leaves fields at zero is there for frameworks.
+    stores = {t: v for t, v in _stores(effects).items() if given or not trial.is_zero(v)}
     defaults = {}
     for place, keyword in enumerate(keywords):
         if place not in places:
             passed = trial.passed.get((fullest, wanted[place].name))
             value = keyword.default or passed or stores.get(stored_in.get(keyword.name, ""))
             if value is None or value.known is None:
-                # One that leaves its fields at zero, for a framework to fill in, implies nothing.
                 return not given and value is None
             defaults[place] = inputs[place] = convert(value, keyword.type)
     if _summary(_Construction(symbols).build(fullest, inputs)) != _summary(effects):
@@ -145,11 +147,15 @@ def _summary(block: Block) -> tuple[dict[str, str], list[str]]:
     )
 
 
-def _delegation(constructor: Method) -> Node | None:
-    """Its call of `this(...)`."""
-    first = next(iter(parts(constructor.body)), None)
-    is_call = first is not None and first.type == "explicit_constructor_invocation"
-    return first if is_call and first and part(first, "constructor").type == "this" else None
+def _invocation(constructor: Method) -> Node | None:
+    """Its `this(...)` or `super(...)`."""
+    first = parts(constructor.body)[:1]
+    return next((each for each in first if each.type == "explicit_constructor_invocation"), None)
+
+
+def _delegates(constructor: Method) -> bool:
+    first = _invocation(constructor)
+    return first is not None and part(first, "constructor").type == "this"
 
 
 class _Construction(Statements):
@@ -177,12 +183,10 @@ class _Construction(Statements):
     def _is_length(self, parameter: Variable, constructor: Method) -> bool:
         if parameter.type not in (INT, LONG):
             return False
-        first = next(iter(parts(constructor.body)), None)
-        is_last_class = constructor.depth == len(self.op.classes) - 1
-        if first and first.type == "explicit_constructor_invocation" and is_last_class:
-            goes_to_nd4j = part(first, "constructor").type == "super"
-            if goes_to_nd4j and parameter.name in map(text, parts(part(first, "arguments"))):
-                return True
+        first = _invocation(constructor)
+        goes_to_nd4j = constructor.depth == len(self.op.classes) - 1 and not _delegates(constructor)
+        if first and goes_to_nd4j and parameter.name in map(text, parts(part(first, "arguments"))):
+            return True
         return parameter == Variable("n", LONG) and "n" not in self.op.fields
 
     def keyword(self, setting: Variable, constructor: Method) -> Keyword:
@@ -224,19 +228,13 @@ class _Construction(Statements):
         if constructor in self._running:
             raise Refusal("the constructor calls itself", constructor.node)
         self._running.append(constructor)
-        body = constructor.body
-        first = next(
-            (s for s in parts(body)[:1] if s.type.startswith("explicit_constructor")), None
-        )
-        if (
-            body
-            and len(self._running) > 1
-            and any(n.type == "return_statement" for n in walk(body))
-        ):
+        body, first = constructor.body, _invocation(constructor)
+        returns = body and any(node.type == "return_statement" for node in walk(body))
+        if returns and len(self._running) > 1:
             raise Refusal("another constructor calls this one, which returns early", body)
         with self.scope.isolated({}):
             block = self._bind(constructor, arguments)
-            if _delegation(constructor):
+            if _delegates(constructor):
                 block += self._call(first, constructor.depth)
             else:
                 block += self._call(first, constructor.depth + 1)
@@ -306,9 +304,7 @@ class _Construction(Statements):
             target = bare(part(node, "left"))
             target = target.child_by_field_name("array") or target
             field, name = self.field_of(target), self.member_name(target)
-            is_foreign = (
-                field.type.annotation is None if field else name in protocol.INHERITED_FIELDS
-            )
+            is_foreign = field.type.annotation is None if field else name in INHERITED_FIELDS
             if is_foreign and not assigned_names(part(node, "right")) & set(self.op.fields):
                 return []
         elif node.type == "method_invocation" and name_of(node) in _BINDERS:
@@ -322,9 +318,8 @@ class _Construction(Statements):
         """Leaves out a check of the arrays, which a run makes for itself."""
         names = (text(inner) for inner in walk(part(node, "condition")))
         then = part(node, "consequence")
-        only_throws = [s.type for s in (parts(then) if then.type == "block" else [then])] == [
-            "throw_statement"
-        ] and not node.child_by_field_name("alternative")
+        kinds = [each.type for each in (parts(then) if then.type == "block" else [then])]
+        only_throws = kinds == ["throw_statement"] and not node.child_by_field_name("alternative")
         if only_throws and any(self.scope.find(name) is _OF_THE_DATA for name in names):
             self.symbols.note(node, "this check of the arrays is left out of the port")
             return []

@@ -9,6 +9,7 @@ from nd4jops._port.source import Refusal, part, parts, text, walk
 
 BASE = "BaseIndexAccumulation"
 EXTREMA = ("IMax", "IMin", "IAMax", "IAMin")
+INHERITED_FIELDS = {"x", "y", "z", "n", "extraArgs", "finalResult", "numProcessed", "passThrough"}
 
 
 @dataclass(frozen=True)
@@ -168,6 +169,8 @@ def _read_members(op: JavaOp, declaration: Node, depth: int) -> None:
             for declarator in member.children_by_field_name("declarator"):
                 type_ = with_dimensions(op.read_type(part(member, "type")), declarator)
                 found = Field(name_of(declarator), type_, modifiers_of(member), declarator, depth)
+                if found.name in INHERITED_FIELDS and _parent(op.classes[-1]) is None:
+                    continue  # its own copy of what BaseOp would hold
                 if op.fields.setdefault(found.name, found) is not found and type_.annotation:
                     if found.name != "serialVersionUID":
                         raise Refusal(

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from nd4jops._port import library, operators, protocol
 from nd4jops._port.blocks import Block, If, assignment
-from nd4jops._port.declarations import BASE, Field, Method, most_specific, name_of
+from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, most_specific, name_of
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, INFERRED, INT, Type, array_of
 from nd4jops._port.literals import read_literal
 from nd4jops._port.source import (
@@ -120,7 +120,7 @@ class Expressions:
             return None
         last = text(node.child_by_field_name("field") or node)
         is_constant = first != node and (last.isupper() or last in self.op.fields or last == "NaN")
-        return None if name in protocol.INHERITED_FIELDS or is_constant else last
+        return None if name in INHERITED_FIELDS or is_constant else last
 
     def read(self, field: Field) -> Value:
         if field.type.annotation is None:
@@ -151,7 +151,7 @@ class Expressions:
     def _member(self, name: str) -> Value:
         if name in self.op.fields:
             return self.read(self.op.fields[name])
-        if name in protocol.INHERITED_FIELDS:
+        if name in INHERITED_FIELDS:
             raise Refusal(f"reads the op's `{name}`, but a rule sees only its arguments and fields")
         raise Refusal(f"`{name}` is not declared in this class. Copy its value in")
 

@@ -95,10 +95,8 @@ class _Probe:
 
     def compare_overloads(self, op: Any) -> None:
         for key, main in protocol.FOLDED.items():
-            if key in self._others and self._compare(op, key, main, _calls(key), _unchanged):
-                general = self.symbols.declared.get(main)
-                if key[0] == "update" and key[1][0] == COMPLEX and general in self.module.methods:
-                    self.module.keep_mixed(self._others[key], general)
+            if key in self._others:
+                self._compare(op, key, main, _calls(key), _unchanged)
         if protocol.COMBINE_PAIRS in self._others and self.symbols.declared.get(protocol.COMBINE):
             pairs = [((a, i), (b, j)) for a, i, b, j in _calls(protocol.COMBINE)]
             self._compare(op, protocol.COMBINE_PAIRS, protocol.COMBINE, pairs, _unchanged)
@@ -122,25 +120,26 @@ class _Probe:
         main: Key,
         calls: list[tuple[Any, ...]],
         adapt: Callable[[tuple[Any, ...]], tuple[Any, ...]],
-    ) -> bool:
-        """Report the first call on which two overloads part. True if that is news."""
+    ) -> None:
+        """Report the first call on which two overloads part."""
         other, standard = self._callable(op, key), self._callable(op, main)
         if other is None or standard is None or key in self._reported:
-            return False
+            return
+        method, general = self.symbols.declared[key], self.symbols.declared.get(main)
         for call in calls:
             given, expected = _answer(other, call), _answer(standard, adapt(call))
-            if _RAISES not in (given, expected) and not _agree(given, expected):
-                signature = self.symbols.declared[key].signature
-                is_kept = key not in self._others or (key[0], key[1][0]) == ("update", COMPLEX)
-                self._report(
-                    key,
-                    key,
-                    f"overloads disagree: on ({', '.join(map(repr, call))}), {signature} gives "
-                    f"{given!r} and {main[0]}({', '.join(map(str, main[1]))}) gives {expected!r}. "
-                    f"The port keeps {'both' if is_kept else 'the second'}",
-                )
-                return True
-        return False
+            if _RAISES in (given, expected) or _agree(given, expected):
+                continue
+            if key[0] == "update" and key[1][0] == COMPLEX and general in self.module.methods:
+                self.module.keep_mixed(method, general)
+            self._report(
+                key,
+                key,
+                f"overloads disagree: on ({', '.join(map(repr, call))}), {method.signature} gives "
+                f"{given!r} and {main[0]}({', '.join(map(str, main[1]))}) gives {expected!r}. "
+                f"The port keeps {'both' if method in self.module.methods else 'the second'}",
+            )
+            return
 
     def try_zero(self, op: Any) -> None:
         """Look for an element that loses to the zero value, although it beats other data."""
@@ -168,9 +167,8 @@ class _Probe:
 
     def try_splitting(self, op: Any) -> None:
         for element, pairwise in self._forms:
-            with contextlib.suppress(
-                Nd4jOpsError
-            ):  # A run says best what is wrong with such an op.
+            # A run says best what is wrong with an op that fails here.
+            with contextlib.suppress(Nd4jOpsError):
                 report = index_laws.check_probes(UserRule(op, pairwise, element == COMPLEX))
                 if not report.ok:
                     message = str(report)
@@ -187,13 +185,9 @@ def _setting(keyword: Keyword, variant: int) -> Any:
         return keyword.default.known if keyword.default else "" if type_ == STRING else 0
     if type_.name == "Pair":
         return (1, 2)
-    return (
-        variant % 2 == 0
-        if type_ == BOOLEAN
-        else 0.5 + variant
-        if type_.is_floating
-        else 1 + variant
-    )
+    if type_ == BOOLEAN:
+        return variant % 2 == 0
+    return variant + (0.5 if type_.is_floating else 1)
 
 
 def _calls(key: Key) -> list[tuple[Any, ...]]:

@@ -28,7 +28,6 @@ _OF_RUNS = {"exec", "isExecSpecial", "isPassThrough", "numProcessed"}
 _OF_RESULTS = {"getFinalResult", "setFinalResult"}
 _OF_EXTRA_ARGS = {"extraArgs", "extraArgsBuff", "extraArgsDataBuff", "setExtraArgs"}
 BOILERPLATE = _OF_OBJECT | _OF_ARRAYS | _OF_RUNS | _OF_RESULTS | _OF_EXTRA_ARGS
-INHERITED_FIELDS = {"x", "y", "z", "n", "extraArgs", "finalResult", "numProcessed", "passThrough"}
 
 
 def update_key(accum: Type, element: Type, pairwise: bool) -> Key:

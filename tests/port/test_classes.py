@@ -41,14 +41,16 @@ def test_a_subclass_derives_from_the_legacy_class():
     )
 
 
-def test_a_class_that_implements_the_interface_itself():
+@pytest.mark.parametrize("extends", ["extends BaseOp", ""])
+def test_a_class_that_implements_the_interface_itself(extends):
     members = """
-        private INDArray x; private int result;
-        public MyOp(INDArray x) { this.x = x; }
+        private INDArray x; private int result; %s
+        public MyOp(INDArray x) { this.x = x; n = x.length(); }
         public void setFinalResult(int idx) { result = idx; }
         public int getFinalResult() { return result; }
         public double op(double x) { numProcessed++; return x; }"""
-    cls = ported(members=members, parent="BaseOp implements IndexAccumulation").load()
+    java = java_op(members=members % ("" if extends else "private long n, numProcessed;"))
+    cls = translate(java.replace("extends IMax", f"{extends} implements IndexAccumulation")).load()
     assert nd4jops.index_reduce(cls(), [-3.0, -1.0], backend="reference").index == 1
 
 
@@ -64,6 +66,7 @@ def test_a_class_that_implements_the_interface_itself():
             "MyOp(INDArray x, long n, long seed) { this(x, seed); } MyOp(INDArray x, long seed) {}",
             {"seed": ...},
         ),
+        ("int k; MyOp(int a) {} MyOp(int a, int b) { k = b; }", {"a": ..., "b": 0}),
         ("public MyOp() { this(3); } private MyOp(int k) {}", {}),
     ],
 )
