@@ -26,6 +26,8 @@ from nd4jops._rules.user_rule import UserRule
 _VALUES = (-3.0, 2.0, 5.0, -6.0, 0.5, 0.0, -0.25, 1.0, 96.0, -80.0)
 _MAX_STEPS = 2_000_000
 _RAISES = "an exception"
+# What a ported `throw`, a division by zero and the end of the steps raise.
+_OWN_ERRORS = (ArithmeticError, RuntimeError, StopIteration, ValueError)
 # On doubles: for one input, and pairwise.
 _UPDATES = [update_key(DOUBLE, DOUBLE, pairwise) for pairwise in (False, True)]
 _OPS = [op_key(DOUBLE, pairwise) for pairwise in (False, True)]
@@ -168,7 +170,7 @@ class _Probe:
     def try_splitting(self, op: Any) -> None:
         for element, pairwise in self._forms:
             # A run says best what is wrong with an op that fails here.
-            with contextlib.suppress(Nd4jOpsError):
+            with contextlib.suppress(Nd4jOpsError, *_OWN_ERRORS):
                 report = index_laws.check_probes(UserRule(op, pairwise, element == COMPLEX))
                 if not report.ok:
                     message = str(report)

@@ -132,8 +132,8 @@ class Module:
         needed = ["zeroDouble", "zeroPair"]
         needed += ["zeroComplex"] * any(COMPLEX in method.types for method in rule)
         zeros = [forms[name, ()] for name in needed if (name, ()) in forms]
-        for method in declared.values():
-            if protocol.is_placeholder(method) and self.op.base == BASE:
+        for key, method in declared.items():
+            if protocol.is_placeholder(method) and key not in interface | protocol.FOLDED:
                 self.symbols.note(
                     method.node, f"{method.signature} ignores its input, and is left out"
                 )

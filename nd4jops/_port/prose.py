@@ -11,7 +11,7 @@ from nd4jops._port.source import is_comment, text
 WIDTH = 88
 
 _INLINE_TAG = re.compile(r"\{@(?:code|link|linkplain|literal|value)\s+#?([^{}]*)\}")
-_MARKUP = re.compile(r"</?p>|<br ?/?>|\{@inheritDoc\}", re.IGNORECASE)
+_MARKUP = re.compile(r"</?(p|b|i|em|strong|pre|code|tt)>|<br ?/?>|\{@inheritDoc\}", re.IGNORECASE)
 _BLOCK_TAGS = {r"^@param\s+(\w+)\s*": r":param \1: ", r"^@returns?\s*": ":return: "}
 # Invisible, but part of Persian words and of emoji.
 _JOINERS = "\u200c\u200d"

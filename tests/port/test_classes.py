@@ -119,6 +119,12 @@ def test_a_field_is_zero_until_it_is_set():
     assert (op.early, op.late) == (0.0, 4.0)
 
 
+def test_a_method_that_returns_null_raises():
+    op = ported(members="public Pair<Double, Integer> zeroPair() { return null; }").load()()
+    with pytest.raises(NotImplementedError):
+        op.zeroPair()
+
+
 def test_a_merge_of_pairs_alone_becomes_the_merge():
     op = ported(
         members="""public Pair<Double, Integer> combineSubResults(
