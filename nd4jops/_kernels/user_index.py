@@ -50,96 +50,79 @@ class IndexKernels:
         )
         self._read_fields, self._read_element = reader(code.self_type), reader(element)
         self._read_state = reader(types.Tuple((value, types.int64, types.int64, element)))
-        self._step = self._make_step()
-
-    def _make_step(self) -> Any:
-        choose, keep = self._choose, self._keep
-
-        def step(fields: Any, state: Any, element: Any, position: int) -> Any:
-            value, index, status, winner = state
-            chosen = choose((fields, value, index, element, position))
-            is_valued, kept = keep((fields, element))
-            is_live = status < FAILED
-            takes = is_live & (chosen == position) & is_valued
-            fails = is_live & (not takes) & ((chosen != index) | (chosen == position))
-            return (
-                kept if takes else value,
-                position if takes else index,
-                FAILED + position if fails else max(status, has_nan((kept, element))),
-                element if takes | fails else winner,
-            )
-
-        return jit(step)
 
     @once
     def fold(self) -> Any:
-        """Both `along` of a reduction and `summarise`.
+        """Both `along` of a reduction and `summarise`."""
+        return self._along(is_scan=False)
 
-        Few elements beat the winner so far. So a stride is first tested against the unchanged
-        state, which has no dependence between elements and vectorises. That is exact for any op.
-        """
+    @once
+    def scan(self) -> Any:
+        """`along` of a scan."""
+        return self._along(is_scan=True)
+
+    def _along(self, is_scan: bool) -> Any:
+        # Few elements beat the winner so far, so a stride is first tested against the unchanged
+        # state. That has no dependence between elements, so it vectorises, and is exact for any op.
         read_fields, read_element, read_state = self._readers
-        choose, keep, step = self._choose, self._keep, self._step
+        choose, keep, inputs = self._choose, self._keep, self._inputs
 
-        def fold(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-            fields, state = read_fields(params + 16, 8, 0), read_state(at, 8, 0)
+        def along(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
+            fields, results = read_fields(params + 16, 8, 0), planes + inputs * pitch
+            value, index, status, winner = read_state(at, 8, 0)
+            if status >= FAILED:
+                return 0
             position += words(params)[1]
             for start in range(0, count, _STRIDE):
-                value, index, status, winner = state
                 stop = min(start + _STRIDE, count)
                 # Only a zeroPair of the user's can name an element that is yet to come.
                 changes, nans = int(index >= position + start), 0
                 for j in range(start, start if changes else stop):
                     element = read_element(planes, pitch, j)
+                    nans += has_nan((keep((fields, element))[1], element))
                     _assume(position + j != index)
                     changes += choose((fields, value, index, element, position + j)) != index
-                    nans += has_nan((keep((fields, element))[1], element))
-                if changes:
-                    for j in range(start, stop):
-                        state = step(fields, state, read_element(planes, pitch, j), position + j)
-                elif nans:
-                    state = (value, index, max(status, SAW_NAN), winner)
-            write(at, 8, 0, state)
-            if state[2] >= FAILED:
-                words(words(params)[0])[0] = 1
+                    if is_scan:
+                        write(results, pitch, j, (value, index))
+                status |= SAW_NAN if nans else 0
+                for j in range(start, stop if changes else start):
+                    element = read_element(planes, pitch, j)
+                    chosen = choose((fields, value, index, element, position + j))
+                    if chosen != index or chosen == position + j:
+                        is_valued, kept = keep((fields, element))
+                        if chosen != position + j or not is_valued:
+                            write(at, 8, 0, (value, index, FAILED + position + j, element))
+                            words(words(params)[0])[0] = 1
+                            return 0
+                        value, index, winner = kept, position + j, element
+                    if is_scan:
+                        write(results, pitch, j, (value, index))
+            write(at, 8, 0, (value, index, status, winner))
             return 0
 
-        return compile_kernel(fold)
-
-    @once
-    def scan(self) -> Any:
-        """`along` of a scan."""
-        read_fields, read_element, read_state = self._readers
-        step = self._step
-        inputs = self._inputs
-
-        def scan(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-            fields, state = read_fields(params + 16, 8, 0), read_state(at, 8, 0)
-            position += words(params)[1]
-            for j in range(count):
-                state = step(fields, state, read_element(planes, pitch, j), position + j)
-                write(planes + inputs * pitch, pitch, j, (state[0], state[1]))
-            write(at, 8, 0, state)
-            if state[2] >= FAILED:
-                words(words(params)[0])[0] = 1
-            return 0
-
-        return compile_kernel(scan)
+        return compile_kernel(along)
 
     @once
     def across(self) -> Any:
+        """It has no branches, so that it vectorises."""
         read_fields, read_element, read_state = self._readers
-        step = self._step
+        choose, keep = self._choose, self._keep
 
         def across(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
             fields, statuses = read_fields(params + 16, 8, 0), 0
             position += words(params)[1]
             for i in range(count):
-                state = step(
-                    fields, read_state(at, pitch, i), read_element(planes, pitch, i), position
-                )
-                write(at, pitch, i, state)
-                statuses |= state[2]
+                value, index, status, winner = read_state(at, pitch, i)
+                element = read_element(planes, pitch, i)
+                chosen = choose((fields, value, index, element, position))
+                is_valued, kept = keep((fields, element))
+                is_live = status < FAILED
+                takes = is_live & (chosen == position) & is_valued
+                fails = is_live & (not takes) & ((chosen != index) | (chosen == position))
+                status = FAILED + position if fails else max(status, has_nan((kept, element)))
+                value, index = kept if takes else value, position if takes else index
+                write(at, pitch, i, (value, index, status, element if takes | fails else winner))
+                statuses |= status
             if statuses >= FAILED:
                 words(words(params)[0])[0] = 1
             return 0

@@ -34,6 +34,8 @@ def check_sample(rule: ScanRule, samples: Sequence[Array]) -> Report:
         wide = sample.astype(seen_as(leaf.dtype))
         columns.append([list(run) for run in wide] if leaf.shape else wide.tolist())
     runs = [list(map(list, zip(*rows, strict=True))) for rows in zip(*columns, strict=True)]
+    # Arrays are slow to try in Python, and each holds many numbers.
+    runs = runs[::2] if any(rule.core_shapes) else runs
     return _search(rule, [run[:3] for run in runs if len(run) >= 3])
 
 
@@ -85,22 +87,19 @@ def _compare(rule: ScanRule, triple: Sequence[_Parts]) -> Counterexample | None:
         serial, split = rule.combine(left, c), rule.combine(a, right)
     except Nd4jOpsError:
         return None
-    differing = [
-        (leaf, one, other)
-        for leaf, one, other in zip(rule.leaves, serial, split, strict=True)
-        if (not np.array_equal(one, other) if leaf.shape else one != other)
-    ]
-    if not differing:
+    gaps = [_gap(*parts) for parts in zip(rule.leaves, serial, split, strict=True)]
+    if not any(gaps):
         return None
-    sizes = [_size(part) for parts in (a, b, c, left, right, serial, split) for part in parts]
-    if not all(map(math.isfinite, sizes)):
-        return None
-    limit = _TOLERANCE * max(sizes)
-    if all(leaf.kind in "fc" and _size(one - other) <= limit for leaf, one, other in differing):
+    parts = [*a, *b, *c, *left, *right, *serial, *split]
+    largest = np.abs(np.concatenate(parts, axis=None, dtype=complex, casting="unsafe")).max()
+    if not math.isfinite(largest) or max(gaps) <= _TOLERANCE * largest:
         return None
     x = [rule.element(parts) for parts in triple]
     return Counterexample(x, None, 1, rule.element(serial), rule.element(split))
 
 
-def _size(part: Any) -> float:
-    return abs(part) if type(part) is float else float(np.max(np.abs(part)))
+def _gap(leaf: Leaf, one: Any, other: Any) -> float:
+    """How far apart two results are. Integers are equal, or infinitely far."""
+    if not ((one != other).any() if leaf.shape else one != other):
+        return 0.0
+    return float(np.abs(one - other).max()) if leaf.kind in "fc" else math.inf

@@ -145,6 +145,8 @@ class ScanRule:
                 return float(part)
             if kind in "iu" and isinstance(part, int | numbers.Integral):
                 return wrap(int(part), leaf.dtype)
+        elif type(part) is np.ndarray and (kind, part.shape, part.dtype) == ("f", leaf.shape, "f8"):
+            return part
         array = np.asarray(part)
         if array.dtype == object and isinstance(part, int):
             array = np.asarray(float(part))

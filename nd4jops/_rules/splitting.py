@@ -1,5 +1,6 @@
 """Whether a user's rule may be split: the quick law check, its memory and its one warning."""
 
+import dataclasses
 import functools
 import math
 import weakref
@@ -50,7 +51,8 @@ def may_split(rule: UserRule | ScanRule, *data: Array, is_needed: bool = True) -
     if report.ok and (is_needed or is_courtesy) and data and data[0].size:
         report = laws.check_sample(rule, _sample(rule, data))
     if not report.ok:
-        _warn_once(rule, report)
+        # A subclass that adds nothing shares its parent's report.
+        _warn_once(rule, dataclasses.replace(report, name=rule.name))
     return report.ok and is_needed
 
 

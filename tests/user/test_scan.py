@@ -81,7 +81,7 @@ def test_no_split_or_layout_changes_the_answer(name, data):
 
 def product_with_a_branch(a, b):
     """It branches on its data, so it cannot be unrolled."""
-    return a if b[0, 1] == 0 and b[1, 0] == 0 else a @ b
+    return a if b[0, 0] == b[1, 1] == 1 and b[0, 1] == b[1, 0] == 0 else a @ b
 
 
 @pytest.mark.parametrize("fn", [ops.product, product_with_a_branch])
