@@ -39,6 +39,19 @@ def hard_values(dtype):
     return reals
 
 
+def exact_values(dtype, reals):
+    """Values on which float64 arithmetic is exact in any grouping, so results must be equal."""
+    if dtype.kind in "biu":
+        return hard_values(dtype)
+    return [
+        *reals,
+        math.inf,
+        -math.inf,
+        math.nan,
+        *([1j, -1j, complex(1, math.nan)] if dtype.kind == "c" else []),
+    ]
+
+
 @st.composite
 def shapes(draw, most=6000, least_extent=1):
     extents = st.integers(least_extent, 5) | st.integers(6, 40) | st.sampled_from(EDGES)

@@ -199,7 +199,7 @@ class Combination(Condition):
 def require_condition(condition: Any) -> Condition:
     if not isinstance(condition, Comparison | Combination):
         raise InvalidTypeError(
-            f"{condition!r} is not a condition. Make one with Conditions, as in "
+            f"a {type(condition).__name__} is not a condition. Make one with Conditions, as in "
             "Conditions.greaterThan(0), or write the test as an op with @index_op."
         )
     return condition

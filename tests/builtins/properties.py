@@ -14,7 +14,7 @@ from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import recur, scan_op
 from nd4jops._rules.ops import Extremum, Match
 from tests import strategies as draws
-from tests.strategies import assert_same
+from tests.strategies import assert_same, exact_values
 
 EXTREMA = st.builds(Extremum, st.booleans(), st.booleans(), st.booleans(), st.booleans())
 MATCHES = st.builds(Match, draws.conditions(), st.booleans())
@@ -37,13 +37,6 @@ def check_index_scan(data, dtype, ops):
     expected = scan_op(op, x, None, axis, reverse, "reference", Split())
     assert_same(actual.index, expected.index)
     assert_same(actual.value, expected.value)
-
-
-def exact_values(dtype, reals):
-    """Values on which float64 arithmetic is exact in any grouping, so that results must be equal."""
-    if _dtypes.kind(dtype) not in "fc":
-        return draws.hard_values(dtype)
-    return [*reals, *SPECIALS, *([1j, -1j, complex(1, math.nan)] if dtype.kind == "c" else [])]
 
 
 def draw_scan_options(data, x):

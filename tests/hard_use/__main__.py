@@ -1,0 +1,14 @@
+"""The soak: python -m tests.hard_use [SEED]
+
+It runs the long form of the tests in this folder, and the tests of interrupted downloads and saves.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+os.environ["ND4JOPS_SOAK_SEED"] = sys.argv[1] if len(sys.argv) > 1 else "0"
+tests = Path(__file__).parents[1]
+sys.exit(pytest.main([str(tests), "-m", "hard_use", "-rP", "--durations=10"]))

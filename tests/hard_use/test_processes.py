@@ -1,0 +1,171 @@
+"""Threads, forks, signals, and a kernel cache that is cold, damaged or cannot be written."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import nd4jops
+from nd4jops._backends.native.executor import Relay, Team, thread_count
+from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
+
+pytestmark = pytest.mark.hard_use
+
+SEARCH = "print(nd4jops.argmax(np.array([1.0, 7.0, 2.0])), 'numba' in sys.modules)"
+
+
+def test_importing_loads_neither_numba_nor_a_jvm():
+    code = """
+    for name in nd4jops.__all__:
+        if name not in ("crosscheck", "port"):
+            getattr(nd4jops, name)
+    print(sorted({"numba", "llvmlite", "jpype", "py4j", "dask", "torch", "jax"} & set(sys.modules)))
+    """
+    assert run(code) == "[]"
+
+
+def test_sixteen_threads_mix_native_and_jvm_calls():
+    def work(seed):
+        rng = np.random.default_rng([SEED, seed])
+        for _ in range(60 if IS_SOAK else 4):
+            x = rng.integers(-99, 99, (rng.integers(2, 900), 900)).astype("f4")
+            axis, backend = rng.integers(2), rng.choice(["native", "jvm"])
+            assert np.array_equal(nd4jops.argmax(x, axis, backend=backend), x.argmax(axis))
+            assert np.array_equal(nd4jops.cumsum(x, axis, backend=backend), x.cumsum(axis))
+            assert np.array_equal(nd4jops.cumsum(x, threads=3), x.cumsum())
+        return seed
+
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(work, range(16))) == list(range(16))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_pool_of_processes_shares_a_cold_cache(method, tmp_path):
+    code = f"""
+    import multiprocessing
+    inputs = [np.roll(np.arange(600_000, dtype="f4"), shift) for shift in range(1, 9)]
+    threading.Thread(target=nd4jops.argmax, args=(np.ones(3, "i2"),)).start()
+    with multiprocessing.get_context({method!r}).Pool({4 if IS_SOAK else 2}) as pool:
+        print([int(index) for index in pool.map(nd4jops.argmax, inputs, 1)])
+    """
+    assert run(code, ND4JOPS_CACHE_DIR=tmp_path, PYTHONWARNINGS="ignore") == str(list(range(8)))
+    later = "print(nd4jops.argmax(np.arange(600_000, dtype='f4')), 'numba' in sys.modules)"
+    assert run(later, ND4JOPS_CACHE_DIR=tmp_path) == "599999 False"
+
+
+def test_a_child_forked_while_threads_work_has_threads_of_its_own():
+    code = """
+    x = np.ones(3_000_000, "f4")
+    nd4jops.cumsum(x, threads=2)
+    busy = threading.Thread(target=lambda: [nd4jops.cumsum(x, threads=2) for _ in range(30)])
+    busy.start()
+    if os.fork() == 0:
+        os._exit(int(nd4jops.cumsum(x, threads=2)[-1] != len(x) or threading.active_count() != 2))
+    print(os.wait()[1])
+    """
+    assert run(code, PYTHONWARNINGS="ignore") == "0"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "nd4jops.argmax(np.broadcast_to(x, (n, len(x))), threads=2)",
+        "nd4jops.first_index(np.broadcast_to(x, (n, len(x))), nd4jops.Conditions.isNan(), 0)",
+        "nd4jops.index_reduce(smallest, np.broadcast_to(x, (n, len(x))), threads=2)",
+    ],
+    ids=["argmax", "first_index", "a user's op"],
+)
+def test_ctrl_c_stops_a_call_that_would_take_hours(call):
+    code = f"""
+    smallest = nd4jops.index_op(lambda best, at, x, i: i if x < best else at)
+    x, n = np.ones(4000, "f4"), 1000
+    {call}
+    n = 10**10
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        n = 1000
+        {call}
+        print("stopped")
+    """
+    assert finish(start(code), timeout=120) == (0, "stopped", "")
+
+
+@pytest.mark.parametrize("team", [Team, Relay])
+def test_a_failing_task_stops_the_others(team):
+    run, started = team(3), []
+
+    def task(number):
+        started.append(number)
+        if number == 4:
+            raise KeyboardInterrupt
+        if team is Relay:
+            with run.turn(number):
+                pass
+
+    with pytest.raises(KeyboardInterrupt):
+        run.run(task, 10**12)
+    assert 4 in started
+
+
+def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(5)) == (1, 5)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "many")
+    with pytest.raises(ValueError, match="NUMBA_NUM_THREADS"):
+        thread_count(None)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "64")
+    code = """
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    nd4jops.argmax(np.ones(3_000_000, "f4"))
+    print(sum(thread.name.startswith("nd4jops_") for thread in threading.enumerate()))
+    """
+    assert run(code) == "0"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
+def test_the_next_run_works_after_a_signal_during_a_compile(number, tmp_path):
+    code = f"""
+    def interrupt():
+        while "nd4jops._kernels.search" not in sys.modules:
+            time.sleep(0.01)
+        os.kill(os.getpid(), {int(number)})
+    threading.Thread(target=interrupt).start()
+    try:
+        nd4jops.argmax(np.array([1.0]))
+    except KeyboardInterrupt:
+        print(nd4jops.argmax(np.array([1.0, 7.0])))
+    """
+    expected = (0, "1", "") if number == signal.SIGINT else (-number, "", "")
+    assert finish(start(code, ND4JOPS_CACHE_DIR=tmp_path)) == expected
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path).startswith("1 ")
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"
+    first, second = (path for path in tmp_path.rglob("*") if path.is_file())
+    second.write_bytes(first.read_bytes())  # Whole, but another kernel's.
+    first.write_bytes(first.read_bytes()[:-9])
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 False"
+
+
+def test_a_home_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):
+    for name in ("ND4JOPS_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    # Permissions do not bind root, but nobody can make a folder inside a file.
+    (tmp_path / "home").touch()
+    assert run(SEARCH, HOME=tmp_path / "home") == "1 True"
+
+
+def test_a_full_disk_leaves_no_part_of_a_kernel(tmp_path):
+    code = f"""
+    import resource
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+    {SEARCH}
+    """
+    assert run(code, ND4JOPS_CACHE_DIR=tmp_path, PYTHONDONTWRITEBYTECODE=1) == "1 True"
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
