@@ -61,11 +61,32 @@ class IndexKernels:
         """`along` of a scan."""
         return self._along(is_scan=True)
 
+    def _scout(self, is_scan: bool) -> Any:
+        """Counts the elements that would change a state, and the NaNs.
+
+        Few elements beat the winner so far. Testing each against the same state leaves no
+        dependence between them, so the loop vectorises, and it is exact for any op.
+        """
+        choose, keep, read, inputs = self._choose, self._keep, self._read_element, self._inputs
+
+        def scout(
+            fields: Any, value: Any, index: int, planes: int, pitch: int, count: int, position: int
+        ) -> tuple[int, int]:
+            changes = nans = 0
+            for j in range(count):
+                element = read(planes, pitch, j)
+                nans += has_nan((keep((fields, element))[1], element))
+                _assume(position + j != index)
+                changes += choose((fields, value, index, element, position + j)) != index
+                if is_scan:
+                    write(planes + inputs * pitch, pitch, j, (value, index))
+            return changes, nans
+
+        return jit(scout)
+
     def _along(self, is_scan: bool) -> Any:
-        # Few elements beat the winner so far, so a stride is first tested against the unchanged
-        # state. That has no dependence between elements, so it vectorises, and is exact for any op.
         read_fields, read_element, read_state = self._readers
-        choose, keep, inputs = self._choose, self._keep, self._inputs
+        choose, keep, scout, inputs = self._choose, self._keep, self._scout(is_scan), self._inputs
 
         def along(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
             fields, results = read_fields(params + 16, 8, 0), planes + inputs * pitch
@@ -75,15 +96,14 @@ class IndexKernels:
             position += words(params)[1]
             for start in range(0, count, _STRIDE):
                 stop = min(start + _STRIDE, count)
-                # Only a zeroPair of the user's can name an element that is yet to come.
-                changes, nans = int(index >= position + start), 0
-                for j in range(start, start if changes else stop):
-                    element = read_element(planes, pitch, j)
-                    nans += has_nan((keep((fields, element))[1], element))
-                    _assume(position + j != index)
-                    changes += choose((fields, value, index, element, position + j)) != index
-                    if is_scan:
-                        write(results, pitch, j, (value, index))
+                stride = (planes + 8 * start, pitch, stop - start, position + start)
+                # In each copy of the scout, the op's own test of accumIdx folds away.
+                if index < 0:
+                    changes, nans = scout(fields, value, -1, *stride)
+                elif index < position + start:
+                    changes, nans = scout(fields, value, index, *stride)
+                else:  # A zeroPair of the user's names an element that is yet to come.
+                    changes, nans = 1, 0
                 status |= SAW_NAN if nans else 0
                 for j in range(start, stop if changes else start):
                     element = read_element(planes, pitch, j)
