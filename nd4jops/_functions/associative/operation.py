@@ -1,0 +1,105 @@
+"""A user's batched function, as one of flat lists of arrays whose every result is checked."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import Backend
+from nd4jops._dtypes import DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._functions.associative.structure import Path, Rebuild, flatten, leaf_name
+
+_KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3, "O": 4}
+
+
+def adopt_leaf(engine: Backend, leaf: Any, name: str) -> Any:
+    """Arrays of Python objects pass too, since all the arithmetic is the user's."""
+    if engine.on_host and type(leaf) is np.ndarray and leaf.dtype == object:
+        return leaf
+    return engine.adopt(leaf, name)
+
+
+@dataclass(frozen=True)
+class Operation:
+    fn: Callable[[Any, Any], Any]
+    #: How errors refer to `fn`.
+    label: str
+    paths: tuple[Path, ...]
+    rebuild: Rebuild
+    engine: Backend
+
+    def __call__(self, left: list[Any], right: list[Any]) -> list[Any]:
+        operands = [self.rebuild(map(_protected, side)) for side in (left, right)]
+        try:
+            returned = self.fn(*operands)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise self._failure(error) from error
+        results, _ = flatten(returned)
+        if results.keys() != set(self.paths):
+            raise self._changed_structure(list(results))
+        return [
+            self._checked(results[path], like, leaf_name(path))
+            for path, like in zip(self.paths, left, strict=True)
+        ]
+
+    def _checked(self, result: Any, like: Any, name: str) -> Any:
+        engine = self.engine
+        result = adopt_leaf(engine, result, f"the result of {self.label} for {name}")
+        if tuple(result.shape) != tuple(like.shape):
+            raise InvalidValueError(
+                f"{self.label} returned shape {tuple(result.shape)} for {name}, given batches of "
+                f"shape {tuple(like.shape)}. It must keep the shape, and map over the scanned axis."
+            )
+        given, wanted = engine.dtype_of(result), _dtypes.native(engine.dtype_of(like))
+        if given == wanted:
+            return result
+        if _rank(given) > _rank(wanted):
+            raise InvalidTypeError(
+                f"{self.label} returned {given} for {name}, which is {wanted} and cannot hold it. "
+                f"Convert {name} first."
+            )
+        if engine.on_host:
+            return _dtypes.round_once(result, wanted)
+        return engine.namespace(result).astype(result, like.dtype)
+
+    def _changed_structure(self, found: list[Path]) -> Exception:
+        def names(paths: Any) -> str:
+            return ", ".join(leaf_name(path, "result") for path in paths) or "no array"
+
+        return InvalidTypeError(
+            f"{self.label} returned {names(found)}, where the structure of elems calls for "
+            f"{names(self.paths)}. It must keep the structure."
+        )
+
+    def _failure(self, error: Exception) -> Exception:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        place = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
+        if frames and frames[0].line:
+            place += f" (`{frames[0].line}`)"
+        cause = str(error).rstrip(".")
+        if "read-only" in cause:
+            way_out = "It must not change its arguments."
+        elif "ambiguous" in cause or "scalar" in cause:
+            way_out = "It gets whole batches: for a function of single elements, use scan."
+        else:
+            way_out = "It must take two batches, each in the structure of elems."
+        kind = InvalidTypeError if isinstance(error, TypeError) else InvalidValueError
+        return kind(f"{self.label} raised {type(error).__name__}{place}: {cause}. {way_out}")
+
+
+def _protected(leaf: Any) -> Any:
+    """Batches are views of the caller's data, which `a += b` would otherwise overwrite."""
+    if type(leaf) is np.ndarray:
+        leaf = leaf.view()
+        leaf.flags.writeable = False
+    return leaf
+
+
+def _rank(dtype: DType) -> int:
+    return _KIND_RANKS[_dtypes.kind(dtype)]

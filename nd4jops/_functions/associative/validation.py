@@ -1,0 +1,68 @@
+"""A test of associativity on a sample of the data. It is evidence, not proof."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.batched import take
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidValueError
+from nd4jops._functions.associative.operation import Operation
+from nd4jops._functions.associative.structure import leaf_name
+
+_MOST_SAMPLES = 256
+
+
+def require_associative(
+    operation: Operation, leaves: list[Any], axes: Sequence[int], reverse: bool
+) -> None:
+    """Group runs of three neighbours both ways, since a scan joins only neighbours."""
+    length = leaves[0].shape[axes[0]]
+    if length < 3:
+        return
+    step = math.ceil((length - 2) / _MOST_SAMPLES) | 1  # Odd, so as not to miss alternating data.
+    a, b, c = (take(leaves, axes, first, length - 2 + first, step) for first in range(3))
+    if reverse:
+        a, c = c, a
+    ab, bc = operation(a, b), operation(b, c)
+    batches = (operation(ab, c), operation(a, bc), a, b, c, ab, bc)
+    for number, (path, axis) in enumerate(zip(operation.paths, axes, strict=True)):
+        values = [_on_host(operation, batch[number]) for batch in batches]
+        readable = [np.moveaxis(value, axis, 0) for value in values if value is not None]
+        if len(readable) < len(values):
+            continue
+        left, right, *operands = readable
+        if len(wrong := np.argwhere(_differ(left, right, operands))):
+            where, first = tuple(wrong[0]), int(wrong[0][0]) * step
+            raise InvalidValueError(
+                f"{operation.label} is not associative: on elements {first} to {first + 2}, "
+                f"fn(fn(a, b), c) has {left[where]} in {leaf_name(path)} and fn(a, fn(b, c)) has "
+                f"{right[where]}. Use scan, which runs such a function in order."
+            )
+
+
+def _on_host(operation: Operation, leaf: Any) -> Array | None:
+    if operation.engine.on_host:
+        return np.asarray(leaf)
+    from nd4jops._backends.device import Device
+
+    assert isinstance(operation.engine, Device)
+    return operation.engine.library.read(leaf)
+
+
+def _differ(left: Array, right: Array, operands: list[Array]) -> Array:
+    """Floats may differ in half their digits, at the scale of any number in that element."""
+    if _dtypes.kind(left.dtype) not in "fc":
+        return np.asarray(left != right)
+    tolerance = math.sqrt(ml_dtypes.finfo(left.dtype).eps)
+    wide = np.stack([left, right, *operands]).astype(_dtypes.accumulator(left.dtype))
+    with np.errstate(all="ignore"):
+        sizes = np.where(np.isfinite(wide), np.abs(wide), 0)
+        scale = sizes.max(axis=(0, *range(2, wide.ndim)), keepdims=True, initial=0)[0]
+        gap = np.abs(wide[0] - wide[1])
+    # Whether a result overflows depends on the grouping, so only finite ones count.
+    return np.asarray(np.isfinite(gap) & (gap > tolerance * scale))
