@@ -1,0 +1,218 @@
+"""Lazy results on Dask arrays. Workers run the native kernels; sub-results and carries travel."""
+
+import functools
+import math
+import types
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends import library_of
+from nd4jops._backends.base import (
+    Backend,
+    Cumulation,
+    IndexScan,
+    Recurrence,
+    Reduction,
+    Split,
+    UserScan,
+    slice_length,
+    to_numpy,
+)
+from nd4jops._backends.dask import sums
+from nd4jops._backends.dask.chunks import Broadcast, Chunk, in_ranges, shared_grid
+from nd4jops._backends.dask.graphs import Graph, Stages
+from nd4jops._backends.dask.indices import RunningSearch, Search
+from nd4jops._backends.native import Native
+from nd4jops._backends.native.scans import value_type
+from nd4jops._dtypes import INT64, Array
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._rules.ops import Extremum, HostedOp, Match
+
+
+def _reshape(array: Any, shape: tuple[int, ...]) -> Any:
+    if array.size:
+        return array.reshape(shape)
+    return da.from_array(np.empty(array.shape, array.dtype).reshape(shape))
+
+
+_NAMESPACE = types.SimpleNamespace(
+    broadcast_to=Broadcast, concat=da.concatenate, full=da.full, reshape=_reshape
+)
+
+
+class Dask(Backend):
+    name = "dask"
+    on_host = False
+
+    def adopt(self, data: Any, name: str) -> Any:
+        if library_of(type(data)) != "dask":
+            # name=False: hashing the data would cost more than most calls.
+            return da.from_array(to_numpy(data, name), chunks="auto", name=False)
+        if not isinstance(data, da.Array):
+            raise InvalidTypeError(
+                f"{name} is a Dask {type(data).__name__}. Pass a Dask array, as from "
+                f"{name}.to_dask_array(lengths=True) or dask.array.from_delayed."
+            )
+        if any(map(math.isnan, data.shape)):
+            raise InvalidValueError(
+                f"{name} has chunks of unknown size, as after a boolean mask, so positions in it "
+                f"are unknown too. Call {name}.compute_chunk_sizes() first."
+            )
+        _dtypes.require_numeric(data.dtype, name)
+        return data
+
+    def namespace(self, array: Any) -> Any:
+        return _NAMESPACE
+
+    def reduce(self, request: Reduction) -> tuple[Any, Any]:
+        op, x, y = request.op, request.x, request.y
+        if x.size == 0:
+            value, index = Native().reduce(replace(request, x=_empty(x), y=_empty(y)))
+            return None if value is None else _lazy(value), _lazy(index)
+        if isinstance(op, Extremum | Match):
+            value, index = _search((op,), request)
+            return value if request.with_value else None, index
+        stages, graph = self._user_op(request, False)
+        value, index = graph.fold_in_order(
+            stages, stages.conclude, [stages.rule.value_dtype, INT64]
+        )
+        return value, index
+
+    def reduce_together(self, requests: list[Reduction]) -> list[Any]:
+        ops = tuple(request.op for request in requests if isinstance(request.op, Extremum))
+        if len(ops) < len(requests) or requests[0].x.size == 0:
+            return super().reduce_together(requests)
+        return _search(ops, requests[0])[1::2]
+
+    def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
+        op, x, axes, reverse = request.op, request.x, request.axes, request.reverse
+        if x.size == 0:
+            value, index = Native().index_scan(replace(request, x=_empty(x), y=_empty(request.y)))
+            return _lazy(value), _lazy(index)
+        if isinstance(op, Extremum | Match):
+            length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
+            stages: Any = RunningSearch(op, length, axes, reverse, _per_task(request.split))
+            graph = _ranged(f"running-{op.name}", repr((op, reverse)), [x], x.ndim, axes)
+        else:
+            stages, graph = self._user_op(request, reverse)
+            dtype = stages.rule.value_dtype
+        value, index = graph.scan(stages, reverse, [dtype, INT64])
+        return value, index
+
+    def cumulate(self, request: Cumulation) -> Any:
+        x, dtype = request.x, request.dtype
+        if x.size == 0:
+            return _lazy(np.empty(x.shape, dtype))
+        options = replace(request, x=None, resets=None, split=_per_task(request.split))
+        stages = sums.stages_for(options, x.dtype)
+        if is_whole := _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
+            stages = _WholeSlices(functools.partial(_cumulate, options))
+        inputs = [x, request.resets]
+        graph = _ranged(request.op.name, repr(options), inputs, x.ndim, request.axes, is_whole)
+        return graph.scan(stages, request.reverse, [dtype])[0]
+
+    def recur(self, request: Recurrence) -> Any:
+        x, axes, dtype = request.x, request.axes, request.dtype
+        if x.size == 0:
+            return _lazy(np.empty(x.shape, dtype))
+        stages = sums.Recurring(axes, dtype, request.reverse, _per_task(request.split))
+        inputs = [x, request.a, _along_slices(request.initial, x.shape, axes)]
+        is_whole = _dtypes.is_extended(dtype)
+        graph = _ranged("linear_recurrence", repr(stages), inputs, x.ndim, axes, is_whole)
+        return graph.scan(stages, request.reverse, [dtype])[0]
+
+    def scan(self, request: UserScan) -> tuple[Any, ...]:
+        from nd4jops._backends.dask.users import FunctionStages
+        from nd4jops._rules.splitting import may_split
+
+        rule, leaves = request.rule, request.leaves
+        if leaves[0].size == 0:
+            return tuple(_lazy(_empty(leaf)) for leaf in leaves)
+        options = replace(request, leaves=(), resets=None, split=_per_task(request.split))
+        ndim = leaves[0].ndim - len(rule.core_shapes[0])
+        graph = _ranged("scan", uuid.uuid4().hex, [*leaves, request.resets], ndim, request.axes)
+        stages = FunctionStages(options, may_split(rule))
+        return tuple(graph.scan(stages, request.reverse, rule.dtypes))
+
+    def _user_op(self, request: Reduction | IndexScan, reverse: bool) -> tuple[Any, Graph]:
+        from nd4jops._backends.dask.users import IndexStages
+        from nd4jops._rules.splitting import may_split
+
+        rule, x, axes = request.op, request.x, request.axes
+        if isinstance(rule, HostedOp):
+            self.refuse_hosted(rule)
+        assert not isinstance(rule, Extremum | Match)
+        length, split = slice_length(x.shape, axes), _per_task(request.split)
+        stages = IndexStages(rule, length, axes, reverse, may_split(rule), split)
+        # A fresh name each time: a hash of the op would miss a change in what its code refers to.
+        return stages, _ranged("index_op", uuid.uuid4().hex, [x, request.y], x.ndim, axes)
+
+
+@dataclass(frozen=True)
+class _WholeSlices(Stages):
+    """For long doubles, whose carry no kernel can hold. Each slice lies within one chunk."""
+
+    scan: Callable[..., Array]
+
+    def finish(self, carry: None, chunk: Chunk) -> Sequence[Array]:
+        return [self.scan(*chunk.arrays)]
+
+
+def _cumulate(options: Cumulation, x: Array, resets: Array | None) -> Any:
+    return Native().cumulate(replace(options, x=x, resets=resets))
+
+
+def _search(ops: tuple[Extremum | Match, ...], request: Reduction) -> list[Any]:
+    x, axes = request.x, request.axes
+    grid = shared_grid([x], x.ndim)
+    with_value = request.with_value or any(len(grid[axis]) > 1 for axis in axes)
+    search = Search(ops, x.shape, axes, with_value, _per_task(request.split))
+    graph = Graph("-".join(op.name for op in ops), repr(search), [x], grid, axes)
+    dtypes = [dtype for op in ops for dtype in (value_type(op, x.dtype), INT64)]
+    return graph.tree(search.fold, search.merge, dtypes)
+
+
+def _ranged(
+    label: str,
+    identity: str,
+    inputs: list[Any],
+    ndim: int,
+    axes: tuple[int, ...],
+    is_whole: bool = False,
+) -> Graph:
+    grid = shared_grid(inputs, ndim)
+    if is_whole:
+        grid = tuple((sum(n),) if axis in axes else n for axis, n in enumerate(grid))
+    return Graph(label, identity, inputs, in_ranges(grid, axes), axes)
+
+
+def _along_slices(initial: Any, shape: tuple[int, ...], axes: tuple[int, ...]) -> Broadcast:
+    """One number for each slice, repeated along it so that it is cut into chunks like the rest."""
+    source = initial.source if isinstance(initial, Broadcast) else initial
+    source = source[(None,) * (len(shape) - len(axes) - source.ndim)]
+    return Broadcast(
+        source[tuple(None if a in axes else slice(None) for a in range(len(shape)))], shape
+    )
+
+
+def _per_task(split: Split) -> Split:
+    """Dask already runs a task on each core."""
+    return Split(threads=split.threads or 1)
+
+
+def _empty(array: Any) -> Any:
+    return None if array is None else np.empty(array.shape, _dtypes.native(array.dtype))
+
+
+def _lazy(array: Any) -> Any:
+    return da.from_array(np.asarray(array), chunks=-1)
+
+
+def backend(library: str) -> Backend:
+    return Dask()

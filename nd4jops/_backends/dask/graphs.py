@@ -1,0 +1,181 @@
+"""The two shapes of task graph: a tree for what merges in any order, and a chain of carries."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+
+from nd4jops._backends.dask.chunks import Chunk, Grid, align, on_worker, starts
+from nd4jops._dtypes import Array, DType
+
+#: The most sub-results that one task merges, and the most carries that one task chains.
+FAN_IN = 16
+
+
+class Stages:
+    """A scan in three stages, of which only `advance` runs in order.
+
+    The carry into a slice's first chunk is None.
+    """
+
+    #: Whether `advance` may need the chunk itself, where a summary cannot be trusted. It then runs
+    #: beside the chunk. Otherwise it gets None, and one task advances past many chunks.
+    rereads = True
+
+    def summarise(self, chunk: Chunk) -> Any:
+        raise NotImplementedError
+
+    def advance(self, carry: Any, summary: Any, chunk: Any) -> Any:
+        raise NotImplementedError
+
+    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
+        raise NotImplementedError
+
+
+class Graph:
+    """The tasks of one call, over inputs on one grid. An input may be None."""
+
+    def __init__(
+        self, label: str, identity: Any, inputs: Sequence[Any], grid: Grid, axes: tuple[int, ...]
+    ) -> None:
+        """`identity` is all that the result depends on but the inputs, the grid and the axes."""
+        self.inputs, self.grid, self.axes = [align(array, grid) for array in inputs], grid, axes
+        self.label, self.token = label, tokenize(label, identity, *self.inputs, axes)
+        self.kept = [axis for axis in range(len(grid)) if axis not in axes]
+        self.tasks: dict[Any, Any] = {}
+
+    def tree(
+        self,
+        fold: Callable[[tuple[int, ...], Array], Any],
+        merge: Callable[[list[Any]], Sequence[Array]],
+        dtypes: Sequence[DType],
+    ) -> list[Any]:
+        """Reduce: `fold(corner, block)` gives a sub-result, and `merge` makes one of several."""
+        corners, results = [starts(lengths) for lengths in self.grid], {}
+        for lane in self._block_numbers(self.kept):
+            level = []
+            for place in self._block_numbers(self.axes):
+                block = self._block(lane, place)
+                corner = tuple(corners[axis][number] for axis, number in enumerate(block))
+                call = functools.partial(_fold_block, fold, corner)
+                level.append(self._add("fold", block, call, *self._keys(block)))
+            depth = 0
+            while len(level) > 1:
+                depth += 1
+                level = [
+                    self._add("merge", (*lane, depth, i), merge, level[i : i + FAN_IN])
+                    for i in range(0, len(level), FAN_IN)
+                ]
+            results[lane] = level[0]
+        return self._arrays(results, [(self._kept_grid(), dtype) for dtype in dtypes])
+
+    def fold_in_order(
+        self, stages: Stages, conclude: Callable[[Any], Sequence[Array]], dtypes: Sequence[DType]
+    ) -> list[Any]:
+        """Reduce by `conclude` of the carry out of the last chunk."""
+        results = {}
+        for lane in self._block_numbers(self.kept):
+            carries = self._carries(stages, self._chain(lane, False))
+            results[lane] = self._add("conclude", lane, conclude, carries[-1])
+        return self._arrays(results, [(self._kept_grid(), dtype) for dtype in dtypes])
+
+    def scan(self, stages: Stages, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
+        """Output k has the chunks of input k, or of the last input given if there are fewer."""
+        results = {}
+        for lane in self._block_numbers(self.kept):
+            chain = self._chain(lane, reverse)
+            carries = self._carries(stages, chain[:-1])
+            for (block, start), carry in zip(chain, carries, strict=True):
+                call = functools.partial(_on_chunk, stages.finish, start, 1)
+                results[block] = self._add("finish", block, call, carry, *self._keys(block))
+        grids = [array.chunks for array in self.inputs if array is not None]
+        grids += grids[-1:] * len(dtypes)
+        return self._arrays(results, list(zip(grids, dtypes, strict=False)))
+
+    def _chain(self, lane: tuple[int, ...], reverse: bool) -> list[tuple[tuple[int, ...], int]]:
+        """A lane's blocks in the order of scanning, each with its first position."""
+        blocks = [self._block(lane, place) for place in self._block_numbers(self.axes)]
+        blocks = blocks[::-1] if reverse else blocks
+        sizes = [math.prod(self.grid[axis][block[axis]] for axis in self.axes) for block in blocks]
+        return list(zip(blocks, starts(sizes), strict=True))
+
+    def _carries(self, stages: Stages, chain: list[tuple[tuple[int, ...], int]]) -> list[Any]:
+        """The carry into each block, and out of the last."""
+        carries: list[Any] = [None]
+        summaries = []
+        for block, start in chain:
+            call = functools.partial(_on_chunk, stages.summarise, start, 0)
+            summaries.append(self._add("summarise", block, call, *self._keys(block)))
+        if stages.rereads:
+            for (block, start), summary in zip(chain, summaries, strict=True):
+                call = functools.partial(_on_chunk, stages.advance, start, 2)
+                arguments = (carries[-1], summary, *self._keys(block))
+                carries.append(self._add("carry", block, call, *arguments))
+            return carries
+        call = functools.partial(_advance_many, stages)
+        for i in range(0, len(chain), FAN_IN):
+            batch = self._add("carries", chain[i][0], call, carries[-1], summaries[i : i + FAN_IN])
+            for k, (block, _) in enumerate(chain[i : i + FAN_IN]):
+                carries.append(self._add("carry", block, operator.itemgetter(k), batch))
+        return carries
+
+    def _arrays(
+        self, results: dict[tuple[int, ...], Any], outputs: list[tuple[Grid, DType]]
+    ) -> list[Any]:
+        """Dask arrays of the parts of each result."""
+        inputs = [array for array in self.inputs if array is not None]
+        shared = f"{self.label}-{self.token}"
+        base = HighLevelGraph.from_collections(shared, self.tasks, dependencies=inputs)
+        arrays = []
+        for part, (grid, dtype) in enumerate(outputs):
+            name, pick = f"{self.label}-{tokenize(self.token, part)}", operator.itemgetter(part)
+            layer = {(name, *_padded(b, len(grid))): (pick, key) for b, key in results.items()}
+            graph = HighLevelGraph(
+                {**base.layers, name: layer}, {**base.dependencies, name: {shared}}
+            )
+            arrays.append(da.Array(graph, name, grid, meta=np.empty((0,) * len(grid), dtype)))
+        return arrays
+
+    def _add(self, stage: str, numbers: tuple[int, ...], *task: Any) -> Any:
+        key = (f"{self.label}-{stage}-{self.token}", *numbers)
+        self.tasks[key] = task
+        return key
+
+    def _keys(self, block: tuple[int, ...]) -> list[Any]:
+        return [None if a is None else (a.name, *_padded(block, a.ndim)) for a in self.inputs]
+
+    def _block_numbers(self, axes: Sequence[int]) -> list[tuple[int, ...]]:
+        return list(itertools.product(*(range(len(self.grid[axis])) for axis in axes)))
+
+    def _block(self, lane: tuple[int, ...], place: tuple[int, ...]) -> tuple[int, ...]:
+        numbers = dict(zip((*self.kept, *self.axes), (*lane, *place), strict=True))
+        return tuple(numbers[axis] for axis in range(len(self.grid)))
+
+    def _kept_grid(self) -> Grid:
+        return tuple(self.grid[axis] for axis in self.kept)
+
+
+def _padded(block: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    return (*block, *[0] * (ndim - len(block)))
+
+
+def _fold_block(fold: Callable[..., Any], corner: tuple[int, ...], block: Any) -> Any:
+    return fold(corner, on_worker(block))
+
+
+def _on_chunk(stage: Callable[..., Any], start: int, leading: int, *arguments: Any) -> Any:
+    return stage(*arguments[:leading], Chunk(start, tuple(map(on_worker, arguments[leading:]))))
+
+
+def _advance_many(stages: Stages, carry: Any, summaries: list[Any]) -> list[Any]:
+    carries = [carry]
+    for summary in summaries:
+        carries.append(stages.advance(carries[-1], summary, None))
+    return carries[1:]

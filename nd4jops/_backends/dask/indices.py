@@ -1,0 +1,121 @@
+"""The built-in index ops on chunks. A sub-result is (value, slice-wide index) for each op."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import IndexScan, Reduction, Split, slice_length, winning_values
+from nd4jops._backends.dask.chunks import Chunk
+from nd4jops._backends.dask.graphs import Stages
+from nd4jops._backends.native import Native
+from nd4jops._dtypes import Array
+from nd4jops._rules.ops import Extremum, Match
+
+
+@dataclass(frozen=True)
+class Search:
+    """Merges compare indices as well as values, so chunks may interleave and come in any order."""
+
+    ops: tuple[Extremum | Match, ...]
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+    #: If false, nothing reads the values, which are then None.
+    with_value: bool
+    split: Split
+
+    def fold(self, corner: tuple[int, ...], x: Array) -> list[Any]:
+        requests = [Reduction(op=op, x=x, axes=self.axes, split=self.split) for op in self.ops]
+        parts: list[Any] = []
+        for op, found in zip(self.ops, Native().reduce_together(requests), strict=True):
+            index = np.asarray(found)
+            parts.append(winning_values(op, x, self.axes, index) if self.with_value else None)
+            parts.append(self._slice_wide(index, corner, x.shape))
+        return parts
+
+    def merge(self, results: list[Any]) -> list[Array]:
+        parts: list[Array] = []
+        for k, op in enumerate(self.ops):
+            pairs = [result[2 * k : 2 * k + 2] for result in results]
+            parts += functools.reduce(functools.partial(better, op), pairs)
+        return parts
+
+    def _slice_wide(self, index: Array, corner: tuple[int, ...], shape: tuple[int, ...]) -> Array:
+        if not self.axes or shape == self.shape:
+            return index
+        wide, rest, weight = 0, index, 1
+        for axis in self.axes[:0:-1]:
+            rest, coordinate = np.divmod(rest, shape[axis])
+            wide, weight = wide + (coordinate + corner[axis]) * weight, weight * self.shape[axis]
+        return np.where(index < 0, -1, wide + (rest + corner[self.axes[0]]) * weight)
+
+
+@dataclass(frozen=True)
+class RunningSearch(Stages):
+    op: Extremum | Match
+    length: int
+    axes: tuple[int, ...]
+    reverse: bool
+    split: Split
+    rereads = False
+
+    def summarise(self, chunk: Chunk) -> Sequence[Array]:
+        x = chunk.arrays[0]
+        request = Reduction(
+            op=self._by_index, x=x, axes=self.axes, with_value=True, split=self.split
+        )
+        value, index = Native().reduce(request)
+        return value, self._slice_wide(np.array(index), chunk)
+
+    def advance(self, carry: Any, summary: Any, chunk: None) -> Any:
+        return summary if carry is None else better(self._by_index, carry, summary)
+
+    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
+        x = chunk.arrays[0]
+        value, index = Native().index_scan(
+            IndexScan(op=self.op, x=x, axes=self.axes, reverse=self.reverse, split=self.split)
+        )
+        self._slice_wide(index, chunk)
+        if carry is not None:
+            carry = [np.expand_dims(part, self.axes) for part in carry]
+            # The carry comes earlier in the scan than anything here.
+            stays = _beats(self.op, carry, (value, index), not self.op.last)
+            np.copyto(value, carry[0], where=stays)
+            np.copyto(index, carry[1], where=stays)
+        return value, index
+
+    @property
+    def _by_index(self) -> Extremum | Match:
+        """The op with its tie rule stated for positions in the array, not in the scan."""
+        return replace(self.op, last=self.op.last != self.reverse)
+
+    def _slice_wide(self, index: Array, chunk: Chunk) -> Array:
+        stop = chunk.start + slice_length(chunk.arrays[0].shape, self.axes)
+        if offset := self.length - stop if self.reverse else chunk.start:
+            np.add(index, offset, out=index, where=index >= 0)
+        return index
+
+
+def better(op: Extremum | Match, one: Sequence[Array], other: Sequence[Array]) -> list[Array]:
+    wins = _beats(op, one, other, one[1] > other[1] if op.last else one[1] < other[1])
+    return [np.where(wins, mine, theirs) for mine, theirs in zip(one, other, strict=True)]
+
+
+def _beats(
+    op: Extremum | Match, one: Sequence[Array], other: Sequence[Array], wins_ties: Any
+) -> Array:
+    wins = wins_ties
+    if isinstance(op, Extremum):
+        a, b = (_dtypes.modulus(v) if v.dtype.kind == "c" else v for v in (one[0], other[0]))
+        with np.errstate(invalid="ignore"):
+            is_ahead, is_behind = (a > b, a < b) if op.largest else (a < b, a > b)
+            if _dtypes.kind(a.dtype) == "f":
+                is_ahead, is_behind = (
+                    is_ahead | ((a != a) & (b == b)),
+                    is_behind | ((b != b) & (a == a)),
+                )
+        wins = is_ahead | (wins_ties & ~is_behind)
+    return np.asarray((one[1] >= 0) & (wins | (other[1] < 0)))

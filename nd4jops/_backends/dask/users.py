@@ -1,0 +1,103 @@
+"""Users' index ops and scan functions on chunks.
+
+Chunks are folded side by side, but their sub-results are taken in order, each beside its chunk:
+a NaN, or a law that fails on the data, means folding that chunk again from its carry.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import Split, UserScan
+from nd4jops._backends.dask.chunks import Chunk
+from nd4jops._backends.dask.graphs import Stages
+from nd4jops._backends.native import user
+from nd4jops._dtypes import Array
+from nd4jops._rules.splitting import may_split
+from nd4jops._rules.user_rule import UserRule
+
+
+@dataclass(frozen=True)
+class IndexStages(Stages):
+    """The arrays of a chunk are x and y."""
+
+    rule: UserRule
+    length: int
+    axes: tuple[int, ...]
+    reverse: bool
+    #: The verdict of the law check without any data.
+    is_lawful: bool
+    split: Split
+
+    def summarise(self, chunk: Chunk) -> Array | None:
+        given = [array for array in chunk.arrays if array is not None]
+        return self._fold(None, chunk) if self.is_lawful and may_split(self.rule, *given) else None
+
+    def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
+        if summary is not None and carry is None:
+            return np.asarray(summary)
+        if summary is None or any(user.needs_serial(self.rule, s).any() for s in (carry, summary)):
+            return self._fold(carry, chunk)
+        return user.merge_states(self.rule, carry, summary)
+
+    def conclude(self, carry: Array) -> Sequence[Array]:
+        return user.result_of(self.rule, carry)
+
+    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
+        x, y = self._oriented(chunk.arrays)
+        value, index = user.index_scan_chunk(
+            self.rule, x, y, self.axes, self.split, start=chunk.start, state=carry
+        )
+        if self.reverse:
+            np.subtract(self.length - 1, index, out=index, where=index >= 0)
+        return self._oriented([value, index])
+
+    def _fold(self, carry: Any, chunk: Chunk) -> Array:
+        x, y = self._oriented(chunk.arrays)
+        return user.fold_chunk(
+            self.rule, x, y, self.axes, self.split, start=chunk.start, state=carry
+        )
+
+    def _oriented(self, arrays: Sequence[Any]) -> list[Any]:
+        flips = self.reverse and self.axes
+        return [np.flip(a, self.axes) if flips and a is not None else a for a in arrays]
+
+
+@dataclass(frozen=True)
+class FunctionStages(Stages):
+    """The arrays of a chunk are the leaves, and then the resets."""
+
+    #: The options, with no arrays.
+    request: UserScan
+    is_lawful: bool
+
+    def summarise(self, chunk: Chunk) -> Array | None:
+        request = self._over(chunk)
+        if not self.is_lawful or request.resets is not None or any(map(_has_nan, request.leaves)):
+            return None
+        if not may_split(request.rule, *request.leaves):
+            return None
+        try:
+            return user.total_of(request)
+        except Exception:  # The loop may never meet these operands. If it does, `advance` raises.
+            return None
+
+    def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
+        if summary is None:
+            return user.carry_after(self._over(chunk), carry)
+        return user.merge_carries(self.request.rule, carry, summary)
+
+    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
+        return user.scan_chunk(self._over(chunk), carry)
+
+    def _over(self, chunk: Chunk) -> UserScan:
+        *leaves, resets = chunk.arrays
+        has_resets = resets is not None and resets.any()
+        return replace(self.request, leaves=tuple(leaves), resets=resets if has_resets else None)
+
+
+def _has_nan(array: Array) -> bool:
+    return _dtypes.kind(array.dtype) in "fc" and bool(np.isnan(array).any())
