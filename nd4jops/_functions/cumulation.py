@@ -76,6 +76,8 @@ def adopt_resets(engine: Backend, resets: Any, shape: tuple[int, ...]) -> Any:
 
 def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
     needs_real_floats = op is LOG_SUM_EXP
+    if _backends.library_of(type(dtype)) == "torch":
+        dtype = str(dtype).removeprefix("torch.")
     if needs_real_floats and given.kind == "c":
         raise InvalidTypeError(f"x is {given}, but only real input works. Pass x.real.")
     if dtype is None and out is None:
@@ -149,5 +151,7 @@ def _same_elements(first: Array, second: Array) -> bool:
 def _join_identity(engine: Backend, request: Cumulation, result: Any, axis: int) -> Any:
     xp = engine.namespace(result)
     shape = tuple(1 if a == axis else extent for a, extent in enumerate(result.shape))
-    identity = xp.full(shape, request.op.identity, dtype=result.dtype)
+    # Only PyTorch needs telling where: the others place a new array beside those that it meets.
+    place = {"device": result.device} if engine.name == "torch" else {}
+    identity = xp.full(shape, request.op.identity, dtype=result.dtype, **place)
     return xp.concat([result, identity] if request.reverse else [identity, result], axis=axis)

@@ -1,0 +1,208 @@
+"""What the device back end needs of PyTorch, JAX and CuPy beyond the array API."""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import to_numpy
+from nd4jops._backends.batched import scan_by_pairs
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError
+
+
+class Library:
+    """A library that is spelled like NumPy, as CuPy is. Scans here run along the last axis."""
+
+    #: Whether its own argmax and argmin follow our default rules on every float.
+    ranks_floats = True
+
+    def __init__(self, name: str, namespace: str) -> None:
+        self.name = name
+        self.xp: Any = importlib.import_module(namespace)
+
+    def type_for(self, dtype: DType) -> Any:
+        """The library's name for a NumPy type, or for the widest of that kind that it has."""
+        return dtype
+
+    def dtype_of(self, array: Any) -> DType:
+        return np.dtype(array.dtype)
+
+    def check(self, array: Any, name: str) -> None:
+        _dtypes.require_numeric(self.dtype_of(array), name)
+
+    def from_numpy(self, array: Array, name: str) -> Any:
+        return self.xp.asarray(array)
+
+    def read(self, array: Any) -> Array | None:
+        """A copy in CPU memory, or None if the array has no values yet."""
+        return np.asarray(array.get())
+
+    def device_of(self, array: Any) -> Any:
+        return None
+
+    def together(self, arrays: list[Any]) -> list[Any]:
+        """The arrays, with those that came from CPU memory moved to the device of the others."""
+        return arrays
+
+    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
+        """`function(self, *options, *arrays)`, where the options are hashable."""
+        return function(self, *options, *arrays)
+
+    def cast(self, array: Any, dtype: DType) -> Any:
+        return self.xp.astype(array, self.type_for(dtype), copy=False)
+
+    def view(self, array: Any, dtype: DType) -> Any:
+        """The same bits as another type of the same size."""
+        return self.constant(array).view(self.type_for(dtype))
+
+    def constant(self, array: Any) -> Any:
+        """The same values, with no gradient."""
+        return array
+
+    def sums_in_order(self, array: Any) -> bool:
+        """Whether its cumulative sum is a plain loop on this array's device."""
+        return False
+
+    def running_max(self, array: Any) -> Any:
+        def combine(left: list[Any], right: list[Any]) -> list[Any]:
+            return [self.xp.maximum(left[0], right[0])]
+
+        return scan_by_pairs(self.xp, combine, [array], [array.ndim - 1])[0]
+
+
+class Torch(Library):
+    def __init__(self) -> None:
+        super().__init__("torch", "array_api_compat.torch")
+        self.torch: Any = importlib.import_module("torch")
+
+    def type_for(self, dtype: DType) -> Any:
+        return getattr(self.torch, _at_most_64_bits(dtype).name)
+
+    def dtype_of(self, array: Any) -> DType:
+        return _numpy_type(array.dtype)
+
+    def check(self, array: Any, name: str) -> None:
+        if array.layout != self.torch.strided or array.is_nested or array.is_quantized:
+            raise InvalidTypeError(
+                f"{name} is a sparse, nested or quantized tensor. Convert it to a dense one."
+            )
+        if not hasattr(np, str(array.dtype).removeprefix("torch.")) and (
+            array.dtype != self.torch.bfloat16
+        ):
+            raise InvalidTypeError(
+                f"{name} has elements of type {array.dtype}, which NumPy lacks. Convert it first, "
+                f"as in {name}.float()."
+            )
+
+    def from_numpy(self, array: Array, name: str) -> Any:
+        # A copy, since PyTorch takes neither read-only memory nor negative strides.
+        array = np.array(array, _at_most_64_bits(array.dtype), order="C")
+        if array.dtype == _dtypes.BFLOAT16:
+            return self.torch.from_numpy(array.view(np.int16)).view(self.torch.bfloat16)
+        return self.torch.from_numpy(array)
+
+    def read(self, array: Any) -> Array | None:
+        has_no_values = array.is_meta or self.torch._C._functorch.is_functorch_wrapped_tensor(array)
+        return None if has_no_values else to_numpy(array.cpu())
+
+    def device_of(self, array: Any) -> Any:
+        return array.device
+
+    def together(self, arrays: list[Any]) -> list[Any]:
+        devices = [array.device for array in arrays if array is not None and not array.is_cpu]
+        if not devices:
+            return arrays
+        moved = []
+        for array in arrays:
+            if array is not None and array.is_cpu:  # Move a broadcast array's elements once.
+                stored = array[tuple(slice(None if step else 1) for step in array.stride())]
+                array = self.cast_for(stored, devices[0]).to(devices[0]).expand(array.shape)
+            moved.append(array)
+        return moved
+
+    def cast_for(self, array: Any, device: Any) -> Any:
+        """`array` in the widest type of its kind that `device` has."""
+        narrow = {self.torch.float64: self.torch.float32, self.torch.cdouble: self.torch.cfloat}
+        return array.to(narrow.get(array.dtype, array.dtype)) if device.type == "mps" else array
+
+    def cast(self, array: Any, dtype: DType) -> Any:
+        target = self.cast_for(self.torch.empty(0, dtype=self.type_for(dtype)), array.device)
+        return array.to(target.dtype)
+
+    def constant(self, array: Any) -> Any:
+        return array.detach().resolve_conj().resolve_neg()
+
+    def sums_in_order(self, array: Any) -> bool:
+        return bool(array.is_cpu)
+
+
+class Jax(Library):
+    # XLA compares subnormal numbers as zero.
+    ranks_floats = False
+
+    def __init__(self) -> None:
+        super().__init__("jax", "jax.numpy")
+        self.jax: Any = importlib.import_module("jax")
+
+    def type_for(self, dtype: DType) -> Any:
+        return self.jax.dtypes.canonicalize_dtype(_at_most_64_bits(dtype))
+
+    def check(self, array: Any, name: str) -> None:
+        if not isinstance(array, self.jax.Array) or not isinstance(array.dtype, np.dtype):
+            raise InvalidTypeError(f"{name} is not a dense array of numbers. Convert it to one.")
+        super().check(array, name)
+
+    def from_numpy(self, array: Array, name: str) -> Any:
+        narrowed = _dtypes.round_once(array, self.type_for(array.dtype))
+        if array.dtype.kind in "iu" and not np.array_equal(narrowed, array):
+            raise InvalidTypeError(
+                f"{name} has values beyond {narrowed.dtype}. Turn on JAX's 64-bit types."
+            )
+        return self.xp.asarray(narrowed)
+
+    def read(self, array: Any) -> Array | None:
+        try:
+            return np.asarray(self.constant(array))
+        except self.jax.errors.TracerArrayConversionError:
+            return None
+
+    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
+        return _jitted(self, function, options)(*arrays)
+
+    def view(self, array: Any, dtype: DType) -> Any:
+        return self.jax.lax.bitcast_convert_type(self.constant(array), dtype)
+
+    def constant(self, array: Any) -> Any:
+        return self.jax.lax.stop_gradient(array)
+
+    def running_max(self, array: Any) -> Any:
+        return self.jax.lax.cummax(array, axis=array.ndim - 1)
+
+
+@functools.lru_cache(maxsize=256)
+def _jitted(library: Jax, function: Callable[..., Any], options: tuple[Any, ...]) -> Any:
+    """Outside a jit, JAX would compile each operation of each level of a scan separately."""
+    return library.jax.jit(functools.partial(function, library, *options))
+
+
+@functools.cache
+def _numpy_type(torch_type: Any) -> DType:
+    name = str(torch_type).removeprefix("torch.")
+    return _dtypes.BFLOAT16 if name == "bfloat16" else np.dtype(name)
+
+
+def _at_most_64_bits(dtype: DType) -> DType:
+    if _dtypes.is_extended(dtype):
+        return _dtypes.COMPLEX128 if dtype.kind == "c" else _dtypes.FLOAT64
+    return _dtypes.native(dtype)
+
+
+LIBRARIES: dict[str, Callable[[], Library]] = {
+    "torch": Torch,
+    "jax": Jax,
+    "cupy": lambda: Library("cupy", "array_api_compat.cupy"),
+}

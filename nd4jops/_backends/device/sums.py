@@ -1,0 +1,112 @@
+"""The arithmetic scans."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.batched import scan_by_pairs
+from nd4jops._backends.device.libraries import Library
+from nd4jops._backends.device.rows import from_rows, shifted, to_rows, widen
+from nd4jops._builtins import PRODUCT, SUM
+from nd4jops._dtypes import FLOAT64, INT64, DType
+from nd4jops._rules.ops import Monoid
+
+
+def cumulate(
+    library: Library,
+    op: Monoid,
+    axes: tuple[int, ...],
+    dtype: DType,
+    exclusive: bool,
+    reverse: bool,
+    skip_nan: bool,
+    x: Any,
+    resets: Any,
+) -> Any:
+    xp = library.xp
+    rows, starts = to_rows(library, widen(library, x, dtype), axes, reverse), None
+    identity = op.identity if _dtypes.kind(dtype) in "fc" else int(op.identity)
+    if skip_nan:
+        rows = xp.where(rows != rows, xp.full_like(rows, identity), rows)
+    if resets is not None:
+        starts = to_rows(library, library.cast(resets, np.dtype(bool)), axes, reverse)
+        starts = shifted(library, starts, False) if reverse else starts
+    if exclusive:
+        rows = shifted(library, rows, identity)
+        if starts is not None:
+            rows = xp.where(starts, xp.full_like(rows, identity), rows)
+    if starts is None and op in (SUM, PRODUCT):
+        totals = (xp.cumulative_sum if op == SUM else xp.cumulative_prod)(rows, axis=-1)
+    else:
+        combine = {SUM: xp.add, PRODUCT: xp.multiply}.get(op, xp.logaddexp)
+        totals = _running(library, combine, rows, starts)
+    is_in_order = starts is None and library.sums_in_order(rows)
+    if op == SUM and _dtypes.kind(dtype) == "f" and not is_in_order:
+        totals = _monotone(library, totals, rows, starts)
+    return _narrow(library, from_rows(library, totals, tuple(x.shape), axes, reverse), dtype)
+
+
+def recur(
+    library: Library,
+    axes: tuple[int, ...],
+    dtype: DType,
+    reverse: bool,
+    a: Any,
+    x: Any,
+    initial: Any,
+) -> Any:
+    factors, rows = (to_rows(library, widen(library, one, dtype), axes, reverse) for one in (a, x))
+    first = factors[..., :1] * widen(library, initial, dtype)[..., None] + rows[..., :1]
+    rows = library.xp.concat([first, rows[..., 1:]], axis=-1)
+
+    def compose(left: list[Any], right: list[Any]) -> list[Any]:
+        return [right[0] * left[0], right[0] * left[1] + right[1]]
+
+    _, states = scan_by_pairs(library.xp, compose, [factors, rows], [rows.ndim - 1] * 2)
+    return _narrow(library, from_rows(library, states, tuple(x.shape), axes, reverse), dtype)
+
+
+def _running(library: Library, combine: Callable[[Any, Any], Any], rows: Any, starts: Any) -> Any:
+    """A scan that starts afresh wherever `starts`, which may be None, is true."""
+
+    def join(left: list[Any], right: list[Any]) -> list[Any]:
+        joined = combine(left[0], right[0])
+        if starts is None:
+            return [joined]
+        return [library.xp.where(right[1], right[0], joined), left[1] | right[1]]
+
+    leaves = [rows] if starts is None else [rows, starts]
+    return scan_by_pairs(library.xp, join, leaves, [rows.ndim - 1] * len(leaves))[0]
+
+
+def _monotone(library: Library, totals: Any, rows: Any, starts: Any) -> Any:
+    """Undo the dips and ripples that regrouping leaves in sums of non-negative numbers.
+
+    Each total becomes the largest so far that ends on a positive element. That is one of the
+    totals, of the same true value or a smaller one, so the error bound stands.
+    """
+    xp, sums = library.xp, library.constant(totals)
+    steps = xp.where(rows > 0, sums, xp.zeros_like(sums))
+    if starts is None:
+        level, is_plain = library.running_max(steps), xp.all(rows >= 0, axis=-1, keepdims=True)
+    else:
+        level = _running(library, xp.maximum, steps, starts)
+        is_plain = _running(library, xp.logical_and, rows >= 0, starts)
+    return _nudged(library, totals, xp.where(is_plain, level, sums))
+
+
+def _narrow(library: Library, totals: Any, dtype: DType) -> Any:
+    """Round once. As in `_dtypes.round_once`, rounding to odd makes the way to 16 bits safe."""
+    if _dtypes.kind(dtype) == "f" and dtype.itemsize == 2 and library.dtype_of(totals) == FLOAT64:
+        bits, sticky = library.view(totals, INT64), _dtypes.STICKY_BITS
+        odd = (bits | ((bits & sticky) + sticky)) & ~sticky
+        totals = _nudged(library, totals, library.view(odd, FLOAT64))
+    return library.cast(totals, dtype)
+
+
+def _nudged(library: Library, values: Any, targets: Any) -> Any:
+    """`targets`, with the gradient of `values`."""
+    xp, fixed = library.xp, library.constant(values)
+    return xp.where(xp.isfinite(fixed) & (targets != fixed), targets + (values - fixed), values)

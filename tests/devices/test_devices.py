@@ -1,0 +1,257 @@
+"""The built-ins on the CPU builds of PyTorch and JAX, against the plain loops."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings, strategies as st
+
+import nd4jops
+from nd4jops import Conditions
+from nd4jops._backends import choose
+from nd4jops._backends.base import to_numpy
+from tests import strategies
+from tests.dask_arrays.ops import NaiveMax, fill_forward
+from tests.recordings import FAULTS, fault_array, numbers
+from tests.strategies import BFLOAT16, COMPLEX, FLOATS, INTEGERS, assert_same
+
+DTYPES = st.sampled_from([*FLOATS, *INTEGERS, np.dtype(bool), *COMPLEX])
+RULES = st.fixed_dictionaries(
+    {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
+)
+KINDS = {"torch": torch.Tensor, "jax": jax.Array}
+
+
+def on(library, x):
+    return choose(None, torch.ones(()) if library == "torch" else jnp.ones(())).adopt(x, "x")
+
+
+def on_both_libraries(check):
+    """JAX compiles each example, so it gets fewer and smaller ones."""
+
+    def test(library):
+        count = settings.default.max_examples * (2 if library == "torch" else 0.15)
+        with jax.enable_x64(True):
+            settings(max_examples=math.ceil(count))(given(st.data())(check))(library)
+
+    return pytest.mark.parametrize("library", KINDS)(test)
+
+
+def draw_array(library, data, dtype, values=None):
+    if library == "jax" and dtype.kind == "c":  # XLA's arithmetic flushes subnormals to zero.
+        values = values or [v for v in strategies.hard_values(dtype) if not 0 < abs(v) < 1e-30]
+    shape = data.draw(strategies.shapes(most=300 if library == "torch" else 12))
+    x = data.draw(strategies.arrays(dtype, shape, values))
+    return x, data.draw(strategies.axes(x.ndim))
+
+
+def assert_as_reference(library, call, *arrays):
+    actual = call(*(on(library, array) for array in arrays))
+    expected = call(*arrays, backend="reference")
+    pairs = (
+        zip(actual, expected, strict=True) if isinstance(expected, tuple) else [(actual, expected)]
+    )
+    for one, other in pairs:
+        assert isinstance(one, KINDS[library])
+        assert_same(to_numpy(one), other)
+
+
+@on_both_libraries
+def test_extremes(library, data):
+    x, axis = draw_array(library, data, data.draw(DTYPES))
+    name = data.draw(st.sampled_from(["argmax", "argmin", "argamax", "argamin", "argminmax"]))
+    options = data.draw(RULES) | {"keepdims": data.draw(st.booleans())}
+    assert_as_reference(library, lambda x, **k: getattr(nd4jops, name)(x, axis, **options, **k), x)
+
+
+@on_both_libraries
+def test_conditions(library, data):
+    x, axis = draw_array(library, data, data.draw(DTYPES))
+    function = data.draw(st.sampled_from([nd4jops.first_index, nd4jops.last_index]))
+    condition = data.draw(strategies.conditions())
+    assert_as_reference(library, lambda x, **k: function(x, condition, axis, **k), x)
+
+
+@on_both_libraries
+def test_running_extremes(library, data):
+    x, axis = draw_array(library, data, data.draw(DTYPES))
+    function = data.draw(st.sampled_from([nd4jops.cummax, nd4jops.cummin]))
+    options = data.draw(RULES) | {"reverse": data.draw(st.booleans())}
+    assert_as_reference(library, lambda x, **k: function(x, axis, **options, **k), x)
+
+
+@on_both_libraries
+def test_builtin_classes_with_values(library, data):
+    x, axis = draw_array(library, data, data.draw(DTYPES))
+    condition = Conditions.greaterThan(1)
+    matches = [nd4jops.FirstIndex(condition=condition), nd4jops.LastIndex(condition=condition)]
+    op = data.draw(st.sampled_from([nd4jops.IAMax(), nd4jops.IMin(), *matches]))
+    function = data.draw(st.sampled_from([nd4jops.index_reduce, nd4jops.index_scan]))
+    assert_as_reference(library, lambda x, **k: function(op, x, axis=axis, **k), x)
+
+
+def draw_scan(data, function, x, axis):
+    options = {"reverse": data.draw(st.booleans()), "nan": data.draw(RULES)["nan"]}
+    if not isinstance(axis, tuple) and data.draw(st.integers(0, 3)) == 0:
+        options["include_initial"] = True
+    else:
+        options["exclusive"] = data.draw(st.booleans())
+        options["resets"] = data.draw(st.none() | strategies.arrays(np.dtype(bool), x.shape[1:]))
+    return lambda x, **k: function(x, axis, **options, **k)
+
+
+@on_both_libraries
+def test_exact_sums_and_products(library, data):
+    dtype = data.draw(DTYPES)
+    values = None if dtype.kind in "biu" else [0, 1, -1, math.nan]
+    values = values and [*values, 1j if dtype.kind == "c" else math.inf]
+    x, axis = draw_array(library, data, dtype, values)
+    function = data.draw(st.sampled_from([nd4jops.cumsum, nd4jops.cumprod]))
+    assert_as_reference(library, draw_scan(data, function, x, axis), x)
+
+
+@on_both_libraries
+def test_logcumsumexp(library, data):
+    values = [0, 1, -800, 900, -math.inf, math.inf, math.nan]
+    x, axis = draw_array(library, data, np.dtype("f8"), values)
+    call = draw_scan(data, nd4jops.logcumsumexp, x, axis)
+    np.testing.assert_allclose(call(on(library, x)), call(x, backend="reference"), rtol=1e-12)
+
+
+@on_both_libraries
+def test_linear_recurrence(library, data):
+    dtype = np.dtype(data.draw(st.sampled_from(["f4", "i2", "u1", "c16", BFLOAT16])))
+    x, axis = draw_array(library, data, dtype, [0, 1, 2])
+    factors = [0, 1, 3 if dtype.kind in "iu" else -1]
+    a = data.draw(strategies.arrays(dtype, x.shape[data.draw(st.integers(0, 2)) :], factors))
+    options = {"initial": data.draw(st.sampled_from([0, 5])), "reverse": data.draw(st.booleans())}
+    assert_as_reference(
+        library, lambda a, x, **k: nd4jops.linear_recurrence(a, x, axis, **options, **k), a, x
+    )
+
+
+@pytest.mark.parametrize("library", KINDS)
+def test_other_libraries_faults(library):
+    def x(case):
+        return on(library, fault_array(FAULTS[case]["input"]["x"]))
+
+    for case in ("C01", "C02"):
+        assert nd4jops.cumsum(x(case))[-1] == FAULTS[case]["expected"]
+    assert nd4jops.cumsum(x("C04"), exclusive=True).tolist() == numbers(FAULTS["C04"]["expected"])
+    for case in ("A01", "N04"):
+        assert nd4jops.argmax(x(case)) == FAULTS[case]["expected"]
+    assert nd4jops.argminmax(x("A02")) == (1, 1)
+    for ties in ("first", "last"):
+        assert nd4jops.cummax(x("A11"), ties=ties).index.tolist() == FAULTS["A11"]["expected"][ties]
+
+
+@pytest.mark.parametrize(
+    ("library", "has_resets"), [("jax", False), ("jax", True), ("torch", True)]
+)
+def test_a_sum_never_decreases_and_is_flat_over_zeros(library, has_resets):
+    rng = np.random.default_rng(0)
+    x = rng.random((20, 200)) ** 9 * (rng.random((20, 200)) < 0.6)
+    resets = np.arange(200) == 77 if has_resets else None
+    sums = to_numpy(nd4jops.cumsum(on(library, x), 1, resets=resets))
+    steps, added = np.delete(np.diff(sums), 76, 1), np.delete(x[:, 1:], 76, 1)
+    assert (steps >= 0).all()
+    assert (steps[added == 0] == 0).all()
+    np.testing.assert_allclose(sums, nd4jops.cumsum(x, 1, resets=resets), rtol=1e-5, atol=1e-30)
+
+
+@pytest.mark.parametrize(("dtype", "half_ulp"), [("f2", 2.0**-11), (BFLOAT16, 2.0**-8)])
+def test_a_half_precision_result_is_rounded_once(dtype, half_ulp):
+    x = torch.tensor([1, half_ulp, 2.0**-40], dtype=torch.float64)
+    assert nd4jops.cumsum(x, dtype=dtype)[-1].item() == 1 + 2 * half_ulp
+
+
+def test_dtype_may_be_the_librarys_own():
+    assert nd4jops.cumsum(torch.ones(2), dtype=torch.float64).dtype == torch.float64
+    assert nd4jops.cumsum(jnp.ones(2), dtype=jnp.bfloat16).dtype == BFLOAT16
+
+
+def test_jax_without_64_bit_types_uses_its_widest():
+    x = jnp.array([1, 3, 2], jnp.int8)
+    assert nd4jops.argmax(x).dtype == nd4jops.cumsum(x).dtype == jnp.int32
+    assert nd4jops.cumsum(x * 1.0, dtype="f8").dtype == jnp.float32
+    assert nd4jops.argmax(jnp.array([1e30j, 2e30, 1e-30])) == 1
+    assert nd4jops.argmax(jnp.array([0, 1e-45, 0])) == 1
+    with pytest.raises(TypeError, match="a has values beyond int32"):
+        nd4jops.linear_recurrence(2**40, x)
+
+
+def every_builtin(x):
+    return [
+        nd4jops.argmax(x, 0),
+        nd4jops.argamin(x, nan="skip", ties="last"),
+        nd4jops.first_index(x, Conditions.greaterThan(0.5), 1),
+        *nd4jops.index_reduce(nd4jops.IAMax(), x).coords,
+        *nd4jops.cummax(x, 1, reverse=True),
+        nd4jops.cumsum(x, 0, include_initial=True),
+        nd4jops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
+        nd4jops.cumprod(x),
+        nd4jops.logcumsumexp(x, 1),
+        nd4jops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
+    ]
+
+
+def test_everything_runs_on_a_device_that_has_no_values_to_read():
+    x = np.ones((2, 3), np.float32)
+    for result, expected in zip(
+        every_builtin(on("torch", x).to("meta")), every_builtin(x), strict=True
+    ):
+        assert result.is_meta
+        assert result.shape == expected.shape
+
+
+def test_everything_runs_under_jit():
+    x = np.random.default_rng(0).random((2, 3), np.float32)
+    for result, expected in zip(jax.jit(every_builtin)(x), every_builtin(x), strict=True):
+        np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+def test_gradients():
+    def floats(x):
+        return [result for result in every_builtin(x) if "float" in str(result.dtype)]
+
+    x = np.array([[0.3, 0.0, 0.9], [0.7, 0.2, 0.1]])
+    tensor = torch.tensor(x, requires_grad=True)
+    assert torch.autograd.gradcheck(floats, tensor)
+    sum((result**2).sum() for result in floats(tensor)).backward()
+    gradient = jax.jit(jax.grad(lambda x: sum((result**2).sum() for result in floats(x))))(x)
+    np.testing.assert_allclose(gradient, tensor.grad, rtol=1e-5)
+
+
+@pytest.mark.parametrize("library", KINDS)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_empty_arrays(library, axis):
+    with jax.enable_x64(True):
+        for call in (
+            lambda x, **k: nd4jops.index_reduce(
+                nd4jops.LastIndex(condition=Conditions.equals(0)), x, axis=axis, **k
+            ),
+            lambda x, **k: nd4jops.cummax(x, axis, **k),
+            lambda x, **k: nd4jops.cumsum(x, axis, include_initial=True, **k),
+            lambda x, **k: nd4jops.logcumsumexp(x, axis, exclusive=True, **k),
+            lambda x, **k: nd4jops.linear_recurrence(0.5, x, axis, **k),
+        ):
+            assert_as_reference(library, call, np.zeros((0, 3)))
+
+
+def test_what_cannot_run_on_a_device_is_refused_and_not_moved():
+    x = torch.ones(3)
+    with pytest.raises(ValueError, match=r'torch back end cannot run the Python op.*"native"'):
+        nd4jops.index_reduce(NaiveMax(), x)
+    with pytest.raises(ValueError, match="Use scan_associative"):
+        nd4jops.scan(fill_forward, x)
+    with pytest.raises(ValueError, match="out="):
+        nd4jops.cumsum(x, out=x)
+    with pytest.raises(TypeError, match="sparse"):
+        nd4jops.argmax(x.to_sparse())
+    with pytest.raises(TypeError, match="float8"):
+        nd4jops.argmax(x.to(torch.float8_e5m2))
+    with pytest.raises(TypeError, match="not a dense array of numbers"):
+        nd4jops.argmax(jax.random.split(jax.random.key(0)))
