@@ -59,14 +59,20 @@ class Op(NamedTuple):
     kinds: str = "fVibc"
 
 
-def _running(name: str, numpy: np.ufunc) -> Callable[..., Any]:
-    def peer(xp: Any, x: Any, axis: int) -> Any:
-        if xp is np:
-            return numpy.accumulate(x, axis)
-        lax_name = name.replace("logcum", "cumlog")
-        return getattr(torch, name)(x, axis) if xp is torch else getattr(jax.lax, lax_name)(x, axis)
+def _cummax(xp: Any, x: Any, axis: int) -> Any:
+    """Values and indices, which only PyTorch gives in one call."""
+    if xp is torch:
+        return torch.cummax(x, axis)
+    running = np.maximum.accumulate if xp is np else jax.lax.cummax
+    values = running(x, axis)
+    positions = xp.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    return running((x == values) * positions, axis), values
 
-    return peer
+
+def _logcumsumexp(xp: Any, x: Any, axis: int) -> Any:
+    return {np: np.logaddexp.accumulate, torch: torch.logcumsumexp, jnp: jax.lax.cumlogsumexp}[xp](
+        x, axis
+    )
 
 
 OPS = {
@@ -75,9 +81,8 @@ OPS = {
     "first_index": Op(lambda x, axis: nd4jops.first_index(x, ABOVE, axis), _first_above),
     "cumsum": Op(nd4jops.cumsum, lambda xp, x, axis: xp.cumsum(x, axis), True),
     "cumprod": Op(nd4jops.cumprod, lambda xp, x, axis: xp.cumprod(x, axis), True),
-    # Only PyTorch's gives indices too, so the others have less to do.
-    "cummax": Op(nd4jops.cummax, _running("cummax", np.maximum), True, "fVib"),
-    "logcumsumexp": Op(nd4jops.logcumsumexp, _running("logcumsumexp", np.logaddexp), True, "fV"),
+    "cummax": Op(nd4jops.cummax, _cummax, True, "fVib"),
+    "logcumsumexp": Op(nd4jops.logcumsumexp, _logcumsumexp, True, "fV"),
 }
 
 
@@ -132,8 +137,11 @@ def peer_call(op: Op, xp: Any, axes: tuple[int, ...]) -> Callable[[Any], Any]:
 def check(cell: Cell, x: np.ndarray, axes: tuple[int, ...], answer: Any) -> None:
     op = OPS[cell.op]
     wide = x.astype({"c": complex, "i": int, "b": int}.get(x.dtype.kind, float))
-    truth = peer_call(op, np, axes)(wide) - (cell.op == "first_index")
-    answer = answer.value if cell.op == "cummax" else answer
+    truth = peer_call(op, np, axes)(wide)
+    if cell.op == "cummax":
+        answer, truth = answer.value, truth[-1]
+    elif cell.op == "first_index":
+        truth = truth - 1  # With no match, NumPy's idiom gives 0.
     if op.is_scan:
         answer = np.moveaxis(answer, axes, range(-len(axes), 0)) if answer.ndim > 2 else answer
         with np.errstate(over="ignore"):

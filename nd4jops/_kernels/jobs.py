@@ -47,8 +47,7 @@ class Walk(NamedTuple):
     """The plan's operands are the inputs, the outputs, the resets if any, and the seeds."""
 
     plan: int
-    #: The addresses of each operand's first element, and of each one's load or store kernel.
-    origins: int
+    #: The address of each operand's load or store kernel.
     movers: int
     inputs: int
     outputs: int

@@ -34,11 +34,11 @@ def loader(name: str, plane_kind: str) -> Callable[..., int]:
     widen = half_conversions(element)[0]
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        buffer, done = stack(_BUFFER_BYTES), 0
+        buffer, done, last = stack(_BUFFER_BYTES), 0, count
         while done < count:
             at, source, n = address + done * stride, buffer, min(count - done, _BUFFERED)
             if stride == size and n >= WIDTH:
-                source, n = at, (count - done) & -WIDTH
+                source, n, last = at, count, count - WIDTH
             elif stride == -size and n >= WIDTH:
                 n &= -WIDTH
                 for j in range(0, n, WIDTH):
@@ -49,7 +49,8 @@ def loader(name: str, plane_kind: str) -> Callable[..., int]:
                     store(buffer + j * size, simd.gather(raw, at + j * stride, stride))
                 for j in range(n & -WIDTH, n):
                     store(buffer + j * size, load(single, at + j * stride))
-            for j in range(0, n, WIDTH):
+            for start in range(0, n, WIDTH):
+                j = min(start, last)  # In the array itself, a ragged end overlaps its neighbour.
                 prefetch(source + j * size + _PREFETCH_BYTES)
                 bits = load(raw, source + j * size)
                 if swapped:
@@ -77,12 +78,13 @@ def storer(name: str, plane_kind: str) -> Callable[..., int]:
     narrow = half_conversions(element)[1]
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        buffer, done = stack(_BUFFER_BYTES), 0
+        buffer, done, last = stack(_BUFFER_BYTES), 0, count
         while done < count:
             at, destination, n = address + done * stride, buffer, min(count - done, _BUFFERED)
             if stride == size and n >= WIDTH:
-                destination, n = at, (count - done) & -WIDTH
-            for j in range(0, n, WIDTH):
+                destination, n, last = at, count, count - WIDTH
+            for start in range(0, n, WIDTH):
+                j = min(start, last)
                 values = load(wide, plane + 8 * (done + j))
                 if is_half:
                     bits = narrow(round_to_odd(convert(F64, values)))

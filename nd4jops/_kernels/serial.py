@@ -1,8 +1,7 @@
-"""Scans written as one step on vectors, and the two kernels made from a step.
+"""Scans written as one step on vectors, and the kernels made from a step.
 
-`step(state, at, pitch, params)` takes three vectors of state, of which an op may use fewer, and
-the address of the element in the first input plane. It runs on one lane going along, and on four
-going across. `params[0]` says whether to skip NaN.
+`step(state, values, params)` takes three vectors of state and four of input, of which an op may use
+fewer. It runs on one lane going along, and on four going across. `params[0]` says whether to skip NaN.
 """
 
 import functools
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from nd4jops._kernels import simd
 from nd4jops._kernels.exponential import exp, log1p
 from nd4jops._kernels.memory import inline, routine, words
-from nd4jops._kernels.simd import form, load, select, splat, store
+from nd4jops._kernels.simd import convert, form, load, select, splat, store
 
 
 @inline
@@ -21,32 +20,32 @@ def _is_skipped(real: Any, imag: Any, params: int) -> Any:
     return ((real != real) | (imag != imag)) & (words(params)[0] != 0)
 
 
-def _add(state: Any, at: int, pitch: int, params: int) -> Any:
-    x = load(state[0], at)
+def _add(state: Any, values: Any, params: int) -> Any:
+    x = values[0]
     return state[0] + select(_is_skipped(x, x, params), 0, x), state[1], state[2]
 
 
-def _add_in_segments(state: Any, at: int, pitch: int, params: int) -> Any:
-    """The planes are x and the resets."""
-    total = select(load(state[0], at + pitch) != 0, -0.0, state[0])
-    return total + load(state[0], at), state[1], state[2]
+def _add_in_segments(state: Any, values: Any, params: int) -> Any:
+    """The inputs are x and the resets."""
+    total = select(values[1] != 0, -0.0, state[0])
+    return total + values[0], state[1], state[2]
 
 
-def _multiply(state: Any, at: int, pitch: int, params: int) -> Any:
-    x = load(state[0], at)
+def _multiply(state: Any, values: Any, params: int) -> Any:
+    x = values[0]
     return state[0] * select(_is_skipped(x, x, params), 1, x), state[1], state[2]
 
 
-def _add_complex(state: Any, at: int, pitch: int, params: int) -> Any:
-    real, imag = load(state[0], at), load(state[0], at + pitch)
+def _add_complex(state: Any, values: Any, params: int) -> Any:
+    real, imag = values[0], values[1]
     skipped = _is_skipped(real, imag, params)
     return state[0] + select(skipped, 0, real), state[1] + select(skipped, 0, imag), state[2]
 
 
-def _multiply_complex(state: Any, at: int, pitch: int, params: int) -> Any:
+def _multiply_complex(state: Any, values: Any, params: int) -> Any:
     """The first element is taken as it is, since (1 + 0j) * inf has a NaN in it."""
     old_real, old_imag, started = state
-    real, imag = load(started, at), load(started, at + pitch)
+    real, imag = values[0], values[1]
     skipped = _is_skipped(real, imag, params)
     new_real = select(started != 0, old_real * real - old_imag * imag, real)
     new_imag = select(started != 0, old_real * imag + old_imag * real, imag)
@@ -57,25 +56,25 @@ def _multiply_complex(state: Any, at: int, pitch: int, params: int) -> Any:
     )
 
 
-def _recur(state: Any, at: int, pitch: int, params: int) -> Any:
-    """The planes are x and a."""
-    return load(state[0], at + pitch) * state[0] + load(state[0], at), state[1], state[2]
+def _recur(state: Any, values: Any, params: int) -> Any:
+    """The inputs are x and a."""
+    return values[1] * state[0] + values[0], state[1], state[2]
 
 
-def _recur_complex(state: Any, at: int, pitch: int, params: int) -> Any:
+def _recur_complex(state: Any, values: Any, params: int) -> Any:
     real, imag, unused = state
-    a_real, a_imag = load(real, at + 2 * pitch), load(real, at + 3 * pitch)
+    a_real, a_imag = values[2], values[3]
     return (
-        a_real * real - a_imag * imag + load(real, at),
-        a_real * imag + a_imag * real + load(real, at + pitch),
+        a_real * real - a_imag * imag + values[0],
+        a_real * imag + a_imag * real + values[1],
         unused,
     )
 
 
-def _log_add_exp(state: Any, at: int, pitch: int, params: int) -> Any:
+def _log_add_exp(state: Any, values: Any, params: int) -> Any:
     """The state is the result, the largest element, and the sum of exp(other - largest)."""
     _, peak, rest = state
-    x = load(peak, at)
+    x = values[0]
     x = select(_is_skipped(x, x, params), -math.inf, x)
     ratio = exp(select(x == peak, 0, 0 - simd.absolute(x - peak)))  # Equal infinities differ by 0.
     rest = select(x > peak, (rest + 1) * ratio, rest + ratio)
@@ -103,12 +102,19 @@ _OPS = {
 
 
 @functools.cache
-def _state_movers(size: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    has_second, has_third = size > 1, size > 2
+def _tuple_movers(size: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Read `size` vectors `pitch` bytes apart as a tuple of four, and write as many."""
+    has_second, has_third, has_fourth = size > 1, size > 2, size > 3
 
     def read(vector: Any, at: int, pitch: int) -> Any:
         second = load(vector, at + pitch) if has_second else splat(vector, 0)
-        return load(vector, at), second, load(vector, at + 2 * pitch) if has_third else second
+        third = load(vector, at + 2 * pitch) if has_third else second
+        return (
+            load(vector, at),
+            second,
+            third,
+            load(vector, at + 3 * pitch) if has_fourth else third,
+        )
 
     def write(at: int, pitch: int, state: Any) -> None:
         store(at, state[0])
@@ -123,12 +129,13 @@ def _state_movers(size: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
 def along(name: str, plane_kind: str) -> Callable[..., int]:
     step, inputs, outputs, size = _OPS[name]
     step, one = inline(step), form(f"{plane_kind}8", 1)
-    (read, write), (_, emit) = _state_movers(size), _state_movers(outputs)
+    fetch, _ = _tuple_movers(inputs)
+    (read, write), (_, emit) = _tuple_movers(size), _tuple_movers(outputs)
 
     def take(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        current = read(one, state, 8)
+        current = read(one, state, 8)[:3]
         for at in range(planes, planes + 8 * count, 8):
-            current = step(current, at, pitch, params)
+            current = step(current, fetch(one, at, pitch), params)
             emit(at + inputs * pitch, pitch, current)
         write(state, 8, current)
         return 0
@@ -142,13 +149,44 @@ def serial_loop(name: str) -> Callable[..., int]:
     return routine(along(name, "f"))
 
 
+def direct(name: str, source: str, result: str, role: str) -> Callable[..., int]:
+    """`along` on arrays of any stride where they lie, for sums and products. Types are NumPy's."""
+    step, _, parts, size = _OPS[name]
+    step, (read, write), emits = inline(step), _tuple_movers(size), role == "along"
+    is_bool, is_complex = source == "b1", parts == 2
+    given, wanted = form("u1" if is_bool else source, 1), form(result, 1)
+    one = form("f8" if is_complex else "i8", 1)
+
+    def take(
+        state: int, operands: int, strides: int, count: int, position: int, params: int
+    ) -> int:
+        current, at, by = read(one, state, 8)[:3], words(operands), words(strides)
+        real, imag, out_real, out_imag = at[0], at[parts - 1], at[parts], at[2 * parts - 1]
+        stride, out_stride = by[0], by[parts]
+        for i in range(count):
+            first = load(given, real + i * stride)
+            first = simd.smaller(first, 1) if is_bool else first
+            second = load(given, imag + i * stride) if is_complex else first
+            current = step(current, (convert(one, first), convert(one, second)), params)
+            if emits:
+                store(out_real + i * out_stride, convert(wanted, current[0]))
+                if is_complex:
+                    store(out_imag + i * out_stride, convert(wanted, current[1]))
+        write(state, 8, current)
+        return count
+
+    return take
+
+
 def across(name: str, plane_kind: str) -> Callable[..., int]:
     step, four = inline(_OPS[name].step), form(f"{plane_kind}8", 4)
-    read, write = _state_movers(_OPS[name].state_size)
+    read, write = _tuple_movers(_OPS[name].state_size)
+    fetch, _ = _tuple_movers(_OPS[name].inputs)
 
     def take(states: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
         for i in range(0, 8 * count, 32):
-            write(states + i, pitch, step(read(four, states + i, pitch), planes + i, pitch, params))
+            state, values = read(four, states + i, pitch)[:3], fetch(four, planes + i, pitch)
+            write(states + i, pitch, step(state, values, params))
         return 0
 
     return take
@@ -160,7 +198,7 @@ def advance_integers(name: str) -> Callable[..., int]:
 
     def advance(state: int, summary: int, params: int) -> int:
         value = load(one, state)
-        store(state, step((value, value, value), summary, 0, params)[0])
+        store(state, step((value, value, value), (load(one, summary),), params)[0])
         return 1
 
     return advance

@@ -1,6 +1,6 @@
 """The driver kernels that run an op's `Steps` over slices. They know no op and no element type.
 
-`scratch` holds two rows of operand addresses and then, from `planes`, a plane for each operand.
+`origins` holds each operand's address. `scratch` holds two rows of operand addresses and then, from `planes`, a plane for each operand.
 Going along, a lane's state is adjacent words; going across, each word of the state is a plane.
 """
 
@@ -72,15 +72,17 @@ def _take_block(
     stay_small()
     pitch, lag, size = job.pitch, job.reset_lag, job.state_size
     direct = job.direct_summarise if mode == _SUMMARISE else job.direct_along
-    if direct and mode != _FOLD:
-        found, lane_strides = _run_addresses(job, scratch), strides(job.plan)[0]
-        find_position(job.plan, position, scratch, found)
+    while direct and mode != _FOLD:
+        found, (lane_strides, run_strides) = _run_addresses(job, scratch), strides(job.plan)
+        run = min(find_position(job.plan, position, scratch, found), count)
         for k in range(job.inputs + job.outputs):
             words(found)[k] += lane * words(lane_strides)[k]
-        done = call(direct, (state, found, 0, count, position, job.params))
-        if done == count:
-            return 0
+        done = call(direct, (state, found, run_strides, run, position, job.params))
         position, count = position + done, count - done
+        if count == 0:
+            return 0
+        if done < run:
+            break
     _move_block(job, scratch, planes, lane, position, count, False)
     results = planes + job.inputs * pitch
     flags = results + job.outputs * pitch
@@ -129,14 +131,14 @@ def along() -> Callable[..., int]:
     """Run groups over a range of positions, lane by lane. Past position 0, `states` carry on."""
 
     def walk(
-        job_address: int, scratch: int, planes: int, states: int,
+        job_address: int, origins: int, scratch: int, planes: int, states: int,
         first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = _walk_at(job_address)
         block, mode = job.block, _FOLD if job.final else _SCAN
         for group in range(first_group, last_group):
-            lanes = find_group(job.plan, group, job.origins, scratch)
+            lanes = find_group(job.plan, group, origins, scratch)
             position = start
             while True:
                 count = min(block - position % block, stop - position)
@@ -164,14 +166,14 @@ def relay() -> Callable[..., int]:
     """
 
     def walk(
-        job_address: int, scratch: int, planes: int, states: int,
+        job_address: int, origins: int, scratch: int, planes: int, states: int,
         summaries: int, group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = _walk_at(job_address)
         block, span, size = job.block, job.span, job.state_size
         mark = job.summary_size
-        lanes = find_group(job.plan, group, job.origins, scratch)
+        lanes = find_group(job.plan, group, origins, scratch)
         mode, position = _FOLD if states else _SUMMARISE, start
         while position < stop:
             count = min(block - position % block, stop - position)
@@ -232,7 +234,7 @@ def across() -> Callable[..., int]:
     """As `along`, but with every lane at each position."""
 
     def walk(
-        job_address: int, scratch: int, planes: int, states: int,
+        job_address: int, origins: int, scratch: int, planes: int, states: int,
         first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
@@ -242,7 +244,7 @@ def across() -> Callable[..., int]:
         inputs, outputs, has_resets = job.inputs, job.outputs, job.has_resets
         flags, run_strides = planes + (inputs + outputs) * pitch, words(strides(plan)[1])
         for group in range(first_group, last_group):
-            lanes = find_group(plan, group, job.origins, scratch)
+            lanes = find_group(plan, group, origins, scratch)
             if start == 0:
                 _reset_lanes(job, states, 0, lanes)
                 _move_row(job, scratch, inputs + outputs + has_resets, job.seeds, states, lanes)

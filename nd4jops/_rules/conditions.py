@@ -79,8 +79,26 @@ class Condition:
     def _tests(self) -> Iterator["Comparison"]:
         raise NotImplementedError
 
-    def _with_eps(self, eps: float) -> "Condition":
+    def _replacing(self, change: Callable[["Comparison"], "Comparison"]) -> "Condition":
         raise NotImplementedError
+
+    def _with_eps(self, eps: float) -> "Condition":
+        return self._replacing(lambda test: replace(test, eps=eps))
+
+    def _sees_only_moduli(self) -> bool:
+        """Whether its answer for a complex number depends on the modulus alone."""
+        return all("Than" in test.test or test.test == "absEquals" for test in self._tests())
+
+    def _for_moduli(self, dtype: DType) -> "Condition":
+        """Such a condition, as one on the float64 moduli of elements of a complex type."""
+
+        def real(test: Comparison) -> Comparison:
+            value = test._operand(dtype)
+            return replace(
+                test, value=_dtypes.modulus(np.asarray(value)) if value.imag else value.real
+            )
+
+        return self._replacing(real)
 
     def __and__(self, other: "Condition") -> "Condition":
         return Conditions.and_(self, other)
@@ -128,8 +146,8 @@ class Comparison(Condition):
     def _tests(self) -> Iterator["Comparison"]:
         yield self
 
-    def _with_eps(self, eps: float) -> Condition:
-        return replace(self, eps=eps)
+    def _replacing(self, change: Callable[["Comparison"], "Comparison"]) -> Condition:
+        return change(self)
 
     def _operand(self, dtype: DType) -> Any:
         """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
@@ -149,6 +167,8 @@ class Comparison(Condition):
         with np.errstate(all="ignore"):
             if self.test in _CLASSIFIERS:
                 return np.asarray(_CLASSIFIERS[self.test](x))
+            if x.dtype.kind == "c" and self._sees_only_moduli():
+                return self._for_moduli(x.dtype)._mask(_dtypes.modulus(x))
             value = self._operand(x.dtype)
             is_exact = _dtypes.kind(x.dtype) not in "fc"
             x = x.astype(object if is_exact else _dtypes.accumulator(x.dtype))
@@ -158,12 +178,8 @@ class Comparison(Condition):
                 close = (x == value) | (size(x - value) <= self.eps)
                 comparable = (x == x) & (value == value)
                 return np.asarray(close if self.test == "epsEquals" else ~close & comparable)
-            relation = self.test.removeprefix("abs").lower()
-            if self.test.startswith("abs") or (x.dtype.kind == "c" and "than" in relation):
-                if x.dtype.kind == "c":
-                    value = size(np.asarray(value)) if value.imag else value.real
-                x = size(x)
-            return np.asarray(_COMPARISONS[relation](x, value), bool)
+            compare = _COMPARISONS[self.test.removeprefix("abs").lower()]
+            return np.asarray(compare(size(x) if self.test.startswith("abs") else x, value), bool)
 
 
 @dataclass(frozen=True, repr=False)
@@ -186,8 +202,8 @@ class Combination(Condition):
         for part in self.parts:
             yield from part._tests()
 
-    def _with_eps(self, eps: float) -> Condition:
-        return replace(self, parts=tuple(part._with_eps(eps) for part in self.parts))
+    def _replacing(self, change: Callable[[Comparison], Comparison]) -> Condition:
+        return replace(self, parts=tuple(part._replacing(change) for part in self.parts))
 
     def _mask(self, x: Array) -> Array:
         masks = [part._mask(x) for part in self.parts]

@@ -30,9 +30,9 @@ def test_generated_cases_agree_with_the_plain_loops():
 
 # Small arrays reach the kernels that read in place, too.
 CASES = """
-    from nd4jops._backends.native import walk
+    from nd4jops._backends.native import walk_schedule
     from tests.hard_use import generated
-    walk._DIRECT_ELEMENTS = 0
+    walk_schedule._DIRECT_ELEMENTS = 0
     types = [np.dtype(name) for name in {names!r}] or generated.DTYPES + generated.SWAPPED
     print(generated.run({count}, {seed}, types, {guarded}).total())
 """
@@ -146,7 +146,11 @@ PLANTED = {
     ),
     "a reset leaks a carry": ("_kernels/strips.py", "if is_open else total", ""),
     "a reversed reset comes early": ("_kernels/walker.py", "searched - 1 + lag", "searched - 1"),
-    "a store overruns": ("_kernels/movers.py", "at, (count - done) & -WIDTH", "at, count - done"),
+    "a store overruns": (
+        "_kernels/movers.py",
+        "destination, n, last = at, count, count - WIDTH",
+        "destination, n = at, count",
+    ),
     "a running tie goes to the later": ("_kernels/running.py", " & takes_tie", ""),
     "exp is a term short": ("_kernels/exponential.py", "range(1, 13)", "range(1, 7)"),
 }

@@ -13,8 +13,7 @@ from nd4jops._backends.base import (
     winning_values,
 )
 from nd4jops._backends.native import scans, tiled
-from nd4jops._backends.native.search import search
-from nd4jops._dtypes import DType
+from nd4jops._backends.native.search import can_search, search
 from nd4jops._rules.ops import Extremum, HostedOp, Match
 
 
@@ -24,7 +23,7 @@ class Native(Backend):
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, axes = request.op, request.x, request.axes
         if isinstance(op, Extremum | Match):
-            if _has_kernel(op, x.dtype):
+            if can_search(op, x.dtype):
                 (index,) = search((op,), x, axes, request.split)
             else:
                 index = tiled.reduce(op, x, axes)
@@ -38,14 +37,16 @@ class Native(Backend):
     def reduce_together(self, requests: list[Reduction]) -> list[Any]:
         first = requests[0]
         ops = tuple(request.op for request in requests if isinstance(request.op, Extremum))
-        if len(ops) < len(requests) or not _has_kernel(ops[0], first.x.dtype):
+        if len(ops) < len(requests) or not can_search(ops[0], first.x.dtype):
             return super().reduce_together(requests)
         return search(ops, first.x, first.axes, first.split)
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op = request.op
         if isinstance(op, Extremum | Match):
-            return (scans if _has_kernel(op, request.x.dtype) else tiled).index_scan(op, request)
+            dtype = request.x.dtype
+            is_tiled = _dtypes.is_extended(dtype) or (dtype.kind == "c" and isinstance(op, Match))
+            return (tiled if is_tiled else scans).index_scan(op, request)
         if isinstance(op, HostedOp):
             self.refuse_hosted(op)
         from nd4jops._backends.native import user
@@ -63,10 +64,6 @@ class Native(Backend):
         from nd4jops._backends.native import user
 
         return user.scan(request)
-
-
-def _has_kernel(op: Extremum | Match, dtype: DType) -> bool:
-    return not (_dtypes.is_extended(dtype) or (dtype.kind == "c" and isinstance(op, Match)))
 
 
 def backend(detail: None) -> Backend:

@@ -1,4 +1,4 @@
-"""The shortest way to the extremum of a small array, where overhead is all the cost."""
+"""The shortest way to an index in a small array, where overhead is all the cost."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.native.search import PARALLEL_BYTES, Job, plan_search
+from nd4jops._backends.native.search import PARALLEL_BYTES, Job, can_search, plan_search
 from nd4jops._dtypes import INT64, DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.jobs import SmallSearch, Words
 from nd4jops._plan import Loop, make_plan
-from nd4jops._rules.ops import Extremum
+from nd4jops._rules.ops import Extremum, Match
 
 # By the op's identity, since hashing it would take a third of the call. Each entry holds the op.
 _entries: dict[tuple[int, DType], tuple[Callable[..., int], int, int, Any]] = {}
@@ -41,15 +41,15 @@ def _prepare(op: Extremum, x: Any) -> tuple[Callable[..., int], int, int, Any]:
     return _entries.setdefault((id(op), dtype), entry)
 
 
-def prepare_extremum(
-    op: Extremum,
+def prepare_search(
+    op: Extremum | Match,
     dtype: DType,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
     axes: tuple[int, ...],
 ) -> Callable[[Any], Any] | None:
     """A function that gives the indices for small arrays of this layout, if one call can."""
-    if _dtypes.is_extended(dtype) or 0 in shape:
+    if op.last or 0 in shape or not can_search(op, dtype):
         return None
     schedule = plan_search((op,), dtype, shape, strides, axes, 1, None)
     if schedule.strands is not None:

@@ -31,8 +31,11 @@ def ranking_for(op: Extremum | Match, dtype: DType, key_size: int = 0) -> Rankin
     size = key_size or element.key_size
     sign = 1 << (8 * size - 1)
     if isinstance(op, Match):
-        ranges = _matching_ranges(op.condition, _dtypes.native(dtype))
-        count = max(2, 1 << (len(ranges) - 1).bit_length()) if ranges else 0
+        if dtype.kind == "c":
+            ranges = _matching_ranges(op.condition._for_moduli(dtype), _dtypes.FLOAT64)
+        else:
+            ranges = _matching_ranges(op.condition, _dtypes.native(dtype))
+        count = 1 << (len(ranges) - 1).bit_length() if ranges else 0
         # Shifting by the sign bit makes an unsigned range test out of a signed comparison.
         vectors = [number for low, high in ranges for number in (low + sign, high - low + sign)]
         vectors += vectors[:2] * (count - len(ranges))

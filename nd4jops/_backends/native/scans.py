@@ -15,7 +15,7 @@ from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import element_name
 from nd4jops._kernels.jobs import STRIP_SUMMARY_WORDS, float_bits
-from nd4jops._kernels.steps import Steps
+from nd4jops._kernels.steps import Address, Steps
 from nd4jops._rules.ops import Extremum, Match
 
 _ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
@@ -31,7 +31,7 @@ _INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
     "complex_product": (1, 0, 0),
     "complex_recurrence": (0, 0),
 }
-_DIRECT_TYPES = {"f8", "f4", "f2", "g2"}
+_STRIP_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 def cumulate(request: Cumulation) -> Array:
@@ -40,7 +40,8 @@ def cumulate(request: Cumulation) -> Array:
         _empty_like(x, request.dtype, request.axes) if request.out is None else request.out
     )
     is_plain_sum = name == "sum" and not request.skip_nan
-    if is_plain_sum and x.dtype.kind == "c":  # The two parts are two slices of a real sum.
+    if is_plain_sum and x.dtype.kind == "c" and _innermost_axis(x) not in request.axes:
+        # The real and imaginary parts are just more lanes of a real sum.
         x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
         resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
     inputs, kind = _parts(x, out.dtype), _dtypes.kind(out.dtype)
@@ -93,7 +94,9 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
             summarise=along if splits else 0,
             advance=_later("serial.advance_integers", name) if splits else 0,
             params=params,
+            direct=functools.partial(_direct_loop, name, kind, skip_nan) if splits else None,
         )
+    direct = functools.partial(_direct_loop, name, kind, skip_nan) if name != "recurrence" else None
     if kind == "c":
         name, planes = f"complex_{name}", 2 * planes
     steps = Steps(
@@ -107,23 +110,47 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
         params=params,
     )
     if kind == "c":
-        return steps
+        return replace(steps, direct=direct)
     if name == "logsumexp":
         return _with_roles(steps, "logsumexp.logsumexp")
     strips = replace(_with_roles(steps, "strips.staged", name), summary_size=STRIP_SUMMARY_WORDS)
-    # One float type throughout keeps the direct kernels few. They leave only what the staged
-    # ones would give to the plain loop, and summarise every block.
-    direct = {
-        (element, "b1", element) if name == "segmented_sum" else (element,) * planes: replace(
-            strips,
-            along=steps.along,
-            summarise=0,
-            direct_along=_later("strips.direct", name, element, "along"),
-            direct_summarise=_later("strips.direct", name, element, "summarise"),
-        )
-        for element in _DIRECT_TYPES
-    }
-    return strips if skip_nan else replace(strips, direct=direct.get)
+    if skip_nan:
+        return strips
+    return replace(strips, direct=functools.partial(_direct_strips, name, strips, steps.along))
+
+
+def _direct_strips(
+    name: str, staged: Steps, plain_loop: Address, names: tuple[str, ...], is_contiguous: bool
+) -> Steps | None:
+    # One float type throughout keeps the kernels few.
+    floats = {element for element in names if element != "b1" or name != "segmented_sum"}
+    if not is_contiguous or floats != {names[0]} or names[0] not in _STRIP_TYPES:
+        return None
+    # They summarise every block, and leave only what the staged ones give to the plain loop.
+    return replace(
+        staged,
+        along=plain_loop,
+        summarise=0,
+        direct_along=_later("strips.direct", name, names[0], "along"),
+        direct_summarise=_later("strips.direct", name, names[0], "summarise"),
+    )
+
+
+def _direct_loop(
+    name: str, kind: str, skip_nan: bool, names: tuple[str, ...], is_contiguous: bool
+) -> Steps | None:
+    """Sums and products of integers and complex numbers."""
+    source, result = names[0], names[-1]
+    if any(element.endswith("s") for element in names) or result == "b1":
+        return None
+    if kind == "c" and not (len(set(names)) == 1 and source in ("f4", "f8")):
+        return None
+    loop = ("serial.direct", f"complex_{name}" if kind == "c" else name, source, result)
+    return replace(
+        _steps(name, kind, skip_nan, False),
+        direct_along=_later(*loop, "along"),
+        direct_summarise=_later(*loop, "summarise"),
+    )
 
 
 def _with_roles(steps: Steps, *factory: str) -> Steps:
@@ -191,7 +218,15 @@ def _parts(array: Array, dtype: DType) -> list[Array]:
         return [array]
     if array.dtype.kind == "c":
         return [array.real, array.imag]
-    return [array, np.broadcast_to(0.0, array.shape)]
+    return [array, np.broadcast_to(False, array.shape)]
+
+
+def _innermost_axis(x: Array) -> int:
+    steps = [
+        abs(step) if extent > 1 else math.inf
+        for extent, step in zip(x.shape, x.strides, strict=True)
+    ]
+    return steps.index(min(steps)) if steps else 0
 
 
 def _bits(array: Array) -> Array:

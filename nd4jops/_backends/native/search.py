@@ -9,7 +9,7 @@ import numpy as np
 from nd4jops._backends.base import Split, kept_shape
 from nd4jops._backends.native.executor import Team, thread_count
 from nd4jops._backends.native.ranking import ranking_for
-from nd4jops._dtypes import INT64, Array, DType
+from nd4jops._dtypes import INT64, Array, DType, is_extended
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import Element, element_name
 from nd4jops._kernels.jobs import MOST_SEARCH_LANES, SEARCH_TILE_BYTES, Search, Words, address_of
@@ -65,6 +65,12 @@ class Schedule(NamedTuple):
     in_order: bool
     #: The index of each interleaved strand of a slice, where those are searched as lanes.
     strands: Array | None
+
+
+def can_search(op: Extremum | Match, dtype: DType) -> bool:
+    if isinstance(op, Match) and dtype.kind == "c" and not op.condition._sees_only_moduli():
+        return False
+    return not is_extended(dtype)
 
 
 def search(

@@ -1,4 +1,4 @@
-"""The built-ins where no kernel applies: long doubles, and conditions on complex numbers.
+"""The built-ins where no kernel applies: long doubles, and some conditions on complex numbers.
 
 NumPy does the arithmetic, one small tile at a time so that memory stays bounded. A tile is some
 whole slices or a part of one, and its first column is what came before.
@@ -96,17 +96,18 @@ def _all_or_first(hits: Array, wants_all: bool) -> Array:
 
 
 def reduce(op: Extremum | Match, x: Array, axes: tuple[int, ...]) -> Array:
-    # Going backwards makes the last match the first, so that a lone slice can stop at it.
-    backwards = isinstance(op, Match) and op.last
-    op = Match(op.condition) if isinstance(op, Match) else op
     result = np.full(kept_shape(x.shape, axes), -1, INT64)
-    for tile, _, index in _running(op, x, axes, backwards):
-        found = index[:, -1]
-        if backwards:
-            found = np.where(found < 0, -1, slice_length(x.shape, axes) - 1 - found)
-        result.flat[tile.rows.start : tile.rows.stop] = found
-        if isinstance(op, Match) and result.size == 1 and found[0] >= 0:
-            break
+    flat = result.reshape(-1)
+    if isinstance(op, Extremum):
+        for tile, _, index in _running(op, x, axes, False):
+            flat[tile.rows.start : tile.rows.stop] = index[:, -1]
+        return result
+    for tile in _tiles(x, axes, op.last):  # Going backwards, the last match comes first.
+        if flat[tile.rows.start] < 0:
+            hits = op.condition._mask(tile.read(x))
+            found = tile.columns.start + hits.argmax(axis=1)
+            found = slice_length(x.shape, axes) - 1 - found if op.last else found
+            flat[tile.rows.start : tile.rows.stop] = np.where(hits.any(axis=1), found, -1)
     return result
 
 
