@@ -66,17 +66,21 @@ class JvmBackend(Backend):
             return hosted
         if not isinstance(op, Extremum | Match):
             self.refuse("a Python op", 'Pass backend="native", or load a Java op with load_op.')
-        arguments = self._arguments(op, x)
+        arguments = self._arguments(op)
         self._require_plain(x, request.split)
         shape, length = kept_shape(x.shape, axes), slice_length(x.shape, axes)
-        if x.dtype == bool:
+        if x.dtype == bool and isinstance(op, Extremum):
             self.refuse(f"{op.name} on booleans", 'Pass x.astype(float), or backend="native".')
         if length == 0:
             self.refuse(f"{op.name} on an empty slice")
+        if length == 1 and isinstance(op, Match) and self._link.is_legacy and not x.flags.forc:
+            self.refuse(f"{op.name} on slices of one element of a view, where it reads the gaps")
         if x.size == 0:
             index = np.empty(shape, np.int64)
         else:
-            found = self._run(op.name, x, axes, request.split, *arguments)
+            drops_units = self._link.is_legacy and x.ndim > 2 and length > 1
+            operand = _without_unit_axes(x, axes) if drops_units else (x, axes)
+            found = self._run(op.name, *operand, request.split, *arguments)
             faults.warn_of_reduction(self.version, op, x, length, request.split.threads)
             index = found.astype(np.int64, copy=False).reshape(shape)
         if not request.with_value:
@@ -84,7 +88,7 @@ class JvmBackend(Backend):
         # An old version's rounded index can lie past the end.
         return winning_values(op, x, axes, np.minimum(index, length - 1)), index
 
-    def _arguments(self, op: Extremum | Match, x: Array) -> tuple[Any, ...]:
+    def _arguments(self, op: Extremum | Match) -> tuple[Any, ...]:
         if isinstance(op, Extremum):
             if op.skip_nan or op.last:
                 self.refuse('nan="skip"' if op.skip_nan else 'ties="last"')
@@ -142,8 +146,10 @@ class JvmBackend(Backend):
         if 1 < len(axes) < x.ndim:
             self.refuse(f"{what} over several axes")
         length = slice_length(x.shape, axes)
-        if length == 1 and not (x.ndim == 2 and axes and 1 < x.size == max(x.shape)):
+        if length == 1 < x.size and not (x.ndim == 2 and axes):
             self.refuse(f"{what} along an axis of length 1, where ND4J overflows its stack")
+        if x.ndim > 2 or x.size == 1:
+            x, axes = _without_unit_axes(x, axes)
         result = self._run("cumsumMethod", x, axes, request.split)
         faults.warn_of_cumsum_method(self.version, x, length)
         return result
@@ -159,6 +165,12 @@ class JvmBackend(Backend):
         threads = min(split.threads or 0, 1024)
         result: Array = session.compute(name, x, dimensions, threads, *more, may_write=False)[0]
         return result
+
+
+def _without_unit_axes(x: Array, axes: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
+    """From rank 3 up, axes of length 1 make ND4J's older code read outside the array."""
+    long_axes = [axis for axis, extent in enumerate(x.shape) if extent > 1]
+    return x.squeeze(), tuple(long_axes.index(axis) for axis in axes if axis in long_axes)
 
 
 class JavaOp(HostedOp):

@@ -74,8 +74,7 @@ class Child:
                     f"the child JVM did not start. Run `nd4jops doctor`.\n{quote(output)}"
                 )
             time.sleep(0.005)
-        parameters = GatewayParameters("127.0.0.1", int(ready[1]), True, auto_convert=True)
-        parameters.auth_token = token
+        parameters = GatewayParameters(port=int(ready[1]), auto_convert=True, auth_token=token)
         return _Gateway(self, parameters)
 
     @property

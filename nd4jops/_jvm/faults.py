@@ -50,8 +50,11 @@ def warn_of_reduction(
             _warn_once(version, "takes no absolute value in Conditions.absEquals")
     if version not in LEGACY:
         return
-    if length == x.size and x.flags.f_contiguous and not x.flags.c_contiguous:
-        _warn_once(version, "counts a whole Fortran-ordered array in memory order")
+    if x.flags.f_contiguous and not x.flags.c_contiguous:
+        if length == x.size:
+            _warn_once(version, "counts a whole Fortran-ordered array in memory order")
+        if length == 1 and isinstance(op, Match):
+            _warn_once(version, "tests one-element slices of a Fortran array in memory order")
     if x.itemsize == 4 and length > _LARGEST_FLOAT32_INDEX:
         _warn_once(version, "rounds the indices of a float32 array to float32")
     if (threads or 1) > 1 and length == x.size and isinstance(op, Extremum):

@@ -51,7 +51,7 @@ class Graph:
         return [name for name in self.placeholders if name in upstream]
 
     def _predictions(self, losses: list[str]) -> list[str]:
-        """For a file that declares no outputs: the last results that come before training's part."""
+        """For a file that declares no outputs: the last results before training's part."""
         labels = [name for name in self.placeholders if self._is_label(name, set(losses))]
         if len(labels) == len(self.placeholders):
             labels = []

@@ -1,5 +1,6 @@
 """ND4J inside this process, through JPype. Arrays are shared, not copied."""
 
+import atexit
 import faulthandler
 import os
 import re
@@ -69,9 +70,22 @@ def _start(version: str) -> Any:
         )
     except (OSError, RuntimeError) as error:
         raise JvmError(
-            f'the Java at {java.home} did not start in this process ({error}). Pass transport="py4j".'
+            f"the Java at {java.home} did not start in this process ({error}). "
+            'Pass transport="py4j".'
         ) from error
     return jpype.JClass(bridge_class(version))()
+
+
+@atexit.register
+def _quieten() -> None:
+    """A Java thread that calls Python while it exits aborts the process.
+
+    JPype's does so after each collection, and is stopped only when JPype destroys the JVM.
+    """
+    if _jvm_pid == os.getpid() and jpype.isJVMStarted() and not jpype.config.destroy_jvm:
+        if _session is not None:
+            _session.call("stop")
+        jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
 
 
 def _warn_of_small_stack() -> None:

@@ -4,6 +4,7 @@ import functools
 import json
 import platform
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from nd4jops._errors import InvalidValueError, UnsupportedError
@@ -63,3 +64,10 @@ def require_native_bundle(version: str) -> str:
             f"ND4J {version} has no native library for {host_platform()}. {way_out}"
         )
     return name
+
+
+def offline_bundles(versions: Sequence[str]) -> list[str]:
+    """All that this machine can ask for when it runs these versions."""
+    names = [name for version in versions for name in (version, native_bundle(version)) if name]
+    names += ["dl4j"] * (MODERN in versions) + ["lombok"] * bool(set(versions) & set(LEGACY))
+    return list(dict.fromkeys([*names, "ecj"]))

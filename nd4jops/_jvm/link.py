@@ -1,4 +1,4 @@
-"""One ND4J version over one transport. It starts JVMs as they are needed, and again after a crash."""
+"""One ND4J version over one transport. It starts JVMs as needed, and again after a crash."""
 
 import os
 import sys

@@ -139,6 +139,6 @@ def _cast(name: str, x: Array, type_name: str) -> Array:
     is_lost = (cast != x) if wanted == "i" else np.isinf(cast) & np.isfinite(x)
     if is_lost.any():
         raise InvalidValueError(
-            f"the input {name!r} holds {x[is_lost].flat[0]}, which does not fit the model's {dtype}."
+            f"the input {name!r} holds {x[is_lost].flat[0]}, which the model's {dtype} cannot."
         )
     return cast

@@ -1,4 +1,4 @@
-"""From a user's .java file or jar to class files, and the ND4J version that they were written for."""
+"""From a user's .java file or jar to class files, and the ND4J version that they are for."""
 
 import re
 import zipfile

@@ -98,7 +98,7 @@ def dtype_named(name: str) -> DType:
 
 
 def holdable(x: Array) -> Array:
-    """`x`, or a copy if it is reversed, byte-swapped or unaligned: on those ND4J crashes or errs."""
+    """`x`, or a copy if it is reversed, byte-swapped or unaligned: which ND4J cannot read."""
     type_name(x.dtype)
     if x.ndim > _HIGHEST_RANK:
         raise UnsupportedError(

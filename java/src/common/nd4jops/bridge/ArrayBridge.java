@@ -66,6 +66,9 @@ public abstract class ArrayBridge extends Bridge {
                 start();
                 started = this;
                 return null;
+            case "stop":
+                Pins.stop();
+                return null;
             case "map":
                 return hold(map(request.nextString(), request.nextLong()));
             case "share":

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.TreeSet;
 import nd4jops.bridge.ArrayBridge;
 import nd4jops.bridge.Layout;
+import nd4jops.bridge.Pins;
 import nd4jops.bridge.Refusal;
 import nd4jops.bridge.Region;
 import nd4jops.bridge.Request;
@@ -102,7 +103,9 @@ public final class ModernBridge extends ArrayBridge {
     @Override
     protected void free(INDArray array) {
         if (array.closeable()) {
+            long bytes = array.length() * array.dataType().width();
             array.close();
+            Pins.freed(bytes);
         }
     }
 

@@ -1,0 +1,34 @@
+"""`nd4jops jvm`: look after the jars."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Look after ND4J's jars.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def fetch(
+    versions: Annotated[
+        list[str] | None,
+        typer.Option("--nd4j", metavar="VERSION", help="Only this version. The default is all."),
+    ] = None,
+) -> None:
+    """Download and verify all that nd4jops can need, so that it works offline.
+
+    \b
+    Examples:
+      nd4jops jvm fetch
+      nd4jops jvm fetch --nd4j 1.0.0-M2.1
+    """
+    from nd4jops._jvm import jars
+
+    for name in jars.offline_bundles([jars.require_version(v) for v in versions or jars.VERSIONS]):
+        files = jars.fetch(name)
+        size = sum(file.stat().st_size for file in files)
+        typer.echo(f"{name}: {len(files)} jar{'s' * (len(files) > 1)}, {size / 1e6:.0f} MB")

@@ -1,0 +1,95 @@
+"""What `nd4jops doctor` looks at. It downloads nothing."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from nd4jops._errors import Nd4jOpsError
+from nd4jops._jvm import jars, repository, runtime
+from nd4jops._jvm.link import Link
+from nd4jops._jvm.settings import Settings, read_settings
+from nd4jops._storage import cache_directory
+
+
+class Finding(NamedTuple):
+    subject: str
+    #: A "note" is something missing that nd4jops can do without, or will fetch by itself.
+    status: Literal["ok", "note", "problem"]
+    text: str
+
+
+def examine() -> Iterator[Finding]:
+    yield (java := _java())
+    yield _cpu()
+    yield _cache()
+    try:
+        settings = read_settings()
+    except Nd4jOpsError as error:
+        yield Finding("Maven", "problem", str(error))
+        return
+    source = "offline" if settings.offline else f"fetching from {settings.public_url}"
+    proxy = " through a proxy" if settings.proxies and not settings.offline else ""
+    yield Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}{proxy}")
+    for version in jars.VERSIONS:
+        yield _version(version, settings, can_start=java.status == "ok")
+    for bundle, subject in (("dl4j", "DL4J"), ("lombok", "Lombok")):
+        yield _jars(subject, [bundle], settings, is_essential=False)
+
+
+def _java() -> Finding:
+    try:
+        java = runtime.find_java()
+    except Nd4jOpsError as error:
+        return Finding("Java", "problem", str(error))
+    compiler = "javac" if java.javac else "ECJ"
+    text = f"{java.version} at {java.home}, from {java.origin}; compiles with {compiler}"
+    return Finding("Java", "ok", text)
+
+
+def _cpu() -> Finding:
+    return Finding("CPU", "ok", jars.host_platform() + (", with AVX2" if jars.has_avx2() else ""))
+
+
+def _cache() -> Finding:
+    folder = cache_directory()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        text = (
+            f"cannot write {folder} ({error.strerror}), so every process compiles afresh. Set "
+            "ND4JOPS_CACHE_DIR to a folder that you can write."
+        )
+        return Finding("Cache", "note", text)
+    return Finding("Cache", "ok", os.fspath(folder))
+
+
+def _version(version: str, settings: Settings, can_start: bool) -> Finding:
+    subject, natives = f"ND4J {version}", jars.native_bundle(version)
+    if natives is None:
+        return Finding(subject, "note", f"has no native library for {jars.host_platform()}")
+    compiler = ["ecj"] if can_start and not runtime.find_java().javac else []
+    found = _jars(subject, [version, natives, *compiler], settings, version == jars.MODERN)
+    if found.status != "ok" or not can_start:
+        return found
+    link = Link(version, "py4j")
+    try:
+        link.session()
+    except Nd4jOpsError as error:
+        return Finding(subject, "problem", str(error).replace(" Run `nd4jops doctor`.", ""))
+    finally:
+        link.close()
+    return Finding(subject, "ok", f"{found.text}; starts, on the {natives.split()[1]} build")
+
+
+def _jars(subject: str, bundles: list[str], settings: Settings, is_essential: bool) -> Finding:
+    wanted = [jar for name in bundles for jar in jars.bundles()[name]]
+    missing = [jar for jar in wanted if repository.locate(jar, settings) is None]
+    if not missing:
+        return Finding(subject, "ok", f"{len(wanted)} of {len(wanted)} jars verified")
+    text = f"{len(missing)} of {len(wanted)} jars missing or damaged, such as {missing[0].name}. "
+    if settings.offline:
+        fix = "Run `nd4jops jvm fetch` with downloads on."
+        return Finding(subject, "problem" if is_essential else "note", text + fix)
+    return Finding(subject, "note", text + "They come on first use, or run `nd4jops jvm fetch`.")
