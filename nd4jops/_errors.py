@@ -1,4 +1,4 @@
-"""Errors and warnings. Inner code states the cause and the way out; the public call adds its name."""
+"""Errors and warnings. Inner code gives the cause and the way out; the call adds its name."""
 
 import functools
 import os

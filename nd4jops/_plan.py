@@ -1,8 +1,9 @@
 """Plans: from a shape, strides and axes to loops and ordered chunks. Nothing here touches data.
 
-A *slice* is the run of elements that gives one reduction or one scan, and a *position* counts along
-it. Neighbouring slices, the *lanes*, are worked on together as a *group*. A kernel goes either
-*along* each lane in turn, or *across* all the lanes at each position, whichever reads memory in order.
+A *slice* is the run of elements that gives one reduction or one scan, and a *position* counts
+along it. Neighbouring slices, the *lanes*, are worked on together as a *group*. A kernel goes
+either *along* each lane in turn, or *across* all the lanes at each position, whichever reads
+memory in order.
 """
 
 import math
@@ -114,6 +115,6 @@ class Pieces:
 
 
 def cut(total: int, largest: int, multiple: int = 1) -> Pieces:
-    """Nearly equal pieces of about `largest` at most, each but the last a multiple of `multiple`."""
+    """Nearly equal pieces of up to about `largest`, all but the last a multiple of `multiple`."""
     size = ceil_div(total, ceil_div(total, max(largest, 1)) or 1) or 1
     return Pieces(total, ceil_div(size, multiple) * multiple)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 from nd4jops._backends.base import Backend
@@ -43,7 +44,7 @@ def choose(backend: Any, *inputs: Any) -> Backend:
 
 
 @functools.lru_cache(maxsize=256)
-def library_of(array_type: type) -> str | None:
+def _library_of_type(array_type: type) -> str | None:
     """The library whose own back end runs arrays of this type, told without importing it."""
     for ancestor in array_type.__mro__:
         package = ancestor.__module__.partition(".")[0]
@@ -51,6 +52,9 @@ def library_of(array_type: type) -> str | None:
         if package in _BY_LIBRARY:
             return package
     return None
+
+
+library_of: Callable[[type], str | None] = _library_of_type
 
 
 @functools.cache

@@ -188,7 +188,8 @@ def _convert(data: Any, name: str) -> Array:
         raise InvalidValueError(f"{name} is not a rectangular array: {error}") from error
     except (TypeError, RuntimeError) as error:
         raise InvalidTypeError(
-            f"{name} cannot be read from CPU memory ({error}). Move it there, or leave backend=None."
+            f"{name} cannot be read from CPU memory ({error}). "
+            "Move it there, or leave backend=None."
         ) from error
     return array
 

@@ -246,7 +246,7 @@ def _prepared(
 
 
 def _index(
-    op: Extremum | Match, x: Any, axis: Axis, keepdims: bool, backend: Any, threads: Any
+    op: Extremum | Match, x: Any, axis: Any, keepdims: bool, backend: Any, threads: Any
 ) -> Any:
     is_plain = backend is threads is None and keepdims is False and type(axis) in _PLAIN_AXES
     if is_plain and type(x) is np.ndarray and x.nbytes < PARALLEL_BYTES:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 class _Pair(NamedTuple):
     value: Any
-    index: Any  # type: ignore[assignment]  # hides tuple.index, as the API asks
+    index: Any
 
 
 class IndexResult(_Pair):
@@ -29,7 +29,7 @@ class IndexResult(_Pair):
 
     @functools.cached_property
     def coords(self) -> tuple[Any, ...]:
-        """The position along each of the axes, as from `np.unravel_index`; -1 where the index is."""
+        """The position along each axis, as from `np.unravel_index`; -1 where the index is -1."""
         if self._extents is None:
             return (self.index,)
         # Plain arithmetic, so that Dask and device arrays stay what they are.

@@ -39,7 +39,7 @@ def _peak(plane: int, count: int, skips_nan: int) -> float:
         if count - i < _WIDTH:
             x = select(_LANE_NUMBERS() < count - i, x, -math.inf)
         peak = simd.larger(x, peak)
-    return simd.largest(peak)  # type: ignore[no-any-return]
+    return simd.largest(peak)
 
 
 @routine
@@ -55,7 +55,7 @@ def _sum_exponentials(source: int, results: int, count: int, reference: float) -
         terms = terms + _FOUR(terms, zero)
         store(results + i, total + terms)
         total += simd.lane(terms, _WIDTH - 1)
-    return doubles(results)[count - 1]  # type: ignore[no-any-return]
+    return doubles(results)[count - 1]
 
 
 @inline

@@ -36,7 +36,7 @@ def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def compile_kernel(function: Callable[..., int]) -> Any:
-    """Compile a function of int64s to a C function. It lives at `.address` while this object does."""
+    """Compile a function of int64s to a C function, at `.address` while the result lives."""
     signature = types.int64(*[types.int64] * len(inspect.signature(function).parameters))
     return numba.cfunc(signature, error_model="numpy")(function)
 

@@ -15,7 +15,7 @@ from nd4jops._kernels.memory import inline, words
 from nd4jops._kernels.ranking import F64X4, KEEP, key_function, modulus
 from nd4jops._kernels.simd import form, larger, load, mask_bits, select, splat, store, to_bits
 
-# The index at position 0 and its step; whether a tie goes to the later; the lowest key that can win.
+# The index at position 0, its step, whether the later wins a tie, and the lowest key that can win.
 _ORIGIN, _DIRECTION, _LATER_WINS, _LOWEST = range(4)
 _RANKING = 32
 

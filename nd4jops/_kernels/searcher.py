@@ -77,7 +77,7 @@ def whole() -> Callable[..., int]:
         stride = words(strides(job.plan)[1])[0]
         tile = (address, 1, 0, count, stride, 0, 1)
         call(job.tile, (*tile, job.params, state, state + 8))
-        return words(state)[1]  # type: ignore[no-any-return]
+        return words(state)[1]
 
     return search
 
@@ -91,6 +91,6 @@ def small() -> Callable[..., int]:
         address = words(array + ARRAY_DATA_OFFSET)[0] + small.offset
         place = words(results + ARRAY_DATA_OFFSET)[0] + small.result_offset
         work = (small.job, address, place, 0, 0, small.groups, 0, small.length)
-        return call(small.kernel, work)  # type: ignore[no-any-return]
+        return call(small.kernel, work)
 
     return search

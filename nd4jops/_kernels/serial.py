@@ -1,7 +1,8 @@
 """Scans written as one step on vectors, and the kernels made from a step.
 
-`step(state, values, params)` takes three vectors of state and four of input, of which an op may use
-fewer. It runs on one lane going along, and on four going across. `params[0]` says whether to skip NaN.
+`step(state, values, params)` takes three vectors of state and four of input, of which an op may
+use fewer. It runs on one lane going along, and on four going across. `params[0]` says whether to
+skip NaN.
 """
 
 import functools

@@ -181,7 +181,7 @@ def _lane_pointer(builder: Any, vector: Vector, address: Any, stride: Any, lane:
 
 @intrinsic
 def gather(typing: Any, form: Any, address: Any, stride: Any) -> Any:
-    """Lane i from `address + i * stride`. Scalar loads beat the gather instructions of most CPUs."""
+    """Lane i from `address + i * stride`. Scalar loads beat most CPUs' gathers."""
 
     def emit(builder: Any, value: Any, at: Any, step: Any) -> Any:
         for i in range(form.lanes):
@@ -361,7 +361,7 @@ to_bits, from_bits = _bit_caster(types.int64), _bit_caster(types.float64)
 
 
 def polynomial(coefficients: list[float]) -> Callable[..., Any]:
-    """A function of a float vector, lowest coefficient first. Estrin's scheme keeps chains short."""
+    """Lowest coefficient first. Estrin's scheme keeps the chains of operations short."""
 
     def evaluate(typing: Any, vector: Any) -> Any:
         def emit(builder: Any, power: Any) -> Any:

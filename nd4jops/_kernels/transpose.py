@@ -58,8 +58,8 @@ def tile_reader(element: Element) -> Callable[[int, int], Any]:
 def tile_writer(element: Element) -> Callable[..., None]:
     """`write(address, pitch, a, b, c, d)`, rounding once from float64."""
     is_half, narrow = element.size == 2, half_conversions(element)[1]
-    shrink = round_to_odd if is_half else inline(lambda values: convert(numbers, values))
     numbers = F64 if element.size == 8 else F32
+    shrink = round_to_odd if is_half else inline(lambda values: convert(numbers, values))
 
     @inline
     def write_row(at: int, pitch: int, row: Any) -> None:

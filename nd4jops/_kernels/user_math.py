@@ -72,7 +72,7 @@ def _divide(a: Any, b: Any) -> Any:
 def _integer_power(a: int, b: int) -> int:
     if b < 0:
         raise ValueError
-    return a**b  # type: ignore[no-any-return]
+    return a**b
 
 
 @by_types

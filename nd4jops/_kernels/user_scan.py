@@ -151,7 +151,7 @@ class ScanKernels:
             summary, before = stack(room), read(at, 8, 0)
             call(summarise, (summary, planes, pitch, count, _FILLING, params))
             if not call(advance, (at, summary, params)):
-                return call(serial, (at, planes, pitch, count, position, params))  # type: ignore[no-any-return]
+                return call(serial, (at, planes, pitch, count, position, params))
             is_sound = True
             for k in range(QUARTERS):
                 carry = read(summary + 8 * (k * size + (k > 0)), 8, 0)
@@ -164,6 +164,6 @@ class ScanKernels:
                 return 0
             # Only the plain loop can tell whether that failure is real.
             write(summary, 8, 0, (before, 1))
-            return call(serial, (summary, planes, pitch, count, position, params))  # type: ignore[no-any-return]
+            return call(serial, (summary, planes, pitch, count, position, params))
 
         return compile_kernel(along)

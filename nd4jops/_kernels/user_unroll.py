@@ -113,4 +113,4 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         return None
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
     exec(compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec"), script.namespace)
-    return script.namespace["unrolled"]  # type: ignore[no-any-return]
+    return script.namespace["unrolled"]

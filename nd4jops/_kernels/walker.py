@@ -1,7 +1,8 @@
 """The driver kernels that run an op's `Steps` over slices. They know no op and no element type.
 
-`origins` holds each operand's address. `scratch` holds two rows of operand addresses and then, from `planes`, a plane for each operand.
-Going along, a lane's state is adjacent words; going across, each word of the state is a plane.
+`origins` holds each operand's address. `scratch` holds two rows of addresses to work with, and
+`planes` a plane for each operand. Going along, a lane's state is adjacent words; going across,
+each word of the state is a plane.
 """
 
 from collections.abc import Callable
@@ -30,7 +31,7 @@ def _copy(destination: int, source: int, count: int) -> None:
 @inline
 def _run_addresses(job: Any, scratch: int) -> int:
     operands = job.inputs + job.outputs + job.has_resets + job.seeds
-    return scratch + 8 * operands  # type: ignore[no-any-return]
+    return scratch + 8 * operands
 
 
 @routine
@@ -60,7 +61,7 @@ def _next_reset(flags: int, start: int, count: int) -> int:
         hits = mask_bits(load(_I64X16, flags + 8 * j) != 0)
         if hits:
             found = j + lowest_bit(hits)
-            return found if found < count else count + 1  # type: ignore[no-any-return]
+            return found if found < count else count + 1
     return count + 1
 
 
@@ -102,7 +103,7 @@ def _take_block(
             block = (state, planes + 8 * start, pitch, stop - start, position + start)
             status = call(step, (*block, job.params))
             if status < 0:
-                return status  # type: ignore[no-any-return]
+                return status
         if cut > count:
             break
         _copy(state, job.initial, size)
@@ -192,7 +193,7 @@ def relay() -> Callable[..., int]:
                     elif is_first:  # From here on the last word says "already taken".
                         words(summary)[mark] = call(job.advance, (state, summary, job.params))
                     if words(summary)[mark] < 0:
-                        return words(summary)[mark]  # type: ignore[no-any-return]
+                        return words(summary)[mark]
                     if words(summary)[mark]:
                         continue
                 status = _take_block(job, scratch, planes, state, lane, position, count, mode)
@@ -262,7 +263,7 @@ def across() -> Callable[..., int]:
                 row = (states, planes, pitch, lanes, position, job.params)
                 status = call(job.across, row)
                 if status < 0:
-                    return status  # type: ignore[no-any-return]
+                    return status
                 if not (final or job.exclusive):
                     _move_row(job, found, inputs, outputs, states, lanes)
                 if has_resets and job.reset_lag:

@@ -230,8 +230,8 @@ def _innermost_axis(x: Array) -> int:
 
 
 def _bits(array: Array) -> Array:
-    order = "=" if array.dtype.isnative else "S"
-    return array.view(np.dtype(f"u{array.itemsize}").newbyteorder(order))
+    unsigned = np.dtype(f"u{array.itemsize}")
+    return array.view(unsigned if array.dtype.isnative else unsigned.newbyteorder())
 
 
 def _empty_like(x: Array, dtype: DType, axes: tuple[int, ...]) -> Array:

@@ -127,7 +127,7 @@ class Job:
         self.state_words = size * (words if schedule.across else schedule.lanes)
         spans = ceil_div(schedule.positions.size, span)
         self.summary_words = (summary_size + 1) * schedule.lanes * spans
-        #: Byte offsets: of the planes in scratch memory, before aligning, and of the states in those.
+        #: Byte offsets: of the planes in scratch memory, and of the states after the planes.
         self.planes_offset = 16 * len(layouts) + 128
         self.states_offset = 8 * words * max(len(layouts), len(steps.planes))
         self.walk = kernel("walker.across" if schedule.across else "walker.along").call

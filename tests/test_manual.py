@@ -1,0 +1,80 @@
+"""Every example in the README, the docs, the docstrings and examples/ runs."""
+
+import doctest
+import importlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "nd4jops").rglob("*.py"))
+    if re.search(r"(?m)^ *>>> ", path.read_text(encoding="utf-8"))
+]
+OPTIONS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_page(page):
+    """Run a page's blocks in order, in one namespace. Console lines must exit with 0."""
+    names = sys.modules["__main__"].__dict__
+    runner = doctest.DocTestRunner(optionflags=OPTIONS)
+    blocks = re.findall(r"(?ms)^```(python|console)\n(.*?)^```$", page.read_text(encoding="utf-8"))
+    for language, text in blocks:
+        if language == "console":
+            for command in re.findall(r"(?m)^\$ nd4jops(.*)$", text):
+                subprocess.run(f'"{sys.executable}" -m nd4jops{command}', shell=True, check=True)
+        elif text.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+            example.globs = names
+            assert not runner.run(example, clear_globs=False).failed
+        else:
+            exec(compile(text, page.name, "exec"), names)
+
+
+def python(*arguments, cwd):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path):
+    for folder in ("java/examples", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    code = f"from tests.test_manual import Path, run_page; run_page(Path({str(page)!r}))"
+    python("-c", code, cwd=tmp_path)
+    for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)$", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_docstrings(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(name), optionflags=OPTIONS)
+    assert attempted
+    assert not failed
+
+
+def test_the_digits_example(tmp_path):
+    from sklearn.datasets import load_digits  # Slow to import, and each page imports this file.
+
+    output = python(ROOT / "examples" / "digits.py", cwd=tmp_path)
+    first = load_digits().images[0]
+    assert f"{np.sum(first[2:6, 2:6]):.0f} of {np.sum(first):.0f}" in output
+    assert float(re.search(r"([\d.]+)% of 898", output)[1]) > 85
+    assert "the same labels and the same table" in output
