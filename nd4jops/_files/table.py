@@ -16,6 +16,7 @@ _COMMENT = re.compile(r"\s*#+(\s|$)")
 _ANY_SEPARATOR = re.compile(r'[\s,;|"]+')
 _STARTS_LIKE_NUMBER = re.compile(r"\s*[-+]?[.,]?\d")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _INTEGER = re.compile(r"[-+]?\d+")
 
 
@@ -45,7 +46,8 @@ def read(text: str, label: str) -> tuple[str, Array]:
         return f"line {rows[row].line}, column {columns[column] + 1}"
 
     # Semicolons come from the countries where 1.234 is over a thousand.
-    values = numerals.parse(cells, place, presumed=None if separator == ";" else ".")
+    is_doubtful = separator == ";" or _looks_grouped(cells, len(columns))
+    values = numerals.parse(cells, place, presumed=None if is_doubtful else ".")
     if inside := [line for line in hollow_lines if rows[0].line < line < rows[-1].line]:
         warn(
             f"{label}, line {inside[0]} has only separators, and such rows are skipped. If they "
@@ -54,6 +56,17 @@ def read(text: str, label: str) -> tuple[str, Array]:
     if len(columns) == 1:
         return "text, one column", values
     return f"text, separated by {_SEPARATORS[separator]}", values.reshape(len(rows), -1)
+
+
+def _looks_grouped(cells: list[str], width: int) -> bool:
+    """Whether a column has 4 beside 2.000: no way of writing decimals gives both."""
+    if not all(_GROUPED.fullmatch(cell) for cell in cells if "." in cell):
+        return False
+    return any(
+        any("." in cell and cell.endswith("0") for cell in column)
+        and any(map(_INTEGER.fullmatch, column))
+        for column in (cells[start::width] for start in range(width))
+    )
 
 
 def _is_all_numbers(line: str) -> bool:
@@ -69,7 +82,7 @@ def _choose_separator(lines: list[str]) -> str:
             return separator
     if "," in sample and not re.search(r"\d[ \t]+[-+\d]", sample):
         return ","
-    if "\t" in sample and not re.search(r"\d +[-+]?\d+\.", sample):
+    if "\t" in sample and not re.search(r"\d (?!\d{3}\b) *[-+]?\d", sample):
         return "\t"
     return " " if " " in sample else ","
 
@@ -110,7 +123,9 @@ def _part(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
             "",
             *map(str, range(len(row.cells) - 1)),
         ]
-        if not is_numbering and all(map(numerals.is_number, row.cells)):
+        below = rows[start + 1].cells if start + 1 < len(rows) else []
+        is_gap = row.cells == [""] and not all(map(numerals.is_number, below))
+        if not (is_numbering or is_gap) and all(map(numerals.is_number, row.cells)):
             return rows[:start], rows[start:]
     line, cells = rows[min(1, len(rows) - 1)]
     for column, cell in enumerate(cells, 1):
@@ -131,32 +146,39 @@ def _width(rows: list[_Row], names: list[str]) -> int:
         lengths = {row.line: len(_trimmed(row.cells)) for row in (shortest, longest)}
         (above, count_above), (below, count_below) = sorted(lengths.items())
         raise FileFormatError(
-            f"line {below} has {count_below} values, but line {above} has {count_above}. Give "
-            "every row the same number, with NaN for what is missing and no comma inside a number."
+            f"line {below} has a width of {count_below}, but line {above} of {count_above}. Give "
+            "every row as many values, with NaN for what is missing and no comma inside a number."
         )
     return max(width, min(len(names), len(shortest.cells)), 1)
 
 
 def _require_heading(heading: list[_Row], width: int) -> None:
     """Refuse to drop a line that may be a row of data with a slip in it."""
-    for line, cells in heading:
-        filled = [cell for cell in cells if cell.strip()]
-        words = [cell for cell in filled if not numerals.is_number(cell)]
+    for row in heading:
+        words = [cell for cell in row.cells if not numerals.is_number(cell)]
         if not words:
             continue
-        if len(cells) >= width and len(filled) >= min(width, 2):
-            is_doubtful = len(words) < len(filled) or all(map(_STARTS_LIKE_NUMBER.match, filled))
-            is_doubtful &= len(_trimmed(cells)) <= width
-            # A line such as "Exported,2024" above a wider table, padded by a spreadsheet.
-            is_doubtful &= len(filled) == width or numerals.is_number(cells[0])
-        else:
-            is_doubtful = numerals.is_number(filled[0])
-        if is_doubtful or _SPREADSHEET_ERROR.fullmatch(words[0]):
+        is_doubtful = _resembles_data(row.cells, words, width)
+        if width == 1 and row is heading[-1]:
+            # A lone cell has no neighbours to tell by: "about 1.5", or "12 or so" under a header.
+            follows_header = len(heading) > 1 and heading[-2].line == row.line - 1
+            pattern = r"\b\d+\b" if follows_header else r"\b\d+[.,]\d+\b(?![.,])"
+            is_doubtful |= re.search(pattern, words[0]) is not None
+        if is_doubtful:
             raise FileFormatError(
-                f"line {line}, column {cells.index(words[0]) + 1}: {words[0].strip()[:40]!r} is "
-                "not a number, yet the line looks like data. Correct it, or remove the line if it "
-                "is a header."
+                f"line {row.line}, column {row.cells.index(words[0]) + 1}: "
+                f"{words[0].strip()[:40]!r} is not a number, yet the line looks like data. "
+                "Correct it, or remove the line if it is a header."
             )
+
+
+def _resembles_data(cells: list[str], words: list[str], width: int) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    if _SPREADSHEET_ERROR.fullmatch(words[0]) or numerals.is_number(filled[0]):
+        return True
+    # A line such as "Exported,2024" above a wider table is a title.
+    has_numbers = len(words) < len(filled) or all(map(_STARTS_LIKE_NUMBER.match, filled))
+    return has_numbers and len(_trimmed(cells)) == width
 
 
 def _require_unsplit(rows: list[_Row], heading: list[_Row], width: int, separator: str) -> None:

@@ -63,7 +63,7 @@ def read(text: str) -> tuple[str, Array]:
     for row in _ROW.finditer(text, start) if shape and body.count("[") > 1 else ():
         if (found := len(value.findall(row[1]))) != shape[-1]:
             raise FileFormatError(
-                f"{line(row.start())}: the row has {found} values, but the shape {list(shape)} "
+                f"{line(row.start())}: the row has a width of {found}, but the shape {list(shape)} "
                 f"calls for {shape[-1]}."
             )
     if len(cells) != math.prod(shape):

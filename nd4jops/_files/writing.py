@@ -77,6 +77,11 @@ def write(
         if not x.size:
             raise InvalidValueError(f"ND4J {version} has no empty arrays. Save it for 1.0.0-M2.1.")
         x = np.atleast_2d(x)
+        if suffix == ".txt" and x.ndim > 2 and 1 in x.shape:
+            raise InvalidValueError(
+                f"ND4J {version} can misread text that has three or more axes and one of length "
+                f"1, as shape {x.shape} does. Use .bin."
+            )
     is_exotic = x.dtype.kind not in "biuf" or _dtypes.is_extended(x.dtype)
     if version is not None and suffix == ".npy" and is_exotic:
         raise InvalidTypeError(f"ND4J {version} cannot read {x.dtype} from a .npy file.")
