@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 
 import pytest
 
@@ -170,6 +171,21 @@ def test_strings_choose_and_exceptions_say_why():
 def test_arithmetic_is_spelled_out_only_where_it_differs(java, python):
     port = ported(members=f"double f(double a, double b, int i, int j) {{ return {java}; }}")
     assert f"return {python}\n" in port.source
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (a < b) return false; return true;",
+        "if (a >= b) { } else { return true; } return false;",
+        "return a <= b ? false : true;",
+        "return !(a == b) && (a > b) == false;",
+        "double least = a; if (b < least) least = b; return least != least;",
+    ],
+)
+def test_tidying_keeps_the_answer_for_nan(body):
+    op = ported(members=f"boolean f(double a, double b) {{ {body} }}").load()()
+    assert op.f(math.nan, 1.0) is True
 
 
 WARNINGS = [
