@@ -217,17 +217,27 @@ def slice_length(shape: tuple[int, ...], axes: tuple[int, ...]) -> int:
 
 def winning_values(op: Extremum | Match, x: Array, axes: tuple[int, ...], index: Array) -> Array:
     """A built-in reduction's values, given its indices."""
-    if x.size == 0 or not axes:
-        values = np.zeros(index.shape, x.dtype) if x.size == 0 else x.copy()
-    else:
-        chosen = iter(np.unravel_index(np.maximum(index, 0), [x.shape[axis] for axis in axes]))
-        kept = iter(np.indices(index.shape, sparse=True))
-        values = np.asarray(x[tuple(next(chosen if a in axes else kept) for a in range(x.ndim))])
-    if isinstance(op, Extremum) and op.magnitude:
-        values = _dtypes.magnitude(values)
-    values = values.astype(_dtypes.native(values.dtype), copy=False)
-    values[index < 0] = no_value(values.dtype)
+    values = np.empty(index.shape, value_type(op, x.dtype))
+    if x.size == 0:
+        values[...] = no_value(values.dtype)
+        return values
+    # Two more axes of length 1, so that there is always one to keep and one to reduce.
+    slices = np.moveaxis(x, axes, range(index.ndim, x.ndim))[None, ..., None]
+    kept, reduced = slices.shape[: index.ndim + 1], slices.shape[index.ndim + 1 :]
+    winners, step = index.reshape(-1), 1 << 14  # In parts, since coordinates take much memory.
+    for start in range(0, index.size, step):
+        part = winners[start : start + step]
+        rows = np.unravel_index(np.arange(start, start + len(part)), kept)
+        found = slices[(*rows, *np.unravel_index(np.maximum(part, 0), reduced))]
+        found = _dtypes.magnitude(found) if isinstance(op, Extremum) and op.magnitude else found
+        found[part < 0] = no_value(values.dtype)
+        values.reshape(-1)[start : start + step] = found
     return values
+
+
+def value_type(op: Extremum | Match, dtype: DType) -> DType:
+    is_magnitude = isinstance(op, Extremum) and op.magnitude
+    return _dtypes.magnitude_type(dtype) if is_magnitude else _dtypes.native(dtype)
 
 
 def no_value(dtype: DType) -> float:

@@ -8,7 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Cumulation, IndexScan, Recurrence, no_value, slice_length
+from nd4jops._backends.base import (
+    Cumulation,
+    IndexScan,
+    Recurrence,
+    no_value,
+    slice_length,
+    value_type,
+)
 from nd4jops._backends.native.ranking import ranking_for
 from nd4jops._backends.native.walk import scan_slices
 from nd4jops._dtypes import INT64, Array, DType
@@ -173,11 +180,6 @@ def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
     steps = _running_steps(op, x.dtype, (length - 1, -1) if request.reverse else (0, 1))
     scan_slices(steps, inputs, [*values, index], axes, request.split, reverse=request.reverse)
     return value, index
-
-
-def value_type(op: Extremum | Match, dtype: DType) -> DType:
-    is_magnitude = isinstance(op, Extremum) and op.magnitude
-    return _dtypes.magnitude_type(dtype) if is_magnitude else _dtypes.native(dtype)
 
 
 @functools.lru_cache(maxsize=256)

@@ -17,8 +17,8 @@ from nd4jops._backends.base import (
     kept_shape,
     no_value,
     slice_length,
+    value_type,
 )
-from nd4jops._backends.native.scans import value_type
 from nd4jops._dtypes import INT64, Array
 from nd4jops._rules.ops import Extremum, Match
 
