@@ -23,13 +23,13 @@ from nd4jops._backends.base import (
     UserScan,
     slice_length,
     to_numpy,
+    value_type,
 )
 from nd4jops._backends.dask import sums
 from nd4jops._backends.dask.chunks import Broadcast, Chunk, in_ranges, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
 from nd4jops._backends.native import Native
-from nd4jops._backends.native.scans import value_type
 from nd4jops._dtypes import INT64, Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._rules.ops import Extremum, HostedOp, Match
@@ -51,7 +51,7 @@ class Dask(Backend):
     on_host = False
 
     def adopt(self, data: Any, name: str) -> Any:
-        if library_of(type(data)) != "dask":
+        if library_of(data.__class__) != "dask":
             # name=False: hashing the data would cost more than most calls.
             return da.from_array(to_numpy(data, name), chunks="auto", name=False)
         if not isinstance(data, da.Array):

@@ -47,7 +47,7 @@ def cumulate(request: Cumulation) -> Array:
         _empty_like(x, request.dtype, request.axes) if request.out is None else request.out
     )
     is_plain_sum = name == "sum" and not request.skip_nan
-    if is_plain_sum and x.dtype.kind == "c" and _innermost_axis(x) not in request.axes:
+    if is_plain_sum and x.dtype.kind == "c" and _has_adjacent_lanes(x, request.axes):
         # The real and imaginary parts are just more lanes of a real sum.
         x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
         resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
@@ -223,12 +223,9 @@ def _parts(array: Array, dtype: DType) -> list[Array]:
     return [array, np.broadcast_to(False, array.shape)]
 
 
-def _innermost_axis(x: Array) -> int:
-    steps = [
-        abs(step) if extent > 1 else math.inf
-        for extent, step in zip(x.shape, x.strides, strict=True)
-    ]
-    return steps.index(min(steps)) if steps else 0
+def _has_adjacent_lanes(x: Array, axes: tuple[int, ...]) -> bool:
+    loops = enumerate(zip(x.shape, x.strides, strict=True))
+    return any(axis not in axes and n >= 8 and step == x.itemsize for axis, (n, step) in loops)
 
 
 def _bits(array: Array) -> Array:
