@@ -25,9 +25,7 @@ def command(
         ),
     ],
     file: Annotated[str, Argument(metavar="FILE", help=arrays.FILE_HELP)],
-    second: Annotated[
-        str | None, Argument(metavar="[FILE2]", help="The y of a pairwise op.")
-    ] = None,
+    second: Annotated[str | None, Argument(metavar="FILE2", help="The y of a pairwise op.")] = None,
     axis: Annotated[
         list[int] | None,
         Option(
@@ -97,7 +95,7 @@ def command(
         if as_json:
             console.fail("--json prints the result and -o saves it. Pass one of them.")
         writing.choose_format(output)
-    given = {
+    given: dict[str, Any] = {
         "y": second,
         "axis": axis and (axis[0] if len(axis) == 1 else tuple(axis)),
         "backend": backend,

@@ -119,7 +119,7 @@ def _arrange(elements: Array, layout: Layout) -> Array:
 
 def blocks(x: Array, dtype: DType) -> Iterator[Array]:
     """The elements in C order as `dtype`, a few at a time. Each block overwrites the last."""
-    yield from np.nditer(  # type: ignore[misc]
+    yield from np.nditer(
         x,
         flags=["external_loop", "buffered", "zerosize_ok"],
         op_dtypes=[dtype],

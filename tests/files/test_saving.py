@@ -139,6 +139,7 @@ def test_saving_over_the_file_that_is_mapped(tmp_path):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("is_mapped", [False, True])
+@pytest.mark.hard_use
 def test_running_out_of_room_keeps_the_old_file(suffix, is_mapped, tmp_path):
     # A limit on file size fails a write midway as a full disk does, and needs no privileges.
     import resource
@@ -176,6 +177,7 @@ writing.write(sys.argv[1], np.arange(10**6), progress=stall)
 
 @pytest.mark.parametrize("name", ["x.npz", "x.bin"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.hard_use
 def test_an_interrupted_save_keeps_the_old_file(ending, name, tmp_path):
     nd4jops.save(tmp_path / name, [1, 2])
     command = [sys.executable, "-c", STALLING_SAVE, tmp_path / name]
