@@ -62,11 +62,11 @@ class Steps:
     #: Words in a summary, if more than in a state.
     summary_size: int = 0
 
-    #: direct(names, is_contiguous) gives these steps for operands of these element types, or None.
+    #: direct(steps, names, is_contiguous) adapts the steps to these element types, or gives None.
     #: There `direct_along` and `direct_summarise` work on the arrays where they lie: in place of
     #: `planes` and `pitch` they get the operands' addresses and strides. They return how many
     #: elements they took, and `along` and `summarise` get the rest of the block.
-    direct: Callable[[tuple[str, ...], bool], "Steps | None"] | None = None
+    direct: Callable[["Steps", tuple[str, ...], bool], "Steps | None"] | None = None
     direct_along: Address = 0
     direct_summarise: Address = 0
 

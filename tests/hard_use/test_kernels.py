@@ -1,9 +1,12 @@
 """Many cases, strict bounds, a generic CPU, huge arrays, and faults planted to be caught."""
 
+import functools
+import gc
 import multiprocessing
 import shutil
 import signal
 import tracemalloc
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -116,6 +119,17 @@ def test_a_call_takes_little_memory_beyond_its_result(layout):
             finally:
                 tracemalloc.stop()
             assert peak - kept < 0.05 * x.nbytes + 8e6, (axis, number)
+
+
+def test_no_call_keeps_its_arrays_alive():
+    larger = nd4jops.index_op(is_larger)
+    for call in nd4jops.argmax, nd4jops.cumsum, functools.partial(nd4jops.index_reduce, larger):
+        for length in (100, 1_000_000):
+            x = np.ones(length, "f4")
+            call(x, threads=1)
+            watcher, x = weakref.ref(x), None
+            gc.collect()
+            assert watcher() is None
 
 
 PLANTED = {

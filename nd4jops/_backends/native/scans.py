@@ -101,9 +101,9 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
             summarise=along if splits else 0,
             advance=_later("serial.advance_integers", name) if splits else 0,
             params=params,
-            direct=functools.partial(_direct_loop, name, kind, skip_nan) if splits else None,
+            direct=functools.partial(_direct_loop, name, kind) if splits else None,
         )
-    direct = functools.partial(_direct_loop, name, kind, skip_nan) if name != "recurrence" else None
+    direct = functools.partial(_direct_loop, name, kind) if name != "recurrence" else None
     if kind == "c":
         name, planes = f"complex_{name}", 2 * planes
     steps = Steps(
@@ -123,11 +123,11 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
     strips = replace(_with_roles(steps, "strips.staged", name), summary_size=STRIP_SUMMARY_WORDS)
     if skip_nan:
         return strips
-    return replace(strips, direct=functools.partial(_direct_strips, name, strips, steps.along))
+    return replace(strips, direct=functools.partial(_direct_strips, name, steps.along))
 
 
 def _direct_strips(
-    name: str, staged: Steps, plain_loop: Address, names: tuple[str, ...], is_contiguous: bool
+    name: str, plain_loop: Address, staged: Steps, names: tuple[str, ...], is_contiguous: bool
 ) -> Steps | None:
     # One float type throughout keeps the kernels few.
     floats = {element for element in names if element != "b1" or name != "segmented_sum"}
@@ -144,7 +144,7 @@ def _direct_strips(
 
 
 def _direct_loop(
-    name: str, kind: str, skip_nan: bool, names: tuple[str, ...], is_contiguous: bool
+    name: str, kind: str, staged: Steps, names: tuple[str, ...], is_contiguous: bool
 ) -> Steps | None:
     """Sums and products of integers and complex numbers."""
     source, result = names[0], names[-1]
@@ -154,7 +154,7 @@ def _direct_loop(
         return None
     loop = ("serial.direct", f"complex_{name}" if kind == "c" else name, source, result)
     return replace(
-        _steps(name, kind, skip_nan, False),
+        staged,
         direct_along=_later(*loop, "along"),
         direct_summarise=_later(*loop, "summarise"),
     )

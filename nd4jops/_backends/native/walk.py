@@ -63,7 +63,9 @@ def _walk(
     is_small = arrays[0].size * roles.inputs < _PARALLEL_ELEMENTS and not split.chunk_size
     threads = 1 if is_small else thread_count(split.threads)
     layouts = tuple([(array.dtype, array.strides) for array in arrays])
-    job = make_job(steps, arrays[0].shape, layouts, roles, axes, threads, split.chunk_size)
+    # Remembering a job would keep its steps' owner alive, and with it a caller's arrays.
+    make = make_job if steps.owner is None else Job
+    job = make(steps, arrays[0].shape, layouts, roles, axes, threads, split.chunk_size)
     run = _Run(job, arrays)
     if job.schedule.is_relay:
         run.relay()

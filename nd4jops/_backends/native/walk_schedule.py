@@ -175,11 +175,12 @@ def _movers(dtypes: tuple[DType, ...], planes: str, roles: Roles) -> Words:
 def _direct_steps(
     steps: Steps, dtypes: tuple[DType, ...], roles: Roles, schedule: _Schedule
 ) -> Steps | None:
-    if steps.direct is None or schedule.across or roles.has_resets or roles.exclusive:
+    is_plain_scan = not (roles.final or roles.has_resets or roles.exclusive)
+    if steps.direct is None or schedule.across or not is_plain_scan:
         return None
     dtypes = dtypes[: roles.inputs + roles.outputs]
     is_contiguous = schedule.slice_strides[: len(dtypes)] == tuple(d.itemsize for d in dtypes)
-    return steps.direct(tuple(map(element_name, dtypes)), is_contiguous)
+    return steps.direct(steps, tuple(map(element_name, dtypes)), is_contiguous)
 
 
 def _needed(address: Address, is_needed: bool) -> int:
