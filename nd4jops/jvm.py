@@ -12,8 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from nd4jops._backends import base as _base
-from nd4jops._backends import jvm as _backend
+from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
 from nd4jops._jvm import custom_ops, wire
@@ -95,7 +94,7 @@ class Connection:
     @names_errors
     def ops(self) -> list[str]:
         """The names that `exec_op` takes."""
-        return list(custom_ops.names(self._link.require_modern("ops by name")))
+        return list(self._link.require_modern("ops by name").op_names)
 
     @names_errors
     def exec_op(

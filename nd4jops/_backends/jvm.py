@@ -6,7 +6,7 @@ It gives ND4J's own answer in NumPy's shape. What ND4J lacks, or would crash on,
 import functools
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from nd4jops._jvm.link import Link
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
 from nd4jops._rules.conditions import Comparison
 from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._rules.user_rule import warn_if_inexact
 
 __all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "load_op_class", "quiet"]
 
@@ -225,6 +226,7 @@ class _Runner(Backend):
         inputs = [request.x] if request.y is None else [request.x, request.y]
         if any(array.dtype.kind == "c" for array in inputs):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
+        warn_if_inexact(cast(Any, op), *inputs)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x, y, *_ = [*(np.moveaxis(array, axes, last) for array in inputs), None]
         split = request.split

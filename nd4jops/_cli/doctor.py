@@ -10,6 +10,10 @@ def command() -> None:
     """Report Java, the jars, the CPU and threads, with the fix for anything missing.
 
     It downloads nothing. The exit status is 1 if something stops ND4J from running.
+
+    \b
+    Examples:
+      nd4jops doctor
     """
     from importlib import metadata
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 app = typer.Typer(
-    help="Look after ND4J's jars.",
+    help="Look after ND4J's jars.\n\n\b\nExamples:\n  nd4jops jvm fetch",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -95,7 +95,7 @@ def _store(content: bytes, path: Path) -> Path:
 def _spare_folder() -> Path:
     """Where jars go for the life of this process when the cache cannot be written."""
     folder, owner = tempfile.mkdtemp(prefix="nd4jops-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
     return Path(folder)
 
 

@@ -1,7 +1,6 @@
 """ND4J's ops by name, with checks on the arguments that are known to crash it or to give junk."""
 
 import difflib
-import functools
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,12 +9,6 @@ import numpy as np
 
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, JvmError
 from nd4jops._jvm.session import Session
-
-
-@functools.lru_cache(maxsize=1)
-def names(session: Session) -> dict[str, None]:
-    """In alphabetical order."""
-    return dict.fromkeys(session.call("opNames"))
 
 
 def execute(
@@ -27,8 +20,8 @@ def execute(
     bargs: Any,
     as_java: bool,
 ) -> list[Any]:
-    if not isinstance(name, str) or name not in names(session):
-        known = {known.lower(): known for known in names(session)}
+    if not isinstance(name, str) or name not in session.op_names:
+        known = {known.lower(): known for known in session.op_names}
         near = [known[match] for match in difflib.get_close_matches(str(name).lower(), known)]
         hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
         raise InvalidValueError(f"ND4J has no op named {name!r}. {hint}ops() lists them all.")

@@ -104,7 +104,9 @@ class RemoteSession(Session):
     ) -> list[Any]:
         return self._compute(command, arguments, as_java, 0)
 
-    def _compute(self, command: str, arguments: Sequence[Any], as_java: bool, room: int) -> Any:
+    def _compute(
+        self, command: str, arguments: Sequence[Any], as_java: bool, room: int
+    ) -> list[Any]:
         placed: list[tuple[Array, int]] = []
         used = 0
 

@@ -1,5 +1,6 @@
 """One live JVM with the bridge in it, whichever the transport."""
 
+import functools
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -57,6 +58,11 @@ class Session(ABC):
         """Run one of the bridge's commands, in one round trip."""
         require_same_process(self.pid)
         return wire.decode(self._send(wire.encode((command, *arguments))))
+
+    @functools.cached_property
+    def op_names(self) -> dict[str, None]:
+        """In alphabetical order."""
+        return dict.fromkeys(self.call("opNames"))
 
     def java_class(self, name: str) -> Any:
         if name.startswith("org.deeplearning4j.") and self.version == jars.MODERN:

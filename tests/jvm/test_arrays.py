@@ -187,7 +187,7 @@ def test_old_versions_refuse_what_they_cannot_hold(legacy, x):
     "x", [[1j], ["a"], np.ma.masked_equal([1, 2], 1), np.zeros((1,) * 33)], ids=type
 )
 def test_bad_arrays_are_refused(nd4j, x):
-    with pytest.raises(Nd4jOpsError, match="^to_java: "):
+    with pytest.raises(Nd4jOpsError, match=r"^to_java: "):
         nd4j.to_java(x)
 
 
@@ -195,7 +195,7 @@ def test_to_numpy_takes_only_its_own_numeric_arrays(nd4j, in_process, in_child):
     other = in_child if nd4j is in_process else in_process
     with pytest.raises(TypeError, match="Pass a Java INDArray"):
         nd4j.to_numpy(np.ones(2))
-    with pytest.raises(TypeError, match="got a java.lang.Object"):
+    with pytest.raises(TypeError, match=r"got a java.lang.Object"):
         nd4j.to_numpy(nd4j.java_class("java.lang.Object")())
     with pytest.raises(ValueError, match="another connection"):
         nd4j.to_numpy(other.to_java([1.0]))

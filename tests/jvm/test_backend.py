@@ -168,7 +168,7 @@ def test_a_python_op_is_refused():
 
 
 def test_an_unknown_version_is_refused():
-    with pytest.raises(ValueError, match="Choose from 1.0.0-M2.1, 0.9.1, 0.7.2"):
+    with pytest.raises(ValueError, match=r"Choose from 1.0.0-M2.1, 0.9.1, 0.7.2"):
         nd4jops.argmax(X, backend="jvm:0.8")
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
-from nd4jops import Conditions, Nd4jOpsError, index_reduce
+from nd4jops import Conditions, Nd4jOpsError, Nd4jOpsWarning, index_reduce
 from nd4jops._backends.base import Reduction, Split
 from nd4jops._backends.jvm import load_op
 from nd4jops._errors import CompileError, FileFormatError, JvmCrashError, JvmError
@@ -154,6 +153,11 @@ def test_a_faulty_op_is_one_error_and_the_next_call_works():
     with pytest.raises(JvmCrashError, match="exit status 3"):
         index_reduce(op("Faulty"), [3.0])
     assert index_reduce(op("Faulty"), [0.0, 0]).index == 1
+
+
+def test_integers_that_a_double_cannot_hold_get_a_warning():
+    with pytest.warns(Nd4jOpsWarning, match="LastMax sees its elements as float64"):
+        index_reduce(op("LastMax"), [2**53 + 1, 2**53])
 
 
 def test_only_the_jvm_runs_it():

@@ -89,8 +89,21 @@ def test_any_variable_can_be_asked_for_again_and_again(model):
     ],
 )
 def test_bad_feeds_are_refused_first(model, inputs, outputs, words):
-    with pytest.raises(Nd4jOpsError, match="^run: .*" + words):
+    with pytest.raises(Nd4jOpsError, match=r"^run: .*" + words):
         model.run(inputs, outputs)
+
+
+def test_a_graph_never_writes_to_the_inputs_of_earlier_runs(nd4j, tmp_path):
+    def build(graph, types):
+        x = graph.placeHolder("x", types.DOUBLE, -1, 4)
+        graph.reshape(graph.identity("same", x), [-1, 2]).neg().mul(2.0).add("out", 1.0)
+
+    model = nd4j.load_model(save_graph(nd4j, tmp_path / "m.fb", build))
+    feeds = [X + run for run in range(5)]
+    results = [model.run({"x": x}, ["out", "same"][: 1 + run % 2]) for run, x in enumerate(feeds)]
+    for run, (x, result) in enumerate(zip(feeds, results, strict=True)):
+        assert_array_equal(x, X + run)
+        assert_array_equal(result["out"], 1 - 2 * x.reshape(-1, 2))
 
 
 def test_integers_are_narrowed_only_if_they_fit(nd4j, tmp_path):

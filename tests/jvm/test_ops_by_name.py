@@ -50,7 +50,7 @@ def test_a_result_does_not_depend_on_its_input_living(nd4j, name, iargs, as_java
 
 
 def test_a_near_name_is_suggested(nd4j):
-    with pytest.raises(ValueError, match="exec_op: .*Did you mean 'top_k'"):
+    with pytest.raises(ValueError, match=r"exec_op: .*Did you mean 'top_k'"):
         nd4j.exec_op("topk", X)
 
 
@@ -106,7 +106,7 @@ def test_any_class_is_reachable(any_nd4j):
     transforms = any_nd4j.java_class("org.nd4j.linalg.ops.transforms.Transforms")
     assert_array_equal(any_nd4j.to_numpy(transforms.abs(any_nd4j.to_java(-X))), X)
     assert any_nd4j.java_class("org.nd4j.linalg.api.ops.Op.Type").SCALAR.name() == "SCALAR"
-    with pytest.raises(ValueError, match="has no class 'org.nd4j.Nope'"):
+    with pytest.raises(ValueError, match=r"has no class 'org.nd4j.Nope'"):
         any_nd4j.java_class("org.nd4j.Nope")
 
 
@@ -123,10 +123,10 @@ def test_varargs_and_lists_work_on_both_transports(nd4j):
     ids=str,
 )
 def test_connect_refuses_bad_arguments(options):
-    with pytest.raises(Nd4jOpsError, match="^connect: "):
+    with pytest.raises(Nd4jOpsError, match=r"^connect: "):
         jvm.connect(**options)
 
 
 def test_a_second_version_in_this_process_is_refused(in_process):
-    with pytest.raises(RuntimeError, match="already holds ND4J 1.0.0-M2.1"):
+    with pytest.raises(RuntimeError, match=r"already holds ND4J 1.0.0-M2.1"):
         jvm.connect("0.9.1", "jpype")

@@ -117,6 +117,7 @@ def test_a_forked_child_gets_an_error_and_leaves_its_parent_working(transport):
     assert output == "True\nTrue\n6.0\n"
 
 
+@pytest.mark.hard_use
 def test_no_process_or_file_outlives_sigkill_even_with_a_fork_alive(tmp_path):
     shared_before = set(os.listdir("/dev/shm"))
     process = start(

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import shutil
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -152,12 +153,13 @@ def test_no_network(server):
     configure(server.url.replace("//", "//me:sesame@"))
     server.shutdown()
     server.server_close()
-    with pytest.raises(JvmError, match="cannot be reached.*nd4jops jvm fetch") as caught:
+    with pytest.raises(JvmError, match=r"cannot be reached.*nd4jops jvm fetch") as caught:
         repository.obtain([JAR])
     assert "sesame" not in str(caught.value)
 
 
 @pytest.mark.parametrize("source", ["settings", "environment"])
+@pytest.mark.hard_use
 def test_offline_and_a_damaged_jar(server, source, monkeypatch):
     (path,) = repository.obtain([JAR])
     repository.obtain([JAR])
@@ -168,13 +170,14 @@ def test_offline_and_a_damaged_jar(server, source, monkeypatch):
             offline.setenv("ND4JOPS_OFFLINE", "1")
         assert repository.obtain([JAR]) == [path]
         path.write_bytes(CONTENT[::-1])
-        with pytest.raises(JvmError, match="is damaged.*downloads are off"):
+        with pytest.raises(JvmError, match=r"is damaged.*downloads are off"):
             repository.obtain([JAR])
     assert len(server.requests) == 1
     configure(server.url)
     assert repository.obtain([JAR])[0].read_bytes() == CONTENT
 
 
+@pytest.mark.hard_use
 def test_a_repository_that_cannot_be_written(server, home):
     (home / ".m2/repository").write_text("a file, which stops even root")
     assert repository.obtain([JAR]) == [home / "cache/maven" / JAR.path]
@@ -182,10 +185,11 @@ def test_a_repository_that_cannot_be_written(server, home):
 
 def test_broken_settings(home):
     (home / ".m2/settings.xml").write_text("<settings>")
-    with pytest.raises(JvmError, match="settings.xml"):
+    with pytest.raises(JvmError, match=r"settings.xml"):
         read_settings()
 
 
+@pytest.mark.hard_use
 def test_two_processes_at_once_download_once(server, home):
     server.replies = ["stall"]
     first = start(FETCH)
@@ -198,11 +202,21 @@ def test_two_processes_at_once_download_once(server, home):
     assert (len(server.requests), stored(home)) == (1, [JAR.name])
 
 
-def test_a_process_killed_midway_leaves_a_good_cache(server, home):
+@pytest.mark.hard_use
+def test_a_full_disk(server, home):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)); "
+    process = start(limit + FETCH)
+    assert "JvmError: cannot store thing-1.0-linux.jar" in process.communicate()[1]
+    assert stored(home) == []
+
+
+@pytest.mark.hard_use
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_process_killed_midway_leaves_a_good_cache(server, home, ending):
     server.replies = ["stall"]
     process = start(FETCH)
     assert eventually(lambda: server.requests and stored(home))
-    process.kill()
+    process.send_signal(ending)
     process.communicate()
     assert JAR.name not in stored(home)
     assert repository.obtain([JAR])[0].read_bytes() == CONTENT
@@ -288,6 +302,7 @@ def test_the_jre_extra_is_enough(tmp_path):
     assert output == "1 1\nTrue\n"
 
 
+@pytest.mark.hard_use
 def test_a_damaged_or_read_only_cache_of_classes(tmp_path, monkeypatch):
     sources = {Path("A.java"): "class A {}"}
     monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path / "cache"))

@@ -70,14 +70,17 @@ final class Fold {
      *
      * <p>A chunk in which nothing beats the best so far leaves it as it is, and on most data nearly
      * every chunk is like that. So the chunks ahead are searched in parallel for a challenger, and
-     * the loop runs only from the first one found to the end of its chunk.
+     * the loop runs only for a stretch from the first one found.
      */
     Best parallel(int chunkSize, int threads) {
         Best best = zero;
+        long stretch = chunkSize;
         for (int from = 0; from < slice.length; ) {
-            int end = end(from, chunkSize);
+            int end = end(from, stretch);
             best = serial(best, from, end);
             from = nextChallenger(best, end, chunkSize, threads);
+            // On sorted data every search ends at once, so searches are made ever more rarely.
+            stretch = from - end < chunkSize ? 2 * stretch : chunkSize;
         }
         return best;
     }
@@ -111,8 +114,8 @@ final class Fold {
         return i;
     }
 
-    private int end(int from, int chunkSize) {
-        return (int) Math.min(slice.length, (long) from + chunkSize);
+    private int end(int from, long length) {
+        return (int) Math.min(slice.length, from + length);
     }
 
     /**

@@ -1,0 +1,176 @@
+"""What crossing into the JVM costs: `python -m benchmarks.jvm [--calls N]`.
+
+Every row checks its answer before it is timed.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+import nd4jops
+from benchmarks.timing import best_time, duration, machine, markdown
+from nd4jops import jvm
+from nd4jops._jvm import compiler, jars, runtime
+
+Row = tuple[str, str, str, bool | None]
+
+SIZE = 2**24
+NAMES = {"jpype": "JPype", "py4j": "Py4J"}
+OPS = Path(__file__).parents[1] / "java" / "examples"
+# The same ops as the back end runs, timed with no Python in between.
+STOPWATCH = """
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.impl.indexaccum.custom.ArgMax;
+import org.nd4j.linalg.api.ops.impl.transforms.custom.CumSum;
+import org.nd4j.linalg.factory.Nd4j;
+
+public class Stopwatch {
+    public static double seconds(String name, INDArray x) {
+        long start = System.nanoTime();
+        int[] all = {};
+        var op = name.equals("argmax") ? new ArgMax(x, false, all) : new CumSum(x, false, false);
+        Nd4j.exec(op)[0].close();
+        return (System.nanoTime() - start) / 1e9;
+    }
+}
+"""
+
+
+def elapsed(call: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def typical_time(call: Callable[[], Any], runs: int) -> float:
+    """The median, once Java's compiler has had as many runs to warm up."""
+    return statistics.median([elapsed(call) for _ in range(2 * runs)][runs:])
+
+
+def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
+    for part in (x[:100], x):
+        array = local.to_java(part)
+        assert np.shares_memory(local.to_numpy(array), part)
+        for name, call, argument in (
+            ("to_java", local.to_java, part),
+            ("to_numpy", local.to_numpy, array),
+        ):
+            seconds = typical_time(partial(call, argument), 3000)
+            label = f"`{name}` by JPype, {part.size:,} elements"
+            yield label, duration(seconds), "under 100 µs", seconds < 100e-6
+    array, copy = child.to_java(x), typical_time(x.copy, 5)
+    assert np.array_equal(child.to_numpy(array), x)
+    for name, call in (
+        ("to_java", lambda: child.to_java(x)),
+        ("to_numpy", lambda: child.to_numpy(array)),
+    ):
+        seconds = typical_time(call, 5)
+        measured = f"{duration(seconds)}, {seconds / copy:.2f} of `x.copy()`"
+        yield f"`{name}` by Py4J, {x.nbytes >> 20} MiB", measured, "within 3", seconds <= 3 * copy
+
+
+def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
+    class_path = jars.fetch(jars.MODERN)
+    jar = compiler.compile_jar({Path("Stopwatch.java"): STOPWATCH}, class_path)
+    nd4j._link.session().call("addJars", [str(jar)])
+    stopwatch, array = nd4j.java_class("Stopwatch"), nd4j.to_java(x)
+    assert nd4jops.argmax(x, backend=nd4j) == x.argmax()
+    assert np.allclose(nd4jops.cumsum(x[:1000], backend=nd4j), x[:1000].cumsum())
+    # By Py4J a NumPy array is copied, so there the op is given one that is in Java already.
+    calls = {
+        "jpype": {
+            "argmax": lambda: nd4jops.argmax(x, backend=nd4j),
+            "cumsum": lambda: nd4jops.cumsum(x, backend=nd4j),
+        },
+        "py4j": {"argmax": lambda: nd4j.exec_op("argmax", array)},
+    }
+    for name, call in calls[nd4j.transport].items():
+        pairs = [(elapsed(call), stopwatch.seconds(name, array)) for _ in range(25)]
+        ours, inside = np.min(pairs, axis=0)
+        measured = f"{duration(ours)}, {ours / inside:.2f} of the call inside Java"
+        label = f"{name} of {x.size:,} by " + (
+            "JPype" if nd4j.transport == "jpype" else "Py4J, on a Java array"
+        )
+        yield label, measured, "within 1.1", ours <= 1.1 * inside
+
+
+def small_calls(connections: list[jvm.Connection], x: np.ndarray) -> Iterator[Row]:
+    for nd4j in connections:
+        assert nd4jops.argmax(x, backend=nd4j) == x.argmax()
+        seconds = typical_time(partial(nd4jops.argmax, x, backend=nd4j), 2000)
+        yield f"argmax of {x.size} by {NAMES[nd4j.transport]}", duration(seconds), "", None
+
+
+def runner(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
+    y = x[::-1].copy()
+    last_max, gap = (nd4j.load_op(OPS / f"{name}.java") for name in ("LastMax", "LargestGap"))
+    ordered = np.sort(x)
+    for label, op, inputs, expected in (
+        ("`LastMax`", last_max, [x], np.flatnonzero(x == x.max())[-1]),
+        ("`LastMax`, sorted input", last_max, [ordered], x.size - 1),
+        ("`LargestGap`", gap, [x, y], np.abs(np.float64(x) - y).argmax()),
+    ):
+        assert nd4jops.index_reduce(op, *inputs).index == expected
+        each = best_time(partial(nd4jops.index_reduce, op, *inputs), 2) / x.size * 1e9
+        yield (
+            f"Java runner, {label}, copy included",
+            f"{each:.1f} ns an element",
+            "under 10 ns",
+            each < 10,
+        )
+
+
+def warm_starts() -> Iterator[Row]:
+    for version, transport in [(jars.MODERN, "jpype"), *((v, "py4j") for v in jars.VERSIONS)]:
+        script = (
+            f"import nd4jops; nd4j = nd4jops.jvm.connect({version!r}, {transport!r}); "
+            "assert nd4jops.argmax([1.0, 2.0], backend=nd4j) == 1"
+        )
+        seconds = best_time(partial(subprocess.check_call, [sys.executable, "-c", script]), 9, 2)
+        label = f"A new process to its first answer, {version} by {NAMES[transport]}"
+        yield label, f"{seconds:.2f} s", "under 3 s", seconds < 3
+
+
+def growth(nd4j: jvm.Connection, calls: int) -> Row:
+    def resident() -> int:
+        processes = [psutil.Process(), *psutil.Process().children()]
+        return sum(process.memory_info().rss for process in processes)
+
+    x = np.ones(2_000_000)
+    nd4j.exec_op("add", x, x)
+    before = peak = resident()
+    for call in range(calls):
+        assert nd4j.exec_op("add", x, x)[0][call % x.size] == 2
+        peak = max(peak, resident()) if call % 17 == 0 else peak
+    grown = (peak - before) / 1e6
+    label = f"{calls:,} calls with 16 MB results by {NAMES[nd4j.transport]}"
+    return label, f"{grown:.0f} MB more at the peak", "under 200 MB", grown < 200
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=10_000, help="for the memory rows")
+    calls = parser.parse_args().calls
+    x = np.random.default_rng(0).random(SIZE, np.float32)
+    rows = list(warm_starts())
+    with jvm.connect() as local, jvm.connect(transport="py4j") as child:
+        rows += [growth(local, calls), growth(child, calls)]
+        rows += [*large_ops(local, x), *large_ops(child, x), *small_calls([local, child], x[:100])]
+        rows += [*runner(local, x), *handover(local, child, x)]
+    verdicts = {True: "yes", False: "NO", None: ""}
+    lines = [(*row[:3], verdicts[None if row[3] is None else bool(row[3])]) for row in rows]
+    print(markdown(["Case", "Measured", "Target", "Met"], lines))
+    print(f"\n{machine()}, Java {runtime.find_java().version}")
+
+
+if __name__ == "__main__":
+    main()
