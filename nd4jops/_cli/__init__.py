@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 import nd4jops
-from nd4jops._cli import console, convert, doctor, info, jvm, pipeline, run
+from nd4jops._cli import check, console, convert, doctor, info, jvm, pipeline, run
 
 
 class _PlainErrors(TyperGroup):
@@ -53,6 +53,7 @@ def _options(
     """
 
 
+app.command("check")(check.command)
 app.command("run")(run.command)
 app.command("convert")(convert.command)
 app.command("info")(info.command)

@@ -1,0 +1,296 @@
+"""The cross-check of a built-in: the plain loop, the native kernels and ND4J."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from nd4jops import _backends, _dtypes
+from nd4jops._backends import jvm
+from nd4jops._backends.base import Backend, Split
+from nd4jops._builtins import BUILTINS
+from nd4jops._check import inputs, models
+from nd4jops._check.accuracy import Standard
+from nd4jops._check.cases import AS_GIVEN, Case, literal
+from nd4jops._check.drawing import examples
+from nd4jops._check.faults import Fault
+from nd4jops._check.report import Failure, KnownFault, Mismatch, pytest_function
+from nd4jops._check.trial import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
+from nd4jops._dtypes import Array, DType
+from nd4jops._functions import reductions, scans
+from nd4jops._functions.arguments import with_rules
+from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.result import IndexResult
+from nd4jops._rules.conditions import Comparison, Conditions
+from nd4jops._rules.ops import Extremum, Match, Monoid
+
+_MATCHES = ("first_index", "last_index")
+_RECURRENCE = "linear_recurrence"
+_TESTS = [name for name in vars(Conditions) if "_" not in name]
+# The old versions hold only the first two types, and most faults need floats.
+_INPUTS_PER_TYPE = {"float64": 50, "float32": 50, "float16": 30, "bfloat16": 15}
+_INPUTS_PER_OTHER_TYPE = 8
+
+
+def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
+    """The public function, as a user calls it."""
+    function = getattr(scans if BUILTINS[op].is_scan else reductions, op)
+    arrays = reversed(case.arrays)  # a recurrence takes its factors first
+    return function(*arrays, axis=case.axis, **case.options, backend=backend, threads=threads)
+
+
+def _call_natively(op: str, case: Case) -> Any:
+    """With the split that the case asks for, which the public functions have no keyword for."""
+    builtin, options, x = BUILTINS[op], dict(case.options), case.x
+    split = Split(chunk_size=case.chunk_size)
+    rule: Any = builtin.op
+    if case.chunk_size is None or op == "argminmax":
+        return call(op, case, None)
+    if op == _RECURRENCE:
+        return scans.recur(case.arrays[1], x, case.axis, 0, "reverse" in options, None, split)
+    if isinstance(rule, Monoid):
+        return cumulate(rule, x, case.axis, split=split, **options)
+    if isinstance(rule, Extremum):
+        rule = with_rules(rule, options.get("nan", "propagate"), options.get("ties", "first"))
+    else:
+        rule = Match(options["condition"], last=op == "last_index")
+    if builtin.is_scan:
+        return scans.scan_op(rule, x, None, case.axis, "reverse" in options, None, split)
+    return reductions.reduce_op(rule, x, None, case.axis, False, None, split).index
+
+
+def _source(op: str, extra: str, case: Case) -> str:
+    arguments = ["a, x" if op == _RECURRENCE else "x", f"axis={case.axis}"]
+    for name, value in case.options.items():
+        if name == "condition":
+            spelled = repr(value).replace("inf)", "np.inf)").replace("nan)", "np.nan)")
+            arguments.append(f"condition=nd4jops.{spelled}")
+        else:
+            arguments.append(f"{name}={value!r}".replace("'", '"'))
+    return f"nd4jops.{op}({', '.join(arguments)}{extra})"
+
+
+def nd4j_side(op: str, engine: Backend) -> Side:
+    version = getattr(engine, "version", None)
+    source = partial(_source, op, f', backend="{engine.name}", threads=1')
+    # On more threads ND4J's answer can change from run to run, and a seed could not repeat it.
+    run = partial(call, op, backend=engine, threads=1)
+    return Side(f"ND4J {version}", run, source, version)
+
+
+def engine_for(backend: Any) -> Backend:
+    """A back end, with ND4J in a child JVM so that a crash is only a finding."""
+    engine = _backends.choose(backend)
+    if isinstance(backend, str) and isinstance(engine, jvm.JvmBackend):
+        return jvm.isolated(engine.version)
+    return engine
+
+
+class BuiltinTrial(Trial):
+    def __init__(self, op: str, nd4j: Sequence[Backend]) -> None:
+        self.op = op
+        self._names = "xa"
+        self.sides = [
+            Side(
+                LOOP,
+                partial(call, op, backend="reference"),
+                partial(_source, op, ', backend="reference"'),
+            ),
+            Side(NATIVE, partial(_call_natively, op), partial(_source, op, "")),
+            *(nd4j_side(op, engine) for engine in nd4j),
+        ]
+
+    def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]:
+        loop = self.sides[0]
+        ours = answers[loop]
+        if isinstance(ours, Failure):
+            return [Verdict(loop)]
+        standard = self._standard(case, ours)
+
+        def is_right(answer: Any, in_own_type: bool = False) -> bool:
+            pairs = list(zip(_parts(answer), _parts(ours), strict=True))
+            if any((one.shape, one.dtype) != (other.shape, other.dtype) for one, other in pairs):
+                return False
+            if standard is not None:
+                return standard.accepts(answer, in_own_type)
+            return all(same(one, other).all() for one, other in pairs)
+
+        def is_ours(flat: Array) -> bool:
+            return bool(standard.accepts(flat) if standard else same(flat, _flat(ours)).all())
+
+        verdicts = []
+        for side, answer in answers.items():
+            version = side.nd4j_version
+            if isinstance(answer, Failure):
+                verdicts.append(Verdict(side, is_crash=crashed(answer)))
+            elif not is_right(answer, in_own_type=version is not None):
+                causes = (
+                    models.explain(self.op, version, case, _flat(answer), is_ours)
+                    if version
+                    else ()
+                )
+                verdicts.append(Verdict(side, causes))
+        return verdicts
+
+    def _standard(self, case: Case, ours: Any) -> Standard | None:
+        """For the ops that round. The rest must equal the plain loop."""
+        rounds = isinstance(ours, np.ndarray) and _dtypes.kind(ours.dtype) in "fc"
+        return Standard(self.op, case, ours.dtype) if rounds else None
+
+    def explain(
+        self, case: Case, answers: dict[Side, Any], side: Side, fault: Fault | None
+    ) -> Mismatch:
+        ours = answers[self.sides[0]]
+        standard = self._standard(case, ours)
+        if fault is not None:
+            answers = {one: answers[one] for one in (self.sides[1], side) if one in answers}
+        remarks = []
+        if standard is not None:
+            remarks.append(_closer(standard, answers, ours.size))
+        if side.name == NATIVE and case.chunk_size is not None:
+            remarks.append(f"The native run was cut into chunks of {case.chunk_size}.")
+        what = fault.name if fault else "crashed" if crashed(answers.get(side)) else "is wrong"
+        fields: dict[str, Any] = {
+            "op": self.op,
+            "side": side.name,
+            "x": case.x,
+            "y": None,
+            "axis": case.axis,
+            "answers": {one.name: answer for one, answer in answers.items()},
+            "test": self._test(case, side, ours, standard),
+            "_input": case.describe(self._names),
+            "_remarks": tuple(remarks),
+        }
+        if fault is None:
+            return Mismatch(**fields, _headline=f"Unexplained: {side.name} {what} in {self.op}")
+        return KnownFault(
+            **fields,
+            _headline=f"Known fault {what}: {self.op} on {side.name}",
+            name=fault.name,
+            version=str(side.nd4j_version),
+            description=fault.description,
+            workaround=fault.workaround,
+        )
+
+    def _test(self, case: Case, side: Side, ours: Any, standard: Standard | None) -> str:
+        lines = [*case.source(self._names), f"actual = {side.source(case)}"]
+        if side.name == NATIVE and case.chunk_size is not None:
+            lines[-1] += f"  # seen with ParallelExecutor(chunk_size={case.chunk_size})"
+        if side is self.sides[0]:
+            lines.append(f"expected = {self.sides[1].source(case)}")
+        else:
+            lines.append(f"expected = {self.sides[0].source(case)}")
+        if standard is not None:
+            relative, absolute = standard.tolerances(side.nd4j_version is not None)
+            wide = "complex" if ours.dtype.kind == "c" else "float"
+            tolerances = f"rtol={relative:.2g}, atol={literal(float(f'{absolute:.2g}'))}"
+            compared = f"actual.astype({wide}), expected.astype({wide}), {tolerances}"
+            lines.append(f"np.testing.assert_allclose({compared})")
+        elif isinstance(ours, IndexResult):
+            lines.append("np.testing.assert_array_equal(actual.index, expected.index)")
+            lines.append("np.testing.assert_array_equal(actual.value, expected.value)")
+        else:
+            lines.append("np.testing.assert_array_equal(actual, expected)")
+        return pytest_function(f"{self.op} {side.name}", lines)
+
+
+def _closer(standard: Standard, answers: dict[Side, Any], size: int) -> str:
+    errors = {
+        side.name: standard.error(answer)
+        for side, answer in answers.items()
+        if isinstance(answer, np.ndarray) and answer.size == size
+    }
+    least = min(errors.values())
+    listed = ", ".join(f"{name} {error:.3g}" for name, error in errors.items())
+    closest = " and ".join(name for name, error in errors.items() if error == least)
+    return f"Largest error against extended precision: {listed}. Closest: {closest}."
+
+
+def _parts(answer: Any) -> list[Array]:
+    if isinstance(answer, IndexResult):
+        answer = answer.index, answer.value
+    return [np.asarray(part) for part in (answer if isinstance(answer, tuple) else [answer])]
+
+
+def _flat(answer: Any) -> Array:
+    return np.concatenate([part.reshape(-1) for part in _parts(answer)])
+
+
+def dtypes_of(op: str) -> list[DType]:
+    return [dtype for dtype in inputs.DTYPES if dtype.kind != "c" or op != "logcumsumexp"]
+
+
+def generated(
+    op: str, options: Mapping[str, Any], seed: int, dtypes: Sequence[DType]
+) -> list[Case]:
+    """Inputs of each type. `options` are those that the caller's op fixes."""
+    return [
+        case
+        for dtype in dtypes
+        for case in examples(
+            _cases(op, dtype, options),
+            _INPUTS_PER_TYPE.get(dtype.name, _INPUTS_PER_OTHER_TYPE),
+            *(seed, op, dtype.name),
+        )
+    ]
+
+
+def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case]:
+    """The caller's array, with whatever else the op needs."""
+    if op == _RECURRENCE:
+        return [Case((x, np.full(x.shape, 0.5, np.float32)), axis, AS_GIVEN)]
+    if op in _MATCHES and not options:
+        middle = x.flat[x.size // 2].real if x.size else 0
+        value = float(middle) if _dtypes.kind(x.dtype) in "fc" else int(middle)
+        conditions = [Comparison(test, value) for test in ("greaterThan", "lessThan", "equals")]
+        return [Case((x,), axis, AS_GIVEN, {"condition": one}) for one in conditions]
+    return [Case((x,), axis, AS_GIVEN, options)]
+
+
+@st.composite
+def _cases(draw: st.DrawFn, op: str, dtype: DType, fixed: Mapping[str, Any]) -> Case:
+    case = draw(_arrays(op, dtype))
+    rule = BUILTINS[op].op
+    if fixed:
+        return replace(case, options=fixed)
+    if op in _MATCHES:
+        return replace(case, options={"condition": draw(_conditions(case.values[0]))})
+    choices: dict[str, Any] = {}
+    if BUILTINS[op].is_scan:
+        choices["reverse"] = True
+    if isinstance(rule, Monoid):
+        choices["exclusive"] = True
+    elif op != _RECURRENCE:
+        choices["ties"] = "last"
+    if op != _RECURRENCE:
+        choices["nan"] = "skip"
+    # Seldom, since ND4J lacks most of them.
+    options = {name: value for name, value in choices.items() if draw(st.integers(0, 7)) == 7}
+    return replace(case, options=options)
+
+
+@cache
+def _arrays(op: str, dtype: DType) -> st.SearchStrategy[Case]:
+    # Complex arithmetic on infinities has no one right answer.
+    is_tame = op == _RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
+    palettes = [inputs.palettes(dtype, hard=not is_tame)]
+    if op == _RECURRENCE:
+        factors = [1, 0, 1] if dtype.kind in "biu" else [0.5, 1, -1, 0.9, 0]
+        palettes.append(st.permutations(factors).map(lambda some: np.array(some, dtype)))
+    return inputs.cases(palettes)
+
+
+@st.composite
+def _conditions(draw: st.DrawFn, x: Array) -> Comparison:
+    """A test against one of the array's own values, or one near it."""
+    element = x.flat[draw(st.integers(0, x.size - 1))]
+    value: Any = complex(element).real
+    if x.dtype.kind in "biu":
+        # ND4J takes the value as a double, and the cast of one out of range is undefined.
+        value = min(max(int(element), -100), 100) + draw(st.sampled_from([0, 0, 0, 0.5]))
+    elif draw(st.integers(0, 3)) == 3:
+        value = draw(st.sampled_from([-value, 1.0, 2.5]))
+    return Comparison(draw(st.sampled_from(_TESTS)), value)

@@ -1,0 +1,132 @@
+"""One input to a cross-check, and the Python source that rebuilds it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._functions.arguments import normalise_axes
+
+#: The caller's own array, however it lies in memory.
+AS_GIVEN = "as given"
+PLAIN = "C"
+# Kept as source, so that the test in a report lays an array out exactly as the run did.
+LAYOUTS = {
+    PLAIN: "{0}",
+    "Fortran": "{0}.copy(order='F')",
+    "strided": "np.repeat({0}, 2, axis=-1)[..., ::2]",
+    "padded": "np.concatenate([{0}, {0}], axis=-1)[..., : {0}.shape[-1]]",
+    "permuted": "np.moveaxis(np.moveaxis({0}, 0, -1).copy(), -1, 0)",
+    "reversed": "{0}[::-1].copy()[::-1]",
+}
+_LAY_OUT = {name: compile(code.format("x"), name, "eval") for name, code in LAYOUTS.items()}
+_MOST_LISTED = 40
+_MOST_WRITTEN = 5000
+
+
+@dataclass(frozen=True)
+class Case:
+    #: x, and then y for a pairwise op or the factors of a recurrence.
+    values: tuple[Array, ...]
+    axis: int | tuple[int, ...] | None = None
+    layout: str = PLAIN
+    #: Keywords of the built-in's function.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: Where a side that can be told how to split its work cuts it.
+    chunk_size: int | None = None
+
+    @cached_property
+    def arrays(self) -> tuple[Array, ...]:
+        """The values, as they lie in memory."""
+        if self.layout == AS_GIVEN:
+            return self.values
+        code = _LAY_OUT[self.layout if self.values[0].ndim else PLAIN]
+        return tuple(eval(code, {"np": np, "x": one.copy()}) for one in self.values)
+
+    @property
+    def x(self) -> Array:
+        return self.arrays[0]
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return normalise_axes(self.axis, self.values[0].ndim)
+
+    @property
+    def size(self) -> int:
+        return self.values[0].size
+
+    def source(self, names: str = "xy") -> list[str]:
+        """Statements that assign the arrays to these one-letter names."""
+        lines = []
+        for name, values in zip(names, self.values, strict=False):
+            lines += _assignment(name, values)
+            if self.layout not in (PLAIN, AS_GIVEN) and values.ndim:
+                lines.append(f"{name} = {LAYOUTS[self.layout].format(name)}".replace("'", '"'))
+        return lines
+
+    def describe(self, names: str = "xy") -> str:
+        x = self.values[0]
+        parts = [f"{name} = {brief(one)}" for name, one in zip(names, self.values, strict=False)]
+        parts.append(x.dtype.name if x.ndim < 2 else f"{x.dtype.name} {x.shape}")
+        if self.layout != PLAIN:
+            parts.append(f"layout {self.layout}")
+        if self.axis is not None:
+            parts.append(f"axis={self.axis}")
+        return ", ".join([*parts, *(f"{name}={value!r}" for name, value in self.options.items())])
+
+
+def brief(array: Array) -> str:
+    """An array on one line, with the middle of a long one left out."""
+    text = np.array2string(
+        np.asarray(array),
+        separator=", ",
+        threshold=12,
+        edgeitems=3 if array.ndim < 3 else 1,
+        formatter={"all": _shortest},
+    )
+    return " ".join(text.split())
+
+
+def _shortest(number: Any) -> str:
+    # NumPy prints a float16 of 65504 as 6.55e+04, which is not what a reader would type.
+    return str(
+        float(number) if _dtypes.kind(number.dtype) == "f" and number.itemsize == 2 else number
+    )
+
+
+def literal(value: Any) -> str:
+    """Source for numbers, or nested lists or tuples of them."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        inner = ", ".join(map(literal, value))
+        return f"[{inner}]" if isinstance(value, list) else f"({inner})"
+    if isinstance(value, np.longdouble):  # which tolist leaves as it is
+        return f'np.longdouble("{value!s}")'
+    if isinstance(value, complex | np.clongdouble):
+        return f"complex({literal(value.real)}, {literal(value.imag)})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return "-" * (value < 0) + f"np.{abs(value)}"
+    return repr(value)
+
+
+def _assignment(name: str, values: Array) -> list[str]:
+    dtype = _dtype_source(values.dtype)
+    if values.size > _MOST_WRITTEN:
+        return [f"{name} = ...  # your array of shape {values.shape}"]
+    if values.size > _MOST_LISTED or values.size == 0:
+        spelled = [literal(number) for number in values.flat]
+        usual = max(dict.fromkeys(spelled), key=spelled.count, default="0")
+        others = [f"{name}.flat[{i}] = {text}" for i, text in enumerate(spelled) if text != usual]
+        if len(others) <= _MOST_LISTED:
+            return [f"{name} = np.full({values.shape}, {usual}, {dtype})", *others]
+    return [f"{name} = np.array({literal(values)}, {dtype})"]
+
+
+def _dtype_source(dtype: DType) -> str:
+    return f'"{dtype.name if dtype.isnative else dtype.str}"'

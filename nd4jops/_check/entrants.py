@@ -1,0 +1,190 @@
+"""Index ops of any kind, Python or Java, as a cross-check of ops needs them."""
+
+import inspect
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+from nd4jops._backends.base import Split, kept_shape
+from nd4jops._backends.jvm import JavaOp
+from nd4jops._backends.reference.slices import to_rows
+from nd4jops._check.cases import Case, literal
+from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
+from nd4jops._check.trial import LOOP, NATIVE, Side
+from nd4jops._functions.reductions import reduce_op
+from nd4jops._functions.result import IndexResult
+from nd4jops._rules import resolve
+from nd4jops._rules.overloads import declarations
+from nd4jops._rules.user_rule import UserRule
+
+
+def _reduce(op: Any, case: Case, backend: str | None, chunk_size: int | None = None) -> IndexResult:
+    x, y, *_ = (*case.arrays, None)
+    return reduce_op(op, x, y, case.axis, False, backend, Split(chunk_size=chunk_size))
+
+
+class Entrant(ABC):
+    def __init__(self, op: Any, name: str, label: str, variable: str) -> None:
+        self.op, self.name = op, name
+        #: What the report calls it, and what a test in the report does.
+        self.label, self.variable = label, variable
+
+    @abstractmethod
+    def forms(self) -> list[bool]:
+        """The values of `pairwise` that it is meant for."""
+
+    def runs(self, pairwise: bool) -> bool:
+        return pairwise in self.forms()
+
+    @abstractmethod
+    def constants(self, pairwise: bool) -> list[float]: ...
+
+    @abstractmethod
+    def methods(self, pairwise: bool, is_complex: bool) -> Methods | None: ...
+
+    @abstractmethod
+    def merges(self, pairwise: bool) -> bool:
+        """Whether it has a `combineSubResults` to compare."""
+
+    @abstractmethod
+    def loop(self) -> Side:
+        """The loop that defines its answer."""
+
+    @abstractmethod
+    def split(self) -> Side:
+        """The run in chunks."""
+
+    @abstractmethod
+    def setup(self) -> list[str]:
+        """Statements that assign the op to its variable."""
+
+    def _source(self, case: Case, extra: str = "") -> str:
+        arrays = ", ".join("xy"[: len(case.values)])
+        return f"nd4jops.index_reduce({self.variable}, {arrays}, axis={case.axis}{extra})"
+
+
+class PythonEntrant(Entrant):
+    def __init__(self, op: Any, label: str, variable: str) -> None:
+        super().__init__(op, resolve.name_of(resolve.require_rule(op)), label, variable)
+        if not self.forms():
+            resolve.refuse_missing_update(op, False)
+
+    def forms(self) -> list[bool]:
+        return resolve.forms(self.op)
+
+    def _rule(self, pairwise: bool, is_complex: bool = False) -> UserRule | None:
+        rule = resolve.resolve(self.op, pairwise=pairwise, is_complex=is_complex)
+        return rule if isinstance(rule, UserRule) else None
+
+    def constants(self, pairwise: bool) -> list[float]:
+        rule = self._rule(pairwise)
+        return rule.constants if rule else []
+
+    def methods(self, pairwise: bool, is_complex: bool) -> Methods | None:
+        if is_complex:
+            own = [type(self.op)]
+            if not any(declarations(own, f"updateComplex{end}") for end in ("", "Pairwise")):
+                return None
+            if pairwise not in resolve.forms(self.op, is_complex):
+                return None
+        rule = self._rule(pairwise, is_complex)
+        return PythonMethods(rule) if rule else None
+
+    def merges(self, pairwise: bool) -> bool:
+        rule = self._rule(pairwise)
+        return rule is not None and rule.python.combine is not None
+
+    def loop(self) -> Side:
+        name = LOOP if self.variable == "op" else f"{self.label} {LOOP}"
+        return Side(
+            name,
+            lambda case: _reduce(self.op, case, "reference"),
+            lambda case: self._source(case, ', backend="reference"'),
+        )
+
+    def split(self) -> Side:
+        def source(case: Case) -> str:
+            if case.chunk_size is None:
+                return self._source(case)
+            return (
+                f"{self._source(case)}  # seen with ParallelExecutor(chunk_size={case.chunk_size})"
+            )
+
+        name = NATIVE if self.variable == "op" else f"{self.label} {NATIVE}"
+        return Side(name, lambda case: _reduce(self.op, case, "native", case.chunk_size), source)
+
+    def setup(self) -> list[str]:
+        author = vars(self.op).get("__wrapped__", type(self.op))
+        module, built = author.__module__, author.__name__
+        if isinstance(author, type):
+            parameters = inspect.signature(author).parameters
+            fields = {name: value for name, value in vars(self.op).items() if name in parameters}
+            built += f"({', '.join(f'{name}={literal(value)}' for name, value in fields.items())})"
+        if module.startswith("nd4jops._"):
+            module = "nd4jops"
+        if module.startswith("_nd4jops_user_"):
+            module = module.removeprefix("_nd4jops_user_")
+        elif module not in sys.modules or module == "__main__" or "<" in author.__qualname__:
+            return [f"{self.variable} = {built}"]
+        return [f"from {module} import {author.__name__}", f"{self.variable} = {built}"]
+
+
+class JavaEntrant(Entrant):
+    op: JavaOp
+
+    def __init__(self, op: JavaOp, label: str, variable: str) -> None:
+        super().__init__(op, op.name, label, variable)
+
+    def forms(self) -> list[bool]:
+        return [self.op._pairwise]
+
+    def runs(self, pairwise: bool) -> bool:
+        return ("pairwise" if pairwise else "single") in self.op._forms
+
+    def constants(self, pairwise: bool) -> list[float]:
+        arguments = [one for one in self.op._arguments if isinstance(one, int | float)]
+        return [*arguments, *self.op._fields.values(), *self.op._class.constants]
+
+    def methods(self, pairwise: bool, is_complex: bool) -> Methods:
+        return JavaMethods(self.op)
+
+    def merges(self, pairwise: bool) -> bool:
+        return True
+
+    def loop(self) -> Side:
+        return Side(self.label, lambda case: _reduce(self.op, case, None), self._source)
+
+    def split(self) -> Side:
+        def run(case: Case) -> IndexResult:
+            tables = [to_rows(array, case.axes) for array in case.arrays]
+            if any(table.dtype.kind == "c" for table in tables):
+                return _reduce(self.op, case, None)  # which refuses them
+            parts = self.op._split(*tables, chunk_size=case.chunk_size or 1024)
+            value, index = (part.reshape(kept_shape(case.x.shape, case.axes)) for part in parts)
+            return IndexResult._over(tuple(case.x.shape[axis] for axis in case.axes), value, index)
+
+        return Side(f"{self.label}, split", run, self._source)
+
+    def setup(self) -> list[str]:
+        op = self.op
+        path = getattr(op._class, "path", f"{op.name}.java")
+        arguments = [
+            repr(path and str(path)),
+            *map(literal, op._arguments),
+            f"class_name={op.name!r}",
+        ]
+        load = f"nd4jops.jvm.connect({op._version!r}).load_op({', '.join(arguments)})"
+        return [f"{self.variable} = {load}".replace("'", '"')]
+
+
+def enter(ops: list[Any]) -> list[Entrant]:
+    """The op under test and then the others, each under a name of its own."""
+    entrants: list[Entrant] = []
+    for number, op in enumerate(ops):
+        is_java = isinstance(op, JavaOp)
+        label = "Java" if is_java else "Python"
+        variable = "java" if is_java else "other" if number else "op"
+        if any(one.label == label for one in entrants):
+            label, variable = f"{label} op {number + 1}", f"{variable}{number + 1}"
+        entrants.append((JavaEntrant if is_java else PythonEntrant)(op, label, variable))
+    return entrants

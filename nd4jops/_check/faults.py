@@ -1,0 +1,134 @@
+"""ND4J's known faults. `models` says exactly what each does to an answer."""
+
+from dataclasses import dataclass
+
+from nd4jops._jvm.jars import LEGACY, MODERN, VERSIONS
+
+_EXTREMA = ("argmax", "argmin", "argamax", "argamin", "argminmax")
+_MATCHES = ("first_index", "last_index")
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    versions: tuple[str, ...]
+    ops: tuple[str, ...]
+    description: str
+    workaround: str
+
+
+FAULTS: list[Fault] = []
+
+
+def _fault(name: str, versions: tuple[str, ...], ops: tuple[str, ...], *texts: str) -> Fault:
+    FAULTS.append(Fault(name, tuple(versions), ops, *texts))
+    return FAULTS[-1]
+
+
+ARGAMIN_SIGN = _fault(
+    "argamin-sign",
+    (MODERN,),
+    ("argamin",),
+    "ArgAmin starts from the first element with its sign, so nothing beats a negative one.",
+    "Take ArgMin of the absolute values.",
+)
+IAMIN_IS_IMIN = _fault(
+    "iamin-runs-imin",
+    ("0.9.1",),
+    ("argamin",),
+    "IAMin has the op number of IMin, and so ignores magnitudes.",
+    "Take IMin of the absolute values.",
+)
+NAN_ORDER = _fault(
+    "nan-order",
+    VERSIONS,
+    _EXTREMA,
+    "NaN has no rule: by its position it wins, is skipped, or hides the elements after it.",
+    "Replace NaN first, with the infinity that loses.",
+)
+START_VALUE = _fault(
+    "start-value",
+    LEGACY,
+    _EXTREMA,
+    "The search starts from -1e37, 1e37 or (IAMax) 1e-37, and answers 0 if nothing beats that.",
+    "Scale the data into that range.",
+)
+MEMORY_ORDER = _fault(
+    "memory-order",
+    LEGACY,
+    (*_EXTREMA, *_MATCHES),
+    "A Fortran-ordered array is read in memory order, whole or in slices of one element.",
+    "Pass a copy in C order: dup('c').",
+)
+ROUNDED_INDEX = _fault(
+    "rounded-index",
+    LEGACY,
+    (*_EXTREMA, *_MATCHES),
+    "The index into a float32 array is itself a float32, so it is rounded above 2**24.",
+    "Use float64, or search the array in parts.",
+)
+MOST_NEGATIVE = _fault(
+    "most-negative-integer",
+    (MODERN,),
+    ("argamax", "argamin", *_MATCHES),
+    "The absolute value of the most negative integer stays negative.",
+    "Cast to a wider type.",
+)
+LOOSE_EQUALS = _fault(
+    "loose-equals",
+    (MODERN,),
+    _MATCHES,
+    "Conditions.equals runs epsEquals, and so matches anything within 1e-5.",
+    "Pass an eps of 0 to the op.",
+)
+ABS_EQUALS = _fault(
+    "abs-equals-sign",
+    ("0.9.1", MODERN),
+    _MATCHES,
+    "Conditions.absEquals takes no absolute value.",
+    "Test the absolute values with equals.",
+)
+CAST_CONDITION = _fault(
+    "truncated-condition",
+    (MODERN,),
+    _MATCHES,
+    "A condition's value is cast to an integer array's type: less than 2.5 acts as less than 2.",
+    "Use a whole number that the type holds, or cast the array to a float type.",
+)
+NARROW_DISTANCE = _fault(
+    "narrow-distance",
+    ("0.9.1", MODERN),
+    _MATCHES,
+    "The distance from a condition's value is taken in the array's type: integers wrap, and an "
+    "infinity is not close to itself.",
+    "Cast integers to a wider signed type, and look for infinities with isInfinite.",
+)
+STALLED_SUM = _fault(
+    "stalled-float16-sum",
+    (MODERN,),
+    ("cumsum",),
+    "CumSum keeps a float16 total, which stops growing: a sum of ones ends at 2048.",
+    "Cast to float32 first, or call INDArray.cumsum, which sums in float64.",
+)
+NARROW_TOTAL = _fault(
+    "narrow-total",
+    (MODERN,),
+    ("cumsum", "cumprod"),
+    "The running value is kept in the array's own float type, where it drifts, stalls, "
+    "overflows or underflows.",
+    "Cast to float64 first.",
+)
+FLOAT_TOTAL = _fault(
+    "integer-sum-in-float64",
+    (MODERN,),
+    ("cumsum",),
+    "Integers are summed in float64, so sums beyond 2**53 round, and saturate rather than wrap.",
+    "Keep the sums below 2**53, for instance by summing high and low halves apart.",
+)
+IGNORED_AXIS = _fault(
+    "ignored-axis",
+    VERSIONS,
+    ("cumsum",),
+    "INDArray.cumsum scans a row or a column along its long side, whatever the axis.",
+    "Skip the call: along an axis of length 1 the answer is the input.",
+)

@@ -1,0 +1,285 @@
+"""The cross-check of a user's op: against another op, and its own kernels against its loop."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from nd4jops._backends.jvm import JavaOp
+from nd4jops._backends.reference.slices import to_rows
+from nd4jops._check import inputs, trial
+from nd4jops._check.cases import Case, literal
+from nd4jops._check.drawing import examples
+from nd4jops._check.entrants import Entrant
+from nd4jops._check.faults import Fault
+from nd4jops._check.methods import Difference, Pair, close
+from nd4jops._check.report import Failure, Mismatch, Report, Tally, pytest_function, shown
+from nd4jops._check.trial import Progress, Side, Trial, Verdict, crashed
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError
+
+_SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
+_ROWS = 24
+_MOST_TRACED = 2000
+_PARTNERS = (0.0, 1.0, -1.0, 2.5)
+
+
+class OpTrial(Trial):
+    """Holds one side to another. Indices compare exactly, and values but for their last bits."""
+
+    def __init__(self, standard: Side, side: Side, entrants: Sequence[Entrant]) -> None:
+        self.sides = [standard, side]
+        self._entrants = entrants
+
+    def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]:
+        if crashes := [side for side, answer in answers.items() if crashed(answer)]:
+            return [Verdict(side, is_crash=True) for side in crashes]
+        if len(answers) < 2:
+            return []
+        expected, actual = answers.values()
+        if isinstance(expected, Failure) or isinstance(actual, Failure):
+            agrees = isinstance(expected, Failure) and isinstance(actual, Failure)
+            if agrees and len(rows := to_rows(case.x, case.axes)) > 1:
+                # One slice that throws on both sides must not hide the others.
+                tables = [to_rows(one, case.axes) for one in case.values]
+                slices = (replace(case, values=row, axis=None) for row in zip(*tables, strict=True))
+                for one in itertools.islice(slices, min(len(rows), _MOST_TRACED)):
+                    if verdicts := self.judge(one, self.answers(one, self.sides)):
+                        return verdicts
+        else:
+            agrees = np.array_equal(expected.index, actual.index)
+            agrees = agrees and bool(close(*map(_values, (expected, actual))).all())
+        return [] if agrees else [Verdict(self.sides[1])]
+
+    def explain(
+        self, case: Case, answers: dict[Side, Any], side: Side, fault: Fault | None
+    ) -> Mismatch:
+        standard, other = self.sides
+        lines = [line for entrant in self._entrants for line in entrant.setup()]
+        lines += [
+            *case.source(),
+            f"actual = {other.source(case)}",
+            f"expected = {standard.source(case)}",
+            "np.testing.assert_array_equal(actual.index, expected.index)",
+            "np.testing.assert_allclose(actual.value, expected.value, rtol=1e-15)",
+        ]
+        remarks = list(self._parting(case))
+        if case.chunk_size is not None:
+            remarks.append(f"The split run was cut into chunks of {case.chunk_size}.")
+        name = self._entrants[0].name
+        what = "crashed" if crashed(answers.get(side)) else f"differs from {standard.name}"
+        return Mismatch(
+            op=name,
+            side=side.name,
+            x=case.x,
+            y=case.arrays[1] if len(case.arrays) > 1 else None,
+            axis=case.axis,
+            answers={one.name: answer for one, answer in answers.items()},
+            test=pytest_function(name, lines),
+            _headline=f"Unexplained: {side.name} {what} in {name}",
+            _input=case.describe(),
+            _remarks=tuple(remarks),
+        )
+
+    def _parting(self, case: Case) -> Iterator[str]:
+        pair = _pair(self._entrants, len(case.values) > 1)
+        if pair is None or case.size > _MOST_TRACED or case.x.dtype.kind == "c":
+            return
+        tables = [to_rows(one, case.axes).astype(float).tolist() for one in case.values]
+        for row in zip(*tables, strict=True):
+            if parting := pair.first_parting(list(zip(*row, strict=True))):
+                position, difference = parting
+                yield f"They part at element {position}:"
+                for which, entrant in enumerate(self._entrants):
+                    answer = shown(difference.answers[which])
+                    yield f"  {entrant.label}: {difference.spelled(which)} -> {answer}"
+                return
+
+
+def _values(result: Any) -> Array:
+    return np.asarray(result.value).astype(complex)
+
+
+def _pair(entrants: Sequence[Entrant], pairwise: bool, is_complex: bool = False) -> Pair | None:
+    methods = [entrant.methods(pairwise, is_complex) for entrant in entrants]
+    if len(methods) != 2 or methods[0] is None or methods[1] is None:
+        return None
+    return Pair(methods[0], methods[1])
+
+
+class Samples:
+    """Generated inputs for one form of some ops, around the numbers in their code and fields."""
+
+    def __init__(self, entrants: Sequence[Entrant], pairwise: bool, seed: int) -> None:
+        self._seed, self.pairwise = seed, pairwise
+        self._constants = inputs.usable(c for one in entrants for c in one.constants(pairwise))
+        values = inputs.values_around(self._constants).tolist()
+        #: (x,) or (x, y).
+        self.elements: list[tuple[Any, ...]] = [(value,) for value in values]
+        if pairwise:
+            self.elements = [(value, value) for value in values]
+            for value, partner in itertools.product(values, _PARTNERS):
+                self.elements += [(value, partner), (partner, value)]
+            self.elements += itertools.product(values[:30], repeat=2)
+
+    def meetings(self) -> list[tuple[int, int]]:
+        """Pairs of elements, by number: ties, neighbours in size, plain ones, and some at random."""
+        count = len(self.elements)
+        by_size = np.argsort([element[0] for element in self.elements]).tolist()
+        rng = np.random.default_rng(self._seed % 2**64)
+        pairs = [(i, i) for i in range(count)]
+        pairs += itertools.combinations(range(min(count, 30)), 2)
+        pairs += itertools.pairwise(by_size)
+        pairs += itertools.product(range(min(count, 2 if self.pairwise else 8)), range(count))
+        pairs += map(tuple, rng.integers(count, size=(1000, 2)).tolist())
+        return [*pairs, *((second, first) for first, second in pairs[count:])]
+
+    def tables(self) -> list[Case]:
+        """Many short slices at once: every element alone, every meeting, and drawn ones."""
+        elements = np.array(self.elements)
+        tables = [elements[:, np.newaxis], elements[np.array(self.meetings())]]
+        numbers = st.integers(0, len(elements) - 1) | st.integers(0, min(len(elements), 30) - 1)
+        recipes = st.lists(numbers, min_size=2, max_size=6).flatmap(
+            lambda chosen: st.integers(3, 8).flatmap(
+                lambda length: inputs.filled(np.array(chosen), (_ROWS, length))
+            )
+        )
+        tables += [elements[rows] for rows in examples(recipes, _SHORT_INPUTS, self._seed)]
+        # Steps within a margin and together beyond it, which a rule with a margin shows on.
+        steps = [c * share for c in self._constants for share in (0.6, -0.6, 1, -1)]
+        if steps and not self.pairwise:
+            tables.append(np.outer(steps, [0, 1, 2])[..., np.newaxis])
+        return [
+            Case(tuple(np.moveaxis(table, -1, 0)), axis=1, chunk_size=1 + number % 3)
+            for number, table in enumerate(tables)
+        ]
+
+    def arrays(self) -> list[Case]:
+        """Arrays of any shape, layout and split, in a few types: an op sees them all as float64."""
+        numbers = st.lists(st.integers(0, len(self.elements) - 1), min_size=2, max_size=6)
+        strategy = inputs.cases([numbers.map(np.array)], most=2100)
+        elements, cases = np.array(self.elements), []
+        for number, case in enumerate(examples(strategy, _ARRAY_INPUTS, self._seed, "arrays")):
+            values = np.moveaxis(elements[case.values[0]], -1, 0)
+            dtype = np.float32 if number % 4 == 3 else np.float64
+            cases.append(replace(case, values=tuple(values.astype(dtype))))
+        return cases
+
+
+def compare(
+    ours: Entrant,
+    others: Sequence[Entrant],
+    given: Sequence[Case],
+    report: Report,
+    progress: Progress,
+) -> None:
+    """Check an op against each of the others, and then each against its own split runs."""
+    everyone = [ours, *others]
+    forms = [len(given[0].values) > 1] if given else _shared_forms(everyone)
+    for pairwise in forms:
+        samples = Samples(everyone, pairwise, report._seed)
+        for other in () if given else others:
+            _drop_near_ties([ours, other], samples, report)
+        cases = given or [*samples.tables(), *samples.arrays()]
+        for other in others:
+            pair = [ours, other]
+            trial.run(OpTrial(other.loop(), ours.loop(), pair), cases, report, progress)
+            if not given:
+                _compare_calls(pair, samples, report)
+        # Compiling takes seconds, and tells nothing new about an op whose loop is wrong.
+        for entrant in everyone if report.ok else ():
+            split = OpTrial(entrant.loop(), entrant.split(), [entrant])
+            if isinstance(entrant.op, JavaOp) and others:
+                _note_split(split, cases, report, progress)
+            else:
+                trial.run(split, cases, report, progress)
+
+
+def _shared_forms(everyone: Sequence[Entrant]) -> list[bool]:
+    """Every form that one op is meant for and the others can run."""
+    meant = {form for entrant in everyone for form in entrant.forms()}
+    shared = [form for form in sorted(meant) if all(one.runs(form) for one in everyone)]
+    if not shared:
+        kinds = (
+            f"{one.label} takes {'x and y' if any(one.forms()) else 'x alone'}" for one in everyone
+        )
+        raise InvalidTypeError(f"{', but '.join(kinds)}. Give both the same form of update.")
+    return shared
+
+
+def _drop_near_ties(pair: Sequence[Entrant], samples: Samples, report: Report) -> None:
+    """Where the two maths libraries round an element's value apart, either may win a near tie."""
+    methods = _pair(pair, samples.pairwise)
+    if methods is None:
+        return
+    apart = methods.rounded_apart(samples.elements)
+    if 0 < sum(apart) < len(apart):
+        samples.elements = [e for e, drop in zip(samples.elements, apart, strict=True) if not drop]
+        report._notes.append(
+            f"Note: op differs in its last bits on {sum(apart)} of {len(apart)} values, as exp, log "
+            "and pow do between languages. They were left out, since either may win a near tie."
+        )
+
+
+def _compare_calls(pair: Sequence[Entrant], samples: Samples, report: Report) -> None:
+    tally = report._tallies.setdefault("calls of methods", Tally())
+    meetings = samples.meetings()
+    for is_complex in (False, True):
+        methods = _pair(pair, samples.pairwise, is_complex)
+        if methods is None:
+            continue
+        elements = samples.elements
+        if is_complex:
+            parts = itertools.cycle((0.0, 1.0, -2.0, 4.0, 0.5))
+            elements = [tuple(complex(real, next(parts)) for real in one) for one in elements]
+        merges = not is_complex and all(one.merges(samples.pairwise) for one in pair)
+        for difference in methods.differences(elements, meetings, merges):
+            report.mismatches.append(_call_mismatch(pair, difference))
+        tally.agreed += methods.agreed
+        tally.unexplained += methods.differed
+
+
+def _call_mismatch(pair: Sequence[Entrant], difference: Difference) -> Mismatch:
+    # The test holds the Python side to the other's answer, which needs no JVM.
+    tested = int(isinstance(pair[0].op, JavaOp))
+    ours, expected = pair[tested], difference.answers[1 - tested]
+    call = f"{ours.variable}.{difference.spelled(tested)}"
+    if isinstance(expected, Failure):
+        lines = ["import pytest", *ours.setup(), "with pytest.raises(Exception):", f"    {call}"]
+    else:
+        lines = [
+            *ours.setup(),
+            f"np.testing.assert_allclose({call}, {literal(expected)}, rtol=1e-15)",
+        ]
+    return Mismatch(
+        op=pair[0].name,
+        side=ours.label,
+        x=None,
+        y=None,
+        axis=None,
+        answers={one.label: answer for one, answer in zip(pair, difference.answers, strict=True)},
+        test=pytest_function(f"{pair[0].name} {difference.method}", lines),
+        _headline=f"Unexplained: a call of {difference.method} differs in {pair[0].name}",
+        _input=difference.spelled(tested),
+        _remarks=(),
+    )
+
+
+def _note_split(split: OpTrial, cases: Sequence[Case], report: Report, progress: Progress) -> None:
+    """A rule that depends on the split is the Java op's own trait, and no fault of its port."""
+    apart = Report(report._op, report._seed)
+    trial.run(split, cases, apart, progress)
+    for mismatch in apart.mismatches:
+        if any(map(crashed, mismatch.answers.values())):
+            report.mismatches.append(mismatch)
+            continue
+        lines = [
+            "Note: the Java op's answer depends on the split. nd4jops gives the loop's answer."
+        ]
+        report._notes.append("\n  ".join([*lines, *mismatch._comparison()]))
+    if apart.ok:
+        name = split.sides[1].name
+        report._tallies.setdefault(name, Tally()).agreed += apart._tallies[name].agreed

@@ -1,0 +1,128 @@
+"""What a cross-check found, as values and as text."""
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nd4jops._check.cases import brief
+from nd4jops._dtypes import Array
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a side gave in place of an answer."""
+
+    message: str
+    _is_crash: bool = False
+
+    def __str__(self) -> str:
+        return f"{'crashed' if self._is_crash else 'raised'}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A disagreement, on the smallest input found to show it."""
+
+    op: str
+    #: The side that is wrong, or that differs from the op which it was checked against.
+    side: str
+    #: The input; None for a single call of a method.
+    x: Array | None
+    y: Array | None
+    axis: Any
+    #: By the name of each side.
+    answers: dict[str, Any]
+    #: The source of a pytest function that fails on this input.
+    test: str
+    _headline: str = field(repr=False)
+    _input: str = field(repr=False)
+    _remarks: tuple[str, ...] = field(repr=False)
+
+    def _comparison(self) -> list[str]:
+        width = max(map(len, self.answers))
+        answers = [f"{name:<{width}}  {shown(answer)}" for name, answer in self.answers.items()]
+        return [self._input, *(f"  {line}" for line in answers), *self._remarks]
+
+    def __str__(self) -> str:
+        body = "\n".join([*self._comparison(), "", self.test])
+        return f"{self._headline}\n{textwrap.indent(body, '  ')}"
+
+
+@dataclass(frozen=True)
+class KnownFault(Mismatch):
+    """A mismatch in which ND4J gave exactly the answer that one of its known faults predicts."""
+
+    name: str
+    version: str
+    description: str
+    workaround: str
+
+    def __str__(self) -> str:
+        body = "\n".join([self.description, *self._comparison(), f"Way round: {self.workaround}"])
+        return f"{self._headline}\n{textwrap.indent(body, '  ')}"
+
+
+@dataclass
+class Tally:
+    """How one side did on the inputs that it ran."""
+
+    agreed: int = 0
+    known: int = 0
+    unexplained: int = 0
+
+    @property
+    def inputs(self) -> int:
+        return self.agreed + self.known + self.unexplained
+
+    def __str__(self) -> str:
+        counts = {"agree": self.agreed, "known": self.known, "UNEXPLAINED": self.unexplained}
+        return ", ".join(f"{count} {word}" for word, count in counts.items() if count) or "-"
+
+
+@dataclass(repr=False)
+class Report:
+    """The outcome of `crosscheck`. Print it for the details."""
+
+    _op: str
+    _seed: int
+    mismatches: list[Mismatch] = field(default_factory=list)
+    known_faults: list[KnownFault] = field(default_factory=list)
+    _tallies: dict[str, Tally] = field(default_factory=dict)
+    #: What the reader should know, though it is no mismatch.
+    _notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether all sides agreed, apart from ND4J's known faults."""
+        return not self.mismatches
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        counts = f"mismatches={len(self.mismatches)}, known_faults={len(self.known_faults)}"
+        return f"<Report on {self._op}: ok={self.ok}, {counts}>"
+
+    def __str__(self) -> str:
+        width = max(map(len, self._tallies), default=0)
+        verdict = "no unexplained mismatch" if self.ok else "MISMATCH"
+        summary = [f"{self._op}: {verdict} (seed {self._seed})"]
+        summary += [f"  {side:<{width}}  {tally}" for side, tally in self._tallies.items()]
+        findings = [*self.mismatches, *self.known_faults, *self._notes]
+        return "\n\n".join(["\n".join(summary), *map(str, findings)])
+
+
+def shown(answer: Any) -> str:
+    if hasattr(answer, "index") and hasattr(answer, "value"):
+        return f"index {shown(answer.index)}, value {shown(answer.value)}"
+    if isinstance(answer, tuple):
+        return f"({', '.join(map(shown, answer))})"
+    return brief(answer) if isinstance(answer, np.ndarray) else str(answer)
+
+
+def pytest_function(name: str, body: list[str]) -> str:
+    identifier = "".join(letter if letter.isalnum() else "_" for letter in name.lower())
+    lines = [f"def test_{identifier}():", "import numpy as np", "import nd4jops", *body]
+    return "\n    ".join(lines)

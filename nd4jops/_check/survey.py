@@ -1,0 +1,74 @@
+"""The built-ins on every ND4J version, with agreement and times for a table."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nd4jops._backends import jvm
+from nd4jops._check import builtin, check_builtin, inputs, trial
+from nd4jops._check.cases import AS_GIVEN, Case
+from nd4jops._check.report import Report
+from nd4jops._check.trial import NATIVE, Progress
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import JvmError, UnsupportedError
+from nd4jops._jvm import jars
+from nd4jops._rules.conditions import Conditions
+
+TIMED_SIZE = 2**18
+_REPEATS = 3
+_NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", "linear_recurrence")
+
+
+class Row(NamedTuple):
+    report: Report
+    #: The quickest of a few calls, by side. A side that cannot run the op has none.
+    seconds: dict[str, float]
+
+
+def available_versions() -> list[str]:
+    """Those with a native library for this platform. The newest, if none has, to say so."""
+    return [one for one in jars.VERSIONS if jars.native_bundle(one)] or [jars.MODERN]
+
+
+def every_axis(x: Array | None) -> list[int | None]:
+    return [None, *(range(x.ndim) if x is not None and x.ndim > 1 else ())]
+
+
+def survey(
+    op: str, versions: Sequence[str], x: Array | None, seed: int, is_brief: bool, progress: Progress
+) -> Row:
+    nd4j = [] if op in _NOT_IN_ND4J else [jvm.isolated(version) for version in versions]
+    dtypes = _main_dtypes(op) if is_brief else None
+    report = check_builtin(op, {}, x, every_axis(x), nd4j, seed, progress, dtypes)
+    case, seconds = _timed_case(op, x), {}
+    with trial.quietly():
+        for name, backend in [(NATIVE, None), *((f"ND4J {one.version}", one) for one in nd4j)]:
+            try:
+                seconds[name] = min(_seconds(op, case, backend) for _ in range(_REPEATS))
+            except (UnsupportedError, JvmError):
+                continue  # The report has it, if it is more than a refusal.
+    return Row(report, seconds)
+
+
+def _main_dtypes(op: str) -> Sequence[DType] | None:
+    """Every type has kernels to compile, so a first run spends its time where ND4J can answer."""
+    if op in _NOT_IN_ND4J:
+        return inputs.FLOATS[1:2]
+    return (*inputs.FLOATS, np.dtype(np.int64)) if op == "cumprod" else None
+
+
+def _timed_case(op: str, x: Array | None) -> Case:
+    if x is not None:
+        return builtin.given(op, {}, x, None)[0]
+    x = np.random.default_rng(0).uniform(0.999, 1.001, TIMED_SIZE).astype(np.float32)
+    if op.endswith("_index"):  # with no match, so that the whole array is read
+        return Case((x,), None, AS_GIVEN, {"condition": Conditions.greaterThan(2)})
+    return builtin.given(op, {}, x, None)[0]
+
+
+def _seconds(op: str, case: Case, backend: Any) -> float:
+    start = time.perf_counter()
+    builtin.call(op, case, backend)
+    return time.perf_counter() - start

@@ -1,0 +1,110 @@
+"""What `nd4jops check` prints."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from nd4jops._cli import arrays
+
+if TYPE_CHECKING:
+    from nd4jops._check.report import KnownFault, Mismatch, Report
+    from nd4jops._check.survey import Row
+
+
+def text(reports: "Sequence[Report]") -> str:
+    return "\n\n".join(map(str, reports))
+
+
+def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
+    """The known faults, then the tables and the verdict, which stay on the screen."""
+    from nd4jops._check.survey import TIMED_SIZE
+    from nd4jops._check.trial import LOOP
+
+    reports = [row.report for row in rows]
+    sides = list(dict.fromkeys(side for one in reports for side in one._tallies if side != LOOP))
+    agreement = [[one._op, *(str(one._tallies.get(s, "-")) for s in sides)] for one in reports]
+    times = [
+        [report._op, *(f"{1000 * seconds[s]:.2f}" if s in seconds else "-" for s in sides)]
+        for report, seconds in rows
+    ]
+    faults: dict[str, list[KnownFault]] = {}
+    for fault in (fault for report in reports for fault in report.known_faults):
+        faults.setdefault(fault.name, []).append(fault)
+    mismatches = [mismatch for report in reports for mismatch in report.mismatches]
+    timed = data or f"{TIMED_SIZE:,} float32 elements"
+    verdict = (
+        f"UNEXPLAINED mismatches: {len(mismatches)}." if mismatches else "Nothing unexplained."
+    )
+    return "\n\n".join(
+        [
+            *map(_fault, faults.values()),
+            *map(str, mismatches),
+            "Inputs on which each side agrees with the plain loop, or shows a known fault:\n"
+            + _aligned([["", *sides], *agreement], "<"),
+            f"Milliseconds for {timed}. ND4J's include the copy to its own process:\n"
+            + _aligned([["", *sides], *times], ">"),
+            f"{verdict} Known faults of ND4J: {len(faults)}. Seed: {seed}.",
+        ]
+    )
+
+
+def _fault(sightings: "Sequence[KnownFault]") -> str:
+    """The smallest example, and where else the fault showed."""
+    smallest = min(sightings, key=lambda one: 0 if one.x is None else one.x.size)
+    if len(sightings) == 1:
+        return str(smallest)
+    ops = ", ".join(dict.fromkeys(one.op for one in sightings))
+    versions = ", ".join(dict.fromkeys(one.version for one in sightings))
+    return f"{smallest}\n  Seen in {ops}; on {versions}."
+
+
+def _aligned(rows: list[list[str]], alignment: str) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = (
+        [f"{name:<{first}}", *(f"{c:{alignment}{w}}" for c, w in zip(cells, widths, strict=True))]
+        for name, *cells in rows
+    )
+    return "\n".join(f"  {'  '.join(cells)}".rstrip() for cells in lines)
+
+
+def as_json(reports: "Sequence[Report]", rows: "Sequence[Row]", seed: int) -> dict[str, Any]:
+    times = {report._op: seconds for report, seconds in rows}
+    checks = [
+        {
+            "op": report._op,
+            "ok": report.ok,
+            "sides": {
+                side: vars(tally) | {"seconds": times.get(report._op, {}).get(side)}
+                for side, tally in report._tallies.items()
+            },
+            "mismatches": [_finding(one) for one in report.mismatches],
+            "known_faults": [_finding(one) for one in report.known_faults],
+            "notes": report._notes,
+        }
+        for report in reports
+    ]
+    return {"ok": all(report.ok for report in reports), "seed": seed, "checks": checks}
+
+
+def _finding(finding: "Mismatch") -> dict[str, Any]:
+    public = {name: _plain(value) for name, value in vars(finding).items() if name[0] != "_"}
+    dtype = None if finding.x is None else finding.x.dtype.name
+    return public | {"dtype": dtype, "text": str(finding)}
+
+
+def _plain(value: Any) -> Any:
+    import numpy as np
+
+    from nd4jops._check.report import Failure
+    from nd4jops._functions.result import IndexResult
+
+    if isinstance(value, IndexResult):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: _plain(one) for name, one in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(one) for one in value]
+    if isinstance(value, Failure):
+        return {"error": value.message}
+    if isinstance(value, np.ndarray | np.generic | float | complex):
+        return arrays.to_json(np.asarray(value))
+    return value if isinstance(value, int | str | None) else repr(value)

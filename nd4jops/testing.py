@@ -1,0 +1,32 @@
+"""Cross-checks as assertions, for your own test suite."""
+
+from typing import Any as _Any
+
+from nd4jops._check import crosscheck as _crosscheck
+from nd4jops._errors import names_errors as _names_errors
+
+__all__ = ["assert_matches_jvm"]
+
+
+@_names_errors
+def assert_matches_jvm(
+    op: _Any,
+    x: _Any = None,
+    y: _Any = None,
+    *,
+    axis: _Any = None,
+    against: _Any = "jvm",
+    seed: int = 0,
+) -> None:
+    """Raise `AssertionError`, with the report as its message, if `crosscheck` is not ok.
+
+    The arguments are those of `crosscheck`. For a port, pass the Java op from `load_op` as
+    `against`. ND4J's known faults do not fail it.
+
+    >>> import nd4jops
+    >>> assert_matches_jvm(nd4jops.cumsum, [[1.0, 2.0], [3.0, 4.0]], axis=0)
+    """
+    __tracebackhide__ = True
+    report = _crosscheck(op, x, y, axis=axis, against=against, seed=seed)
+    if not report.ok:
+        raise AssertionError(str(report))
