@@ -13,7 +13,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions.arguments import Axis, broadcast, flag, normalise_axes, skips_nan
 from nd4jops._rules.ops import Monoid
 
-_KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def cumulate(
@@ -91,7 +91,7 @@ def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DTy
     if out is not None and _dtypes.native(out.dtype) != _dtypes.native(result):
         raise InvalidTypeError(f"dtype is {result}, but out is {out.dtype}. Pass only one of them.")
     kind = _dtypes.kind(result)
-    if _KIND_RANKS[kind] < _KIND_RANKS[_dtypes.kind(given)] or (needs_real_floats and kind != "f"):
+    if KIND_RANKS[kind] < KIND_RANKS[_dtypes.kind(given)] or (needs_real_floats and kind != "f"):
         raise InvalidTypeError(
             f"a result of type {result} cannot hold the {op.name} of {given} elements. "
             "Ask for a type of the right kind, and convert the result afterwards."

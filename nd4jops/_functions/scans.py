@@ -20,7 +20,7 @@ from nd4jops._functions.arguments import (
     normalise_axes,
     with_rules,
 )
-from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.cumulation import KIND_RANKS, cumulate
 from nd4jops._functions.result import IndexResult
 
 
@@ -265,8 +265,7 @@ def recur(
 def _promote(dtype: DType, other: DType, other_is_python_number: bool) -> DType:
     """NumPy's promotion, where a Python number sets the kind but not the width, with bfloat16."""
     if other_is_python_number:
-        rank = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
-        if rank[other.kind] <= rank[_dtypes.kind(dtype)]:
+        if KIND_RANKS[other.kind] <= KIND_RANKS[_dtypes.kind(dtype)]:
             return dtype
         other = np.dtype(np.complex64) if _dtypes.kind(dtype) == "f" else other
     if dtype == other:

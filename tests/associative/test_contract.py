@@ -176,9 +176,9 @@ def test_the_type_is_kept():
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-@pytest.mark.parametrize("length", [2**18, 2**18 - 1])
-def test_memory_stays_within_three_times_the_input_result_included(length, reverse):
-    x = np.ones(length)
+@pytest.mark.parametrize("shape", [2**18, 2**18 - 1, (200, 5000)])
+def test_memory_stays_within_three_times_the_input_result_included(shape, reverse):
+    x = np.ones(shape)
     for fn, elems, size in ((add, x, x.nbytes), (compose, (x, x.copy()), 2 * x.nbytes)):
         tracemalloc.start()
         scan_associative(fn, elems, reverse=reverse, validate_args=True)

@@ -8,6 +8,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, Cumulation, Split
 from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
+from nd4jops._functions.cumulation import KIND_RANKS
 
 # What each function does to booleans, integers, floats and complex numbers. None leaves that kind
 # to the general path, which also gives NumPy's error where the function refuses it.
@@ -28,7 +29,6 @@ _MEANINGS: tuple[tuple[tuple[Any, ...], tuple[Any, ...]], ...] = (
     ((operator.matmul, np.matmul), (None, "matmul", "matmul", "matmul")),
 )
 _BY_FUNCTION = {id(fn): meanings for functions, meanings in _MEANINGS for fn in functions}
-_COLUMNS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 # Beyond this size BLAS wins, even doing twice the products.
 _LARGEST_MATRIX = 8
@@ -41,7 +41,7 @@ def scan_known(
     dtype = _dtypes.native(engine.dtype_of(x))
     if id(fn) not in _BY_FUNCTION or dtype.kind == "O" or _dtypes.is_extended(dtype):
         return None
-    meaning = _BY_FUNCTION[id(fn)][_COLUMNS[_dtypes.kind(dtype)]]
+    meaning = _BY_FUNCTION[id(fn)][KIND_RANKS[_dtypes.kind(dtype)]]
     if meaning in (SUM, PRODUCT, LOG_SUM_EXP):
         return engine.cumulate(
             Cumulation(op=meaning, x=x, axes=(axis,), dtype=dtype, reverse=reverse, split=split)

@@ -12,8 +12,7 @@ from nd4jops._backends.base import Backend
 from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions.associative.structure import Path, Rebuild, flatten, leaf_name
-
-_KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3, "O": 4}
+from nd4jops._functions.cumulation import KIND_RANKS
 
 
 def adopt_leaf(engine: Backend, leaf: Any, name: str) -> Any:
@@ -102,4 +101,4 @@ def _protected(leaf: Any) -> Any:
 
 
 def _rank(dtype: DType) -> int:
-    return _KIND_RANKS[_dtypes.kind(dtype)]
+    return len(KIND_RANKS) if dtype.kind == "O" else KIND_RANKS[_dtypes.kind(dtype)]

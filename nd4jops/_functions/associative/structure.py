@@ -23,7 +23,8 @@ class _Field(str):
 def flatten(tree: Any) -> tuple[dict[Path, Any], Rebuild]:
     """The leaves by path. Tuples, lists and named tuples give the same paths, as in TFP and JAX."""
     paths, items, spec = optree.tree_flatten_with_path(tree, namespace=NAMESPACE)
-    leaves, rebuilds = {}, []
+    leaves: dict[Path, Any] = {}
+    rebuilds = []
     for path, item in zip(paths, items, strict=True):
         inner, rebuild = _flatten_foreign(item)
         leaves |= {(*path, *rest): leaf for rest, leaf in inner.items()}
@@ -33,6 +34,7 @@ def flatten(tree: Any) -> tuple[dict[Path, Any], Rebuild]:
 
 def _flatten_foreign(item: Any) -> tuple[dict[Path, Any], Rebuild]:
     """Open what optree takes for a leaf: a class registered with JAX, or any dataclass."""
+    leaves: dict[Path, Any]
     if (jax := sys.modules.get("jax")) and not jax.tree_util.all_leaves([item]):
         keyed, spec = jax.tree_util.tree_flatten_with_path(item)
         leaves = {

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -14,7 +13,7 @@ from nd4jops._errors import InvalidValueError
 from nd4jops._functions.associative.operation import Operation
 from nd4jops._functions.associative.structure import leaf_name
 
-_MOST_SAMPLES = 256
+_MOST_SAMPLES, _CHEAP_NUMBERS = 256, 1 << 14
 
 
 def require_associative(
@@ -24,7 +23,10 @@ def require_associative(
     length = leaves[0].shape[axes[0]]
     if length < 3:
         return
-    step = math.ceil((length - 2) / _MOST_SAMPLES) | 1  # Odd, so as not to miss alternating data.
+    # A sample takes some forty times its size in memory, so large elements get few.
+    element_size = max(sum(math.prod(leaf.shape) for leaf in leaves) // length, 1)
+    samples = min(max(_CHEAP_NUMBERS // element_size, length // 64, 1), _MOST_SAMPLES)
+    step = math.ceil((length - 2) / samples) | 1  # Odd, so as not to miss alternating data.
     a, b, c = (take(leaves, axes, first, length - 2 + first, step) for first in range(3))
     if reverse:
         a, c = c, a
@@ -58,7 +60,7 @@ def _differ(left: Array, right: Array, operands: list[Array]) -> Array:
     """Floats may differ in half their digits, at the scale of any number in that element."""
     if _dtypes.kind(left.dtype) not in "fc":
         return np.asarray(left != right)
-    tolerance = math.sqrt(ml_dtypes.finfo(left.dtype).eps)
+    tolerance = math.sqrt(2**-7 if left.dtype == _dtypes.BFLOAT16 else np.finfo(left.dtype).eps)
     wide = np.stack([left, right, *operands]).astype(_dtypes.accumulator(left.dtype))
     with np.errstate(all="ignore"):
         sizes = np.where(np.isfinite(wide), np.abs(wide), 0)
