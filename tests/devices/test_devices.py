@@ -153,10 +153,11 @@ def test_other_libraries_faults(library):
 )
 def test_a_sum_never_decreases_and_is_flat_over_zeros(library, has_resets):
     rng = np.random.default_rng(0)
-    x = rng.random((20, 200)) ** 9 * (rng.random((20, 200)) < 0.6)
-    resets = np.arange(200) == 77 if has_resets else None
+    shape = (100, 32 if has_resets else 2000)
+    x = rng.random(shape) ** 9 * (rng.random(shape) < 0.6)
+    resets = np.arange(32) == 7 if has_resets else None
     sums = to_numpy(nd4jops.cumsum(on(library, x), 1, resets=resets))
-    steps, added = np.delete(np.diff(sums), 76, 1), np.delete(x[:, 1:], 76, 1)
+    steps, added = np.delete(np.diff(sums), 6, 1), np.delete(x[:, 1:], 6, 1)
     assert (steps >= 0).all()
     assert (steps[added == 0] == 0).all()
     np.testing.assert_allclose(sums, nd4jops.cumsum(x, 1, resets=resets), rtol=1e-5, atol=1e-30)

@@ -31,7 +31,7 @@ class Device(Backend):
         self.library, self.name = library, library.name
 
     def adopt(self, data: Any, name: str) -> Any:
-        if library_of(type(data)) != self.name:
+        if library_of(data.__class__) != self.name:
             return self.library.from_numpy(to_numpy(data, name), name)
         self.library.check(data, name)
         return data

@@ -5,6 +5,7 @@ Integer comparisons are exact on every device, whatever it does with NaN, -0.0 a
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from nd4jops._dtypes import DType
 from nd4jops._rules.conditions import Combination, Comparison, Condition
 from nd4jops._rules.ops import Extremum, Match
 
-_RELATIONS = {
+_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "equals": operator.eq,
     "notequals": operator.ne,
     "lessthan": operator.lt,

@@ -17,8 +17,9 @@ from nd4jops._errors import InvalidTypeError
 class Library:
     """A library that is spelled like NumPy, as CuPy is. Scans here run along the last axis."""
 
-    #: Whether its own argmax and argmin follow our default rules on every float.
-    ranks_floats = True
+    #: Whether its own argmax and argmin are known to follow our default rules on every float.
+    #: JAX's do not: XLA compares subnormal numbers as zero.
+    ranks_floats = False
 
     def __init__(self, name: str, namespace: str) -> None:
         self.name = name
@@ -29,7 +30,8 @@ class Library:
         return dtype
 
     def dtype_of(self, array: Any) -> DType:
-        return np.dtype(array.dtype)
+        dtype: DType = array.dtype
+        return dtype
 
     def check(self, array: Any, name: str) -> None:
         _dtypes.require_numeric(self.dtype_of(array), name)
@@ -75,6 +77,8 @@ class Library:
 
 
 class Torch(Library):
+    ranks_floats = True
+
     def __init__(self) -> None:
         super().__init__("torch", "array_api_compat.torch")
         self.torch: Any = importlib.import_module("torch")
@@ -141,9 +145,6 @@ class Torch(Library):
 
 
 class Jax(Library):
-    # XLA compares subnormal numbers as zero.
-    ranks_floats = False
-
     def __init__(self) -> None:
         super().__init__("jax", "jax.numpy")
         self.jax: Any = importlib.import_module("jax")
