@@ -176,7 +176,12 @@ def test_scan_associative_keeps_the_chunks_of_a_known_sum():
     assert_lazy_and_same(actual, np.cumsum(x, 0, dtype=np.int8))
 
 
-@given(st.data(), st.sampled_from([(5000,), (700, 13), (40, 3, 20)]), st.booleans(), st.booleans())
+@given(
+    st.data(),
+    st.sampled_from([(5000,), (150_000,), (700, 13), (40, 3, 20)]),
+    st.booleans(),
+    st.booleans(),
+)
 def test_a_sum_never_decreases_and_is_flat_over_zeros(data, shape, reverse, in_f_order):
     rng = np.random.default_rng(data.draw(st.integers(0, 999)))
     x = rng.random(shape) ** 20 * (rng.random(shape) < 0.6)
@@ -187,6 +192,14 @@ def test_a_sum_never_decreases_and_is_flat_over_zeros(data, shape, reverse, in_f
     assert (steps >= 0).all()
     assert (steps[x[1:] == 0] == 0).all()
     np.testing.assert_allclose(sums, np.cumsum(x, 0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_chunks_long_enough_for_the_direct_kernels(dtype):
+    x = np.random.default_rng(0).uniform(0.999, 1.001, 120_001).astype(dtype)
+    for call in (nd4jops.cumsum, nd4jops.cumprod, lambda x: nd4jops.linear_recurrence(x / 2, x)):
+        actual = call(da.from_array(x, 40_001)).compute()
+        np.testing.assert_allclose(actual, call(x), rtol=2e-7 if dtype == "f4" else 1e-12)
 
 
 def test_an_output_is_the_carry_plus_the_chunks_own_scan_rounded_once():

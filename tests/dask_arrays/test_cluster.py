@@ -1,0 +1,147 @@
+"""A real cluster of worker processes on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from dask.core import get_deps
+from distributed import Client, Event, LocalCluster
+
+import nd4jops
+from tests.dask_arrays.ops import NaiveMax, fill_forward
+from tests.strategies import assert_same
+
+SCRIPT = """
+import sys
+import dask.array as da, numpy as np
+from distributed import Client
+import nd4jops
+
+class ClosestTo(nd4jops.BaseIndexAccumulation):
+    def __init__(self, target):
+        self.target = target
+    def op(self, x):
+        return abs(x - self.target)
+    def update(self, accum, accumIdx, x, idx):
+        return idx if accumIdx < 0 or self.op(x) < accum else accumIdx
+
+assert ClosestTo.__module__ == "__main__"
+with Client(sys.argv[1]):
+    x = da.from_array(np.arange(100.0) % 40, 7)
+    print([int(nd4jops.index_reduce(ClosestTo(t), x).index.compute()) for t in (30.2, 7.9)])
+"""
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=2,
+            host="127.0.0.1",
+            memory_limit=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def sample():
+    x = np.random.default_rng(0).integers(0, 9, (400, 6)).astype(float)
+    x[100:120] = x[:, 5] = np.nan
+    return x
+
+
+def builtins(x):
+    return [
+        nd4jops.argmax(x, 0, nan="skip"),
+        *nd4jops.argminmax(x, ties="last"),
+        nd4jops.last_index(x, nd4jops.Conditions.equals(8), 0),
+        *nd4jops.cummax(x, 0, nan="skip"),
+        nd4jops.cumsum(x, 0, nan="skip"),
+        nd4jops.linear_recurrence(-1, x, reverse=True),
+    ]
+
+
+def test_workers_give_the_single_machine_answers(client):
+    def calls(x):
+        return [
+            *builtins(x),
+            *nd4jops.index_reduce(NaiveMax(), x, axis=0),
+            nd4jops.scan(fill_forward, x),
+            *nd4jops.scan_associative(lambda a, b: (a[0] + b[0], b[1]), (x, x)),
+        ]
+
+    results = client.compute(calls(da.from_array(sample(), (20, 4))), sync=True)
+    for actual, expected in zip(results, calls(sample()), strict=True):
+        assert_same(actual, expected)
+
+
+def test_an_op_defined_in_main(client, tmp_path):
+    script = tmp_path / "closest.py"
+    script.write_text(SCRIPT)
+    command = [sys.executable, script, client.scheduler.address]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout.strip() == "[30, 8]", done.stderr
+
+
+def test_an_error_on_a_worker_reaches_the_caller(client):
+    lazy = nd4jops.scan_associative(lambda a, b: a[:1], da.ones(8, chunks=4))
+    with pytest.raises(nd4jops.Nd4jOpsError, match=r"returned shape \(1,\) for elems"):
+        client.compute(lazy, sync=True)
+
+
+def test_a_worker_killed_midway(client):
+    gate = Event("gate", client)
+
+    def held_back(block, block_id):
+        if block_id[0] == 12:
+            Event("gate").wait()
+        return block
+
+    x = da.from_array(sample(), (20, 6)).map_blocks(held_back, meta=np.empty((0, 0)))
+    futures = client.compute(builtins(x))
+
+    def holders_of_carries():
+        held = client.has_what().items()
+        return [worker for worker, keys in held if any("cumsum" in str(key) for key in keys)]
+
+    deadline = time.monotonic() + 120
+    while not (holders := holders_of_carries()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert not any(future.done() for future in futures)
+    os.kill(client.run(os.getpid, workers=holders[:1])[holders[0]], signal.SIGKILL)
+    gate.set()
+    for actual, expected in zip(client.gather(futures), builtins(sample()), strict=True):
+        assert_same(actual, expected)
+
+
+def depth(graph):
+    dependencies, _ = get_deps(graph)
+    depths = {}
+    for key in dask.core.toposort(graph):
+        depths[key] = 1 + max((depths[other] for other in dependencies[key]), default=0)
+    return max(depths.values())
+
+
+def test_no_task_needs_two_chunks_and_merges_form_a_tree():
+    x = da.ones(4096, chunks=4, dtype=np.float32)
+    for result, most in (
+        (nd4jops.argmax(x), 6),
+        (nd4jops.cumsum(x), 2 * 1024 // 16 + 4),
+        (nd4jops.index_reduce(NaiveMax(), x).index, 1024 + 4),
+    ):
+        graph = dict(result.__dask_graph__())
+        assert (
+            max(sum(key[0] == x.name for key in keys) for keys in get_deps(graph)[0].values()) == 1
+        )
+        assert depth(graph) <= most
