@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 import nd4jops
-from nd4jops._cli import check, console, convert, doctor, info, jvm, pipeline, run
+from nd4jops._cli import check, console, convert, doctor, info, jvm, pipeline, port, run
 
 
 class _PlainErrors(TyperGroup):
@@ -54,6 +54,7 @@ def _options(
 
 
 app.command("check")(check.command)
+app.command("port")(port.command)
 app.command("run")(run.command)
 app.command("convert")(convert.command)
 app.command("info")(info.command)

@@ -93,7 +93,7 @@ def test_recorded_calls(ports, name, version):
 
 
 @pytest.mark.parametrize(("name", "version"), OPS)
-def test_agrees_with_the_java(ports, name, version):
+def test_agrees_with_the_java(ports, name, version, short_crosschecks):
     port, arguments = ports[name, version], ARGUMENTS.get(name, [])
     op = port.load()(**{p.name: a for p, a in zip(port.parameters, arguments, strict=True)})
     if version is None:

@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+
+@pytest.fixture
+def short_crosschecks(monkeypatch):
+    """Fewer drawn arrays. The table of hard values, in calls and in runs, stays whole."""
+    if "ND4JOPS_TEST_EXAMPLES" not in os.environ:
+        monkeypatch.setattr("nd4jops._check.ops._SHORT_INPUTS", 6)
+        monkeypatch.setattr("nd4jops._check.ops._ARRAY_INPUTS", 6)
