@@ -64,8 +64,8 @@ class Steps:
 
     #: direct(steps, names, is_contiguous) adapts the steps to these element types, or gives None.
     #: There `direct_along` and `direct_summarise` work on the arrays where they lie: in place of
-    #: `planes` and `pitch` they get the operands' addresses and strides. They return how many
-    #: elements they took, and `along` and `summarise` get the rest of the block.
+    #: `planes`, `pitch` and `position` they get the operands' addresses and strides, and the
+    #: block's summary or 0. They return how many elements they took, and `along` gets the rest.
     direct: Callable[["Steps", tuple[str, ...], bool], "Steps | None"] | None = None
     direct_along: Address = 0
     direct_summarise: Address = 0

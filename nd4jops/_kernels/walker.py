@@ -67,8 +67,9 @@ def _next_reset(flags: int, start: int, count: int) -> int:
 
 @routine
 def _take_block(
-    job: Any, scratch: int, planes: int, state: int, lane: int, position: int, count: int, mode: int
-) -> int:
+    job: Any, scratch: int, planes: int, state: int, summary: int,
+    lane: int, position: int, count: int, mode: int,
+) -> int:  # fmt: skip
     """Take one block into a state or summary. Returns a failure, or else whether it had a reset."""
     stay_small()
     pitch, lag, size = job.pitch, job.reset_lag, job.state_size
@@ -78,7 +79,7 @@ def _take_block(
         run = min(find_position(job.plan, position, scratch, found), count)
         for k in range(job.inputs + job.outputs):
             words(found)[k] += lane * words(lane_strides)[k]
-        done = call(direct, (state, found, run_strides, run, position, job.params))
+        done = call(direct, (state, found, run_strides, run, summary, job.params))
         position, count = position + done, count - done
         if count == 0:
             return 0
@@ -128,12 +129,20 @@ def _move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outw
         words(state)[w] = words(planes)[0]
 
 
+@inline
+def _summary(job: Any, summaries: int, offset: int, lane: int, lanes: int) -> int:
+    return summaries + 8 * (job.summary_size + 1) * (offset // job.span * lanes + lane)
+
+
 def along() -> Callable[..., int]:
-    """Run groups over a range of positions, lane by lane. Past position 0, `states` carry on."""
+    """Run groups over a range of positions, lane by lane.
+
+    Past position 0, `states` carry on. `summaries` are those that `relay` made of the range, or 0.
+    """
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = _walk_at(job_address)
@@ -147,7 +156,10 @@ def along() -> Callable[..., int]:
                     state = states + 8 * lane * job.state_size
                     if position == 0:
                         _move_state(job, scratch, planes, state, lane, False)
-                    status = _take_block(job, scratch, planes, state, lane, position, count, mode)
+                    known = summaries and _summary(job, summaries, position - start, lane, lanes)
+                    status = _take_block(
+                        job, scratch, planes, state, known, lane, position, count, mode
+                    )
                     if status < 0:
                         return status
                     if job.final and position + count == job.length:
@@ -180,7 +192,7 @@ def relay() -> Callable[..., int]:
             count = min(block - position % block, stop - position)
             is_first = (position - start) % span == 0
             for lane in range(lanes):
-                summary = summaries + 8 * (mark + 1) * ((position - start) // span * lanes + lane)
+                summary = _summary(job, summaries, position - start, lane, lanes)
                 state = states + 8 * lane * size if states else summary
                 if not states:
                     if is_first:
@@ -196,7 +208,7 @@ def relay() -> Callable[..., int]:
                         return words(summary)[mark]
                     if words(summary)[mark]:
                         continue
-                status = _take_block(job, scratch, planes, state, lane, position, count, mode)
+                status = _take_block(job, scratch, planes, state, 0, lane, position, count, mode)
                 if status < 0:
                     return status
                 if not states:
@@ -236,7 +248,7 @@ def across() -> Callable[..., int]:
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = _walk_at(job_address)

@@ -94,47 +94,48 @@ class _Run:
         )
 
     def whole_slices(self, batch: int) -> None:
-        _memory, common = self._workspace()
-        states, positions = common[-1] + self.job.states_offset, self.job.schedule.positions
-        for piece in range(len(positions)):
+        job, (_memory, common) = self.job, self._workspace()
+        states, groups = common[-1] + job.states_offset, job.schedule.groups[batch]
+        for piece in range(len(job.schedule.positions)):
             self.team.stop_if_asked()
-            _check(
-                self.job.walk(*common, states, *self.job.schedule.groups[batch], *positions[piece])
-            )
+            _check(job.walk(*common, states, 0, *groups, *job.schedule.positions[piece]))
 
     def relay(self) -> None:
         """Each piece is summarised, takes the carry from its left, and passes the next one on.
 
         Only then is it scanned, while it is still in the cache, so memory is read once.
         """
-        positions = self.job.schedule.positions
-        relay, team = kernel("walker.relay").call, Relay(self.job.threads)
-        carry = np.empty(self.job.state_words, np.int64)
+        job, positions = self.job, self.job.schedule.positions
+        relay, team = kernel("walker.relay").call, Relay(job.threads)
+        carry = np.empty(job.state_words, np.int64)
 
         def run_piece(number: int) -> None:
             group, piece = divmod(number, len(positions))
-            start, stop = positions[piece]
-            _memory, common = self._workspace()
-            summaries = np.empty(self.job.summary_words, np.int64)
+            (start, stop), (_memory, common) = positions[piece], self._workspace()
+            summaries, is_last = np.empty(job.summary_words, np.int64), stop == positions.total
             work = (address_of(summaries), group, start, stop)
-            # A reduction's first piece needs no summary, and a scan's last passes nothing on.
-            ends_scan = stop == positions.total and not self.job.final
-            is_summarised = piece > 0 if self.job.final else not ends_scan
-            # A summary starts from a state that the serial loop never has, so its failure proves
+
+            def walk(states: Array, known: int, start: int) -> None:
+                _check(job.walk(*common, address_of(states), known, group, group + 1, start, stop))
+
+            # A reduction's first piece needs no summary, and a scan's last passes nothing on. A
+            # summary starts from a state that the plain loop never has, so its failure proves
             # nothing: the piece is then run from its carry.
-            is_summarised = is_summarised and relay(*common, 0, *work) >= 0
+            wants_summary = piece > 0 if job.final else not is_last
+            has_summary = wants_summary and relay(*common, 0, *work) >= 0
+            runs_later = not job.final and (has_summary or is_last)
             with team.turn(number):
                 states = carry.copy()
-                if is_summarised:
+                if has_summary:
                     _check(relay(*common, address_of(carry), *work))
-                elif not ends_scan:
-                    _check(self.job.walk(*common, address_of(carry), group, group + 1, start, stop))
-                if self.job.final and is_summarised and stop == positions.total:
-                    self.job.walk(*common, address_of(carry), group, group + 1, stop, stop)
-            if ends_scan or (is_summarised and not self.job.final):
-                _check(self.job.walk(*common, address_of(states), group, group + 1, start, stop))
+                    if job.final and is_last:
+                        walk(carry, 0, stop)  # It only stores the result.
+                elif not runs_later:
+                    walk(carry, 0, start)
+            if runs_later:
+                walk(states, address_of(summaries) if has_summary else 0, start)
 
-        team.run(run_piece, len(self.job.schedule.groups) * len(positions))
+        team.run(run_piece, len(job.schedule.groups) * len(positions))
 
 
 def _check(status: int) -> None:
