@@ -69,13 +69,16 @@ def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Ite
             yield label, duration(seconds), "under 100 µs", seconds < 100e-6
     array, copy = child.to_java(x), typical_time(x.copy, 5)
     assert np.array_equal(child.to_numpy(array), x)
+    assert child.exec_op("size", x)[0] == x.size
+    # An op's input goes into memory that is reused, but to_java needs new pages, which cost more.
     for name, call in (
-        ("to_java", lambda: child.to_java(x)),
-        ("to_numpy", lambda: child.to_numpy(array)),
+        ("An op's input", lambda: child.exec_op("size", x)),
+        ("`to_java`", lambda: child.to_java(x)),
+        ("`to_numpy`", lambda: child.to_numpy(array)),
     ):
         seconds = typical_time(call, 5)
         measured = f"{duration(seconds)}, {seconds / copy:.2f} of `x.copy()`"
-        yield f"`{name}` by Py4J, {x.nbytes >> 20} MiB", measured, "within 3", seconds <= 3 * copy
+        yield f"{name} by Py4J, {x.nbytes >> 20} MiB", measured, "within 3", seconds <= 3 * copy
 
 
 def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
