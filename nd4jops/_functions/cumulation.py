@@ -85,7 +85,7 @@ def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DTy
         return _dtypes.FLOAT64 if needs_real_floats and is_exact else _dtypes.widened(given)
     try:
         result = np.dtype(out.dtype if dtype is None and out is not None else dtype)
-    except TypeError as error:
+    except (TypeError, ValueError, SyntaxError) as error:
         raise InvalidTypeError(f"dtype is {dtype!r}. Pass a NumPy type.") from error
     _dtypes.require_numeric(result, "the result")
     if out is not None and _dtypes.native(out.dtype) != _dtypes.native(result):
@@ -104,9 +104,19 @@ def _check_out(engine: Backend, out: Any) -> None:
         engine.refuse("a scan with out=", "Use the array that it returns.")
     if not isinstance(out, np.ndarray):
         raise InvalidTypeError(f"out is a {type(out).__name__}. Pass a NumPy array.")
-    repeats = any(stride == 0 and n > 1 for stride, n in zip(out.strides, out.shape, strict=True))
-    if not out.flags.writeable or (repeats and out.size):
-        raise InvalidValueError("out is read-only or broadcast. Pass a writable array, or None.")
+    if not out.flags.writeable or _may_overlap_itself(out):
+        raise InvalidValueError(
+            "out is read-only, or its elements may share memory. Pass an ordinary writable array."
+        )
+
+
+def _may_overlap_itself(array: Array) -> bool:
+    span = array.itemsize
+    for step, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and step < span and array.size:
+            return True
+        span += step * (extent - 1)
+    return False
 
 
 def _into(

@@ -245,6 +245,8 @@ def recur(
     for given, name in ((a, "a"), (initial, "initial")):
         operands.append(engine.adopt(given, name))
         is_number = type(given) in (bool, int, float, complex)
+        if is_number and dtype.kind == "u" and given.real < 0:
+            is_number = False  # An unsigned result could not hold it.
         dtype = _promote(dtype, engine.dtype_of(operands[-1]), is_number)
     shape = tuple(x.shape)
     axes = normalise_axes(axis, len(shape))

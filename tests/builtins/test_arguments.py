@@ -113,6 +113,10 @@ def test_a_python_factor_sets_the_kind_of_a_recurrence_but_not_its_width(a, x, e
     assert_same(nd4jops.linear_recurrence(a, np.ones(2, x)), np.array([1, 1 + a], expected))
 
 
+def test_a_negative_factor_makes_an_unsigned_recurrence_signed():
+    assert_same(nd4jops.linear_recurrence(-1, np.array([3, 1], "u1")), np.array([3, -2]))
+
+
 def test_a_tuple_of_axes_is_one_scan_and_resets_hold_in_both_directions():
     assert nd4jops.cumsum([[1, 2], [3, 4]], (1, 0)).tolist() == [[1, 3], [6, 10]]
     resets = [False, False, True, False]
@@ -150,6 +154,7 @@ def test_out_may_have_any_layout(data):
 
 
 MASKED = np.ma.masked_array([1, 9], [False, True])
+WINDOWS = np.lib.stride_tricks.sliding_window_view(np.zeros(4), 3, writeable=True)
 AxisError = np.exceptions.AxisError
 
 
@@ -179,6 +184,8 @@ AxisError = np.exceptions.AxisError
         ("cumsum", (X,), {"reverse": "no"}, TypeError, "True or False"),
         ("cumsum", (X,), {"dtype": int}, TypeError, "cannot hold"),
         ("cumsum", (X,), {"dtype": "wide"}, TypeError, "NumPy type"),
+        ("cumsum", (X,), {"dtype": "f8,,"}, TypeError, "NumPy type"),
+        ("cumsum", (X, 0), {"out": WINDOWS}, ValueError, "share memory"),
         ("logcumsumexp", ([1j],), {}, TypeError, "only real"),
         ("cumsum", (X,), {"resets": [0, 1, 0]}, TypeError, "booleans"),
         ("cumsum", (X,), {"resets": [True, False]}, ValueError, "does not broadcast"),

@@ -1,6 +1,8 @@
 """Threads, forks, signals, and a kernel cache that is cold, damaged or cannot be written."""
 
 import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -108,6 +110,26 @@ def test_a_failing_task_stops_the_others(team):
     with pytest.raises(KeyboardInterrupt):
         run.run(task, 10**12)
     assert 4 in started
+
+
+def test_a_run_waits_for_work_that_was_queued_by_a_failed_submit(monkeypatch):
+    submit, done, second_started = ThreadPoolExecutor.submit, [], threading.Event()
+
+    def queue_then_fail(pool, *arguments):
+        submit(pool, *arguments)
+        raise RuntimeError("can't start new thread")
+
+    def task(number):
+        if threading.current_thread() is threading.main_thread():
+            second_started.wait(10)
+        else:
+            second_started.set()
+            time.sleep(0.2)
+        done.append(number)
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", queue_then_fail)
+    Team(2).run(task, 2)
+    assert sorted(done) == [0, 1]
 
 
 def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch):

@@ -80,12 +80,22 @@ class Team:
                 self._stopped = True
                 raise
 
-        helpers: list[Future[None]] = []
+        def assist(helper: Future[None]) -> None:
+            if helper.set_running_or_notify_cancel():
+                try:
+                    work()
+                except BaseException as error:
+                    helper.set_exception(error)
+                else:
+                    helper.set_result(None)
+
+        # Our own futures, since a `submit` that fails may have queued its work all the same.
+        helpers: list[Future[None]] = [Future() for _ in range(min(self._threads, count) - 1)]
         try:
             pool = _pool(self._threads - 1, _affinity())
             with contextlib.suppress(RuntimeError):  # Python is exiting, or out of threads.
-                for _ in range(min(self._threads, count) - 1):
-                    helpers.append(pool.submit(work))
+                for helper in helpers:
+                    pool.submit(assist, helper)
             work()
             for helper in helpers:
                 if not helper.cancel():
