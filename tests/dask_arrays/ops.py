@@ -16,6 +16,13 @@ class NaiveMax(BaseIndexAccumulation):
         return idx if accumIdx < 0 or x > accum else accumIdx
 
 
+class JavaMax(BaseIndexAccumulation):
+    """Lawful except on NaN, which wins and then loses to whatever follows it."""
+
+    def update(self, accum, accumIdx, x, idx):
+        return accumIdx if accumIdx >= 0 and accum >= x else idx
+
+
 class Above(BaseIndexAccumulation):
     """Not associative."""
 

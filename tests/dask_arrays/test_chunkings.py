@@ -13,7 +13,15 @@ import nd4jops
 from nd4jops import Conditions
 from nd4jops._backends.dask import graphs
 from tests import strategies
-from tests.dask_arrays.ops import Above, LargestGap, NaiveMax, fill_forward, floored_sum, multiply
+from tests.dask_arrays.ops import (
+    Above,
+    JavaMax,
+    LargestGap,
+    NaiveMax,
+    fill_forward,
+    floored_sum,
+    multiply,
+)
 from tests.recordings import FAULTS, fault_array, numbers
 from tests.strategies import assert_same
 
@@ -22,6 +30,9 @@ RULES = st.fixed_dictionaries(
     {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
 )
 SHAPES = st.lists(st.integers(1, 7), max_size=3).map(tuple) | st.sampled_from([(40,), (9, 14)])
+# From 2**15 elements, kernels work on a chunk where it lies.
+LONG_CHUNKS = (2**15 + 1, 40_003, 7, 2**15 + 1029)
+LONG = sum(LONG_CHUNKS)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -93,6 +104,24 @@ def test_users_ops(data, op, reverse):
     for function, extra in ((nd4jops.index_reduce, {}), (nd4jops.index_scan, {"reverse": reverse})):
         expected = function(op, x, y, axis=axis, backend="reference", **extra)
         assert_lazy_and_same(function(op, lazy, lazy_y, axis=axis, **extra), expected)
+
+
+@pytest.mark.parametrize("op", [NaiveMax(), JavaMax()])
+@pytest.mark.parametrize("place", [None, 0, 1, 9, 10, 15, 21])
+def test_a_users_reduction_reads_chunks_again_only_from_the_first_nan(op, place):
+    x, reads = np.arange(22.0) * 5 % 13, []
+    if place is not None:
+        x[place] = np.nan
+
+    def read(block_id):
+        reads.append(block_id[0])
+        return x.reshape(11, 2)[block_id[0]]
+
+    lazy = da.map_blocks(read, chunks=((2,) * 11,), meta=x[:0], name=f"read-{place}")
+    actual = nd4jops.index_reduce(op, lazy)
+    assert not reads
+    assert_lazy_and_same(actual, nd4jops.index_reduce(op, x, backend="reference"))
+    assert sorted(reads) == sorted([*range(11), *range(11 if place is None else place // 2, 11)])
 
 
 def draw_scan_options(data, shape):
@@ -200,6 +229,42 @@ def test_chunks_long_enough_for_the_direct_kernels(dtype):
     for call in (nd4jops.cumsum, nd4jops.cumprod, lambda x: nd4jops.linear_recurrence(x / 2, x)):
         actual = call(da.from_array(x, 40_001)).compute()
         np.testing.assert_allclose(actual, call(x), rtol=2e-7 if dtype == "f4" else 1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_sums_over_long_chunks_never_decrease(dtype, step):
+    rng = np.random.default_rng(1)
+    x = (rng.random(LONG) ** 20 * (rng.random(LONG) < 0.6)).astype(dtype)
+    x[LONG_CHUNKS[0] - 9 : LONG_CHUNKS[0] + 9] = 0
+    sums = nd4jops.cumsum(da.from_array(x, (LONG_CHUNKS,)), reverse=step < 0).compute()[::step]
+    x, rises = x[::step], np.diff(sums)
+    assert (rises >= 0).all()
+    assert (rises[x[1:] == 0] == 0).all()
+    np.testing.assert_allclose(sums, np.cumsum(x, dtype="f8"), 1e-7 if dtype == "f4" else 1e-12)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_complex_products_over_long_chunks(step):
+    x = np.random.default_rng(2).choice([1, 1j, -1, -1j], LONG)
+    x[::5000] = 1 + 1j
+    actual = nd4jops.cumprod(da.from_array(x, (LONG_CHUNKS,)), reverse=step < 0).compute()
+    np.testing.assert_array_equal(actual[::step], np.cumprod(x[::step]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_recurrences_over_long_chunks(dtype, step):
+    rng = np.random.default_rng(3)
+    # Factors of size 1 forget nothing, so a wrong carry shows in every later element.
+    a = rng.choice([1, -1, 1j] if dtype == "c16" else [1, -1], LONG).astype(dtype)
+    x = rng.integers(-3, 4, LONG).astype(dtype)
+    h, expected = 5, []
+    for factor, term in zip(a[::step].tolist(), x[::step].tolist(), strict=True):
+        expected.append(h := factor * h + term)
+    lazy = da.from_array(x, (LONG_CHUNKS,))
+    actual = nd4jops.linear_recurrence(a, lazy, initial=5, reverse=step < 0).compute()
+    np.testing.assert_array_equal(actual[::step], expected)
 
 
 def test_an_output_is_the_carry_plus_the_chunks_own_scan_rounded_once():

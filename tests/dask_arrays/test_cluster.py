@@ -14,7 +14,7 @@ from dask.core import get_deps
 from distributed import Client, Event, LocalCluster
 
 import nd4jops
-from tests.dask_arrays.ops import NaiveMax, fill_forward
+from tests.dask_arrays.ops import Above, NaiveMax, fill_forward
 from tests.strategies import assert_same
 
 SCRIPT = """
@@ -33,7 +33,7 @@ class ClosestTo(nd4jops.BaseIndexAccumulation):
 
 assert ClosestTo.__module__ == "__main__"
 with Client(sys.argv[1]):
-    x = da.from_array(np.arange(100.0) % 40, 7)
+    x = da.from_array(np.append(np.arange(100.0) % 40, np.nan), 7)
     print([int(nd4jops.index_reduce(ClosestTo(t), x).index.compute()) for t in (30.2, 7.9)])
 """
 
@@ -83,6 +83,19 @@ def test_workers_give_the_single_machine_answers(client):
     results = client.compute(calls(da.from_array(sample(), (20, 4))), sync=True)
     for actual, expected in zip(results, calls(sample()), strict=True):
         assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("source", ["persisted", "scattered"])
+def test_a_users_reduction_is_finished_from_data_that_the_workers_hold(client, source):
+    x = np.arange(240.0).reshape(20, 12) % 37
+    x[8] = np.nan  # Twelve lanes wait for their chains, and the cluster has four threads.
+    if source == "persisted":
+        lazy = client.persist(da.from_array(x, (4, 1)) + 0)
+    else:
+        held = client.scatter(np.split(x, 5))
+        lazy = da.concatenate([da.from_delayed(one, (4, 12), float) for one in held])
+    actual = client.compute(nd4jops.index_reduce(NaiveMax(), lazy, axis=0).index, sync=True)
+    assert_same(actual, np.nanargmax(x, 0))
 
 
 def test_an_op_defined_in_main(client, tmp_path):
@@ -138,7 +151,8 @@ def test_no_task_needs_two_chunks_and_merges_form_a_tree():
     for result, most in (
         (nd4jops.argmax(x), 6),
         (nd4jops.cumsum(x), 2 * 1024 // 16 + 4),
-        (nd4jops.index_reduce(NaiveMax(), x).index, 1024 + 4),
+        (nd4jops.index_reduce(NaiveMax(), x).index, 8),
+        (nd4jops.index_reduce(Above(1.0), x).index, 1024 + 3),
     ):
         graph = dict(result.__dask_graph__())
         assert (

@@ -78,10 +78,10 @@ class Dask(Backend):
         if isinstance(op, Extremum | Match):
             value, index = _search((op,), request)
             return value if request.with_value else None, index
-        stages, graph = self._user_op(request, False)
-        value, index = graph.fold_in_order(
-            stages, stages.conclude, [stages.rule.value_dtype, INT64]
-        )
+        from nd4jops._backends.dask.folds import Folds
+
+        grid = in_ranges(shared_grid([x, y], x.ndim), request.axes)
+        value, index = Folds(self._user_stages(request, False), [x, y], grid).reduce()
         return value, index
 
     def reduce_together(self, requests: list[Reduction]) -> list[Any]:
@@ -100,7 +100,9 @@ class Dask(Backend):
             stages: Any = RunningSearch(op, length, axes, reverse, _per_task(request.split))
             graph = _ranged(f"running-{op.name}", repr((op, reverse)), [x], x.ndim, axes)
         else:
-            stages, graph = self._user_op(request, reverse)
+            stages = self._user_stages(request, reverse)
+            # A fresh name each time: a hash of the op would miss a change in what it refers to.
+            graph = _ranged("index_op", uuid.uuid4().hex, [x, request.y], x.ndim, axes)
             dtype = stages.rule.value_dtype
         value, index = graph.scan(stages, reverse, [dtype, INT64])
         return value, index
@@ -140,7 +142,7 @@ class Dask(Backend):
         stages = FunctionStages(options, may_split(rule))
         return tuple(graph.scan(stages, request.reverse, rule.dtypes))
 
-    def _user_op(self, request: Reduction | IndexScan, reverse: bool) -> tuple[Any, Graph]:
+    def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages
         from nd4jops._rules.splitting import may_split
 
@@ -149,9 +151,7 @@ class Dask(Backend):
             self.refuse_hosted(rule)
         assert not isinstance(rule, Extremum | Match)
         length, split = slice_length(x.shape, axes), _per_task(request.split)
-        stages = IndexStages(rule, length, axes, reverse, may_split(rule), split)
-        # A fresh name each time: a hash of the op would miss a change in what its code refers to.
-        return stages, _ranged("index_op", uuid.uuid4().hex, [x, request.y], x.ndim, axes)
+        return IndexStages(rule, length, axes, reverse, may_split(rule), split)
 
 
 @dataclass(frozen=True)

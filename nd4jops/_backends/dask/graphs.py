@@ -48,6 +48,7 @@ class Graph:
         """`identity` is all that the result depends on but the inputs, the grid and the axes."""
         self.inputs, self.grid, self.axes = [align(array, grid) for array in inputs], grid, axes
         self.label, self.token = label, tokenize(label, identity, *self.inputs, axes)
+        self.name = f"{label}-{self.token}"
         self.kept = [axis for axis in range(len(grid)) if axis not in axes]
         self.tasks: dict[Any, Any] = {}
 
@@ -66,25 +67,8 @@ class Graph:
                 corner = tuple(corners[axis][number] for axis, number in enumerate(block))
                 call = functools.partial(_fold_block, fold, corner)
                 level.append(self._add("fold", block, call, *self._keys(block)))
-            depth = 0
-            while len(level) > 1:
-                depth += 1
-                level = [
-                    self._add("merge", (*lane, depth, i), merge, level[i : i + FAN_IN])
-                    for i in range(0, len(level), FAN_IN)
-                ]
-            results[lane] = level[0]
-        return self._arrays(results, [(self._kept_grid(), dtype) for dtype in dtypes])
-
-    def fold_in_order(
-        self, stages: Stages, conclude: Callable[[Any], Sequence[Array]], dtypes: Sequence[DType]
-    ) -> list[Any]:
-        """Reduce by `conclude` of the carry out of the last chunk."""
-        results = {}
-        for lane in self._block_numbers(self.kept):
-            carries = self._carries(stages, self._chain(lane, False))
-            results[lane] = self._add("conclude", lane, conclude, carries[-1])
-        return self._arrays(results, [(self._kept_grid(), dtype) for dtype in dtypes])
+            results[lane] = self._merged(lane, level, merge)
+        return self._reduced(results, dtypes)
 
     def scan(self, stages: Stages, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
         """Output k has the chunks of input k, or of the last input given if there are fewer."""
@@ -93,11 +77,22 @@ class Graph:
             chain = self._chain(lane, reverse)
             carries = self._carries(stages, chain[:-1])
             for (block, start), carry in zip(chain, carries, strict=True):
-                call = functools.partial(_on_chunk, stages.finish, start, 1)
+                call = functools.partial(on_chunk, stages.finish, start, 1)
                 results[block] = self._add("finish", block, call, carry, *self._keys(block))
         grids = [array.chunks for array in self.inputs if array is not None]
         grids += grids[-1:] * len(dtypes)
         return self._arrays(results, list(zip(grids, dtypes, strict=False)))
+
+    def _merged(self, lane: tuple[int, ...], level: list[Any], merge: Callable[..., Any]) -> Any:
+        """The root of a tree over these tasks. Each merge takes neighbours, in order."""
+        depth = 0
+        while len(level) > 1:
+            depth += 1
+            level = [
+                self._add("merge", (*lane, depth, i), merge, level[i : i + FAN_IN])
+                for i in range(0, len(level), FAN_IN)
+            ]
+        return level[0]
 
     def _chain(self, lane: tuple[int, ...], reverse: bool) -> list[tuple[tuple[int, ...], int]]:
         """A lane's blocks in the order of scanning, each with its first position."""
@@ -111,11 +106,11 @@ class Graph:
         carries: list[Any] = [None]
         summaries = []
         for block, start in chain:
-            call = functools.partial(_on_chunk, stages.summarise, start, 0)
+            call = functools.partial(on_chunk, stages.summarise, start, 0)
             summaries.append(self._add("summarise", block, call, *self._keys(block)))
         if stages.rereads:
             for (block, start), summary in zip(chain, summaries, strict=True):
-                call = functools.partial(_on_chunk, stages.advance, start, 2)
+                call = functools.partial(on_chunk, stages.advance, start, 2)
                 arguments = (carries[-1], summary, *self._keys(block))
                 carries.append(self._add("carry", block, call, *arguments))
             return carries
@@ -130,18 +125,24 @@ class Graph:
         self, results: dict[tuple[int, ...], Any], outputs: list[tuple[Grid, DType]]
     ) -> list[Any]:
         """Dask arrays of the parts of each result."""
-        inputs = [array for array in self.inputs if array is not None]
-        shared = f"{self.label}-{self.token}"
-        base = HighLevelGraph.from_collections(shared, self.tasks, dependencies=inputs)
+        base = self._graph()
         arrays = []
         for part, (grid, dtype) in enumerate(outputs):
             name, pick = f"{self.label}-{tokenize(self.token, part)}", operator.itemgetter(part)
             layer = {(name, *_padded(b, len(grid))): (pick, key) for b, key in results.items()}
             graph = HighLevelGraph(
-                {**base.layers, name: layer}, {**base.dependencies, name: {shared}}
+                {**base.layers, name: layer}, {**base.dependencies, name: {self.name}}
             )
             arrays.append(da.Array(graph, name, grid, meta=np.empty((0,) * len(grid), dtype)))
         return arrays
+
+    def _reduced(self, results: dict[tuple[int, ...], Any], dtypes: Sequence[DType]) -> list[Any]:
+        grid = tuple(self.grid[axis] for axis in self.kept)
+        return self._arrays(results, [(grid, dtype) for dtype in dtypes])
+
+    def _graph(self) -> HighLevelGraph:
+        inputs = [array for array in self.inputs if array is not None]
+        return HighLevelGraph.from_collections(self.name, self.tasks, dependencies=inputs)
 
     def _add(self, stage: str, numbers: tuple[int, ...], *task: Any) -> Any:
         key = (f"{self.label}-{stage}-{self.token}", *numbers)
@@ -158,9 +159,6 @@ class Graph:
         numbers = dict(zip((*self.kept, *self.axes), (*lane, *place), strict=True))
         return tuple(numbers[axis] for axis in range(len(self.grid)))
 
-    def _kept_grid(self) -> Grid:
-        return tuple(self.grid[axis] for axis in self.kept)
-
 
 def _padded(block: tuple[int, ...], ndim: int) -> tuple[int, ...]:
     return (*block, *[0] * (ndim - len(block)))
@@ -170,7 +168,7 @@ def _fold_block(fold: Callable[..., Any], corner: tuple[int, ...], block: Any) -
     return fold(corner, on_worker(block))
 
 
-def _on_chunk(stage: Callable[..., Any], start: int, leading: int, *arguments: Any) -> Any:
+def on_chunk(stage: Callable[..., Any], start: int, leading: int, *arguments: Any) -> Any:
     return stage(*arguments[:leading], Chunk(start, tuple(map(on_worker, arguments[leading:]))))
 
 

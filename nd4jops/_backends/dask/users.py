@@ -1,7 +1,7 @@
 """Users' index ops and scan functions on chunks.
 
-Chunks are folded side by side, but their sub-results are taken in order, each beside its chunk:
-a NaN, or a law that fails on the data, means folding that chunk again from its carry.
+Chunks are folded side by side. A NaN, or a law that fails on the data, means folding that chunk
+again from its carry, so a scan takes the sub-results in order, each beside its chunk.
 """
 
 from collections.abc import Sequence
@@ -34,14 +34,23 @@ class IndexStages(Stages):
 
     def summarise(self, chunk: Chunk) -> Array | None:
         given = [array for array in chunk.arrays if array is not None]
-        return self._fold(None, chunk) if self.is_lawful and may_split(self.rule, *given) else None
+        return self.fold(None, chunk) if self.is_lawful and may_split(self.rule, *given) else None
 
     def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
         if summary is not None and carry is None:
             return np.asarray(summary)
-        if summary is None or any(user.needs_serial(self.rule, s).any() for s in (carry, summary)):
-            return self._fold(carry, chunk)
-        return user.merge_states(self.rule, carry, summary)
+        merged = self.merge(carry, summary)
+        return self.fold(carry, chunk) if merged is None else merged
+
+    def can_merge(self, state: Array | None) -> bool:
+        return state is not None and not user.needs_serial(self.rule, state).any()
+
+    def merge(self, left: Any, right: Any) -> Array | None:
+        """The state over two adjacent ranges, or None if the right one must be folded again."""
+        if not (self.can_merge(left) and self.can_merge(right)):
+            return None
+        merged = user.merge_states(self.rule, left, right)
+        return merged if self.can_merge(merged) else None
 
     def conclude(self, carry: Array) -> Sequence[Array]:
         return user.result_of(self.rule, carry)
@@ -55,7 +64,7 @@ class IndexStages(Stages):
             np.subtract(self.length - 1, index, out=index, where=index >= 0)
         return self._oriented([value, index])
 
-    def _fold(self, carry: Any, chunk: Chunk) -> Array:
+    def fold(self, carry: Any, chunk: Chunk) -> Array:
         x, y = self._oriented(chunk.arrays)
         return user.fold_chunk(
             self.rule, x, y, self.axes, self.split, start=chunk.start, state=carry
