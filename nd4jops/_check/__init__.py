@@ -13,12 +13,11 @@ from nd4jops import _backends
 from nd4jops._backends.base import Backend
 from nd4jops._backends.jvm import JvmBackend
 from nd4jops._builtins import BUILTINS
-from nd4jops._check import builtin, ops, trial
+from nd4jops._check import builtin, builtin_inputs, ops, trial
 from nd4jops._check.cases import AS_GIVEN, Case
 from nd4jops._check.entrants import enter
 from nd4jops._check.report import Report
 from nd4jops._check.trial import Progress
-from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError, names_errors
 from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes
 from nd4jops._rules.index_rule import IndexRule
@@ -111,17 +110,19 @@ def check_builtin(
     nd4j: Sequence[Backend],
     seed: int,
     progress: Progress,
-    dtypes: Sequence[DType] | None = None,
+    is_brief: bool = False,
 ) -> Report:
     """An ND4J version that lacks the op, or the type of x, is left with an empty tally."""
     report = Report(name, seed)
     with trial.quietly():
         if x is None:
-            cases = builtin.generated(name, options, seed, dtypes or builtin.dtypes_of(name))
+            cases = builtin_inputs.generated(name, options, seed, is_brief)
         else:
             x = _backends.choose("reference").adopt(x, "x")
             plain = [_plain_axis(axis, x.ndim) for axis in axes]
-            cases = [case for axis in plain for case in builtin.given(name, options, x, axis)]
+            cases = [
+                case for axis in plain for case in builtin_inputs.given(name, options, x, axis)
+            ]
             for case in cases:
                 builtin.call(name, case, "native")  # Bad input is the caller's error, no finding.
         for engine in nd4j:

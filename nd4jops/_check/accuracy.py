@@ -20,7 +20,7 @@ _STEP_ERROR = {"cumsum": 1, "cumprod": 3, "linear_recurrence": 4, "logcumsumexp"
 
 
 class Standard:
-    """The right answer to one scan. Its tables have a row for each slice, in the order of scanning."""
+    """The right answer to one scan. Its tables have a row for each slice, in scanning order."""
 
     def __init__(self, op: str, case: Case, dtype: DType) -> None:
         self._op, self._case, self._dtype = op, case, dtype

@@ -1,38 +1,28 @@
 """The cross-check of a built-in: the plain loop, the native kernels and ND4J."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from nd4jops import _backends, _dtypes
 from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend, Split
 from nd4jops._builtins import BUILTINS
-from nd4jops._check import inputs, models
+from nd4jops._check import models
 from nd4jops._check.accuracy import Standard
-from nd4jops._check.cases import AS_GIVEN, Case, literal
-from nd4jops._check.drawing import examples
+from nd4jops._check.builtin_inputs import RECURRENCE
+from nd4jops._check.cases import Case, literal
 from nd4jops._check.faults import Fault
 from nd4jops._check.report import Failure, KnownFault, Mismatch, pytest_function
 from nd4jops._check.trial import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
-from nd4jops._dtypes import Array, DType
+from nd4jops._dtypes import Array
 from nd4jops._functions import reductions, scans
 from nd4jops._functions.arguments import with_rules
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.result import IndexResult
-from nd4jops._rules.conditions import Comparison, Conditions
 from nd4jops._rules.ops import Extremum, Match, Monoid
-
-_MATCHES = ("first_index", "last_index")
-_RECURRENCE = "linear_recurrence"
-_TESTS = [name for name in vars(Conditions) if "_" not in name]
-# The old versions hold only the first two types, and most faults need floats.
-_INPUTS_PER_TYPE = {"float64": 50, "float32": 50, "float16": 30, "bfloat16": 15}
-_INPUTS_PER_OTHER_TYPE = 8
 
 
 def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
@@ -49,7 +39,7 @@ def _call_natively(op: str, case: Case) -> Any:
     rule: Any = builtin.op
     if case.chunk_size is None or op == "argminmax":
         return call(op, case, None)
-    if op == _RECURRENCE:
+    if op == RECURRENCE:
         return scans.recur(case.arrays[1], x, case.axis, 0, "reverse" in options, None, split)
     if isinstance(rule, Monoid):
         return cumulate(rule, x, case.axis, split=split, **options)
@@ -63,7 +53,7 @@ def _call_natively(op: str, case: Case) -> Any:
 
 
 def _source(op: str, extra: str, case: Case) -> str:
-    arguments = ["a, x" if op == _RECURRENCE else "x", f"axis={case.axis}"]
+    arguments = ["a, x" if op == RECURRENCE else "x", f"axis={case.axis}"]
     for name, value in case.options.items():
         if name == "condition":
             spelled = repr(value).replace("inf)", "np.inf)").replace("nan)", "np.nan)")
@@ -217,80 +207,3 @@ def _parts(answer: Any) -> list[Array]:
 
 def _flat(answer: Any) -> Array:
     return np.concatenate([part.reshape(-1) for part in _parts(answer)])
-
-
-def dtypes_of(op: str) -> list[DType]:
-    return [dtype for dtype in inputs.DTYPES if dtype.kind != "c" or op != "logcumsumexp"]
-
-
-def generated(
-    op: str, options: Mapping[str, Any], seed: int, dtypes: Sequence[DType]
-) -> list[Case]:
-    """Inputs of each type. `options` are those that the caller's op fixes."""
-    return [
-        case
-        for dtype in dtypes
-        for case in examples(
-            _cases(op, dtype, options),
-            _INPUTS_PER_TYPE.get(dtype.name, _INPUTS_PER_OTHER_TYPE),
-            *(seed, op, dtype.name),
-        )
-    ]
-
-
-def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case]:
-    """The caller's array, with whatever else the op needs."""
-    if op == _RECURRENCE:
-        return [Case((x, np.full(x.shape, 0.5, np.float32)), axis, AS_GIVEN)]
-    if op in _MATCHES and not options:
-        middle = x.flat[x.size // 2].real if x.size else 0
-        value = float(middle) if _dtypes.kind(x.dtype) in "fc" else int(middle)
-        conditions = [Comparison(test, value) for test in ("greaterThan", "lessThan", "equals")]
-        return [Case((x,), axis, AS_GIVEN, {"condition": one}) for one in conditions]
-    return [Case((x,), axis, AS_GIVEN, options)]
-
-
-@st.composite
-def _cases(draw: st.DrawFn, op: str, dtype: DType, fixed: Mapping[str, Any]) -> Case:
-    case = draw(_arrays(op, dtype))
-    rule = BUILTINS[op].op
-    if fixed:
-        return replace(case, options=fixed)
-    if op in _MATCHES:
-        return replace(case, options={"condition": draw(_conditions(case.values[0]))})
-    choices: dict[str, Any] = {}
-    if BUILTINS[op].is_scan:
-        choices["reverse"] = True
-    if isinstance(rule, Monoid):
-        choices["exclusive"] = True
-    elif op != _RECURRENCE:
-        choices["ties"] = "last"
-    if op != _RECURRENCE:
-        choices["nan"] = "skip"
-    # Seldom, since ND4J lacks most of them.
-    options = {name: value for name, value in choices.items() if draw(st.integers(0, 7)) == 7}
-    return replace(case, options=options)
-
-
-@cache
-def _arrays(op: str, dtype: DType) -> st.SearchStrategy[Case]:
-    # Complex arithmetic on infinities has no one right answer.
-    is_tame = op == _RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
-    palettes = [inputs.palettes(dtype, hard=not is_tame)]
-    if op == _RECURRENCE:
-        factors = [1, 0, 1] if dtype.kind in "biu" else [0.5, 1, -1, 0.9, 0]
-        palettes.append(st.permutations(factors).map(lambda some: np.array(some, dtype)))
-    return inputs.cases(palettes)
-
-
-@st.composite
-def _conditions(draw: st.DrawFn, x: Array) -> Comparison:
-    """A test against one of the array's own values, or one near it."""
-    element = x.flat[draw(st.integers(0, x.size - 1))]
-    value: Any = complex(element).real
-    if x.dtype.kind in "biu":
-        # ND4J takes the value as a double, and the cast of one out of range is undefined.
-        value = min(max(int(element), -100), 100) + draw(st.sampled_from([0, 0, 0, 0.5]))
-    elif draw(st.integers(0, 3)) == 3:
-        value = draw(st.sampled_from([-value, 1.0, 2.5]))
-    return Comparison(draw(st.sampled_from(_TESTS)), value)

@@ -163,7 +163,7 @@ class JavaEntrant(Entrant):
             value, index = (part.reshape(kept_shape(case.x.shape, case.axes)) for part in parts)
             return IndexResult._over(tuple(case.x.shape[axis] for axis in case.axes), value, index)
 
-        return Side(f"{self.label}, split", run, self._source)
+        return Side(f"{self.label} split", run, self._source)
 
     def setup(self) -> list[str]:
         op = self.op

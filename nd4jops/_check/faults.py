@@ -92,8 +92,9 @@ CAST_CONDITION = _fault(
     "truncated-condition",
     (MODERN,),
     _MATCHES,
-    "A condition's value is cast to an integer array's type: less than 2.5 acts as less than 2.",
-    "Use a whole number that the type holds, or cast the array to a float type.",
+    "A condition's value is truncated to the array's type: on integers, less than 2.5 acts as "
+    "less than 2.",
+    "Use a value that the type holds, or cast the array to float64.",
 )
 NARROW_DISTANCE = _fault(
     "narrow-distance",
@@ -102,6 +103,29 @@ NARROW_DISTANCE = _fault(
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
     "infinity is not close to itself.",
     "Cast integers to a wider signed type, and look for infinities with isInfinite.",
+)
+LOST_MATCH = _fault(
+    "lost-first-match",
+    (MODERN,),
+    ("first_index",),
+    "From 2048 elements FirstIndex runs on several threads. If -inf (or the type's lowest value) "
+    "meets the condition, a thread that finds nothing erases the matches before its share.",
+    "Take LastIndex of the reversed array, or search rows of a matrix.",
+)
+HALF_BITS = _fault(
+    "16-bit-patterns",
+    (MODERN,),
+    _MATCHES,
+    "Conditions test 16-bit floats by their bits: most NaNs are not NaN, -0.0 is not 0.0, and a "
+    "bfloat16 above 32768 is infinite.",
+    "Cast to float32 first.",
+)
+BOOLEAN_CONDITION = _fault(
+    "boolean-condition",
+    (MODERN,),
+    _MATCHES,
+    "On booleans, every condition but equals and epsEquals acts as notEquals.",
+    "Use equals, or cast to a numeric type.",
 )
 STALLED_SUM = _fault(
     "stalled-float16-sum",

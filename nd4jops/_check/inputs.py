@@ -101,6 +101,16 @@ def cases(draw: st.DrawFn, sources: Sequence[st.SearchStrategy[Array]], most: in
     )
 
 
+@st.composite
+def long_runs(draw: st.DrawFn, dtype: DType) -> Case:
+    """One ordinary value some thousands of times, with a few others among them."""
+    values = st.sampled_from([value for value in ordinary_values(dtype) if value])
+    x = np.full(draw(st.sampled_from(_EDGES[-5:])), draw(values), dtype)
+    for _ in range(draw(st.integers(0, 2))):
+        x[draw(st.integers(0, len(x) - 1))] = draw(st.sampled_from(ordinary_values(dtype)))
+    return Case((x,))
+
+
 def usable(constants: Iterable[Any]) -> list[float]:
     numbers = dict.fromkeys(abs(float(constant)) for constant in constants)
     return [number for number in numbers if 0 < number < math.inf][:_MOST_CONSTANTS]

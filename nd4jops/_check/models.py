@@ -6,7 +6,7 @@ switched on, and gives ours with none. So no fault can cover for a mistake on ou
 
 import itertools
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +24,12 @@ from nd4jops._jvm.jars import MODERN
 from nd4jops._rules.conditions import Comparison
 from nd4jops._rules.ops import Extremum
 
+_MOST_AT_ONCE = 4
 _LEGACY_START = 1e37
+_LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
+#: The one pattern of each type that ND4J takes for NaN.
+_NAN_BITS = {"float16": 0x7FFF, "bfloat16": 0x7FC0}
+_LARGEST_FINITE_BFLOAT16 = 32768
 
 
 def explain(
@@ -35,12 +40,13 @@ def explain(
     `is_ours` says whether a flat answer is the one that we hold to be right.
     """
     suspects = [fault for fault in faults.FAULTS if version in fault.versions and op in fault.ops]
-    if not suspects or not is_ours(Model(op, version, case, ()).predict()[0]):
+    faultless = Model(op, version, case, ()).predict()[0]
+    if faultless.shape != theirs.shape or not is_ours(faultless) or same(faultless, theirs).all():
         return ()
-    for count in range(1, len(suspects) + 1):
+    for count in range(1, _MOST_AT_ONCE + 1):
         for chosen in itertools.combinations(suspects, count):
             predictions = Model(op, version, case, chosen).predict()
-            if np.any([same(one, theirs.reshape(-1)) for one in predictions], axis=0).all():
+            if np.any([same(one, theirs) for one in predictions], axis=0).all():
                 return chosen
     return ()
 
@@ -53,11 +59,11 @@ class Model:
     faults: Collection[Fault]
 
     def predict(self) -> list[Array]:
-        """Flat answers. There are two where ND4J picks between two loops, slice by slice."""
+        """Flat answers. There are several where ND4J's choice of loop, slice by slice, matters."""
         if BUILTINS[self.op].is_scan:
             return [self._scan().reshape(-1)]
         if self.op in ("first_index", "last_index"):
-            return [self._stored(self._match())]
+            return [self._stored(found) for found in self._matches()]
         ops: Any = [ARGMIN, ARGMAX] if self.op == "argminmax" else [BUILTINS[self.op].op]
         return [
             self._stored([index for op in ops for index in self._extremum(op, parts)])
@@ -106,25 +112,33 @@ class Model:
                 for index, number in enumerate(row):
                     if number != number:
                         return index
-            cuts = [len(row) // parts * part for part in range(parts)] + [len(row)]
             bests = [
                 fold((start(row[low]), low), zip(row[low:high], itertools.count(low)))
-                for low, high in itertools.pairwise(cuts)
+                for low, high in _shares(len(row), parts)
             ]
             return fold(bests[0], bests[1:])[1]
 
         return [winner(row) for row in rows.astype(_dtypes.accumulator(rows.dtype)).tolist()]
 
-    def _match(self) -> Array:
-        meets = self._meets(self._rows(), self.case.options["condition"])
+    def _matches(self) -> list[Array]:
+        rows = self._rows()
+        meets = self._meets(rows)
         first, last = meets.argmax(axis=1), meets.shape[1] - 1 - meets[:, ::-1].argmax(axis=1)
-        return np.where(meets.any(axis=1), first if self.op == "first_index" else last, -1)
+        found = np.where(meets.any(axis=1), first if self.op == "first_index" else last, -1)
+        if faults.LOST_MATCH not in self.faults or len(rows) > 1 or not self._meets(_start(rows)):
+            return [found]
+        # How many threads it takes depends on the machine.
+        counts = range(2, min(rows.size // _LEAST_PER_THREAD, _MOST_THREADS) + 1)
+        return [found, *(np.array([_after_last_empty_share(meets[0], n)]) for n in counts)]
 
-    def _meets(self, x: Array, condition: Comparison) -> Array:
-        is_whole = x.dtype.kind in "biu"
-        if faults.CAST_CONDITION in self.faults and is_whole:
-            value, eps = (_cast(one, x).item() for one in (condition.value, condition.eps))
-            condition = replace(condition, value=value, eps=max(eps, 0))
+    def _meets(self, x: Array) -> Array:
+        condition: Comparison = self.case.options["condition"]
+        is_whole, is_half = x.dtype.kind in "biu", x.dtype.name in _NAN_BITS
+        if faults.CAST_CONDITION in self.faults and (is_whole or is_half):
+            condition = replace(condition, value=_cast(condition.value, x).item())
+        if faults.BOOLEAN_CONDITION in self.faults and x.dtype == bool:
+            test = "equals" if condition.test in ("equals", "epsEquals") else "notEquals"
+            condition = replace(condition, test=test, value=_cast(condition.value, x).item())
         if faults.LOOSE_EQUALS in self.faults and condition.test == "equals":
             condition = replace(condition, test="epsEquals")
         if faults.ABS_EQUALS in self.faults and condition.test == "absEquals":
@@ -135,6 +149,8 @@ class Model:
             return np.asarray(distance <= eps if test == "epsEquals" else distance > eps)
         if faults.MOST_NEGATIVE in self.faults and test.startswith("abs") and is_whole:
             return replace(condition, test=test[3].lower() + test[4:])._mask(abs(x))
+        if faults.HALF_BITS in self.faults and is_half:
+            return _meets_by_bits(x, condition)
         return condition._mask(x)
 
     def _scan(self) -> Array:
@@ -150,6 +166,10 @@ class Model:
         totals = combine.accumulate(rows.astype(_dtypes.accumulator(dtype)), axis=1)
         if faults.FLOAT_TOTAL in self.faults and is_method and not is_float:
             totals = _summed_in_float64(rows)
+            if len(rows) == 1 and x.size > max(x.shape, default=1):
+                totals[:, 0] = rows[
+                    :, 0
+                ]  # The loop over a whole matrix starts at its second element.
         if is_float and not is_method:
             narrow = combine.accumulate(rows, axis=1, dtype=dtype)
             stalls = (
@@ -163,7 +183,52 @@ class Model:
 
 
 def _cast(number: Any, like: Array) -> Any:
-    return np.array(float(number)).astype(like.dtype)[()]
+    """A condition's number as ND4J converts it to an array's type."""
+    wide = np.array(float(number))
+    if like.dtype == _dtypes.BFLOAT16:
+        return (wide.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(like.dtype)
+    return (np.trunc(wide) if like.dtype == bool else wide).astype(like.dtype)
+
+
+def _start(like: Array) -> Array:
+    """The value that a thread of FirstIndex holds while it has found nothing."""
+    if _dtypes.kind(like.dtype) == "f":
+        return np.array([-np.inf], like.dtype)
+    largest = 1 if like.dtype == bool else np.iinfo(like.dtype).max
+    return np.array([-largest % 2**64], np.uint64).astype(like.dtype)
+
+
+def _after_last_empty_share(meets: Array, threads: int) -> int:
+    found = -1
+    for low, high in _shares(len(meets), threads):
+        if not meets[low:high].any():
+            found = -1
+        elif found < 0:
+            found = low + int(meets[low:high].argmax())
+    return found
+
+
+def _shares(length: int, count: int) -> Iterator[tuple[int, int]]:
+    """Equal ranges, of which the last takes the remainder."""
+    return itertools.pairwise([*(length // count * share for share in range(count)), length])
+
+
+def _meets_by_bits(x: Array, condition: Comparison) -> Array:
+    bits, is_half = x.view(np.uint16), x.dtype == np.float16
+    is_nan = bits == _NAN_BITS[x.dtype.name]
+    is_infinite = np.isinf(x) if is_half else abs(x) > _LARGEST_FINITE_BFLOAT16
+    is_equal = bits == _cast(condition.value, x).view(np.uint16)
+    if is_half:
+        is_equal &= x == x
+    by_bits = {
+        "equals": is_equal,
+        "notEquals": ~is_equal,
+        "isNan": is_nan,
+        "isInfinite": is_infinite,
+        "isFinite": ~(is_nan | is_infinite),
+        "notFinite": is_nan | is_infinite,
+    }
+    return np.asarray(by_bits.get(condition.test, condition._mask(x)))
 
 
 def _summed_in_float64(rows: Array) -> Array:

@@ -34,6 +34,10 @@ class OpTrial(Trial):
         self.sides = [standard, side]
         self._entrants = entrants
 
+    def heading(self, side: Side) -> str | None:
+        standard = self.sides[0]
+        return None if side is standard else f"{side.name} against {standard.name}"
+
     def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]:
         if crashes := [side for side, answer in answers.items() if crashed(answer)]:
             return [Verdict(side, is_crash=True) for side in crashes]
@@ -126,7 +130,7 @@ class Samples:
             self.elements += itertools.product(values[:30], repeat=2)
 
     def meetings(self) -> list[tuple[int, int]]:
-        """Pairs of elements, by number: ties, neighbours in size, plain ones, and some at random."""
+        """Pairs of elements, by number: ties, neighbours in size, plain ones and random ones."""
         count = len(self.elements)
         by_size = np.argsort([element[0] for element in self.elements]).tolist()
         rng = np.random.default_rng(self._seed % 2**64)
@@ -219,8 +223,8 @@ def _drop_near_ties(pair: Sequence[Entrant], samples: Samples, report: Report) -
     if 0 < sum(apart) < len(apart):
         samples.elements = [e for e, drop in zip(samples.elements, apart, strict=True) if not drop]
         report._notes.append(
-            f"Note: op differs in its last bits on {sum(apart)} of {len(apart)} values, as exp, log "
-            "and pow do between languages. They were left out, since either may win a near tie."
+            f"Note: op differs in its last bits on {sum(apart)} of {len(apart)} values, as exp, "
+            "log and pow do between languages. They were left out: either may win a near tie."
         )
 
 
@@ -281,5 +285,5 @@ def _note_split(split: OpTrial, cases: Sequence[Case], report: Report, progress:
         ]
         report._notes.append("\n  ".join([*lines, *mismatch._comparison()]))
     if apart.ok:
-        name = split.sides[1].name
-        report._tallies.setdefault(name, Tally()).agreed += apart._tallies[name].agreed
+        for heading, tally in apart._tallies.items():
+            report._tallies.setdefault(heading, Tally()).agreed += tally.agreed

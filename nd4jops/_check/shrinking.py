@@ -24,7 +24,7 @@ class GiveUp(Exception):
 
 
 def shrink(case: Case, still_shows: Callable[[Case], bool], attempts: int) -> Case:
-    passes = (_plainer, _smaller, _simpler_values)
+    passes = (_plainer, _smaller, _summed, _simpler_values)
     with contextlib.suppress(GiveUp):
         before = None
         while before is not case:
@@ -77,6 +77,16 @@ def _smaller(case: Case) -> Iterator[Case]:
     if case.chunk_size is not None and case.chunk_size > 1:
         for chunk_size in sorted({1, case.chunk_size // 2}):
             yield replace(case, chunk_size=chunk_size)
+
+
+def _summed(case: Case) -> Iterator[Case]:
+    """With the start of a vector as one element, its sum: a scan's error needs a large total."""
+    x, *others = case.values
+    if x.ndim == 1 and not others and _dtypes.kind(x.dtype) == "f":
+        for count in sorted({len(x) * 7 // 8, len(x) // 2, len(x) // 8, 2}, reverse=True):
+            if 2 <= count <= len(x):
+                total = x[:count].astype(np.float64).sum(keepdims=True).astype(x.dtype)
+                yield replace(case, values=(np.concatenate([total, x[count:]]),))
 
 
 def _simpler_values(case: Case) -> Iterator[Case]:

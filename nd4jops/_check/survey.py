@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends import jvm
-from nd4jops._check import builtin, check_builtin, inputs, trial
+from nd4jops._check import builtin, check_builtin, trial
+from nd4jops._check.builtin_inputs import NOT_IN_ND4J, given
 from nd4jops._check.cases import AS_GIVEN, Case
 from nd4jops._check.report import Report
 from nd4jops._check.trial import NATIVE, Progress
-from nd4jops._dtypes import Array, DType
+from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, UnsupportedError
 from nd4jops._jvm import jars
 from nd4jops._rules.conditions import Conditions
 
 TIMED_SIZE = 2**18
 _REPEATS = 3
-_NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", "linear_recurrence")
 
 
 class Row(NamedTuple):
@@ -39,9 +39,8 @@ def every_axis(x: Array | None) -> list[int | None]:
 def survey(
     op: str, versions: Sequence[str], x: Array | None, seed: int, is_brief: bool, progress: Progress
 ) -> Row:
-    nd4j = [] if op in _NOT_IN_ND4J else [jvm.isolated(version) for version in versions]
-    dtypes = _main_dtypes(op) if is_brief else None
-    report = check_builtin(op, {}, x, every_axis(x), nd4j, seed, progress, dtypes)
+    nd4j = [] if op in NOT_IN_ND4J else [jvm.isolated(version) for version in versions]
+    report = check_builtin(op, {}, x, every_axis(x), nd4j, seed, progress, is_brief)
     case, seconds = _timed_case(op, x), {}
     with trial.quietly():
         for name, backend in [(NATIVE, None), *((f"ND4J {one.version}", one) for one in nd4j)]:
@@ -52,20 +51,13 @@ def survey(
     return Row(report, seconds)
 
 
-def _main_dtypes(op: str) -> Sequence[DType] | None:
-    """Every type has kernels to compile, so a first run spends its time where ND4J can answer."""
-    if op in _NOT_IN_ND4J:
-        return inputs.FLOATS[1:2]
-    return (*inputs.FLOATS, np.dtype(np.int64)) if op == "cumprod" else None
-
-
 def _timed_case(op: str, x: Array | None) -> Case:
     if x is not None:
-        return builtin.given(op, {}, x, None)[0]
+        return given(op, {}, x, None)[0]
     x = np.random.default_rng(0).uniform(0.999, 1.001, TIMED_SIZE).astype(np.float32)
     if op.endswith("_index"):  # with no match, so that the whole array is read
         return Case((x,), None, AS_GIVEN, {"condition": Conditions.greaterThan(2)})
-    return builtin.given(op, {}, x, None)[0]
+    return given(op, {}, x, None)[0]
 
 
 def _seconds(op: str, case: Case, backend: Any) -> float:

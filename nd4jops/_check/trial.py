@@ -73,6 +73,10 @@ class Trial(ABC):
         self, case: Case, answers: dict[Side, Any], side: Side, fault: Fault | None
     ) -> Mismatch: ...
 
+    def heading(self, side: Side) -> str | None:
+        """What the report counts a side's inputs under, if it counts them."""
+        return side.name
+
     def answers(self, case: Case, sides: Iterable[Side]) -> dict[Side, Any]:
         """From the sides that do not decline this input."""
         given = {side: side.answer(case) for side in sides}
@@ -85,7 +89,10 @@ def run(
     """Add to the report one finding for each side and cause."""
     smallest: dict[tuple[Side, Fault | None, bool], tuple[Case, Verdict]] = {}
     crashes = dict.fromkeys(trial.sides, 0)
-    tallies = {side: report._tallies.setdefault(side.name, Tally()) for side in trial.sides}
+    tallies = {side: Tally() for side in trial.sides}
+    for side in trial.sides:
+        if heading := trial.heading(side):
+            tallies[side] = report._tallies.setdefault(heading, tallies[side])
     for case in cases:
         progress()
         answers = trial.answers(case, (s for s in trial.sides if crashes[s] < _MOST_CRASHES))

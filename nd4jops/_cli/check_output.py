@@ -1,6 +1,7 @@
 """What `nd4jops check` prints."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nd4jops._cli import arrays
@@ -11,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def text(reports: "Sequence[Report]") -> str:
-    return "\n\n".join(map(str, reports))
+    """Sets of arguments tend to earn the same notes, so only the first with any shows them."""
+    noted = next((report for report in reports if report._notes), None)
+    return "\n\n".join(str(one if one is noted else replace(one, _notes=[])) for one in reports)
 
 
 def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
