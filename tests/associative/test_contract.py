@@ -165,6 +165,7 @@ def test_a_class_registered_with_optree():
 
 
 def test_a_plain_list_of_numbers_is_one_array():
+    assert scan_associative(lambda a, b: a ^ b, [np.True_, np.True_]).tolist() == [True, False]
     assert scan_associative(add, [1, 2, 3]).tolist() == [1, 3, 6]
 
 

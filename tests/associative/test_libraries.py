@@ -36,6 +36,24 @@ def test_torch_gradients(length):
     )
 
 
+def test_a_function_that_works_in_place_leaves_the_callers_tensor_alone():
+    x = torch.arange(1.0, 8.0)
+    for fn in (operator.iadd, lambda a, b: b.add_(a)):
+        assert scan_associative(fn, x, validate_args=True).tolist() == [1, 3, 6, 10, 15, 21, 28]
+        assert x.tolist() == [1, 2, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("wrap", "array"), [(np.vectorize, np.ones), (torch.vmap, torch.ones), (jax.vmap, jnp.ones)]
+)
+def test_an_error_names_the_users_line_inside_a_wrapper(wrap, array):
+    def fn(a, b):
+        return a + b.missing
+
+    with pytest.raises(ValueError, match=r"test_libraries.py, line \d+ \(`return a \+ b.missing`"):
+        scan_associative(wrap(fn), array(4))
+
+
 def test_torch_vmap():
     x = torch.arange(15.0).reshape(3, 5)
     scan = torch.func.vmap(lambda row: scan_associative(operator.add, row, validate_args=True))

@@ -124,6 +124,18 @@ def test_a_users_reduction_reads_chunks_again_only_from_the_first_nan(op, place)
     assert sorted(reads) == sorted([*range(11), *range(11 if place is None else place // 2, 11)])
 
 
+def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():
+    @nd4jops.index_op
+    def picky(accum, accumIdx, x, idx):
+        return 10**6 if x == 4321 else idx if x > accum else accumIdx
+
+    picky.splittable = True
+    x = np.arange(12.0)
+    x[[5, 10]] = 4321
+    with pytest.raises(ValueError, match=r"update\(4.0, 4, 4321.0, 5\).*neither index"):
+        nd4jops.index_reduce(picky, da.from_array(x, 2)).index.compute(scheduler="threads")
+
+
 def draw_scan_options(data, shape):
     options = {"exclusive": data.draw(st.booleans()), "reverse": data.draw(st.booleans())}
     if data.draw(st.booleans()):
@@ -196,6 +208,13 @@ def test_scan_associative(data, length, reverse):
     expected = nd4jops.scan_associative(fn, elems, axis=-3, reverse=reverse)
     actual = nd4jops.scan_associative(fn, lazy, axis=-3, reverse=reverse, validate_args=True)
     assert_lazy_and_same((actual["m"], actual["s"]), (expected["m"], expected["s"]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_validation_does_not_depend_on_the_chunks(size):
+    x = da.arange(1.0, 8.0, chunks=size)
+    with pytest.raises(ValueError, match="not associative"):
+        nd4jops.scan_associative(operator.sub, x, validate_args=True).compute()
 
 
 def test_scan_associative_keeps_the_chunks_of_a_known_sum():

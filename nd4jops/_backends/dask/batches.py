@@ -21,13 +21,20 @@ def scan_batches(
     leaves: list[Any],
     axes: list[int],
     reverse: bool,
+    least: int,
 ) -> list[Any]:
-    """Every other axis is made whole, since only the function knows which of them it mixes."""
+    """Every other axis is made whole, since only the function knows which of them it mixes.
+
+    Some chunk gets `least` elements, if there are as many: a test of `combine` needs three.
+    """
     dtypes = [_dtypes.native(leaf.dtype) for leaf in leaves]
     if leaves[0].shape[axes[0]] == 0:
         return [leaf.astype(dtype) for leaf, dtype in zip(leaves, dtypes, strict=True)]
     moved = [da.moveaxis(leaf, axis, 0) for leaf, axis in zip(leaves, axes, strict=True)]
-    graph = Graph("scan_associative", uuid.uuid4().hex, moved, shared_grid(moved, 1), (0,))
+    grid = shared_grid(moved, 1)
+    if max(grid[0]) < least:
+        grid = da.core.normalize_chunks(least, moved[0].shape[:1])
+    graph = Graph("scan_associative", uuid.uuid4().hex, moved, grid, (0,))
     results = graph.scan(_Batches(combine, scan, axes, reverse), reverse, dtypes)
     return [da.moveaxis(result, 0, axis) for result, axis in zip(results, axes, strict=True)]
 

@@ -91,7 +91,7 @@ def _scanned_axes(leaves: list[Any], names: list[str], axis: int, levels: int) -
     for leaf, name in zip(leaves, names, strict=True):
         if not -leaf.ndim <= axis < leaf.ndim:
             way_out = "Pass an axis that every leaf has."
-            if leaf.ndim == 0:
+            if leaf.ndim == 0 and name.endswith("]"):
                 way_out = "Lists are containers here, so wrap a list of numbers in np.array."
             raise InvalidAxisError(
                 f"{name} has shape {tuple(leaf.shape)}, and so no axis {axis}. {way_out}"
@@ -127,7 +127,7 @@ def _dispatch(
 
         local = replace(operation, engine=_backends.choose("native"))
         scan_chunk = functools.partial(_scan, local, axes=axes, reverse=reverse, validate=validate)
-        return scan_batches(local, scan_chunk, leaves, axes, reverse)
+        return scan_batches(local, scan_chunk, leaves, axes, reverse, 3 if validate else 1)
     if engine.on_host and engine.name not in ("native", "reference"):
         engine.refuse("a scan with a Python function")
     return _scan(operation, leaves, axes, reverse, validate)

@@ -1,5 +1,6 @@
 """A user's batched function, as one of flat lists of arrays whose every result is checked."""
 
+import linecache
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions.associative.structure import Path, Rebuild, flatten, leaf_name
 from nd4jops._functions.cumulation import KIND_RANKS
+
+_WRAPPERS = {"numpy", "torch", "jax", "jaxlib", "cupy", "contextlib", "functools"}
 
 
 def adopt_leaf(engine: Backend, leaf: Any, name: str) -> Any:
@@ -32,7 +35,7 @@ class Operation:
     engine: Backend
 
     def __call__(self, left: list[Any], right: list[Any]) -> list[Any]:
-        operands = [self.rebuild(map(_protected, side)) for side in (left, right)]
+        operands = [self.rebuild(map(self._protected, side)) for side in (left, right)]
         try:
             returned = self.fn(*operands)
         except MemoryError:
@@ -46,6 +49,15 @@ class Operation:
             self._checked(results[path], like, leaf_name(path))
             for path, like in zip(self.paths, left, strict=True)
         ]
+
+    def _protected(self, leaf: Any) -> Any:
+        """Batches are views of the caller's data, which `a += b` would otherwise overwrite."""
+        if self.engine.on_host:
+            leaf = leaf.view()
+            leaf.flags.writeable = False
+        elif self.engine.name != "jax":  # JAX's arrays never change; the others cannot be locked.
+            leaf = self.engine.namespace(leaf).astype(leaf, leaf.dtype, copy=True)
+        return leaf
 
     def _checked(self, result: Any, like: Any, name: str) -> Any:
         engine = self.engine
@@ -77,10 +89,6 @@ class Operation:
         )
 
     def _failure(self, error: Exception) -> Exception:
-        frames = traceback.extract_tb(error.__traceback__)[1:]
-        place = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
-        if frames and frames[0].line:
-            place += f" (`{frames[0].line}`)"
         cause = str(error).rstrip(".")
         if "read-only" in cause:
             way_out = "It must not change its arguments."
@@ -89,15 +97,18 @@ class Operation:
         else:
             way_out = "It must take two batches, each in the structure of elems."
         kind = InvalidTypeError if isinstance(error, TypeError) else InvalidValueError
-        return kind(f"{self.label} raised {type(error).__name__}{place}: {cause}. {way_out}")
+        what = f"{type(error).__name__}{_place(error)}"
+        return kind(f"{self.label} raised {what}: {cause}. {way_out}")
 
 
-def _protected(leaf: Any) -> Any:
-    """Batches are views of the caller's data, which `a += b` would otherwise overwrite."""
-    if type(leaf) is np.ndarray:
-        leaf = leaf.view()
-        leaf.flags.writeable = False
-    return leaf
+def _place(error: Exception) -> str:
+    """The line of the user's function, inside any wrapper such as `vmap` or `np.vectorize`."""
+    for frame, number in list(traceback.walk_tb(error.__traceback__))[1:]:
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _WRAPPERS:
+            path = frame.f_code.co_filename
+            line = linecache.getline(path, number).strip()
+            return f" at {path}, line {number}" + (f" (`{line}`)" if line else "")
+    return ""
 
 
 def _rank(dtype: DType) -> int:

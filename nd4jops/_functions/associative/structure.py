@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
 import optree
 
 Path: TypeAlias = tuple[Any, ...]
@@ -59,7 +60,7 @@ def _flatten_foreign(item: Any) -> tuple[dict[Path, Any], Rebuild]:
 def is_list_of_numbers(elems: Any) -> bool:
     """Such a list can only be meant as one array, since a number has no axis to scan."""
     is_sequence = type(elems) in (list, tuple) and len(elems) > 0
-    return is_sequence and all(isinstance(item, numbers.Number) for item in elems)
+    return is_sequence and all(isinstance(item, numbers.Number | np.bool_) for item in elems)
 
 
 def leaf_name(path: Path, root: str = "elems") -> str:
