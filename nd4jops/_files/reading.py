@@ -8,6 +8,7 @@ from typing import IO, Literal, NamedTuple, TypeAlias
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._files import archive, binary, npy, raw, table, text
+from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Mapped: TypeAlias = Literal["never", "always", "if possible"]
@@ -44,9 +45,7 @@ def load(path: PathLike, *, mmap: bool = False) -> Array | dict[str, Array]:
         mmap: Map a .npy or ND4J binary file instead of reading it. The array is read-only, and
             has the file's byte order.
     """
-    if not isinstance(mmap, bool):
-        raise InvalidTypeError(f"mmap is {mmap!r}. Pass True or False.")
-    arrays = read(path, "always" if mmap else "never").arrays
+    arrays = read(path, "always" if flag(mmap, "mmap") else "never").arrays
     return arrays.popitem()[1] if len(arrays) == 1 else arrays
 
 

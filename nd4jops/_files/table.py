@@ -91,10 +91,16 @@ def _split(lines: list[str], separator: str) -> tuple[list[_Row], list[int]]:
     """The rows that are not blank, and the lines that have only separators."""
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    # A row reaches the added line only if its quote is never closed.
+    ended = (line + "\n" for line in itertools.chain(lines, [""]))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     rows, hollow_lines, line = [], [], 1
     try:
         for cells in reader:
+            if line > len(lines):
+                break
+            if reader.line_num > len(lines):
+                raise FileFormatError(f"line {line} has a quote that never closes. Is it cut off?")
             # pandas writes a lone NaN as a pair of quotes.
             if "".join(cells).strip() or lines[line - 1] == '""':
                 rows.append(_Row(line, cells))

@@ -110,3 +110,11 @@ def test_doubt_is_an_error_that_names_the_line(content, cause, load_bytes):
 def test_a_row_of_separators_is_skipped_with_a_warning(load_bytes):
     with pytest.warns(nd4jops.Nd4jOpsWarning, match="line 2 has only separators"):
         assert load_bytes("1,2\n,\n3,4\n").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_a_file_cut_off_inside_quotes_is_refused(tmp_path, end):
+    path = tmp_path / "cut.csv"
+    path.write_text('"1.25","2.25"\n"3.25","4.2' + end)
+    with pytest.raises(ValueError, match="line 2 has a quote that never closes"):
+        nd4jops.load(path)
