@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -31,12 +32,15 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 
 def parse_value(text: str) -> Any:
-    """An int, a float, true, false or null; anything else, or anything in quotes, is a string."""
+    """A number, true, false or null; anything else, or anything in quotes, is a string."""
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return text[1:-1]
     for number in (int, float):
         with contextlib.suppress(ValueError):
             return number(text)
+    if re.search(r"[\d.]j$", text):  # Python would read the word "j" as a number too.
+        with contextlib.suppress(ValueError):
+            return complex(text.replace(" ", ""))
     return _WORDS.get(text.lower(), text)
 
 

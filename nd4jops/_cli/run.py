@@ -193,7 +193,7 @@ def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any
 
 def _number_or_array(text: str) -> Any:
     value = ops.parse_value(text)
-    return value if isinstance(value, int | float) else arrays.read(text)
+    return value if isinstance(value, int | float | complex) else arrays.read(text)
 
 
 def _read_resets(spec: str) -> Any:

@@ -35,6 +35,7 @@ PRINTED = {
     "cummax v.csv --nan skip": "value,index 1.0,0 1.0,0 3.0,2 3.0,2",
     "cummin resets.csv --ties last": "value,index 0,0 0,1 0,1",
     "linear_recurrence resets.csv --a 0.5 --initial 8": "4.0 2.0 2.0",
+    "linear_recurrence resets.csv --a 1j --initial 2": "2j (-2+0j) (1-2j)",
     "linear_recurrence m.npy --a resets.csv --axis 1": "1.0,-9.0,-5.0 4.0,2.0,5.0",
 }
 
@@ -43,6 +44,12 @@ PRINTED = {
 def test_built_ins_with_their_options(shell, line, expected):
     Path("resets.csv").write_text("0\n0\n1\n")
     assert " ".join(shell(f"run {line} --backend reference").splitlines()) == expected
+
+
+def test_a_condition_may_hold_a_complex_number(shell):
+    np.save("c.npy", [5, 5 + 1j, 1j])
+    for test in ("'equals(5+1j)'", "'== 5+1j'"):
+        assert shell(f"run first_index c.npy --condition {test} --backend reference") == "1\n"
 
 
 def test_every_built_in_is_tested_and_in_the_help(shell):
