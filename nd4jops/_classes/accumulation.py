@@ -39,8 +39,9 @@ class IndexAccumulation(Op, IndexRule):
         self, axis: tuple[int, ...] | None, keepdims: bool, backend: Any, split: Split
     ) -> Any:
         x = sliceable(self._input(), "x")
-        # ND4J's built-ins take a y and ignore it.
-        y = None if builtin_of(self) else self._second_input(x)
+        y = self._second_input(x)
+        if builtin_of(self):  # ND4J's built-ins take a y and ignore it.
+            y = None
         if self._bound_n is not None and (axis is None or len(axis) == x.ndim):
             whole = x.shape
             x, y = self._limited(x), None if y is None else self._limited(y)

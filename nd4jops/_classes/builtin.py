@@ -8,6 +8,7 @@ from nd4jops._backends.base import Split
 from nd4jops._builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._classes.accumulation import BaseIndexAccumulation
 from nd4jops._classes.op import axis_of
+from nd4jops._errors import InvalidTypeError
 from nd4jops._functions.arguments import flag
 from nd4jops._rules.builtin_rules import ExtremumRule, MagnitudeRule, MatchRule, MinimumRule
 from nd4jops._rules.conditions import Condition, require_condition
@@ -98,6 +99,11 @@ class _Search(BaseIndexAccumulation, MatchRule):
     ) -> None:
         if condition is None and isinstance(x, Condition):
             x, condition = None, x
+        if isinstance(eps, int | np.integer):  # In today's ND4J, an integer there is a dimension.
+            raise InvalidTypeError(
+                f"{type(self).__name__} was given {eps} after its condition. For a tolerance, "
+                f"write {float(eps)}; for a dimension, call exec(op, {int(eps)})."
+            )
         super().__init__(x)
         if condition is not None:
             condition = require_condition(condition)

@@ -204,7 +204,8 @@ class Op:
         y = sliceable(self._bound_y, "y")
         if tuple(y.shape) != tuple(x.shape):
             raise InvalidValueError(
-                f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. Make them equal."
+                f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. Make them equal. "
+                "If y was meant as dimensions, pass those to exec, as in exec(op, 1)."
             )
         return y
 
