@@ -2,6 +2,7 @@
 
 import functools
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -27,6 +28,15 @@ class _FunctionOp(BaseIndexAccumulation):
 
     def __call__(self, *arguments: Any) -> Any:
         return self.__wrapped__(*arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle finds a function by its name, which as a decorator we have taken for the op.
+        function = self.__wrapped__
+        module = sys.modules.get(getattr(function, "__module__", ""))
+        holder = getattr(module, getattr(function, "__qualname__", ""), None)
+        if getattr(holder, "__wrapped__", None) is function:
+            function.__qualname__ += ".__wrapped__"
+        return vars(self)
 
     def __repr__(self) -> str:
         return f"<index op {self.name()}>"

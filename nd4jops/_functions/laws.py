@@ -10,6 +10,7 @@ from nd4jops._errors import InvalidTypeError, Nd4jOpsError, names_errors
 from nd4jops._rules import index_laws, scan_laws
 from nd4jops._rules.index_rule import IndexRule
 from nd4jops._rules.overloads import accepts, declarations
+from nd4jops._rules.patience import Patience
 from nd4jops._rules.report import Report
 from nd4jops._rules.resolve import forms, refuse_missing_update, require_rule, users_classes
 from nd4jops._rules.scan_rule import Leaf, ScanRule, as_part
@@ -53,13 +54,18 @@ def check_laws(op_or_fn: Any) -> Report:
 
 def _require_working(rule: UserRule) -> None:
     """The search skips inputs on which the op fails, so one that always fails would pass."""
+
+    def run(element: tuple[Any, ...]) -> None:
+        rule.takes(*rule.start, element, 0)
+        rule.takes(rule.value_of(element), 0, element, 7)
+
+    rule.refuse_truth_values()
     errors = []
     for number in (1.0, 0.5, -2.0, 100.0, *rule.constants):
         element = (complex(number) if rule.is_complex else number,) * (1 + rule.pairwise)
         try:
             with np.errstate(all="ignore"):
-                rule.takes(*rule.start, element, 0)
-                rule.takes(rule.value_of(element), 0, element, 7)
+                Patience().attempt(run, element)
             return
         except Nd4jOpsError as error:
             errors.append(error)
@@ -74,7 +80,7 @@ def _scan_rule(fn: Any) -> ScanRule:
         element = [as_part(np.full(leaf.shape, 2), leaf) for leaf in rule.leaves]
         try:
             with np.errstate(all="ignore"):
-                rule.combine(element, element)
+                Patience().attempt(rule.combine, element, element)
             return rule
         except Nd4jOpsError as error:
             errors.append(error)

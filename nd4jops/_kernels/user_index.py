@@ -48,6 +48,7 @@ class IndexKernels:
         self._choose = _chooser(
             code.compile(update, (code.self_type, value, types.int64, *element, types.int64))
         )
+        rule.refuse_truth_values()
         self._read_fields, self._read_element = reader(code.self_type), reader(element)
         self._read_state = reader(types.Tuple((value, types.int64, types.int64, element)))
 

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from bytecode import BinaryOp
 
+from nd4jops._dtypes import INT64
+from nd4jops._rules.values import wrap
+
 _Function = Callable[..., Any]
 
 
@@ -30,6 +33,9 @@ def _total(function: _Function, fallback: _Function) -> _Function:
 def _real_power(base: Any, exponent: Any) -> Any:
     if isinstance(base, float) and exponent == 2:
         return base * base
+    if type(base) is type(exponent) is int and exponent > 1024:
+        # Python could take hours over the exact power, of which a kernel keeps 64 bits.
+        return wrap(pow(base, exponent, 2**64), INT64)
     power = base**exponent
     if isinstance(power, complex) and complex not in (type(base), type(exponent)):
         return math.nan

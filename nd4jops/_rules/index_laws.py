@@ -9,6 +9,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._rules import probes
+from nd4jops._rules.patience import GAVE_UP, Patience
 from nd4jops._rules.report import Counterexample, Report
 from nd4jops._rules.user_rule import UserRule
 from nd4jops._rules.watched_index import Misuse, WatchedIndex
@@ -75,9 +76,12 @@ def _probes(rule: UserRule, seed: int) -> Iterator[_Case]:
 
 
 def _search(rule: UserRule, cases: Iterable[_Case]) -> Report:
+    patience = Patience()
     with np.errstate(all="ignore"):
         for case in cases:
-            if found := _compare(rule, case):
+            if patience.is_spent:
+                return Report(rule.name, GAVE_UP)
+            if found := patience.attempt(_compare, rule, case):
                 found = _shrink(rule, case, found)
                 if rule.linked.combine is None:
                     return Report(rule.name, "depends on the split", found)
@@ -138,7 +142,7 @@ def _pick(chosen: Any, kept: _State, new: _State) -> _State:
 def _shrink(rule: UserRule, case: _Case, found: Counterexample) -> Counterexample:
     while True:
         for simpler in _simpler(case):
-            if smaller := _compare(rule, simpler):
+            if smaller := Patience().attempt(_compare, rule, simpler):
                 case, found = simpler, smaller
                 break
         else:
@@ -160,11 +164,14 @@ def _simpler(case: _Case) -> Iterator[_Case]:
 
 def _misuses_index(rule: UserRule, cases: Iterable[_Case]) -> bool:
     update, op, _ = rule.python
+
+    def watch(elements: Sequence[_Element], index: int) -> None:
+        update(op(*elements[0]), WatchedIndex(index, index + 1), *elements[1], index + 1)
+
     with np.errstate(all="ignore"):
         for number, (elements, start) in enumerate(cases):
-            index = start + number % 3
             try:
-                update(op(*elements[0]), WatchedIndex(index, index + 1), *elements[1], index + 1)
+                Patience().attempt(watch, elements, start + number % 3)
             except Misuse:
                 return True
             except Exception:

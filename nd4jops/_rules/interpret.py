@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops._rules import ieee
+from nd4jops._rules.patience import count_turn
 from nd4jops._rules.program import Link, Program, Unit
 from nd4jops._rules.recent import Recent
 from nd4jops._rules.sites import Patch, Site, rewrite
@@ -49,7 +50,9 @@ def _translate(program: Program) -> list[Any]:
         patch = functools.partial(_patch, unit, functions)
         if defaults := function.__defaults__:
             function.__defaults__ = tuple(widen(d) if _is_narrow(d) else d for d in defaults)
-        function.__code__ = rewrite(function.__code__, unit.self_name, patch, ieee.OPERATORS)
+        function.__code__ = rewrite(
+            function.__code__, unit.self_name, patch, ieee.OPERATORS, on_turn=count_turn
+        )
     return functions
 
 

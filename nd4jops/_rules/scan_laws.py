@@ -11,6 +11,7 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._rules import probes
+from nd4jops._rules.patience import GAVE_UP, Patience
 from nd4jops._rules.report import Counterexample, Report
 from nd4jops._rules.scan_rule import Leaf, ScanRule, as_part
 from nd4jops._rules.values import seen_as, wrap
@@ -72,9 +73,12 @@ def _part(leaf: Leaf, numbers: Sequence[float], draw: random.Random) -> Any:
 
 
 def _search(rule: ScanRule, triples: Iterable[Sequence[_Parts]]) -> Report:
+    patience = Patience()
     with np.errstate(all="ignore"):
         for triple in triples:
-            if found := _compare(rule, triple):
+            if patience.is_spent:
+                return Report(rule.name, GAVE_UP)
+            if found := patience.attempt(_compare, rule, triple):
                 return Report(rule.name, "is not associative", found)
     return Report(rule.name)
 

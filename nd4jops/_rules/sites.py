@@ -69,12 +69,14 @@ def rewrite(
     patch: Callable[[Site], Patch | None],
     operators: Mapping[BinaryOp, Callable[[Any, Any], Any]],
     namespace: dict[str, Any] | None = None,
+    on_turn: Callable[[None], None] | None = None,
 ) -> CodeType:
     """The code with its sites patched, and calls in place of some operators.
 
-    Targets become constants of the code; or, given a namespace, globals in it.
+    Targets become constants of the code; or, given a namespace, globals in it. Loops call
+    `on_turn(None)` each time that they go round.
     """
-    rewriter = _Rewriter(patch, operators, namespace, [])
+    rewriter = _Rewriter(patch, operators, namespace, [], on_turn)
     return rewriter.run(code, self_name, frozenset(code.co_freevars))
 
 
@@ -83,6 +85,7 @@ class _Rewriter(NamedTuple):
     operators: Mapping[BinaryOp, Callable[[Any, Any], Any]]
     namespace: dict[str, Any] | None
     literals: list[Any]
+    on_turn: Callable[[None], None] | None = None
 
     def run(self, code: CodeType, self_name: str | None, cells: frozenset[str]) -> CodeType:
         program = Bytecode.from_code(code)
@@ -118,8 +121,10 @@ class _Rewriter(NamedTuple):
         elif name == "BINARY_OP" and (function := self.operators.get(item.arg)):
             # With the function under its operands, the first passes for the self of a method.
             load = self._load(f"<{BinaryOp(item.arg).name.lower()}>", function)
-            call = [Instr("PRECALL", 1)] if _HAS_PRECALL else []
-            return [load, Instr("SWAP", 3), Instr("SWAP", 2), *call, Instr("CALL", 1)]
+            return [load, Instr("SWAP", 3), Instr("SWAP", 2), *_call(1)]
+        elif self.on_turn and "JUMP_BACKWARD" in name and "NO_INTERRUPT" not in name:
+            load = self._load("<turn>", self.on_turn)
+            return [load, Instr("LOAD_CONST", None), *_call(0), Instr("POP_TOP"), item]
         return [item]
 
     def _patched(
@@ -141,6 +146,10 @@ class _Rewriter(NamedTuple):
         while self.namespace.setdefault(name, value) is not value:
             name += " "
         return Instr("LOAD_GLOBAL", (False, name))
+
+
+def _call(count: int) -> list[Instr]:
+    return [Instr(name, count) for name in ("PRECALL", "CALL")[not _HAS_PRECALL :]]
 
 
 def _unfused(program: Iterable[Any]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """A user's index op in one form, as a value that back ends read."""
 
+import contextlib
 import copy
 import numbers
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, w
 from nd4jops._rules.index_rule import IndexRule
 from nd4jops._rules.interpret import interpret
 from nd4jops._rules.overloads import ARGUMENTS, COMBINE, declarations, select
+from nd4jops._rules.patience import Patience
 from nd4jops._rules.program import Program, Unit
 from nd4jops._rules.recent import once
 from nd4jops._rules.resolve import name_of, users_classes
@@ -157,9 +159,26 @@ class UserRule:
             chosen = self.python.update(*arguments)
         except Exception as error:
             raise self._raised(error, self.linked.update, f"update{_listed(arguments)}") from error
-        if isinstance(chosen, int | numbers.Real | np.bool_) and chosen in (position, index):
+        is_number = isinstance(chosen, int | numbers.Real) and type(chosen) is not bool
+        if is_number and chosen in (position, index):
             return bool(chosen == position)
-        raise InvalidValueError(
+        raise self._neither(arguments, chosen)
+
+    def refuse_truth_values(self) -> None:
+        """Catch `return x > accum`, whose True and False kernels would take for indices 1 and 0."""
+        kind = complex if self.is_complex else float
+        for held, new in ((1, 2), (2, 1)):
+            element = (kind(new), kind(0))[: 1 + self.pairwise]
+            arguments, chosen = (self.value_dtype.type(held).item(), 0, *element, 1), None
+            # Any other fault is reported only if the data meets it.
+            with contextlib.suppress(Exception), np.errstate(all="ignore"):
+                chosen = Patience().attempt(self.python.update, *arguments)
+            if isinstance(chosen, bool | np.bool_):
+                raise self._neither(arguments, chosen)
+
+    def _neither(self, arguments: tuple[Any, ...], chosen: Any) -> InvalidValueError:
+        index, position = arguments[1], arguments[-1]
+        return InvalidValueError(
             f"{self.name}.update{_listed(arguments)}, at {self.program.home(self.linked.update)}, "
             f"returned {chosen!r}, which is neither index. It must return accumIdx ({index}) to "
             f"keep the winner so far, or idx ({position}) to take this element."

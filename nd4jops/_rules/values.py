@@ -38,6 +38,8 @@ def widen(value: Any) -> Any:
     if isinstance(value, list):
         is_numbers = value and all(type(widen(item)) in _KINDS for item in value)
         return widen(np.array(value) if is_numbers else tuple(value))
+    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+        return value  # which Numba refuses, rather than read it without its mask
     if isinstance(value, np.ndarray | np.generic) and _dtypes.kind(value.dtype) in "biufc":
         array = np.asarray(value, seen_as(value.dtype), order="C")
         return array if array.ndim else array[()] if array.dtype.kind == "u" else array.item()

@@ -1,15 +1,15 @@
 """Compiled index ops against the loop that defines them."""
 
 import math
+import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_reduce, index_scan
+from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
 from nd4jops._backends.base import Split
 from nd4jops._backends.native import user
 from nd4jops._functions.reductions import reduce_op
@@ -169,3 +169,50 @@ def test_threads_may_compile_and_run_one_op_together():
 def bound(op, x):
     op.setX(x)
     return op
+
+
+@pytest.mark.parametrize("backend", ["native", "reference"])
+def test_true_and_false_are_not_indices(backend):
+    is_larger = index_op(lambda best, best_idx, x, idx: x > best)
+    with pytest.raises(ValueError, match="returned True, which is neither index"):
+        index_reduce(is_larger, [1.0, 2.0, 3.0], backend=backend)
+
+
+@index_op
+def last_positive(best, best_idx, x, idx):
+    return idx if x > 0 else best_idx
+
+
+def test_a_decorated_op_survives_plain_pickle():
+    for _ in range(2):
+        copied = pickle.loads(pickle.dumps(last_positive))
+        assert index_reduce(copied, [1, 2, -1], backend="reference").index == 1
+        assert copied.name() == "last_positive"
+
+
+def test_a_masked_field_is_not_read_without_its_mask():
+    class Listed(ops.LastAbove):
+        def update(self, accum, accumIdx, x, idx):
+            return idx if x > self.threshold[idx] else accumIdx
+
+    op = Listed(np.ma.array([0.0, 0.0], mask=[False, True]))
+    assert index_reduce(op, [1.0, 1.0], backend="reference").index == 0
+    with pytest.raises(TypeError, match="cannot compile"):
+        index_reduce(op, [1.0, 1.0])
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda x: index_scan(ops.LastAbove(0.5), x, axis=None),
+        lambda x: [scan(lambda a, b: b, x, axis=None)],
+    ],
+)
+def test_flattening_a_scan_copies_no_result(run):
+    x = np.ones((1000, 1000), order="F")
+    run(x)
+    tracemalloc.start()
+    size = sum(part.nbytes for part in run(x))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size + x.nbytes / 2

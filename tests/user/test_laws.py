@@ -17,6 +17,8 @@ from nd4jops import (
     index_reduce,
     scan,
 )
+from nd4jops._rules.index_laws import check_probes
+from nd4jops._rules.user_rule import UserRule
 from tests.user import ops
 
 
@@ -198,3 +200,40 @@ def test_the_data_can_show_what_the_probes_miss():
     assert check_laws(op).ok
     with pytest.warns(Nd4jOpsWarning, match="depends on the split"):
         assert split(op, [2.0, 1.0, 17.0, 0.0]) == 3
+
+
+def test_inputs_on_which_a_loop_never_ends_are_dropped():
+    def gcd(a, b):
+        while b:  # for ever, once an infinity has made it NaN
+            a, b = b, a % b
+        return abs(a)
+
+    def digits(x):
+        count = 0
+        while x >= 1:
+            x, count = x / 10, count + 1
+        return count
+
+    assert "too long" not in str(check_laws(gcd))
+    longest = index_op(lambda a, i, x, j: j if digits(x) > a else i, op=digits)
+    assert check_probes(UserRule(longest, False, False)).ok
+
+
+def test_an_op_that_loops_on_most_inputs_is_not_passed():
+    def collatz(n):
+        steps = 0
+        while n != 1:
+            n, steps = 3 * n + 1 if n % 2 else n / 2, steps + 1
+        return steps
+
+    slowest = index_op(lambda a, i, x, j: j if collatz(x) > a else i, op=collatz)
+    assert "loops too long" in check_laws(slowest).reason
+    # The limit binds only the check.
+    assert index_reduce(slowest, [27.0] * 200 + [97.0], backend="reference") == (118, 200)
+
+
+def test_a_huge_power_of_an_integer_does_not_stall_the_check():
+    def level(x):
+        return 3 ** int(abs(x)) % 7
+
+    assert check_laws(index_op(lambda a, i, x, j: j if level(x) > a else i, op=level)).ok

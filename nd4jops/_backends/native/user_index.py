@@ -10,7 +10,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, Split, kept_shape, slice_length
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.user_planes import address, planes_of, unexplained
+from nd4jops._backends.native.user_planes import address, empty_result, planes_of, unexplained
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._kernels.jobs import address_of
@@ -161,7 +161,8 @@ class _Run:
 
     def scan(self) -> tuple[Array, Array]:
         value, index = (
-            np.empty_like(self.x, kind) for kind in (self.rule.value_dtype, _dtypes.INT64)
+            empty_result(self.x, kind, len(self.axes) == self.x.ndim)
+            for kind in (self.rule.value_dtype, _dtypes.INT64)
         )
         scan_slices(
             self._steps("scan"),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._dtypes import Array
+from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidValueError
 from nd4jops._kernels.steps import Address
 from nd4jops._rules.values import seen_as
@@ -24,6 +24,11 @@ def planes_of(array: Array, is_complex: bool = False) -> list[Array]:
     if array.dtype.kind == "c":
         return [array.real, array.imag]
     return [array, np.broadcast_to(0.0, array.shape)] if is_complex else [array]
+
+
+def empty_result(like: Array, dtype: DType, is_one_slice: bool) -> Array:
+    """In the input's memory order, so that both stream; in C order if it may then be flattened."""
+    return np.empty_like(like, dtype, order="C" if is_one_slice else "K")
 
 
 def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Split, UserScan, kept_shape, slice_length
-from nd4jops._backends.native.user_planes import address, planes_of, unexplained
+from nd4jops._backends.native.user_planes import address, empty_result, planes_of, unexplained
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._errors import UnsupportedError
@@ -129,7 +129,8 @@ class _Run:
 
     def scan(self) -> tuple[Array, ...]:
         dtypes = [seen_as(d) if _dtypes.is_extended(d) else d for d in self.rule.dtypes]
-        results = [np.empty_like(a, d) for a, d in zip(self.request.leaves, dtypes, strict=True)]
+        leaves, is_one_slice = self.request.leaves, len(self.request.axes) == len(self.shape)
+        results = [empty_result(a, d, is_one_slice) for a, d in zip(leaves, dtypes, strict=True)]
         self.fill(_planes(self.rule, results))
         return tuple(
             a.astype(d, copy=False) for a, d in zip(results, self.rule.dtypes, strict=True)
