@@ -138,6 +138,28 @@ def test_a_worker_killed_midway(client):
         assert_same(actual, expected)
 
 
+def test_the_worker_that_waits_for_a_second_pass_is_killed(client):
+    client.wait_for_workers(2, timeout=120)
+
+    def held_back_when_read_again(block, block_id):
+        if block_id[0] == 12:
+            if Event("read").is_set():
+                Event("read again").set()
+                Event("killed").wait()
+            Event("read").set()
+        return block
+
+    x = da.from_array(sample(), (20, 6)).map_blocks(held_back_when_read_again, meta=sample()[:0])
+    future = client.compute(nd4jops.index_reduce(NaiveMax(), x, axis=0).index)
+    assert Event("read again", client).wait(timeout=120)
+    (worker,) = client.run_on_scheduler(
+        lambda dask_scheduler: [a for a, w in dask_scheduler.workers.items() if w.long_running]
+    )
+    os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
+    Event("killed", client).set()
+    assert_same(future.result(timeout=120), nd4jops.index_reduce(NaiveMax(), sample(), axis=0)[1])
+
+
 def depth(graph):
     dependencies, _ = get_deps(graph)
     depths = {}
