@@ -12,7 +12,7 @@ from nd4jops._backends.base import Cumulation, Recurrence, Split, kept_shape, sl
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
 from nd4jops._backends.native import Native
-from nd4jops._backends.native.scans import _ARITHMETIC, _later, _parts, _steps
+from nd4jops._backends.native.scans import ARITHMETIC, arithmetic_steps, lazy_kernel, real_parts
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._dtypes import Array, DType
@@ -76,10 +76,10 @@ class _Seeded(Stages):
 
     def _seeded(self, carry: Any, exclusive: bool = False) -> tuple[Steps, list[Array]]:
         op, kind = self.request.op, self._wide.kind
-        steps = _steps(_ARITHMETIC[op.name], kind, self.request.skip_nan, exclusive)
+        steps = arithmetic_steps(ARITHMETIC[op.name], kind, self.request.skip_nan, exclusive)
         if carry is None:
             return steps, []
-        seeds = _parts(carry, carry.dtype)
+        seeds = real_parts(carry, carry.dtype)
         if op == LOG_SUM_EXP:  # The result, and the largest element so far.
             seeds *= 2
         elif op == PRODUCT and kind == "c":  # The last word says whether an element has been taken.
@@ -96,8 +96,8 @@ class _Seeded(Stages):
         out = np.empty(x.shape, dtype)
         scan_slices(
             steps,
-            _parts(x, dtype),
-            _parts(out, dtype),
+            real_parts(x, dtype),
+            real_parts(out, dtype),
             request.axes,
             request.split,
             reverse=request.reverse,
@@ -114,8 +114,8 @@ class _Seeded(Stages):
             value = np.empty(kept_shape(x.shape, axes), wide)
             bounds = [np.empty(value.shape) for _ in range(2 * with_bounds)]
             steps = _wrapped("bounds", steps, (math.inf, 0)) if with_bounds else steps
-            inputs = _parts(np.flip(x, axes) if request.reverse else x, wide)
-            outputs = [*_parts(value, wide), *bounds]
+            inputs = real_parts(np.flip(x, axes) if request.reverse else x, wide)
+            outputs = [*real_parts(value, wide), *bounds]
             reduce_slices(steps, inputs, outputs, axes, request.split, seeds=seeds)
             return _Total(value, False, bounds)
         # The walker takes resets only in a scan.
@@ -145,13 +145,13 @@ class _Sum(_Seeded):
             return super().finish(carry, chunk)
         request = self.request
         steps = _wrapped("offset", self._seeded(None, request.exclusive)[0], (-0.0, -0.0))
-        seeds = _parts(carry, carry.dtype) * 2
+        seeds = real_parts(carry, carry.dtype) * 2
         return [self._scan(steps, seeds, chunk, request.dtype, request.exclusive)]
 
     def _may_overflow(self, carry: Any) -> bool:
         if carry is None or not self.rereads:
             return False
-        return any((np.abs(part) >= _HARMLESS).any() for part in _parts(carry, carry.dtype))
+        return any((np.abs(part) >= _HARMLESS).any() for part in real_parts(carry, carry.dtype))
 
 
 class _Product(_Seeded):
@@ -188,8 +188,8 @@ def _wrapped(wrapper: str, steps: Steps, own: tuple[float, float]) -> Steps:
     return Steps(
         planes=steps.planes + "ff",
         initial=(*steps.initial[:parts], *map(float_bits, own), *steps.initial),
-        along=_later(f"carried.{wrapper}", "along", parts),
-        across=_later(f"carried.{wrapper}", "across", parts),
+        along=lazy_kernel(f"carried.{wrapper}", "along", parts),
+        across=lazy_kernel(f"carried.{wrapper}", "across", parts),
         params=(*steps.params, *inner),
     )
 
@@ -246,11 +246,16 @@ class Recurring(Stages):
         wide, result = self._wide, np.empty(h.shape, self._wide)
         x, a = (np.flip(one, self.axes) if self.reverse else one for one in chunk.arrays[:2])
         steps, inputs = (
-            _steps("recurrence", wide.kind, False, False),
-            [*_parts(x, wide), *_parts(a, wide)],
+            arithmetic_steps("recurrence", wide.kind, False, False),
+            [*real_parts(x, wide), *real_parts(a, wide)],
         )
         reduce_slices(
-            steps, inputs, _parts(result, wide), self.axes, self.split, seeds=_parts(h, wide)
+            steps,
+            inputs,
+            real_parts(result, wide),
+            self.axes,
+            self.split,
+            seeds=real_parts(h, wide),
         )
         return result
 

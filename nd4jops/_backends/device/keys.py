@@ -13,7 +13,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import signed
-from nd4jops._backends.native.ranking import _matching_ranges
+from nd4jops._backends.native.ranking import matching_ranges
 from nd4jops._dtypes import DType
 from nd4jops._rules.conditions import Combination, Comparison, Condition
 from nd4jops._rules.ops import Extremum, Match
@@ -76,7 +76,7 @@ def _meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:
     sign = 1 << (8 * dtype.itemsize - 1)
     patterns = _bits(library, x, dtype) ^ -sign  # Signed, in the order of the unsigned patterns.
     mask = library.xp.zeros_like(patterns, dtype=library.type_for(np.dtype(bool)))
-    for low, high in _matching_ranges(condition, dtype):
+    for low, high in matching_ranges(condition, dtype):
         mask = mask | ((patterns >= low - sign) & (patterns <= high - sign))
     return mask
 

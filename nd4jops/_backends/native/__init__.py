@@ -46,7 +46,7 @@ class Native(Backend):
         if isinstance(op, Extremum | Match):
             dtype = request.x.dtype
             is_tiled = _dtypes.is_extended(dtype) or (dtype.kind == "c" and isinstance(op, Match))
-            return (tiled if is_tiled else scans).index_scan(op, request)
+            return (tiled.index_scan if is_tiled else scans.index_scan)(op, request)
         if isinstance(op, HostedOp):
             self.refuse_hosted(op)
         from nd4jops._backends.native import user

@@ -7,7 +7,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Split
-from nd4jops._backends.native.scans import _empty_like, _later, _parts
+from nd4jops._backends.native.scans import empty_result, lazy_kernel, real_parts
 from nd4jops._backends.native.walk import scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._kernels.jobs import float_bits
@@ -19,7 +19,7 @@ _FLOAT_IDENTITIES = {"maximum": -math.inf, "minimum": math.inf, "fmax": math.nan
 
 def scan_exactly(name: str, x: Array, axis: int, reverse: bool, split: Split) -> Array:
     """A scan by one of the operators in `_kernels.exact`."""
-    out = _empty_like(x, _dtypes.native(x.dtype), (axis,))
+    out = empty_result(x, _dtypes.native(x.dtype), (axis,))
     steps = _exact_steps(name, _dtypes.kind(x.dtype))
     scan_slices(steps, [x], [out], (axis,), split, reverse=reverse)
     return out
@@ -32,14 +32,14 @@ def _exact_steps(name: str, kind: str) -> Steps:
         initial = float_bits(_FLOAT_IDENTITIES[name])
     else:
         initial = {"maximum": _LOWEST ^ flip, "minimum": ~_LOWEST ^ flip, "and": -1}.get(name, 0)
-    along = _later("exact.exact", "along", name, plane)
+    along = lazy_kernel("exact.exact", "along", name, plane)
     return Steps(
         planes=2 * plane,
         initial=(initial,),
         along=along,
-        across=_later("exact.exact", "across", name, plane),
+        across=lazy_kernel("exact.exact", "across", name, plane),
         summarise=along,
-        advance=_later("exact.exact", "advance", name, plane),
+        advance=lazy_kernel("exact.exact", "advance", name, plane),
         any_range=True,
         params=(flip,),
     )
@@ -52,12 +52,12 @@ def multiply_matrices(x: Array, axis: int, reverse: bool, split: Split) -> Array
     """
     out = np.empty(x.shape, _dtypes.native(x.dtype))
     source, target = (np.flip(x, axis), np.flip(out, axis)) if reverse else (x, out)
-    inputs, outputs = _parts(source, x.dtype), _parts(target, x.dtype)
+    inputs, outputs = real_parts(source, x.dtype), real_parts(target, x.dtype)
     size, plane = x.shape[-1], "f" if _dtypes.kind(x.dtype) in "fc" else "i"
     steps = Steps(
         planes=plane * 2 * len(inputs),
         initial=(0,) * (len(inputs) * size**2),
-        along=_later("matrices.products", size, plane, len(inputs)),
+        along=lazy_kernel("matrices.products", size, plane, len(inputs)),
         block=BLOCK - BLOCK % size**2,
     )
     scan_slices(steps, inputs, outputs, (axis, x.ndim - 2, x.ndim - 1), split)

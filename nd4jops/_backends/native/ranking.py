@@ -32,9 +32,9 @@ def ranking_for(op: Extremum | Match, dtype: DType, key_size: int = 0) -> Rankin
     sign = 1 << (8 * size - 1)
     if isinstance(op, Match):
         if dtype.kind == "c":
-            ranges = _matching_ranges(op.condition._for_moduli(dtype), _dtypes.FLOAT64)
+            ranges = matching_ranges(op.condition._for_moduli(dtype), _dtypes.FLOAT64)
         else:
-            ranges = _matching_ranges(op.condition, _dtypes.native(dtype))
+            ranges = matching_ranges(op.condition, _dtypes.native(dtype))
         count = 1 << (len(ranges) - 1).bit_length() if ranges else 0
         # Shifting by the sign bit makes an unsigned range test out of a signed comparison.
         vectors = [number for low, high in ranges for number in (low + sign, high - low + sign)]
@@ -55,7 +55,7 @@ def _spread(numbers: list[int], size: int) -> tuple[int, ...]:
     return tuple(np.repeat(lanes, VECTOR_BYTES // size).view(np.int64).tolist())
 
 
-def _matching_ranges(condition: Condition, dtype: DType) -> list[tuple[int, int]]:
+def matching_ranges(condition: Condition, dtype: DType) -> list[tuple[int, int]]:
     """The inclusive ranges of bit patterns, read as unsigned, that meet a condition.
 
     Any condition is a few such ranges, so one kernel tests them all, exactly.

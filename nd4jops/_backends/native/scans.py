@@ -25,7 +25,7 @@ from nd4jops._kernels.jobs import STRIP_SUMMARY_WORDS, float_bits
 from nd4jops._kernels.steps import Address, Steps
 from nd4jops._rules.ops import Extremum, Match
 
-_ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
+ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
 
 # -0.0 is the true identity of a sum, and keeps the sign of a leading -0.0 as NumPy does.
 _INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
@@ -42,16 +42,16 @@ _STRIP_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 def cumulate(request: Cumulation) -> Array:
-    x, resets, name = request.x, request.resets, _ARITHMETIC[request.op.name]
+    x, resets, name = request.x, request.resets, ARITHMETIC[request.op.name]
     out = result = (
-        _empty_like(x, request.dtype, request.axes) if request.out is None else request.out
+        empty_result(x, request.dtype, request.axes) if request.out is None else request.out
     )
     is_plain_sum = name == "sum" and not request.skip_nan
     if is_plain_sum and x.dtype.kind == "c" and _has_adjacent_lanes(x, request.axes):
         # The real and imaginary parts are just more lanes of a real sum.
         x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
         resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
-    inputs, kind = _parts(x, out.dtype), _dtypes.kind(out.dtype)
+    inputs, kind = real_parts(x, out.dtype), _dtypes.kind(out.dtype)
     if (
         is_plain_sum
         and kind == "f"
@@ -61,9 +61,9 @@ def cumulate(request: Cumulation) -> Array:
         # The walker restarts an op at each reset. This op takes them at any density at no cost.
         name, inputs, resets = "segmented_sum", [x, resets], None
     scan_slices(
-        _steps(name, kind, request.skip_nan, request.exclusive),
+        arithmetic_steps(name, kind, request.skip_nan, request.exclusive),
         inputs,
-        _parts(out, out.dtype),
+        real_parts(out, out.dtype),
         request.axes,
         request.split,
         reverse=request.reverse,
@@ -75,31 +75,31 @@ def cumulate(request: Cumulation) -> Array:
 
 def recur(request: Recurrence) -> Array:
     dtype = request.dtype
-    out = _empty_like(request.x, dtype, request.axes)
+    out = empty_result(request.x, dtype, request.axes)
     scan_slices(
-        _steps("recurrence", _dtypes.kind(dtype), False, False),
-        [*_parts(request.x, dtype), *_parts(request.a, dtype)],
-        _parts(out, dtype),
+        arithmetic_steps("recurrence", _dtypes.kind(dtype), False, False),
+        [*real_parts(request.x, dtype), *real_parts(request.a, dtype)],
+        real_parts(out, dtype),
         request.axes,
         request.split,
         reverse=request.reverse,
-        seeds=_parts(request.initial, dtype),
+        seeds=real_parts(request.initial, dtype),
     )
     return out
 
 
 @functools.cache
-def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
+def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
     planes, params = 3 if name in ("recurrence", "segmented_sum") else 2, (int(skip_nan),)
     if kind not in "fc":
-        along, splits = _later("serial.along", name, "i"), name != "recurrence"
+        along, splits = lazy_kernel("serial.along", name, "i"), name != "recurrence"
         return Steps(
             planes="i" * planes,
             initial=(int(name == "product"),),
             along=along,
-            across=_later("serial.across", name, "i"),
+            across=lazy_kernel("serial.across", name, "i"),
             summarise=along if splits else 0,
-            advance=_later("serial.advance_integers", name) if splits else 0,
+            advance=lazy_kernel("serial.advance_integers", name) if splits else 0,
             params=params,
             direct=functools.partial(_direct_loop, name, kind) if splits else None,
         )
@@ -112,8 +112,8 @@ def _steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
         initial=tuple(
             float_bits(word + 0.0 if exclusive else word) for word in _INITIAL_FLOATS[name]
         ),
-        along=_later("serial.along", name, "f"),
-        across=_later("serial.across", name, "f"),
+        along=lazy_kernel("serial.along", name, "f"),
+        across=lazy_kernel("serial.across", name, "f"),
         params=params,
     )
     if kind == "c":
@@ -138,8 +138,8 @@ def _direct_strips(
         staged,
         along=plain_loop,
         summarise=0,
-        direct_along=_later("strips.direct", name, names[0], "along"),
-        direct_summarise=_later("strips.direct", name, names[0], "summarise"),
+        direct_along=lazy_kernel("strips.direct", name, names[0], "along"),
+        direct_summarise=lazy_kernel("strips.direct", name, names[0], "summarise"),
     )
 
 
@@ -155,25 +155,25 @@ def _direct_loop(
     loop = ("serial.direct", f"complex_{name}" if kind == "c" else name, source, result)
     return replace(
         staged,
-        direct_along=_later(*loop, "along"),
-        direct_summarise=_later(*loop, "summarise"),
+        direct_along=lazy_kernel(*loop, "along"),
+        direct_summarise=lazy_kernel(*loop, "summarise"),
     )
 
 
 def _with_roles(steps: Steps, *factory: str) -> Steps:
     return replace(
         steps,
-        along=_later(*factory, "along"),
-        summarise=_later(*factory, "summarise"),
-        advance=_later(*factory, "advance"),
+        along=lazy_kernel(*factory, "along"),
+        summarise=lazy_kernel(*factory, "summarise"),
+        advance=lazy_kernel(*factory, "advance"),
     )
 
 
 def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
     x, axes = request.x, request.axes
-    value = _empty_like(x, value_type(op, x.dtype), axes)
-    index = _empty_like(x, INT64, axes)
-    inputs, values = _parts(x, x.dtype), _parts(value, value.dtype)
+    value = empty_result(x, value_type(op, x.dtype), axes)
+    index = empty_result(x, INT64, axes)
+    inputs, values = real_parts(x, x.dtype), real_parts(value, value.dtype)
     if isinstance(op, Match):  # Conditions test bits, so the bits make the whole journey.
         inputs, values = [_bits(x)], [_bits(value)]
     length = slice_length(x.shape, axes)
@@ -195,7 +195,7 @@ def _running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int
         initial = [float_bits(no_value(dtype)), 0][:values]
     lowest = -ranking.top - 1
     kernels = {
-        role: _later("running.running", role, element_name(wide), ranking.name, values)
+        role: lazy_kernel("running.running", role, element_name(wide), ranking.name, values)
         for role in ("along", "across", "summarise", "advance")
     }
     return Steps(
@@ -210,11 +210,12 @@ def _running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int
     )
 
 
-def _later(factory: str, *arguments: str | int) -> Callable[[], int]:
+def lazy_kernel(factory: str, *arguments: str | int) -> Callable[[], int]:
+    """A kernel for `Steps` that is compiled only if a call needs it."""
     return lambda: kernel(factory, *arguments).address
 
 
-def _parts(array: Array, dtype: DType) -> list[Array]:
+def real_parts(array: Array, dtype: DType) -> list[Array]:
     """The real arrays that hold `array` as elements of `dtype`'s kind."""
     if dtype.kind != "c":
         return [array]
@@ -233,7 +234,7 @@ def _bits(array: Array) -> Array:
     return array.view(unsigned if array.dtype.isnative else unsigned.newbyteorder())
 
 
-def _empty_like(x: Array, dtype: DType, axes: tuple[int, ...]) -> Array:
+def empty_result(x: Array, dtype: DType, axes: tuple[int, ...]) -> Array:
     """In the memory order of x, so that both stream; in C order if it may then be flattened."""
     if len(axes) == x.ndim or 0 in x.strides:
         return np.empty(x.shape, dtype)

@@ -1,0 +1,66 @@
+"""Every public name and argument is a promise, so a change to them must be made on purpose.
+
+After adding to the API: python -m tests.test_public_api
+"""
+
+import ast
+import importlib
+import inspect
+import pkgutil
+from pathlib import Path
+
+import nd4jops
+
+PINNED = Path(__file__).parent / "data" / "public_api.txt"
+SUBMODULES = ["javamath", "jvm", "legacy", "testing"]
+
+
+def signature(function):
+    found = inspect.signature(function)
+    bare = [part.replace(annotation=part.empty) for part in found.parameters.values()]
+    return str(found.replace(parameters=bare, return_annotation=found.empty))
+
+
+def describe(name, value, described):
+    if not callable(value):
+        yield name
+    elif not inspect.isclass(value):
+        yield f"{name}{signature(value)}"
+    else:
+        constructor = value.__new__ if issubclass(value, tuple) else value.__init__
+        yield f"{name}{signature(constructor) if inspect.isfunction(constructor) else ''}"
+        # An inherited member is listed once, under the first public class that has it.
+        for owner in value.__mro__:
+            if owner.__module__.startswith("nd4jops") and owner not in described:
+                described.add(owner)
+                for member in sorted(key for key in vars(owner) if not key.startswith("_")):
+                    found = getattr(value, member)
+                    yield f"{name}.{member}{signature(found) if inspect.isfunction(found) else ''}"
+
+
+def public_api():
+    lines, described = [], set()
+    for module in [nd4jops, *(importlib.import_module(f"nd4jops.{name}") for name in SUBMODULES)]:
+        for name in sorted(module.__all__):
+            lines += describe(f"{module.__name__}.{name}", getattr(module, name), described)
+    return lines
+
+
+def test_names_and_signatures_are_pinned():
+    assert public_api() == PINNED.read_text().splitlines()
+
+
+def test_no_other_module_is_public():
+    names = [module.name for module in pkgutil.iter_modules(nd4jops.__path__)]
+    assert [name for name in names if not name.startswith("_")] == SUBMODULES
+
+
+def test_type_checkers_see_the_same_names():
+    stub = ast.parse(Path(nd4jops.__file__).with_suffix(".pyi").read_text())
+    imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
+    names = [alias.asname for node in imports for alias in node.names]
+    assert sorted(names) == sorted([*nd4jops.__all__, *SUBMODULES])
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(public_api()) + "\n")
