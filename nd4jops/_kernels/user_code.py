@@ -52,9 +52,12 @@ def jit(function: Any, inline: bool = True) -> Any:
 
 
 class Code:
-    """The units of a program, compiled on demand. Their `self` is a record of the op's fields."""
+    """The units of a program, compiled on demand. Their `self` is a record of the op's fields.
 
-    def __init__(self, name: str, program: Program, is_complex: bool) -> None:
+    `kinds` has the kind letters of the numbers that the program is given.
+    """
+
+    def __init__(self, name: str, program: Program, kinds: str) -> None:
         if numba.config.DISABLE_JIT:
             raise UnsupportedError(
                 f'NUMBA_DISABLE_JIT is set, so {name} cannot be compiled. Pass backend="reference".'
@@ -65,7 +68,8 @@ class Code:
         functions = [_copy(unit.function) for unit in program.units]
         # Units may call one another, so every dispatcher exists before any code is rewritten.
         self._jitted = [jit(function) for function in functions]
-        operators = user_math.COMPLEX_OPERATORS if is_complex else user_math.OPERATORS
+        operators = user_math.OPERATORS | (user_math.COMPLEX_OPERATORS if "c" in kinds else {})
+        operators |= user_math.UNSIGNED_OPERATORS if "u" in kinds else {}
         for unit, function in zip(program.units, functions, strict=True):
             patch = functools.partial(self._patch, unit)
             function.__code__ = rewrite(

@@ -42,7 +42,8 @@ def combiner(rule: ScanRule) -> Callable[..., Any]:
         form = TupleForm(tuple, tuple(_numbers(rule)))
         entry = Entry(jit(unrolled, len(flat) <= _MOST_INLINED), (flat, flat))
     else:
-        code = Code(rule.name, rule.program, any(leaf.kind == "c" for leaf in rule.leaves))
+        kinds = "".join(seen_as(leaf.dtype).kind for leaf in rule.leaves)
+        code = Code(rule.name, rule.program, kinds)
         entry = code.compile(rule.program.units[0], (_type_of(form),) * 2)
     _check_result(rule, form, entry.returns)
     returns = types.Tuple((types.boolean, flat))

@@ -35,7 +35,7 @@ class IndexKernels:
 
     def __init__(self, rule: UserRule) -> None:
         program, update, op, combine = rule.linked
-        self._code = code = Code(rule.name, program, rule.is_complex)
+        self._code = code = Code(rule.name, program, "c" if rule.is_complex else "f")
         self._value = value = SCALARS[rule.value_dtype.kind]
         element = types.UniTuple(SCALARS["c" if rule.is_complex else "f"], 1 + rule.pairwise)
         self._combine, self._inputs = combine, (1 + rule.pairwise) * (1 + rule.is_complex)

@@ -49,9 +49,37 @@ def _int(value: Any) -> Any:
     return lambda value: np.int64(value)
 
 
+@intrinsic
+def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fma(*args)
+
+    return types.float64(*[types.float64] * 3), generate
+
+
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])  # all that float64 holds exactly
+
+
+def _round_to_digits(value: float, digits: int) -> float:
+    """Python rounds the exact value, so 0.15 goes down although 0.15 * 10 is 1.5."""
+    if abs(digits) >= len(_POWERS_OF_TEN):
+        return round(value, digits)
+    scale = _POWERS_OF_TEN[abs(digits)]
+    scaled = value * scale if digits >= 0 else value / scale
+    if not abs(scaled) < 2.0**53:
+        return value
+    error = _fma(value, scale, -scaled) if digits >= 0 else _fma(-scaled, scale, value)
+    whole = np.rint(scaled)
+    if abs(scaled - whole) == 0.5 and error != 0:
+        whole = scaled + math.copysign(0.5, error)
+    return math.copysign(whole / scale if digits >= 0 else whole * scale, value)
+
+
 def _rounding(ufunc: Any) -> Callable[..., Any]:
     @by_types
     def rounded(value: Any, digits: Any = None) -> Any:
+        if digits is not None and value == types.float64:
+            return _round_to_digits
         if digits is not None:
             return lambda value, digits: round(value, digits)
         if isinstance(value, types.Float):
@@ -67,6 +95,21 @@ def _divide(a: Any, b: Any) -> Any:
     if is_complex and isinstance(a, types.Number) and isinstance(b, types.Number):
         return lambda a, b: a / b if b != 0 else complex(a.real / 0.0, a.imag / 0.0)
     return lambda a, b: a / b
+
+
+def _unsigned(divide: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """Numba reads a uint64 as signed beside a signed integer, even a plain 2."""
+
+    @by_types
+    def division(a: Any, b: Any) -> Any:
+        if a == types.uint64 and isinstance(b, types.Integer) and b.signed:
+            return lambda a, b: np.int64(divide(a, np.uint64(b))) if b > 0 else divide(a, b)
+        return lambda a, b: divide(a, b)
+
+    return division
+
+
+floor_divide, remainder = _unsigned(operator.floordiv), _unsigned(operator.mod)
 
 
 def _integer_power(a: int, b: int) -> int:
@@ -133,7 +176,14 @@ OPERATORS: dict[BinaryOp, Callable[..., Any]] = {
     BinaryOp.INPLACE_MATRIX_MULTIPLY: _matmul,
 }
 #: Numba's complex division raises on zero. Only programs on complex data pay to compile this.
-COMPLEX_OPERATORS = OPERATORS | {BinaryOp.TRUE_DIVIDE: _divide}
+COMPLEX_OPERATORS = {BinaryOp.TRUE_DIVIDE: _divide}
+#: Likewise for uint64.
+UNSIGNED_OPERATORS = {
+    BinaryOp.FLOOR_DIVIDE: floor_divide,
+    BinaryOp.INPLACE_FLOOR_DIVIDE: floor_divide,
+    BinaryOp.REMAINDER: remainder,
+    BinaryOp.INPLACE_REMAINDER: remainder,
+}
 
 #: By the id of the function that each replaces.
 FUNCTIONS: dict[int, Callable[..., Any]] = {

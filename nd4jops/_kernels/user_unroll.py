@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from nd4jops._kernels import user_math
 from nd4jops._rules.program import Link
 from nd4jops._rules.scan_rule import ScanRule, assemble, take_apart
 from nd4jops._rules.values import form_of
@@ -23,7 +24,7 @@ _MOST_OPERATIONS = 600
 class _Script:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np}
+        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np, "user_math": user_math}
 
     def name(self, operand: Any) -> str:
         if isinstance(operand, _Symbol):
@@ -63,7 +64,8 @@ class _Symbol:
     __sub__, __rsub__ = _operation("{0} - {1}"), _operation("{1} - {0}")
     __mul__, __rmul__ = _operation("{0} * {1}"), _operation("{1} * {0}")
     __truediv__, __rtruediv__ = _operation("np.divide({0}, {1})"), _operation("np.divide({1}, {0})")
-    __floordiv__, __mod__ = _operation("{0} // {1}"), _operation("{0} % {1}")
+    __floordiv__ = _operation("user_math.floor_divide({0}, {1})")
+    __mod__ = _operation("user_math.remainder({0}, {1})")
     __neg__, __abs__ = _operation("-{0}"), _operation("abs({0})")
     # NumPy's functions look for these on the elements of an array of objects.
     exp, log, sqrt = (

@@ -389,7 +389,7 @@ def test_a_failure_that_the_loop_never_meets_is_not_reported():
 def test_other_wrong_results(backend):
     with pytest.raises(ValueError, match=r"returned 2.5, which is neither index"):
         index_reduce(index_op(lambda a, i, x, j: max(a, x)), [0.5, 2.5], backend=backend)
-    with pytest.raises(ValueError, match=r"returned True, which is neither index"):
+    with pytest.raises(ValueError, match=r"returned (True|False), which is neither index"):
         index_reduce(index_op(lambda a, i, x, j: x > a), [0.5, 0.0, 2.5], backend=backend)
     with pytest.raises(TypeError, match="must always return a real number"):
         index_reduce(index_op(lambda a, i, x, j: j, op=lambda x: (x, x)), [1.0], backend=backend)

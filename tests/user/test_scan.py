@@ -8,8 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
 from nd4jops._backends.base import Split, UserScan
@@ -280,3 +279,27 @@ def test_chunks_chain_and_merge(data):
         if resets is None:
             merged = user.merge_carries(rule, merged, user.total_of(request))
             assert_same(merged, carry)
+
+
+@pytest.mark.parametrize("core_dims", [0, 1])
+def test_a_uint64_is_divided_as_unsigned(core_dims):
+    def split_up(a, b):
+        return b // 2 + b % 7
+
+    split_up.splittable = False
+    x = np.array([[1], [2**63 + 9], [2**64 - 9], [12]], np.uint64)
+    expected = [1, *(n // 2 + n % 7 for n in x[1:, 0].tolist())]
+    assert scan(split_up, x, core_dims=core_dims)[:, 0].tolist() == expected
+
+
+def test_rounding_to_digits_is_pythons():
+    def rounded(a, b):
+        return round(b[0], b[1]), b[1]
+
+    rounded.splittable = False
+    numbers = [*np.arange(-2000, 2000, 5) / 1000, 2.675, 150.0, 250.0, 1e17, 1e300, np.inf, 5e-324]
+    x, digits = np.meshgrid([0.0, *numbers], [-2, 0, 1, 2, 15, 22])
+    expected = [
+        round(*pair) for pair in zip(x.ravel().tolist(), digits.ravel().tolist(), strict=True)
+    ]
+    assert scan(rounded, (x, digits), axis=None)[0].tolist() == expected
