@@ -21,7 +21,7 @@ def signature(function):
     return str(found.replace(parameters=bare, return_annotation=found.empty))
 
 
-def describe(name, value, described):
+def describe(name, value, public):
     if not callable(value):
         yield name
     elif not inspect.isclass(value):
@@ -29,21 +29,23 @@ def describe(name, value, described):
     else:
         constructor = value.__new__ if issubclass(value, tuple) else value.__init__
         yield f"{name}{signature(constructor) if inspect.isfunction(constructor) else ''}"
-        # An inherited member is listed once, under the first public class that has it.
-        for owner in value.__mro__:
-            if owner.__module__.startswith("nd4jops") and owner not in described:
-                described.add(owner)
-                for member in sorted(key for key in vars(owner) if not key.startswith("_")):
-                    found = getattr(value, member)
-                    yield f"{name}.{member}{signature(found) if inspect.isfunction(found) else ''}"
+        # A member is listed once, under the public class that brings it in.
+        bases = [
+            base for base in value.__mro__[1:] if base in public or base.__module__ == "builtins"
+        ]
+        for member in dir(value):
+            if not member.startswith("_") and not any(hasattr(base, member) for base in bases):
+                found = getattr(value, member)
+                yield f"{name}.{member}{signature(found) if inspect.isfunction(found) else ''}"
 
 
 def public_api():
-    lines, described = [], set()
-    for module in [nd4jops, *(importlib.import_module(f"nd4jops.{name}") for name in SUBMODULES)]:
-        for name in sorted(module.__all__):
-            lines += describe(f"{module.__name__}.{name}", getattr(module, name), described)
-    return lines
+    modules = [nd4jops, *(importlib.import_module(f"nd4jops.{name}") for name in SUBMODULES)]
+    values = {
+        f"{m.__name__}.{name}": getattr(m, name) for m in modules for name in sorted(m.__all__)
+    }
+    public = list(values.values())
+    return [line for name, value in values.items() for line in describe(name, value, public)]
 
 
 def test_names_and_signatures_are_pinned():
