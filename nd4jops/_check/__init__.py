@@ -181,7 +181,7 @@ def _given(everyone: Sequence[Any], x: Any, y: Any, axis: Axis) -> Case:
             "a Java op cannot run on complex arrays. Leave out x, and its complex methods are "
             "compared call by call."
         )
-    return Case(arrays, _plain_axis(axis, x.ndim), AS_GIVEN, chunk_size=max(x.size // 7, 1))
+    return Case(arrays, _plain_axis(axis, x.ndim), AS_GIVEN)
 
 
 def _plain_axis(axis: Axis, rank: int) -> int | tuple[int, ...] | None:

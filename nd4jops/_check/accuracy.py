@@ -114,6 +114,7 @@ class Standard:
         return self._as_result(values.astype(_dtypes.accumulator(self._dtype))).real
 
     def error(self, answer: Array) -> float:
-        """The largest distance from the exact answer, wherever that is finite."""
-        distance = np.abs(self._table(answer) - self.exact)[np.isfinite(self.exact)]
+        """The largest distance from the exact answer, wherever the result type can hold that."""
+        fits = np.isfinite(self._as_result(self.exact))
+        distance = np.abs(self._table(answer) - self.exact)[fits]
         return float(np.where(np.isnan(distance), np.inf, distance).max(initial=0))

@@ -1,5 +1,6 @@
 """The cross-check of a built-in: the plain loop, the native kernels and ND4J."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -56,8 +57,8 @@ def _source(op: str, extra: str, case: Case) -> str:
     arguments = ["a, x" if op == RECURRENCE else "x", f"axis={case.axis}"]
     for name, value in case.options.items():
         if name == "condition":
-            spelled = repr(value).replace("inf)", "np.inf)").replace("nan)", "np.nan)")
-            arguments.append(f"condition=nd4jops.{spelled}")
+            spelled = re.sub(r"\b(inf|nan)\b", r"np.\1", repr(value))
+            arguments.append(f"condition={spelled.replace('Conditions', 'nd4jops.Conditions')}")
         else:
             arguments.append(f"{name}={value!r}".replace("'", '"'))
     return f"nd4jops.{op}({', '.join(arguments)}{extra})"

@@ -32,8 +32,12 @@ def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) ->
     Each type and layout has a kernel to compile, so a brief run keeps the layouts and axes for
     float32 and float64, and gives only those two to the ops that ND4J lacks.
     """
+    tests = options["condition"]._tests() if "condition" in options else ()
+    needs_complex = any(isinstance(test.value, complex) for test in tests)
     cases = []
     for dtype in inputs.DTYPES:
+        if needs_complex and dtype.kind != "c":
+            continue
         is_reduced = is_brief and dtype not in inputs.FLOATS[:2]
         if (is_reduced and op in NOT_IN_ND4J) or (op == "logcumsumexp" and dtype.kind == "c"):
             continue
@@ -70,6 +74,13 @@ def _with_options(
     case = draw(arrays)
     rule = BUILTINS[op].op
     if fixed:
+        for test in fixed["condition"]._tests() if "condition" in fixed else ():
+            x = case.values[0]
+            near = test.value + draw(st.sampled_from([0, 0, test.eps, -2 * test.eps, 1, -1]))
+            with np.errstate(all="ignore"):
+                x.flat[draw(st.integers(0, x.size - 1))] = np.array(float(near.real)).astype(
+                    x.dtype
+                )
         return replace(case, options=fixed)
     if op in _MATCHES:
         return replace(case, options={"condition": draw(_conditions(case.values[0]))})

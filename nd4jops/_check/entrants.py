@@ -23,6 +23,11 @@ def _reduce(op: Any, case: Case, backend: str | None, chunk_size: int | None = N
     return reduce_op(op, x, y, case.axis, False, backend, Split(chunk_size=chunk_size))
 
 
+def _is_required(parameter: inspect.Parameter) -> bool:
+    is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return is_named and parameter.default is parameter.empty
+
+
 class Entrant(ABC):
     def __init__(self, op: Any, name: str, label: str, variable: str) -> None:
         self.op, self.name = op, name
@@ -58,9 +63,11 @@ class Entrant(ABC):
     def setup(self) -> list[str]:
         """Statements that assign the op to its variable."""
 
+    def arguments(self, case: Case) -> str:
+        return ", ".join([self.variable, *"xy"[: len(case.values)], f"axis={case.axis}"])
+
     def _source(self, case: Case, extra: str = "") -> str:
-        arrays = ", ".join("xy"[: len(case.values)])
-        return f"nd4jops.index_reduce({self.variable}, {arrays}, axis={case.axis}{extra})"
+        return f"nd4jops.index_reduce({self.arguments(case)}{extra})"
 
 
 class PythonEntrant(Entrant):
@@ -103,29 +110,27 @@ class PythonEntrant(Entrant):
         )
 
     def split(self) -> Side:
-        def source(case: Case) -> str:
-            if case.chunk_size is None:
-                return self._source(case)
-            return (
-                f"{self._source(case)}  # seen with ParallelExecutor(chunk_size={case.chunk_size})"
-            )
-
         name = NATIVE if self.variable == "op" else f"{self.label} {NATIVE}"
-        return Side(name, lambda case: _reduce(self.op, case, "native", case.chunk_size), source)
+        return Side(
+            name, lambda case: _reduce(self.op, case, "native", case.chunk_size), self._source
+        )
 
     def setup(self) -> list[str]:
         author = vars(self.op).get("__wrapped__", type(self.op))
         module, built = author.__module__, author.__name__
         if isinstance(author, type):
-            parameters = inspect.signature(author).parameters
-            fields = {name: value for name, value in vars(self.op).items() if name in parameters}
-            built += f"({', '.join(f'{name}={literal(value)}' for name, value in fields.items())})"
+            keywords = [
+                f"{name}={literal(vars(self.op)[name]) if name in vars(self.op) else '...'}"
+                for name, parameter in inspect.signature(author).parameters.items()
+                if name in vars(self.op) or _is_required(parameter)
+            ]
+            built += f"({', '.join(keywords)})"
         if module.startswith("nd4jops._"):
             module = "nd4jops"
         if module.startswith("_nd4jops_user_"):
             module = module.removeprefix("_nd4jops_user_")
         elif module not in sys.modules or module == "__main__" or "<" in author.__qualname__:
-            return [f"{self.variable} = {built}"]
+            return [f"{self.variable} = {built}  # import {author.__name__} first"]
         return [f"from {module} import {author.__name__}", f"{self.variable} = {built}"]
 
 

@@ -72,7 +72,7 @@ MOST_NEGATIVE = _fault(
     (MODERN,),
     ("argamax", "argamin", *_MATCHES),
     "The absolute value of the most negative integer stays negative.",
-    "Cast to a wider type.",
+    "Cast to a wider type, or to float64.",
 )
 LOOSE_EQUALS = _fault(
     "loose-equals",

@@ -1,5 +1,6 @@
 """The methods of a Python op and of a Java op behind one interface, and calls that compare them."""
 
+import cmath
 import contextlib
 import itertools
 from abc import ABC, abstractmethod
@@ -81,8 +82,9 @@ def agree(method: str, first: Any, second: Any) -> bool:
         return True
     with contextlib.suppress(TypeError, ValueError):  # a port may return anything
         if method == "op":
-            return bool(close(first, second))
-        return bool(np.array_equal(first, second, equal_nan=True))
+            are_nan = first != first and second != second
+            return bool(are_nan or cmath.isclose(first, second, rel_tol=VALUE_TOLERANCE))
+        return method.startswith("zero") and np.array_equal(first, second, equal_nan=True)
     return False
 
 

@@ -20,6 +20,7 @@ from nd4jops._check.cases import Case
 from nd4jops._check.faults import Fault
 from nd4jops._check.trial import same
 from nd4jops._dtypes import Array
+from nd4jops._jvm import wire
 from nd4jops._jvm.jars import MODERN
 from nd4jops._rules.conditions import Comparison
 from nd4jops._rules.ops import Extremum
@@ -71,7 +72,7 @@ class Model:
         ]
 
     def _rows(self) -> Array:
-        x = self.case.x
+        x = wire.holdable(self.case.x)
         rows = to_rows(x, self.case.axes).astype(_dtypes.native(x.dtype))
         is_flat = len(rows) == 1 or (rows.shape[1] == 1 and "condition" in self.case.options)
         if faults.MEMORY_ORDER in self.faults and x.flags.f_contiguous and is_flat:

@@ -19,11 +19,12 @@ from nd4jops._check.methods import Difference, Pair, close
 from nd4jops._check.report import Failure, Mismatch, Report, Tally, pytest_function, shown
 from nd4jops._check.trial import Progress, Side, Trial, Verdict, crashed
 from nd4jops._dtypes import Array
-from nd4jops._errors import InvalidTypeError
+from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 _SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
 _ROWS = 24
 _MOST_TRACED = 2000
+_MOST_CUT = 16
 _PARTNERS = (0.0, 1.0, -1.0, 2.5)
 
 
@@ -33,6 +34,13 @@ class OpTrial(Trial):
     def __init__(self, standard: Side, side: Side, entrants: Sequence[Entrant]) -> None:
         self.sides = [standard, side]
         self._entrants = entrants
+        self._has_answered, self._failure = False, Failure("")
+
+    def run(self, cases: Sequence[Case], report: Report, progress: Progress) -> None:
+        trial.run(self, cases, report, progress)
+        if report.ok and not self._has_answered:
+            name, cause = self._entrants[0].name, self._failure.message
+            raise InvalidValueError(f"{name} gave no answer to compare, on any input: {cause}")
 
     def heading(self, side: Side) -> str | None:
         standard = self.sides[0]
@@ -45,6 +53,7 @@ class OpTrial(Trial):
             return []
         expected, actual = answers.values()
         if isinstance(expected, Failure) or isinstance(actual, Failure):
+            self._failure = actual if isinstance(actual, Failure) else expected
             agrees = isinstance(expected, Failure) and isinstance(actual, Failure)
             if agrees and len(rows := to_rows(case.x, case.axes)) > 1:
                 # One slice that throws on both sides must not hide the others.
@@ -54,6 +63,7 @@ class OpTrial(Trial):
                     if verdicts := self.judge(one, self.answers(one, self.sides)):
                         return verdicts
         else:
+            self._has_answered = True
             agrees = np.array_equal(expected.index, actual.index)
             agrees = agrees and bool(close(*map(_values, (expected, actual))).all())
         return [] if agrees else [Verdict(self.sides[1])]
@@ -63,15 +73,20 @@ class OpTrial(Trial):
     ) -> Mismatch:
         standard, other = self.sides
         lines = [line for entrant in self._entrants for line in entrant.setup()]
-        lines += [
-            *case.source(),
-            f"actual = {other.source(case)}",
-            f"expected = {standard.source(case)}",
-            "np.testing.assert_array_equal(actual.index, expected.index)",
-            "np.testing.assert_allclose(actual.value, expected.value, rtol=1e-15)",
-        ]
+        lines += case.source()
+        if len(self._entrants) == 1:
+            # No public function both forces a split and gives the value, but this one tries splits.
+            arguments = f'{self._entrants[0].arguments(case)}, against="reference"'
+            lines += [f"report = nd4jops.crosscheck({arguments})", "assert report.ok, str(report)"]
+        else:
+            lines += [
+                f"actual = {other.source(case)}",
+                f"expected = {standard.source(case)}",
+                "np.testing.assert_array_equal(actual.index, expected.index)",
+                "np.testing.assert_allclose(actual.value, expected.value, rtol=1e-15)",
+            ]
         remarks = list(self._parting(case))
-        if case.chunk_size is not None:
+        if case.chunk_size is not None and len(self._entrants) == 1:
             remarks.append(f"The split run was cut into chunks of {case.chunk_size}.")
         name = self._entrants[0].name
         what = "crashed" if crashed(answers.get(side)) else f"differs from {standard.name}"
@@ -190,16 +205,25 @@ def compare(
         cases = given or [*samples.tables(), *samples.arrays()]
         for other in others:
             pair = [ours, other]
-            trial.run(OpTrial(other.loop(), ours.loop(), pair), cases, report, progress)
+            OpTrial(other.loop(), ours.loop(), pair).run(cases, report, progress)
             if not given:
                 _compare_calls(pair, samples, report)
         # Compiling takes seconds, and tells nothing new about an op whose loop is wrong.
         for entrant in everyone if report.ok else ():
             split = OpTrial(entrant.loop(), entrant.split(), [entrant])
             if isinstance(entrant.op, JavaOp) and others:
-                _note_split(split, cases, report, progress)
+                _note_split(split, _every_split(given) or cases, report, progress)
             else:
-                trial.run(split, cases, report, progress)
+                split.run(_every_split(given) or cases, report, progress)
+
+
+def _every_split(given: Sequence[Case]) -> list[Case]:
+    """The caller's arrays: short ones cut in every way, and long ones in a few chunks."""
+    return [
+        replace(case, chunk_size=size)
+        for case in given
+        for size in (range(1, case.size + 2) if case.size <= _MOST_CUT else [case.size // 7])
+    ]
 
 
 def _shared_forms(everyone: Sequence[Entrant]) -> list[bool]:
@@ -275,7 +299,7 @@ def _call_mismatch(pair: Sequence[Entrant], difference: Difference) -> Mismatch:
 def _note_split(split: OpTrial, cases: Sequence[Case], report: Report, progress: Progress) -> None:
     """A rule that depends on the split is the Java op's own trait, and no fault of its port."""
     apart = Report(report._op, report._seed)
-    trial.run(split, cases, apart, progress)
+    split.run(cases, apart, progress)
     for mismatch in apart.mismatches:
         if any(map(crashed, mismatch.answers.values())):
             report.mismatches.append(mismatch)

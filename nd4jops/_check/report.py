@@ -9,6 +9,8 @@ import numpy as np
 from nd4jops._check.cases import brief
 from nd4jops._dtypes import Array
 
+_WIDTH = 96
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -60,7 +62,9 @@ class KnownFault(Mismatch):
     workaround: str
 
     def __str__(self) -> str:
-        body = "\n".join([self.description, *self._comparison(), f"Way round: {self.workaround}"])
+        texts = self.description, f"Way round: {self.workaround}"
+        description, workaround = (textwrap.fill(text, _WIDTH) for text in texts)
+        body = "\n".join([description, *self._comparison(), workaround])
         return f"{self._headline}\n{textwrap.indent(body, '  ')}"
 
 
