@@ -3,6 +3,7 @@ package nd4jops.runner;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -24,10 +25,11 @@ final class Calls {
         this.op = op;
         this.data = data;
         this.method = Arrays.stream(op.type.type.getMethods())
-                .filter(candidate -> candidate.getName().equals(name) && !candidate.isBridge())
+                .filter(candidate -> candidate.getName().equals(name))
                 .filter(candidate -> signature.equals(
                         Arrays.stream(candidate.getParameterTypes()).map(Calls::kind).collect(Collectors.joining(","))))
-                .findAny()
+                // A public method of a parent that is not public is seen only through its bridge.
+                .min(Comparator.comparing(Method::isBridge))
                 .orElseThrow(() -> new Refusal(Refusal.Kind.TYPE,
                         op.type.type.getSimpleName() + " has no public method " + name + "(" + signature + ")."));
         method.setAccessible(true);
