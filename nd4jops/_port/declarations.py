@@ -1,5 +1,6 @@
 """What a Java file declares: its op, merged with any of its parents that the file holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -89,6 +90,8 @@ class JavaOp:
     constructors: list[Method] = field(default_factory=list)
     # What runs before a constructor's body, in order: fields and blocks, for each class.
     initializers: list[list[Field | Node]] = field(default_factory=list)
+    # The signatures that the file declares with no body.
+    abstract: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -117,6 +120,9 @@ def read_op(root: Node) -> JavaOp:
     op = JavaOp(classes, parent if parent in EXTREMA else BASE, root, enums)
     for depth, declaration in enumerate(classes):
         _read_members(op, declaration, depth)
+    for node in everything:
+        if node.type == "method_declaration" and not node.child_by_field_name("body"):
+            op.abstract.add(_method(op, node, VOID, 0).signature)
     return op
 
 
@@ -230,8 +236,22 @@ def _generated_constructors(op: JavaOp, declaration: Node, depth: int) -> list[M
 def most_specific(candidates: list[Method], arguments: list[Type]) -> Method | None:
     """The overload that Java calls. Of two with one signature, the earlier candidate wins."""
 
-    def accepts(method: Method, types: list[Type] | tuple[Type, ...]) -> bool:
+    def accepts(method: Method, types: Sequence[Type]) -> bool:
         return len(types) == len(method.types) and all(map(Type.widens_to, types, method.types))
 
     fitting = [method for method in candidates if accepts(method, arguments)]
+    # Java boxes and unboxes only if no overload fits without.
+    fitting = [each for each in fitting if _boxing(each.types) == _boxing(arguments)] or fitting
     return next((m for m in fitting if all(accepts(other, m.types) for other in fitting)), None)
+
+
+def overrider(method: Method, methods: list[Method]) -> Method:
+    """The method that runs when `method` is called on the op."""
+    if method.modifiers & {"static", "private"}:
+        return method
+    wanted = method.signature, _boxing(method.types)
+    return next((m for m in methods if (m.signature, _boxing(m.types)) == wanted), method)
+
+
+def _boxing(types: Sequence[Type]) -> list[bool]:
+    return [type_.boxed for type_ in types]

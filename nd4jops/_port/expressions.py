@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from nd4jops._port import library, operators, protocol
 from nd4jops._port.blocks import Block, If, assignment
-from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, most_specific, name_of
+from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, name_of
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, INFERRED, INT, Type, array_of
 from nd4jops._port.literals import read_literal
 from nd4jops._port.source import (
@@ -271,7 +271,9 @@ class Expressions:
         array, index = self.value(part(node, "array")), self.value_as(part(node, "index"), INT)
         if array.type.name != "array":
             raise Refusal(f"cannot index a value of type {array.type}")
-        return build("a[b]", array.type.elements[0], array, index)
+        # Python would count a negative index from the end. Unsigned, it fails as in Java.
+        template = "a[b]" if index.bounds[0] >= 0 else "a[b % 2**32]"
+        return build(template, array.type.elements[0], array, index)
 
     def _on_array_creation_expression(self, node: Node) -> Value:
         if (items := node.child_by_field_name("value")) is None:
@@ -320,8 +322,8 @@ class Expressions:
         owner, name = node.child_by_field_name("object"), name_of(node)
         value: Value | None
         if owner is None or self._is_own(owner):
-            is_super = owner is not None and owner.type == "super"
-            value = self._own_call(node, name, self.arguments(node), is_super)
+            qualifier = "this" if owner is None else self._class_name(owner) or owner.type
+            value = self._own_call(node, name, self.arguments(node), qualifier)
         elif class_name := self._class_name(owner):
             is_known = class_name in (*library.MATH_CLASSES, *library.BOXES, "Nd4j", "Pair")
             is_known |= class_name == "ImmutablePair"
@@ -338,15 +340,8 @@ class Expressions:
             )
         return value
 
-    def _own_call(self, node: Node, name: str, values: list[Value], is_super: bool) -> Value | None:
-        candidates = [
-            method
-            for method in (*self.op.methods, *self.symbols.inherited)
-            if method.name == name and (method.depth > self.depth or not is_super)
-        ]
-        # A private method is not overridden, nor seen from a subclass.
-        candidates.sort(key=lambda m: ("private" in m.modifiers) * (m.depth != self.depth or -1))
-        method = most_specific(candidates, [value.type for value in values])
+    def _own_call(self, node: Node, name: str, values: list[Value], owner: str) -> Value | None:
+        method = self.symbols.called(name, [value.type for value in values], self.depth, owner)
         if method is None:
             if not values and (field := self.symbols.accessed_field(name, ("get", "is"))):
                 return self.read(field)
@@ -354,7 +349,7 @@ class Expressions:
             return next(filter(None, (library.static_call(o, name, values) for o in owners)), None)
         values = list(map(convert, values, method.types))
         if method.node is None:
-            return self._inherited_call(node, method, values, is_super)
+            return self._inherited_call(node, method, values, owner == "super")
         if not values and (field := self.symbols.plain_accessor(method)):
             return self.read(field)
         self.calls.setdefault(method, node)
@@ -371,10 +366,10 @@ class Expressions:
                 for pair in values
                 for position, type_ in enumerate(pair.type.elements)
             ]
-            index = self._own_call(node, "update", halves, False)
+            index = self._own_call(node, "update", halves, "this")
             return index and build("a if c == a[1] else b", method.returns, *values, index)
         if method.name == protocol.COMBINE[0]:
-            return self._own_call(node, "update", values, False)
+            return self._own_call(node, "update", values, "this")
         if method.name == "op" and key in protocol.FOLDED:
             size = "complex(jm.modulus(a))" if method.returns == COMPLEX else "abs(a)"
             return build(size if "IA" in self.op.base else "a", method.returns, values[0])

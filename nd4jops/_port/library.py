@@ -143,7 +143,7 @@ def construct(type_: Type, arguments: list[Value]) -> Value | None:
         template = "complex(a, b)" if len(arguments) == 2 else "complex(a)"
         return build(template, COMPLEX, *_doubles(arguments))
     if type_.boxed and len(arguments) == 1:
-        return convert(arguments[0], type_)
+        return convert(convert(arguments[0], replace(type_, boxed=False)), type_)
     return None
 
 
@@ -202,6 +202,9 @@ def _math(owner: str, name: str, arguments: list[Value]) -> Value | None:
         return build(_OF_DOUBLES[key], DOUBLE, *_doubles(arguments))
     type_ = promoted(*(argument.type for argument in arguments))
     if type_.is_integer and (result := _integer_math(key, [convert(a, type_) for a in arguments])):
+        # Since Java 9, a long modulo an int is an int.
+        if key == ("floorMod", 2) and owner != "FastMath":
+            return replace(result, type=promoted(arguments[1].type))
         return result
     # Of the overloads for float and double, Java gives an integer to the first.
     type_ = promoted(type_, FLOAT)

@@ -158,12 +158,28 @@ class Module:
         read = {each.name for method in rule for each in self.function(method).reads}
         for method in self.op.methods:
             is_hook = method.name in _HOOKS and (method.name != "init" or method.types)
-            if is_hook and method.body and (changed_names := read & assigned_names(method.body)):
+            if is_hook and (changed_names := read & self._assigned_through(method, rule)):
                 raise Refusal(
                     f"{method.name} changes the field {min(changed_names)}, which the rule reads. "
                     "Set it in the constructor instead",
                     method.node,
                 )
+
+    def _assigned_through(self, start: Method, harmless: set[Method]) -> set[str]:
+        """What a method and those that it calls assign to. By name, as it may not translate."""
+        assigned: set[str] = set()
+        reached = [start]
+        for body in (method.body for method in reached if method.body):
+            assigned |= assigned_names(body)
+            for call in (node for node in walk(body) if node.type == "method_invocation"):
+                owner, name = call.child_by_field_name("object"), name_of(call)
+                if owner is not None and owner.type not in ("this", "super"):
+                    continue
+                if set_by_lombok := self.symbols.accessed_field(name, ("set",)):
+                    assigned.add(set_by_lombok.name)
+                callees = {each for each in self.op.methods if each.name == name}
+                reached += callees - harmless - set(reached)
+        return assigned
 
     def _add_conveniences(self) -> None:
         """Keep what a caller of the Java class could use, as far as it translates."""

@@ -4,11 +4,12 @@ import ast
 import operator
 from dataclasses import replace
 
-from nd4jops._port.javatypes import BOOLEAN, DOUBLE, FLOAT, INT, LONG, STRING, Type, promoted
+from nd4jops._port.javatypes import BOOLEAN, CHAR, DOUBLE, FLOAT, INT, LONG, STRING, Type, promoted
 from nd4jops._port.source import Refusal
 from nd4jops._port.values import Value, build, convert, is_exact_in, literal, with_bits
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+_NARROW = (Type("byte"), Type("short"), CHAR)
 _RING = {"+": (operator.add, "add64"), "-": (operator.sub, "sub64"), "*": (operator.mul, "mul64")}
 
 
@@ -74,8 +75,18 @@ def common_type(values: list[Value]) -> Type:
     """The type of an expression that chooses among these."""
     types = [value.type for value in values]
     if len(set(types)) > 1 and all(type_.is_number for type_ in types):
+        for narrow in _NARROW:
+            if narrow in types and all(_is_a(value, narrow) for value in values):
+                return narrow
         return promoted(*types)
     return replace(types[0], boxed=all(type_.boxed for type_ in types))
+
+
+def _is_a(value: Value, narrow: Type) -> bool:
+    """Whether this operand of a choice takes a type narrower than int from the other."""
+    if value.type == INT:
+        return value.known is not None and value.fits(narrow.bounds)
+    return value.type.widens_to(narrow) and (value.type == CHAR) == (narrow == CHAR)
 
 
 def wrapped(exact: Value) -> Value:

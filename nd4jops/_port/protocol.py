@@ -55,6 +55,11 @@ def key_of(method: Method) -> Key:
     return method.name, method.types
 
 
+def is_in_interface(method: Method) -> bool:
+    """Whether this is a form of `update`, `op` or `combineSubResults` that ND4J declares."""
+    return key_of(method) in (*FOLDED, *FOLDED.values(), COMBINE_PAIRS)
+
+
 def is_stub(method: Method) -> bool:
     """Whether a method is there only because the interface demands it."""
     only, returned = method.only_statement, method.returned

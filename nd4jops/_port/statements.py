@@ -35,6 +35,7 @@ _EXCEPTIONS = {
     "ArithmeticException": "ArithmeticError",
 }
 _SIMPLE = ("expression", "return", "throw", "break", "continue", "assert", "local")
+_JUMPS = ("break_statement", "continue_statement", "return_statement")
 _ASSIGNMENTS = ("assignment_expression", "update_expression")
 
 
@@ -317,6 +318,12 @@ class Statements(Expressions):
             if step > 0
             else (stop.bounds[0] + 1, begin.bounds[1])
         )
+        past = ends[step > 0] + step
+        # A counter that wraps in steps of 1 never fails its test, so only a jump can show it.
+        if not begin.type.bounds[0] <= past <= begin.type.bounds[1] and (
+            abs(step) > 1 or any(inner.type in _JUMPS for inner in walk(part(node, "body")))
+        ):
+            return None
         self.scope.bind(
             name, replace(named(first.target, begin.type), range=(min(ends), max(ends)))
         )

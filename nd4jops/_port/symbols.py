@@ -12,7 +12,16 @@ from tree_sitter import Node
 
 from nd4jops._classes import BaseIndexAccumulation
 from nd4jops._port import protocol
-from nd4jops._port.declarations import BASE, Field, JavaOp, Method, modifiers_of, name_of
+from nd4jops._port.declarations import (
+    BASE,
+    Field,
+    JavaOp,
+    Method,
+    modifiers_of,
+    most_specific,
+    name_of,
+    overrider,
+)
 from nd4jops._port.javatypes import DOUBLE, Type
 from nd4jops._port.library import LIMITS
 from nd4jops._port.source import Refusal, line, part, parts, text
@@ -116,6 +125,27 @@ class Symbols:
 
     def note(self, node: Node | None, message: str) -> None:
         self.notes.add(Note(line(node or self.op.classes[0]), message))
+
+    def called(self, name: str, arguments: list[Type], depth: int, owner: str) -> Method | None:
+        """What `owner.name(arguments)` runs, in the code of the class at `depth`.
+
+        The owner is `this`, `super` or a class. Java chooses among the overloads that the owner's
+        own type has, so one that only a subclass adds is never called from its parent.
+        """
+        classes = list(map(name_of, self.op.classes))
+        nearest = classes.index(owner) if owner in classes else depth + (owner == "super")
+
+        def is_visible(method: Method) -> bool:
+            if owner != "this":
+                return method.depth >= nearest
+            if "private" in method.modifiers:
+                return method.depth == depth
+            is_promised = method.signature in self.op.abstract or protocol.is_in_interface(method)
+            return method.depth >= depth or is_promised
+
+        namesakes = [each for each in (*self.op.methods, *self.inherited) if each.name == name]
+        method = most_specific(list(filter(is_visible, namesakes)), arguments)
+        return overrider(method, namesakes) if method and owner == "this" else method
 
     def imported_from(self, name: str) -> list[str]:
         """The classes whose static member `name` may be used without naming them."""

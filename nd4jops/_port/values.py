@@ -124,6 +124,9 @@ def convert(value: Value, type_: Type) -> Value:
         return replace(value, type=type_)
     if not (source.is_number and type_.is_number):
         raise Refusal(f"cannot use a value of type {source} as {type_}")
+    if source == LONG and type_ == DOUBLE and type_.boxed and not is_exact_in(value, DOUBLE):
+        # A Number is held as a double, which would round this and then narrow it otherwise.
+        raise Refusal("cannot hold a long in a Number. Declare it as a long or a double")
     if type_.is_floating:
         return _to_floating(value, type_)
     if source.is_floating:

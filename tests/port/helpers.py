@@ -37,7 +37,7 @@ def assert_same_calls(java, op, method, signature, *columns, ulps=0):
         try:
             with np.errstate(all="ignore"):
                 answer = getattr(op, method)(*arguments)
-        except ZeroDivisionError:
+        except (ZeroDivisionError, IndexError):
             answer = "throws"
         wanted = "throws" if row in expected.errors else expected.results[row].item()
         if ulps and np.isfinite([answer, wanted]).all() and wanted != 0:

@@ -17,7 +17,8 @@ def test_the_table_of_arithmetic():
     rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", table, re.MULTILINE)
     assert len(rows) >= 20
     variables = (
-        "int i, int j, long p, long q, float f, float g, double x, double y, IComplexNumber z"
+        "int i, int j, long p, long q, float f, float g, double x, double y, IComplexNumber z, "
+        "double[] w"
     )
     lines = "".join(f"var v = {java}; v = v;".join("{}") for java, _ in rows)
     source = ported(members=f"public void all({variables}) {{ {lines} }}").source

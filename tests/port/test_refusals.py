@@ -26,6 +26,7 @@ IN_UPDATE = [
     ("List<Double> all;", "", "all, whose type is List"),
     ("double[] all = new double[3];", "", "array that is filled later"),
     ("x = new BigDecimal(x).doubleValue();", "", "Only pairs and complex numbers"),
+    ("Number wide = (long) x;", "", "a long in a Number"),
     ("Double boxed = null;", "", "null"),
     ("Integer a = 1000, b = 1000; if (a == b) return 0;", "", "identity"),
     ('if (mode == "max") return 0;', 'String mode = "max";', "== between String and String"),
@@ -47,6 +48,12 @@ IN_MEMBERS = [
     ("", "long m; MyOp(INDArray x, long n) { super(x, null, n); m = n; }", "with its arrays"),
     ("", "MyOp(INDArray x) { super(x.mul(2)); }", "with its arrays"),
     ("x += m;", "long m; public void setN(long n) { m = n; }", "setN changes the field m"),
+    ("x += m;", "long m; void reset() { m = 4; } public void exec() { reset(); }", "exec changes"),
+    (
+        "x += m;",
+        "@Setter long m; public void setN(long n) { setM(n); }",
+        "setN changes the field m",
+    ),
     ("", "public double zeroDouble() { return Limits.low(); }", "calls `Limits.low`"),
 ]
 

@@ -40,6 +40,30 @@ def test_statements(statements, method):
     np.testing.assert_array_equal(compiled, java._call(method, "int,int", A, B).results)
 
 
+@pytest.fixture(scope="module")
+def dispatch():
+    java, cls = both("Dispatch")
+    return java, cls()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        *("overloadOfSubclass", "hiddenStatic", "overridden", "namedStatic", "boxing"),
+        *("narrowChoice", "mixedFloorMod", "lookUp", "longStride", "upToTheTop"),
+    ],
+)
+def test_javas_less_obvious_choices(dispatch, method):
+    assert_same_calls(*dispatch, method, "int,int", A, B)
+
+
+def test_a_negative_index_fails_when_compiled_too(dispatch):
+    _, op = dispatch
+    assert nd4jops.index_reduce(op, [0.0, 2.0, 1.0]).index == 1
+    with pytest.raises(nd4jops.Nd4jOpsError, match="raised IndexError"):
+        nd4jops.index_reduce(op, [0.0, -1.0])
+
+
 def test_complex_numbers():
     java, cls = both("Complexes")
     parts = [0.0, -0.0, 1.5, -3.0, 1e200, math.inf, math.nan]
