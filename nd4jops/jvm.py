@@ -8,7 +8,7 @@ array([9., 4.])
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -168,14 +168,18 @@ class Model:
     def run(
         self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
     ) -> dict[str, Array]:
-        """Compute `outputs`, which may name any variable of a graph, from arrays by name."""
+        """Compute `outputs`, which may name any variable of a SameDiff graph, from named arrays."""
         if not isinstance(inputs, Mapping):
             example = ", ".join(f"{name!r}: x" for name in self.inputs)
             raise InvalidTypeError(f"inputs must map names to arrays, as in {{{example}}}.")
         if outputs is None:
             outputs = self.outputs
+        is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
+        names: list[Any] = list(outputs) if is_several else [outputs]
+        if not all(isinstance(name, str) for name in names):
+            raise InvalidTypeError(f"outputs is {outputs!r}. Pass names, as in {self.outputs}.")
         feeds = {name: _operand(self._link, x, str(name)) for name, x in inputs.items()}
-        return self._loaded.run(feeds, [outputs] if isinstance(outputs, str) else outputs)
+        return self._loaded.run(feeds, names)
 
 
 def _operand(link: Link, x: Any, name: str) -> Any:

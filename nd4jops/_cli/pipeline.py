@@ -32,7 +32,7 @@ def command(
     Examples:
       nd4jops pipeline model.fb
       nd4jops pipeline model.fb input=x.npy -o out.npz
-      nd4jops pipeline network.zip x.csv --select hidden
+      nd4jops pipeline model.fb x.csv --select hidden
     """
     from nd4jops import _files, jvm
     from nd4jops._cli import arrays

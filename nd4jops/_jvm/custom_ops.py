@@ -1,13 +1,16 @@
 """ND4J's ops by name, with checks on the arguments that are known to crash it or to give junk."""
 
 import difflib
+import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, JvmError
+from nd4jops._jvm import wire
 from nd4jops._jvm.session import Session
 
 
@@ -30,8 +33,8 @@ def execute(
     flags = [bool(value) for value in _listed(bargs, "bargs", numbers.Integral, "booleans")]
     if any(not -(2**63) <= value < 2**63 for value in integers):
         raise InvalidValueError(f"iargs is {integers}, but ND4J's integers have 64 bits.")
-    if name in _GUARDS and inputs and all(isinstance(x, np.ndarray) for x in inputs):
-        _GUARDS[name](inputs, integers)
+    if name in _GUARDS and inputs:
+        _GUARDS[name]([_for_guard(session, x) for x in inputs], integers)
     try:
         return session.compute("op", name, inputs, integers, floats, flags, as_java=as_java)
     except JvmError as error:
@@ -46,8 +49,21 @@ def execute(
         ) from None
 
 
+def _for_guard(session: Session, x: Any) -> Array:
+    """Guards read axes, indices and integers. Of a Java array of other data, the shape will do."""
+    if isinstance(x, np.ndarray):
+        return x
+    type_name, shape = session.describe(x)
+    dtype = wire.DTYPES.get(type_name)
+    if dtype is not None and (dtype.kind in "biu" or math.prod(shape) <= wire.HIGHEST_RANK):
+        return session.to_numpy(x)
+    return np.broadcast_to(0.0, shape)
+
+
 def _listed(values: Any, name: str, kind: type, description: str) -> list[Any]:
-    if isinstance(values, Sequence | np.ndarray) and np.ndim(values) == 1:
+    if isinstance(values, np.ndarray) and values.ndim == 1:
+        values = values.tolist()
+    if isinstance(values, Sequence) and not isinstance(values, str | bytes):
         items = [value.item() if isinstance(value, np.generic) else value for value in values]
         if all(isinstance(item, kind) for item in items):
             return items

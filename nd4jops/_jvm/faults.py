@@ -4,6 +4,8 @@ import contextlib
 import contextvars
 from collections.abc import Iterator
 
+import numpy as np
+
 from nd4jops._dtypes import Array, kind
 from nd4jops._errors import warn
 from nd4jops._jvm.jars import LEGACY, MODERN
@@ -12,6 +14,7 @@ from nd4jops._rules.ops import Extremum, Match
 
 _LARGEST_FLOAT32_INDEX = 2**24
 _THREADED_FROM = 2**15
+_FIRST_INDEX_THREADED_FROM = 2048
 
 _given: set[tuple[str, str]] = set()
 _is_quiet = contextvars.ContextVar("is_quiet", default=False)
@@ -48,6 +51,10 @@ def warn_of_reduction(
             _warn_once(version, "lets Conditions.equals match anything within 1e-5")
         if op.condition.test == "absEquals":
             _warn_once(version, "takes no absolute value in Conditions.absEquals")
+        if op.name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
+            lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
+            if x.dtype != bool and op.condition._mask(np.array(lowest, x.dtype)):
+                _warn_once(version, "can lose FirstIndex's match if the lowest value would match")
     if version not in LEGACY:
         return
     if x.flags.f_contiguous and not x.flags.c_contiguous:

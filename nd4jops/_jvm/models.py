@@ -105,9 +105,9 @@ def _require_known(
 def _fit(session: Session, name: str, x: Any, placeholder: Placeholder) -> Any:
     """ND4J would take another type silently, and fail on another shape with no message."""
     if not isinstance(x, np.ndarray):
-        described = session.call("describe", int(session.bridge.hold(x)))
-        if placeholder.type in (None, described["type"]):
-            _require_shape(name, tuple(described["shape"]), placeholder)
+        type_name, shape = session.describe(x)
+        if placeholder.type in (None, type_name):
+            _require_shape(name, shape, placeholder)
             return x
         x = session.to_numpy(x)
     _require_shape(name, x.shape, placeholder)

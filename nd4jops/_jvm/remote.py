@@ -133,9 +133,8 @@ class RemoteSession(Session):
         if "handle" not in reply:
             return np.empty(reply["shape"], wire.dtype_named(reply["type"]))
         try:
-            result: Array = self._compute("read", [reply["handle"]], False, wire.byte_size(reply))[
-                0
-            ]
+            room = wire.byte_size(reply)
+            result: Array = self._compute("read", [reply["handle"]], False, room)[0]
         finally:
             self.release(reply["release"])
         return result

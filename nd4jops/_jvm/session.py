@@ -102,6 +102,11 @@ class Session(ABC):
         result: Array = self.compute("read", array)[0]
         return result
 
+    def describe(self, array: Any) -> tuple[str, tuple[int, ...]]:
+        """A Java array's type and shape, on 1.0.0-M2.1."""
+        reply = self.call("describe", int(self.bridge.hold(array)))
+        return reply["type"], tuple(reply["shape"])
+
     @property
     def is_alive(self) -> bool:
         return True

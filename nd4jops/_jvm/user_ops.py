@@ -44,12 +44,16 @@ class OpClass:
     ) -> None:
         if not isinstance(path, str | os.PathLike) and (path is not None or class_name is None):
             raise InvalidTypeError(f"path is {path!r}. Pass the path of a .java file or a jar.")
+        if not isinstance(class_name, str | None):
+            raise InvalidTypeError(
+                f"class_name is {class_name!r}. Pass a class's name as a string."
+            )
         if version is not None and jars.require_version(version) not in jars.LEGACY:
             raise UnsupportedError(
                 f"ND4J {version} has no update method to run. Choose {' or '.join(jars.LEGACY)}."
             )
         found = op_sources.find_classes(None if path is None else Path(path), class_name, version)
-        self.version = found.version
+        self.path, self.version = path, found.version
         self.resident = Resident(
             lambda host: host.call("loadClass", found.jars, found.names, found.preferred)
         )

@@ -28,7 +28,7 @@ DTYPES: dict[str, DType] = {
     "BOOL": np.dtype(np.bool_),
 }
 _TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-_HIGHEST_RANK = 32
+HIGHEST_RANK = 32
 _ERRORS = {
     "VALUE": InvalidValueError,
     "TYPE": InvalidTypeError,
@@ -100,10 +100,8 @@ def dtype_named(name: str) -> DType:
 def holdable(x: Array) -> Array:
     """`x`, or a copy if it is reversed, byte-swapped or unaligned: which ND4J cannot read."""
     type_name(x.dtype)
-    if x.ndim > _HIGHEST_RANK:
-        raise UnsupportedError(
-            f"ND4J takes at most {_HIGHEST_RANK} axes, not {x.ndim}. Reshape it."
-        )
+    if x.ndim > HIGHEST_RANK:
+        raise UnsupportedError(f"ND4J takes at most {HIGHEST_RANK} axes, not {x.ndim}. Reshape it.")
     flags = x.flags
     is_regular = flags.forc or all(
         extent == 1 or (stride >= 0 and stride % x.itemsize == 0)

@@ -183,6 +183,7 @@ def test_an_unknown_version_is_refused():
         (lambda: nd4jops.argmax(np.ones(2**15), backend="jvm:0.7.2", threads=2), "share"),
         (lambda: nd4jops.cumsum(X[:1], 0, backend="jvm:0.7.2"), "ignores the axis"),
         (lambda: nd4jops.first_index(X, Conditions.equals(2), backend="jvm"), "within"),
+        (lambda: nd4jops.first_index(np.ones(2048), Conditions.lessThan(2), backend="jvm"), "lose"),
     ],
 )
 def test_a_known_fault_warns_once(call, words, monkeypatch):

@@ -215,6 +215,7 @@ def test_bad_files_are_refused(tmp_path):
         (tmp_path / "New.java", None, ValueError, "written for ND4J 1.0"),
         (OPS, None, ValueError, "several ops.*class_name"),
         (OPS, "Nope", ValueError, "has no class Nope"),
+        (OPS, 3, TypeError, "class_name is 3"),
         (3, None, TypeError, "Pass the path"),
     ]:
         with pytest.raises(error, match=words):

@@ -85,6 +85,8 @@ def test_any_variable_can_be_asked_for_again_and_again(model):
         ({"input": X.T}, None, r"shape \(4, 5\), but the model takes \(any, 4\)"),
         ({"input": X[0]}, None, r"shape \(4,\)"),
         ({"input": X.astype(int)}, None, "is int64, but the model takes float64"),
+        ({"input": X}, 0, "outputs is 0. Pass names"),
+        ({"input": X}, [["softmax"]], "Pass names"),
         (X, None, "must map names to arrays"),
     ],
 )

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nd4jops import Nd4jOpsError, jvm
+from nd4jops._jvm import custom_ops
 
 X = np.array([[3.0, 9, 4], [8, 1, 5]])
 
@@ -66,6 +67,7 @@ def test_a_near_name_is_suggested(nd4j):
         ("cumsum", [X], {"iargs": [0, 0, 2]}, "axis 2 is out of bounds"),
         ("permute", [X], {"iargs": [0, 7]}, "axis 7 is out of bounds"),
         ("top_k", [X], {"iargs": [1.5]}, "list of integers"),
+        ("top_k", [X], {"iargs": [[1], 2]}, "list of integers"),
         ("top_k", [X], {"iargs": 2}, "list of integers"),
         ("top_k", [X], {"iargs": [2**70]}, "64 bits"),
         ("add", [X, ["a"]], {}, r"inputs\[1\]"),
@@ -81,9 +83,32 @@ def test_bad_input_is_one_error_and_the_jvm_lives(nd4j, name, inputs, options, w
     assert_array_equal(nd4j.to_numpy(held), X)
 
 
-def test_a_native_crash_is_an_exception_and_the_next_call_gets_a_new_jvm():
+@pytest.mark.parametrize("in_java", [{0}, {1}, {0, 1}], ids=str)
+@pytest.mark.parametrize(
+    ("name", "inputs", "words"),
+    [
+        ("gather", [np.ones((2, 50)), [10**9]], "indices from 0 to 1"),
+        ("floordiv", [np.arange(50), np.arange(50)], "division by zero"),
+        ("argmax", [X, [2]], "axis 2 is out of bounds"),
+    ],
+)
+def test_java_arrays_are_checked_too(nd4j, name, inputs, words, in_java):
+    inputs = [nd4j.to_java(x) if i in in_java else x for i, x in enumerate(inputs)]
+    with pytest.raises(Nd4jOpsError, match=words):
+        nd4j.exec_op(name, *inputs)
+
+
+def test_checked_java_arrays_still_run(nd4j):
+    table = np.arange(100.0).reshape(2, 50)
+    (rows,) = nd4j.exec_op("gather", nd4j.to_java(table), nd4j.to_java([1, 0]))
+    assert_array_equal(rows, table[::-1])
+    (quotient,) = nd4j.exec_op("divide", nd4j.to_java(table + 1), nd4j.to_java(0 * table))
+    assert np.isinf(quotient).all()
+
+
+def test_a_native_crash_is_an_exception_and_the_next_call_gets_a_new_jvm(monkeypatch):
+    monkeypatch.delitem(custom_ops._GUARDS, "gather")
     with jvm.connect(transport="py4j") as nd4j:
-        # Java arrays are not checked, so this one gets through.
         stale, index = nd4j.to_java(X), nd4j.to_java([10**9])
         with pytest.raises(RuntimeError, match=r"exec_op: the child JVM died \(SIGSEGV\)"):
             nd4j.exec_op("gather", stale, index)
