@@ -172,7 +172,7 @@ class JavaEntrant(Entrant):
 
     def setup(self) -> list[str]:
         op = self.op
-        path = getattr(op._class, "path", f"{op.name}.java")
+        path = op._class.path
         arguments = [
             repr(path and str(path)),
             *map(literal, op._arguments),

@@ -147,7 +147,7 @@ FLOAT_TOTAL = _fault(
     (MODERN,),
     ("cumsum",),
     "Integers are summed in float64, so sums beyond 2**53 round, and saturate rather than wrap.",
-    "Keep the sums below 2**53, for instance by summing high and low halves apart.",
+    "Sum the high and low halves of the numbers apart.",
 )
 IGNORED_AXIS = _fault(
     "ignored-axis",

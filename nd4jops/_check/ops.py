@@ -167,14 +167,14 @@ class Samples:
             )
         )
         tables += [elements[rows] for rows in examples(recipes, _SHORT_INPUTS, self._seed)]
-        # Steps within a margin and together beyond it, which a rule with a margin shows on.
-        steps = [c * share for c in self._constants for share in (0.6, -0.6, 1, -1)]
-        if steps and not self.pairwise:
-            tables.append(np.outer(steps, [0, 1, 2])[..., np.newaxis])
-        return [
+        cases = [
             Case(tuple(np.moveaxis(table, -1, 0)), axis=1, chunk_size=1 + number % 3)
             for number, table in enumerate(tables)
         ]
+        # A rule with a margin shows on steps that are each within it and together beyond it.
+        steps = [c * share for c in (*self._constants, 1) for share in (0.6, -0.6, 1, -1)]
+        x = np.outer(steps, [0, 0, 1, 2])
+        return [*cases, Case((x, np.zeros_like(x))[: 1 + self.pairwise], axis=1, chunk_size=2)]
 
     def arrays(self) -> list[Case]:
         """Arrays of any shape, layout and split, in a few types: an op sees them all as float64."""
