@@ -9,7 +9,7 @@ from tree_sitter import Node
 from nd4jops._port import library, operators, protocol
 from nd4jops._port.blocks import Block, If, assignment
 from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, name_of
-from nd4jops._port.javatypes import BOOLEAN, COMPLEX, INFERRED, INT, Type, array_of
+from nd4jops._port.javatypes import BOOLEAN, COMPLEX, FLOAT, INFERRED, INT, Type, array_of
 from nd4jops._port.literals import read_literal
 from nd4jops._port.source import (
     Refusal,
@@ -299,6 +299,9 @@ class Expressions:
         if not results or assigned_names(node):
             raise Refusal("cannot translate this switch. Write it as a statement")
         type_ = operators.common_type(results)
+        if type_ == FLOAT and any(result.type != FLOAT for result in results):
+            # Whether Java rounds the integer cases to float depends on where the value goes.
+            raise Refusal("this switch mixes float and integer cases. Cast them to one type", node)
         cases = sorted(zip(tests, results, strict=True), key=lambda case: case[0] is None)
         return functools.reduce(
             lambda rest, case: operators.conditional(case[0] or subject, case[1], rest),

@@ -27,6 +27,7 @@ IN_UPDATE = [
     ("double[] all = new double[3];", "", "array that is filled later"),
     ("x = new BigDecimal(x).doubleValue();", "", "Only pairs and complex numbers"),
     ("Number wide = (long) x;", "", "a long in a Number"),
+    ("x = switch (xIdx) { case 0 -> 1f; default -> xIdx; };", "", "mixes float and integer"),
     ("Double boxed = null;", "", "null"),
     ("Integer a = 1000, b = 1000; if (a == b) return 0;", "", "identity"),
     ('if (mode == "max") return 0;', 'String mode = "max";', "== between String and String"),
