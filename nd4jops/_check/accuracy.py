@@ -52,7 +52,7 @@ class Standard:
         totals = _COMBINE[self._op].accumulate(inputs[0], axis=1)
         if self._case.options.get("exclusive") and totals.size:
             totals = np.insert(totals[:, :-1], 0, self._identity, axis=1)
-        return totals
+        return np.asarray(totals)
 
     @cached_property
     def _scale(self) -> Array:
@@ -80,7 +80,7 @@ class Standard:
 
     @property
     def _eps(self) -> float:
-        return float(ml_dtypes.finfo(self._dtype).eps)
+        return float(ml_dtypes.finfo(self._dtype).eps)  # type: ignore[no-untyped-call]
 
     def tolerances(self, in_own_type: bool) -> tuple[float, float]:
         """The bound as `rtol` and `atol`, for a test that has no extended precision."""

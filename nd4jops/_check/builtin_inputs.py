@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,20 +35,20 @@ def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) ->
     """
     tests = options["condition"]._tests() if "condition" in options else ()
     needs_complex = any(isinstance(test.value, complex) for test in tests)
-    cases = []
+    cases: list[Case] = []
     for dtype in inputs.DTYPES:
         if needs_complex and dtype.kind != "c":
             continue
         is_reduced = is_brief and dtype not in inputs.FLOATS[:2]
         if (is_reduced and op in NOT_IN_ND4J) or (op == "logcumsumexp" and dtype.kind == "c"):
             continue
-        short, long = _COUNTS.get(dtype.name, _OTHER_COUNTS)
-        arrays = _arrays(op, dtype).map(_flattened) if is_reduced else _arrays(op, dtype)
-        sources = [(arrays, short), (inputs.long_runs(dtype), long * (op != RECURRENCE))]
-        for number, (source, count) in enumerate(sources):
-            cases += examples(
-                _with_options(source, op, options), count, seed, op, dtype.name, number
-            )
+        # Complex arithmetic on infinities has no one right answer.
+        is_tame = op == RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
+        arrays = _arrays(dtype, seed, is_tame, has_factors=op == RECURRENCE)
+        each = (
+            _with_options(_flattened(one) if is_reduced else one, op, options) for one in arrays
+        )
+        cases += examples(st.tuples(*each), 1, seed, op, dtype.name)[0]
     return cases
 
 
@@ -68,20 +69,17 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
 
 
 @st.composite
-def _with_options(
-    draw: st.DrawFn, arrays: st.SearchStrategy[Case], op: str, fixed: Mapping[str, Any]
-) -> Case:
-    case = draw(arrays)
+def _with_options(draw: st.DrawFn, case: Case, op: str, fixed: Mapping[str, Any]) -> Case:
     rule = BUILTINS[op].op
     if fixed:
+        x = case.values[0].copy()
         for test in fixed["condition"]._tests() if "condition" in fixed else ():
-            x = case.values[0]
             near = test.value + draw(st.sampled_from([0, 0, test.eps, -2 * test.eps, 1, -1]))
             with np.errstate(all="ignore"):
                 x.flat[draw(st.integers(0, x.size - 1))] = np.array(float(near.real)).astype(
                     x.dtype
                 )
-        return replace(case, options=fixed)
+        return replace(case, values=(x,), options=fixed)
     if op in _MATCHES:
         return replace(case, options={"condition": draw(_conditions(case.values[0]))})
     choices: dict[str, Any] = {}
@@ -98,14 +96,18 @@ def _with_options(
     return replace(case, options=options)
 
 
-def _arrays(op: str, dtype: DType) -> st.SearchStrategy[Case]:
-    # Complex arithmetic on infinities has no one right answer.
-    is_tame = op == RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
+@lru_cache(maxsize=32)
+def _arrays(dtype: DType, seed: int, is_tame: bool, has_factors: bool) -> list[Case]:
+    """The ops share these, since drawing an array takes longer than checking it."""
+    short, long = _COUNTS.get(dtype.name, _OTHER_COUNTS)
     palettes = [inputs.palettes(dtype, hard=not is_tame)]
-    if op == RECURRENCE:
+    if has_factors:
         factors = [1, 0, 1] if dtype.kind in "biu" else [0.5, 1, -1, 0.9, 0]
         palettes.append(st.permutations(factors).map(lambda some: np.array(some, dtype)))
-    return inputs.cases(palettes)
+    return [
+        *examples(inputs.cases(palettes), short, seed, dtype.name),
+        *examples(inputs.long_runs(dtype), 0 if has_factors else long, seed, dtype.name, "long"),
+    ]
 
 
 @st.composite

@@ -8,7 +8,7 @@ import hypothesis
 from hypothesis.strategies import SearchStrategy
 
 _T = TypeVar("_T")
-_BYTES_PER_EXAMPLE = 1024
+_BYTES_PER_EXAMPLE = 4096
 
 
 def examples(strategy: SearchStrategy[_T], count: int, *seed: Any) -> list[_T]:

@@ -153,7 +153,7 @@ class Pair:
         values, difference = self.compare("op", elements)
         found.append(difference)
         valid = [
-            all(isinstance(v, int | float | number) for v in both)
+            all(isinstance(v, int | float | number) for v in both) and agree("op", *both)
             for both in zip(*values, strict=True)
         ]
         meetings = [(held, new) for held, new in meetings if valid[held] and valid[new]]

@@ -80,13 +80,14 @@ def command(
     if not isinstance(source, ops.OpFile):
         if arg:
             fail("--arg is for the constructor of your own op, and a built-in has none.")
-        rows = _check_builtins(source and source.name, versions, inputs, seed)
+        rows = _check_builtins(source.name if source else None, versions, inputs, seed)
         reports = [row.report for row in rows]
     elif is_java:
         definition, values = _load_port(source, port), ops.parse_values(arg)
+        chosen: Sequence[str | None] = [*versions] or [None]
         reports = [
             report
-            for version in versions or [None]
+            for version in chosen
             for report in _check_op(source, definition, values, version, inputs, seed)
         ]
     else:

@@ -109,6 +109,12 @@ def test_a_rounded_index_is_named():
     assert causes == (faults.ROUNDED_INDEX,)
 
 
+def test_the_sign_of_a_conditions_nan_is_lost_on_the_way_to_nd4j():
+    op = nd4jops.FirstIndex(None, Conditions.notEquals(-np.nan))
+    (fault,) = crosscheck(op, np.array([np.nan], "bfloat16")).known_faults
+    assert fault.name == "16-bit-patterns"
+
+
 def test_every_fault_is_tested_and_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "cross-checking.md").read_text()
     assert {fault.name for fault in faults.FAULTS} == {*SIGHTINGS, "rounded-index"}
