@@ -51,6 +51,10 @@ def warn_of_reduction(
             _warn_once(version, "lets Conditions.equals match anything within 1e-5")
         if op.condition.test == "absEquals":
             _warn_once(version, "takes no absolute value in Conditions.absEquals")
+        if kind(x.dtype) == "f" and x.itemsize == 2:
+            _warn_once(version, "tests 16-bit NaN, -0.0 and infinity by their bits in a condition")
+        if x.dtype == bool and op.condition.test not in ("equals", "epsEquals", "notEquals"):
+            _warn_once(version, "treats most conditions on booleans as notEquals")
         if op.name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
             lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
             if x.dtype != bool and op.condition._mask(np.array(lowest, x.dtype)):

@@ -184,6 +184,8 @@ def test_an_unknown_version_is_refused():
         (lambda: nd4jops.cumsum(X[:1], 0, backend="jvm:0.7.2"), "ignores the axis"),
         (lambda: nd4jops.first_index(X, Conditions.equals(2), backend="jvm"), "within"),
         (lambda: nd4jops.first_index(np.ones(2048), Conditions.lessThan(2), backend="jvm"), "lose"),
+        (lambda: nd4jops.last_index(np.ones(2, "f2"), Conditions.isNan(), backend="jvm"), "bits"),
+        (lambda: nd4jops.last_index([True], Conditions.lessThan(1), backend="jvm"), "booleans"),
     ],
 )
 def test_a_known_fault_warns_once(call, words, monkeypatch):
