@@ -19,7 +19,8 @@ class Nd4jOpsError(Exception):
     _call: str | None = None
 
     def __str__(self) -> str:
-        cause = super().__str__()
+        # Not AxisError's, which needs fields that Dask's way of pickling errors drops.
+        cause = Exception.__str__(self)
         return f"{self._call}: {cause}" if self._call else cause
 
 

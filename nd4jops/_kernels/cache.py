@@ -32,10 +32,30 @@ class Kernel(NamedTuple):
 
 _kernels: dict[tuple[Any, ...], Kernel] = {}
 _engines: list[Any] = []  # They own the code, and calls in other threads may need it at any time.
-_lock = threading.RLock()
+_lock, _compiling = threading.RLock(), threading.RLock()
+_held_for_fork: list[Any] = []
+
+
+def _before_fork() -> None:
+    """Wait for other threads' compilations, which a child would inherit half done and locked."""
+    _compiling.acquire()
+    numba_locks = sys.modules.get("numba.core.compiler_lock")
+    _held_for_fork.append(_compiling)
+    for lock in (getattr(numba_locks, "global_compiler_lock", None), _lock):
+        if lock is not None:
+            lock.acquire()
+            _held_for_fork.append(lock)
+
+
+def _after_fork() -> None:
+    held, _held_for_fork[:] = _held_for_fork[::-1], []
+    for lock in held:
+        lock.release()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
     )
 
 
@@ -79,7 +99,8 @@ def target_machine() -> Any:
 
 
 def _folder() -> Path:
-    return cache_directory() / "kernels" / _fingerprint()
+    with _lock:  # It may import, which no fork must interrupt.
+        return cache_directory() / "kernels" / _fingerprint()
 
 
 @functools.cache
@@ -123,9 +144,10 @@ def _compile(factory: str, arguments: tuple[str | int, ...]) -> bytes:
 
     def work() -> None:
         try:
-            from nd4jops._kernels.build import build
+            with _compiling:
+                from nd4jops._kernels.build import build
 
-            outcome.append(build(factory, arguments))
+                outcome.append(build(factory, arguments))
         except BaseException as error:
             outcome.append(error)
         finished.set()

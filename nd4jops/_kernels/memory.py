@@ -6,7 +6,6 @@ through pointers, so that element types and ops are compiled separately instead 
 """
 
 import inspect
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -14,20 +13,11 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic as _intrinsic
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 I64 = ir.IntType(64)
-
-# A child forked in the middle of another thread's compilation would wait on this lock forever.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:

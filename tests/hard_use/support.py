@@ -36,5 +36,5 @@ def finish(process, timeout=900):
 
 def run(code, **options):
     status, output, errors = finish(start(code, **options))
-    assert (status, errors) == (0, "")
+    assert (status, errors) == (0, ""), errors
     return output

@@ -48,6 +48,7 @@ def test_a_pool_of_processes_shares_a_cold_cache(method, tmp_path):
     import multiprocessing
     inputs = [np.roll(np.arange(600_000, dtype="f4"), shift) for shift in range(1, 9)]
     threading.Thread(target=nd4jops.argmax, args=(np.ones(3, "i2"),)).start()
+    time.sleep(0.3)  # Now it is importing Numba.
     with multiprocessing.get_context({method!r}).Pool({4 if IS_SOAK else 2}) as pool:
         print([int(index) for index in pool.map(nd4jops.argmax, inputs, 1)])
     """
