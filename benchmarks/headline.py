@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import math
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +28,19 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
     ours = error(case.ours(*inputs), truth)
     if not ours <= case.tolerance:
         raise SystemExit(f"{case.name}: our answer is off by {ours:.3g}")
-    times = {}
-    for name, call in {"ours": lambda: case.ours(*inputs), **calls}.items():
-        time.sleep(0.3)  # The last library's idle threads may still be spinning.
-        times[name] = best_time(call)
-    time.sleep(0.3)
-    limits = {"read": read_time, "copy": copy_time}
+    timers = {name: partial(best_time, call, 0.5) for name, call in calls.items()}
+    timers["ours"] = partial(best_time, lambda: case.ours(*inputs), 0.3)
+    if case.limit:
+        timers["limit"] = partial({"read": read_time, "copy": copy_time}[case.limit], inputs[0])
+    times = dict.fromkeys(timers, math.inf)
+    # Taking turns spreads a shared machine's slow spells over all. Slow peers get one turn.
+    for _ in range(3):
+        bar = 1.5 * min(times[name] for name in calls)
+        for name, timer in timers.items():
+            if name not in calls or times[name] <= bar:
+                time.sleep(0.1)  # The last library's idle threads may still be spinning.
+                times[name] = min(times[name], timer())
+    limit = case.limit and [case.limit, times.pop("limit")]
     return {
         "name": case.name,
         "floor": case.floor,
@@ -40,7 +49,7 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
         "far_off": [
             name for name, size in errors.items() if not size <= 0.05 * bool(case.tolerance)
         ],
-        "limit": case.limit and [case.limit, limits[case.limit](inputs[0])],
+        "limit": limit,
     }
 
 

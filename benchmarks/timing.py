@@ -32,7 +32,7 @@ def best_time(call: Callable[[], Any], budget: float = 1.0, most_runs: int = 25)
 
 
 def _on_one_or_all_cores(work: Callable[[Callable[..., Iterable[Any]], int], Any]) -> float:
-    return min(best_time(lambda: work(map, 1)), best_time(lambda: work(_pool.map, CORES)))
+    return min(best_time(lambda: work(map, 1), 0.2), best_time(lambda: work(_pool.map, CORES), 0.2))
 
 
 def read_time(x: np.ndarray) -> float:

@@ -74,6 +74,7 @@ class Walk(NamedTuple):
     advance: int
     direct_along: int
     direct_summarise: int
+    direct_across: int
 
 
 class Words:

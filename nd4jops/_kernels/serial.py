@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from nd4jops._kernels import simd
 from nd4jops._kernels.exponential import exp, log1p
-from nd4jops._kernels.memory import inline, routine, words
+from nd4jops._kernels.memory import inline, prefetch, routine, words
 from nd4jops._kernels.simd import convert, form, load, select, splat, store
 
 
@@ -191,6 +191,39 @@ def across(name: str, plane_kind: str) -> Callable[..., int]:
         return 0
 
     return take
+
+
+def direct_across(name: str, element: str) -> Callable[..., int]:
+    """`across` on adjacent lanes of float32 or float64 where they lie. The state is one word."""
+    step, inputs, size = inline(_OPS[name].step), _OPS[name].inputs, int(element[1:])
+
+    def lanes_at_once(width: int) -> Callable[..., None]:
+        wide, narrow = form("f8", width), form(element, width)
+
+        def take(state: int, x: int, other: int, result: int, params: int) -> None:
+            held = load(wide, state)
+            values = convert(wide, load(narrow, x)), convert(wide, load(narrow, other))
+            held = step((held, held, held), values, params)[0]
+            store(state, held)
+            store(result, convert(narrow, held))
+
+        return inline(take)
+
+    line = 64 // size
+    take_line, take_one = lanes_at_once(line), lanes_at_once(1)
+
+    def take_row(states: int, operands: int, strides: int, count: int, _: int, params: int) -> int:
+        at, by, whole = words(operands), words(strides), count & -line
+        x, other, result = at[0], at[inputs - 1], at[inputs]
+        for i in range(0, whole, line):
+            for k in range(inputs + 1):  # The hardware cannot guess where the next row starts.
+                prefetch(at[k] + by[k] + i * size)
+            take_line(states + 8 * i, x + i * size, other + i * size, result + i * size, params)
+        for i in range(whole, count):
+            take_one(states + 8 * i, x + i * size, other + i * size, result + i * size, params)
+        return 0
+
+    return take_row
 
 
 def advance_integers(name: str) -> Callable[..., int]:

@@ -69,6 +69,8 @@ class Steps:
     direct: Callable[["Steps", tuple[str, ...], bool], "Steps | None"] | None = None
     direct_along: Address = 0
     direct_summarise: Address = 0
+    #: Likewise for `across`, where the lanes are contiguous. It takes all, and stores the outputs.
+    direct_across: Address = 0
 
     #: The op's run-time constants, as int64 bit patterns; kernels get their address.
     params: tuple[int, ...] = ()

@@ -243,6 +243,28 @@ def _reset_lanes(job: Any, states: int, flags: int, lanes: int) -> None:
                 store(at, initial)
 
 
+@inline
+def _take_row(job: Any, found: int, planes: int, states: int, lanes: int, position: int) -> int:
+    inputs, outputs, has_resets, pitch = job.inputs, job.outputs, job.has_resets, job.pitch
+    flags = planes + (inputs + outputs) * pitch
+    _move_row(job, found, 0, inputs, planes, lanes)
+    if has_resets:
+        _move_row(job, found, inputs + outputs, has_resets, flags, lanes)
+        if not job.reset_lag:
+            _reset_lanes(job, states, flags, lanes)
+    if job.exclusive:
+        _move_row(job, found, inputs, outputs, states, lanes)
+    row = (states, planes, pitch, lanes, position, job.params)
+    status = call(job.across, row)
+    if status < 0:
+        return status
+    if not (job.final or job.exclusive):
+        _move_row(job, found, inputs, outputs, states, lanes)
+    if has_resets and job.reset_lag:
+        _reset_lanes(job, states, flags, lanes)
+    return 0
+
+
 def across() -> Callable[..., int]:
     """As `along`, but with every lane at each position."""
 
@@ -253,9 +275,9 @@ def across() -> Callable[..., int]:
         stay_small()
         job = _walk_at(job_address)
         found = _run_addresses(job, scratch)
-        plan, pitch, final = job.plan, job.pitch, job.final
+        plan, final = job.plan, job.final
         inputs, outputs, has_resets = job.inputs, job.outputs, job.has_resets
-        flags, run_strides = planes + (inputs + outputs) * pitch, words(strides(plan)[1])
+        run_strides = words(strides(plan)[1])
         for group in range(first_group, last_group):
             lanes = find_group(plan, group, origins, scratch)
             if start == 0:
@@ -265,21 +287,13 @@ def across() -> Callable[..., int]:
             for position in range(start, stop):
                 if run == 0:
                     run = find_position(plan, position, scratch, found)
-                _move_row(job, found, 0, inputs, planes, lanes)
-                if has_resets:
-                    _move_row(job, found, inputs + outputs, has_resets, flags, lanes)
-                    if not job.reset_lag:
-                        _reset_lanes(job, states, flags, lanes)
-                if job.exclusive:
-                    _move_row(job, found, inputs, outputs, states, lanes)
-                row = (states, planes, pitch, lanes, position, job.params)
-                status = call(job.across, row)
+                if job.direct_across:
+                    row = (states, found, strides(plan)[1], lanes, position, job.params)
+                    status = call(job.direct_across, row)
+                else:
+                    status = _take_row(job, found, planes, states, lanes, position)
                 if status < 0:
                     return status
-                if not (final or job.exclusive):
-                    _move_row(job, found, inputs, outputs, states, lanes)
-                if has_resets and job.reset_lag:
-                    _reset_lanes(job, states, flags, lanes)
                 for k in range(inputs + outputs + has_resets):
                     words(found)[k] += run_strides[k]
                 run -= 1

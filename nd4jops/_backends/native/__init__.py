@@ -12,8 +12,7 @@ from nd4jops._backends.base import (
     UserScan,
     winning_values,
 )
-from nd4jops._backends.native import scans, tiled
-from nd4jops._backends.native.search import can_search, search
+from nd4jops._backends.native import scans, search, tiled
 from nd4jops._rules.ops import Extremum, HostedOp, Match
 
 
@@ -23,8 +22,8 @@ class Native(Backend):
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, axes = request.op, request.x, request.axes
         if isinstance(op, Extremum | Match):
-            if can_search(op, x.dtype):
-                (index,) = search((op,), x, axes, request.split)
+            if search.can_search(op, x.dtype):
+                (index,) = search.search((op,), x, axes, request.split)
             else:
                 index = tiled.reduce(op, x, axes)
             return winning_values(op, x, axes, index) if request.with_value else None, index
@@ -37,9 +36,9 @@ class Native(Backend):
     def reduce_together(self, requests: list[Reduction]) -> list[Any]:
         first = requests[0]
         ops = tuple(request.op for request in requests if isinstance(request.op, Extremum))
-        if len(ops) < len(requests) or not can_search(ops[0], first.x.dtype):
+        if len(ops) < len(requests) or not search.can_search(ops[0], first.x.dtype):
             return super().reduce_together(requests)
-        return search(ops, first.x, first.axes, first.split)
+        return search.search(ops, first.x, first.axes, first.split)
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op = request.op

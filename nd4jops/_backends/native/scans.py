@@ -133,11 +133,13 @@ def _direct_strips(
     floats = {element for element in names if element != "b1" or name != "segmented_sum"}
     if not is_contiguous or floats != {names[0]} or names[0] not in _STRIP_TYPES:
         return None
+    has_rows = names[0] in ("f4", "f8") and name != "segmented_sum"
     # They summarise every block, and leave only what the staged ones give to the plain loop.
     return replace(
         staged,
         along=plain_loop,
         summarise=0,
+        direct_across=lazy_kernel("serial.direct_across", name, names[0]) if has_rows else 0,
         direct_along=lazy_kernel("strips.direct", name, names[0], "along"),
         direct_summarise=lazy_kernel("strips.direct", name, names[0], "summarise"),
     )

@@ -43,8 +43,8 @@ class _Schedule(NamedTuple):
     positions: Pieces
     #: Whether the pieces of a slice run side by side, rather than one after another.
     is_relay: bool
-    #: Each operand's stride along a slice, if that is the same throughout.
-    slice_strides: tuple[int, ...]
+    #: Each operand's stride between lanes, or else along a slice if that is even throughout.
+    inner_strides: tuple[int, ...]
 
 
 def _schedule(
@@ -96,7 +96,7 @@ def _schedule(
         and bool(chunk_size or (threads > 1 and groups < 2 * threads and groups % threads))
     )
     group_batches = cut(groups, 1 if len(positions) > 1 else chunk // (lanes * length or 1))
-    even = plan.walk[0].strides if len(plan.walk) == 1 and not plan.across else ()
+    even = plan.lane.strides if plan.across else plan.walk[0].strides * (len(plan.walk) == 1)
     table = Words(plan.encode(tiles))
     return _Schedule(table, plan.across, lanes, group_batches, positions, is_relay, even)
 
@@ -153,7 +153,8 @@ class Job:
                 across=_needed(steps.across, schedule.across),
                 summarise=_needed(steps.summarise, schedule.is_relay),
                 advance=_needed(steps.advance, schedule.is_relay),
-                direct_along=_needed(steps.direct_along, True),
+                direct_along=_needed(steps.direct_along, not schedule.across),
+                direct_across=_needed(steps.direct_across, schedule.across),
                 direct_summarise=_needed(steps.direct_summarise, schedule.is_relay),
             )
         )
@@ -176,10 +177,10 @@ def _direct_steps(
     steps: Steps, dtypes: tuple[DType, ...], roles: Roles, schedule: _Schedule
 ) -> Steps | None:
     is_plain_scan = not (roles.final or roles.has_resets or roles.exclusive)
-    if steps.direct is None or schedule.across or not is_plain_scan:
+    if steps.direct is None or not is_plain_scan:
         return None
     dtypes = dtypes[: roles.inputs + roles.outputs]
-    is_contiguous = schedule.slice_strides[: len(dtypes)] == tuple(d.itemsize for d in dtypes)
+    is_contiguous = schedule.inner_strides[: len(dtypes)] == tuple(d.itemsize for d in dtypes)
     return steps.direct(steps, tuple(map(element_name, dtypes)), is_contiguous)
 
 
