@@ -2,6 +2,7 @@
 
 import atexit
 import faulthandler
+import gc
 import os
 import re
 import sys
@@ -74,6 +75,15 @@ def _start(version: str) -> Any:
             'Pass transport="py4j".'
         ) from error
     return jpype.JClass(bridge_class(version))()
+
+
+def _keep_python_collections_out_of_java() -> None:
+    """JPype may answer a Python collection with a Java one, which never ends in a forked child."""
+    gc.callbacks[:] = [c for c in gc.callbacks if getattr(c, "__module__", None) != "_jpype"]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_keep_python_collections_out_of_java)
 
 
 @atexit.register

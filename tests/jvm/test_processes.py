@@ -109,7 +109,10 @@ def test_a_forked_child_gets_an_error_and_leaves_its_parent_working(transport):
                 except nd4jops.Nd4jOpsError as error:
                     print("forked" in str(error), flush=True)
             del nd4j, held, result, call
-            gc.collect()
+            growing = []  # Growth is what makes JPype ask Java to collect too.
+            for _ in range(6):
+                growing.append([b"x" * 1000 + bytes(n % 2) for n in range(50_000)])
+                gc.collect()
             sys.exit()
         assert os.wait()[1] == 0
         print(nd4j.to_numpy(held).sum() + result[0])
