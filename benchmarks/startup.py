@@ -1,10 +1,13 @@
 """What a new process pays: python -m benchmarks.startup"""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
+import nd4jops
 from benchmarks.timing import machine, markdown
 
 CALLS = [
@@ -32,6 +35,7 @@ def seconds(statement: str, cache: str) -> float:
 
 
 def main() -> None:
+    compileall.compile_dir(Path(nd4jops.__file__).parent, quiet=1)  # As an installer does.
     rows = []
     for statement in ["nd4jops.argmax, nd4jops.cumsum, nd4jops.IMax", *CALLS]:
         with tempfile.TemporaryDirectory() as cache:

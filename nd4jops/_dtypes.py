@@ -1,8 +1,8 @@
 """The element types that nd4jops takes, and the rules for widening and rounding them."""
 
+import functools
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
@@ -11,21 +11,51 @@ from nd4jops._errors import InvalidTypeError
 Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
-BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)
 FLOAT64: DType = np.dtype(np.float64)
 COMPLEX128: DType = np.dtype(np.complex128)
 INT64: DType = np.dtype(np.int64)
 UINT64: DType = np.dtype(np.uint64)
 
 
+_ND4J_TYPES = {
+    "DOUBLE": "f8", "FLOAT": "f4", "HALF": "f2", "BOOL": "?",
+    "LONG": "i8", "INT": "i4", "SHORT": "i2", "BYTE": "i1",
+    "UINT64": "u8", "UINT32": "u4", "UINT16": "u2", "UBYTE": "u1",
+}  # fmt: skip
+_ND4J_NAMES = {np.dtype(code): name for name, code in _ND4J_TYPES.items()}
+
+
+def bfloat16() -> DType:
+    """Importing ml_dtypes can take a second, so only programs that use its type pay for it."""
+    import ml_dtypes
+
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+@functools.cache
+def from_nd4j(name: str) -> DType | None:
+    """The type that ND4J has under this name, if it is a numeric one."""
+    if name == "BFLOAT16":
+        return bfloat16()
+    return np.dtype(_ND4J_TYPES[name]) if name in _ND4J_TYPES else None
+
+
+def nd4j_name(dtype: DType) -> str | None:
+    return "BFLOAT16" if is_bfloat16(dtype) else _ND4J_NAMES.get(native(dtype))
+
+
 def kind(dtype: DType) -> str:
     """NumPy's kind letter, with bfloat16 counted as a float."""
-    return "f" if dtype.type is BFLOAT16.type else dtype.kind
+    return "f" if is_bfloat16(dtype) else dtype.kind
 
 
 def require_numeric(dtype: DType, name: str = "x") -> None:
     """Refuse element types that are not booleans, integers, floats or complex numbers."""
-    is_narrow = dtype.type.__module__ == "ml_dtypes" and dtype.type is not BFLOAT16.type
+    is_narrow = dtype.type.__module__ == "ml_dtypes" and not is_bfloat16(dtype)
     if is_narrow or kind(dtype) not in "biufc":
         raise InvalidTypeError(
             f"{name} has elements of type {dtype}, but only bool, integers, floats (bfloat16 "

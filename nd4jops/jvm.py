@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from nd4jops import _dtypes
 from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
@@ -149,7 +150,8 @@ class Model:
     def __str__(self) -> str:
         lines = [str(self._path)]
         for name, placeholder in self._loaded.graph.placeholders.items():
-            dtype = wire.DTYPES.get(placeholder.type or "", placeholder.type or "any type")
+            known = _dtypes.from_nd4j(placeholder.type or "")
+            dtype = placeholder.type or "any type" if known is None else known
             note = "" if name in self.inputs else ", not needed for these outputs"
             lines.append(f"  input   {name}: {dtype}, {placeholder.shape_text}{note}")
         return "\n".join([*lines, *(f"  output  {name}" for name in self.outputs)])

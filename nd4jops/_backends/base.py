@@ -178,7 +178,7 @@ def _convert(data: Any, name: str) -> Array:
         if torch is not None and isinstance(data, torch.Tensor):
             tensor = data.detach().resolve_conj().resolve_neg()
             if tensor.dtype == torch.bfloat16:
-                return np.asarray(tensor.view(torch.int16)).view(_dtypes.BFLOAT16)
+                return np.asarray(tensor.view(torch.int16)).view(_dtypes.bfloat16())
             return np.asarray(tensor)
         array = np.asarray(data)
         if array.dtype == object and hasattr(data, "iloc") and array.ndim == 2 and array.size:

@@ -13,7 +13,7 @@ from nd4jops import _dtypes
 from nd4jops._check.cases import LAYOUTS, PLAIN, Case
 from nd4jops._dtypes import Array, DType
 
-FLOATS = (np.dtype("f8"), np.dtype("f4"), np.dtype("f2"), _dtypes.BFLOAT16)
+FLOATS = (np.dtype("f8"), np.dtype("f4"), np.dtype("f2"), _dtypes.bfloat16())
 INTEGERS = tuple(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))
 DTYPES: tuple[DType, ...] = (*FLOATS, *INTEGERS, np.dtype(bool), np.dtype("c8"), np.dtype("c16"))
 

@@ -186,7 +186,7 @@ class Model:
 def _cast(number: Any, like: Array) -> Any:
     """A condition's number as ND4J converts it to an array's type."""
     wide = np.array(float(number) if number == number else np.nan)  # Java has one NaN.
-    if like.dtype == _dtypes.BFLOAT16:
+    if _dtypes.is_bfloat16(like.dtype):
         return (wide.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(like.dtype)
     return (np.trunc(wide) if like.dtype == bool else wide).astype(like.dtype)
 

@@ -19,23 +19,22 @@ from nd4jops._files import raw
 from nd4jops._files.raw import Layout
 
 _UNSIGNED, _EMPTY = 1 << 23, 1 << 3
-# Each type name with its NumPy type, and the flags that stand for it in a 1.0 shape buffer.
-_TYPES: dict[str, tuple[DType, int]] = {
-    "BFLOAT16": (_dtypes.BFLOAT16, 1 << 11),
-    "HALF": (np.dtype("f2"), 1 << 12),
-    "FLOAT": (np.dtype("f4"), 1 << 13),
-    "DOUBLE": (np.dtype("f8"), 1 << 14),
-    "BYTE": (np.dtype("i1"), 1 << 15),
-    "SHORT": (np.dtype("i2"), 1 << 16),
-    "INT": (np.dtype("i4"), 1 << 17),
-    "LONG": (np.dtype("i8"), 1 << 18),
-    "UBYTE": (np.dtype("u1"), 1 << 15 | _UNSIGNED),
-    "UINT16": (np.dtype("u2"), 1 << 16 | _UNSIGNED),
-    "UINT32": (np.dtype("u4"), 1 << 17 | _UNSIGNED),
-    "UINT64": (np.dtype("u8"), 1 << 18 | _UNSIGNED),
-    "BOOL": (np.dtype("?"), 1 << 19),
+# The flags that stand for each type in a 1.0 shape buffer.
+_FLAGS = {
+    "BFLOAT16": 1 << 11,
+    "HALF": 1 << 12,
+    "FLOAT": 1 << 13,
+    "DOUBLE": 1 << 14,
+    "BYTE": 1 << 15,
+    "SHORT": 1 << 16,
+    "INT": 1 << 17,
+    "LONG": 1 << 18,
+    "UBYTE": 1 << 15 | _UNSIGNED,
+    "UINT16": 1 << 16 | _UNSIGNED,
+    "UINT32": 1 << 17 | _UNSIGNED,
+    "UINT64": 1 << 18 | _UNSIGNED,
+    "BOOL": 1 << 19,
 }
-_NAMES = {dtype: name for name, (dtype, _) in _TYPES.items()}
 _COUNT_FORMATS = {
     "DIRECT": ">i",
     "HEAP": ">i",
@@ -83,7 +82,7 @@ def read_layout(stream: IO[bytes], size: int, label: str) -> Layout:
         shape, strides = (0,), (1,)
     if extra & _EMPTY and rank == 0 and stream.tell() == size:
         # Nd4j.empty(type) has no data buffer, so only the flags tell its type.
-        names = {flags: name for name, (_, flags) in _TYPES.items()}
+        names = {flags: name for name, flags in _FLAGS.items()}
         count, name = 0, names.get(extra & ~_EMPTY, f"number {extra}")
     else:
         count, name = _read_buffer_header(stream)
@@ -136,21 +135,22 @@ def _stored_type(name: str) -> DType:
             "the array is compressed by one of ND4J's codecs. In Java, save "
             "Nd4j.getCompressor().decompress(array) instead."
         )
-    if name not in _TYPES:
+    dtype = _dtypes.from_nd4j(name)
+    if dtype is None:
         raise FileFormatError(f"the elements have type {name!r}, which is not a numeric type.")
-    return _TYPES[name][0].newbyteorder(">")
+    return dtype.newbyteorder(">")
 
 
 def write(stream: IO[bytes], x: Array, is_legacy: bool, progress: raw.Progress) -> None:
     """Write `x` in C order. For the legacy versions it has at least two axes and one element."""
     dtype = _dtypes.native(x.dtype)
-    if dtype not in _NAMES:
+    if _dtypes.nd4j_name(dtype) is None:
         raise InvalidTypeError(f"ND4J has no type for {dtype}. Save it as .npy.")
     if is_legacy:
         dtype = _legacy_type(x)
-    name = _NAMES[dtype]
+    name = str(_dtypes.nd4j_name(dtype))
     strides = raw.dense_strides(x.shape) if x.size else (0,) * x.ndim
-    extra = 0 if is_legacy else _TYPES[name][1] | (0 if x.size else _EMPTY)
+    extra = 0 if is_legacy else _FLAGS[name] | (0 if x.size else _EMPTY)
     words = [x.ndim, *x.shape, *strides, extra, int(x.size > 0), ord("c")]
     mode, word = ("JAVACPP", "INT") if is_legacy else ("MIXED_DATA_TYPES", "LONG")
     stream.write(_buffer_header(mode, len(words), word))

@@ -45,7 +45,7 @@ def read_layout(stream: IO[bytes]) -> Layout:
     if dtype.kind not in "biufc":
         raise FileFormatError(f"the elements have type {dtype}, which is not a numeric type.")
     if is_bfloat16:
-        dtype = _dtypes.BFLOAT16 if dtype.isnative else _dtypes.BFLOAT16.newbyteorder()
+        dtype = _dtypes.bfloat16() if dtype.isnative else _dtypes.bfloat16().newbyteorder()
     shape = tuple(map(int, shape))
     raw.require_shape(shape)
     strides = raw.dense_strides(shape, "F" if is_fortran else "C")

@@ -272,5 +272,5 @@ def _promote(dtype: DType, other: DType, other_is_python_number: bool) -> DType:
         other = np.dtype(np.complex64) if _dtypes.kind(dtype) == "f" else other
     if dtype == other:
         return dtype
-    pair = (np.dtype(np.float32) if one == _dtypes.BFLOAT16 else one for one in (dtype, other))
+    pair = (np.dtype(np.float32) if _dtypes.is_bfloat16(one) else one for one in (dtype, other))
     return np.result_type(*pair)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._dtypes import Array
+from nd4jops._dtypes import Array, from_nd4j
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, JvmError
 from nd4jops._jvm import wire
 from nd4jops._jvm.session import Session
@@ -54,7 +54,7 @@ def _for_guard(session: Session, x: Any) -> Array:
     if isinstance(x, np.ndarray):
         return x
     type_name, shape = session.describe(x)
-    dtype = wire.DTYPES.get(type_name)
+    dtype = from_nd4j(type_name)
     if dtype is not None and (dtype.kind in "biu" or math.prod(shape) <= wire.HIGHEST_RANK):
         return session.to_numpy(x)
     return np.broadcast_to(0.0, shape)

@@ -72,7 +72,7 @@ class Link:
             self._refuse(f"an array of {x.size} elements", "Pass from 1 to 2**31 - 1")
         session = self.session(name)
         if session.float_type != name:
-            held = wire.DTYPES[str(session.float_type)]
+            held = wire.dtype_named(str(session.float_type))
             self._refuse(f"{x.dtype} in a JVM set to {held}", 'Convert it, or use transport="py4j"')
         if x.ndim < 2:
             x = x.reshape(1, -1)

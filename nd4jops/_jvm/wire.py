@@ -12,22 +12,6 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
 
-DTYPES: dict[str, DType] = {
-    "DOUBLE": np.dtype(np.float64),
-    "FLOAT": np.dtype(np.float32),
-    "HALF": np.dtype(np.float16),
-    "BFLOAT16": _dtypes.BFLOAT16,
-    "LONG": np.dtype(np.int64),
-    "INT": np.dtype(np.int32),
-    "SHORT": np.dtype(np.int16),
-    "BYTE": np.dtype(np.int8),
-    "UINT64": np.dtype(np.uint64),
-    "UINT32": np.dtype(np.uint32),
-    "UINT16": np.dtype(np.uint16),
-    "UBYTE": np.dtype(np.uint8),
-    "BOOL": np.dtype(np.bool_),
-}
-_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 HIGHEST_RANK = 32
 _ERRORS = {
     "VALUE": InvalidValueError,
@@ -80,7 +64,7 @@ def decode(text: str) -> Any:
 
 
 def type_name(dtype: DType) -> str:
-    name = _TYPE_NAMES.get(_dtypes.native(dtype))
+    name = _dtypes.nd4j_name(dtype)
     if name is None:
         raise UnsupportedError(
             f'ND4J cannot hold elements of type {dtype}. Convert them, or pass backend="native".'
@@ -89,12 +73,13 @@ def type_name(dtype: DType) -> str:
 
 
 def dtype_named(name: str) -> DType:
-    if name not in DTYPES:
+    dtype = _dtypes.from_nd4j(name)
+    if dtype is None:
         raise UnsupportedError(
             f"the Java array has elements of type {name}, which are not numbers. Keep it in Java, "
             "with as_java=True, and read it there."
         )
-    return DTYPES[name]
+    return dtype
 
 
 def holdable(x: Array) -> Array:
@@ -130,7 +115,7 @@ def span_of(shape: Sequence[int], strides: Sequence[int]) -> int:
 
 def layout(x: Array, address: int) -> Fields:
     """A holdable array whose first element Java will find at `address`."""
-    return Fields((address, _TYPE_NAMES[x.dtype], x.shape, strides_of(x)))
+    return Fields((address, type_name(x.dtype), x.shape, strides_of(x)))
 
 
 def view(reply: dict[str, Any], memory: Any, offset: int = 0) -> Array:

@@ -36,5 +36,5 @@ class Element(NamedTuple):
 
 @functools.cache
 def element_name(dtype: DType) -> str:
-    kind = "g" if dtype.type is _dtypes.BFLOAT16.type else dtype.kind
+    kind = "g" if _dtypes.is_bfloat16(dtype) else dtype.kind
     return f"{kind}{dtype.itemsize}{'' if dtype.isnative else 's'}"

@@ -22,7 +22,8 @@ def test_importing_loads_neither_numba_nor_a_jvm():
     for name in nd4jops.__all__:
         if name not in ("crosscheck", "port"):
             getattr(nd4jops, name)
-    print(sorted({"numba", "llvmlite", "jpype", "py4j", "dask", "torch", "jax"} & set(sys.modules)))
+    heavy = {"numba", "llvmlite", "jpype", "py4j", "dask", "torch", "jax", "ml_dtypes"}
+    print(sorted(heavy & set(sys.modules)))
     """
     assert run(code) == "[]"
 

@@ -105,7 +105,7 @@ class Torch(Library):
     def from_numpy(self, array: Array, name: str) -> Any:
         # A copy, since PyTorch takes neither read-only memory nor negative strides.
         array = np.array(array, _at_most_64_bits(array.dtype), order="C")
-        if array.dtype == _dtypes.BFLOAT16:
+        if _dtypes.is_bfloat16(array.dtype):
             return self.torch.from_numpy(array.view(np.int16)).view(self.torch.bfloat16)
         return self.torch.from_numpy(array)
 
@@ -193,7 +193,7 @@ def _jitted(library: Jax, function: Callable[..., Any], options: tuple[Any, ...]
 @functools.cache
 def _numpy_type(torch_type: Any) -> DType:
     name = str(torch_type).removeprefix("torch.")
-    return _dtypes.BFLOAT16 if name == "bfloat16" else np.dtype(name)
+    return _dtypes.bfloat16() if name == "bfloat16" else np.dtype(name)
 
 
 def _at_most_64_bits(dtype: DType) -> DType:

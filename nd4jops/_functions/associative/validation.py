@@ -60,7 +60,7 @@ def _differ(left: Array, right: Array, operands: list[Array]) -> Array:
     """Floats may differ in half their digits, at the scale of any number in that element."""
     if _dtypes.kind(left.dtype) not in "fc":
         return np.asarray(left != right)
-    tolerance = math.sqrt(2**-7 if left.dtype == _dtypes.BFLOAT16 else np.finfo(left.dtype).eps)
+    tolerance = math.sqrt(2**-7 if _dtypes.is_bfloat16(left.dtype) else np.finfo(left.dtype).eps)
     wide = np.stack([left, right, *operands]).astype(_dtypes.accumulator(left.dtype))
     with np.errstate(all="ignore"):
         sizes = np.where(np.isfinite(wide), np.abs(wide), 0)
