@@ -83,9 +83,7 @@ def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DTy
     if dtype is None and out is None:
         is_exact = _dtypes.kind(given) not in "fc"
         return _dtypes.FLOAT64 if needs_real_floats and is_exact else _dtypes.widened(given)
-    if (
-        isinstance(dtype, str) and dtype == "bfloat16"
-    ):  # NumPy knows the name only once it is loaded.
+    if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy may not know the name yet.
         dtype = _dtypes.bfloat16()
     try:
         result = np.dtype(out.dtype if dtype is None and out is not None else dtype)
