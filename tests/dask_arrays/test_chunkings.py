@@ -416,3 +416,9 @@ def test_bad_input():
         nd4jops.cumsum(x, out=np.empty(6))
     with pytest.raises(TypeError, match="masked elements"):
         nd4jops.argmax(da.ma.masked_greater(x, 3)).compute()
+
+
+def test_a_ragged_chunk_summed_by_several_threads_passes_on_the_right_carry():
+    x = np.ones(2 * 300_007, np.float32)
+    result = nd4jops.cumsum(da.from_array(x, chunks=300_007), threads=2).compute()
+    assert np.array_equal(result, np.arange(1, len(x) + 1))

@@ -121,7 +121,9 @@ class _Run:
             # A reduction's first piece needs no summary, and a scan's last passes nothing on. A
             # summary starts from a state that the plain loop never has, so its failure proves
             # nothing: the piece is then run from its carry.
-            wants_summary = piece > 0 if job.final else not is_last
+            wants_summary = not is_last
+            if job.final:
+                wants_summary = piece > 0 and not (is_last and job.is_ragged)
             has_summary = wants_summary and relay(*common, 0, *work) >= 0
             runs_later = not job.final and (has_summary or is_last)
             with team.turn(number):

@@ -124,6 +124,8 @@ class Job:
         words = ((schedule.lanes if schedule.across else steps.block) + SLACK + 15) & -8
 
         self.schedule, self.threads, self.final = schedule, threads, roles.final
+        #: Whether the last piece ends in a short block, which the op cannot summarise.
+        self.is_ragged = not steps.any_range and schedule.positions.total % steps.block != 0
         self.state_words = size * (words if schedule.across else schedule.lanes)
         spans = ceil_div(schedule.positions.size, span)
         self.summary_words = (summary_size + 1) * schedule.lanes * spans
