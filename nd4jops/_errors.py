@@ -60,6 +60,13 @@ class Nd4jOpsWarning(UserWarning):
     """The category of every warning that nd4jops gives."""
 
 
+def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
+    choices = f"an axis from {-ndim} to {ndim - 1}" if ndim else "no axis"
+    return InvalidAxisError(
+        f"axis {axis} is out of bounds for an array of {ndim} dimensions. Pass {choices}."
+    )
+
+
 def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Put a public function's name in front of its errors. The outermost call wins."""
 

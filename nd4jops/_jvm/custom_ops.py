@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops._dtypes import Array, from_nd4j
-from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, JvmError
+from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, axis_out_of_bounds
 from nd4jops._jvm import wire
 from nd4jops._jvm.session import Session
 
@@ -73,7 +73,7 @@ def _listed(values: Any, name: str, kind: type, description: str) -> list[Any]:
 def _require_axes(axes: Sequence[int], rank: int) -> list[int]:
     for axis in axes:
         if not -rank <= axis < rank:
-            raise InvalidAxisError(axis, rank)
+            raise axis_out_of_bounds(axis, rank)
     positive = [axis % rank for axis in axes]
     if len(set(positive)) < len(positive):
         raise InvalidValueError(f"the axes {list(axes)} repeat one. List each once.")
