@@ -29,7 +29,8 @@ def bfloat16() -> DType:
     """Importing ml_dtypes can take a second, so only programs that use its type pay for it."""
     import ml_dtypes
 
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bfloat16(dtype: DType) -> bool:
