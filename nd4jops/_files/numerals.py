@@ -3,12 +3,13 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array
-from nd4jops._errors import FileFormatError, InvalidTypeError
+from nd4jops._errors import FileFormatError, InvalidTypeError, warn
 from nd4jops._files import raw
 
 JAVA_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -47,22 +48,37 @@ def is_number(cell: str) -> bool:
     return cell in _WORDS or any(grammar.fullmatch(cell) for grammar in _GRAMMARS.values())
 
 
-def parse(cells: list[str], place: Callable[[int], str], presumed: str | None) -> Array:
+def parse(cells: list[str], label: str, place: Callable[[int], str], presumed: str | None) -> Array:
     """The cells as a flat array of bool, int64, uint64 or float64, whichever first holds them.
 
     One decimal mark holds for all the cells. Where they fit either, a point is taken for one if
-    it is `presumed`. `place` says where a cell is, for errors.
+    it is `presumed`. For messages, `label` names the file and `place` says where a cell is.
     """
+    values, plain = _read(cells, place, presumed)
+    if (index := _first_rounded_integer(plain, values)) is not None:
+        warn(
+            f"{label}, {place(index)}: the integer {cells[index].strip()[:40]} is rounded to "
+            f"{values[index]:.17g}, as the file's values need float64. To keep every digit, put "
+            "integers of up to 64 bits in a file of their own, with none missing."
+        )
+    return values
+
+
+def _read(
+    cells: list[str], place: Callable[[int], str], presumed: str | None
+) -> tuple[Array, list[str]]:
+    """The values, and the cells as Python spells them."""
     joined = "".join(cells)
     # Python's own notation is the usual one, and far quicker to read.
     if joined.isascii() and "_" not in joined and (presumed == "." or "." not in joined):
         with contextlib.suppress(ValueError):
-            return _convert(cells)
+            return _convert(cells), cells
     tidy = [_tidy(cell) for cell in cells]
     if tidy and all(cell in _BOOLEANS for cell in tidy):
-        return np.array([cell == "true" for cell in tidy])
+        return np.array([cell == "true" for cell in tidy]), tidy
     table = _TO_PYTHON[_decimal_mark(cells, tidy, place, presumed)]
-    return _convert([_WORDS.get(cell) or cell.translate(table) for cell in tidy])
+    plain = [_WORDS.get(cell) or cell.translate(table) for cell in tidy]
+    return _convert(plain), plain
 
 
 def _convert(cells: list[str]) -> Array:
@@ -70,6 +86,16 @@ def _convert(cells: list[str]) -> Array:
         with contextlib.suppress(ValueError, OverflowError):
             return np.fromiter(map(int, cells), dtype, len(cells))
     return np.fromiter(map(float, cells), np.float64, len(cells))
+
+
+def _first_rounded_integer(plain: list[str], values: Array) -> int | None:
+    if values.dtype.kind == "f":
+        for index in np.flatnonzero(np.abs(values) >= 2.0**53).tolist():
+            cell = plain[index].strip()
+            # Not int(), which has a limit on digits.
+            if cell.lstrip("+-").isdigit() and Decimal(cell) != float(values[index]):
+                return int(index)
+    return None
 
 
 def _decimal_mark(

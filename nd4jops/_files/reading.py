@@ -92,7 +92,8 @@ def read_stream(
         array = raw.read(stream, size, layout, mapped != "never" and not is_pipe, label)
         return Contents(layout.format, {"": array})
     content = _decode(stream, head)
-    title, array = text.read(content) if text.recognises(content) else table.read(content, label)
+    read_text = text.read if text.recognises(content) else table.read
+    title, array = read_text(content, label)
     return Contents(title, {"": array})
 
 

@@ -33,7 +33,7 @@ def read(text: str, label: str) -> tuple[str, Array]:
     filled = (line for line in lines[first:] if line.strip())
     separator = _choose_separator(list(itertools.islice(filled, _SAMPLE_LINES)))
     rows, hollow_lines = _split(lines, separator)
-    heading, rows = _part(rows)
+    heading, rows = _heading_and_body(rows)
     names = _trimmed(heading[-1].cells) if heading else []
     width = _width(rows, names)
     _require_heading(heading, width)
@@ -47,7 +47,7 @@ def read(text: str, label: str) -> tuple[str, Array]:
 
     # Semicolons come from the countries where 1.234 is over a thousand.
     is_doubtful = separator == ";" or _looks_grouped(cells, len(columns))
-    values = numerals.parse(cells, place, presumed=None if is_doubtful else ".")
+    values = numerals.parse(cells, label, place, presumed=None if is_doubtful else ".")
     if inside := [line for line in hollow_lines if rows[0].line < line < rows[-1].line]:
         warn(
             f"{label}, line {inside[0]} has only separators, and such rows are skipped. If they "
@@ -119,19 +119,14 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _part(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
+def _heading_and_body(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
     """The titles and headers, and the rows of numbers below them."""
     if not rows:
         raise FileFormatError("the file is empty.")
     for start, row in enumerate(rows):
-        # This is the header that pandas gives to unnamed columns.
-        is_numbering = len(row.cells) > 1 and row.cells == [
-            "",
-            *map(str, range(len(row.cells) - 1)),
-        ]
         below = rows[start + 1].cells if start + 1 < len(rows) else []
         is_gap = row.cells == [""] and not all(map(numerals.is_number, below))
-        if not (is_numbering or is_gap) and all(map(numerals.is_number, row.cells)):
+        if not (_numbers_columns(row.cells) or is_gap) and all(map(numerals.is_number, row.cells)):
             return rows[:start], rows[start:]
     line, cells = rows[min(1, len(rows) - 1)]
     for column, cell in enumerate(cells, 1):
@@ -141,6 +136,11 @@ def _part(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
                 "holds only numbers. Remove any column of names or dates."
             )
     raise FileFormatError(f"line {line} is a header, and no numbers follow it.")
+
+
+def _numbers_columns(cells: list[str]) -> bool:
+    """Whether this is the header that pandas gives to unnamed columns."""
+    return len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]
 
 
 def _width(rows: list[_Row], names: list[str]) -> int:
@@ -239,6 +239,6 @@ def write(stream: IO[bytes], x: Array, separator: str, progress: raw.Progress) -
         )
     width = x.shape[1] if x.ndim == 2 else 1
     for count, cell in enumerate(numerals.spell(x, progress), 1):
-        # Java's Double.parseDouble knows no other spellings, and the rest know these too.
         end = separator if count % width else "\n"
+        # Java's Double.parseDouble knows no other spellings, and the rest know these too.
         stream.write(f"{numerals.JAVA_WORDS.get(cell, cell)}{end}".encode())

@@ -26,7 +26,7 @@ def recognises(text: str) -> bool:
     return re.match(r"\s*\{", text) is not None
 
 
-def read(text: str) -> tuple[str, Array]:
+def read(text: str, label: str) -> tuple[str, Array]:
     def line(position: int) -> str:
         return "line " + str(text.count("\n", 0, position) + 1)
 
@@ -72,7 +72,7 @@ def read(text: str) -> tuple[str, Array]:
             f"values, but the file has {len(cells):,}."
         )
     title = "ND4J text (0.4.0 to 0.9)" if is_legacy else "ND4J text (1.0)"
-    return title, numerals.parse(cells, place, presumed=".").reshape(shape)
+    return title, numerals.parse(cells, label, place, presumed=".").reshape(shape)
 
 
 def write(stream: IO[bytes], x: Array, version: str | None, progress: raw.Progress) -> None:

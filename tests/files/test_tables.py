@@ -63,6 +63,7 @@ def test_as_people_save_it(content, load_bytes):
         ("TRUE,false\n", [[True, False]]),
         ("9007199254740993\n", [2**53 + 1]),
         ("18446744073709551615\n", np.array([2**64 - 1], np.uint64)),
+        ("0.5,9007199254740994,1e23,-inf\n", [[0.5, 2.0**53 + 2, 1e23, -INF]]),
         ("1.125\t2.500\n", [[1.125, 2.5]]),
         ("1.125;0.500\n", [[1.125, 0.5]]),
         ("1.125;2,5\n", [[1125, 2.5]]),
@@ -105,6 +106,24 @@ def test_types_shapes_and_missing_values(content, expected, load_bytes):
 def test_doubt_is_an_error_that_names_the_line(content, cause, load_bytes):
     with pytest.raises(FileFormatError, match=cause):
         load_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "where", "expected"),
+    [
+        ("0.5,9007199254740993\n", "line 1, column 2", [[0.5, 2.0**53]]),
+        ("t;v\n-9.007.199.254.740.993;0,5\n", "line 2, column 1", [[-(2.0**53), 0.5]]),
+        ("NA\n9007199254740993\n", "line 2, column 1", [NAN, 2.0**53]),
+        ("-1\n18446744073709551615\n", "line 2, column 1", [-1, 2.0**64]),
+        ("18446744073709551617\n", "line 1, column 1", [2.0**64]),
+        ("9" * 5000, "line 1, column 1", [INF]),
+        ('{"shape": [2],\n"data": [0.5, 9007199254740993]}', "line 2", [0.5, 2.0**53]),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_an_integer_that_loses_digits_gets_a_warning(content, where, expected, load_bytes):
+    with pytest.warns(nd4jops.Nd4jOpsWarning, match=f"data, {where}: the integer .* is rounded"):
+        assert_identical(load_bytes(content), expected)
 
 
 def test_a_row_of_separators_is_skipped_with_a_warning(load_bytes):
