@@ -27,13 +27,15 @@ def atomic_write(path: str | os.PathLike[str], *, durable: bool = True) -> Itera
     # Not tempfile: its files are private to the owner, whatever the umask says.
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "xb") as stream:
+        # Readable too, so that it can be mapped.
+        with open(partial, "x+b") as stream:
+            # Before any content, so that a private file's successor is never open to others.
+            with contextlib.suppress(FileNotFoundError):
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
             yield stream
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        with contextlib.suppress(FileNotFoundError):
-            partial.chmod(stat.S_IMODE(target.stat().st_mode))
         os.replace(partial, target)
     except BaseException:
         with contextlib.suppress(OSError):

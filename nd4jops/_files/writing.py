@@ -20,7 +20,6 @@ from nd4jops._files.reading import PathLike, require_path
 from nd4jops._storage import atomic_write
 
 _SUFFIXES = (".npy", ".npz", ".bin", ".txt", ".csv", ".tsv")
-_LEGACY_VERSIONS = ("0.7.2", "0.9.1")
 
 
 @names_errors
@@ -46,10 +45,7 @@ def choose_format(path: PathLike, version: str | None = None) -> str:
     """The suffix of the format to write. It fails early where the file cannot be written."""
     name = require_path(path)
     suffix = os.path.splitext(name)[1].lower()
-    if version is not None:
-        from nd4jops._jvm import jars
-
-        jars.require_version(version)
+    readable = (".bin", ".txt") if _is_legacy(version) else (".bin", ".txt", ".npy")
     if suffix not in _SUFFIXES:
         if version is None or suffix in (".zip", ".gz"):
             raise InvalidValueError(
@@ -57,7 +53,6 @@ def choose_format(path: PathLike, version: str | None = None) -> str:
                 "binary), .txt (ND4J text), .csv or .tsv."
             )
         suffix = ".bin"
-    readable = (".bin", ".txt") if version in _LEGACY_VERSIONS else (".bin", ".txt", ".npy")
     if version is not None and suffix not in readable:
         raise InvalidValueError(f"{suffix} is not a format for ND4J {version}. Use .bin.")
     if os.path.exists(name) and not os.path.isfile(name):
@@ -67,12 +62,21 @@ def choose_format(path: PathLike, version: str | None = None) -> str:
     return suffix
 
 
+def _is_legacy(version: str | None) -> bool:
+    """Whether this is one of the two old versions. An unknown one is an error."""
+    if version is None:
+        return False
+    from nd4jops._jvm import jars
+
+    return jars.require_version(version) in jars.LEGACY
+
+
 def write(
     path: PathLike, x: Any, version: str | None = None, progress: raw.Progress = _unwatched
 ) -> None:
     suffix = choose_format(path, version)
     x = _storable(x, "x")
-    is_legacy = version in _LEGACY_VERSIONS
+    is_legacy = _is_legacy(version)
     if is_legacy:
         if not x.size:
             raise InvalidValueError(f"ND4J {version} has no empty arrays. Save it for 1.0.0-M2.1.")
@@ -147,9 +151,7 @@ def mapped_output(path: PathLike, shape: tuple[int, ...], dtype: DType) -> Itera
         with _replacing(path) as stream:
             npy.write_header(stream, shape, dtype)
             stream.flush()
-            # Mapping needs a file that is open for reading too.
-            with open(stream.name, "r+b") as again:
-                yield _reserve(again, stream.tell(), shape, dtype)
+            yield _reserve(stream, stream.tell(), shape, dtype)
         return
     folder = os.path.dirname(os.path.realpath(path))
     with _naming(path), tempfile.TemporaryFile(dir=folder) as scratch:

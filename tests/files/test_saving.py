@@ -130,6 +130,15 @@ def test_only_ordinary_files_are_replaced(tmp_path):
         nd4jops.save(tmp_path / "absent" / "x.npy", [1])
 
 
+def test_a_private_file_stays_private_while_it_is_replaced(tmp_path):
+    path = tmp_path / "x.npy"
+    path.touch(0o400)
+    with writing.mapped_output(path, (2,), np.dtype(float)) as out:
+        assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o400] * 2
+        out[...] = 1, 2
+    assert (path.stat().st_mode & 0o777, nd4jops.load(path).tolist()) == (0o400, [1, 2])
+
+
 def test_saving_over_the_file_that_is_mapped(tmp_path):
     nd4jops.save(tmp_path / "x.bin", np.arange(5000))
     nd4jops.save(tmp_path / "x.bin", nd4jops.load(tmp_path / "x.bin", mmap=True)[::-1])
