@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,7 @@ def execute(
     bargs: Any,
     as_java: bool,
 ) -> list[Any]:
-    if not isinstance(name, str) or name not in session.op_names:
-        known = {known.lower(): known for known in session.op_names}
-        near = [known[match] for match in difflib.get_close_matches(str(name).lower(), known)]
-        hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
-        raise InvalidValueError(f"ND4J has no op named {name!r}. {hint}ops() lists them all.")
+    _require_known(name, session.op_names)
     integers = [int(value) for value in _listed(iargs, "iargs", numbers.Integral, "integers")]
     floats = [float(value) for value in _listed(targs, "targs", numbers.Real, "real numbers")]
     flags = [bool(value) for value in _listed(bargs, "bargs", numbers.Integral, "booleans")]
@@ -47,6 +43,14 @@ def execute(
             f"{name} failed on inputs ({', '.join(given)}) with iargs={integers}, targs={floats} "
             f"and bargs={flags}. Check their number, types and shapes. {error}"
         ) from None
+
+
+def _require_known(name: object, names: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in names:
+        spellings = {known.lower(): known for known in names}
+        near = [spellings[low] for low in difflib.get_close_matches(str(name).lower(), spellings)]
+        hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
+        raise InvalidValueError(f"ND4J has no op named {name!r}. {hint}ops() lists them all.")
 
 
 def _for_guard(session: Session, x: Any) -> Array:
@@ -81,9 +85,9 @@ def _require_axes(axes: Sequence[int], rank: int) -> list[int]:
 
 
 def _axes(inputs: list[Any], iargs: list[int]) -> list[int]:
-    """Ops take their axes as a second input, or else as integer arguments."""
+    """Ops take their axes as a second input, or else as integer arguments. [] is every axis."""
     axes = [int(axis) for axis in inputs[1].flat] if len(inputs) > 1 else iargs
-    return [] if axes == [2**31 - 1] else _require_axes(axes, inputs[0].ndim)
+    return [] if axes == [wire.LARGEST_INT] else _require_axes(axes, inputs[0].ndim)
 
 
 def _check_index_reduction(inputs: list[Any], iargs: list[int]) -> None:

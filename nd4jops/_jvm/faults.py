@@ -47,20 +47,29 @@ def warn_of_reduction(
     if op.name == "argamin" and version == "0.9.1":
         _warn_once(version, "runs IMin in place of IAMin")
     if version == MODERN and isinstance(op, Match) and isinstance(op.condition, Comparison):
-        if op.condition.test == "equals" and kind(x.dtype) == "f":
-            _warn_once(version, "lets Conditions.equals match anything within 1e-5")
-        if op.condition.test == "absEquals":
-            _warn_once(version, "takes no absolute value in Conditions.absEquals")
-        if kind(x.dtype) == "f" and x.itemsize == 2:
-            _warn_once(version, "tests 16-bit NaN, -0.0 and infinity by their bits in a condition")
-        if x.dtype == bool and op.condition.test not in ("equals", "epsEquals", "notEquals"):
-            _warn_once(version, "treats most conditions on booleans as notEquals")
-        if op.name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
-            lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
-            if x.dtype != bool and op.condition._mask(np.array(lowest, x.dtype)):
-                _warn_once(version, "can lose FirstIndex's match if the lowest value would match")
-    if version not in LEGACY:
-        return
+        _warn_of_condition(op.name, op.condition, x, length)
+    if version in LEGACY:
+        _warn_of_legacy_reduction(version, op, x, length, threads)
+
+
+def _warn_of_condition(name: str, condition: Comparison, x: Array, length: int) -> None:
+    if condition.test == "equals" and kind(x.dtype) == "f":
+        _warn_once(MODERN, "lets Conditions.equals match anything within 1e-5")
+    if condition.test == "absEquals":
+        _warn_once(MODERN, "takes no absolute value in Conditions.absEquals")
+    if kind(x.dtype) == "f" and x.itemsize == 2:
+        _warn_once(MODERN, "tests 16-bit NaN, -0.0 and infinity by their bits in a condition")
+    if x.dtype == bool and condition.test not in ("equals", "epsEquals", "notEquals"):
+        _warn_once(MODERN, "treats most conditions on booleans as notEquals")
+    if name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
+        lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
+        if x.dtype != bool and condition._mask(np.array(lowest, x.dtype)):
+            _warn_once(MODERN, "can lose FirstIndex's match if the lowest value would match")
+
+
+def _warn_of_legacy_reduction(
+    version: str, op: Extremum | Match, x: Array, length: int, threads: int | None
+) -> None:
     if x.flags.f_contiguous and not x.flags.c_contiguous:
         if length == x.size:
             _warn_once(version, "counts a whole Fortran-ordered array in memory order")

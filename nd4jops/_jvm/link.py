@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, NoReturn
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
@@ -11,7 +11,6 @@ from nd4jops._jvm import jars, wire
 from nd4jops._jvm.session import Session, require_same_process
 
 _TRANSPORTS = ("jpype", "py4j")
-_LONGEST_LEGACY_ARRAY = 2**31 - 1
 
 
 class Link:
@@ -68,7 +67,7 @@ class Link:
         name = wire.type_name(x.dtype)
         if name not in ("FLOAT", "DOUBLE"):
             self._refuse(f"{x.dtype} arrays", "Convert it, as in x.astype(float)")
-        if not 0 < x.size <= _LONGEST_LEGACY_ARRAY:
+        if not 0 < x.size <= wire.LARGEST_INT:
             self._refuse(f"an array of {x.size} elements", "Pass from 1 to 2**31 - 1")
         session = self.session(name)
         if session.float_type != name:
@@ -77,10 +76,10 @@ class Link:
         if x.ndim < 2:
             x = x.reshape(1, -1)
         is_broadcast = 0 in wire.strides_of(x)
-        is_too_wide = wire.span_of(x.shape, wire.strides_of(x)) > _LONGEST_LEGACY_ARRAY
+        is_too_wide = wire.span_of(x.shape, wire.strides_of(x)) > wire.LARGEST_INT
         return session, x.copy() if is_broadcast or is_too_wide else x
 
-    def _refuse(self, what: str, way_out: str) -> None:
+    def _refuse(self, what: str, way_out: str) -> NoReturn:
         raise UnsupportedError(
             f"ND4J {self.version} cannot hold {what}. {way_out}, or use {jars.MODERN}."
         )

@@ -4,8 +4,9 @@ import os
 import threading
 
 from nd4jops._jvm import compiler, jars, runtime
-from nd4jops._jvm.child import Child
-from nd4jops._jvm.remote import RemoteSession
+from nd4jops._jvm.remote import RemoteSession, new_child
+
+_BRIDGE = "nd4jops.runner.RunnerBridge"
 
 _hosts: dict[str, RemoteSession] = {}
 _lock = threading.Lock()
@@ -19,9 +20,8 @@ def host(version: str) -> RemoteSession:
             natives = filter(None, [jars.native_bundle(version)])
             files = [compiler.bridge_jar(version), *jars.fetch(version, *natives)]
             paths = [str(path) for path in files]
-            child = Child("nd4jops.runner.RunnerBridge", paths, runtime.options(version))
-            gateway = child.connect()
-            _hosts[version] = RemoteSession(version, gateway, gateway.entry_point, child)
+            with new_child(version, _BRIDGE, paths, runtime.options(version)) as session:
+                _hosts[version] = session
         return _hosts[version]
 
 

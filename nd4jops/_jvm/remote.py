@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,15 +24,24 @@ _MOST_GAPS, _FREE_GAP_BYTES = 8, 1 << 24
 
 def launch(version: str, float_type: str) -> "RemoteSession":
     """A new child JVM with ND4J loaded."""
-    child = Child(bridge_class(version), class_path(version), runtime.options(version, float_type))
+    options = runtime.options(version, float_type)
+    with new_child(version, bridge_class(version), class_path(version), options) as session:
+        session.start()
+    return session
+
+
+@contextlib.contextmanager
+def new_child(
+    version: str, bridge: str, files: Sequence[str], options: Sequence[str]
+) -> Iterator["RemoteSession"]:
+    """A session with a new child JVM, which outlives the block unless that fails."""
+    child = Child(bridge, files, options)
     try:
         gateway = child.connect()
-        session = RemoteSession(version, gateway, gateway.entry_point, child)
-        session.start()
+        yield RemoteSession(version, gateway, gateway.entry_point, child)
     except BaseException:
         child.close()
         raise
-    return session
 
 
 def join(version: str, gateway: Any) -> "RemoteSession":

@@ -11,7 +11,7 @@ from nd4jops._jvm.session import Session
 class Resident:
     """`make` returns a reply with a "handle", which is released when this object dies."""
 
-    def __init__(self, make: Callable[[Any], dict[str, Any]]) -> None:
+    def __init__(self, make: Callable[[Session], dict[str, Any]]) -> None:
         self._make = make
         self._replies: weakref.WeakKeyDictionary[Session, dict[str, Any]]
         self._replies = weakref.WeakKeyDictionary()

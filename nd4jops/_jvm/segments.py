@@ -11,9 +11,9 @@ from typing import IO
 
 from nd4jops._errors import JvmError
 from nd4jops._jvm.session import Session
+from nd4jops._jvm.wire import LARGEST_INT
 
 _SMALLEST = 1 << 20
-_LARGEST_JAVA_BUFFER = 2**31 - 1
 #: Mapping fresh memory costs more than copying into it, so up to this much is kept for reuse.
 _KEPT_BYTES = 1 << 29
 
@@ -84,8 +84,9 @@ class Segments:
     def lease(self, needed: int, wanted: int = 0) -> Iterator[Segment]:
         """A segment for one call, of the size wanted if that is easy. Untouched pages are free."""
         wanted = max(needed, wanted, _SMALLEST)
-        if needed <= _LARGEST_JAVA_BUFFER:
-            wanted = min(wanted, _LARGEST_JAVA_BUFFER)
+        if needed <= LARGEST_INT:
+            # The old versions can map no more than one Java buffer holds.
+            wanted = min(wanted, LARGEST_INT)
         with self._lock:
             fitting = [segment for segment in self._idle if segment.size >= wanted]
             segment = min(fitting, key=lambda segment: segment.size, default=None)

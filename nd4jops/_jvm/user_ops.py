@@ -17,7 +17,6 @@ from nd4jops._jvm.remote import RemoteSession
 from nd4jops._jvm.resident import Resident
 from nd4jops._rules.conditions import Comparison
 
-_LARGEST_INT = 2**31 - 1
 _CHUNK_SIZE = 1 << 16
 _NO_Y = -1
 
@@ -110,7 +109,7 @@ class OpInstance:
         """
         kept = x.shape[: x.ndim - reduced]
         count, length = math.prod(kept), math.prod(x.shape[len(kept) :])
-        if length > _LARGEST_INT:
+        if length > wire.LARGEST_INT:
             raise UnsupportedError(
                 f"a Java op counts in int, and a slice has {length} elements. Reduce fewer axes."
             )
@@ -125,8 +124,8 @@ class OpInstance:
                 segment.handle,
                 self._resident.handle(host),
                 *(0, _NO_Y if y is None else x.size, length, count, start),
-                min(threads or 0, 1024),
-                min(chunk_size or _CHUNK_SIZE, _LARGEST_INT),
+                wire.thread_limit(threads),
+                min(chunk_size or _CHUNK_SIZE, wire.LARGEST_INT),
                 merges,
             )
             value, index = data[start : start + count], data[start + count :]

@@ -13,6 +13,9 @@ from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
 
 HIGHEST_RANK = 32
+#: The limit of Java's int, and so of a Java buffer's bytes and an old ND4J's elements.
+LARGEST_INT = 2**31 - 1
+_MOST_THREADS = 1024
 _ERRORS = {
     "VALUE": InvalidValueError,
     "TYPE": InvalidTypeError,
@@ -61,6 +64,11 @@ def decode(text: str) -> Any:
     if "error" in reply:
         raise _ERRORS[reply["kind"]](reply["error"])
     return reply["result"]
+
+
+def thread_limit(threads: int | None) -> int:
+    """The field for `threads=`, in which 0 leaves the choice to Java."""
+    return min(threads or 0, _MOST_THREADS)
 
 
 def type_name(dtype: DType) -> str:

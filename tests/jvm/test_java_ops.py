@@ -72,7 +72,8 @@ def test_a_long_slice_on_several_threads(in_process):
 
 def test_the_forced_split_shows_what_depends_on_it():
     x = [0, 0.1, 0.1, 0.2]
-    assert (op("ByMargin")._serial(x)[1], op("ByMargin")._split(x, chunk_size=2)[1]) == (3, 0)
+    assert index_reduce(op("ByMargin"), x).index == 3
+    assert op("ByMargin")._split(x, chunk_size=2)[1] == 0
     assert (
         op("LastMax")._split(x, chunk_size=1)[1],
         op("WrongMerge")._split(x, chunk_size=1)[1],

@@ -1,12 +1,11 @@
-"""A real ND4J as a back end, and Java ops with the back end that runs them.
+"""A real ND4J as a back end.
 
 It gives ND4J's own answer in NumPy's shape. What ND4J lacks, or would crash on, is refused first.
 """
 
 import functools
 import os
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -20,19 +19,17 @@ from nd4jops._backends.base import (
     slice_length,
     winning_values,
 )
+from nd4jops._backends.jvm.java_ops import JavaOp, load_op
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
-from nd4jops._jvm import faults, jars
+from nd4jops._jvm import faults, jars, wire
 from nd4jops._jvm.faults import quiet
 from nd4jops._jvm.link import Link
-from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
+from nd4jops._jvm.user_ops import OpClass
 from nd4jops._rules.conditions import Comparison
 from nd4jops._rules.ops import Extremum, HostedOp, Match
-from nd4jops._rules.user_rule import warn_if_inexact
 
-__all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "load_op_class", "quiet"]
-
-load_op_class = OpClass
+__all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "quiet"]
 
 
 def backend(detail: Any) -> "JvmBackend":
@@ -119,8 +116,8 @@ class JvmBackend(Backend):
         if request.dtype.kind in "bc":
             self.refuse(f"a {name} of type {request.dtype}")
         # ND4J scans in the array's own type. A narrower float result is rounded afterwards.
-        narrows = _dtypes.kind(request.dtype) == "f" and _dtypes.kind(x.dtype) == "f"
-        if not (narrows and request.dtype.itemsize <= x.itemsize):
+        are_floats = _dtypes.kind(request.dtype) == "f" and _dtypes.kind(x.dtype) == "f"
+        if not (are_floats and request.dtype.itemsize <= x.itemsize):
             x = x.astype(_dtypes.native(request.dtype), copy=False)
         if x.size == 0:
             result = np.empty(x.shape, request.dtype)
@@ -163,7 +160,7 @@ class JvmBackend(Backend):
             # A forked process may start child JVMs of its own.
             self._link = Link(self.version, self._link.transport)
         session, x = self._link.admit(x)
-        threads = min(split.threads or 0, 1024)
+        threads = wire.thread_limit(split.threads)
         result: Array = session.compute(name, x, dimensions, threads, *more, may_write=False)[0]
         return result
 
@@ -172,65 +169,3 @@ def _without_unit_axes(x: Array, axes: tuple[int, ...]) -> tuple[Array, tuple[in
     """From rank 3 up, axes of length 1 make ND4J's older code read outside the array."""
     long_axes = [axis for axis, extent in enumerate(x.shape) if extent > 1]
     return x.squeeze(), tuple(long_axes.index(axis) for axis in axes if axis in long_axes)
-
-
-class JavaOp(HostedOp):
-    """A Java index op. Pass it to `index_reduce` or `crosscheck`."""
-
-    def __init__(self, op_class: OpClass, arguments: Sequence[Any] = ()) -> None:
-        self.name = op_class.name
-        self._class = op_class
-        self._version = op_class.version
-        self._arguments = tuple(arguments)
-        self._instance = OpInstance(op_class, arguments)
-        self._fields = self._instance.fields
-        self._forms = self._instance.forms
-        self._pairwise = self._instance.is_pairwise
-
-    def __repr__(self) -> str:
-        arguments = ", ".join(map(repr, self._arguments))
-        return f"<Java op {self.name}({arguments}) on ND4J {self._version}>"
-
-    @property
-    def _backend(self) -> Backend:
-        return _RUNNER
-
-    def _serial(self, x: Any, y: Any = None) -> tuple[Array, Array]:
-        """The defining loop, along the last axis."""
-        return self._instance.reduce(np.asarray(x), y, 1, threads=1)
-
-    def _split(self, x: Any, y: Any = None, *, chunk_size: int) -> tuple[Array, Array]:
-        """Chunks folded apart and merged, along the last axis, whether or not the op is lawful."""
-        return self._instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
-
-    def _call(self, method: str, signature: str, *columns: Any) -> Calls:
-        return self._instance.call(method, signature, columns)
-
-
-def load_op(
-    path: str | os.PathLike[str] | None,
-    *arguments: Any,
-    class_name: str | None = None,
-    version: str | None = None,
-) -> JavaOp:
-    return JavaOp(OpClass(path, class_name, version), arguments)
-
-
-class _Runner(Backend):
-    name = "jvm"
-
-    def reduce(self, request: Reduction) -> tuple[Any, Any]:
-        op, axes = request.op, request.axes
-        if not isinstance(op, JavaOp):
-            self.refuse(op.name)
-        inputs = [request.x] if request.y is None else [request.x, request.y]
-        if any(array.dtype.kind == "c" for array in inputs):
-            self.refuse("complex input", "Port the op to Python with nd4jops.port.")
-        warn_if_inexact(cast(Any, op), *inputs)
-        last = range(request.x.ndim - len(axes), request.x.ndim)
-        x, y, *_ = [*(np.moveaxis(array, axes, last) for array in inputs), None]
-        split = request.split
-        return op._instance.reduce(np.asarray(x), y, len(axes), split.threads, split.chunk_size)
-
-
-_RUNNER = _Runner()

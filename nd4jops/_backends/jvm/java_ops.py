@@ -1,0 +1,72 @@
+"""Index ops written in Java, and the back end that runs them."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from nd4jops._backends.base import Backend, Reduction
+from nd4jops._dtypes import Array
+from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
+from nd4jops._rules.ops import HostedOp
+from nd4jops._rules.user_rule import warn_if_inexact
+
+
+class JavaOp(HostedOp):
+    """A Java index op. Pass it to `index_reduce` or `crosscheck`."""
+
+    def __init__(self, op_class: OpClass, arguments: Sequence[Any] = ()) -> None:
+        self.name = op_class.name
+        self._class = op_class
+        self._version = op_class.version
+        self._arguments = tuple(arguments)
+        self._instance = OpInstance(op_class, arguments)
+        self._fields = self._instance.fields
+        self._forms = self._instance.forms
+        self._pairwise = self._instance.is_pairwise
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(map(repr, self._arguments))
+        return f"<Java op {self.name}({arguments}) on ND4J {self._version}>"
+
+    @property
+    def _backend(self) -> Backend:
+        return _RUNNER
+
+    def _split(self, x: Any, y: Any = None, *, chunk_size: int) -> tuple[Array, Array]:
+        """Chunks folded apart and merged, along the last axis, whether or not the op is lawful."""
+        return self._instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
+
+    def _call(self, method: str, signature: str, *columns: Any) -> Calls:
+        return self._instance.call(method, signature, columns)
+
+
+def load_op(
+    path: str | os.PathLike[str] | None,
+    *arguments: Any,
+    class_name: str | None = None,
+    version: str | None = None,
+) -> JavaOp:
+    return JavaOp(OpClass(path, class_name, version), arguments)
+
+
+class _Runner(Backend):
+    name = "jvm"
+
+    def reduce(self, request: Reduction) -> tuple[Any, Any]:
+        op, axes = request.op, request.axes
+        if not isinstance(op, JavaOp):
+            self.refuse(op.name)
+        inputs = [request.x] if request.y is None else [request.x, request.y]
+        if any(array.dtype.kind == "c" for array in inputs):
+            self.refuse("complex input", "Port the op to Python with nd4jops.port.")
+        warn_if_inexact(cast(Any, op), *inputs)
+        last = range(request.x.ndim - len(axes), request.x.ndim)
+        x = np.moveaxis(request.x, axes, last)
+        y = None if request.y is None else np.moveaxis(request.y, axes, last)
+        split = request.split
+        return op._instance.reduce(x, y, len(axes), split.threads, split.chunk_size)
+
+
+_RUNNER = _Runner()
