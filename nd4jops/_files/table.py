@@ -34,7 +34,7 @@ def read(text: str, label: str) -> tuple[str, Array]:
     separator = _choose_separator(list(itertools.islice(filled, _SAMPLE_LINES)))
     rows, hollow_lines = _split(lines, separator)
     heading, rows = _heading_and_body(rows)
-    names = _trimmed(heading[-1].cells) if heading else []
+    names = _names(heading)
     width = _width(rows, names)
     _require_heading(heading, width)
     _require_unsplit(rows, heading, width, separator)
@@ -136,6 +136,19 @@ def _heading_and_body(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
                 "holds only numbers. Remove any column of names or dates."
             )
     raise FileFormatError(f"line {line} is a header, and no numbers follow it.")
+
+
+def _names(heading: list[_Row]) -> list[str]:
+    """The last header. A row of units has gaps, which the header just above it fills."""
+    if not heading:
+        return []
+    names = _trimmed(heading[-1].cells)
+    if len(heading) > 1:
+        line, above = heading[-2].line, _trimmed(heading[-2].cells)
+        is_adjacent = line + "".join(above).count("\n") + 1 == heading[-1].line
+        if is_adjacent and len(above) == len(names):
+            return [name.strip() or upper for name, upper in zip(names, above, strict=True)]
+    return names
 
 
 def _numbers_columns(cells: list[str]) -> bool:
