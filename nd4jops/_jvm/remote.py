@@ -152,7 +152,7 @@ class RemoteSession(Session):
         x = _compact(x if x.flags.writeable or x.flags.forc else x.copy(order="K"))
         segment = self.segments.create(max(1, _span_bytes(x)))
         if x.flags.forc:
-            # Writing to a new file is faster than faulting its pages in one by one.
+            # Writing to a new file is faster than copying into its map, even pre-faulted.
             content = x.reshape(-1, order="A").view(np.uint8)
             while content.size:
                 content = content[segment.file.write(content.data) :]
