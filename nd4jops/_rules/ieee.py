@@ -31,13 +31,13 @@ def _total(function: _Function, fallback: _Function) -> _Function:
 
 
 def _real_power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, float) and exponent == 2:
+    if isinstance(base, float) and isinstance(exponent, int | float) and exponent == 2:
         return base * base
     if type(base) is type(exponent) is int and exponent > 1024:
         # Python could take hours over the exact power, of which a kernel keeps 64 bits.
         return wrap(pow(base, exponent, 2**64), INT64)
     power = base**exponent
-    if isinstance(power, complex) and complex not in (type(base), type(exponent)):
+    if isinstance(power, complex) and not (np.iscomplexobj(base) or np.iscomplexobj(exponent)):
         return math.nan
     return power
 
