@@ -14,7 +14,7 @@ import numpy as np
 
 from nd4jops._kernels import user_math
 from nd4jops._rules.program import Link
-from nd4jops._rules.scan_rule import ScanRule, assemble, take_apart
+from nd4jops._rules.scan_rule import ScanRule, as_part, assemble, take_apart
 from nd4jops._rules.values import form_of
 
 # Beyond this, compiling the unrolled code takes longer than it is likely to save.
@@ -114,5 +114,38 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
     except Exception:
         return None
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
-    exec(compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec"), script.namespace)
-    return script.namespace["unrolled"]
+    code = compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec")
+    uncompiled = script.namespace | {"user_math": np}
+    for namespace in (script.namespace, uncompiled):
+        exec(code, namespace)
+    return script.namespace["unrolled"] if _agrees(rule, uncompiled["unrolled"]) else None
+
+
+def _agrees(rule: ScanRule, unrolled: Callable[[Any, Any], Any]) -> bool:
+    """Whether the unrolled code gives the function's own results on a few elements.
+
+    NumPy silently treats symbols as real and finite: `a.imag` is 0, and `nan_to_num` does nothing.
+    """
+    rng = np.random.default_rng(0)
+
+    def draw(has_nan: bool) -> list[Any]:
+        parts = []
+        for leaf in rule.leaves:
+            real, imag = rng.uniform(1, 9, (2, *leaf.shape))
+            part = real + 1j * imag if leaf.kind == "c" else real
+            parts.append(as_part(part * math.nan if has_nan and leaf.kind in "fc" else part, leaf))
+        return parts
+
+    def flat(parts: Any) -> list[Any]:
+        return [number for part in parts for number in np.ravel(part)]
+
+    def agrees_on(a: list[Any], b: list[Any]) -> bool:
+        results = flat(take_apart(rule.form, rule.python(rule.element(a), rule.element(b))))
+        return np.allclose(unrolled(flat(a), flat(b)), results, rtol=1e-9, atol=0, equal_nan=True)
+
+    nans = ((False, False), (True, False), (False, True))
+    try:
+        with np.errstate(all="ignore"):
+            return all(agrees_on(draw(in_a), draw(in_b)) for in_a, in_b in nans)
+    except Exception:
+        return False
