@@ -2,14 +2,13 @@
 
 import math
 import sys
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from nd4jops._dtypes import MODULUS_HUGE, MODULUS_SCALE, MODULUS_TINY
 from nd4jops._errors import InvalidValueError
-from nd4jops._rules.conditions import Combination, Comparison, Condition
+from nd4jops._rules.conditions import Condition
 from nd4jops._rules.index_rule import IndexRule
 from nd4jops._rules.ops import Extremum, Match
 
@@ -117,35 +116,3 @@ class MatchRule(_BuiltinRule):
 
     def _builtin(self) -> Match:
         return Match(self._test, last=self._is_last)
-
-
-def predicate(condition: Condition) -> Callable[[float], bool]:
-    """`condition.apply` on one float64, in code that compiles."""
-    if isinstance(condition, Combination):
-        first = predicate(condition.parts[0])
-        if condition.logic == "not":
-            return lambda x: not first(x)
-        if len(condition.parts) == 1:
-            return first
-        rest = predicate(Combination(condition.logic, condition.parts[1:]))
-        if condition.logic == "and":
-            return lambda x: first(x) and rest(x)
-        return lambda x: first(x) or rest(x)
-    assert isinstance(condition, Comparison)
-    value, eps = condition.value, condition.eps
-    tests: dict[str, Callable[[float], bool]] = {
-        "equals": lambda x: x == value,
-        "notequals": lambda x: x != value,
-        "lessthan": lambda x: x < value,
-        "greaterthan": lambda x: x > value,
-        "lessthanorequal": lambda x: x <= value,
-        "greaterthanorequal": lambda x: x >= value,
-        "epsequals": lambda x: x == value or abs(x - value) <= eps,
-        "epsnotequals": lambda x: x != value and abs(x - value) > eps,
-        "isinfinite": lambda x: math.isinf(x),
-        "isnan": lambda x: math.isnan(x),
-        "isfinite": lambda x: math.isfinite(x),
-        "notfinite": lambda x: not math.isfinite(x),
-    }
-    test = tests[condition.test.removeprefix("abs").lower()]
-    return (lambda x: test(abs(x))) if condition.test.startswith("abs") else test

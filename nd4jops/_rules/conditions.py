@@ -2,6 +2,8 @@
 
 import math
 import numbers
+import operator
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -35,13 +37,13 @@ _NUMBERS = {
     "isFinite": 14,
     "notFinite": 15,
 }
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "equals": lambda x, value: x == value,
-    "notequals": lambda x, value: x != value,
-    "lessthan": lambda x, value: x < value,
-    "greaterthan": lambda x, value: x > value,
-    "lessthanorequal": lambda x, value: x <= value,
-    "greaterthanorequal": lambda x, value: x >= value,
+_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "equals": operator.eq,
+    "notequals": operator.ne,
+    "lessthan": operator.lt,
+    "greaterthan": operator.gt,
+    "lessthanorequal": operator.le,
+    "greaterthanorequal": operator.ge,
 }
 _CLASSIFIERS: dict[str, Callable[[Array], Any]] = {
     "isInfinite": np.isinf,
@@ -149,6 +151,11 @@ class Comparison(Condition):
     def _replacing(self, change: Callable[["Comparison"], "Comparison"]) -> Condition:
         return change(self)
 
+    @property
+    def _relation(self) -> Callable[[Any, Any], Any]:
+        """The operator of a test that compares x, or its magnitude, with the value."""
+        return _RELATIONS[self.test.removeprefix("abs").lower()]
+
     def _operand(self, dtype: DType) -> Any:
         """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
         value = self.value
@@ -158,7 +165,7 @@ class Comparison(Condition):
             )
         if _dtypes.kind(dtype) not in "fc":
             return Fraction(*value.as_integer_ratio()) if abs(value) < math.inf else float(value)
-        if isinstance(value, int) and abs(value) >= 2**1023:
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
             value = math.inf if value > 0 else -math.inf
         wide = np.array(value, _dtypes.accumulator(dtype))
         return _dtypes.round_once(wide, _dtypes.native(dtype)).astype(wide.dtype)[()]
@@ -178,8 +185,8 @@ class Comparison(Condition):
                 close = (x == value) | (size(x - value) <= self.eps)
                 comparable = (x == x) & (value == value)
                 return np.asarray(close if self.test == "epsEquals" else ~close & comparable)
-            compare = _COMPARISONS[self.test.removeprefix("abs").lower()]
-            return np.asarray(compare(size(x) if self.test.startswith("abs") else x, value), bool)
+            compared = size(x) if self.test.startswith("abs") else x
+            return np.asarray(self._relation(compared, value), bool)
 
 
 @dataclass(frozen=True, repr=False)

@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._rules import overloads
-from nd4jops._rules.builtin_rules import predicate
 from nd4jops._rules.conditions import Condition
 from nd4jops._rules.overloads import Declaration
+from nd4jops._rules.predicates import predicate
 from nd4jops._rules.sites import Site, reads
 from nd4jops._rules.values import form_of, freeze, numbers_in, widen
 

@@ -75,6 +75,11 @@ def test_searches():
     assert executioner.execAndReturn(FirstIndex(x, Conditions.isNan())).getFinalResult() == -1
 
 
+def test_a_huge_integer_in_a_condition_is_infinite_only_beyond_float64():
+    x = [np.inf, 2.0**1023]
+    assert [BooleanIndexing.firstIndex(x, Conditions.equals(2**n)) for n in (1023, 1024)] == [1, 0]
+
+
 @pytest.mark.parametrize("x", [X, np.asfortranarray(X), X.ravel()])
 def test_n_limits_a_whole_array_run(x):
     op = IMax(x)

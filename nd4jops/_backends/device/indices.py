@@ -4,9 +4,9 @@ from typing import Any
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import no_value
-from nd4jops._backends.device.keys import modulus, rank
+from nd4jops._backends.device.keys import modulus, portable, rank
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import from_rows, portable, shifted, to_rows
+from nd4jops._backends.device.rows import from_rows, shifted, to_rows
 from nd4jops._dtypes import INT64, DType
 from nd4jops._rules.ops import Extremum, Match
 

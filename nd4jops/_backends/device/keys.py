@@ -5,27 +5,27 @@ Integer comparisons are exact on every device, whatever it does with NaN, -0.0 a
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import signed
 from nd4jops._backends.native.ranking import matching_ranges
 from nd4jops._dtypes import DType
 from nd4jops._rules.conditions import Combination, Comparison, Condition
 from nd4jops._rules.ops import Extremum, Match
 
-_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "equals": operator.eq,
-    "notequals": operator.ne,
-    "lessthan": operator.lt,
-    "greaterthan": operator.gt,
-    "lessthanorequal": operator.le,
-    "greaterthanorequal": operator.ge,
-}
+
+def _signed(dtype: DType) -> DType:
+    """The signed integers of the same size."""
+    return np.dtype(f"i{dtype.itemsize}")
+
+
+def portable(library: Library, x: Any) -> Any:
+    """Unsigned integers as their bits in a signed type, since PyTorch does little with them."""
+    dtype = library.dtype_of(x)
+    return library.view(x, _signed(dtype)) if dtype.kind == "u" else x
 
 
 def rank(library: Library, op: Extremum | Match, x: Any, dtype: DType) -> tuple[Any, int | None]:
@@ -39,11 +39,11 @@ def rank(library: Library, op: Extremum | Match, x: Any, dtype: DType) -> tuple[
     if dtype.kind == "c":
         x = modulus(library, library.constant(x))
         dtype = library.dtype_of(x)
-    bits, top = _bits(library, x, dtype), int(np.iinfo(signed(dtype)).max)
+    bits, top = _bits(library, x, dtype), int(np.iinfo(_signed(dtype)).max)
     if _dtypes.kind(dtype) == "f":
         size = bits & top
         keys = size if op.magnitude else xp.where(bits < 0, -size, size)
-        is_nan = size > int(np.array(np.inf, dtype).view(signed(dtype)))
+        is_nan = size > int(np.array(np.inf, dtype).view(_signed(dtype)))
         keys = xp.where(is_nan, -top if op.skip_nan else top, keys if op.largest else -keys)
         return keys, -top if op.skip_nan else None
     if dtype.kind == "u":
@@ -54,7 +54,7 @@ def rank(library: Library, op: Extremum | Match, x: Any, dtype: DType) -> tuple[
 
 
 def _bits(library: Library, x: Any, dtype: DType) -> Any:
-    return (library.cast if dtype.kind == "b" else library.view)(x, signed(dtype))
+    return (library.cast if dtype.kind == "b" else library.view)(x, _signed(dtype))
 
 
 def modulus(library: Library, x: Any) -> Any:
@@ -100,8 +100,7 @@ def _complex_meets(library: Library, condition: Condition, x: Any, dtype: DType)
         is_comparable = ~xp.isnan(x) & (value == value)
         is_close = (x == value) | (gap <= condition.eps)
         return is_comparable & (is_close if test == "epsEquals" else ~is_close)
-    relation = test.removeprefix("abs").lower()
-    if test.startswith("abs") or "than" in relation:
+    if condition._sees_only_moduli():
         size = float(_dtypes.modulus(np.asarray(value))) if value.imag else value.real
-        return _RELATIONS[relation](modulus(library, x), size)
-    return _RELATIONS[relation](x, value)
+        return condition._relation(modulus(library, x), size)
+    return condition._relation(x, value)

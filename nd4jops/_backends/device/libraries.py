@@ -124,17 +124,17 @@ class Torch(Library):
         for array in arrays:
             if array is not None and array.is_cpu:  # Move a broadcast array's elements once.
                 stored = array[tuple(slice(None if step else 1) for step in array.stride())]
-                array = self.cast_for(stored, devices[0]).to(devices[0]).expand(array.shape)
+                array = self._supported_on(stored, devices[0]).to(devices[0]).expand(array.shape)
             moved.append(array)
         return moved
 
-    def cast_for(self, array: Any, device: Any) -> Any:
+    def _supported_on(self, array: Any, device: Any) -> Any:
         """`array` in the widest type of its kind that `device` has."""
         narrow = {self.torch.float64: self.torch.float32, self.torch.cdouble: self.torch.cfloat}
         return array.to(narrow.get(array.dtype, array.dtype)) if device.type == "mps" else array
 
     def cast(self, array: Any, dtype: DType) -> Any:
-        target = self.cast_for(self.torch.empty(0, dtype=self.type_for(dtype)), array.device)
+        target = self._supported_on(self.torch.empty(0, dtype=self.type_for(dtype)), array.device)
         return array.to(target.dtype)
 
     def constant(self, array: Any) -> Any:

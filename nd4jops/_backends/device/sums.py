@@ -8,7 +8,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.batched import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import from_rows, shifted, to_rows, widen
+from nd4jops._backends.device.rows import from_rows, shifted, to_rows
 from nd4jops._builtins import PRODUCT, SUM
 from nd4jops._dtypes import FLOAT64, INT64, DType
 from nd4jops._rules.ops import Monoid
@@ -26,7 +26,7 @@ def cumulate(
     resets: Any,
 ) -> Any:
     xp = library.xp
-    rows, starts = to_rows(library, widen(library, x, dtype), axes, reverse), None
+    rows, starts = to_rows(library, _widen(library, x, dtype), axes, reverse), None
     identity = op.identity if _dtypes.kind(dtype) in "fc" else int(op.identity)
     if skip_nan:
         rows = xp.where(rows != rows, xp.full_like(rows, identity), rows)
@@ -57,8 +57,8 @@ def recur(
     x: Any,
     initial: Any,
 ) -> Any:
-    factors, rows = (to_rows(library, widen(library, one, dtype), axes, reverse) for one in (a, x))
-    first = factors[..., :1] * widen(library, initial, dtype)[..., None] + rows[..., :1]
+    factors, rows = (to_rows(library, _widen(library, one, dtype), axes, reverse) for one in (a, x))
+    first = factors[..., :1] * _widen(library, initial, dtype)[..., None] + rows[..., :1]
     rows = library.xp.concat([first, rows[..., 1:]], axis=-1)
 
     def compose(left: list[Any], right: list[Any]) -> list[Any]:
@@ -95,6 +95,12 @@ def _monotone(library: Library, totals: Any, rows: Any, starts: Any) -> Any:
         level = _running(library, xp.maximum, steps, starts)
         is_plain = _running(library, xp.logical_and, rows >= 0, starts)
     return _nudged(library, totals, xp.where(is_plain, level, sums))
+
+
+def _widen(library: Library, x: Any, dtype: DType) -> Any:
+    """`x` in the type that accumulates `dtype`. Unsigned sums wrap just as signed ones do."""
+    is_exact = _dtypes.kind(dtype) not in "fc"
+    return library.cast(x, INT64 if is_exact else _dtypes.accumulator(dtype))
 
 
 def _narrow(library: Library, totals: Any, dtype: DType) -> Any:
