@@ -29,6 +29,7 @@ from nd4jops._backends.dask import sums
 from nd4jops._backends.dask.chunks import Broadcast, Chunk, in_ranges, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
+from nd4jops._backends.dask.recurrences import Recurring
 from nd4jops._backends.native import Native
 from nd4jops._dtypes import INT64, Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
@@ -123,7 +124,7 @@ class Dask(Backend):
         x, axes, dtype = request.x, request.axes, request.dtype
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
-        stages = sums.Recurring(axes, dtype, request.reverse, _per_task(request.split))
+        stages = Recurring(axes, dtype, request.reverse, _per_task(request.split))
         inputs = [x, request.a, _along_slices(request.initial, x.shape, axes)]
         is_whole = _dtypes.is_extended(dtype)
         graph = _ranged("linear_recurrence", repr(stages), inputs, x.ndim, axes, is_whole)
