@@ -59,20 +59,31 @@ def scan(
         backend: "native" or "reference". None chooses by elems.
         threads: The most threads to use. The bits of the answer never depend on it.
     """
-    options = (reverse, exclusive, identity, resets, core_dims)
-    return scan_function(fn, elems, axis, *options, backend, make_split(threads))
+    return scan_function(
+        fn,
+        elems,
+        axis,
+        reverse=reverse,
+        exclusive=exclusive,
+        identity=identity,
+        resets=resets,
+        core_dims=core_dims,
+        backend=backend,
+        split=make_split(threads),
+    )
 
 
 def scan_function(
     fn: Any,
     elems: Any,
-    axis: Axis,
-    reverse: bool,
-    exclusive: bool,
-    identity: Any,
-    resets: Any,
-    core_dims: Any,
-    backend: Any,
+    axis: Axis = 0,
+    *,
+    reverse: bool = False,
+    exclusive: bool = False,
+    identity: Any = None,
+    resets: Any = None,
+    core_dims: Any = 0,
+    backend: Any = None,
     split: Split,
 ) -> Any:
     """`scan` with any split."""
@@ -107,7 +118,8 @@ def scan_function(
 
 
 def _is_structure(elems: Any) -> bool:
-    return isinstance(elems, tuple) and not all(isinstance(item, numbers.Number) for item in elems)
+    number = numbers.Number | np.bool_
+    return isinstance(elems, tuple) and not all(isinstance(item, number) for item in elems)
 
 
 def _arrays_in(elems: Any) -> list[Any]:

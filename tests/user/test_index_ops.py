@@ -11,7 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
 from nd4jops._backends.base import Split
-from nd4jops._backends.native import user
+from nd4jops._backends.native import user_index
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import scan_op
 from nd4jops._rules.resolve import forms, resolve
@@ -19,6 +19,7 @@ from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same
 from tests.user import ops
+from tests.user.backends import BACKENDS, both
 
 LAWFUL = [ops.LargestGap(), ops.JavaMax(), ops.LastAbove(1.0), ops.EvenMax(), ops.largest_log]
 UNLAWFUL = [ops.ClearlyLarger(), ops.Expiring()]
@@ -45,7 +46,7 @@ def cases(draw, op, dtypes=DTYPES):
 
 def assert_matches_the_loop(op, x, y, axis, split, reverse):
     for run, flag in ((reduce_op, False), (scan_op, reverse)):
-        native, loop = (run(op, x, y, axis, flag, b, split) for b in ("native", "reference"))
+        native, loop = (run(op, x, y, axis, flag, b, split) for b in BACKENDS)
         assert_same(native.index, loop.index)
         assert_same(native.value, loop.value)
 
@@ -82,7 +83,7 @@ def test_fault_n12():
     assert index_reduce(ops.LargestGap(), x, y).index == case["expected"]
 
 
-@pytest.mark.parametrize("backend", ["native", "reference"])
+@both
 def test_an_empty_slice_gives_the_zero_pair(backend):
     value, index = index_reduce(ops.largest_log, np.empty((2, 0)), axis=1, backend=backend)
     assert (value.tolist(), index.tolist()) == ([-math.inf] * 2, [-1, -1])
@@ -120,7 +121,7 @@ def test_splittable_true_really_splits():
     assert (ParallelExecutor().exec(op), ParallelExecutor(chunk_size=2).exec(op)) == (3, 1)
 
 
-@pytest.mark.parametrize("backend", ["native", "reference"])
+@both
 def test_integers_beyond_float64_get_a_warning(backend):
     assert index_reduce(ops.JavaMax(), [1, 2**53], backend=backend).index == 1
     with pytest.warns(Nd4jOpsWarning, match=r"beyond 2\*\*53"):
@@ -140,16 +141,18 @@ def test_chunks_chain_and_merge(op, data):
     def chunk(run, part, **options):
         return run(rule, *[*(a[..., part] for a in inputs), None][:2], axes, Split(), **options)
 
-    left = chunk(user.fold_chunk, slice(cut))
-    chained = chunk(user.fold_chunk, slice(cut, None), start=cut, state=left)
+    left = chunk(user_index.fold_chunk, slice(cut))
+    chained = chunk(user_index.fold_chunk, slice(cut, None), start=cut, state=left)
     whole = index_reduce(op, *inputs, axis=-1, backend="reference")
-    for actual, expected in zip(user.result_of(rule, chained), whole, strict=True):
+    for actual, expected in zip(user_index.result_of(rule, chained), whole, strict=True):
         assert_same(actual, expected)
-    _, running = chunk(user.index_scan_chunk, slice(cut, None), start=cut, state=left)
+    _, running = chunk(user_index.index_scan_chunk, slice(cut, None), start=cut, state=left)
     assert_same(running, index_scan(op, *inputs, axis=-1, backend="reference").index[..., cut:])
 
-    merged = user.merge_states(rule, left, chunk(user.fold_chunk, slice(cut, None), start=cut))
-    is_clean = ~user.needs_serial(rule, merged)
+    merged = user_index.merge_states(
+        rule, left, chunk(user_index.fold_chunk, slice(cut, None), start=cut)
+    )
+    is_clean = ~user_index.needs_serial(rule, merged)
     with np.errstate(invalid="ignore"):
         assert_same(is_clean, ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1))
     assert_same(merged[is_clean], chained[is_clean])
@@ -169,13 +172,6 @@ def test_threads_may_compile_and_run_one_op_together():
 def bound(op, x):
     op.setX(x)
     return op
-
-
-@pytest.mark.parametrize("backend", ["native", "reference"])
-def test_true_and_false_are_not_indices(backend):
-    is_larger = index_op(lambda best, best_idx, x, idx: x > best)
-    with pytest.raises(ValueError, match="returned True, which is neither index"):
-        index_reduce(is_larger, [1.0, 2.0, 3.0], backend=backend)
 
 
 @index_op

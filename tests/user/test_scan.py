@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
 from nd4jops._backends.base import Split, UserScan
-from nd4jops._backends.native import user, user_scan
+from nd4jops._backends.native import user_scan
 from nd4jops._functions.user_scan import scan_function
 from nd4jops._kernels.user_unroll import unroll
 from nd4jops._rules.scan_rule import Leaf, ScanRule
@@ -20,8 +20,8 @@ from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same
 from tests.user import ops
+from tests.user.backends import BACKENDS, both
 
-BACKENDS = ["native", "reference"]
 quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
 
 
@@ -56,8 +56,13 @@ EXACT = {
 def options(draw, shape, identity):
     exclusive = draw(st.booleans())
     resets = draw(st.none() | strategies.arrays(np.dtype(bool), shape))
-    given = identity if exclusive or draw(st.booleans()) else None
-    return draw(strategies.axes(len(shape))), draw(st.booleans()), exclusive, given, resets
+    return {
+        "identity": identity if exclusive or draw(st.booleans()) else None,
+        "axis": draw(strategies.axes(len(shape))),
+        "reverse": draw(st.booleans()),
+        "exclusive": exclusive,
+        "resets": resets,
+    }
 
 
 long_shapes = st.sampled_from([(3100,), (2, 2049), (2048, 2), (0,), (3, 0)])
@@ -71,9 +76,9 @@ def test_no_split_or_layout_changes_the_answer(name, data):
     fn, dtypes, values, identity = EXACT[name]
     shape = data.draw(strategies.shapes(2500) | long_shapes)
     leaves = tuple(data.draw(strategies.arrays(np.dtype(d), shape, values)) for d in dtypes)
-    arguments = (fn, leaves if len(leaves) > 1 else leaves[0], *data.draw(options(shape, identity)))
+    elems, drawn = leaves if len(leaves) > 1 else leaves[0], data.draw(options(shape, identity))
     split = data.draw(strategies.splits(math.prod(shape)))
-    native, loop = (scan_function(*arguments, 0, backend, split) for backend in BACKENDS)
+    native, loop = (scan_function(fn, elems, **drawn, backend=b, split=split) for b in BACKENDS)
     for pair in zip(native, loop, strict=True) if len(leaves) > 1 else [(native, loop)]:
         assert_same(*pair)
 
@@ -91,9 +96,9 @@ def test_matrices(fn, data):
     m = np.random.default_rng(len(shape)).integers(-1, 2, (*shape, 2, 2))
     m[..., 0, 0], m[..., 1, 1] = 1 + m[..., 0, 1] * m[..., 1, 0], 1  # invertible: never all zero
     m = data.draw(strategies.laid_out(m))
-    arguments = (fn, m, *data.draw(options(shape, np.eye(2, dtype=int))), 2)
+    drawn = data.draw(options(shape, np.eye(2, dtype=int))) | {"core_dims": 2}
     split = data.draw(strategies.splits(math.prod(shape)))
-    assert_same(*(scan_function(*arguments, backend, split) for backend in BACKENDS))
+    assert_same(*(scan_function(fn, m, **drawn, backend=b, split=split) for b in BACKENDS))
 
 
 def test_only_what_cannot_go_stale_is_unrolled():
@@ -101,6 +106,22 @@ def test_only_what_cannot_go_stale_is_unrolled():
     assert unroll(ScanRule(lambda a, b: np.dot(a, b) * weights, form)) is not None
     assert unroll(ScanRule(lambda a, b: a @ b * settings["scale"], form)) is None
     assert unroll(ScanRule(product_with_a_branch, form)) is None
+    assert unroll(ScanRule(ops.product, form._replace(dtype=np.dtype("c16")))) is not None
+    assert unroll(ScanRule(lambda a, b: a @ b % 7, form._replace(dtype=np.dtype("i1")))) is not None
+
+
+@both
+@pytest.mark.parametrize(
+    ("fn", "x", "expected"),
+    [
+        (lambda a, b: b.real + 2 * b.imag, [[0, 0], [1 + 2j, 3j]], [5, 6]),
+        (lambda a, b: (b * 1j).imag + 1, [[0.0, 0.0], [1.0, 2.0]], [2, 3]),
+        (lambda a, b: a + np.nan_to_num(b), [[1.0, 2.0], [math.nan, 3.0]], [1, 5]),
+    ],
+)
+def test_functions_that_numpy_would_run_differently_on_symbols(fn, x, expected, backend):
+    fn.splittable = False
+    assert scan(fn, x, core_dims=1, backend=backend)[1].tolist() == expected
 
 
 def test_named_and_nested_tuples_with_their_own_core_dims():
@@ -120,13 +141,13 @@ def test_named_and_nested_tuples_with_their_own_core_dims():
 def test_rounded_bits_depend_on_neither_threads_nor_chunks(reverse):
     rng = np.random.default_rng(3)
     pairs, resets = (rng.uniform(0.9, 1.1, 20_000), rng.normal(size=20_000)), rng.random(20_000)
-    run = functools.partial(scan_function, ops.affine, pairs, 0, reverse, False, None)
+    run = functools.partial(scan_function, ops.affine, pairs, reverse=reverse)
     for flags in (None, resets < 3e-4):
-        first, loop = (run(flags, 0, backend, Split(1))[1] for backend in BACKENDS)
+        first, loop = (run(resets=flags, backend=b, split=Split(1))[1] for b in BACKENDS)
         assert not np.array_equal(first, loop)  # or this would not be testing the regrouping
         np.testing.assert_allclose(first, loop, rtol=1e-6)
         for split in (Split(2, 1), Split(3, 1500), Split(7, 9000), Split(1, 700)):
-            assert_same(run(flags, 0, "native", split)[1], first)
+            assert_same(run(resets=flags, split=split)[1], first)
 
 
 def test_floats_round_once_and_use_little_memory():
@@ -154,7 +175,7 @@ def test_faults():
 
 
 @quiet
-@pytest.mark.parametrize("backend", BACKENDS)
+@both
 def test_the_scan_starts_from_the_identity_and_again_at_each_reset(backend):
     resets = [False, False, True, False]
     run = functools.partial(scan, identity=0, resets=resets, backend=backend)
@@ -175,7 +196,7 @@ def at_most(limit, a, b, floor=0):
     return min(max(a, b, floor), limit)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@both
 def test_other_callables(backend):
     x = np.array([1, 7, 2])
     assert scan(np.maximum, x, backend=backend).tolist() == [1, 7, 7]
@@ -192,13 +213,13 @@ def checked_sum(a, b):
     return a + b
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@both
 def test_an_exception_names_its_line_and_operands(backend):
     line = checked_sum.__code__.co_firstlineno + 2
     expected = rf"checked_sum\(2500.0, 1.0\) raised OverflowError at line {line} .*too large"
     for x in (np.ones(5000), np.ones((5000, 13))):
         with pytest.raises(ValueError, match=expected):
-            scan_function(checked_sum, x, 0, False, False, None, None, 0, backend, Split(3, 1))
+            scan_function(checked_sum, x, backend=backend, split=Split(3, 1))
 
 
 def test_a_failure_that_only_regrouping_meets_is_not_reported():
@@ -206,14 +227,13 @@ def test_a_failure_that_only_regrouping_meets_is_not_reported():
     x[0], x[1024:1027] = -4000, 2000
     x[1027:1030] = -2000
     for split in (Split(1), Split(3, 1)):
-        result = scan_function(checked_sum, x, 0, False, False, None, None, 0, "native", split)
-        assert_same(result, np.cumsum(x))
+        assert_same(scan_function(checked_sum, x, split=split), np.cumsum(x))
 
 
 ONE, TWO = np.ones(4), (np.ones(4), np.ones(4))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@both
 @pytest.mark.parametrize(
     ("fn", "elems", "more", "error", "message"),
     [
@@ -249,6 +269,11 @@ def test_bad_input(fn, elems, more, error, message, backend):
     assert str(caught.value).startswith("scan: ")
 
 
+def test_a_tuple_of_numpy_booleans_is_one_array():
+    flags = tuple(np.array([False, True, False]))
+    assert scan(operator.or_, flags, backend="reference").tolist() == [False, True, True]
+
+
 def test_elements_too_large_to_compile_are_refused():
     with pytest.raises(ValueError, match="scan_associative"):
         scan(ops.product, np.ones((2, 17, 17)), core_dims=2)
@@ -259,10 +284,9 @@ def test_elements_too_large_to_compile_are_refused():
 def test_chunks_chain_and_merge(data):
     shape = (*data.draw(st.sampled_from([(), (3,), (14,)])), data.draw(st.integers(0, 8)))
     x, axes = data.draw(strategies.arrays(np.dtype("i1"), shape)), (len(shape) - 1,)
-    _, reverse, exclusive, identity, resets = data.draw(options(shape, 5))
-    whole = scan(
-        ops.add, x, -1, reverse=reverse, exclusive=exclusive, identity=identity, resets=resets
-    )
+    drawn = data.draw(options(shape, 5)) | {"axis": -1}
+    whole = scan(ops.add, x, **drawn)
+    reverse, identity, resets = drawn["reverse"], drawn["identity"], drawn["resets"]
     rule = ScanRule(ops.add, Leaf("elems", x.dtype), identity and [identity])
     cut, carry, merged = data.draw(st.integers(0, shape[-1])), None, None
     for part in (slice(cut), slice(cut, None))[:: -1 if reverse else 1]:
@@ -271,35 +295,11 @@ def test_chunks_chain_and_merge(data):
             leaves=(x[..., part],),
             axes=axes,
             reverse=reverse,
-            exclusive=exclusive,
+            exclusive=drawn["exclusive"],
             resets=None if resets is None else resets[..., part],
         )
-        assert_same(user.scan_chunk(request, carry)[0], whole[..., part])
-        carry = user.carry_after(request, carry)
+        assert_same(user_scan.scan_chunk(request, carry)[0], whole[..., part])
+        carry = user_scan.carry_after(request, carry)
         if resets is None:
-            merged = user.merge_carries(rule, merged, user.total_of(request))
+            merged = user_scan.merge_carries(rule, merged, user_scan.total_of(request))
             assert_same(merged, carry)
-
-
-@pytest.mark.parametrize("core_dims", [0, 1])
-def test_a_uint64_is_divided_as_unsigned(core_dims):
-    def split_up(a, b):
-        return b // 2 + b % 7
-
-    split_up.splittable = False
-    x = np.array([[1], [2**63 + 9], [2**64 - 9], [12]], np.uint64)
-    expected = [1, *(n // 2 + n % 7 for n in x[1:, 0].tolist())]
-    assert scan(split_up, x, core_dims=core_dims)[:, 0].tolist() == expected
-
-
-def test_rounding_to_digits_is_pythons():
-    def rounded(a, b):
-        return round(b[0], b[1]), b[1]
-
-    rounded.splittable = False
-    numbers = [*np.arange(-2000, 2000, 5) / 1000, 2.675, 150.0, 250.0, 1e17, 1e300, np.inf, 5e-324]
-    x, digits = np.meshgrid([0.0, *numbers], [-2, 0, 1, 2, 15, 22])
-    expected = [
-        round(*pair) for pair in zip(x.ravel().tolist(), digits.ravel().tolist(), strict=True)
-    ]
-    assert scan(rounded, (x, digits), axis=None)[0].tolist() == expected

@@ -14,7 +14,8 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Split, UserScan
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
-from nd4jops._backends.native import user
+from nd4jops._backends.native import user_index, user_scan
+from nd4jops._backends.native.search import flip_indices
 from nd4jops._dtypes import Array
 from nd4jops._rules.splitting import may_split
 from nd4jops._rules.user_rule import UserRule
@@ -43,30 +44,30 @@ class IndexStages(Stages):
         return self.fold(carry, chunk) if merged is None else merged
 
     def can_merge(self, state: Array | None) -> bool:
-        return state is not None and not user.needs_serial(self.rule, state).any()
+        return state is not None and not user_index.needs_serial(self.rule, state).any()
 
     def merge(self, left: Any, right: Any) -> Array | None:
         """The state over two adjacent ranges, or None if the right one must be folded again."""
         if not (self.can_merge(left) and self.can_merge(right)):
             return None
-        merged = user.merge_states(self.rule, left, right)
+        merged = user_index.merge_states(self.rule, left, right)
         return merged if self.can_merge(merged) else None
 
     def conclude(self, carry: Array) -> Sequence[Array]:
-        return user.result_of(self.rule, carry)
+        return user_index.result_of(self.rule, carry)
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
         x, y = self._oriented(chunk.arrays)
-        value, index = user.index_scan_chunk(
+        value, index = user_index.index_scan_chunk(
             self.rule, x, y, self.axes, self.split, start=chunk.start, state=carry
         )
         if self.reverse:
-            np.subtract(self.length - 1, index, out=index, where=index >= 0)
+            flip_indices(index.ravel("K"), self.length)
         return self._oriented([value, index])
 
     def fold(self, carry: Any, chunk: Chunk) -> Array:
         x, y = self._oriented(chunk.arrays)
-        return user.fold_chunk(
+        return user_index.fold_chunk(
             self.rule, x, y, self.axes, self.split, start=chunk.start, state=carry
         )
 
@@ -90,17 +91,18 @@ class FunctionStages(Stages):
         if not may_split(request.rule, *request.leaves):
             return None
         try:
-            return user.total_of(request)
+            return user_scan.total_of(request)
         except Exception:  # The loop may never meet these operands. If it does, `advance` raises.
             return None
 
     def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
-        if summary is None:
-            return user.carry_after(self._over(chunk), carry)
-        return user.merge_carries(self.request.rule, carry, summary)
+        rule, states = self.request.rule, [summary] if carry is None else [carry, summary]
+        if summary is None or any(user_scan.holds_nan(rule, state) for state in states):
+            return user_scan.carry_after(self._over(chunk), carry)
+        return user_scan.merge_carries(rule, carry, summary)
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
-        return user.scan_chunk(self._over(chunk), carry)
+        return user_scan.scan_chunk(self._over(chunk), carry)
 
     def _over(self, chunk: Chunk) -> UserScan:
         *leaves, resets = chunk.arrays

@@ -10,7 +10,14 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, Split, kept_shape, slice_length
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.user_planes import address, empty_result, planes_of, unexplained
+from nd4jops._backends.native.search import flip_indices
+from nd4jops._backends.native.user_planes import (
+    address,
+    empty_result,
+    planes_of,
+    state_planes,
+    unexplained,
+)
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._kernels.jobs import address_of
@@ -23,7 +30,6 @@ from nd4jops._rules.values import to_words
 
 # A shorter slice is done before the law check on its data would be.
 _SHORTEST_SPLIT = 1 << 19
-_PIECE = 1 << 18
 
 _KERNELS: Recent[IndexKernels] = Recent(256)
 
@@ -40,10 +46,7 @@ def reduce(request: Reduction) -> tuple[Array, Array]:
 def index_scan(request: IndexScan) -> tuple[Array, Array]:
     value, index = _checked_run(request, request.reverse).scan()
     if request.reverse:
-        last, flat = slice_length(index.shape, request.axes) - 1, index.ravel("K")
-        for start in range(0, flat.size, _PIECE):
-            piece = flat[start : start + _PIECE]
-            np.subtract(last, piece, out=piece, where=piece >= 0)
+        flip_indices(index.ravel("K"), slice_length(index.shape, request.axes))
     return value, index
 
 
@@ -147,8 +150,8 @@ class _Run:
         warn_if_inexact(rule, x, y)
         given = [x] if y is None else [x, y]
         self.inputs = [plane for array in given for plane in planes_of(array, rule.is_complex)]
-        self.state_planes = "f" * (_status_word(rule) - 1) + "ii" + "f" * len(self.inputs)
-        self.seeds = () if state is None else self._words(state)
+        self.letters = "f" * (_status_word(rule) - 1) + "ii" + "f" * len(self.inputs)
+        self.seeds = () if state is None else state_planes(state, self.letters)
         self.alarm = np.zeros(1, np.int64)
         self.params = _params(rule, address_of(self.alarm), start)
 
@@ -177,8 +180,8 @@ class _Run:
         return value, index
 
     def final_state(self) -> Array:
-        state = np.empty((*kept_shape(self.x.shape, self.axes), len(self.state_planes)), np.int64)
-        self.fold(self._words(state))
+        state = np.empty((*kept_shape(self.x.shape, self.axes), len(self.letters)), np.int64)
+        self.fold(state_planes(state, self.letters))
         return state
 
     def raise_any_failure(self) -> None:
@@ -187,14 +190,10 @@ class _Run:
             self.splits = False
             result_of(self.rule, self.final_state())
 
-    def _words(self, state: Array) -> list[Array]:
-        views = {"i": state, "f": state.view(np.float64)}
-        return [views[kind][..., k] for k, kind in enumerate(self.state_planes)]
-
     def _steps(self, along: str) -> Steps:
         kernels, value_and_index = self.kernels, tuple(to_words(self.rule.start))
         return Steps(
-            planes="f" * len(self.inputs) + self.state_planes,
+            planes="f" * len(self.inputs) + self.letters,
             initial=value_and_index + (0,) * (1 + len(self.inputs)),
             along=address(kernels, along),
             across=address(kernels, "across"),

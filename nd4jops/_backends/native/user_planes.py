@@ -26,6 +26,12 @@ def planes_of(array: Array, is_complex: bool = False) -> list[Array]:
     return [array, np.broadcast_to(0.0, array.shape)] if is_complex else [array]
 
 
+def state_planes(state: Array, letters: str) -> list[Array]:
+    """A view of each word in rows of states, as float64 for an "f" and int64 for an "i"."""
+    views = {"i": state, "f": state.view(np.float64)}
+    return [views[letter][..., k] for k, letter in enumerate(letters)]
+
+
 def empty_result(like: Array, dtype: DType, is_one_slice: bool) -> Array:
     """In the input's memory order, so that both stream; in C order if it may then be flattened."""
     return np.empty_like(like, dtype, order="C" if is_one_slice else "K")

@@ -11,7 +11,13 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Split, UserScan, kept_shape, slice_length
-from nd4jops._backends.native.user_planes import address, empty_result, planes_of, unexplained
+from nd4jops._backends.native.user_planes import (
+    address,
+    empty_result,
+    planes_of,
+    state_planes,
+    unexplained,
+)
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._dtypes import Array
 from nd4jops._errors import UnsupportedError
@@ -85,6 +91,11 @@ def merge_carries(rule: ScanRule, left: Array | None, right: Array) -> Array:
     return before
 
 
+def holds_nan(rule: ScanRule, state: Array) -> bool:
+    """Whether any slice's carry or total has a NaN, on which a function need not be associative."""
+    return any(np.isnan(array).any() for array in _leaves_in(rule, state))
+
+
 def _leaves_in(rule: ScanRule, state: Array) -> list[Array]:
     """The carry in a state, as one 64-bit array for each leaf."""
     arrays, start = [], 0
@@ -154,8 +165,7 @@ class _Run:
         return state
 
     def words(self, state: Array) -> list[Array]:
-        views = {"i": state, "f": state.view(np.float64)}
-        return [views[kind][..., k] for k, kind in enumerate(self.letters + "i")]
+        return state_planes(state, self.letters + "i")
 
     def _walk(self, walk: Callable[..., None], *arrays: Sequence[Array], **options: Any) -> None:
         # Threads that fail together would mix their operands, so one thread finds the first.
