@@ -1,0 +1,51 @@
+"""The built-in index ops give the single-machine answer for any chunking."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import nd4jops
+from nd4jops import Conditions
+from tests.dask_arrays.chunking import DTYPES, assert_lazy_and_same, draw_case
+from tests.recordings import FAULTS, fault_array, numbers
+
+pytestmark = pytest.mark.usefixtures("small_graphs")
+
+RULES = st.fixed_dictionaries(
+    {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
+)
+
+
+@given(st.data(), DTYPES, st.sampled_from(["argmax", "argamin", "argminmax"]), RULES, st.booleans())
+def test_extremes(data, dtype, name, rules, keepdims):
+    x, lazy, axis = draw_case(data, dtype)
+    function, options = getattr(nd4jops, name), {"keepdims": keepdims, **rules}
+    expected = function(x, axis, backend="reference", **options)
+    assert_lazy_and_same(function(lazy, axis, **options), expected)
+
+
+@given(st.data(), DTYPES, st.sampled_from([nd4jops.cummax, nd4jops.cummin]), RULES, st.booleans())
+def test_running_extremes(data, dtype, function, rules, reverse):
+    x, lazy, axis = draw_case(data, dtype)
+    expected = function(x, axis, reverse=reverse, backend="reference", **rules)
+    assert_lazy_and_same(function(lazy, axis, reverse=reverse, **rules), expected)
+
+
+@given(st.data(), st.sampled_from(["f8", "i8"]), st.booleans())
+def test_builtin_classes_with_values(data, dtype, reverse):
+    x, lazy, axis = draw_case(data, np.dtype(dtype))
+    condition = Conditions.greaterThan(1)
+    matches = [nd4jops.FirstIndex(condition=condition), nd4jops.LastIndex(condition=condition)]
+    op = data.draw(st.sampled_from([nd4jops.IAMax(), *matches]))
+    for function, extra in ((nd4jops.index_reduce, {}), (nd4jops.index_scan, {"reverse": reverse})):
+        expected = function(op, x, axis=axis, backend="reference", **extra)
+        actual = function(op, lazy, axis=axis, **extra)
+        assert_lazy_and_same(
+            (*actual, *actual.coords), (*expected, *map(np.asarray, expected.coords))
+        )
+
+
+def test_the_first_of_equal_values_wins_across_chunks():
+    x = fault_array(FAULTS["N04"]["input"]["x"])
+    assert nd4jops.argmax(da.from_array(x, 9999)).compute() == numbers(FAULTS["N04"]["expected"])

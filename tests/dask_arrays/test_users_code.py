@@ -1,0 +1,127 @@
+"""Users' ops and functions give the single-machine answer for any chunking."""
+
+import math
+import operator
+
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import nd4jops
+from tests import strategies
+from tests.dask_arrays.chunking import (
+    assert_lazy_and_same,
+    chunked,
+    draw_case,
+    draw_scan_options,
+)
+from tests.dask_arrays.ops import Above, NaiveMax, fill_forward, floored_sum
+from tests.recordings import FAULTS
+from tests.user.ops import JavaMax, LargestGap, product
+
+pytestmark = pytest.mark.usefixtures("small_graphs")
+
+
+@given(st.data(), st.sampled_from([LargestGap(), NaiveMax(), Above(0.5)]), st.booleans())
+def test_users_ops(data, op, reverse):
+    values = [0.0, 1.0, -1.0, 2.0, 3.0, math.nan, math.inf]
+    x, lazy, axis = draw_case(data, np.dtype("f8"), values)
+    y = data.draw(strategies.arrays(x.dtype, x.shape, values)) if type(op) is LargestGap else None
+    lazy_y = None if y is None else data.draw(chunked(y) | st.just(y))
+    for function, extra in ((nd4jops.index_reduce, {}), (nd4jops.index_scan, {"reverse": reverse})):
+        expected = function(op, x, y, axis=axis, backend="reference", **extra)
+        assert_lazy_and_same(function(op, lazy, lazy_y, axis=axis, **extra), expected)
+
+
+@pytest.mark.parametrize("op", [NaiveMax(), JavaMax()])
+@pytest.mark.parametrize("place", [None, 0, 1, 9, 10, 15, 21])
+def test_a_users_reduction_reads_chunks_again_only_from_the_first_nan(op, place):
+    x, reads = np.arange(22.0) * 5 % 13, []
+    if place is not None:
+        x[place] = np.nan
+
+    def read(block_id):
+        reads.append(block_id[0])
+        return x.reshape(11, 2)[block_id[0]]
+
+    lazy = da.map_blocks(read, chunks=((2,) * 11,), meta=x[:0], name=f"read-{place}")
+    actual = nd4jops.index_reduce(op, lazy)
+    assert not reads
+    assert_lazy_and_same(actual, nd4jops.index_reduce(op, x, backend="reference"))
+    assert sorted(reads) == sorted([*range(11), *range(11 if place is None else place // 2, 11)])
+
+
+def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():
+    @nd4jops.index_op
+    def picky(accum, accumIdx, x, idx):
+        return 10**6 if x == 4321 else idx if x > accum else accumIdx
+
+    picky.splittable = True
+    x = np.arange(12.0)
+    x[[5, 10]] = 4321
+    with pytest.raises(ValueError, match=r"update\(4.0, 4, 4321.0, 5\).*neither index"):
+        nd4jops.index_reduce(picky, da.from_array(x, 2)).index.compute(scheduler="threads")
+
+
+@given(st.data(), st.sampled_from([fill_forward, floored_sum]))
+def test_scan_with_a_function(data, fn):
+    x, lazy, axis = draw_case(data, np.dtype("i8"), [0, 4, -9, 3])
+    options = draw_scan_options(data, x.shape)
+    if options["exclusive"] or data.draw(st.booleans()):
+        options["identity"] = 0
+    expected = nd4jops.scan(fn, x, axis, backend="reference", **options)
+    assert_lazy_and_same(nd4jops.scan(fn, lazy, axis, **options), expected)
+
+
+def test_scan_with_core_axes():
+    x = np.random.default_rng(0).integers(-2, 3, (11, 2, 2))
+    actual = nd4jops.scan(product, da.from_array(x, (3, 1, 2)), core_dims=2)
+    assert_lazy_and_same(actual, nd4jops.scan_associative(np.matmul, x))
+
+
+def test_an_unlawful_function_warns_when_called_and_runs_in_order():
+    x = np.array([4, -9, 3, -1, 5])
+    with pytest.warns(nd4jops.Nd4jOpsWarning, match="one compiled loop"):
+        lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(x, 2))
+    assert lazy.compute().tolist() == FAULTS["R02"]["expected"]
+
+
+def test_scan_associative_keeps_the_chunks_of_a_known_sum():
+    x = np.arange(24, dtype=np.int8).reshape(6, 4)
+    actual = nd4jops.scan_associative(operator.add, da.from_array(x, 2))
+    assert actual.chunksize == (2, 2)
+    assert_lazy_and_same(actual, np.cumsum(x, 0, dtype=np.int8))
+
+
+@given(st.data(), st.integers(0, 12), st.booleans())
+def test_scan_associative(data, length, reverse):
+    rng = np.random.default_rng(length)
+    elems = {"m": rng.integers(-2, 3, (length, 2, 2)), "s": rng.integers(0, 9, (3, length, 1, 2))}
+    lazy = {key: data.draw(chunked(leaf)) for key, leaf in elems.items()}
+
+    def fn(a, b):
+        return {"m": a["m"] @ b["m"], "s": a["s"] + b["s"]}
+
+    expected = nd4jops.scan_associative(fn, elems, axis=-3, reverse=reverse)
+    actual = nd4jops.scan_associative(fn, lazy, axis=-3, reverse=reverse, validate_args=True)
+    assert_lazy_and_same((actual["m"], actual["s"]), (expected["m"], expected["s"]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_validation_does_not_depend_on_the_chunks(size):
+    x = da.arange(1.0, 8.0, chunks=size)
+    with pytest.raises(ValueError, match="not associative"):
+        nd4jops.scan_associative(operator.sub, x, validate_args=True).compute()
+
+
+def test_a_nan_that_a_function_makes_is_not_merged():
+    def restarting_sum(total, x):
+        """Associative, except on NaN."""
+        return 0.0 if total != total else total + x
+
+    restarting_sum.splittable = True
+    x = da.from_array(np.array([math.inf, -math.inf, 1, 2, 3, 4]), 2)
+    assert_lazy_and_same(
+        nd4jops.scan(restarting_sum, x), np.array([math.inf, math.nan, 0, 2, 5, 9])
+    )
