@@ -60,11 +60,11 @@ def _load(context: Any, builder: Any, kind: Any, pointers: Iterator[Any]) -> Any
     return builder.icmp_signed("!=", word, I64(0)) if kind == types.boolean else word
 
 
-def words_of(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
+def _words_of(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
     """The doubles and int64s that make up a value."""
     if isinstance(kind, types.BaseTuple):
         for item, inner in zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True):
-            yield from words_of(context, builder, item, inner)
+            yield from _words_of(context, builder, item, inner)
     elif isinstance(kind, types.Complex):
         number = context.make_complex(builder, kind, value)
         yield from (number.real, number.imag)
@@ -87,7 +87,7 @@ def reader(kind: Any) -> Callable[..., Any]:
 @intrinsic
 def write(typing: Any, address: Any, pitch: Any, item: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = list(words_of(context, builder, value, args[3]))
+        words = list(_words_of(context, builder, value, args[3]))
         for word, pointer in zip(words, _pointers(builder, *args[:3]), strict=False):
             builder.store(word, _as_double(builder, pointer) if word.type == _F64 else pointer)
         return context.get_dummy_value()
@@ -99,7 +99,7 @@ def _float_test(make: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def test(typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             found = cgutils.false_bit
-            for word in words_of(context, builder, value, args[0]):
+            for word in _words_of(context, builder, value, args[0]):
                 if word.type == _F64:
                     probe = make(builder, word)
                     found = builder.or_(found, builder.fcmp_unordered("uno", probe, probe))

@@ -77,11 +77,11 @@ def _call(op: Any, owner: type, name: str, args: tuple[Any, ...], keywords: dict
         is_complex = any(isinstance(value, complex | np.complexfloating) for value in given)
         return select(classes, name, len(given), is_complex).bind(op)(*args, **keywords)
     if len(args) == 2 and not keywords:
-        return combine_pairs(op, *args)
+        return _combine_pairs(op, *args)
     return declarations(classes, COMBINE)[0].bind(op)(*args, **keywords)
 
 
-def combine_pairs(self: Any, first: Any, second: Any) -> Any:
+def _combine_pairs(self: Any, first: Any, second: Any) -> Any:
     index = self.combineSubResults(first[0], first[1], second[0], second[1])
     return first if index == first[1] else second
 
@@ -91,7 +91,7 @@ def call_table(classes: Sequence[type], name: str) -> dict[tuple[int, bool], Dec
     """What answers each call of `name`, by its number of arguments and whether any is complex."""
     kinds = (False, True)
     if name == COMBINE:
-        forms = {4: declarations(classes, name)[0], 2: Declaration(classes[0], combine_pairs)}
+        forms = {4: declarations(classes, name)[0], 2: Declaration(classes[0], _combine_pairs)}
         return {(count, kind): found for count, found in forms.items() for kind in kinds}
     table, least = {}, ARGUMENTS[OVERLOADED[name]]
     for call in itertools.product((least, least + 1), kinds):

@@ -17,9 +17,6 @@ class Counterexample:
     #: The position of `x[0]` in its slice, for an op that does arithmetic with `idx`.
     start: int = 0
 
-    def __len__(self) -> int:
-        return len(self.x)
-
     def __str__(self) -> str:
         inputs = f"x={self.x}" + ("" if self.y is None else f", y={self.y}")
         if self.start:

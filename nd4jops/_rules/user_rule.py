@@ -89,7 +89,8 @@ class UserRule:
     def constants(self) -> list[float]:
         """The numbers in the op's fields and code, near which it may change its behaviour."""
         fields = [number for field in self.program.fields for number in numbers_in(field)]
-        return list(dict.fromkeys([*fields, *self.program.constants, *numbers_in(self.zero)]))
+        zero, _ = self.start
+        return list(dict.fromkeys([*fields, *self.program.constants, *numbers_in(zero)]))
 
     @once
     def python(self) -> Methods:
@@ -129,10 +130,6 @@ class UserRule:
             f"{self.name} starts from {pair!r}. Have zeroDouble return a number, and zeroPair "
             "that number and -1."
         )
-
-    @property
-    def zero(self) -> Any:
-        return self.start[0]
 
     def value_of(self, element: tuple[Any, ...]) -> Any:
         """`op` of an element, which is `(x,)` or `(x, y)`."""

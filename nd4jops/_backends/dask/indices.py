@@ -40,7 +40,7 @@ class Search:
         parts: list[Array] = []
         for k, op in enumerate(self.ops):
             pairs = [result[2 * k : 2 * k + 2] for result in results]
-            parts += functools.reduce(functools.partial(better, op), pairs)
+            parts += functools.reduce(functools.partial(_better, op), pairs)
         return parts
 
     def _slice_wide(self, index: Array, corner: tuple[int, ...], shape: tuple[int, ...]) -> Array:
@@ -71,7 +71,7 @@ class RunningSearch(Stages):
         return value, self._slice_wide(np.array(index), chunk)
 
     def advance(self, carry: Any, summary: Any, chunk: None) -> Any:
-        return summary if carry is None else better(self._by_index, carry, summary)
+        return summary if carry is None else _better(self._by_index, carry, summary)
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
         x = chunk.arrays[0]
@@ -99,7 +99,7 @@ class RunningSearch(Stages):
         return index
 
 
-def better(op: Extremum | Match, one: Sequence[Array], other: Sequence[Array]) -> list[Array]:
+def _better(op: Extremum | Match, one: Sequence[Array], other: Sequence[Array]) -> list[Array]:
     wins = _beats(op, one, other, one[1] > other[1] if op.last else one[1] < other[1])
     return [np.where(wins, mine, theirs) for mine, theirs in zip(one, other, strict=True)]
 

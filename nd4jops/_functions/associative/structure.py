@@ -14,7 +14,7 @@ Path: TypeAlias = tuple[Any, ...]
 Rebuild: TypeAlias = Callable[[Iterator[Any]], Any]
 
 #: Classes registered with optree under this name are containers.
-NAMESPACE = "nd4jops"
+_NAMESPACE = "nd4jops"
 
 
 class _Field(str):
@@ -23,7 +23,7 @@ class _Field(str):
 
 def flatten(tree: Any) -> tuple[dict[Path, Any], Rebuild]:
     """The leaves by path. Tuples, lists and named tuples give the same paths, as in TFP and JAX."""
-    paths, items, spec = optree.tree_flatten_with_path(tree, namespace=NAMESPACE)
+    paths, items, spec = optree.tree_flatten_with_path(tree, namespace=_NAMESPACE)
     leaves: dict[Path, Any] = {}
     rebuilds = []
     for path, item in zip(paths, items, strict=True):
