@@ -4,9 +4,8 @@
 Java's types, `module` chooses and writes the methods, and `hazards` looks for the op's faults.
 """
 
-import ast
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from nd4jops._errors import CompileError, UnsupportedError, names_errors, warn
 from nd4jops._port import hazards
@@ -16,15 +15,7 @@ from nd4jops._port.module import Module
 from nd4jops._port.source import JavaSource, JavaSyntaxError, Refusal, parse, read
 from nd4jops._port.tidy import tidy
 
-__all__ = ["Parameter", "Port", "port", "translate"]
-
-
-class Parameter(NamedTuple):
-    """A keyword of the ported constructor."""
-
-    name: str
-    java_type: str
-    required: bool
+__all__ = ["Port", "port", "translate"]
 
 
 @dataclass(frozen=True)
@@ -32,8 +23,6 @@ class Port:
     source: str
     class_name: str
     warnings: list[str]
-    # In the order of the Java constructor that has them all.
-    parameters: list[Parameter]
 
     def load(self) -> Any:
         """The ported class."""
@@ -74,7 +63,7 @@ def translate(java_source: JavaSource) -> Port:
 
     try:
         module = Module(read_op(parse(java.text)))
-        compile(ast.parse(module.source()), "<port>", "exec")
+        compile(module.source(), "<port>", "exec")  # to meet Python's limits here, if at all
         hazards.examine(module)
         source = tidy(module.source())
     except Refusal as refusal:
@@ -86,10 +75,5 @@ def translate(java_source: JavaSource) -> Port:
             raise
         reason = "the code is nested too deeply for Python. Split it into methods"
         raise UnsupportedError(at(None, reason)) from None
-    keywords = module.initializer.keywords
-    return Port(
-        source,
-        module.symbols.class_name,
-        [at(note.line, note.message) for note in sorted(module.symbols.notes)],
-        [Parameter(each.name, str(each.type), each.default is None) for each in keywords],
-    )
+    notes = [at(note.line, note.message) for note in sorted(module.symbols.notes)]
+    return Port(source, module.symbols.class_name, notes)

@@ -232,7 +232,7 @@ class _Construction(Statements):
         returns = body and any(node.type == "return_statement" for node in walk(body))
         if returns and len(self._running) > 1:
             raise Refusal("another constructor calls this one, which returns early", body)
-        with self.scope.isolated({}):
+        with self.scope.isolated():
             block = self._bind(constructor, arguments)
             if _delegates(constructor):
                 block += self._call(first, constructor.depth)
@@ -290,7 +290,7 @@ class _Construction(Statements):
         block: Block = []
         self.depth = depth
         for initializer in self.op.initializers[depth]:
-            with self.scope.isolated({}):
+            with self.scope.isolated():
                 if not isinstance(initializer, Field):
                     block += self.body(initializer)
                 elif initializer.initializer and initializer.type.annotation:

@@ -78,7 +78,7 @@ class Method:
 
 
 @dataclass
-class JavaOp:
+class DeclaredOp:
     # The op's class, then its parents.
     classes: list[Node]
     # The ND4J class that the last of them extends.
@@ -112,12 +112,12 @@ def modifiers_of(declaration: Node) -> set[str]:
     return {text(word).rpartition(".")[2] for word in words}
 
 
-def read_op(root: Node) -> JavaOp:
+def read_op(root: Node) -> DeclaredOp:
     everything = list(walk(root))
     classes = _lineage([node for node in everything if node.type == "class_declaration"], root)
     enums = {name_of(node): node for node in everything if node.type == "enum_declaration"}
     parent = _parent(classes[-1])
-    op = JavaOp(classes, parent if parent in EXTREMA else BASE, root, enums)
+    op = DeclaredOp(classes, parent if parent in EXTREMA else BASE, root, enums)
     for depth, declaration in enumerate(classes):
         _read_members(op, declaration, depth)
     for node in everything:
@@ -168,7 +168,7 @@ def _is_op(lineage: list[Node]) -> bool:
     return _parent(lineage[-1]) in (None, "BaseOp") and "IndexAccumulation" in interfaces
 
 
-def _read_members(op: JavaOp, declaration: Node, depth: int) -> None:
+def _read_members(op: DeclaredOp, declaration: Node, depth: int) -> None:
     op.initializers.append([])
     for member in parts(part(declaration, "body")):
         if member.type == "field_declaration":
@@ -195,7 +195,7 @@ def _read_members(op: JavaOp, declaration: Node, depth: int) -> None:
     op.constructors += _generated_constructors(op, declaration, depth)
 
 
-def _method(op: JavaOp, node: Node, returns: Type, depth: int) -> Method:
+def _method(op: DeclaredOp, node: Node, returns: Type, depth: int) -> Method:
     parameters = []
     for parameter in parts(part(node, "parameters")):
         if parameter.type == "formal_parameter":
@@ -207,7 +207,7 @@ def _method(op: JavaOp, node: Node, returns: Type, depth: int) -> Method:
     return Method(name_of(node), parameters, returns, depth, node, modifiers_of(node))
 
 
-def _generated_constructors(op: JavaOp, declaration: Node, depth: int) -> list[Method]:
+def _generated_constructors(op: DeclaredOp, declaration: Node, depth: int) -> list[Method]:
     """Those of Lombok, or else the one that Java gives to a class with none."""
     asked = modifiers_of(declaration)
     has_any = any(constructor.depth == depth for constructor in op.constructors)

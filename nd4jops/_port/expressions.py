@@ -328,11 +328,9 @@ class Expressions:
             qualifier = "this" if owner is None else self._class_name(owner) or owner.type
             value = self._own_call(node, name, self.arguments(node), qualifier)
         elif class_name := self._class_name(owner):
-            is_known = class_name in (*library.MATH_CLASSES, *library.BOXES, "Nd4j", "Pair")
-            is_known |= class_name == "ImmutablePair"
-            value = (
-                library.static_call(class_name, name, self.arguments(node)) if is_known else None
-            )
+            # The refusal should name an unknown class, and not whatever is passed to it.
+            arguments = self.arguments(node) if class_name in library.CLASSES else []
+            value = library.static_call(class_name, name, arguments)
         else:
             value = library.method_call(self.value(owner), name, self.arguments(node))
         if value is None:

@@ -21,8 +21,11 @@ from nd4jops._port.javatypes import (
 from nd4jops._port.operators import binary, wrapped
 from nd4jops._port.values import Value, build, convert, literal, named, tuple_of
 
-MATH_CLASSES = ("Math", "StrictMath", "FastMath")
-BOXES = {"Double": DOUBLE, "Float": FLOAT, "Integer": INT, "Long": LONG}
+_MATH_CLASSES = ("Math", "StrictMath", "FastMath")
+_PAIR_CLASSES = ("Pair", "ImmutablePair")
+_BOXES = {"Double": DOUBLE, "Float": FLOAT, "Integer": INT, "Long": LONG}
+# Those whose static methods an op may call.
+CLASSES = (*_MATH_CLASSES, *_PAIR_CLASSES, *_BOXES, "Nd4j")
 
 # Limits that become constants of the ported module, such as DOUBLE_MAX_VALUE.
 LIMITS = {
@@ -44,7 +47,7 @@ LIMITS = {
 }
 _SPECIAL = {"POSITIVE_INFINITY": math.inf, "NEGATIVE_INFINITY": -math.inf, "NaN": math.nan}
 
-# `math` raises where Java gives NaN or infinity, so the functions that can come from elsewhere.
+# `math` raises where Java gives NaN or infinity, so it serves only for functions that cannot.
 _OF_DOUBLES = {
     **{(name, 1): f"jm.{name}(a)" for name in ("floor", "ceil", "sqrt", "log", "exp")},
     **{(name, 1): f"math.{name}(a)" for name in ("atan", "tanh")},
@@ -127,8 +130,8 @@ _UNBOXERS = {
 
 def constant(owner: str, name: str) -> Value | None:
     if owner in ("Double", "Float") and name in _SPECIAL:
-        return literal(_SPECIAL[name], BOXES[owner])
-    if owner in MATH_CLASSES and name in ("PI", "E"):
+        return literal(_SPECIAL[name], _BOXES[owner])
+    if owner in _MATH_CLASSES and name in ("PI", "E"):
         return named(f"math.{name.lower()}", DOUBLE, getattr(math, name.lower()))
     return None
 
@@ -150,13 +153,13 @@ def construct(type_: Type, arguments: list[Value]) -> Value | None:
 def static_call(owner: str, name: str, arguments: list[Value]) -> Value | None:
     if not arguments or not all(argument.type.is_number for argument in arguments):
         return None
-    if owner in MATH_CLASSES:
+    if owner in _MATH_CLASSES:
         return _math(owner, name, arguments)
-    if owner in BOXES:
-        return _of_box(BOXES[owner], name, [convert(each, BOXES[owner]) for each in arguments])
+    if owner in _BOXES:
+        return _of_box(_BOXES[owner], name, [convert(each, _BOXES[owner]) for each in arguments])
     if owner == "Nd4j" and name in ("createComplexNumber", "createDouble"):
         return construct(COMPLEX, arguments)
-    if owner in ("Pair", "ImmutablePair") and name in _PAIR_FACTORIES:
+    if owner in _PAIR_CLASSES and name in _PAIR_FACTORIES:
         return construct(Type("Pair"), arguments)
     return None
 
@@ -187,7 +190,7 @@ def method_call(receiver: Value, name: str, arguments: list[Value]) -> Value | N
         return build("jm.compare(a, b) == 0", BOOLEAN, receiver, other)
     if type_ == other.type and name == "equals" and (type_ in (INT, LONG, STRING) or type_.is_enum):
         return build("a == b", BOOLEAN, receiver, other)
-    if type_ == other.type and name == "compareTo" and type_ in BOXES.values():
+    if type_ == other.type and name == "compareTo" and type_ in _BOXES.values():
         return _of_box(type_, "compare", [receiver, other])
     return None
 

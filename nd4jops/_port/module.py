@@ -9,7 +9,7 @@ from tree_sitter import Node
 from nd4jops._port import protocol
 from nd4jops._port.blocks import INDENT, Block, If, Line, code_of, render
 from nd4jops._port.constructor import field_comments, fold_constructors
-from nd4jops._port.declarations import BASE, Field, JavaOp, Method, name_of
+from nd4jops._port.declarations import BASE, DeclaredOp, Field, Method, name_of
 from nd4jops._port.expressions import Expressions
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, DOUBLE
 from nd4jops._port.prose import (
@@ -51,7 +51,7 @@ class Function:
 
 
 class Module:
-    def __init__(self, op: JavaOp) -> None:
+    def __init__(self, op: DeclaredOp) -> None:
         self.op, self.symbols = op, Symbols(op)
         self._functions: dict[Method, Function] = {}
         self._constant_calls: set[Method] = set()
@@ -140,12 +140,16 @@ class Module:
         return rule + [method for method in zeros if not self._is_default_zero(method)]
 
     def _is_default_zero(self, method: Method) -> bool:
+        """Whether this only returns the zero that Python's base class would."""
+        if self.op.base != BASE or not method.name.startswith("zero"):
+            return False
         function = self.function(method)
+        returned = method.returned
+        if returned and text(returned) == "zeroFloat()" and method.name != "zeroFloat":
+            return all(map(self._is_default_zero, function.calls))
         only = code_of(function.body)[0]
-        if method.returned and text(method.returned) == "zeroFloat()" != f"{method.name}()":
-            return self.op.base == BASE and all(map(self._is_default_zero, function.calls))
         known = only.value.known if isinstance(only, Line) and only.value and only.exits else None
-        return self.op.base == BASE and method.name[:4] == "zero" and repr(known) in ("0.0", "0j")
+        return repr(known) in ("0.0", "0j")  # not -0.0
 
     def _refuse_state(self, rule: set[Method]) -> None:
         for method in (each for each in self.op.methods if each in rule):
@@ -190,7 +194,7 @@ class Module:
             if (
                 method in self.methods
                 or "private" in method.modifiers
-                or method.name in protocol.BOILERPLATE | {"update", "op", protocol.COMBINE[0]}
+                or method.name in protocol.BOILERPLATE | protocol.RULE
                 or protocol.is_stub(method)
                 or self.symbols.plain_accessor(method)
                 or (key == ("opNum", ()) and method.returned and text(method.returned) == "-1")

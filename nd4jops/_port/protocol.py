@@ -1,8 +1,6 @@
 """How the methods of ND4J's interface map onto those of a Python op."""
 
-from tree_sitter import Node
-
-from nd4jops._port.declarations import BASE, JavaOp, Method, Variable
+from nd4jops._port.declarations import BASE, DeclaredOp, Method, Variable
 from nd4jops._port.javatypes import COMPLEX, DOUBLE, FLOAT, INT, PAIR, STRING, Type
 from nd4jops._port.source import bare, text
 
@@ -11,6 +9,7 @@ Key = tuple[str, tuple[Type, ...]]
 COMBINE: Key = ("combineSubResults", (DOUBLE, INT, DOUBLE, INT))
 COMBINE_FLOATS: Key = ("combineSubResults", (FLOAT, INT, FLOAT, INT))
 COMBINE_PAIRS: Key = ("combineSubResults", (PAIR, PAIR))
+RULE = {"update", "op", "combineSubResults"}
 # The methods that take nothing, with their result types.
 FACTS = {
     "zeroDouble": DOUBLE,
@@ -70,7 +69,7 @@ def is_stub(method: Method) -> bool:
 
 def is_placeholder(method: Method) -> bool:
     """Whether this is an `update` as an IDE writes it, which returns a number whatever it sees."""
-    returned: Node | None = method.returned
+    returned = method.returned
     return method.name == "update" and returned is not None and text(returned) in ("0", "-1")
 
 
@@ -79,7 +78,7 @@ def is_identity(method: Method) -> bool:
     return returned is not None and text(bare(returned)) == method.parameters[0].name
 
 
-def inherited_methods(op: JavaOp) -> list[Method]:
+def inherited_methods(op: DeclaredOp) -> list[Method]:
     """The methods of the op's ND4J parent that it may call."""
     keys = [COMBINE, COMBINE_FLOATS, COMBINE_PAIRS, *((name, ()) for name in FACTS)]
     if op.base != BASE:
@@ -92,7 +91,7 @@ def inherited_methods(op: JavaOp) -> list[Method]:
     return methods
 
 
-def python_names(op: JavaOp, declared: dict[Key, Method]) -> dict[Key, str]:
+def python_names(op: DeclaredOp, declared: dict[Key, Method]) -> dict[Key, str]:
     """The name in Python of each method of the interface that the op has a use for."""
     forms = [
         (element, pairwise)

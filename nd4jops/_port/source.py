@@ -14,6 +14,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 200
+ASSIGNMENTS = ("assignment_expression", "update_expression")
 
 JavaSource = str | bytes | os.PathLike[str]
 
@@ -185,7 +186,7 @@ def walk(node: Node) -> Iterator[Node]:
 def assignments(node: Node) -> Iterator[Node]:
     """What each assignment, `++` and `--` in `node` changes."""
     for inner in walk(node):
-        if inner.type in ("assignment_expression", "update_expression"):
+        if inner.type in ASSIGNMENTS:
             yield bare(parts(inner)[0])
 
 

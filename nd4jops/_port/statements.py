@@ -15,6 +15,7 @@ from nd4jops._port.expressions import Expressions
 from nd4jops._port.javatypes import INFERRED, INT, LONG, STRING, VOID, Type, with_dimensions
 from nd4jops._port.prose import comment_after, lines_of
 from nd4jops._port.source import (
+    ASSIGNMENTS,
     Refusal,
     assigned_names,
     assignments,
@@ -36,7 +37,6 @@ _EXCEPTIONS = {
 }
 _SIMPLE = ("expression", "return", "throw", "break", "continue", "assert", "local")
 _JUMPS = ("break_statement", "continue_statement", "return_statement")
-_ASSIGNMENTS = ("assignment_expression", "update_expression")
 
 
 class Statements(Expressions):
@@ -112,7 +112,7 @@ class Statements(Expressions):
         """An expression whose value is not used."""
         if node.type == "switch_expression":
             return self._do_switch_expression(node)
-        if node.type not in _ASSIGNMENTS:
+        if node.type not in ASSIGNMENTS:
             block = self._set_by_lombok(node) or [Line(self.value(node).code)]
             return self.hoisted() + block
         target = bare(parts(node)[0])
@@ -144,9 +144,8 @@ class Statements(Expressions):
 
     def _do_assert_statement(self, node: Node) -> Block:
         # Java skips assertions unless it is started with -ea.
-        return [
-            Comment(" ".join(text(node).encode("ascii", "replace").decode().split()).split("\n"))
-        ]
+        words = text(node).encode("ascii", "replace").decode().split()
+        return [Comment([" ".join(words)])]
 
     def _do_throw_statement(self, node: Node) -> Block:
         thrown = bare(parts(node)[0])
@@ -272,10 +271,10 @@ class Statements(Expressions):
         with self.scope.block():
             start: Block = []
             for initial in node.children_by_field_name("init"):
-                is_declaration = initial.type == "local_variable_declaration"
-                start += (self._do_local_variable_declaration if is_declaration else self.effect)(
-                    initial
-                )
+                if initial.type == "local_variable_declaration":
+                    start += self._do_local_variable_declaration(initial)
+                else:
+                    start += self.effect(initial)
             if header := self._counting(node, start):
                 return self._loop(node, header, [])
             step = [line for n in node.children_by_field_name("update") for line in self.effect(n)]
@@ -338,7 +337,7 @@ class Statements(Expressions):
 
     def _step(self, update: Node, name: str) -> int:
         """The constant that `update` adds to a counter, or 0."""
-        if update.type not in _ASSIGNMENTS or list(map(text, assignments(update))) != [name]:
+        if update.type not in ASSIGNMENTS or list(map(text, assignments(update))) != [name]:
             return 0
         if update.type == "update_expression":
             return 1 if "++" in text(update) else -1

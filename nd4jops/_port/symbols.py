@@ -14,8 +14,8 @@ from nd4jops._classes import BaseIndexAccumulation
 from nd4jops._port import protocol
 from nd4jops._port.declarations import (
     BASE,
+    DeclaredOp,
     Field,
-    JavaOp,
     Method,
     modifiers_of,
     most_specific,
@@ -79,7 +79,7 @@ class Note:
 class Symbols:
     """The op's members, as the whole module sees them."""
 
-    def __init__(self, op: JavaOp) -> None:
+    def __init__(self, op: DeclaredOp) -> None:
         self.op = op
         self.notes: set[Note] = set()
         java = text(op.root)
@@ -109,7 +109,7 @@ class Symbols:
             elif key in self.interface:
                 self.names[method] = self.interface[key]
                 continue
-            elif seen[name] or name in protocol.BOILERPLATE | {"update", "op", protocol.COMBINE[0]}:
+            elif seen[name] or name in protocol.BOILERPLATE | protocol.RULE:
                 name += protocol.overload_suffix(method)
             seen[name] += 1
             self.names[method] = (self.module if method.is_static else attributes).claim(name)
@@ -165,9 +165,9 @@ class Symbols:
         code = re.sub(r"\s+|\bthis\s*\.", " ", text(method.only_statement or self.op.root)[:200])
         for field in self.op.fields.values():
             if method.types == () and method.returns == field.type:
-                prefixes, expected = ("get", "is"), ["return", field.name]
+                prefixes, expected = ["get", "is"], ["return", field.name]
             elif method.types == (field.type,):
-                prefixes, expected = ("set", "set"), [field.name, "=", method.parameters[0].name]
+                prefixes, expected = ["set"], [field.name, "=", method.parameters[0].name]
             else:
                 continue
             if code.rstrip(";").split() == expected and _accesses(method.name, field, prefixes):
@@ -175,7 +175,7 @@ class Symbols:
         return None
 
 
-def _accesses(name: str, field: Field, prefixes: tuple[str, ...]) -> bool:
+def _accesses(name: str, field: Field, prefixes: Iterable[str]) -> bool:
     return name in [prefix + field.name[:1].upper() + field.name[1:] for prefix in prefixes]
 
 
@@ -210,9 +210,9 @@ class Scope:
                 self._finished[java_name, value.type] = value.code
 
     @contextlib.contextmanager
-    def isolated(self, variables: dict[str, Value | Refusal]) -> Iterator[None]:
-        """Show only these variables: for another Java method's code within this function."""
-        outer, self._frames = self._frames, [variables]
+    def isolated(self) -> Iterator[None]:
+        """Hide every variable, for another Java method's code within this function."""
+        outer, self._frames = self._frames, [{}]
         try:
             yield
         finally:

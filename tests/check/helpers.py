@@ -3,6 +3,7 @@
 import functools
 
 from nd4jops._backends import jvm
+from nd4jops._cli.ops import construct
 from nd4jops._port import translate
 from nd4jops._port.loading import run_module
 from tests.port.helpers import EXAMPLES
@@ -26,9 +27,8 @@ def source_with(name, right, wrong):
 
 
 def planted(name, right="", wrong=""):
-    names = [parameter.name for parameter in port_of(name).parameters]
     definition = getattr(run_module(source_with(name, right, wrong)), name)
-    return definition(**dict(zip(names, ARGUMENTS.get(name, []), strict=True)))
+    return construct(definition, ARGUMENTS.get(name, []))
 
 
 def run_pasted(finding, **names):

@@ -31,7 +31,6 @@ def test_overloads_fold_and_boilerplate_goes():
     port = translate(EXAMPLES / "ClosestTo.java")
     assert methods(port) == ["__init__", "op", "update", "name"]
     assert keywords(port.load()) == {"target": ..., "tolerance": 1e-9}
-    assert port.parameters == [("target", "double", True), ("tolerance", "double", False)]
     op = port.load()([4.0, 1.0, 2.5], target=2)
     assert nd4jops.Nd4j.getExecutioner().execAndReturn(op).getFinalResult() == 2
 

@@ -8,6 +8,7 @@ import pytest
 
 import nd4jops
 from nd4jops._backends import jvm
+from nd4jops._cli.ops import construct
 from nd4jops._jvm import jars
 from nd4jops._port import translate
 from tests.port.helpers import EXAMPLES, FIXTURES, ruff
@@ -95,7 +96,7 @@ def test_recorded_calls(ports, name, version):
 @pytest.mark.parametrize(("name", "version"), OPS)
 def test_agrees_with_the_java(ports, name, version, short_crosschecks):
     port, arguments = ports[name, version], ARGUMENTS.get(name, [])
-    op = port.load()(**{p.name: a for p, a in zip(port.parameters, arguments, strict=True)})
+    op = construct(port.load(), arguments)
     if version is None:
         java = jvm.load_op(EXAMPLES / f"{name}.java", *arguments)
     else:

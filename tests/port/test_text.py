@@ -171,6 +171,5 @@ def test_names_that_python_or_the_base_class_has_taken():
             }""",
         )
     )
-    assert [parameter.name for parameter in port.parameters] == ["lambda_", "x_"]
     op = port.load()(lambda_=0.5, x_=1)
     assert (op.in_(10.0), op.name(), op.splittable) == (43.0, "imax", None)
