@@ -1,7 +1,8 @@
 """Cross-checks: the native kernels, the plain loop and the JVM on the same inputs.
 
 `trial` is the loop that every check shares. `builtin` judges the built-ins, with `accuracy` for
-sums and `models` for ND4J's known `faults`; `ops` judges users' ops, with `methods` call by call.
+sums and `models` for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods`
+call by call.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Backend
 from nd4jops._backends.jvm import JvmBackend
 from nd4jops._builtins import BUILTINS
 from nd4jops._check import builtin, builtin_inputs, ops, trial
@@ -93,7 +93,7 @@ def check(
         report = check_builtin(*named, x, axes, nd4j, seed, progress)
         _require_nd4j_ran(report, nd4j)
     else:
-        report = Report(_describe(op), seed)
+        report = Report(enter([op])[0].name, seed)
     if named is None or others:
         ours, *rest = enter([op, *others])
         with trial.quietly():
@@ -107,7 +107,7 @@ def check_builtin(
     options: Mapping[str, Any],
     x: Any,
     axes: Sequence[Axis],
-    nd4j: Sequence[Backend],
+    nd4j: Sequence[JvmBackend],
     seed: int,
     progress: Progress,
     is_brief: bool = False,
@@ -134,7 +134,7 @@ def check_builtin(
 
 def _require_nd4j_ran(report: Report, nd4j: Sequence[JvmBackend]) -> None:
     """A check in which ND4J took no part must not pass as one against it."""
-    if nd4j and not any(report._tallies[f"ND4J {engine.version}"].inputs for engine in nd4j):
+    if nd4j and not any(report._tallies[builtin.side_name(engine)].inputs for engine in nd4j):
         versions = " or ".join(engine.version for engine in nd4j)
         raise UnsupportedError(
             f"ND4J {versions} cannot run {report._op} on this input, so there is nothing to "
@@ -166,10 +166,6 @@ def _as_builtin(op: Any) -> tuple[str, dict[str, Any]] | None:
     if isinstance(op, str):
         raise InvalidValueError(f"there is no built-in {op!r}. Choose from {', '.join(BUILTINS)}.")
     return None
-
-
-def _describe(op: Any) -> str:
-    return enter([op])[0].name
 
 
 def _given(everyone: Sequence[Any], x: Any, y: Any, axis: Axis) -> Case:

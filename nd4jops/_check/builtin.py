@@ -25,6 +25,9 @@ from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.result import IndexResult
 from nd4jops._rules.ops import Extremum, Match, Monoid
 
+# The second array of a built-in is the factors of a recurrence.
+_ARRAY_NAMES = "xa"
+
 
 def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
     """The public function, as a user calls it."""
@@ -60,16 +63,19 @@ def _source(op: str, extra: str, case: Case) -> str:
             spelled = re.sub(r"\b(inf|nan)\b", r"np.\1", repr(value))
             arguments.append(f"condition={spelled.replace('Conditions', 'nd4jops.Conditions')}")
         else:
-            arguments.append(f"{name}={value!r}".replace("'", '"'))
+            arguments.append(f"{name}={literal(value)}")
     return f"nd4jops.{op}({', '.join(arguments)}{extra})"
 
 
-def nd4j_side(op: str, engine: Backend) -> Side:
-    version = getattr(engine, "version", None)
+def side_name(engine: jvm.JvmBackend) -> str:
+    return f"ND4J {engine.version}"
+
+
+def _nd4j_side(op: str, engine: jvm.JvmBackend) -> Side:
     source = partial(_source, op, f', backend="{engine.name}", threads=1')
     # On more threads ND4J's answer can change from run to run, and a seed could not repeat it.
     run = partial(call, op, backend=engine, threads=1)
-    return Side(f"ND4J {version}", run, source, version)
+    return Side(side_name(engine), run, source, engine.version)
 
 
 def engine_for(backend: Any) -> Backend:
@@ -81,9 +87,8 @@ def engine_for(backend: Any) -> Backend:
 
 
 class BuiltinTrial(Trial):
-    def __init__(self, op: str, nd4j: Sequence[Backend]) -> None:
+    def __init__(self, op: str, nd4j: Sequence[jvm.JvmBackend]) -> None:
         self.op = op
-        self._names = "xa"
         self.sides = [
             Side(
                 LOOP,
@@ -91,7 +96,7 @@ class BuiltinTrial(Trial):
                 partial(_source, op, ', backend="reference"'),
             ),
             Side(NATIVE, partial(_call_natively, op), partial(_source, op, "")),
-            *(nd4j_side(op, engine) for engine in nd4j),
+            *(_nd4j_side(op, engine) for engine in nd4j),
         ]
 
     def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]:
@@ -143,7 +148,6 @@ class BuiltinTrial(Trial):
             remarks.append(_closer(standard, answers, ours.size))
         if side.name == NATIVE and case.chunk_size is not None:
             remarks.append(f"The native run was cut into chunks of {case.chunk_size}.")
-        what = fault.name if fault else "crashed" if crashed(answers.get(side)) else "is wrong"
         fields: dict[str, Any] = {
             "op": self.op,
             "side": side.name,
@@ -152,14 +156,15 @@ class BuiltinTrial(Trial):
             "axis": case.axis,
             "answers": {one.name: answer for one, answer in answers.items()},
             "test": self._test(case, side, ours, standard),
-            "_input": case.describe(self._names),
+            "_input": case.describe(_ARRAY_NAMES),
             "_remarks": tuple(remarks),
         }
         if fault is None:
+            what = "crashed" if crashed(answers.get(side)) else "is wrong"
             return Mismatch(**fields, _headline=f"Unexplained: {side.name} {what} in {self.op}")
         return KnownFault(
             **fields,
-            _headline=f"Known fault {what}: {self.op} on {side.name}",
+            _headline=f"Known fault {fault.name}: {self.op} on {side.name}",
             name=fault.name,
             version=str(side.nd4j_version),
             description=fault.description,
@@ -167,13 +172,11 @@ class BuiltinTrial(Trial):
         )
 
     def _test(self, case: Case, side: Side, ours: Any, standard: Standard | None) -> str:
-        lines = [*case.source(self._names), f"actual = {side.source(case)}"]
+        lines = [*case.source(_ARRAY_NAMES), f"actual = {side.source(case)}"]
         if side.name == NATIVE and case.chunk_size is not None:
             lines[-1] += f"  # seen with ParallelExecutor(chunk_size={case.chunk_size})"
-        if side is self.sides[0]:
-            lines.append(f"expected = {self.sides[1].source(case)}")
-        else:
-            lines.append(f"expected = {self.sides[0].source(case)}")
+        loop, native, *_ = self.sides
+        lines.append(f"expected = {(native if side is loop else loop).source(case)}")
         if standard is not None:
             relative, absolute = standard.tolerances(side.nd4j_version is not None)
             wide = "complex" if ours.dtype.kind == "c" else "float"

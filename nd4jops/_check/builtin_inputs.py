@@ -1,6 +1,6 @@
 """The inputs and options on which the built-ins are checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,6 +13,7 @@ from nd4jops._builtins import BUILTINS
 from nd4jops._check import inputs
 from nd4jops._check.cases import AS_GIVEN, PLAIN, Case
 from nd4jops._check.drawing import examples
+from nd4jops._check.faults import MATCHES
 from nd4jops._dtypes import Array, DType
 from nd4jops._rules.conditions import Comparison, Conditions
 from nd4jops._rules.ops import Monoid
@@ -20,7 +21,6 @@ from nd4jops._rules.ops import Monoid
 RECURRENCE = "linear_recurrence"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
 
-_MATCHES = ("first_index", "last_index")
 _TESTS = [name for name in vars(Conditions) if "_" not in name]
 # Short inputs and long ones. The old versions hold only the first two types.
 _COUNTS = {"float64": (50, 3), "float32": (50, 3), "float16": (24, 8), "bfloat16": (16, 2)}
@@ -33,8 +33,7 @@ def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) ->
     Each type and layout has a kernel to compile, so a brief run keeps the layouts and axes for
     float32 and float64, and gives only those two to the ops that ND4J lacks.
     """
-    tests = options["condition"]._tests() if "condition" in options else ()
-    needs_complex = any(isinstance(test.value, complex) for test in tests)
+    needs_complex = any(isinstance(test.value, complex) for test in _comparisons(options))
     cases: list[Case] = []
     for dtype in inputs.DTYPES:
         if needs_complex and dtype.kind != "c":
@@ -52,6 +51,10 @@ def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) ->
     return cases
 
 
+def _comparisons(options: Mapping[str, Any]) -> Iterable[Comparison]:
+    return options["condition"]._tests() if "condition" in options else ()
+
+
 def _flattened(case: Case) -> Case:
     return replace(case, values=tuple(map(np.ravel, case.values)), axis=None, layout=PLAIN)
 
@@ -60,7 +63,7 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
     """The caller's array, with whatever else the op needs."""
     if op == RECURRENCE:
         return [Case((x, np.full(x.shape, 0.5, np.float32)), axis, AS_GIVEN)]
-    if op in _MATCHES and not options:
+    if op in MATCHES and not options:
         middle = x.flat[x.size // 2].real if x.size else 0
         value = float(middle) if _dtypes.kind(x.dtype) in "fc" else int(middle)
         conditions = [Comparison(test, value) for test in ("greaterThan", "lessThan", "equals")]
@@ -70,22 +73,20 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
 
 @st.composite
 def _with_options(draw: st.DrawFn, case: Case, op: str, fixed: Mapping[str, Any]) -> Case:
-    rule = BUILTINS[op].op
     if fixed:
         x = case.values[0].copy()
-        for test in fixed["condition"]._tests() if "condition" in fixed else ():
+        for test in _comparisons(fixed):  # Plant a value on either side of each.
             near = test.value + draw(st.sampled_from([0, 0, test.eps, -2 * test.eps, 1, -1]))
             with np.errstate(all="ignore"):
-                x.flat[draw(st.integers(0, x.size - 1))] = np.array(float(near.real)).astype(
-                    x.dtype
-                )
+                planted = np.array(float(near.real)).astype(x.dtype)
+            x.flat[draw(st.integers(0, x.size - 1))] = planted
         return replace(case, values=(x,), options=fixed)
-    if op in _MATCHES:
+    if op in MATCHES:
         return replace(case, options={"condition": draw(_conditions(case.values[0]))})
     choices: dict[str, Any] = {}
     if BUILTINS[op].is_scan:
         choices["reverse"] = True
-    if isinstance(rule, Monoid):
+    if isinstance(BUILTINS[op].op, Monoid):
         choices["exclusive"] = True
     elif op != RECURRENCE:
         choices["ties"] = "last"

@@ -1,5 +1,6 @@
 """One input to a cross-check, and the Python source that rebuilds it."""
 
+import enum
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._dtypes import Array, DType
+from nd4jops._backends.reference.slices import to_rows
+from nd4jops._dtypes import Array
 from nd4jops._functions.arguments import normalise_axes
 
 #: The caller's own array, however it lies in memory.
@@ -18,7 +20,7 @@ PLAIN = "C"
 # Kept as source, so that the test in a report lays an array out exactly as the run did.
 LAYOUTS = {
     PLAIN: "{0}",
-    "Fortran": "{0}.copy(order='F')",
+    "Fortran": '{0}.copy(order="F")',
     "strided": "np.repeat({0}, 2, axis=-1)[..., ::2]",
     "padded": "np.concatenate([{0}, {0}], axis=-1)[..., : {0}.shape[-1]]",
     "permuted": "np.moveaxis(np.moveaxis({0}, 0, -1).copy(), -1, 0)",
@@ -60,13 +62,17 @@ class Case:
     def size(self) -> int:
         return self.values[0].size
 
+    def rows(self) -> list[Array]:
+        """Each array as a table with a row for each slice."""
+        return [to_rows(one, self.axes) for one in self.arrays]
+
     def source(self, names: str = "xy") -> list[str]:
         """Statements that assign the arrays to these one-letter names."""
         lines = []
         for name, values in zip(names, self.values, strict=False):
             lines += _assignment(name, values)
             if self.layout not in (PLAIN, AS_GIVEN) and values.ndim:
-                lines.append(f"{name} = {LAYOUTS[self.layout].format(name)}".replace("'", '"'))
+                lines.append(f"{name} = {LAYOUTS[self.layout].format(name)}")
         return lines
 
     def describe(self, names: str = "xy") -> str:
@@ -100,12 +106,18 @@ def _shortest(number: Any) -> str:
 
 
 def literal(value: Any) -> str:
-    """Source for numbers, or nested lists or tuples of them."""
+    """Source for numbers and strings, or nested lists or tuples of them."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, enum.Enum):
+        value = value.value
     if isinstance(value, list | tuple):
         inner = ", ".join(map(literal, value))
-        return f"[{inner}]" if isinstance(value, list) else f"({inner})"
+        if isinstance(value, list):
+            return f"[{inner}]"
+        return f"({inner},)" if len(value) == 1 else f"({inner})"
+    if isinstance(value, str) and '"' not in repr(value):
+        return f'"{repr(value)[1:-1]}"'
     if isinstance(value, np.longdouble):  # which tolist leaves as it is
         return f'np.longdouble("{value!s}")'
     if isinstance(value, complex | np.clongdouble):
@@ -116,7 +128,7 @@ def literal(value: Any) -> str:
 
 
 def _assignment(name: str, values: Array) -> list[str]:
-    dtype = _dtype_source(values.dtype)
+    dtype = literal(values.dtype.name if values.dtype.isnative else values.dtype.str)
     if values.size > _MOST_WRITTEN:
         return [f"{name} = ...  # your array of shape {values.shape}"]
     if values.size > _MOST_LISTED or values.size == 0:
@@ -126,7 +138,3 @@ def _assignment(name: str, values: Array) -> list[str]:
         if len(others) <= _MOST_LISTED:
             return [f"{name} = np.full({values.shape}, {usual}, {dtype})", *others]
     return [f"{name} = np.array({literal(values)}, {dtype})"]
-
-
-def _dtype_source(dtype: DType) -> str:
-    return f'"{dtype.name if dtype.isnative else dtype.str}"'

@@ -9,6 +9,7 @@ from hypothesis.strategies import SearchStrategy
 
 _T = TypeVar("_T")
 _BYTES_PER_EXAMPLE = 4096
+_TRIES_PER_EXAMPLE = 100
 
 
 def examples(strategy: SearchStrategy[_T], count: int, *seed: Any) -> list[_T]:
@@ -29,6 +30,10 @@ def _draw(strategy: SearchStrategy[_T], count: int, entropy: random.Random) -> l
         drawn.append(example)
 
     feed = collect.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+    tries = 0
     while len(drawn) < count:
+        # A try yields nothing if the strategy rejects its bytes, or needs more of them.
+        if (tries := tries + 1) > count * _TRIES_PER_EXAMPLE:
+            raise RuntimeError(f"Hypothesis drew only {len(drawn)} of {count} examples.")
         feed(entropy.randbytes(_BYTES_PER_EXAMPLE))
     return drawn

@@ -7,7 +7,6 @@ from typing import Any
 
 from nd4jops._backends.base import Split, kept_shape
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._backends.reference.slices import to_rows
 from nd4jops._check.cases import Case, literal
 from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
 from nd4jops._check.trial import LOOP, NATIVE, Side
@@ -102,18 +101,21 @@ class PythonEntrant(Entrant):
         return rule is not None and rule.python.combine is not None
 
     def loop(self) -> Side:
-        name = LOOP if self.variable == "op" else f"{self.label} {LOOP}"
         return Side(
-            name,
+            self._side_name(LOOP),
             lambda case: _reduce(self.op, case, "reference"),
             lambda case: self._source(case, ', backend="reference"'),
         )
 
     def split(self) -> Side:
-        name = NATIVE if self.variable == "op" else f"{self.label} {NATIVE}"
         return Side(
-            name, lambda case: _reduce(self.op, case, "native", case.chunk_size), self._source
+            self._side_name(NATIVE),
+            lambda case: _reduce(self.op, case, "native", case.chunk_size),
+            self._source,
         )
+
+    def _side_name(self, way: str) -> str:
+        return way if self.variable == "op" else f"{self.label} {way}"
 
     def setup(self) -> list[str]:
         author = vars(self.op).get("__wrapped__", type(self.op))
@@ -161,7 +163,7 @@ class JavaEntrant(Entrant):
 
     def split(self) -> Side:
         def run(case: Case) -> IndexResult:
-            tables = [to_rows(array, case.axes) for array in case.arrays]
+            tables = case.rows()
             if any(table.dtype.kind == "c" for table in tables):
                 return _reduce(self.op, case, None)  # which refuses them
             parts = self.op._split(*tables, chunk_size=case.chunk_size or 1024)
@@ -174,12 +176,12 @@ class JavaEntrant(Entrant):
         op = self.op
         path = op._class.path
         arguments = [
-            repr(path and str(path)),
+            literal(path and str(path)),
             *map(literal, op._arguments),
-            f"class_name={op.name!r}",
+            f"class_name={literal(op.name)}",
         ]
-        load = f"nd4jops.jvm.connect({op._version!r}).load_op({', '.join(arguments)})"
-        return [f"{self.variable} = {load}".replace("'", '"')]
+        load = f"nd4jops.jvm.connect({literal(op._version)}).load_op({', '.join(arguments)})"
+        return [f"{self.variable} = {load}"]
 
 
 def enter(ops: list[Any]) -> list[Entrant]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nd4jops._jvm.jars import LEGACY, MODERN, VERSIONS
 
 _EXTREMA = ("argmax", "argmin", "argamax", "argamin", "argminmax")
-_MATCHES = ("first_index", "last_index")
+MATCHES = ("first_index", "last_index")
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,10 @@ class Fault:
 FAULTS: list[Fault] = []
 
 
-def _fault(name: str, versions: tuple[str, ...], ops: tuple[str, ...], *texts: str) -> Fault:
-    FAULTS.append(Fault(name, tuple(versions), ops, *texts))
+def _fault(
+    name: str, versions: tuple[str, ...], ops: tuple[str, ...], description: str, workaround: str
+) -> Fault:
+    FAULTS.append(Fault(name, versions, ops, description, workaround))
     return FAULTS[-1]
 
 
@@ -56,42 +58,42 @@ START_VALUE = _fault(
 MEMORY_ORDER = _fault(
     "memory-order",
     LEGACY,
-    (*_EXTREMA, *_MATCHES),
+    (*_EXTREMA, *MATCHES),
     "A Fortran-ordered array is read in memory order, whole or in slices of one element.",
     "Pass a copy in C order: dup('c').",
 )
 ROUNDED_INDEX = _fault(
     "rounded-index",
     LEGACY,
-    (*_EXTREMA, *_MATCHES),
+    (*_EXTREMA, *MATCHES),
     "The index into a float32 array is itself a float32, so it is rounded above 2**24.",
     "Use float64, or search the array in parts.",
 )
 MOST_NEGATIVE = _fault(
     "most-negative-integer",
     (MODERN,),
-    ("argamax", "argamin", *_MATCHES),
+    ("argamax", "argamin", *MATCHES),
     "The absolute value of the most negative integer stays negative.",
     "Cast to a wider type, or to float64.",
 )
 LOOSE_EQUALS = _fault(
     "loose-equals",
     (MODERN,),
-    _MATCHES,
+    MATCHES,
     "Conditions.equals runs epsEquals, and so matches anything within 1e-5.",
     "Pass an eps of 0 to the op.",
 )
 ABS_EQUALS = _fault(
     "abs-equals-sign",
     ("0.9.1", MODERN),
-    _MATCHES,
+    MATCHES,
     "Conditions.absEquals takes no absolute value.",
     "Test the absolute values with equals.",
 )
 CAST_CONDITION = _fault(
     "truncated-condition",
     (MODERN,),
-    _MATCHES,
+    MATCHES,
     "A condition's value is truncated to the array's type: on integers, less than 2.5 acts as "
     "less than 2.",
     "Use a value that the type holds, or cast the array to float64.",
@@ -99,7 +101,7 @@ CAST_CONDITION = _fault(
 NARROW_DISTANCE = _fault(
     "narrow-distance",
     ("0.9.1", MODERN),
-    _MATCHES,
+    MATCHES,
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
     "infinity is not close to itself.",
     "Cast integers to a wider signed type, and look for infinities with isInfinite.",
@@ -115,7 +117,7 @@ LOST_MATCH = _fault(
 HALF_BITS = _fault(
     "16-bit-patterns",
     (MODERN,),
-    _MATCHES,
+    MATCHES,
     "Conditions test 16-bit floats by their bits: most NaNs are not NaN, -0.0 is not 0.0, and a "
     "bfloat16 above 32768 is infinite.",
     "Cast to float32 first.",
@@ -123,7 +125,7 @@ HALF_BITS = _fault(
 BOOLEAN_CONDITION = _fault(
     "boolean-condition",
     (MODERN,),
-    _MATCHES,
+    MATCHES,
     "On booleans, every condition but equals and epsEquals acts as notEquals.",
     "Use equals, or cast to a numeric type.",
 )

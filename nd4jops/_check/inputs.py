@@ -1,8 +1,7 @@
 """Strategies for hard inputs. Hypothesis draws the recipe, and NumPy fills the array."""
 
-import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import ml_dtypes
@@ -22,7 +21,6 @@ _EDGES = [n + step for n in (8, 16, 32, 64, 256, 1024, 2048, 4096) for step in (
 _ORDINARY = (0, 1, 2, 3, 7, 100, -1, -2, -3, -7, -100)
 _FRACTIONS = (-0.0, 0.1, 0.5, -0.5, 1.5, 2.5, -2.5, 1.000001)
 _NOT_FINITE = (math.inf, -math.inf, math.nan)
-_MOST_CONSTANTS = 24
 
 
 def ordinary_values(dtype: DType) -> list[Any]:
@@ -109,30 +107,3 @@ def long_runs(draw: st.DrawFn, dtype: DType) -> Case:
     for _ in range(draw(st.integers(0, 2))):
         x[draw(st.integers(0, len(x) - 1))] = draw(st.sampled_from(ordinary_values(dtype)))
     return Case((x,))
-
-
-def usable(constants: Iterable[Any]) -> list[float]:
-    numbers = dict.fromkeys(abs(float(constant)) for constant in constants)
-    return [number for number in numbers if 0 < number < math.inf][:_MOST_CONSTANTS]
-
-
-def values_around(constants: Sequence[float]) -> Array:
-    """Hard float64 values, and those at which an op with these constants may change its mind."""
-    # Where casts to int, long and float saturate or round.
-    casts = [2.0**24 + 1, 2.0**31 - 1, 2.0**31, 2.0**32 + 1, 2.0**53, 2.0**63, 1e39, 1e-46]
-    marks = [*constants]
-    for first, second in itertools.permutations(constants[:5], 2):
-        marks += [first + second, first - second, first / second]
-    near = [0.49999999999999994, 3.5, 9.0, 10.0, 19.0, 123.456, 1e9, 1e-9, *casts]
-    for mark in marks:
-        near += [mark, math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)]
-    for constant in constants:
-        near += [constant + step for step in (-1, -0.5, 0.5, 1)]
-        near += [constant * factor for factor in (0.5, 0.999, 1.001, 2)]
-    values = [*ordinary_values(_dtypes.FLOAT64), *hard_values(_dtypes.FLOAT64), *near]
-    return distinct(np.array([*values, *(-value for value in near)]))
-
-
-def distinct(values: Array) -> Array:
-    """The first of each bit pattern, in order."""
-    return values[np.sort(np.unique(values.view(np.int64), return_index=True)[1])]

@@ -16,8 +16,10 @@ from nd4jops._errors import JvmCrashError
 from nd4jops._rules.user_rule import UserRule
 
 # Java's exp, log, pow and their kin differ from C's in the last bit or two.
-VALUE_TOLERANCE = 4 * np.finfo(np.float64).eps
+_VALUE_TOLERANCE = 4 * np.finfo(np.float64).eps
 _JAVA_TYPES = {int: "int", float: "double", complex: "complex"}
+# The leader's position and the challenger's. The length is odd so as not to follow the meetings.
+_PLACES = ((0, 1), (0, 1), (1, 2), (0, 1), (2, 7), (0, 1), (3, 4), (1000, 2**31 - 2), (0, 3))
 
 Arguments = tuple[Any, ...]
 
@@ -72,7 +74,7 @@ class JavaMethods(Methods):
 
 def close(first: Any, second: Any) -> Any:
     """Where two values, or arrays of them, are the same but for the last bits."""
-    return np.isclose(first, second, rtol=VALUE_TOLERANCE, atol=0, equal_nan=True)
+    return np.isclose(first, second, rtol=_VALUE_TOLERANCE, atol=0, equal_nan=True)
 
 
 def agree(method: str, first: Any, second: Any) -> bool:
@@ -83,7 +85,7 @@ def agree(method: str, first: Any, second: Any) -> bool:
     with contextlib.suppress(TypeError, ValueError):  # a port may return anything
         if method == "op":
             are_nan = first != first and second != second
-            return bool(are_nan or cmath.isclose(first, second, rel_tol=VALUE_TOLERANCE))
+            return bool(are_nan or cmath.isclose(first, second, rel_tol=_VALUE_TOLERANCE))
         return method.startswith("zero") and np.array_equal(first, second, equal_nan=True)
     return False
 
@@ -148,7 +150,7 @@ class Pair:
         """
         is_complex = isinstance(elements[0][0], complex)
         number = complex if is_complex else float
-        (zeros, difference) = self.compare("zeroComplex" if is_complex else "zeroPair", [()])
+        zeros, difference = self.compare("zeroComplex" if is_complex else "zeroPair", [()])
         found = [difference]
         values, difference = self.compare("op", elements)
         found.append(difference)
@@ -184,7 +186,3 @@ class Pair:
             and agree("op", first, second)
             for first, second in zip(*values, strict=True)
         ]
-
-
-# The leader's position and the challenger's. The length is odd so as not to follow the meetings.
-_PLACES = ((0, 1), (0, 1), (1, 2), (0, 1), (2, 7), (0, 1), (3, 4), (1000, 2**31 - 2), (0, 3))

@@ -63,7 +63,7 @@ class Model:
         """Flat answers. There are several where ND4J's choice of loop, slice by slice, matters."""
         if BUILTINS[self.op].is_scan:
             return [self._scan().reshape(-1)]
-        if self.op in ("first_index", "last_index"):
+        if self.op in faults.MATCHES:
             return [self._stored(found) for found in self._matches()]
         ops: Any = [ARGMIN, ARGMAX] if self.op == "argminmax" else [BUILTINS[self.op].op]
         return [
@@ -168,9 +168,8 @@ class Model:
         if faults.FLOAT_TOTAL in self.faults and is_method and not is_float:
             totals = _summed_in_float64(rows)
             if len(rows) == 1 and x.size > max(x.shape, default=1):
-                totals[:, 0] = rows[
-                    :, 0
-                ]  # The loop over a whole matrix starts at its second element.
+                # The loop over a whole matrix starts at its second element.
+                totals[:, 0] = rows[:, 0]
         if is_float and not is_method:
             narrow = combine.accumulate(rows, axis=1, dtype=dtype)
             stalls = (

@@ -6,26 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._backends.reference.slices import to_rows
-from nd4jops._check import inputs, trial
+from nd4jops._check import trial
 from nd4jops._check.cases import Case, literal
-from nd4jops._check.drawing import examples
 from nd4jops._check.entrants import Entrant
 from nd4jops._check.faults import Fault
 from nd4jops._check.methods import Difference, Pair, close
 from nd4jops._check.report import Failure, Mismatch, Report, Tally, pytest_function, shown
+from nd4jops._check.samples import Samples
 from nd4jops._check.trial import Progress, Side, Trial, Verdict, crashed
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
-_SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
-_ROWS = 24
 _MOST_TRACED = 2000
 _MOST_CUT = 16
-_PARTNERS = (0.0, 1.0, -1.0, 2.5)
 
 
 class OpTrial(Trial):
@@ -55,11 +50,10 @@ class OpTrial(Trial):
         if isinstance(expected, Failure) or isinstance(actual, Failure):
             self._failure = actual if isinstance(actual, Failure) else expected
             agrees = isinstance(expected, Failure) and isinstance(actual, Failure)
-            if agrees and len(rows := to_rows(case.x, case.axes)) > 1:
+            if agrees and len((tables := case.rows())[0]) > 1:
                 # One slice that throws on both sides must not hide the others.
-                tables = [to_rows(one, case.axes) for one in case.values]
                 slices = (replace(case, values=row, axis=None) for row in zip(*tables, strict=True))
-                for one in itertools.islice(slices, min(len(rows), _MOST_TRACED)):
+                for one in itertools.islice(slices, _MOST_TRACED):
                     if verdicts := self.judge(one, self.answers(one, self.sides)):
                         return verdicts
         else:
@@ -107,7 +101,7 @@ class OpTrial(Trial):
         pair = _pair(self._entrants, len(case.values) > 1)
         if pair is None or case.size > _MOST_TRACED or case.x.dtype.kind == "c":
             return
-        tables = [to_rows(one, case.axes).astype(float).tolist() for one in case.values]
+        tables = [table.astype(float).tolist() for table in case.rows()]
         for row in zip(*tables, strict=True):
             if parting := pair.first_parting(list(zip(*row, strict=True))):
                 position, difference = parting
@@ -127,65 +121,6 @@ def _pair(entrants: Sequence[Entrant], pairwise: bool, is_complex: bool = False)
     if len(methods) != 2 or methods[0] is None or methods[1] is None:
         return None
     return Pair(methods[0], methods[1])
-
-
-class Samples:
-    """Generated inputs for one form of some ops, around the numbers in their code and fields."""
-
-    def __init__(self, entrants: Sequence[Entrant], pairwise: bool, seed: int) -> None:
-        self._seed, self.pairwise = seed, pairwise
-        self._constants = inputs.usable(c for one in entrants for c in one.constants(pairwise))
-        values = inputs.values_around(self._constants).tolist()
-        #: (x,) or (x, y).
-        self.elements: list[tuple[Any, ...]] = [(value,) for value in values]
-        if pairwise:
-            self.elements = [(value, value) for value in values]
-            for value, partner in itertools.product(values, _PARTNERS):
-                self.elements += [(value, partner), (partner, value)]
-            self.elements += itertools.product(values[:30], repeat=2)
-
-    def meetings(self) -> list[tuple[int, int]]:
-        """Pairs of elements, by number: ties, neighbours in size, plain ones and random ones."""
-        count = len(self.elements)
-        by_size = np.argsort([element[0] for element in self.elements]).tolist()
-        rng = np.random.default_rng(self._seed % 2**64)
-        pairs = [(i, i) for i in range(count)]
-        pairs += itertools.combinations(range(min(count, 30)), 2)
-        pairs += itertools.pairwise(by_size)
-        pairs += itertools.product(range(min(count, 2 if self.pairwise else 8)), range(count))
-        pairs += map(tuple, rng.integers(count, size=(1000, 2)).tolist())
-        return [*pairs, *((second, first) for first, second in pairs[count:])]
-
-    def tables(self) -> list[Case]:
-        """Many short slices at once: every element alone, every meeting, and drawn ones."""
-        elements = np.array(self.elements)
-        tables = [elements[:, np.newaxis], elements[np.array(self.meetings())]]
-        numbers = st.integers(0, len(elements) - 1) | st.integers(0, min(len(elements), 30) - 1)
-        recipes = st.lists(numbers, min_size=2, max_size=6).flatmap(
-            lambda chosen: st.integers(3, 8).flatmap(
-                lambda length: inputs.filled(np.array(chosen), (_ROWS, length))
-            )
-        )
-        tables += [elements[rows] for rows in examples(recipes, _SHORT_INPUTS, self._seed)]
-        cases = [
-            Case(tuple(np.moveaxis(table, -1, 0)), axis=1, chunk_size=1 + number % 3)
-            for number, table in enumerate(tables)
-        ]
-        # A rule with a margin shows on steps that are each within it and together beyond it.
-        steps = [c * share for c in (*self._constants, 1) for share in (0.6, -0.6, 1, -1)]
-        x = np.outer(steps, [0, 0, 1, 2])
-        return [*cases, Case((x, np.zeros_like(x))[: 1 + self.pairwise], axis=1, chunk_size=2)]
-
-    def arrays(self) -> list[Case]:
-        """Arrays of any shape, layout and split, in a few types: an op sees them all as float64."""
-        numbers = st.lists(st.integers(0, len(self.elements) - 1), min_size=2, max_size=6)
-        strategy = inputs.cases([numbers.map(np.array)], most=2100)
-        elements, cases = np.array(self.elements), []
-        for number, case in enumerate(examples(strategy, _ARRAY_INPUTS, self._seed, "arrays")):
-            values = np.moveaxis(elements[case.values[0]], -1, 0)
-            dtype = np.float32 if number % 4 == 3 else np.float64
-            cases.append(replace(case, values=tuple(values.astype(dtype))))
-        return cases
 
 
 def compare(

@@ -9,7 +9,8 @@ import numpy as np
 from nd4jops._backends import jvm
 from nd4jops._check import builtin, check_builtin, trial
 from nd4jops._check.builtin_inputs import NOT_IN_ND4J, given
-from nd4jops._check.cases import AS_GIVEN, Case
+from nd4jops._check.cases import Case
+from nd4jops._check.faults import MATCHES
 from nd4jops._check.report import Report
 from nd4jops._check.trial import NATIVE, Progress
 from nd4jops._dtypes import Array
@@ -43,7 +44,7 @@ def survey(
     report = check_builtin(op, {}, x, every_axis(x), nd4j, seed, progress, is_brief)
     case, seconds = _timed_case(op, x), {}
     with trial.quietly():
-        for name, backend in [(NATIVE, None), *((f"ND4J {one.version}", one) for one in nd4j)]:
+        for name, backend in [(NATIVE, None), *((builtin.side_name(one), one) for one in nd4j)]:
             try:
                 seconds[name] = min(_seconds(op, case, backend) for _ in range(_REPEATS))
             except (UnsupportedError, JvmError):
@@ -52,12 +53,12 @@ def survey(
 
 
 def _timed_case(op: str, x: Array | None) -> Case:
-    if x is not None:
-        return given(op, {}, x, None)[0]
-    x = np.random.default_rng(0).uniform(0.999, 1.001, TIMED_SIZE).astype(np.float32)
-    if op.endswith("_index"):  # with no match, so that the whole array is read
-        return Case((x,), None, AS_GIVEN, {"condition": Conditions.greaterThan(2)})
-    return given(op, {}, x, None)[0]
+    options = {}
+    if x is None:
+        x = np.random.default_rng(0).uniform(0.999, 1.001, TIMED_SIZE).astype(np.float32)
+        if op in MATCHES:  # with no match, so that the whole array is read
+            options["condition"] = Conditions.greaterThan(2)
+    return given(op, options, x, None)[0]
 
 
 def _seconds(op: str, case: Case, backend: Any) -> float:

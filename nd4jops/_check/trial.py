@@ -83,9 +83,7 @@ class Trial(ABC):
         return {side: one for side, one in given.items() if not isinstance(one, UnsupportedError)}
 
 
-def run(
-    trial: Trial, cases: Iterable[Case], report: Report, progress: Progress = lambda: None
-) -> None:
+def run(trial: Trial, cases: Iterable[Case], report: Report, progress: Progress) -> None:
     """Add to the report one finding for each side and cause."""
     smallest: dict[tuple[Side, Fault | None, bool], tuple[Case, Verdict]] = {}
     crashes = dict.fromkeys(trial.sides, 0)

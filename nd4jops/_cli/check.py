@@ -165,11 +165,13 @@ def _check_op(
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
     from nd4jops._check import check, survey
+    from nd4jops._check.constructors import draw_arguments
     from nd4jops._errors import InvalidValueError
 
-    op_class = java and jvm.load_op_class(java.path, java.name, version)
-    sets = [tuple(values)] if values else _drawn_arguments(definition, op_class, seed)
-    names = [parameter.name for parameter in ops.constructor_parameters(definition)]
+    op_class = jvm.OpClass(java.path, java.name, version) if java else None
+    parameters = ops.constructor_parameters(definition)
+    sets = [tuple(values)] if values else draw_arguments(parameters, op_class, seed)
+    names = [parameter.name for parameter in parameters]
     x, y, *_ = [*inputs, None, None]
     reports: list[Report] = []
     with _steps(len(sets)) as begin:
@@ -190,34 +192,3 @@ def _check_op(
             if not reports[-1].ok:
                 break
     return reports
-
-
-def _drawn_arguments(definition: Any, op_class: Any, seed: int) -> list[tuple[Any, ...]]:
-    from nd4jops._check.constructors import draw_arguments
-
-    parameters = ops.constructor_parameters(definition)
-    required = sum(parameter.default is parameter.empty for parameter in parameters)
-    if op_class is None:
-        # With no Java to say otherwise, the op is meant to run on its defaults.
-        types = [_type_name(parameter.annotation) for parameter in parameters[:required]]
-        counts = [required]
-    else:
-        lists = [[one.type for one in each] for each in op_class.constructors]
-        fitting = [each for each in lists if required <= len(each) <= len(parameters)]
-        if not fitting:
-            fail(
-                f"the port's constructor takes {len(parameters)} arguments, and no constructor of "
-                f"{op_class.name} takes as many. Give the port the Java's, by keyword and in order."
-            )
-        types = fitting[0]
-        # The shorter constructors too, where the two sides' defaults meet.
-        counts = [len(each) for each in fitting if each == types[: len(each)]]
-    drawn = draw_arguments(types, seed)
-    if drawn is None:
-        fail(f"cannot draw arguments of the types {', '.join(types)}. Pass --arg VALUE for each.")
-    return list(dict.fromkeys([*drawn, *(drawn[0][:count] for count in counts)]))
-
-
-def _type_name(annotation: Any) -> str:
-    name = str(getattr(annotation, "__name__", annotation))
-    return "float" if name == "_empty" else name

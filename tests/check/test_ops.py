@@ -1,16 +1,19 @@
 """Users' ops: their own arrays, splits, exceptions, crashes, and use in a user's test suite."""
 
+import enum
 import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 import nd4jops
 from nd4jops import BaseIndexAccumulation, crosscheck, legacy
 from nd4jops._backends import jvm
-from nd4jops._check.cases import LAYOUTS, Case
+from nd4jops._check.cases import LAYOUTS, Case, literal
+from nd4jops._check.drawing import examples
 from nd4jops._check.inputs import DTYPES, hard_values
 from nd4jops.testing import assert_matches_jvm
 from tests.check.helpers import java, planted, run_pasted
@@ -136,6 +139,24 @@ def test_a_reports_source_rebuilds_its_input(dtype, layout):
         exec("\n".join(case.source()), names)
         assert_same(names["x"], x)
         assert names["x"].strides == case.x.strides
+
+
+@pytest.mark.parametrize(
+    ("value", "source"),
+    [
+        ((0.5,), "(0.5,)"),
+        (enum.IntEnum("Mode", "LOW HIGH").HIGH, "2"),
+        ("Ann's ops/MyOp.java", '"Ann\'s ops/MyOp.java"'),
+        ("skip", '"skip"'),
+    ],
+)
+def test_a_reports_source_rebuilds_an_ops_arguments(value, source):
+    assert literal(value) == source
+
+
+def test_drawing_gives_up_on_a_strategy_that_rejects_everything():
+    with pytest.raises(RuntimeError, match="only 0 of 1"):
+        examples(st.integers().filter(lambda n: False), 1)
 
 
 USERS_SUITE = """

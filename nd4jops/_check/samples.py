@@ -1,0 +1,107 @@
+"""The inputs on which users' ops are checked."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from nd4jops._check import inputs
+from nd4jops._check.cases import Case
+from nd4jops._check.drawing import examples
+from nd4jops._check.entrants import Entrant
+from nd4jops._dtypes import FLOAT64, Array
+
+_SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
+_ROWS = 24
+_MOST_CONSTANTS = 24
+_PARTNERS = (0.0, 1.0, -1.0, 2.5)
+
+
+class Samples:
+    """Generated inputs for one form of some ops, around the numbers in their code and fields."""
+
+    def __init__(self, entrants: Sequence[Entrant], pairwise: bool, seed: int) -> None:
+        self._seed, self.pairwise = seed, pairwise
+        self._constants = _usable(c for one in entrants for c in one.constants(pairwise))
+        values = _values_around(self._constants).tolist()
+        #: (x,) or (x, y).
+        self.elements: list[tuple[Any, ...]] = [(value,) for value in values]
+        if pairwise:
+            self.elements = [(value, value) for value in values]
+            for value, partner in itertools.product(values, _PARTNERS):
+                self.elements += [(value, partner), (partner, value)]
+            self.elements += itertools.product(values[:30], repeat=2)
+
+    def meetings(self) -> list[tuple[int, int]]:
+        """Pairs of elements, by number: ties, neighbours in size, plain ones and random ones."""
+        count = len(self.elements)
+        by_size = np.argsort([element[0] for element in self.elements]).tolist()
+        rng = np.random.default_rng(self._seed % 2**64)
+        pairs = [(i, i) for i in range(count)]
+        pairs += itertools.combinations(range(min(count, 30)), 2)
+        pairs += itertools.pairwise(by_size)
+        pairs += itertools.product(range(min(count, 2 if self.pairwise else 8)), range(count))
+        pairs += map(tuple, rng.integers(count, size=(1000, 2)).tolist())
+        return [*pairs, *((second, first) for first, second in pairs[count:])]
+
+    def tables(self) -> list[Case]:
+        """Many short slices at once: every element alone, every meeting, and drawn ones."""
+        elements = np.array(self.elements)
+        tables = [elements[:, np.newaxis], elements[np.array(self.meetings())]]
+        numbers = st.integers(0, len(elements) - 1) | st.integers(0, min(len(elements), 30) - 1)
+        recipes = st.lists(numbers, min_size=2, max_size=6).flatmap(
+            lambda chosen: st.integers(3, 8).flatmap(
+                lambda length: inputs.filled(np.array(chosen), (_ROWS, length))
+            )
+        )
+        tables += [elements[rows] for rows in examples(recipes, _SHORT_INPUTS, self._seed)]
+        cases = [
+            Case(tuple(np.moveaxis(table, -1, 0)), axis=1, chunk_size=1 + number % 3)
+            for number, table in enumerate(tables)
+        ]
+        # A rule with a margin shows on steps that are each within it and together beyond it.
+        steps = [c * share for c in (*self._constants, 1) for share in (0.6, -0.6, 1, -1)]
+        x = np.outer(steps, [0, 0, 1, 2])
+        return [*cases, Case((x, np.zeros_like(x))[: 1 + self.pairwise], axis=1, chunk_size=2)]
+
+    def arrays(self) -> list[Case]:
+        """Arrays of any shape, layout and split, in a few types: an op sees them all as float64."""
+        numbers = st.lists(st.integers(0, len(self.elements) - 1), min_size=2, max_size=6)
+        strategy = inputs.cases([numbers.map(np.array)], most=2100)
+        elements, cases = np.array(self.elements), []
+        for number, case in enumerate(examples(strategy, _ARRAY_INPUTS, self._seed, "arrays")):
+            values = np.moveaxis(elements[case.values[0]], -1, 0)
+            dtype = np.float32 if number % 4 == 3 else np.float64
+            cases.append(replace(case, values=tuple(values.astype(dtype))))
+        return cases
+
+
+def _usable(constants: Iterable[Any]) -> list[float]:
+    numbers = dict.fromkeys(abs(float(constant)) for constant in constants)
+    return [number for number in numbers if 0 < number < math.inf][:_MOST_CONSTANTS]
+
+
+def _values_around(constants: Sequence[float]) -> Array:
+    """Hard float64 values, and those at which an op with these constants may change its mind."""
+    # Where casts to int, long and float saturate or round.
+    casts = [2.0**24 + 1, 2.0**31 - 1, 2.0**31, 2.0**32 + 1, 2.0**53, 2.0**63, 1e39, 1e-46]
+    marks = [*constants]
+    for first, second in itertools.permutations(constants[:5], 2):
+        marks += [first + second, first - second, first / second]
+    near = [0.49999999999999994, 3.5, 9.0, 10.0, 19.0, 123.456, 1e9, 1e-9, *casts]
+    for mark in marks:
+        near += [mark, math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)]
+    for constant in constants:
+        near += [constant + step for step in (-1, -0.5, 0.5, 1)]
+        near += [constant * factor for factor in (0.5, 0.999, 1.001, 2)]
+    values = [*inputs.ordinary_values(FLOAT64), *inputs.hard_values(FLOAT64), *near]
+    return _distinct(np.array([*values, *(-value for value in near)]))
+
+
+def _distinct(values: Array) -> Array:
+    """The first of each bit pattern, in order."""
+    return values[np.sort(np.unique(values.view(np.int64), return_index=True)[1])]
