@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import typer
 
-BAD_INPUT = 2
+_BAD_INPUT = 2
 
 
 def note(message: str) -> None:
@@ -19,7 +19,7 @@ def note(message: str) -> None:
 def fail(message: str) -> NoReturn:
     """End the command over a user's mistake."""
     note(f"error: {message}")
-    raise typer.Exit(BAD_INPUT)
+    raise typer.Exit(_BAD_INPUT)
 
 
 @contextlib.contextmanager

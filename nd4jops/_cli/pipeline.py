@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nd4jops._cli import arrays
 from nd4jops._cli.console import fail
 
 
@@ -19,7 +20,7 @@ def command(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Save the results: .npz, or any format for one."),
+        typer.Option("-o", "--output", metavar="OUT", help="Save the results; several need .npz."),
     ] = None,
     select: Annotated[
         list[str] | None,
@@ -34,9 +35,10 @@ def command(
       nd4jops pipeline model.fb input=x.npy -o out.npz
       nd4jops pipeline model.fb x.csv --select hidden
     """
-    from nd4jops import _files, jvm
-    from nd4jops._cli import arrays
+    from nd4jops import jvm
+    from nd4jops._files import writing
 
+    holds_one = output is not None and writing.choose_format(output) != ".npz"
     # In a child JVM, so that a crash in a model's op is only an error.
     with jvm.connect(transport="py4j") as nd4j:
         loaded = nd4j.load_model(model)
@@ -44,18 +46,15 @@ def command(
             typer.echo(loaded)
             return
         names = select or loaded.outputs
-        is_archive = output is not None and output.suffix.lower() == ".npz"
-        if output is not None and len(names) > 1 and not is_archive:
+        if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
         files = _by_name(inputs or [], loaded.inputs)
         results = loaded.run({name: arrays.read(file) for name, file in files.items()}, names)
     if output is None:
         for name, result in results.items():
             typer.echo(f"{name}: {result.dtype}, {result.shape}\n{result}")
-    elif is_archive:
-        _files.save_named(output, results)
     else:
-        _files.save(output, results[names[0]])
+        arrays.write(output, results)
 
 
 def _by_name(arguments: list[str], needed: list[str]) -> dict[str, str]:

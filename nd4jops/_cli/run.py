@@ -116,8 +116,9 @@ def command(
     source = ops.locate(op)
     function = _function(source, running, bool(arg))
     _check_options(op, function, options)
+    is_users_reduction = function.__name__ == "index_reduce"
     names = _RESULT_NAMES.get(function.__name__)
-    if output is not None and names and function.__name__ != "index_reduce":
+    if output is not None and names and not is_users_reduction:
         writing.require_npz(output, list(names))
     options["x"] = arrays.read(file)
     options.update(
@@ -126,10 +127,10 @@ def command(
 
     with contextlib.ExitStack() as stack:
         if isinstance(source, ops.OpFile):
-            version = backend.partition(":")[2] if backend else None
+            kind, _, version = (backend or "").partition(":")
             options["op"] = ops.load_op(source, ops.parse_values(arg), version or None)
             stack.enter_context(ops.blame(source.path))
-            if source.is_java and backend and backend.partition(":")[0] == "jvm":
+            if source.is_java and kind == "jvm":
                 del options["backend"]  # The op brings its own JVM, of that version.
         elif running:
             options["op"] = _running_op(source, options)
@@ -138,12 +139,15 @@ def command(
             _scan_to_disk(function, options, output)
             return
         answer = function(**options)
-    is_scan = not isinstance(source, ops.OpFile) and source.is_scan
-    results = dict(zip(names, answer, strict=True)) if names else {_MAIN[is_scan]: answer}
-    _deliver(results, function.__name__ == "index_reduce", output, as_json)
+    if names:
+        results = dict(zip(names, answer, strict=True))
+    else:
+        is_scan = not isinstance(source, ops.OpFile) and source.is_scan
+        results = {"value" if is_scan else "index": answer}
+    _deliver(results, is_users_reduction, output, as_json)
 
 
-_MAIN = {False: "index", True: "value"}
+# Of the functions that return several arrays.
 _RESULT_NAMES = {
     "argminmax": ("argmin", "argmax"),
     **dict.fromkeys(("cummax", "cummin", "index_scan", "index_reduce"), ("value", "index")),
@@ -231,7 +235,7 @@ def _scan_to_disk(function: Callable[..., Any], options: dict[str, Any], output:
 
 
 def _deliver(
-    results: dict[str, Any], is_reduction: bool, output: Path | None, as_json: bool
+    results: dict[str, Any], is_users_reduction: bool, output: Path | None, as_json: bool
 ) -> None:
     import numpy as np
 
@@ -241,7 +245,7 @@ def _deliver(
         fields = {name: arrays.to_json(result) for name, result in results.items()}
         print(json.dumps({"shape": shape, **fields}, allow_nan=False))
         return
-    if is_reduction and (output is None or output.suffix.lower() != ".npz"):
+    if is_users_reduction and (output is None or output.suffix.lower() != ".npz"):
         del results["value"]  # Like a built-in, a user's reduction answers with its index.
     if output is not None:
         arrays.write(output, results)

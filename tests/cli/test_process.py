@@ -96,3 +96,7 @@ def test_a_mapped_file_streams(shell, line):
         assert tracemalloc.get_traced_memory()[1] < x.size * x.itemsize / 4
     finally:
         tracemalloc.stop()
+
+
+def test_a_pipeline_refuses_a_bad_output_before_it_starts_java(shell):
+    assert "does not tell the format" in shell("pipeline model.fb m.npy -o out.what", status=2)
