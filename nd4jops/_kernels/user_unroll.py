@@ -115,7 +115,7 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         return None
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
     code = compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec")
-    uncompiled = script.namespace | {"user_math": np}
+    uncompiled: dict[str, Any] = {**script.namespace, "user_math": np}
     for namespace in (script.namespace, uncompiled):
         exec(code, namespace)
     return script.namespace["unrolled"] if _agrees(rule, uncompiled["unrolled"]) else None
