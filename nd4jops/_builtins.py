@@ -12,7 +12,7 @@ ARGAMIN = Extremum(largest=False, magnitude=True)
 
 SUM = Monoid("cumsum", 0)
 PRODUCT = Monoid("cumprod", 1)
-LOG_SUM_EXP = Monoid("logcumsumexp", -math.inf)
+LOG_SUM_EXP = Monoid("logcumsumexp", -math.inf, needs_real_floats=True)
 
 
 @dataclass(frozen=True)

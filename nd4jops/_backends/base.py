@@ -31,6 +31,9 @@ class Split:
     chunk_size: int | None = None
 
 
+AUTOMATIC = Split()
+
+
 @dataclass(kw_only=True, slots=True)
 class Reduction:
     """Answered by (value, index) in the shape of the kept axes.
@@ -45,7 +48,7 @@ class Reduction:
     axes: tuple[int, ...]
     #: If false, the value may be None.
     with_value: bool = False
-    split: Split = Split()
+    split: Split = AUTOMATIC
 
 
 @dataclass(kw_only=True, slots=True)
@@ -61,7 +64,7 @@ class IndexScan:
     y: Any = None
     axes: tuple[int, ...]
     reverse: bool = False
-    split: Split = Split()
+    split: Split = AUTOMATIC
 
 
 @dataclass(kw_only=True, slots=True)
@@ -78,7 +81,7 @@ class Cumulation:
     skip_nan: bool = False
     #: Only for back ends with `on_host`. It is `x` element for element, or overlaps no input.
     out: Array | None = None
-    split: Split = Split()
+    split: Split = AUTOMATIC
 
 
 @dataclass(kw_only=True, slots=True)
@@ -92,7 +95,7 @@ class Recurrence:
     axes: tuple[int, ...]
     dtype: DType
     reverse: bool = False
-    split: Split = Split()
+    split: Split = AUTOMATIC
 
 
 @dataclass(kw_only=True, slots=True)
@@ -109,7 +112,7 @@ class UserScan:
     exclusive: bool = False
     reverse: bool = False
     resets: Any = None
-    split: Split = Split()
+    split: Split = AUTOMATIC
 
 
 class Backend:

@@ -8,15 +8,13 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Backend, IndexOp, Split
-from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError
+from nd4jops._backends.base import AUTOMATIC, Backend, IndexOp, Split
+from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
 from nd4jops._rules.ops import Extremum, HostedOp, Match
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]
 TieRule: TypeAlias = Literal["first", "last"]
-
-_AUTOMATIC = Split()
 
 
 def integer(value: Any, name: str) -> int:
@@ -48,10 +46,7 @@ def normalise_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     for given in axis if is_many else (axis,):
         number = integer(given, "an axis")
         if not -ndim <= number < ndim:
-            choices = f"None or an axis from {-ndim} to {ndim - 1}" if ndim else "axis=None"
-            raise InvalidAxisError(
-                f"axis {number} is out of bounds for an array of {ndim} dimensions. Pass {choices}."
-            )
+            raise axis_out_of_bounds(number, ndim)
         if number % ndim in axes:
             raise InvalidValueError(f"axis {number % ndim} is repeated in {axis}. Name it once.")
         axes.append(number % ndim)
@@ -60,7 +55,7 @@ def normalise_axes(axis: Any, ndim: int) -> tuple[int, ...]:
 
 def make_split(threads: Any, chunk_size: Any = None) -> Split:
     if threads is None and chunk_size is None:
-        return _AUTOMATIC
+        return AUTOMATIC
     return Split(_count(threads, "threads"), _count(chunk_size, "chunk_size"))
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Cumulation, Split, to_numpy
-from nd4jops._builtins import LOG_SUM_EXP
+from nd4jops._backends.base import AUTOMATIC, Backend, Cumulation, Split, to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import Axis, broadcast, flag, normalise_axes, skips_nan
 from nd4jops._rules.ops import Monoid
 
@@ -28,9 +28,17 @@ def cumulate(
     dtype: Any = None,
     out: Array | None = None,
     backend: Any = None,
-    split: Split = Split(),  # noqa: B008  # frozen
+    split: Split = AUTOMATIC,
 ) -> Any:
     """Run a built-in scan with `cumsum`'s arguments and any split."""
+    if (
+        exclusive is reverse is include_initial is False
+        and resets is dtype is out is backend is None
+        and nan is shortcuts.PROPAGATE
+        and split is AUTOMATIC
+        and (results := shortcuts.scan(op, x, axis))
+    ):
+        return results[0]
     engine = _backends.choose(backend, x, resets)
     x = engine.adopt(x, "x")
     shape = tuple(x.shape)
@@ -75,14 +83,13 @@ def adopt_resets(engine: Backend, resets: Any, shape: tuple[int, ...]) -> Any:
 
 
 def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
-    needs_real_floats = op is LOG_SUM_EXP
+    needs_real_floats = op.needs_real_floats
     if _backends.library_of(type(dtype)) == "torch":
         dtype = str(dtype).removeprefix("torch.")
     if needs_real_floats and given.kind == "c":
         raise InvalidTypeError(f"x is {given}, but only real input works. Pass x.real.")
     if dtype is None and out is None:
-        is_exact = _dtypes.kind(given) not in "fc"
-        return _dtypes.FLOAT64 if needs_real_floats and is_exact else _dtypes.widened(given)
+        return op.result_type(given)
     if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy may not know the name yet.
         dtype = _dtypes.bfloat16()
     try:

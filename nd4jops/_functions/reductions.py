@@ -1,18 +1,15 @@
 """Index reductions."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Backend, IndexOp, Reduction, Split, slice_length
-from nd4jops._backends.native.direct import direct_extremum, prepare_search
-from nd4jops._backends.native.search import PARALLEL_BYTES
+from nd4jops._backends.native.shortcuts import whole_extremum
 from nd4jops._builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
-from nd4jops._dtypes import DType, require_numeric
 from nd4jops._errors import InvalidValueError, names_errors
+from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -225,34 +222,22 @@ def _extremum(
     backend: Any,
     threads: Any,
 ) -> Any:
-    # Identity tests suffice: literals are interned, and anything else takes the full path.
-    if nan is _NAN and ties is _TIES:
-        is_plain = axis is backend is threads is None and keepdims is False
-        index = direct_extremum(op, x) if is_plain else None
-        return _index(op, x, axis, keepdims, backend, threads) if index is None else index
-    return _index(with_rules(op, nan, ties), x, axis, keepdims, backend, threads)
-
-
-_NAN, _TIES = "propagate", "first"
-_PLAIN_AXES = (int, type(None))
-
-
-@functools.lru_cache(maxsize=512)
-def _prepared(
-    op: Extremum | Match, dtype: DType, shape: tuple[int, ...], strides: tuple[int, ...], axis: Axis
-) -> Callable[[Any], Any] | None:
-    require_numeric(dtype)
-    return prepare_search(op, dtype, shape, strides, normalise_axes(axis, len(shape)))
+    if nan is not shortcuts.PROPAGATE or ties is not shortcuts.FIRST:
+        op = with_rules(op, nan, ties)
+    elif backend is threads is None and keepdims is False:
+        index = whole_extremum(op, x, axis)
+        if index is not None:
+            return index
+    return _index(op, x, axis, keepdims, backend, threads)
 
 
 def _index(
     op: Extremum | Match, x: Any, axis: Any, keepdims: bool, backend: Any, threads: Any
 ) -> Any:
-    is_plain = backend is threads is None and keepdims is False and type(axis) in _PLAIN_AXES
-    if is_plain and type(x) is np.ndarray and x.nbytes < PARALLEL_BYTES:
-        search = _prepared(op, x.dtype, x.shape, x.strides, axis)
-        if search is not None:
-            return search(x)
+    if backend is threads is None and keepdims is False:
+        index = shortcuts.search(op, x, axis)
+        if index is not None:
+            return index
     engine = _backends.choose(backend, x)
     request = _request(op, engine.adopt(x, "x"), None, axis, make_split(threads))
     return _shaped(engine, request, engine.reduce(request)[1], keepdims)

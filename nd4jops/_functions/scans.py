@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import IndexScan, Recurrence, Split, kept_shape
+from nd4jops._backends.base import AUTOMATIC, IndexScan, Recurrence, Split, kept_shape
 from nd4jops._builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import names_errors
+from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -22,6 +23,7 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.cumulation import KIND_RANKS, cumulate
 from nd4jops._functions.result import IndexResult
+from nd4jops._rules.ops import Extremum
 
 
 @names_errors
@@ -201,14 +203,17 @@ def scan_op(
     op: Any, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split
 ) -> IndexResult:
     """`index_scan` with any split."""
-    engine, op, x, y = bind_op(op, x, y, backend)
-    axes = normalise_axes(axis, x.ndim)
-    value, index = engine.index_scan(
-        IndexScan(op=op, x=x, y=y, axes=axes, reverse=flag(reverse, "reverse"), split=split)
-    )
-    if axis is None:
-        value, index = (engine.namespace(part).reshape(part, (-1,)) for part in (value, index))
-    return IndexResult._over(tuple(x.shape[axis] for axis in axes), value, index)
+    is_plain = y is backend is None and reverse is False and split is AUTOMATIC
+    results = is_plain and type(op) is Extremum and shortcuts.scan(op, x, axis)
+    if not results:
+        engine, op, x, y = bind_op(op, x, y, backend)
+        axes, reverse = normalise_axes(axis, x.ndim), flag(reverse, "reverse")
+        results = engine.index_scan(
+            IndexScan(op=op, x=x, y=y, axes=axes, reverse=reverse, split=split)
+        )
+        if axis is None:
+            results = [engine.namespace(part).reshape(part, (-1,)) for part in results]
+    return IndexResult._over(tuple([x.shape[a] for a in normalise_axes(axis, x.ndim)]), *results)
 
 
 @names_errors

@@ -8,6 +8,8 @@ from nd4jops._dtypes import DType
 
 #: Bytes in the vectors that search kernels use: one AVX2 register, or two of SSE or NEON.
 VECTOR_BYTES = 32
+#: A parameter of a ranking fills the widest vector that any kernel makes of it.
+PARAM_BYTES = 64
 
 
 class Element(NamedTuple):

@@ -9,35 +9,30 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from nd4jops._kernels import simd
 from nd4jops._kernels.exponential import exp, log1p
+from nd4jops._kernels.halves import F64, WIDTH
 from nd4jops._kernels.memory import doubles, inline, routine, stack, words
 from nd4jops._kernels.simd import form, load, select, splat, store
+from nd4jops._kernels.sklansky import LANE_NUMBERS, lane_scan
 from nd4jops._kernels.steps import BLOCK, SLACK
 
 _PLANE_BYTES = 8 * (BLOCK + SLACK)
-_WIDTH = 8
-_STEP = 8 * _WIDTH
-_VECTOR = form(np.float64, _WIDTH)
-_LANE_NUMBERS = simd.constant(np.arange(_WIDTH))
-# Sklansky's scan: the upper half of each span gets its lower half's last lane, the rest a zero.
-_ONE, _TWO, _FOUR = (
-    simd.shuffler((i & -span) - 1 if i & span else _WIDTH + i for i in range(_WIDTH))
-    for span in (1, 2, 4)
-)
+_STEP = 8 * WIDTH
+# exp and log are long chains of operations, and the CPU overlaps only those that come together.
+_MANY, _MANY_STEP = form("f8", 2 * WIDTH), 2 * _STEP
+_running_sums = lane_scan(inline(lambda left, right: left + right))
 
 
 @routine
 def _peak(plane: int, count: int, skips_nan: int) -> float:
-    peak = splat(_VECTOR, -math.inf)
-    for i in range(0, count, _WIDTH):
-        x = load(_VECTOR, plane + 8 * i)
+    peak = splat(F64, -math.inf)
+    for i in range(0, count, WIDTH):
+        x = load(F64, plane + 8 * i)
         if skips_nan:  # This may run past `count`, over elements that are due the same.
             store(plane + 8 * i, simd.larger(x, -math.inf))
-        if count - i < _WIDTH:
-            x = select(_LANE_NUMBERS() < count - i, x, -math.inf)
+        if count - i < WIDTH:
+            x = select(LANE_NUMBERS() < count - i, x, -math.inf)
         peak = simd.larger(x, peak)
     return simd.largest(peak)
 
@@ -45,16 +40,13 @@ def _peak(plane: int, count: int, skips_nan: int) -> float:
 @routine
 def _sum_exponentials(source: int, results: int, count: int, reference: float) -> float:
     """The running sums of exp(x - reference), and their total."""
+    for i in range(0, 8 * count, _MANY_STEP):
+        store(results + i, exp(load(_MANY, source + i) - reference))
+    total = 0.0
     for i in range(0, 8 * count, _STEP):
-        store(results + i, exp(load(_VECTOR, source + i) - reference))
-    total, zero = 0.0, splat(_VECTOR, 0)
-    for i in range(0, 8 * count, _STEP):
-        terms = load(_VECTOR, results + i)
-        terms = terms + _ONE(terms, zero)
-        terms = terms + _TWO(terms, zero)
-        terms = terms + _FOUR(terms, zero)
+        terms = _running_sums(load(F64, results + i))
         store(results + i, total + terms)
-        total += simd.lane(terms, _WIDTH - 1)
+        total += simd.lane(terms, WIDTH - 1)
     return doubles(results)[count - 1]
 
 
@@ -65,7 +57,7 @@ def _is_under(block_peak: float, peak: float) -> bool:
 
 @inline
 def _scale(block_peak: float, peak: float) -> Any:
-    return simd.lane(exp(splat(_VECTOR, block_peak - peak)), 0)
+    return simd.lane(exp(splat(F64, block_peak - peak)), 0)
 
 
 @routine
@@ -77,8 +69,8 @@ def _climb(state: int, source: int, rests: int, peaks: int, count: int) -> None:
     for i in range(count):
         peak = x[i] if x[i] > peak else peak
         before[i + 1] = peak
-    for i in range(0, 8 * count, _STEP):
-        new, old = load(_VECTOR, source + i), load(_VECTOR, peaks - 8 + i)
+    for i in range(0, 8 * count, _MANY_STEP):
+        new, old = load(_MANY, source + i), load(_MANY, peaks - 8 + i)
         store(rests + i, exp(select(new == old, 0, 0 - simd.absolute(new - old))))
     for i in range(count):
         ratio = doubles(rests)[i]
@@ -99,10 +91,10 @@ def logsumexp(role: str) -> Callable[..., int]:
             value[2] += scale * _sum_exponentials(planes, results, count, block_peak)
         else:
             _climb(state, planes, results, peaks, count)
-        peak = splat(_VECTOR, value[1])
-        for i in range(0, 8 * count, _STEP):
-            base = peak if is_under else load(_VECTOR, peaks + i)
-            store(results + i, base + log1p(rest + scale * load(_VECTOR, results + i)))
+        peak = splat(_MANY, value[1])
+        for i in range(0, 8 * count, _MANY_STEP):
+            base = peak if is_under else load(_MANY, peaks + i)
+            store(results + i, base + log1p(rest + scale * load(_MANY, results + i)))
         value[0] = doubles(results)[count - 1]
         return 0
 
@@ -116,7 +108,7 @@ def logsumexp(role: str) -> Callable[..., int]:
         if not _is_under(block_peak, value[1]):
             return 0
         value[2] += _scale(block_peak, value[1]) * doubles(summary)[2]
-        value[0] = value[1] + simd.lane(log1p(splat(_VECTOR, value[2])), 0)
+        value[0] = value[1] + simd.lane(log1p(splat(F64, value[2])), 0)
         return 1
 
     return advance if role == "advance" else summarise if role == "summarise" else along

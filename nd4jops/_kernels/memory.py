@@ -58,10 +58,9 @@ def _pointer_maker(pointer: Any) -> Callable[..., Any]:
     return intrinsic(at)
 
 
-#: words(address)[i] reads or writes the i-th int64 there; doubles and octets do float64 and uint8.
+#: words(address)[i] reads or writes the i-th int64 there; doubles does float64.
 words = _pointer_maker(types.CPointer(types.int64))
 doubles = _pointer_maker(types.CPointer(types.float64))
-octets = _pointer_maker(types.CPointer(types.uint8))
 
 
 def record(fields: tuple[str, ...]) -> Callable[..., Any]:
@@ -108,6 +107,17 @@ def prefetch(typing: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.int64), generate
+
+
+def hide(builder: Any, value: Any) -> Any:
+    """The same integer, through empty assembly that LLVM can neither move nor see into."""
+    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [value], side_effect=True)
+
+
+@intrinsic
+def opaque(typing: Any, value: Any) -> Any:
+    """`hide`, for Numba code."""
+    return types.int64(types.int64), lambda context, builder, _, args: hide(builder, args[0])
 
 
 @intrinsic

@@ -1,5 +1,6 @@
-"""Kernels that move elements of any type and stride to a plane of 8-byte words, and back."""
+"""Elements of any type and stride as vectors of float64 or int64, and as planes of those."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,100 +9,86 @@ import numpy as np
 from nd4jops._kernels import simd
 from nd4jops._kernels.element import Element
 from nd4jops._kernels.halves import F64, I64, WIDTH, half_conversions, round_to_odd
-from nd4jops._kernels.memory import prefetch, stack
+from nd4jops._kernels.memory import inline, prefetch
 from nd4jops._kernels.simd import convert, form, load, reinterpret, store
+from nd4jops._kernels.strided import gather, scatter
 
-# Elements that are not adjacent pass through a buffer, so that each conversion is written once.
-_BUFFERED = 256
-_BUFFER_BYTES = 8 * _BUFFERED
-_PREFETCH_BYTES = 4096
+#: How many elements ahead a kernel that goes along asks for memory.
+PREFETCH_DISTANCE = 512
 
 
-def _forms(element: Element) -> tuple[Any, Any, Any]:
-    """A vector of the bits, one element's bits, and a vector of the numbers if Numba has them."""
+def plane_form(plane_kind: str) -> Any:
+    return F64 if plane_kind == "f" else I64
+
+
+def _forms(element: Element) -> tuple[Any, Any]:
+    """A vector of the bits, and a vector of the numbers if Numba has them."""
     bits = np.dtype(f"u{element.size}")
     is_plain = element.kind in "iu" or element.size > 2
-    numbers = f"{element.kind}{element.size}" if is_plain else bits
-    return form(bits, WIDTH), form(bits, 1), form(numbers, WIDTH)
+    numbers = form(f"{element.kind}{element.size}" if is_plain else bits, WIDTH)
+    return form(bits, WIDTH) if element.swapped else numbers, numbers
+
+
+@functools.cache
+def reader(name: str, plane_kind: str) -> Callable[[int, int, int], Any]:
+    """`read(address, stride, count)`, as `strided.gather` but converted."""
+    element = Element.parse(name)
+    (raw, numbers), wide, swapped = _forms(element), plane_form(plane_kind), element.swapped
+    is_half, is_bool = element.is_float and element.size == 2, element.kind == "b"
+    widen = half_conversions(element)[0]
+
+    def read(address: int, stride: int, count: int) -> Any:
+        bits = gather(raw, address, stride, count)
+        values = reinterpret(numbers, simd.swap_bytes(bits)) if swapped else bits
+        if is_half:
+            return convert(wide, widen(values))
+        if is_bool:
+            return convert(wide, simd.smaller(values, 1))
+        return convert(wide, values)
+
+    return inline(read)
+
+
+@functools.cache
+def writer(name: str) -> Callable[[int, int, int, Any], None]:
+    """`write(address, stride, count, values)`. Floats round once, and integers wrap."""
+    element = Element.parse(name)
+    (raw, numbers), swapped = _forms(element), element.swapped
+    is_half, is_bool = element.is_float and element.size == 2, element.kind == "b"
+    narrow = half_conversions(element)[1]
+
+    def write(address: int, stride: int, count: int, values: Any) -> None:
+        if is_half:
+            results = narrow(round_to_odd(convert(F64, values)))
+        elif is_bool:
+            results = convert(numbers, values != 0)
+        else:
+            results = convert(numbers, values)
+        bits = simd.swap_bytes(reinterpret(raw, results)) if swapped else results
+        scatter(address, stride, count, bits)
+
+    return inline(write)
 
 
 def loader(name: str, plane_kind: str) -> Callable[..., int]:
-    element = Element.parse(name)
-    size, swapped = element.size, element.swapped
-    raw, single, numbers = _forms(element)
-    wide = F64 if plane_kind == "f" else I64
-    is_half, is_bool = element.is_float and size == 2, element.kind == "b"
-    widen = half_conversions(element)[0]
+    read = reader(name, plane_kind)
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        buffer, done, last = stack(_BUFFER_BYTES), 0, count
-        while done < count:
-            at, source, n = address + done * stride, buffer, min(count - done, _BUFFERED)
-            if stride == size and n >= WIDTH:
-                source, n, last = at, count, count - WIDTH
-            elif stride == -size and n >= WIDTH:
-                n &= -WIDTH
-                for j in range(0, n, WIDTH):
-                    prefetch(at - j * size - _PREFETCH_BYTES)
-                    store(buffer + j * size, simd.flip(load(raw, at - (j + WIDTH - 1) * size)))
-            else:
-                for j in range(0, n - WIDTH + 1, WIDTH):
-                    store(buffer + j * size, simd.gather(raw, at + j * stride, stride))
-                for j in range(n & -WIDTH, n):
-                    store(buffer + j * size, load(single, at + j * stride))
-            for start in range(0, n, WIDTH):
-                j = min(start, last)  # In the array itself, a ragged end overlaps its neighbour.
-                prefetch(source + j * size + _PREFETCH_BYTES)
-                bits = load(raw, source + j * size)
-                if swapped:
-                    bits = simd.swap_bytes(bits)
-                if is_half:
-                    values = convert(wide, widen(bits))
-                elif is_bool:
-                    values = convert(wide, simd.smaller(bits, 1))
-                else:
-                    values = convert(wide, reinterpret(numbers, bits))
-                store(plane + 8 * (done + j), values)
-            done += n
+        for i in range(0, count, WIDTH):
+            prefetch(address + (i + PREFETCH_DISTANCE) * stride)
+            store(plane + 8 * i, read(address + i * stride, stride, count - i))
         return 0
 
     return move
 
 
 def storer(name: str, plane_kind: str) -> Callable[..., int]:
-    """Floats round once and integers wrap. An integer element needs an integer plane."""
-    element = Element.parse(name)
-    size, swapped = element.size, element.swapped
-    raw, single, numbers = _forms(element)
-    wide = F64 if plane_kind == "f" else I64
-    is_half, is_bool = element.is_float and size == 2, element.kind == "b"
-    narrow = half_conversions(element)[1]
+    """An integer element needs an integer plane."""
+    write, wide = writer(name), plane_form(plane_kind)
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        buffer, done, last = stack(_BUFFER_BYTES), 0, count
-        while done < count:
-            at, destination, n = address + done * stride, buffer, min(count - done, _BUFFERED)
-            if stride == size and n >= WIDTH:
-                destination, n, last = at, count, count - WIDTH
-            for start in range(0, n, WIDTH):
-                j = min(start, last)
-                values = load(wide, plane + 8 * (done + j))
-                if is_half:
-                    bits = narrow(round_to_odd(convert(F64, values)))
-                elif is_bool:
-                    bits = convert(raw, values != 0)
-                else:
-                    bits = reinterpret(raw, convert(numbers, values))
-                if swapped:
-                    bits = simd.swap_bytes(bits)
-                store(destination + j * size, bits)
-            if destination == buffer:
-                flipped = n & -WIDTH if stride == -size else 0
-                for j in range(0, flipped, WIDTH):
-                    store(at - (j + WIDTH - 1) * size, simd.flip(load(raw, buffer + j * size)))
-                for j in range(flipped, n):
-                    store(at + j * stride, load(single, buffer + j * size))
-            done += n
+        for i in range(0, count, WIDTH):
+            write(address + i * stride, stride, count - i, load(wide, plane + 8 * i))
         return 0
 
     return move

@@ -13,20 +13,21 @@ import numpy as np
 
 from nd4jops._dtypes import MODULUS_HUGE, MODULUS_SCALE, MODULUS_TINY
 from nd4jops._kernels import simd
-from nd4jops._kernels.element import VECTOR_BYTES, Element
+from nd4jops._kernels.element import PARAM_BYTES, Element
 from nd4jops._kernels.memory import inline
 from nd4jops._kernels.simd import form, larger, load, reinterpret, select, splat
+from nd4jops._kernels.strided import gather
 
 F64X4 = form(np.float64, 4)
 
 #: Byte offsets of the parameters of an extremum. Those of a match are its ranges, in pairs.
-FLIP, KEEP, NAN_KEY = 0, VECTOR_BYTES, 2 * VECTOR_BYTES
+FLIP, KEEP, NAN_KEY = 0, PARAM_BYTES, 2 * PARAM_BYTES
 
 _INFINITY_BITS = {"f2": 0x7C00, "g2": 0x7F80, "f4": 0xFF << 23, "f8": 0x7FF << 52}
 
 
-def key_form(element: Element) -> Any:
-    return form(f"i{element.key_size}", element.lanes)
+def key_form(element: Element, lanes: int = 0) -> Any:
+    return form(f"i{element.key_size}", lanes or element.lanes)
 
 
 @inline
@@ -41,12 +42,12 @@ def modulus(real: Any, imag: Any) -> Any:
 
 
 @functools.cache
-def key_function(element: Element, ranking: str) -> Callable[[Any, int], Any]:
+def key_function(element: Element, ranking: str, lanes: int = 0) -> Callable[[Any, int], Any]:
     """`key(bits, params)`. The ranking is "value", "magnitude", or "match" and a count of ranges.
 
     Only signed integers need "magnitude". The bits of a complex number are those of its modulus.
     """
-    keys = key_form(element)
+    keys = key_form(element, lanes)
     top = (1 << (8 * element.key_size - 1)) - 1
     bottom = -top - 1
     infinity = _INFINITY_BITS.get(f"{element.kind}{element.size}", _INFINITY_BITS["f8"])
@@ -55,8 +56,8 @@ def key_function(element: Element, ranking: str) -> Callable[[Any, int], Any]:
     def match_key(bits: Any, params: int) -> Any:
         missed = splat(keys, 0) == 0
         for i in range(ranges):
-            at = params + 2 * VECTOR_BYTES * i
-            missed = missed & (bits - load(keys, at) > load(keys, at + VECTOR_BYTES))
+            at = params + 2 * PARAM_BYTES * i
+            missed = missed & (bits - load(keys, at) > load(keys, at + PARAM_BYTES))
         return select(missed, bottom, splat(keys, top))
 
     def float_key(bits: Any, params: int) -> Any:
@@ -84,13 +85,18 @@ def key_function(element: Element, ranking: str) -> Callable[[Any, int], Any]:
 
 
 @functools.cache
-def bits_reader(element: Element, strided: bool) -> Callable[[int, int], Any]:
-    """`read(address, stride)`: a vector of elements' bits. Unless `strided`, they are adjacent."""
-    keys, swapped = key_form(element), element.swapped
+def bits_reader(
+    element: Element, strided: bool, squared: bool = False
+) -> Callable[[int, int], Any]:
+    """`read(address, stride)`: a vector of elements' bits. Unless `strided`, they are adjacent.
+
+    `squared` asks for the squares of complex64's moduli.
+    """
+    keys, swapped, lanes = key_form(element), element.swapped, element.lanes
     if element.kind != "c":
 
         def read(address: int, stride: int) -> Any:
-            bits = simd.gather(keys, address, stride) if strided else load(keys, address)
+            bits = gather(keys, address, stride, lanes) if strided else load(keys, address)
             if swapped:
                 return simd.swap_bytes(bits)
             return bits
@@ -100,14 +106,14 @@ def bits_reader(element: Element, strided: bool) -> Callable[[int, int], Any]:
     half = element.size // 2
     raw, parts = form(f"i{half}", 4), form(f"f{half}", 4)
     evens, odds = simd.shuffler(range(0, 8, 2)), simd.shuffler(range(1, 8, 2))
-    needs_scaling = half == 8
+    needs_scaling, eight = half == 8, form("i4", 8)
 
     def read_complex(address: int, stride: int) -> Any:
-        if strided:
-            first, second = (
-                simd.gather(raw, address, stride),
-                simd.gather(raw, address + half, stride),
-            )
+        if strided and needs_scaling:
+            first, second = gather(raw, address, stride, 4), gather(raw, address + half, stride, 4)
+        elif strided:
+            pairs = reinterpret(eight, gather(keys, address, stride, 4))
+            first, second = evens(pairs, pairs), odds(pairs, pairs)
         else:
             low, high = load(raw, address), load(raw, address + 4 * half)
             first, second = evens(low, high), odds(low, high)
@@ -117,6 +123,7 @@ def bits_reader(element: Element, strided: bool) -> Callable[[int, int], Any]:
         imag = simd.convert(F64X4, reinterpret(parts, second))
         if needs_scaling:
             return reinterpret(keys, modulus(real, imag))
-        return reinterpret(keys, simd.square_root(real * real + imag * imag))
+        square = real * real + imag * imag
+        return reinterpret(keys, square if squared else simd.square_root(square))
 
     return inline(read_complex)

@@ -1,4 +1,4 @@
-"""The running winner of a built-in index op: cummax, cummin and their kin.
+"""The running winner of any built-in index op, on planes.
 
 The state is the winner's value (two words if complex), its index, and its key. `params` are the
 ranking's, after the four words below.
@@ -16,8 +16,8 @@ from nd4jops._kernels.ranking import F64X4, KEEP, key_function, modulus
 from nd4jops._kernels.simd import form, larger, load, mask_bits, select, splat, store, to_bits
 
 # The index at position 0, its step, whether the later wins a tie, and the lowest key that can win.
-_ORIGIN, _DIRECTION, _LATER_WINS, _LOWEST = range(4)
-_RANKING = 32
+ORIGIN, DIRECTION, _LATER_WINS, LOWEST = range(4)
+RANKING = 32
 
 _I64X4 = form(np.int64, 4)
 _TOP = 2**63 - 1
@@ -44,10 +44,10 @@ def _reader(name: str, ranking: str, values: int) -> Callable[..., Any]:
             )
             value = value if keeps_parts else bits
         elif is_float:
-            value = bits & (load(_I64X4, params + _RANKING + KEEP) | _TOP)
+            value = bits & (load(_I64X4, params + RANKING + KEEP) | _TOP)
         elif is_magnitude:
             value = select(bits < 0, 0 - bits, bits)
-        return key(bits, params + _RANKING), value, second
+        return key(bits, params + RANKING), value, second
 
     return inline(read)
 
@@ -56,7 +56,7 @@ def _reader(name: str, ranking: str, values: int) -> Callable[..., Any]:
 def _wins(key: Any, best: Any, index: Any, params: int) -> Any:
     """For vectors and for scalars."""
     takes_tie = (index < 0) | (words(params)[_LATER_WINS] != 0)
-    return (key > best) | ((key == best) & takes_tie & (key >= words(params)[_LOWEST]))
+    return (key > best) | ((key == best) & takes_tie & (key >= words(params)[LOWEST]))
 
 
 def running(role: str, name: str, ranking: str, values: int) -> Callable[..., int]:
@@ -65,11 +65,11 @@ def running(role: str, name: str, ranking: str, values: int) -> Callable[..., in
     last = values - 1
 
     def along(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        held, direction = words(state), words(params)[_DIRECTION]
+        held, direction = words(state), words(params)[DIRECTION]
         value, second, index, best = held[0], held[last], held[values], held[values + 1]
         first_plane = planes + inputs * pitch
         second_plane, index_plane = first_plane + last * pitch, first_plane + values * pitch
-        origin = words(params)[_ORIGIN] + position * direction
+        origin = words(params)[ORIGIN] + position * direction
         for start in range(0, count, 16):
             peak = splat(_I64X4, -_TOP - 1)
             for i in range(8 * start, 8 * start + 128, 32):
@@ -97,7 +97,7 @@ def running(role: str, name: str, ranking: str, values: int) -> Callable[..., in
         return 0
 
     def across(states: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        index = words(params)[_ORIGIN] + position * words(params)[_DIRECTION]
+        index = words(params)[ORIGIN] + position * words(params)[DIRECTION]
         for i in range(0, 8 * count, 32):
             key, value, second = read(planes + i, pitch, params)
             at, index_at = states + i, states + i + values * pitch

@@ -13,10 +13,8 @@ import numpy as np
 
 from nd4jops._kernels import simd
 from nd4jops._kernels.element import VECTOR_BYTES, Element
-from nd4jops._kernels.jobs import (
-    SEARCH_TILE_BYTES,
-)
-from nd4jops._kernels.memory import inline, octets, prefetch, stack, words
+from nd4jops._kernels.jobs import SEARCH_TILE_BYTES
+from nd4jops._kernels.memory import inline, prefetch, stack, words
 from nd4jops._kernels.ranking import FLIP, KEEP, NAN_KEY, bits_reader, key_form, key_function
 from nd4jops._kernels.simd import (
     convert,
@@ -29,6 +27,7 @@ from nd4jops._kernels.simd import (
     splat,
     store,
 )
+from nd4jops._kernels.strided import scatter
 
 _I64X4 = form(np.int64, 4)
 _BLOCK_VECTORS = 128
@@ -39,54 +38,56 @@ _TILE_SCRATCH = SEARCH_TILE_BYTES + VECTOR_BYTES
 _PADDED_BYTES = 2 * VECTOR_BYTES
 
 
-def _bulk_scanner(element: Element, ranking: str) -> Callable[..., Any]:
-    """`bulk(at, hop, rounds, params, best)` reads four vectors a round, `hop` bytes apart.
+def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[..., Any]:
+    """`bulk(at, step, rounds, params, best)` reads four vectors a round.
 
     It gives their largest keys, and whether those can be trusted.
     """
-    read, key, vector = (
-        bits_reader(element, False),
-        key_function(element, ranking),
-        key_form(element),
-    )
-    top = (1 << (8 * element.key_size - 1)) - 1
+    # The square root is slow and keeps the order, so one for each block will do.
+    is_squared = (element.kind, element.size, ranking) == ("c", 8, "value")
+    read, key = bits_reader(element, strided, is_squared), key_function(element, ranking)
+    vector, width, top = key_form(element), element.lanes, (1 << (8 * element.key_size - 1)) - 1
 
-    def scan_keys(at: int, hop: int, rounds: int, params: int, best: int) -> Any:
+    def scan_keys(at: int, step: int, rounds: int, params: int, best: int) -> Any:
         one = two = splat(vector, best)
+        hop = width * step
         for _ in range(rounds):
             prefetch(at + _PREFETCH_VECTORS * hop)
             prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
-            one = larger(larger(key(read(at, 0), params), key(read(at + hop, 0), params)), one)
-            at += 2 * hop
-            two = larger(larger(key(read(at, 0), params), key(read(at + hop, 0), params)), two)
-            at += 2 * hop
+            a, b = key(read(at, step), params), key(read(at + hop, step), params)
+            c, d = key(read(at + 2 * hop, step), params), key(read(at + 3 * hop, step), params)
+            one, two = larger(larger(a, b), one), larger(larger(c, d), two)
+            at += 4 * hop
         return larger(one, two), True
 
-    if element.kind != "f" or element.size == 2 or ranking != "value":
+    if not (is_squared or (element.kind == "f" and element.size > 2 and ranking == "value")):
         return inline(scan_keys)
-    floats = form(f"f{element.size}", element.lanes)
+    floats = form(f"f{element.key_size}", width)
 
-    def scan_floats(at: int, hop: int, rounds: int, params: int, best: int) -> Any:
+    def scan_floats(at: int, step: int, rounds: int, params: int, best: int) -> Any:
         """The CPU's own maximum takes half the work of making keys, and passes over NaN."""
         keep, flip = load(vector, params + KEEP) | top, load(vector, params + FLIP)
         one = two = splat(floats, -math.inf)
-        has_nan = one != one
+        has_nan, hop = one != one, width * step
         for _ in range(rounds):
             prefetch(at + _PREFETCH_VECTORS * hop)
             prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
-            a = reinterpret(floats, (read(at, 0) & keep) ^ flip)
-            b = reinterpret(floats, (read(at + hop, 0) & keep) ^ flip)
-            c = reinterpret(floats, (read(at + 2 * hop, 0) & keep) ^ flip)
-            d = reinterpret(floats, (read(at + 3 * hop, 0) & keep) ^ flip)
+            a = reinterpret(floats, (read(at, step) & keep) ^ flip)
+            b = reinterpret(floats, (read(at + hop, step) & keep) ^ flip)
+            c = reinterpret(floats, (read(at + 2 * hop, step) & keep) ^ flip)
+            d = reinterpret(floats, (read(at + 3 * hop, step) & keep) ^ flip)
             one, two = larger(b, larger(a, one)), larger(d, larger(c, two))
             has_nan = has_nan | ((a != a) | (b != b)) | ((c != c) | (d != d))
             at += 4 * hop
         peak = simd.largest(larger(one, two))
         bits = reinterpret(vector, splat(floats, peak))
+        size = bits & top
+        if is_squared:
+            size = reinterpret(vector, simd.square_root(reinterpret(floats, size)))
         nan_wins = mask_bits(has_nan & (load(vector, params + NAN_KEY) > 0)) != 0
         # -inf may stand for nothing but NaN, and 0 for a subnormal if the CPU is set to flush them.
         is_unsure = nan_wins or peak == -math.inf or (peak == 0 and best < 0)
-        return select(bits < 0, 0 - (bits & top), bits), not is_unsure
+        return select(bits < 0, 0 - size, size), not is_unsure
 
     return inline(scan_floats)
 
@@ -97,7 +98,8 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
     vector, width, size = key_form(element), element.lanes, element.size
     top = (1 << (8 * element.key_size - 1)) - 1
-    block, unrolled, bulk = _BLOCK_VECTORS * width, not strided, _bulk_scanner(element, ranking)
+    block, bulk = _BLOCK_VECTORS * width, _bulk_scanner(element, ranking, bool(strided))
+    single = form("u1", size)
 
     def tile(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
@@ -109,21 +111,20 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 continue
             at, length, step = address + i * lane_stride, count, stride
             if count < width:  # Fill one vector by repeating the last element.
-                for byte in range(width * size):
-                    source = at + min(byte // size, count - 1) * stride + byte % size
-                    octets(padded)[byte] = octets(source)[0]
+                for j in range(width):
+                    store(padded + j * size, load(single, at + min(j, count - 1) * stride))
                 at, length, step = padded, width, size
-            is_flipped = unrolled and step < 0
+            is_flipped = not strided and step < 0
             if is_flipped:
                 at += (width - 1) * step
-            hop, last = width * step, length - width
+            last = length - width
 
             best, best_start = -top - 1, 0
             for start in range(0, length, block):
                 j, stop = start, min(start + block, length)
                 one, rounds = splat(vector, best), (stop - start) // (4 * width)
-                if unrolled and rounds:
-                    peaks, is_sure = bulk(at + j * step, hop, rounds, params, best)
+                if rounds:
+                    peaks, is_sure = bulk(at + j * step, step, rounds, params, best)
                     if is_sure:
                         one, j = peaks, j + 4 * width * rounds
                 while j < stop:  # The last vector overlaps its neighbour rather than overrun.
@@ -196,6 +197,34 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 wins = (new > old) | ((new == old) & (index < old_index))
                 store(keys + 8 * i, select(wins, new, old))
                 store(indices + 8 * i, select(wins, index, old_index))
+        return 0
+
+    return tile
+
+
+def short(name: str, ranking: str, strided: bool) -> Callable[..., int]:
+    """`across` for whole slices of up to 127, whose results go straight to where they belong.
+
+    `base` is the result if no element wins, and `weight` the stride between results.
+    """
+    element = Element.parse(name)
+    read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
+    vector, width = key_form(element), element.lanes
+    bottom, wide = -(1 << (8 * element.key_size - 1)), form(np.int64, width)
+
+    def tile(
+        address: int, lanes: int, lane_stride: int, count: int, stride: int,
+        base: int, weight: int, params: int, keys: int, indices: int,
+    ) -> int:  # fmt: skip
+        for lane in range(0, lanes, width):
+            i = min(lane, lanes - width)
+            best, row, current = splat(vector, bottom), splat(vector, base), splat(vector, 0)
+            for j in range(count):
+                candidate = key(read(address + i * lane_stride + j * stride, lane_stride), params)
+                row = select(candidate > best, current, row)
+                best = larger(candidate, best)
+                current = current + 1
+            scatter(indices + i * weight, weight, width, convert(wide, row))
         return 0
 
     return tile

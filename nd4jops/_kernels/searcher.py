@@ -1,68 +1,112 @@
 """The driver kernels that run a tile kernel of `search` over slices. They know no element type."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from nd4jops._kernels.jobs import (
-    ARRAY_DATA_OFFSET,
-    MOST_SEARCH_LANES,
-    Search,
-    SmallSearch,
-)
+from nd4jops._kernels import atomics
+from nd4jops._kernels.jobs import ARRAY_DATA_OFFSET, GROUP_MARKS, MOST_SEARCH_LANES, Search
 from nd4jops._kernels.loops import find_group, find_position, strides
-from nd4jops._kernels.memory import call, record, stack, words
-from nd4jops._kernels.simd import (
-    form,
-    splat,
-    store,
-)
+from nd4jops._kernels.memory import call, inline, record, stack, stay_small, words
+from nd4jops._kernels.simd import form, splat, store
 
 _I64X4 = form(np.int64, 4)
 _STATE_BYTES = 8 * (MOST_SEARCH_LANES + 4)
+_LOCK, _HAS_RESULTS, _SETTLED_AT = range(GROUP_MARKS)
 _search_at = record(Search._fields)
 
 
-def groups() -> Callable[..., int]:
-    """Run a tile kernel over some groups and positions. Returns 1 if every lane has the top key.
+@inline
+def _beats(key: int, index: int, best: int, best_index: int) -> bool:
+    return (key > best) | ((key == best) & (index < best_index))
 
-    The plan's operands are the array, the results and the index. `key_results` may be 0.
+
+@inline
+def _join_strands(job: Any, keys: int, indices: int, lanes: int) -> None:
+    """Leave each lane's best sub-result where it would be with no strands."""
+    strands, pitch, weight, none = job.strands, job.strand_pitch, job.strand_weight, job.no_index
+    for lane in range(lanes):
+        best, best_index = -job.top - 1, none
+        for strand in range(strands):
+            i = lane * job.lane_pitch + strand * pitch
+            key, index = words(keys)[i], words(indices)[i]
+            index += (job.first_weight + strand * weight) * (index != none)
+            wins = _beats(key, index, best, best_index)
+            best, best_index = key if wins else best, index if wins else best_index
+        words(keys)[lane], words(indices)[lane] = best, best_index
+
+
+def task() -> Callable[..., int]:
+    """One piece of one batch of groups, as a task for `crew`.
+
+    The context holds `pause`, the array's address and the number of ops. For each op follow the
+    addresses of its job, its results and its best keys; and, if slices are in pieces, how many
+    bytes into the context its zeroed marks lie.
     """
 
-    def search(
-        job_address: int, address: int, results: int, key_results: int,
-        first_group: int, last_group: int, start: int, stop: int,
-    ) -> int:  # fmt: skip
-        job = _search_at(job_address)
-        plan, top = job.plan, job.top
-        lane_strides, run_strides = strides(plan)
-        lane_stride, result_stride = words(lane_strides)[0], words(lane_strides)[1]
-        stride, weight = words(run_strides)[0], words(run_strides)[2]
+    def search(context: int, number: int, seat: int) -> int:
+        stay_small()
         keys, indices = stack(_STATE_BYTES), stack(_STATE_BYTES)
         origins, group_at, run_at = stack(24), stack(24), stack(24)
-        words(origins)[0], words(origins)[1], words(origins)[2] = address, 0, 0
-        settled = True
-        for group in range(first_group, last_group):
-            lanes = find_group(plan, group, origins, group_at)
-            for i in range(0, lanes, 4):
-                store(keys + 8 * i, splat(_I64X4, -top - 1))
-                store(indices + 8 * i, splat(_I64X4, job.no_index))
-            position = start
-            while position < stop:
-                run = find_position(plan, position, group_at, run_at)
-                count = min(run, stop - position, job.piece)
-                at, base = words(run_at)[0], words(run_at)[2]
-                tile = (at, lanes, lane_stride, count, stride, base, weight)
-                call(job.tile, (*tile, job.params, keys, indices))
-                position += count
-            offset = words(group_at)[1]
-            for i in range(lanes):
-                words(results + offset + i * result_stride)[0] = words(indices)[i]
-            if key_results:
+        for op in range(words(context)[2]):
+            given = words(context + 24 + 32 * op)
+            job = _search_at(given[0])
+            plan, top, batches = job.plan, job.top, (job.groups - 1) // job.batch + 1
+            start, first_group = number // batches * job.piece, number % batches * job.batch
+            stop = min(start + job.piece, job.length)
+            lane_strides, run_strides = strides(plan)
+            result_stride = words(lane_strides)[1]
+            stride, weight = words(run_strides)[0], words(run_strides)[2]
+            words(origins)[0] = words(context)[1] + job.offset
+            words(origins)[1], words(origins)[2] = job.result_offset, 0
+            for group in range(first_group, min(first_group + job.batch, job.groups)):
+                marks = given[3] and context + given[3] + 8 * GROUP_MARKS * group
+                if marks and 0 < atomics.read(marks + 8 * _SETTLED_AT) <= start:
+                    continue
+                lanes = find_group(plan, group, origins, group_at)
+                results, width = given[1] + words(group_at)[1], lanes * job.strands
+                if job.is_short:
+                    tile = (words(group_at)[0], lanes, job.tile_stride, stop, stride)
+                    none = min(job.no_index, 0)
+                    call(job.tile, (*tile, none, result_stride, job.params, 0, results))
+                    continue
+                for i in range(0, 8 * width, 32):
+                    store(keys + i, splat(_I64X4, -top - 1))
+                    store(indices + i, splat(_I64X4, job.no_index))
+                position, state = start, (job.params, keys, indices)
+                while position < stop:
+                    run = find_position(plan, position, group_at, run_at)
+                    count = min(run, stop - position, job.most_positions)
+                    at, base = words(run_at)[0], words(run_at)[2]
+                    tile = (at, width, job.tile_stride, count, stride)
+                    call(job.tile, (*tile, base, weight, *state))
+                    if job.overhang and count == run:
+                        at += (count - 1) * stride + job.overhang
+                        base += (count - 1) * weight + job.overhang_weight
+                        call(job.tile, (at, width, job.tile_stride, 1, 0, base, 0, *state))
+                    position += count
+                if job.strands > 1:
+                    _join_strands(job, keys, indices, lanes)
+                if not marks:
+                    for i in range(lanes):
+                        words(results + i * result_stride)[0] = words(indices)[i]
+                    continue
+                while atomics.claim(marks + 8 * _LOCK, 1):
+                    call(words(context)[0], ())
+                is_settled = job.in_order
                 for i in range(lanes):
-                    words(key_results + offset + i * result_stride)[0] = words(keys)[i]
-                    settled = settled and words(keys)[i] == top
-        return settled
+                    key, index = words(keys)[i], words(indices)[i]
+                    best = words(given[2] + words(group_at)[1] + i * result_stride)
+                    result = words(results + i * result_stride)
+                    if not words(marks)[_HAS_RESULTS] or _beats(key, index, best[0], result[0]):
+                        best[0], result[0] = key, index
+                    is_settled &= key == top
+                words(marks)[_HAS_RESULTS] = 1
+                if is_settled and not 0 < words(marks)[_SETTLED_AT] < stop:
+                    words(marks)[_SETTLED_AT] = stop
+                atomics.swap(marks + 8 * _LOCK, 0)
+        return 0
 
     return search
 
@@ -78,19 +122,5 @@ def whole() -> Callable[..., int]:
         tile = (address, 1, 0, count, stride, 0, 1)
         call(job.tile, (*tile, job.params, state, state + 8))
         return words(state)[1]
-
-    return search
-
-
-def small() -> Callable[..., int]:
-    """`groups` over everything, given the NumPy objects of the array and the results."""
-    small_search_at = record(SmallSearch._fields)
-
-    def search(call_address: int, array: int, results: int) -> int:
-        small = small_search_at(call_address)
-        address = words(array + ARRAY_DATA_OFFSET)[0] + small.offset
-        place = words(results + ARRAY_DATA_OFFSET)[0] + small.result_offset
-        work = (small.job, address, place, 0, 0, small.groups, 0, small.length)
-        return call(small.kernel, work)
 
     return search

@@ -1,8 +1,8 @@
 """Scans written as one step on vectors, and the kernels made from a step.
 
-`step(state, values, params)` takes three vectors of state and four of input, of which an op may
-use fewer. It runs on one lane going along, and on four going across. `params[0]` says whether to
-skip NaN.
+`step(state, values, skips_nan)` takes three vectors of state and four of input, of which an op may
+use fewer. It runs on one lane going along, and on several going across. A kernel's `params[0]` says
+whether to skip NaN.
 """
 
 import functools
@@ -11,43 +11,49 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from nd4jops._kernels import simd
+from nd4jops._kernels.element import Element
 from nd4jops._kernels.exponential import exp, log1p
-from nd4jops._kernels.memory import inline, prefetch, routine, words
-from nd4jops._kernels.simd import convert, form, load, select, splat, store
+from nd4jops._kernels.halves import WIDTH
+from nd4jops._kernels.memory import inline, prefetch, words
+from nd4jops._kernels.movers import plane_form, reader, writer
+from nd4jops._kernels.simd import form, load, select, splat, store
+
+# Rows read side by side when going across: few enough for the hardware prefetcher to follow.
+_DEPTH = 4
 
 
 @inline
-def _is_skipped(real: Any, imag: Any, params: int) -> Any:
-    return ((real != real) | (imag != imag)) & (words(params)[0] != 0)
+def _is_skipped(real: Any, imag: Any, skips_nan: bool) -> Any:
+    return ((real != real) | (imag != imag)) & skips_nan
 
 
-def _add(state: Any, values: Any, params: int) -> Any:
+def _add(state: Any, values: Any, skips_nan: bool) -> Any:
     x = values[0]
-    return state[0] + select(_is_skipped(x, x, params), 0, x), state[1], state[2]
+    return state[0] + select(_is_skipped(x, x, skips_nan), 0, x), state[1], state[2]
 
 
-def _add_in_segments(state: Any, values: Any, params: int) -> Any:
+def _add_in_segments(state: Any, values: Any, skips_nan: bool) -> Any:
     """The inputs are x and the resets."""
     total = select(values[1] != 0, -0.0, state[0])
     return total + values[0], state[1], state[2]
 
 
-def _multiply(state: Any, values: Any, params: int) -> Any:
+def _multiply(state: Any, values: Any, skips_nan: bool) -> Any:
     x = values[0]
-    return state[0] * select(_is_skipped(x, x, params), 1, x), state[1], state[2]
+    return state[0] * select(_is_skipped(x, x, skips_nan), 1, x), state[1], state[2]
 
 
-def _add_complex(state: Any, values: Any, params: int) -> Any:
+def _add_complex(state: Any, values: Any, skips_nan: bool) -> Any:
     real, imag = values[0], values[1]
-    skipped = _is_skipped(real, imag, params)
+    skipped = _is_skipped(real, imag, skips_nan)
     return state[0] + select(skipped, 0, real), state[1] + select(skipped, 0, imag), state[2]
 
 
-def _multiply_complex(state: Any, values: Any, params: int) -> Any:
+def _multiply_complex(state: Any, values: Any, skips_nan: bool) -> Any:
     """The first element is taken as it is, since (1 + 0j) * inf has a NaN in it."""
     old_real, old_imag, started = state
     real, imag = values[0], values[1]
-    skipped = _is_skipped(real, imag, params)
+    skipped = _is_skipped(real, imag, skips_nan)
     new_real = select(started != 0, old_real * real - old_imag * imag, real)
     new_imag = select(started != 0, old_real * imag + old_imag * real, imag)
     return (
@@ -57,12 +63,12 @@ def _multiply_complex(state: Any, values: Any, params: int) -> Any:
     )
 
 
-def _recur(state: Any, values: Any, params: int) -> Any:
+def _recur(state: Any, values: Any, skips_nan: bool) -> Any:
     """The inputs are x and a."""
     return values[1] * state[0] + values[0], state[1], state[2]
 
 
-def _recur_complex(state: Any, values: Any, params: int) -> Any:
+def _recur_complex(state: Any, values: Any, skips_nan: bool) -> Any:
     real, imag, unused = state
     a_real, a_imag = values[2], values[3]
     return (
@@ -72,11 +78,11 @@ def _recur_complex(state: Any, values: Any, params: int) -> Any:
     )
 
 
-def _log_add_exp(state: Any, values: Any, params: int) -> Any:
+def _log_add_exp(state: Any, values: Any, skips_nan: bool) -> Any:
     """The state is the result, the largest element, and the sum of exp(other - largest)."""
     _, peak, rest = state
     x = values[0]
-    x = select(_is_skipped(x, x, params), -math.inf, x)
+    x = select(_is_skipped(x, x, skips_nan), -math.inf, x)
     ratio = exp(select(x == peak, 0, 0 - simd.absolute(x - peak)))  # Equal infinities differ by 0.
     rest = select(x > peak, (rest + 1) * ratio, rest + ratio)
     peak = simd.larger(x, peak)
@@ -134,47 +140,12 @@ def along(name: str, plane_kind: str) -> Callable[..., int]:
     (read, write), (_, emit) = _tuple_movers(size), _tuple_movers(outputs)
 
     def take(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        current = read(one, state, 8)[:3]
+        current, skips_nan = read(one, state, 8)[:3], words(params)[0] != 0
         for at in range(planes, planes + 8 * count, 8):
-            current = step(current, fetch(one, at, pitch), params)
+            current = step(current, fetch(one, at, pitch), skips_nan)
             emit(at + inputs * pitch, pitch, current)
         write(state, 8, current)
         return 0
-
-    return take
-
-
-@functools.cache
-def serial_loop(name: str) -> Callable[..., int]:
-    """`along`, for a vector kernel to fall back on."""
-    return routine(along(name, "f"))
-
-
-def direct(name: str, source: str, result: str, role: str) -> Callable[..., int]:
-    """`along` on arrays of any stride where they lie, for sums and products. Types are NumPy's."""
-    step, _, parts, size = _OPS[name]
-    step, (read, write), emits = inline(step), _tuple_movers(size), role == "along"
-    is_bool, is_complex = source == "b1", parts == 2
-    given, wanted = form("u1" if is_bool else source, 1), form(result, 1)
-    one = form("f8" if is_complex else "i8", 1)
-
-    def take(
-        state: int, operands: int, strides: int, count: int, position: int, params: int
-    ) -> int:
-        current, at, by = read(one, state, 8)[:3], words(operands), words(strides)
-        real, imag, out_real, out_imag = at[0], at[parts - 1], at[parts], at[2 * parts - 1]
-        stride, out_stride = by[0], by[parts]
-        for i in range(count):
-            first = load(given, real + i * stride)
-            first = simd.smaller(first, 1) if is_bool else first
-            second = load(given, imag + i * stride) if is_complex else first
-            current = step(current, (convert(one, first), convert(one, second)), params)
-            if emits:
-                store(out_real + i * out_stride, convert(wanted, current[0]))
-                if is_complex:
-                    store(out_imag + i * out_stride, convert(wanted, current[1]))
-        write(state, 8, current)
-        return count
 
     return take
 
@@ -187,43 +158,70 @@ def across(name: str, plane_kind: str) -> Callable[..., int]:
     def take(states: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
         for i in range(0, 8 * count, 32):
             state, values = read(four, states + i, pitch)[:3], fetch(four, planes + i, pitch)
-            write(states + i, pitch, step(state, values, params))
+            write(states + i, pitch, step(state, values, words(params)[0] != 0))
         return 0
 
     return take
 
 
-def direct_across(name: str, element: str) -> Callable[..., int]:
-    """`across` on adjacent lanes of float32 or float64 where they lie. The state is one word."""
-    step, inputs, size = inline(_OPS[name].step), _OPS[name].inputs, int(element[1:])
+@inline
+def row_depth(lane_stride: int, stride: int, count: int) -> int:
+    """How many positions a vector of lanes takes before the next vector has its turn."""
+    return count if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride) else _DEPTH
 
-    def lanes_at_once(width: int) -> Callable[..., None]:
-        wide, narrow = form("f8", width), form(element, width)
 
-        def take(state: int, x: int, other: int, result: int, params: int) -> None:
-            held = load(wide, state)
-            values = convert(wide, load(narrow, x)), convert(wide, load(narrow, other))
-            held = step((held, held, held), values, params)[0]
-            store(state, held)
-            store(result, convert(narrow, held))
+def direct_across(name: str, plane_kind: str, *types: str) -> Callable[..., int]:
+    """`across` of direct steps, whose operands have these types: one or two each way."""
+    step, inputs, outputs, size = _OPS[name]
+    step, wide, (recall, keep) = inline(step), plane_form(plane_kind), _tuple_movers(size)
+    read, read_other = reader(types[0], plane_kind), reader(types[inputs - 1], plane_kind)
+    write, has_other, has_second = writer(types[-1]), inputs == 2, outputs == 2
 
-        return inline(take)
+    sizes = tuple(Element.parse(types[k]).size for k in (0, inputs - 1, inputs))
 
-    line = 64 // size
-    take_line, take_one = lanes_at_once(line), lanes_at_once(1)
+    @inline
+    def three(row: int) -> Any:
+        return words(row)[0], words(row)[inputs - 1], words(row)[inputs]
 
-    def take_row(states: int, operands: int, strides: int, count: int, _: int, params: int) -> int:
-        at, by, whole = words(operands), words(strides), count & -line
-        x, other, result = at[0], at[inputs - 1], at[inputs]
-        for i in range(0, whole, line):
-            for k in range(inputs + 1):  # The hardware cannot guess where the next row starts.
-                prefetch(at[k] + by[k] + i * size)
-            take_line(states + 8 * i, x + i * size, other + i * size, result + i * size, params)
-        for i in range(whole, count):
-            take_one(states + 8 * i, x + i * size, other + i * size, result + i * size, params)
+    @inline
+    def take_rows(state: int, pitch: int, at: Any, apart: Any, by: Any, n: int, rows: int) -> None:
+        """`n` lanes, or a vector of them."""
+        held, (x, other, out, second) = recall(wide, state, pitch)[:3], at
+        for _ in range(rows):
+            prefetch(x + _DEPTH * by[0])  # The hardware cannot guess where the next rows are.
+            prefetch(out + _DEPTH * by[2])
+            first = read(x, apart[0], n)
+            held = step(
+                held, (first, read_other(other, apart[1], n) if has_other else first), False
+            )
+            write(out, apart[2], n, held[0])
+            if has_second:
+                write(out + second, apart[2], n, held[1])
+            x, other, out = x + by[0], other + by[1], out + by[2]
+        keep(state, pitch, held)
+
+    def take(
+        states: int, pitch: int, operands: int, lane_strides: int, strides: int,
+        lanes: int, count: int, position: int, params: int,
+    ) -> int:  # fmt: skip
+        at, apart, by = three(operands), three(lane_strides), three(strides)
+        # An imaginary part lies beside its real one.
+        second = words(operands)[inputs + outputs - 1] - at[2]
+        depth = row_depth(apart[0], by[0], count)
+        for j in range(0, count, depth):
+            x, other, out = at[0] + j * by[0], at[1] + j * by[1], at[2] + j * by[2]
+            rows, i = min(depth, count - j), 0
+            while apart == sizes and i + WIDTH <= lanes:  # Constants make this twice as fast.
+                places = x + i * sizes[0], other + i * sizes[1], out + i * sizes[2], second
+                take_rows(states + 8 * i, pitch, places, sizes, by, WIDTH, rows)
+                i += WIDTH
+            while i < lanes:
+                places = x + i * apart[0], other + i * apart[1], out + i * apart[2], second
+                take_rows(states + 8 * i, pitch, places, apart, by, lanes - i, rows)
+                i += WIDTH
         return 0
 
-    return take_row
+    return take
 
 
 def advance_integers(name: str) -> Callable[..., int]:
@@ -232,7 +230,7 @@ def advance_integers(name: str) -> Callable[..., int]:
 
     def advance(state: int, summary: int, params: int) -> int:
         value = load(one, state)
-        store(state, step((value, value, value), (load(one, summary),), params)[0])
+        store(state, step((value, value, value), (load(one, summary),), False)[0])
         return 1
 
     return advance

@@ -62,7 +62,7 @@ typeof_impl.register(_Form)(lambda value, context: value.vector)
 lower_constant(Vector)(lambda context, builder, vector, value: vector.llvm(None))
 
 
-def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+def operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
     """An intrinsic's definition. `emit(builder, *values)` gets the values as `operands` types."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -72,7 +72,7 @@ def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any])
     return result(*operands), generate
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     mask = ir.VectorType(I32, len(order))([int(lane) for lane in order])
     return builder.shuffle_vector(first, second, mask)
 
@@ -81,10 +81,10 @@ def _spread(builder: Any, vector: Vector, value: Any) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
     single = builder.insert_element(vector.llvm(None), value, I32(0))
-    return _shuffle(builder, single, single, [0] * vector.lanes)
+    return shuffle(builder, single, single, [0] * vector.lanes)
 
 
-def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(
         cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values
@@ -145,7 +145,7 @@ for _name, _instruction in _INSTRUCTIONS.items():
 @intrinsic
 def splat(typing: Any, form: Any, value: Any) -> Any:
     """`value` in every lane."""
-    return _operation(form, (form, form.lane), lambda builder, _, v: _spread(builder, form, v))
+    return operation(form, (form, form.lane), lambda builder, _, v: _spread(builder, form, v))
 
 
 def constant(values: Any) -> Callable[[], Any]:
@@ -153,7 +153,7 @@ def constant(values: Any) -> Callable[[], Any]:
     vector = Vector(from_dtype(values.dtype), len(values))
 
     def make(typing: Any) -> Any:
-        return _operation(vector, (), lambda builder: vector.llvm(values.tolist()))
+        return operation(vector, (), lambda builder: vector.llvm(values.tolist()))
 
     return intrinsic(make)
 
@@ -163,7 +163,7 @@ def load(typing: Any, form: Any, address: Any) -> Any:
     def emit(builder: Any, _: Any, at: Any) -> Any:
         return builder.load(builder.inttoptr(at, form.llvm.as_pointer()), align=1)
 
-    return _operation(form, (form, types.int64), emit)
+    return operation(form, (form, types.int64), emit)
 
 
 @intrinsic
@@ -171,57 +171,35 @@ def store(typing: Any, address: Any, vector: Any) -> Any:
     def emit(builder: Any, at: Any, value: Any) -> None:
         builder.store(value, builder.inttoptr(at, vector.llvm.as_pointer()), align=1)
 
-    return _operation(types.none, (types.int64, vector), emit)
-
-
-def _lane_pointer(builder: Any, vector: Vector, address: Any, stride: Any, lane: int) -> Any:
-    at = builder.add(address, builder.mul(stride, I64(lane)))
-    return builder.inttoptr(at, vector.llvm.element.as_pointer())
-
-
-@intrinsic
-def gather(typing: Any, form: Any, address: Any, stride: Any) -> Any:
-    """Lane i from `address + i * stride`. Scalar loads beat most CPUs' gathers."""
-
-    def emit(builder: Any, value: Any, at: Any, step: Any) -> Any:
-        for i in range(form.lanes):
-            element = builder.load(_lane_pointer(builder, form, at, step, i), align=1)
-            value = builder.insert_element(value, element, I32(i))
-        return value
-
-    return _operation(form, (form, types.int64, types.int64), emit)
-
-
-@intrinsic
-def scatter(typing: Any, address: Any, stride: Any, vector: Any) -> Any:
-    def emit(builder: Any, at: Any, step: Any, value: Any) -> None:
-        for i in range(vector.lanes):
-            element = builder.extract_element(value, I32(i))
-            builder.store(element, _lane_pointer(builder, vector, at, step, i), align=1)
-
-    return _operation(types.none, (types.int64, types.int64, vector), emit)
+    return operation(types.none, (types.int64, vector), emit)
 
 
 @intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
-    return _operation(vector.lane, (vector, types.int64), lambda b, v, i: b.extract_element(v, i))
+    return operation(vector.lane, (vector, types.int64), lambda b, v, i: b.extract_element(v, i))
 
 
 def shuffler(order: Any) -> Callable[..., Any]:
-    """A function of two vectors whose lane i is lane `order[i]` of the two laid end to end."""
+    """A function of two vectors whose lane i is lane `order[i]` of the two laid end to end.
+
+    It maps over two tuples of vectors, if it keeps their width.
+    """
     order = list(order)
 
-    def shuffle(typing: Any, first: Any, second: Any) -> Any:
+    def pick(typing: Any, first: Any, second: Any) -> Any:
+        def emit_each(builder: Any, *tuples: Any) -> Any:
+            result = tuples[0]
+            for k in range(len(first)):
+                u, v = (builder.extract_value(vectors, k) for vectors in tuples)
+                result = builder.insert_value(result, shuffle(builder, u, v, order), k)
+            return result
+
+        if isinstance(first, types.BaseTuple):
+            return operation(first, (first, first), emit_each)
         result = Vector(first.lane, len(order))
-        return _operation(result, (first, first), lambda b, u, v: _shuffle(b, u, v, order))
+        return operation(result, (first, first), lambda b, u, v: shuffle(b, u, v, order))
 
-    return intrinsic(shuffle)
-
-
-@intrinsic
-def flip(typing: Any, vector: Any) -> Any:
-    order = range(vector.lanes)[::-1]
-    return _operation(vector, (vector,), lambda builder, v: _shuffle(builder, v, v, order))
+    return intrinsic(pick)
 
 
 @intrinsic
@@ -231,7 +209,7 @@ def select(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def emit(builder: Any, which: Any, *values: Any) -> Any:
         return builder.select(which, *(_spread(builder, vector, value) for value in values))
 
-    return _operation(vector, (mask, *operands), emit)
+    return operation(vector, (mask, *operands), emit)
 
 
 def _pick(builder: Any, vector: Vector, symbol: str, first: Any, second: Any) -> Any:
@@ -245,7 +223,7 @@ def _picker(symbol: str) -> Callable[..., Any]:
         def emit(builder: Any, *values: Any) -> Any:
             return _pick(builder, vector, symbol, *(_spread(builder, vector, v) for v in values))
 
-        return _operation(vector, operands, emit)
+        return operation(vector, operands, emit)
 
     return intrinsic(pick)
 
@@ -261,15 +239,15 @@ def largest(typing: Any, vector: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         if not vector.is_float:
             name = f"vector.reduce.{'s' if vector.is_signed else 'u'}max.{vector.suffix}"
-            return _llvm(builder, name, vector.llvm.element, value)
+            return call_llvm(builder, name, vector.llvm.element, value)
         while (count := value.type.count) > 1:
             halves = range(count // 2), range(count // 2, count)
             value = _pick(
-                builder, vector, ">", *(_shuffle(builder, value, value, h) for h in halves)
+                builder, vector, ">", *(shuffle(builder, value, value, h) for h in halves)
             )
         return builder.extract_element(value, I32(0))
 
-    return _operation(vector.lane, (vector,), emit)
+    return operation(vector.lane, (vector,), emit)
 
 
 @intrinsic
@@ -279,12 +257,12 @@ def mask_bits(typing: Any, mask: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), I64)
 
-    return _operation(types.int64, (mask,), emit)
+    return operation(types.int64, (mask,), emit)
 
 
 @intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
-    return _operation(types.int64, (types.int64,), lambda b, v: b.cttz(v, cgutils.false_bit))
+    return operation(types.int64, (types.int64,), lambda b, v: b.cttz(v, cgutils.false_bit))
 
 
 @intrinsic
@@ -292,13 +270,13 @@ def highest_bit(typing: Any, bits: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         return builder.sub(I64(63), builder.ctlz(value, cgutils.false_bit))
 
-    return _operation(types.int64, (types.int64,), emit)
+    return operation(types.int64, (types.int64,), emit)
 
 
 @intrinsic
 def reinterpret(typing: Any, form: Any, vector: Any) -> Any:
     """The same bits as another form."""
-    return _operation(form, (form, vector), lambda builder, _, v: builder.bitcast(v, form.llvm))
+    return operation(form, (form, vector), lambda builder, _, v: builder.bitcast(v, form.llvm))
 
 
 @intrinsic
@@ -316,15 +294,15 @@ def convert(typing: Any, form: Any, vector: Any) -> Any:
             name = "trunc" if form.bits < vector.bits else "sext" if vector.is_signed else "zext"
         return getattr(builder, name)(value, form.llvm)
 
-    return _operation(form, (form, vector), emit)
+    return operation(form, (form, vector), emit)
 
 
 def _unary(name: str) -> Callable[..., Any]:
     def apply(typing: Any, vector: Any) -> Any:
         def emit(builder: Any, value: Any) -> Any:
-            return _llvm(builder, f"{name}.{vector.suffix}", vector.llvm, value)
+            return call_llvm(builder, f"{name}.{vector.suffix}", vector.llvm, value)
 
-        return _operation(vector, (vector,), emit)
+        return operation(vector, (vector,), emit)
 
     return intrinsic(apply)
 
@@ -337,7 +315,7 @@ def widen_half(typing: Any, bits: Any) -> Any:
     """float16 bits as float32. Only for CPUs that have the instruction."""
     result = Vector(types.float32, bits.lanes)
     halves = ir.VectorType(ir.HalfType(), bits.lanes)
-    return _operation(result, (bits,), lambda b, v: b.fpext(b.bitcast(v, halves), result.llvm))
+    return operation(result, (bits,), lambda b, v: b.fpext(b.bitcast(v, halves), result.llvm))
 
 
 @intrinsic
@@ -345,13 +323,13 @@ def narrow_to_half(typing: Any, floats: Any) -> Any:
     """float32 rounded to float16 bits. Only for CPUs that have the instruction."""
     result = Vector(types.uint16, floats.lanes)
     halves = ir.VectorType(ir.HalfType(), floats.lanes)
-    return _operation(result, (floats,), lambda b, v: b.bitcast(b.fptrunc(v, halves), result.llvm))
+    return operation(result, (floats,), lambda b, v: b.bitcast(b.fptrunc(v, halves), result.llvm))
 
 
 def _bit_caster(lane: Any) -> Callable[..., Any]:
     def cast(typing: Any, vector: Any) -> Any:
         result = Vector(lane, vector.lanes)
-        return _operation(result, (vector,), lambda builder, v: builder.bitcast(v, result.llvm))
+        return operation(result, (vector,), lambda builder, v: builder.bitcast(v, result.llvm))
 
     return intrinsic(cast)
 
@@ -372,6 +350,6 @@ def polynomial(coefficients: list[float]) -> Callable[..., Any]:
                 terms, power = joined + terms[2 * len(joined) :], builder.fmul(power, power)
             return terms[0]
 
-        return _operation(vector, (vector,), emit)
+        return operation(vector, (vector,), emit)
 
     return intrinsic(evaluate)

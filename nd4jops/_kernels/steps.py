@@ -13,7 +13,7 @@ Each kernel is the address of a C function whose arguments and result are all in
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 #: A kernel's address, or a function that gives it, so that it is compiled only if a call needs it.
 Address: TypeAlias = int | Callable[[], int]
@@ -21,8 +21,30 @@ Address: TypeAlias = int | Callable[[], int]
 #: Elements in a block, unless an op asks for fewer. Blocks start at multiples of this position.
 BLOCK = 1024
 
+#: Elements in a strip of `prefix`, and words in its summary.
+STRIP, STRIP_SUMMARY_WORDS = 128, 4
+
 #: Any plane may be read, and an output plane written, this many words past its last element.
 SLACK = 32
+
+
+class Direct(NamedTuple):
+    """Kernels that work on the arrays where they lie, and so are compiled for their element types.
+
+    `operands` and `strides` are the addresses of one word for each input and output.
+    """
+
+    #: across(states, pitch, operands, lane_strides, strides, lanes, count, position, params): take
+    #: `count` positions into each of `lanes` slices.
+    across: Address
+
+    #: along(state, operands, strides, count, position, params, 0): take a run, and return 0. If the
+    #: op has none, it goes along on planes.
+    along: Address = 0
+
+    #: summarise(0, operands, strides, count, position, params, summary): write at most one summary
+    #: for each strip, and return the address after them. Given a state, move it past them instead.
+    summarise: Address = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +84,8 @@ class Steps:
     #: Words in a summary, if more than in a state.
     summary_size: int = 0
 
-    #: direct(steps, names, is_contiguous) adapts the steps to these element types, or gives None.
-    #: There `direct_along` and `direct_summarise` work on the arrays where they lie: in place of
-    #: `planes`, `pitch` and `position` they get the operands' addresses and strides, and the
-    #: block's summary or 0. They return how many elements they took, and `along` gets the rest.
-    direct: Callable[["Steps", tuple[str, ...], bool], "Steps | None"] | None = None
-    direct_along: Address = 0
-    direct_summarise: Address = 0
-    #: Likewise for `across`, where the lanes are contiguous. It takes all, and stores the outputs.
-    direct_across: Address = 0
+    #: Kernels that the walker prefers, for a scan with neither `resets` nor `exclusive`.
+    direct: Direct | None = None
 
     #: The op's run-time constants, as int64 bit patterns; kernels get their address.
     params: tuple[int, ...] = ()

@@ -15,7 +15,7 @@ from nd4jops._kernels.loops import find_group, find_position, strides
 from nd4jops._kernels.memory import call, inline, record, routine, stay_small, words
 from nd4jops._kernels.simd import form, load, lowest_bit, mask_bits, select, splat, store
 
-_walk_at = record(Walk._fields)
+walk_at = record(Walk._fields)
 _I64X4, _I64X16 = form(np.int64, 4), form(np.int64, 16)
 
 # What `_take_block` does with a block.
@@ -29,7 +29,7 @@ def _copy(destination: int, source: int, count: int) -> None:
 
 
 @inline
-def _run_addresses(job: Any, scratch: int) -> int:
+def run_addresses(job: Any, scratch: int) -> int:
     operands = job.inputs + job.outputs + job.has_resets + job.seeds
     return scratch + 8 * operands
 
@@ -40,7 +40,7 @@ def _move_block(
 ) -> None:
     """Load one lane's inputs and resets, or store its outputs."""
     stay_small()
-    found = _run_addresses(job, scratch)
+    found = run_addresses(job, scratch)
     inputs, results_end = job.inputs, job.inputs + job.outputs
     lane_strides, run_strides = strides(job.plan)
     done = 0
@@ -67,24 +67,11 @@ def _next_reset(flags: int, start: int, count: int) -> int:
 
 @routine
 def _take_block(
-    job: Any, scratch: int, planes: int, state: int, summary: int,
-    lane: int, position: int, count: int, mode: int,
-) -> int:  # fmt: skip
+    job: Any, scratch: int, planes: int, state: int, lane: int, position: int, count: int, mode: int
+) -> int:
     """Take one block into a state or summary. Returns a failure, or else whether it had a reset."""
     stay_small()
     pitch, lag, size = job.pitch, job.reset_lag, job.state_size
-    direct = job.direct_summarise if mode == _SUMMARISE else job.direct_along
-    while direct and mode != _FOLD:
-        found, (lane_strides, run_strides) = _run_addresses(job, scratch), strides(job.plan)
-        run = min(find_position(job.plan, position, scratch, found), count)
-        for k in range(job.inputs + job.outputs):
-            words(found)[k] += lane * words(lane_strides)[k]
-        done = call(direct, (state, found, run_strides, run, summary, job.params))
-        position, count = position + done, count - done
-        if count == 0:
-            return 0
-        if done < run:
-            break
     _move_block(job, scratch, planes, lane, position, count, False)
     results = planes + job.inputs * pitch
     flags = results + job.outputs * pitch
@@ -115,7 +102,7 @@ def _take_block(
 
 
 @routine
-def _move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outwards: bool) -> None:
+def move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outwards: bool) -> None:
     """Start one lane's state from `initial` and its seeds, or store it to the outputs."""
     stay_small()
     first, count = job.inputs, job.outputs
@@ -129,23 +116,15 @@ def _move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outw
         words(state)[w] = words(planes)[0]
 
 
-@inline
-def _summary(job: Any, summaries: int, offset: int, lane: int, lanes: int) -> int:
-    return summaries + 8 * (job.summary_size + 1) * (offset // job.span * lanes + lane)
-
-
 def along() -> Callable[..., int]:
-    """Run groups over a range of positions, lane by lane.
-
-    Past position 0, `states` carry on. `summaries` are those that `relay` made of the range, or 0.
-    """
+    """Run groups over a range of positions, lane by lane. Past position 0, `states` carry on."""
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
         summaries: int, first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
-        job = _walk_at(job_address)
+        job = walk_at(job_address)
         block, mode = job.block, _FOLD if job.final else _SCAN
         for group in range(first_group, last_group):
             lanes = find_group(job.plan, group, origins, scratch)
@@ -155,15 +134,12 @@ def along() -> Callable[..., int]:
                 for lane in range(lanes):
                     state = states + 8 * lane * job.state_size
                     if position == 0:
-                        _move_state(job, scratch, planes, state, lane, False)
-                    known = summaries and _summary(job, summaries, position - start, lane, lanes)
-                    status = _take_block(
-                        job, scratch, planes, state, known, lane, position, count, mode
-                    )
+                        move_state(job, scratch, planes, state, lane, False)
+                    status = _take_block(job, scratch, planes, state, lane, position, count, mode)
                     if status < 0:
                         return status
                     if job.final and position + count == job.length:
-                        _move_state(job, scratch, planes, state, lane, True)
+                        move_state(job, scratch, planes, state, lane, True)
                 position += count
                 if position >= stop:
                     break
@@ -180,10 +156,10 @@ def relay() -> Callable[..., int]:
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, group: int, start: int, stop: int,
+        summaries: int, group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
-        job = _walk_at(job_address)
+        job = walk_at(job_address)
         block, span, size = job.block, job.span, job.state_size
         mark = job.summary_size
         lanes = find_group(job.plan, group, origins, scratch)
@@ -192,14 +168,14 @@ def relay() -> Callable[..., int]:
             count = min(block - position % block, stop - position)
             is_first = (position - start) % span == 0
             for lane in range(lanes):
-                summary = _summary(job, summaries, position - start, lane, lanes)
+                summary = summaries + 8 * (mark + 1) * ((position - start) // span * lanes + lane)
                 state = states + 8 * lane * size if states else summary
                 if not states:
                     if is_first:
                         _copy(summary, job.initial, size)
                 else:
                     if position == 0:
-                        _move_state(job, scratch, planes, state, lane, False)
+                        move_state(job, scratch, planes, state, lane, False)
                     if is_first and words(summary)[mark]:
                         _copy(state, summary, size)
                     elif is_first:  # From here on the last word says "already taken".
@@ -208,7 +184,7 @@ def relay() -> Callable[..., int]:
                         return words(summary)[mark]
                     if words(summary)[mark]:
                         continue
-                status = _take_block(job, scratch, planes, state, 0, lane, position, count, mode)
+                status = _take_block(job, scratch, planes, state, lane, position, count, mode)
                 if status < 0:
                     return status
                 if not states:
@@ -244,6 +220,13 @@ def _reset_lanes(job: Any, states: int, flags: int, lanes: int) -> None:
 
 
 @inline
+def start_lanes(job: Any, scratch: int, states: int, lanes: int) -> None:
+    """Start every lane's state from `initial` and its seeds."""
+    _reset_lanes(job, states, 0, lanes)
+    _move_row(job, scratch, job.inputs + job.outputs + job.has_resets, job.seeds, states, lanes)
+
+
+@inline
 def _take_row(job: Any, found: int, planes: int, states: int, lanes: int, position: int) -> int:
     inputs, outputs, has_resets, pitch = job.inputs, job.outputs, job.has_resets, job.pitch
     flags = planes + (inputs + outputs) * pitch
@@ -273,25 +256,20 @@ def across() -> Callable[..., int]:
         summaries: int, first_group: int, last_group: int, start: int, stop: int,
     ) -> int:  # fmt: skip
         stay_small()
-        job = _walk_at(job_address)
-        found = _run_addresses(job, scratch)
+        job = walk_at(job_address)
+        found = run_addresses(job, scratch)
         plan, final = job.plan, job.final
         inputs, outputs, has_resets = job.inputs, job.outputs, job.has_resets
         run_strides = words(strides(plan)[1])
         for group in range(first_group, last_group):
             lanes = find_group(plan, group, origins, scratch)
             if start == 0:
-                _reset_lanes(job, states, 0, lanes)
-                _move_row(job, scratch, inputs + outputs + has_resets, job.seeds, states, lanes)
+                start_lanes(job, scratch, states, lanes)
             run = 0
             for position in range(start, stop):
                 if run == 0:
                     run = find_position(plan, position, scratch, found)
-                if job.direct_across:
-                    row = (states, found, strides(plan)[1], lanes, position, job.params)
-                    status = call(job.direct_across, row)
-                else:
-                    status = _take_row(job, found, planes, states, lanes, position)
+                status = _take_row(job, found, planes, states, lanes, position)
                 if status < 0:
                     return status
                 for k in range(inputs + outputs + has_resets):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+from nd4jops._dtypes import FLOAT64, DType, kind, widened
 from nd4jops._rules.conditions import Condition
 
 
@@ -39,6 +40,12 @@ class Monoid:
 
     name: str
     identity: float
+    needs_real_floats: bool = False
+
+    def result_type(self, given: DType) -> DType:
+        """Unless the caller names one."""
+        is_exact = kind(given) not in "fc"
+        return FLOAT64 if self.needs_real_floats and is_exact else widened(given)
 
 
 class HostedOp(ABC):

@@ -27,12 +27,13 @@ CONDITIONS = [
     Conditions.epsEquals(2, 1),
     Conditions.isNan() | Conditions.equals(3),
 ]
+FAMILIES = ["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur"]
 
 
 class Cases:
-    def __init__(self, seed, dtypes, guarded):
-        self.random, self.dtypes, self.guarded = random.Random(seed), dtypes, guarded
-        self.numpy = np.random.default_rng(seed)
+    def __init__(self, seed, dtypes, guarded, families):
+        self.random, self.numpy = random.Random(seed), np.random.default_rng(seed)
+        self.dtypes, self.guarded, self.families = dtypes, guarded, families
 
     def flip(self):
         return self.random.random() < 0.5
@@ -44,6 +45,8 @@ class Cases:
         shape.append(pick.choice(EDGES) if is_at_edge else pick.randint(1, 40))
         if pick.random() < 0.1:
             shape = [pick.choice(EDGES[:14]), min(shape[-1], pick.choice(EDGES[:21]))]
+        elif pick.random() < (0.2 if self.guarded else 0.03):  # Searches take these in strands.
+            shape = [pick.randint(2, 6), pick.randint(2, 12), pick.randint(8, 20)]
         pick.shuffle(shape)
         return tuple(shape)
 
@@ -52,7 +55,9 @@ class Cases:
         palette = np.array(pick.choices(values, k=4), dtype)
         is_rare = self.numpy.random(shape) < pick.choice([1, 0.1, 0.005])
         order = pick.sample(range(len(shape)), len(shape))
-        steps = [pick.choice([1, 1, 1, 1, -1, 2]) for _ in order]
+        steps = [pick.choice([1] * 8 + [-1, -1, 2, 2, -2, 3, 5]) for _ in order]
+        if pick.random() < 0.2:
+            steps = [pick.choice([1, -1])] * len(order)
         stored = [(shape[a] - 1) * abs(step) + 1 for a, step in zip(order, steps, strict=True)]
         memory = (guard_pages.empty if self.guarded else np.empty)(stored, dtype)
         view = memory[(*(slice(None, None, step) for step in steps), ...)]
@@ -70,7 +75,7 @@ class Cases:
         pick, shape, dtype = self.random, self.shape(), self.random.choice(self.dtypes)
         axis = pick.choice([None, tuple(a for a in range(len(shape)) if self.flip())])
         axis, reverse = pick.choice([axis, pick.randrange(len(shape))]), self.flip()
-        family = pick.choice(["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur"])
+        family = pick.choice(self.families)
         if family in ("search", "running"):
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
             run = reduce_op if family == "search" else scan_op
@@ -105,11 +110,11 @@ def agree(actual, expected, is_rounded):
     return bool(((actual == expected) | ((actual != actual) & (expected != expected))).all())
 
 
-def run(count, seed=0, dtypes=(*DTYPES, *SWAPPED), guarded=False):
+def run(count, seed=0, dtypes=(*DTYPES, *SWAPPED), guarded=False, families=FAMILIES):
     """How many cases of each family agreed. It raises at the first that does not."""
     if guarded:
         guard_pages.guard_the_native_back_end()
-    cases = Cases(seed, list(dtypes), guarded)
+    cases = Cases(seed, list(dtypes), guarded, families)
     with np.errstate(all="ignore"):
         return Counter(cases.check() for _ in range(count))
 

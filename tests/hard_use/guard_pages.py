@@ -33,7 +33,11 @@ def _full(shape, value, dtype):
 
 def guard_the_native_back_end():
     """Give its results and scratch memory guard pages too, for the rest of this process."""
-    from nd4jops._backends.native import scans, search, walk
+    from nd4jops._backends.native import executor, scans, search
 
-    makers = {"empty": empty, "full": _full, "empty_like": lambda x, dtype: empty(x.shape, dtype)}
-    scans.np = search.np = walk.np = types.SimpleNamespace(**vars(np) | makers)
+    makers = {
+        "empty": empty,
+        "full": _full,
+        "empty_like": lambda x, dtype: empty(x.shape, dtype),
+    }
+    scans.np = search.np = executor.np = types.SimpleNamespace(**vars(np) | makers)

@@ -38,3 +38,13 @@ def run(code, **options):
     status, output, errors = finish(start(code, **options))
     assert (status, errors) == (0, ""), errors
     return output
+
+
+def cases(count, types, guarded=False, family=None):
+    """Code that prints how many generated cases agreed. With no types, it takes all."""
+    return f"""
+    from tests.hard_use import generated
+    types = [np.dtype(name) for name in {types.split()}] or generated.DTYPES + generated.SWAPPED
+    families = {family and [family]} or generated.FAMILIES
+    print(generated.run({count}, {SEED}, types, {guarded}, families).total())
+    """

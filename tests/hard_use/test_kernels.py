@@ -1,10 +1,8 @@
-"""Many cases, strict bounds, a generic CPU, huge arrays, and faults planted to be caught."""
+"""Many cases, strict bounds, a generic CPU and huge arrays."""
 
 import functools
 import gc
 import multiprocessing
-import shutil
-import signal
 import tracemalloc
 import weakref
 from collections import Counter
@@ -15,7 +13,7 @@ import pytest
 import nd4jops
 from nd4jops import Conditions
 from tests.hard_use import generated
-from tests.hard_use.support import IS_SOAK, ROOT, SEED, finish, run, start
+from tests.hard_use.support import IS_SOAK, SEED, cases, run
 
 pytestmark = pytest.mark.hard_use
 
@@ -29,20 +27,6 @@ def test_generated_cases_agree_with_the_plain_loops():
     total = sum(parts, Counter())
     print(total.total(), "cases agreed:", dict(total))
     assert total.total() == (1_000_000 if IS_SOAK else 3000)
-
-
-# Small arrays reach the kernels that read in place, too.
-CASES = """
-    from nd4jops._backends.native import walk_schedule
-    from tests.hard_use import generated
-    walk_schedule._DIRECT_ELEMENTS = 0
-    types = [np.dtype(name) for name in {names!r}] or generated.DTYPES + generated.SWAPPED
-    print(generated.run({count}, {seed}, types, {guarded}).total())
-"""
-
-
-def cases(count, names, guarded=False):
-    return CASES.format(count=count, seed=SEED, names=names.split(), guarded=guarded)
 
 
 def test_no_kernel_strays_outside_its_arrays():
@@ -130,53 +114,3 @@ def test_no_call_keeps_its_arrays_alive():
             watcher, x = weakref.ref(x), None
             gc.collect()
             assert watcher() is None
-
-
-PLANTED = {
-    "the merge prefers the later piece": (
-        "_backends/native/search.py",
-        "indices.min(axis=(0, 1))",
-        "np.where(indices == _LAST_INDEX, -1, indices).max(axis=(0, 1))",
-    ),
-    "a carry is taken too late": ("_backends/native/walk.py", "= carry.copy()", "= carry"),
-    "a tie across rows goes to the later": (
-        "_kernels/search.py",
-        "candidate > best",
-        "candidate >= best",
-    ),
-    "a search skips its last vector": ("_kernels/search.py", "while j < stop:", "while j < last:"),
-    "a search reads past its end": (
-        "_kernels/search.py",
-        "at + min(j, last) * step",
-        "at + j * step",
-    ),
-    "the bulk pass misses NaN": ("_kernels/search.py", "nan_wins or ", ""),
-    "-0.0 is below 0.0": ("_kernels/ranking.py", "is_negative, 0 - size", "is_negative, -1 - size"),
-    "infinity counts as NaN": ("_kernels/ranking.py", "size > infinity", "size >= infinity"),
-    "a strip's carry is dropped": (
-        "_kernels/strips.py",
-        "carry + total if is_open else total",
-        "total",
-    ),
-    "a reset leaks a carry": ("_kernels/strips.py", "if is_open else total", ""),
-    "a reversed reset comes early": ("_kernels/walker.py", "searched - 1 + lag", "searched - 1"),
-    "a store overruns": (
-        "_kernels/movers.py",
-        "destination, n, last = at, count, count - WIDTH",
-        "destination, n = at, count",
-    ),
-    "a running tie goes to the later": ("_kernels/running.py", " & takes_tie", ""),
-    "exp is a term short": ("_kernels/exponential.py", "range(1, 13)", "range(1, 7)"),
-}
-
-
-@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
-def test_a_planted_fault_is_caught(fault, tmp_path):
-    for folder in ("nd4jops", "tests"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
-    name, right, wrong = PLANTED[fault]
-    source = tmp_path / "nd4jops" / name
-    assert right in source.read_text()
-    source.write_text(source.read_text().replace(right, wrong))
-    status, _, errors = finish(start(cases(4000, "f8" if IS_SOAK else "f4", True), cwd=tmp_path))
-    assert status == -signal.SIGSEGV or "AssertionError: wrong" in errors

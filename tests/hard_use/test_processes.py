@@ -1,15 +1,16 @@
 """Threads, forks, signals, and a kernel cache that is cold, damaged or cannot be written."""
 
+import functools
 import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import nd4jops
-from nd4jops._backends.native.executor import Relay, Team, thread_count
+from nd4jops._backends.native.executor import PAUSE, Work, thread_count
+from nd4jops._kernels.cache import Kernel
+from nd4jops._kernels.steps import KernelFailure
 from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
 
 pytestmark = pytest.mark.hard_use
@@ -97,41 +98,73 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
     assert finish(start(code), timeout=120) == (0, "stopped", "")
 
 
-@pytest.mark.parametrize("team", [Team, Relay])
-def test_a_failing_task_stops_the_others(team):
-    run, started = team(3), []
+@functools.cache
+def tally():
+    """A task that counts its runs and marks its seat busy. The context holds where it fails."""
+    from nd4jops._kernels import atomics
+    from nd4jops._kernels.memory import call, compile_kernel, words
 
-    def task(number):
-        started.append(number)
-        if number == 4:
-            raise KeyboardInterrupt
-        if team is Relay:
-            with run.turn(number):
-                pass
+    def task(context, number, seat):
+        runs, seats = words(context)[0], words(context)[1]
+        if atomics.claim(seats + 8 * seat, 1):
+            return -2
+        call(PAUSE, ())
+        atomics.add(runs + 8 * number, 1)
+        atomics.swap(seats + 8 * seat, 0)
+        return -1 if number == words(context)[2] else 0
 
-    with pytest.raises(KeyboardInterrupt):
-        run.run(task, 10**12)
-    assert 4 in started
+    compiled = compile_kernel(task)
+    return Kernel(compiled.address, compiled.ctypes), compiled
 
 
-def test_a_run_waits_for_work_that_was_queued_by_a_failed_submit(monkeypatch):
-    submit, done, second_started = ThreadPoolExecutor.submit, [], threading.Event()
+def run_tally(runs, seats, failing=-1):
+    def context(scratch, *addresses):
+        return *addresses, failing
 
-    def queue_then_fail(pool, *arguments):
-        submit(pool, *arguments)
+    Work(tally()[0], len(runs), 4, len(seats), False, 0, context, None).run(runs, seats)
+
+
+def test_callers_that_share_a_crew_each_get_every_task_run_once_in_a_free_seat():
+    def call(seats):
+        for count in range(1, 200):
+            runs, busy = np.zeros(count, np.int64), np.zeros(seats, np.int64)
+            run_tally(runs, busy)
+            assert (runs == 1).all()
+            assert not busy.any()
+
+    tally()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(call, [2, 3, 4]))
+
+
+@pytest.mark.parametrize("seats", [1, 3])
+def test_a_failing_task_stops_the_others(seats):
+    runs = np.zeros(1000, np.int64)
+    with pytest.raises(KernelFailure):
+        run_tally(runs, np.zeros(seats, np.int64), failing=4)
+    assert runs[:5].all()
+    assert not runs[100:].any()
+
+
+def test_a_call_is_right_when_no_thread_can_start(monkeypatch):
+    def refuse(pool, *arguments):
         raise RuntimeError("can't start new thread")
 
-    def task(number):
-        if threading.current_thread() is threading.main_thread():
-            second_started.wait(10)
-        else:
-            second_started.set()
-            time.sleep(0.2)
-        done.append(number)
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", refuse)
+    assert np.array_equal(nd4jops.cumsum(np.ones(10**6, "f4"), threads=7), np.arange(10**6) + 1)
 
-    monkeypatch.setattr(ThreadPoolExecutor, "submit", queue_then_fail)
-    Team(2).run(task, 2)
-    assert sorted(done) == [0, 1]
+
+def test_helpers_go_to_sleep_after_a_loop_of_calls():
+    code = """
+    x = np.ones(200_000, "f4")
+    for _ in range(200):
+        assert nd4jops.cumsum(x, threads=2)[-1] == len(x)
+    from nd4jops._backends.native.executor import _crew
+    while any(_crew(2)._is_awake.values):
+        time.sleep(0.01)
+    print(threading.active_count())
+    """
+    assert finish(start(code), timeout=120) == (0, "2", "")
 
 
 def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch):
@@ -169,7 +202,7 @@ def test_the_next_run_works_after_a_signal_during_a_compile(number, tmp_path):
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
     assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"
-    first, second = (path for path in tmp_path.rglob("*") if path.is_file())
+    first, second, *_ = (path for path in tmp_path.rglob("*") if path.is_file())
     second.write_bytes(first.read_bytes())  # Whole, but another kernel's.
     first.write_bytes(first.read_bytes()[:-9])
     assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"

@@ -11,7 +11,13 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Cumulation, kept_shape
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
-from nd4jops._backends.native.scans import ARITHMETIC, arithmetic_steps, lazy_kernel, real_parts
+from nd4jops._backends.native.scans import (
+    ARITHMETIC,
+    arithmetic_steps,
+    lazy_kernel,
+    plain_steps,
+    real_parts,
+)
 from nd4jops._backends.native.walk import reduce_slices, scan_slices
 from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._dtypes import Array, DType
@@ -64,8 +70,15 @@ class _Seeded(Stages):
             return np.where(summary.is_cut, summary.value, combine(carry, summary.value))
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
-        steps, seeds = self._seeded(carry, self.request.exclusive)
-        return [self._scan(steps, seeds, chunk, self.request.dtype, self.request.exclusive)]
+        request, (x, resets) = self.request, chunk.arrays
+        steps, seeds = self._seeded(carry, request.exclusive)
+        is_plain = resets is None and not (request.exclusive or request.skip_nan)
+        # Over several axes the direct kernels round otherwise than those that made the carry.
+        if is_plain and len(request.axes) == 1 and self._wide.kind != "c":
+            name = ARITHMETIC[request.op.name]
+            direct = plain_steps(name, _dtypes.kind(request.dtype), x.dtype, request.dtype).direct
+            steps = replace(steps, direct=direct)
+        return [self._scan(steps, seeds, chunk, request.dtype, request.exclusive)]
 
     @property
     def _wide(self) -> DType:

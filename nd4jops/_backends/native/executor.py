@@ -1,20 +1,40 @@
-"""Run numbered chunks on several threads.
+"""Run a kernel's numbered tasks on several threads.
 
-The calling thread works too, and returns to Python after each chunk. So a call never waits for a
-busy pool, and Ctrl-C is seen within one chunk.
+The calling thread works too, so a call never waits for a busy pool. It returns to Python between
+rounds of tasks, where it sees Ctrl-C and no helper is left using the caller's arrays.
 """
 
 import contextlib
+import ctypes
 import functools
-import itertools
 import os
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+import sys
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
+import numpy as np
+
+from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
+from nd4jops._kernels.cache import Kernel, kernel
+from nd4jops._kernels.jobs import ARRAY_SHIFT, MOST_LAUNCH_WORDS, Board, Launch, Words, address_of
+from nd4jops._kernels.steps import KernelFailure
 
 _MOST_THREADS = 256
+# Tasks for each thread in a round. Rounds grow while they are quick, since each ends with a wait.
+_FIRST_ROUND, _LONGEST_ROUND, _QUICK_ROUND_SECONDS = 8, 256, 0.02
+# Brief calls this close together are taken for a loop, in which waking the helpers pays.
+_LOOP_SECONDS = 1e-3
+
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
+#: The address of a C function that lets another thread run, for kernels that wait.
+PAUSE = ctypes.cast(_yield, ctypes.c_void_p).value or 0
 
 
 def thread_count(requested: int | None) -> int:
@@ -30,100 +50,107 @@ def thread_count(requested: int | None) -> int:
     return min(available, int(limit)) if limit else available
 
 
-def _affinity() -> frozenset[int]:
+def _affinity() -> set[int]:
     if hasattr(os, "sched_getaffinity"):
-        return frozenset(os.sched_getaffinity(0))
-    return frozenset(range(os.cpu_count() or 1))
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
 
 
-@functools.lru_cache(maxsize=8)
-def _pool(workers: int, affinity: frozenset[int]) -> ThreadPoolExecutor:
-    # Threads inherit the affinity of their maker, so a changed affinity needs new ones.
-    return ThreadPoolExecutor(workers, thread_name_prefix="nd4jops")
+class Work(NamedTuple):
+    """A run of a kernel's tasks, as `_kernels.crew` describes, that lacks only its arrays."""
+
+    task: Kernel
+    tasks: int
+    #: The size of the crew, and how many of its threads can be of use.
+    threads: int
+    seats: int
+    #: Whether it would be over before a sleeping thread could join it.
+    is_brief: bool
+    scratch_bytes: int
+    #: The tasks' context, given the address of the scratch memory and then those of the arrays.
+    context: Callable[..., Sequence[int]]
+    #: What the kernels know by address.
+    held: object
+
+    def run(self, *arrays: Array) -> None:
+        scratch = np.empty(self.scratch_bytes, np.uint8)
+        context = Words(self.context(address_of(scratch), *map(address_of, arrays)))
+        if self.seats > 1:
+            _crew(self.threads).run(self, context)
+            return
+        for number in range(self.tasks):
+            if (status := self.task.call(context.address, number, 0)) < 0:
+                raise KernelFailure(status)
+
+    def launch(self, arrays: int) -> tuple[int, object] | None:
+        """The address of this as a `Launch` on the scratch memory and its arrays, and its owner."""
+        context = self.context(*(k << ARRAY_SHIFT for k in range(1, arrays + 2)))
+        seats = self.seats
+        if self.tasks > _FIRST_ROUND * seats or len(context) > MOST_LAUNCH_WORDS:
+            return None
+        crew = _crew(self.threads) if seats > 1 else None
+        fields = Launch(
+            self.task.address, self.tasks, seats, len(context), *crew.places if crew else ()
+        )
+        words = Words((*fields, *context))
+        return words.address, (words, crew, self)
+
+
+class _Crew:
+    def __init__(self, threads: int) -> None:
+        self._lead, self._assist = kernel("crew.lead"), kernel("crew.assist")
+        self._board, self._is_awake = Words(Board(PAUSE)), Words([0] * (threads - 1))
+        self._pool = ThreadPoolExecutor(threads - 1, thread_name_prefix="nd4jops")
+        self._last_run = -_LOOP_SECONDS
+        self.places = self._lead.address, self._board.address, self._is_awake.address
+        _crews.add(self)
+
+    def run(self, work: Work, context: Words) -> None:
+        first, size, seats, now = 0, _FIRST_ROUND, work.seats, time.perf_counter()
+        while first < work.tasks:
+            if not work.is_brief or now - self._last_run < _LOOP_SECONDS:
+                self._wake(seats - 1)
+            stop = min(first + size * seats, work.tasks)
+            tasks = (work.task.address, context.address, first, stop, seats)
+            if (status := self._lead.call(self._board.address, *tasks)) < 0:
+                raise KernelFailure(status)
+            self._last_run = time.perf_counter()
+            if self._last_run - now < _QUICK_ROUND_SECONDS:
+                size = min(2 * size, _LONGEST_ROUND)
+            first, now = stop, self._last_run
+
+    def disband(self) -> None:
+        """After a fork: the helpers are gone, and launches must not count on them."""
+        for helper in range(len(self._is_awake.values)):
+            self._is_awake.values[helper] = 0
+
+    def _wake(self, helpers: int) -> None:
+        is_awake = self._is_awake.values
+        for helper in range(helpers):
+            if not is_awake[helper]:
+                is_awake[helper] = 1
+                try:
+                    self._pool.submit(self._help, helper, _affinity())
+                except BaseException as error:
+                    is_awake[helper] = 0
+                    if not isinstance(error, RuntimeError):  # Python is exiting, or out of threads.
+                        raise
+
+    def _help(self, helper: int, cpus: set[int]) -> None:
+        with contextlib.suppress(AttributeError, OSError):
+            os.sched_setaffinity(0, cpus)  # The caller's may have changed since this thread began.
+        self._assist.call(self._board.address, self._is_awake.address + 8 * helper)
+
+
+_crews: weakref.WeakSet[_Crew] = weakref.WeakSet()
+_crew = functools.lru_cache(maxsize=8)(_Crew)
+
+
+def _forget_crews() -> None:
+    _crew.cache_clear()
+    for crew in _crews:
+        crew.disband()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-class _Stopped(Exception):
-    """Another thread failed or was interrupted."""
-
-
-class Team:
-    """One parallel run."""
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._stopped = False
-
-    def stop_if_asked(self) -> None:
-        """Called by a long task between its steps."""
-        if self._stopped:
-            raise _Stopped
-
-    def run(self, task: Callable[[int], None], count: int) -> None:
-        """Call `task` on each number below `count`, starting them in order."""
-        if self._threads == 1 or count <= 1:
-            for number in range(count):
-                task(number)
-            return
-        tickets = itertools.count()
-
-        def work() -> None:
-            try:
-                while not self._stopped and (number := next(tickets)) < count:
-                    task(number)
-            except _Stopped:
-                pass
-            except BaseException:
-                self._stopped = True
-                raise
-
-        def assist(helper: Future[None]) -> None:
-            if helper.set_running_or_notify_cancel():
-                try:
-                    work()
-                except BaseException as error:
-                    helper.set_exception(error)
-                else:
-                    helper.set_result(None)
-
-        # Our own futures, since a `submit` that fails may have queued its work all the same.
-        helpers: list[Future[None]] = [Future() for _ in range(min(self._threads, count) - 1)]
-        try:
-            pool = _pool(self._threads - 1, _affinity())
-            with contextlib.suppress(RuntimeError):  # Python is exiting, or out of threads.
-                for helper in helpers:
-                    pool.submit(assist, helper)
-            work()
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
-        except BaseException:
-            self._stopped = True
-            # No helper may still be writing to the caller's `out` once the error is seen.
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.exception()
-            raise
-
-
-class Relay(Team):
-    """A run in which each task has a part that must follow the previous task's."""
-
-    def __init__(self, threads: int) -> None:
-        super().__init__(threads)
-        self._turn = 0
-        self._changed = threading.Condition()
-
-    @contextlib.contextmanager
-    def turn(self, number: int) -> Iterator[None]:
-        with self._changed:
-            while self._turn != number:
-                self.stop_if_asked()
-                self._changed.wait(0.05)  # Wakes by itself, since an interrupt notifies nobody.
-        yield
-        with self._changed:
-            self._turn += 1
-            self._changed.notify_all()
+    os.register_at_fork(after_in_child=_forget_crews)

@@ -9,7 +9,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
-from nd4jops._kernels.element import VECTOR_BYTES, Element, element_name
+from nd4jops._kernels.element import PARAM_BYTES, Element, element_name
 from nd4jops._rules.conditions import Comparison, Condition
 from nd4jops._rules.ops import Extremum, Match
 
@@ -52,7 +52,7 @@ def ranking_for(op: Extremum | Match, dtype: DType, key_size: int = 0) -> Rankin
 def _spread(numbers: list[int], size: int) -> tuple[int, ...]:
     """Each number in every lane of a vector, as int64 words."""
     lanes = np.array([number % (1 << 8 * size) for number in numbers], f"u{size}")
-    return tuple(np.repeat(lanes, VECTOR_BYTES // size).view(np.int64).tolist())
+    return tuple(np.repeat(lanes, PARAM_BYTES // size).view(np.int64).tolist())
 
 
 def matching_ranges(condition: Condition, dtype: DType) -> list[tuple[int, int]]:

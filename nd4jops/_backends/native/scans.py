@@ -16,13 +16,13 @@ from nd4jops._backends.base import (
     slice_length,
     value_type,
 )
-from nd4jops._backends.native.ranking import ranking_for
+from nd4jops._backends.native.ranking import Ranking, ranking_for
 from nd4jops._backends.native.walk import scan_slices
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import element_name
-from nd4jops._kernels.jobs import STRIP_SUMMARY_WORDS, float_bits
-from nd4jops._kernels.steps import Address, Steps
+from nd4jops._kernels.jobs import float_bits
+from nd4jops._kernels.steps import BLOCK, STRIP, STRIP_SUMMARY_WORDS, Direct, Steps
 from nd4jops._rules.ops import Extremum, Match
 
 ARITHMETIC = {"cumsum": "sum", "cumprod": "product", "logcumsumexp": "logsumexp"}
@@ -38,7 +38,6 @@ _INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
     "complex_product": (1, 0, 0),
     "complex_recurrence": (0, 0),
 }
-_STRIP_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 def cumulate(request: Cumulation) -> Array:
@@ -47,7 +46,7 @@ def cumulate(request: Cumulation) -> Array:
         empty_result(x, request.dtype, request.axes) if request.out is None else request.out
     )
     is_plain_sum = name == "sum" and not request.skip_nan
-    if is_plain_sum and x.dtype.kind == "c" and _has_adjacent_lanes(x, request.axes):
+    if is_plain_sum and x.dtype.kind == "c":
         # The real and imaginary parts are just more lanes of a real sum.
         x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
         resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
@@ -60,10 +59,15 @@ def cumulate(request: Cumulation) -> Array:
     ):
         # The walker restarts an op at each reset. This op takes them at any density at no cost.
         name, inputs, resets = "segmented_sum", [x, resets], None
+    outputs = real_parts(out, out.dtype)
+    steps = arithmetic_steps(name, kind, request.skip_nan, request.exclusive)
+    may_reread = kind == "f" and request.out is not None and np.may_share_memory(x, out)
+    if resets is None and not (request.skip_nan or request.exclusive or may_reread):
+        steps = plain_steps(name, kind, *[array.dtype for array in (*inputs, *outputs)])
     scan_slices(
-        arithmetic_steps(name, kind, request.skip_nan, request.exclusive),
+        steps,
         inputs,
-        real_parts(out, out.dtype),
+        outputs,
         request.axes,
         request.split,
         reverse=request.reverse,
@@ -76,10 +80,12 @@ def cumulate(request: Cumulation) -> Array:
 def recur(request: Recurrence) -> Array:
     dtype = request.dtype
     out = empty_result(request.x, dtype, request.axes)
+    inputs = [*real_parts(request.x, dtype), *real_parts(request.a, dtype)]
+    outputs = real_parts(out, dtype)
     scan_slices(
-        arithmetic_steps("recurrence", _dtypes.kind(dtype), False, False),
-        [*real_parts(request.x, dtype), *real_parts(request.a, dtype)],
-        real_parts(out, dtype),
+        plain_steps("recurrence", _dtypes.kind(dtype), *[part.dtype for part in inputs + outputs]),
+        inputs,
+        outputs,
         request.axes,
         request.split,
         reverse=request.reverse,
@@ -90,6 +96,7 @@ def recur(request: Recurrence) -> Array:
 
 @functools.cache
 def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
+    """The steps on planes, for a result of this kind."""
     planes, params = 3 if name in ("recurrence", "segmented_sum") else 2, (int(skip_nan),)
     if kind not in "fc":
         along, splits = lazy_kernel("serial.along", name, "i"), name != "recurrence"
@@ -101,9 +108,7 @@ def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> S
             summarise=along if splits else 0,
             advance=lazy_kernel("serial.advance_integers", name) if splits else 0,
             params=params,
-            direct=functools.partial(_direct_loop, name, kind) if splits else None,
         )
-    direct = functools.partial(_direct_loop, name, kind) if name != "recurrence" else None
     if kind == "c":
         name, planes = f"complex_{name}", 2 * planes
     steps = Steps(
@@ -117,49 +122,27 @@ def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> S
         params=params,
     )
     if kind == "c":
-        return replace(steps, direct=direct)
+        return steps
     if name == "logsumexp":
         return _with_roles(steps, "logsumexp.logsumexp")
-    strips = replace(_with_roles(steps, "strips.staged", name), summary_size=STRIP_SUMMARY_WORDS)
-    if skip_nan:
-        return strips
-    return replace(strips, direct=functools.partial(_direct_strips, name, steps.along))
+    summary_size = BLOCK // STRIP * STRIP_SUMMARY_WORDS
+    return replace(_with_roles(steps, "prefix.staged", name), summary_size=summary_size)
 
 
-def _direct_strips(
-    name: str, plain_loop: Address, staged: Steps, names: tuple[str, ...], is_contiguous: bool
-) -> Steps | None:
-    # One float type throughout keeps the kernels few.
-    floats = {element for element in names if element != "b1" or name != "segmented_sum"}
-    if not is_contiguous or floats != {names[0]} or names[0] not in _STRIP_TYPES:
-        return None
-    has_rows = names[0] in ("f4", "f8") and name != "segmented_sum"
-    # They summarise every block, and leave only what the staged ones give to the plain loop.
-    return replace(
-        staged,
-        along=plain_loop,
-        summarise=0,
-        direct_across=lazy_kernel("serial.direct_across", name, names[0]) if has_rows else 0,
-        direct_along=lazy_kernel("strips.direct", name, names[0], "along"),
-        direct_summarise=lazy_kernel("strips.direct", name, names[0], "summarise"),
-    )
-
-
-def _direct_loop(
-    name: str, kind: str, staged: Steps, names: tuple[str, ...], is_contiguous: bool
-) -> Steps | None:
-    """Sums and products of integers and complex numbers."""
-    source, result = names[0], names[-1]
-    if any(element.endswith("s") for element in names) or result == "b1":
-        return None
-    if kind == "c" and not (len(set(names)) == 1 and source in ("f4", "f8")):
-        return None
-    loop = ("serial.direct", f"complex_{name}" if kind == "c" else name, source, result)
-    return replace(
-        staged,
-        direct_along=lazy_kernel(*loop, "along"),
-        direct_summarise=lazy_kernel(*loop, "summarise"),
-    )
+@functools.cache
+def plain_steps(name: str, kind: str, *dtypes: DType) -> Steps:
+    """The steps of a plain scan, with whatever direct kernels it has for these operands."""
+    steps, types = arithmetic_steps(name, kind, False, False), tuple(map(element_name, dtypes))
+    plane = steps.planes[0]
+    if name == "recurrence" and kind != "f":
+        return steps
+    across = lazy_kernel("serial.direct_across", "complex_" * (kind == "c") + name, plane, *types)
+    is_plain_integer = kind in "iu" and all(dtype.isnative for dtype in dtypes)
+    if name == "logsumexp" or not (kind == "f" or is_plain_integer):
+        return replace(steps, direct=Direct(across))
+    factory = "prefix.direct" if kind == "f" else "integers.direct"
+    along, summarise = (lazy_kernel(factory, name, role, *types) for role in ("along", "summarise"))
+    return replace(steps, direct=Direct(across, along, summarise))
 
 
 def _with_roles(steps: Steps, *factory: str) -> Steps:
@@ -179,13 +162,13 @@ def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
     if isinstance(op, Match):  # Conditions test bits, so the bits make the whole journey.
         inputs, values = [_bits(x)], [_bits(value)]
     length = slice_length(x.shape, axes)
-    steps = _running_steps(op, x.dtype, (length - 1, -1) if request.reverse else (0, 1))
+    steps = running_steps(op, x.dtype, (length - 1, -1) if request.reverse else (0, 1))
     scan_slices(steps, inputs, [*values, index], axes, request.split, reverse=request.reverse)
     return value, index
 
 
 @functools.lru_cache(maxsize=256)
-def _running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int]) -> Steps:
+def running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int]) -> Steps:
     values = 2 if value_type(op, dtype).kind == "c" else 1
     if isinstance(op, Match):
         wide, ranking = _dtypes.UINT64, ranking_for(op, dtype, 8)
@@ -195,21 +178,34 @@ def _running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int
         wide = _dtypes.accumulator(dtype)
         ranking = ranking_for(op, wide)
         initial = [float_bits(no_value(dtype)), 0][:values]
-    lowest = -ranking.top - 1
     kernels = {
         role: lazy_kernel("running.running", role, element_name(wide), ranking.name, values)
         for role in ("along", "across", "summarise", "advance")
     }
-    return Steps(
+    steps = Steps(
         planes=("f" if wide.kind in "fc" else "i") * ((wide.kind == "c") + 1 + values) + "i",
-        initial=(*initial, -1, lowest),
+        initial=(*initial, -1, -ranking.top - 1),
         along=kernels["along"],
         across=kernels["across"],
         summarise=kernels["summarise"],
         advance=kernels["advance"],
         any_range=True,
-        params=(*numbering, op.last, lowest + ranking.bottom_is_none, *ranking.params),
+        params=_running_params(op, numbering, ranking),
     )
+    if isinstance(op, Match) or op.magnitude or dtype.kind == "c" or not dtype.isnative:
+        return steps
+    roles = ("across", "along", "summarise")
+    direct = [
+        lazy_kernel("winners.direct", element_name(dtype), int(op.last), role) for role in roles
+    ]
+    params = _running_params(op, numbering, ranking_for(op, dtype))
+    return replace(steps, params=params, direct=Direct(*direct))
+
+
+def _running_params(
+    op: Extremum | Match, numbering: tuple[int, int], ranking: Ranking
+) -> tuple[int, ...]:
+    return *numbering, op.last, -ranking.top - 1 + ranking.bottom_is_none, *ranking.params
 
 
 def lazy_kernel(factory: str, *arguments: str | int) -> Callable[[], int]:
@@ -224,11 +220,6 @@ def real_parts(array: Array, dtype: DType) -> list[Array]:
     if array.dtype.kind == "c":
         return [array.real, array.imag]
     return [array, np.broadcast_to(False, array.shape)]
-
-
-def _has_adjacent_lanes(x: Array, axes: tuple[int, ...]) -> bool:
-    loops = enumerate(zip(x.shape, x.strides, strict=True))
-    return any(axis not in axes and n >= 8 and step == x.itemsize for axis, (n, step) in loops)
 
 
 def _bits(array: Array) -> Array:

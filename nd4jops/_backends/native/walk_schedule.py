@@ -1,20 +1,20 @@
 """From an op's `Steps` and its operands' layouts to a job for the walker, cut into chunks."""
 
-import functools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
+from nd4jops._backends.native.executor import PAUSE, Work
 from nd4jops._dtypes import DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import element_name
-from nd4jops._kernels.jobs import Walk, Words
-from nd4jops._kernels.steps import SLACK, Address, Steps
-from nd4jops._plan import Loop, Pieces, ceil_div, cut, make_plan
+from nd4jops._kernels.jobs import Tasks, Walk, Words
+from nd4jops._kernels.steps import SLACK, STRIP, STRIP_SUMMARY_WORDS, Address, Steps
+from nd4jops._plan import SHORT_RUN, Loop, Pieces, ceil_div, cut, make_plan
 
 # A chunk of float32 results fills a huge page, so that threads seldom fault in the same one.
 _CHUNK_ELEMENTS = 1 << 19
-# A direct kernel gives the same bits as staging, and is compiled only where it saves time.
-_DIRECT_ELEMENTS = 1 << 15
+_BRIEF_ELEMENTS = 1 << 18
 _MIN_LANES = 12
 # Going across, the planes of a group fit the second-level cache, and when lanes lie far apart
 # the cache lines that they touch fit the first.
@@ -43,8 +43,8 @@ class _Schedule(NamedTuple):
     positions: Pieces
     #: Whether the pieces of a slice run side by side, rather than one after another.
     is_relay: bool
-    #: Each operand's stride between lanes, or else along a slice if that is even throughout.
-    inner_strides: tuple[int, ...]
+    #: The length of a slice's innermost run.
+    run: int
 
 
 def _schedule(
@@ -69,10 +69,7 @@ def _schedule(
         loops or [Loop(1, (0,) * len(strides))], axes, _MIN_LANES if may_go_across else math.inf
     )
 
-    length, extent = plan.length, plan.lane.extent
-    chunk = max(_CHUNK_ELEMENTS // ceil_div(inputs, 2), 1)
-    if threads > 1:
-        chunk = min(chunk, ceil_div(math.prod(shape), 2 * threads) or 1)
+    length, extent, run = plan.length, plan.lane.extent, plan.walk[-1].extent
     if not plan.across:
         lanes = _INTERLEAVED_LANES if plan.lanes_interleave else 1
     elif plan.lanes_interleave:
@@ -84,106 +81,137 @@ def _schedule(
         tiles = max(tiles, min(ceil_div(tiles, threads) * threads, extent // _MIN_LANES))
     lanes, groups = ceil_div(extent, tiles), plan.outer_count * tiles
 
+    may_relay = (
+        bool(op.summarise)
+        and not plan.across
+        and not (op.direct and op.direct.along and run < min(length, SHORT_RUN))  # Runs are strips.
+        and bool(chunk_size or (threads > 1 and groups < 2 * threads and groups % threads))
+    )
+    # A relay's first piece is scanned while the next are summarised, so one more fits in.
+    shares = threads + may_relay
+    chunk = min(max(_CHUNK_ELEMENTS // ceil_div(inputs, 2), 1), ceil_div(math.prod(shape), shares))
     multiple = 1 if op.any_range or plan.across else op.block
     if chunk_size:
         positions = Pieces(length, ceil_div(chunk_size, multiple) * multiple)
     else:
-        positions = cut(length, chunk // lanes, 1 if plan.across else op.block)
-    is_relay = (
-        bool(op.summarise or op.direct_summarise)
-        and not plan.across
-        and len(positions) > 1
-        and bool(chunk_size or (threads > 1 and groups < 2 * threads and groups % threads))
-    )
-    group_batches = cut(groups, 1 if len(positions) > 1 else chunk // (lanes * length or 1))
-    even = plan.lane.strides if plan.across else plan.walk[0].strides * (len(plan.walk) == 1)
+        positions = cut(length, ceil_div(chunk, lanes), 1 if plan.across else op.block)
+    is_relay = may_relay and len(positions) > 1
+    group_batches = cut(groups, 1 if len(positions) > 1 else ceil_div(chunk, lanes * length or 1))
     table = Words(plan.encode(tiles))
-    return _Schedule(table, plan.across, lanes, group_batches, positions, is_relay, even)
+    return _Schedule(table, plan.across, lanes, group_batches, positions, is_relay, run)
 
 
-class Job:
-    """All of a call but the operands' addresses. It keeps alive what kernels know by address."""
+def plan_walk(
+    steps: Steps,
+    shape: tuple[int, ...],
+    layouts: tuple[tuple[DType, tuple[int, ...]], ...],
+    roles: Roles,
+    axes: tuple[int, ...],
+    threads: int,
+    chunk_size: int | None,
+) -> Work:
+    """The work's arrays are the operands, whose types and strides are the `layouts`."""
+    dtypes, strides = zip(*layouts, strict=True)
+    schedule = _schedule(shape, strides, axes, roles.inputs, steps, threads, chunk_size)
+    groups, positions, across = schedule.groups, schedule.positions, schedule.across
+    is_direct = bool(steps.direct and (across or steps.direct.along))
+    if steps.direct and is_direct:
+        steps = replace(steps, advance=0, **steps.direct._asdict())
+    size, summary_size = len(steps.initial), max(len(steps.initial), steps.summary_size)
+    span = positions.size if steps.any_range else steps.block
+    # Whole cache lines, with a spare one so that planes do not alias in the cache.
+    words = ((schedule.lanes if across else steps.block) + SLACK + 15) & -8
 
-    def __init__(
-        self,
-        steps: Steps,
-        shape: tuple[int, ...],
-        layouts: tuple[tuple[DType, tuple[int, ...]], ...],
-        roles: Roles,
-        axes: tuple[int, ...],
-        threads: int,
-        chunk_size: int | None,
-    ) -> None:
-        dtypes, strides = zip(*layouts, strict=True)
-        schedule = _schedule(shape, strides, axes, roles.inputs, steps, threads, chunk_size)
-        if math.prod(shape) >= _DIRECT_ELEMENTS:
-            steps = _direct_steps(steps, dtypes, roles, schedule) or steps
-        size, summary_size = len(steps.initial), max(len(steps.initial), steps.summary_size)
-        span = schedule.positions.size if steps.any_range else steps.block
-        # Whole cache lines, with a spare one so that planes do not alias in the cache.
-        words = ((schedule.lanes if schedule.across else steps.block) + SLACK + 15) & -8
-
-        self.schedule, self.threads, self.final = schedule, threads, roles.final
-        #: Whether the last piece ends in a short block, which the op cannot summarise.
-        self.is_ragged = not steps.any_range and schedule.positions.total % steps.block != 0
-        self.state_words = size * (words if schedule.across else schedule.lanes)
-        spans = ceil_div(schedule.positions.size, span)
-        self.summary_words = (summary_size + 1) * schedule.lanes * spans
-        #: Byte offsets: of the planes in scratch memory, and of the states after the planes.
-        self.planes_offset = 16 * len(layouts) + 128
-        self.states_offset = 8 * words * max(len(layouts), len(steps.planes))
-        self.walk = kernel("walker.across" if schedule.across else "walker.along").call
-
-        movers, constants = (
-            _movers(dtypes, steps.planes, roles),
-            Words(steps.initial + steps.params),
+    movers, constants = (
+        _movers(dtypes, steps.planes, roles, is_direct),
+        Words(steps.initial + steps.params),
+    )
+    walk = Words(
+        Walk(
+            schedule.plan.address,
+            movers.address,
+            *roles,
+            length=positions.total,
+            pitch=8 * words,
+            span=span,
+            block=steps.block,
+            state_size=size,
+            summary_size=summary_size,
+            initial=constants.address,
+            params=constants.address + 8 * size,
+            along=_needed(steps.along, not across),
+            across=_needed(steps.across, across),
+            summarise=_needed(steps.summarise, schedule.is_relay),
+            advance=_needed(steps.advance, schedule.is_relay),
         )
-        fields = Words(
-            Walk(
-                schedule.plan.address,
-                movers.address,
-                *roles,
-                length=schedule.positions.total,
-                pitch=8 * words,
-                span=span,
-                block=steps.block,
-                state_size=size,
-                summary_size=summary_size,
-                initial=constants.address,
-                params=constants.address + 8 * size,
-                along=_needed(steps.along, not schedule.across),
-                across=_needed(steps.across, schedule.across),
-                summarise=_needed(steps.summarise, schedule.is_relay),
-                advance=_needed(steps.advance, schedule.is_relay),
-                direct_along=_needed(steps.direct_along, not schedule.across),
-                direct_across=_needed(steps.direct_across, schedule.across),
-                direct_summarise=_needed(steps.direct_summarise, schedule.is_relay),
-            )
-        )
-        self.address, self._held = fields.address, (steps, movers, constants, fields)
+    )
+
+    summary_words = (summary_size + 1) * ceil_div(positions.size, span)
+    walker, relay, planes = "walker", "walker.relay", max(len(layouts), len(steps.planes))
+    if is_direct:
+        strips = positions.size // STRIP + positions.size // schedule.run + 3
+        summary_words = STRIP_SUMMARY_WORDS * strips
+        walker, relay, planes = "direct_walker", "direct_walker.along", roles.seeds
+    state_bytes = _whole_lines(size * (words if across else schedule.lanes))
+    planes_offset = _whole_lines(2 * len(layouts) + 8)
+    states_offset = planes_offset + 8 * words * planes
+    summary_bytes = _whole_lines(summary_words * schedule.lanes * schedule.is_relay)
+    takes_turns = len(positions) > 1 and not schedule.is_relay
+    # With spare slots, a thread that is ahead need not wait for the one behind.
+    slots = min(len(groups), 2 * threads) if takes_turns else 1
+    tasks = Tasks(
+        job=walk.address,
+        walk=kernel(f"{walker}.{'across' if across else 'along'}").address,
+        relay=kernel(relay).address if schedule.is_relay else 0,
+        final=roles.final,
+        is_ragged=not steps.any_range and positions.total % steps.block != 0,
+        groups=groups.total,
+        batch=groups.size,
+        length=positions.total,
+        piece=positions.size,
+        pieces=len(positions),
+        slots=slots,
+        state_bytes=state_bytes,
+        seat_bytes=states_offset + state_bytes + summary_bytes,
+        planes_offset=planes_offset,
+        states_offset=states_offset,
+    )
+    fields, count = Words(tasks), ceil_div(len(groups), slots) * slots * len(positions)
+    seats = min(threads, slots if takes_turns else count)
+    return Work(
+        task=kernel("pieces.task"),
+        tasks=count,
+        threads=threads,
+        seats=seats,
+        is_brief=math.prod(shape) < _BRIEF_ELEMENTS and not chunk_size,
+        scratch_bytes=64 + slots * state_bytes + seats * tasks.seat_bytes,
+        context=lambda scratch, *operands: (
+            fields.address,
+            scratch,
+            PAUSE,
+            0,
+            *[0] * slots,
+            *operands,
+        ),
+        held=(steps, schedule.plan, movers, constants, walk),
+    )
 
 
-make_job = functools.lru_cache(maxsize=256)(Job)
+def _whole_lines(words: int) -> int:
+    return (8 * words + 63) & -64
 
 
-def _movers(dtypes: tuple[DType, ...], planes: str, roles: Roles) -> Words:
+def _movers(dtypes: tuple[DType, ...], planes: str, roles: Roles, is_direct: bool) -> Words:
     results = range(roles.inputs, roles.inputs + roles.outputs)
     kinds = planes[: results.stop] + "i" * roles.has_resets + planes[results.start :][: roles.seeds]
     return Words(
-        kernel("movers.storer" if k in results else "movers.loader", element_name(dtype), kind)[0]
+        0
+        if is_direct and k < results.stop
+        else kernel(f"movers.{'storer' if k in results else 'loader'}", element_name(dtype), kind)[
+            0
+        ]
         for k, (dtype, kind) in enumerate(zip(dtypes, kinds, strict=True))
     )
-
-
-def _direct_steps(
-    steps: Steps, dtypes: tuple[DType, ...], roles: Roles, schedule: _Schedule
-) -> Steps | None:
-    is_plain_scan = not (roles.final or roles.has_resets or roles.exclusive)
-    if steps.direct is None or not is_plain_scan:
-        return None
-    dtypes = dtypes[: roles.inputs + roles.outputs]
-    is_contiguous = schedule.inner_strides[: len(dtypes)] == tuple(d.itemsize for d in dtypes)
-    return steps.direct(steps, tuple(map(element_name, dtypes)), is_contiguous)
 
 
 def _needed(address: Address, is_needed: bool) -> int:

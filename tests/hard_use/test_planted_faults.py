@@ -1,0 +1,79 @@
+"""The generated cases must notice a fault planted in a copy of the source."""
+
+import shutil
+import signal
+
+import pytest
+
+from tests.hard_use.support import IS_SOAK, ROOT, cases, finish, start
+
+pytestmark = pytest.mark.hard_use
+
+# The family and the type that should show it, the file, the right text, and the wrong text.
+# fmt: off
+PLANTED = {
+    "strands run the wrong way": (
+        "search f4", "_backends/native/search_schedule.py", "-weight if last", "weight if last"),
+    "a carry has no room": (
+        "sum f4", "_backends/native/walk_schedule.py", "state_bytes=state_bytes", "state_bytes=0"),
+    "the merge prefers the later piece": (
+        "search f8", "_kernels/searcher.py", "(index < best_index)", "(index > best_index)"),
+    "a search ends at a match out of order": (
+        "search f8", "_kernels/searcher.py", "is_settled = job.in_order", "is_settled = 1"),
+    "the last rows of strands are dropped": (
+        "search f8", "_kernels/searcher.py", "if job.overhang and count == run", "if count < 0"),
+    "a tie across rows goes to the later": (
+        "search f8", "_kernels/search.py", "candidate > best", "candidate >= best"),
+    "a search skips its last vector": (
+        "search f8", "_kernels/search.py", "while j < stop:", "while j < last:"),
+    "a search reads past its end": (
+        "search f8", "_kernels/search.py", "at + min(j, last) * step", "at + j * step"),
+    "the bulk pass misses NaN": ("search f8", "_kernels/search.py", "nan_wins or ", ""),
+    "-0.0 is below 0.0": (
+        "search f8", "_kernels/ranking.py", "is_negative, 0 - size", "is_negative, -1 - size"),
+    "infinity counts as NaN": (
+        "search f8", "_kernels/ranking.py", "size > infinity", "size >= infinity"),
+    "a piece is scanned from the next carry": (
+        "sum f8", "_kernels/pieces.py", "states, 0, *work))\n        return status",
+        "carry, 0, *work))\n        return status"),
+    "a strip's carry is dropped": (
+        "sum f8", "_kernels/prefix.py", "doubles(state)[0] = carry = after",
+        "doubles(state)[0] = after"),
+    "a reset leaks a carry": (
+        "sum f8", "_kernels/algebras.py", "was_reset > 0, total", "was_reset > 1, total"),
+    "a recurrence composes backwards": (
+        "recur f8", "_kernels/algebras.py", "right[1] * left[0] + right[0]",
+        "left[1] * right[0] + left[0]"),
+    "a reversed reset comes early": (
+        "sum f8", "_kernels/walker.py", "searched - 1 + lag", "searched - 1"),
+    "a ragged end is moved whole": (
+        "sum f8", "_kernels/strided.py", "count, I64(vector.lanes))", "count, I64(1))"),
+    "an integer summary is ignored": (
+        "sum i4", "_kernels/integers.py", "combine(words(state)[0], words(summary)[0])",
+        "words(state)[0]"),
+    "a running tie goes to the later": (
+        "running f8", "_kernels/winners.py", "else key > best", "else key >= best"),
+    "a running magnitude's tie goes to the later": (
+        "running f8", "_kernels/running.py", " & takes_tie", ""),
+    "exp lacks terms": ("log f8", "_kernels/exponential.py", "range(1, 13)", "range(1, 7)"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_each_fault_still_has_its_place(fault):
+    _, name, right, _ = PLANTED[fault]
+    assert right in (ROOT / "nd4jops" / name).read_text()
+
+
+# The first two change no kernel, and so compile nothing.
+@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
+def test_a_planted_fault_is_caught(fault, tmp_path):
+    for folder in ("nd4jops", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
+    where, name, right, wrong = PLANTED[fault]
+    (family, dtype), source = where.split(), tmp_path / "nd4jops" / name
+    source.write_text(source.read_text().replace(right, wrong))
+    code = cases(6000, dtype, guarded=True, family=family)
+    status, _, errors = finish(start(code, cwd=tmp_path, PYTHONPATH=tmp_path))
+    assert status == -signal.SIGSEGV or "AssertionError: wrong" in errors
