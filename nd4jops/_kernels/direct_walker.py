@@ -1,4 +1,4 @@
-"""The walker for direct steps, which read and write the arrays themselves.
+"""The walker for `Direct` kernels, which read and write the arrays themselves.
 
 Its kernels take the arguments of `walker`'s.
 """
@@ -11,17 +11,17 @@ from nd4jops._kernels.walker import move_state, run_addresses, start_lanes, walk
 
 
 def along() -> Callable[..., int]:
-    """Given `summaries`, this is the relay: it makes them, or moves `states` past them."""
+    """It is its own relay, which makes `summaries` or moves `states` past them."""
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = walk_at(job_address)
         plan, found = job.plan, run_addresses(job, scratch)
         lane_strides, run_strides = strides(plan)
-        step = job.summarise if summaries else job.along
+        step = job.summarise if is_relay else job.along
         for group in range(first_group, last_group):
             lanes, position = find_group(plan, group, origins, scratch), start
             while position < stop:
@@ -45,7 +45,7 @@ def along() -> Callable[..., int]:
 def across() -> Callable[..., int]:
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = walk_at(job_address)

@@ -1,4 +1,4 @@
-"""Integer sums and products along a slice, as direct steps.
+"""Integer sums and products along a slice, as `Direct` kernels.
 
 They wrap the same in any grouping, so a summary is just one more element. Scalars are as fast here
 as vectors, which on most CPUs cannot multiply 64-bit integers.
@@ -43,7 +43,7 @@ def direct(name: str, role: str, source: str, result: str) -> Callable[..., int]
         params: int,
         summary: int,
     ) -> int:
-        if state and summary:
+        if state and not emits:
             words(state)[0] = combine(words(state)[0], words(summary)[0])
             return summary + 8 * STRIP_SUMMARY_WORDS
         x, out = words(operands)[0], words(operands)[1]
@@ -64,6 +64,6 @@ def direct(name: str, role: str, source: str, result: str) -> Callable[..., int]
             total = combine(total, read(x + i * x_stride))
             write(out + i * out_stride, total)
         words(state or summary)[0] = total
-        return summary and summary + 8 * STRIP_SUMMARY_WORDS
+        return 0 if emits else summary + 8 * STRIP_SUMMARY_WORDS
 
     return run

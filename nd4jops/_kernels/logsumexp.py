@@ -60,6 +60,26 @@ def _scale(block_peak: float, peak: float) -> Any:
     return simd.lane(exp(splat(F64, block_peak - peak)), 0)
 
 
+@inline
+def _may_leap(block_peak: float, total: float, peak: float) -> bool:
+    """Whether a block with a new largest element can be passed by its summary, as on sorted input.
+
+    That takes the largest element's own 1 from the total, which must leave enough digits.
+    """
+    return -math.inf < peak < block_peak < math.inf and total > 1.0625
+
+
+@inline
+def _leap(state: int, peak: float, rest: float, block_peak: float, total: float) -> None:
+    doubles(state)[1] = block_peak
+    doubles(state)[2] = (rest + 1) * _scale(peak, block_peak) + (total - 1)
+
+
+@routine
+def _result(state: int) -> Any:
+    return doubles(state)[1] + simd.lane(log1p(splat(F64, doubles(state)[2])), 0)
+
+
 @routine
 def _climb(state: int, source: int, rests: int, peaks: int, count: int) -> None:
     """Each element's `peak` and `rest` in any block, as in `serial`, with the exp on vectors."""
@@ -90,12 +110,17 @@ def logsumexp(role: str) -> Callable[..., int]:
             scale, rest = _scale(block_peak, value[1]), value[2]
             value[2] += scale * _sum_exponentials(planes, results, count, block_peak)
         else:
+            before, total = (value[1], value[2]), 0.0
+            if count == BLOCK and before[0] > -math.inf:  # Only these are ever summarised.
+                total = _sum_exponentials(planes, results, count, block_peak)
             _climb(state, planes, results, peaks, count)
+            if _may_leap(block_peak, total, before[0]):
+                _leap(state, before[0], before[1], block_peak, total)
         peak = splat(_MANY, value[1])
         for i in range(0, 8 * count, _MANY_STEP):
             base = peak if is_under else load(_MANY, peaks + i)
             store(results + i, base + log1p(rest + scale * load(_MANY, results + i)))
-        value[0] = doubles(results)[count - 1]
+        value[0] = doubles(results)[count - 1] = _result(state)
         return 0
 
     def summarise(state: int, planes: int, pitch: int, count: int, _: int, params: int) -> int:
@@ -105,10 +130,14 @@ def logsumexp(role: str) -> Callable[..., int]:
 
     def advance(state: int, summary: int, params: int) -> int:
         value, block_peak = doubles(state), doubles(summary)[1]
-        if not _is_under(block_peak, value[1]):
+        total = doubles(summary)[2]
+        if _is_under(block_peak, value[1]):
+            value[2] += _scale(block_peak, value[1]) * total
+        elif _may_leap(block_peak, total, value[1]):
+            _leap(state, value[1], value[2], block_peak, total)
+        else:
             return 0
-        value[2] += _scale(block_peak, value[1]) * doubles(summary)[2]
-        value[0] = value[1] + simd.lane(log1p(splat(F64, value[2])), 0)
+        value[0] = _result(state)
         return 1
 
     return advance if role == "advance" else summarise if role == "summarise" else along

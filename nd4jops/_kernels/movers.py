@@ -14,7 +14,7 @@ from nd4jops._kernels.simd import convert, form, load, reinterpret, store
 from nd4jops._kernels.strided import gather, scatter
 
 #: How many elements ahead a kernel that goes along asks for memory.
-PREFETCH_DISTANCE = 512
+PREFETCH_DISTANCE = 1024
 
 
 def plane_form(plane_kind: str) -> Any:
@@ -71,10 +71,14 @@ def writer(name: str) -> Callable[[int, int, int, Any], None]:
 
 
 def loader(name: str, plane_kind: str) -> Callable[..., int]:
-    read = reader(name, plane_kind)
+    read, size = reader(name, plane_kind), Element.parse(name).size
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        for i in range(0, count, WIDTH):
+        whole = count & -WIDTH if stride == size else 0
+        for i in range(0, whole, WIDTH):  # With constants, LLVM drops every branch.
+            prefetch(address + (i + PREFETCH_DISTANCE) * size)
+            store(plane + 8 * i, read(address + i * size, size, WIDTH))
+        for i in range(whole, count, WIDTH):
             prefetch(address + (i + PREFETCH_DISTANCE) * stride)
             store(plane + 8 * i, read(address + i * stride, stride, count - i))
         return 0
@@ -84,10 +88,14 @@ def loader(name: str, plane_kind: str) -> Callable[..., int]:
 
 def storer(name: str, plane_kind: str) -> Callable[..., int]:
     """An integer element needs an integer plane."""
-    write, wide = writer(name), plane_form(plane_kind)
+    write, wide, size = writer(name), plane_form(plane_kind), Element.parse(name).size
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
-        for i in range(0, count, WIDTH):
+        whole = count & -WIDTH if stride == size else 0
+        for i in range(0, whole, WIDTH):
+            prefetch(address + (i + PREFETCH_DISTANCE) * size)
+            write(address + i * size, size, WIDTH, load(wide, plane + 8 * i))
+        for i in range(whole, count, WIDTH):
             write(address + i * stride, stride, count - i, load(wide, plane + 8 * i))
         return 0
 

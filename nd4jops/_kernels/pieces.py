@@ -34,7 +34,7 @@ def task() -> Callable[..., int]:
         common = (tasks.job, turns + 8 * slots, scratch, scratch + tasks.planes_offset)
         states = scratch + tasks.states_offset
         if pieces == 1:
-            return call(tasks.walk, (*common, states, 0, *work))
+            return call(tasks.walk, (*common, states, 0, *work, 0))
 
         # The first piece has its carry already, and a scan's last passes nothing on. A summary
         # starts from a state that the plain loop never has, so its failure proves nothing: the
@@ -43,7 +43,7 @@ def task() -> Callable[..., int]:
         is_wanted = start > 0 and not (is_last and (tasks.is_ragged or not tasks.final))
         has_summary = False
         if tasks.relay and is_wanted:
-            has_summary = call(tasks.relay, (*common, 0, summaries, *work)) >= 0
+            has_summary = call(tasks.relay, (*common, 0, summaries, *work, 1)) >= 0
         runs_later = tasks.relay and not tasks.final and (has_summary or is_last)
 
         atomics.wait_until(turns + 8 * slot, turn, context.pause)
@@ -52,16 +52,16 @@ def task() -> Callable[..., int]:
             for w in range(size // 8):
                 words(states)[w] = words(carry)[w]
         if status == 0 and has_summary:
-            status = call(tasks.relay, (*common, carry, summaries, *work))
+            status = call(tasks.relay, (*common, carry, summaries, *work, 1))
             if status == 0 and tasks.final and is_last:  # This only stores the result.
-                status = call(tasks.walk, (*common, carry, 0, work[0], work[1], stop, stop))
+                status = call(tasks.walk, (*common, carry, 0, work[0], work[1], stop, stop, 0))
         elif status == 0 and not runs_later:
-            status = call(tasks.walk, (*common, carry, 0, *work))
+            status = call(tasks.walk, (*common, carry, 0, *work, 0))
         if status < 0:
             context.failure = status
         atomics.add(turns + 8 * slot, 1)
         if status == 0 and runs_later:
-            return call(tasks.walk, (*common, states, 0, *work))
+            return call(tasks.walk, (*common, states, summaries * has_summary, *work, 0))
         return status
 
     return run

@@ -14,9 +14,10 @@ from nd4jops._kernels import simd
 from nd4jops._kernels.element import Element
 from nd4jops._kernels.exponential import exp, log1p
 from nd4jops._kernels.halves import WIDTH
-from nd4jops._kernels.memory import inline, prefetch, words
+from nd4jops._kernels.memory import inline, prefetch, routine, words
 from nd4jops._kernels.movers import plane_form, reader, writer
-from nd4jops._kernels.simd import form, load, select, splat, store
+from nd4jops._kernels.simd import form, lane, load, select, splat, store
+from nd4jops._kernels.sklansky import LANE_NUMBERS
 
 # Rows read side by side when going across: few enough for the hardware prefetcher to follow.
 _DEPTH = 4
@@ -150,6 +151,32 @@ def along(name: str, plane_kind: str) -> Callable[..., int]:
     return take
 
 
+@functools.cache
+def plain_loop(name: str, types: tuple[str, ...], emits: bool) -> Callable[..., float]:
+    """What a vector kernel falls back on: `loop(places, start, stop, carry)` gives the next carry.
+
+    `places` holds the address and stride of x, of any other input, and of the output.
+    """
+    step, one, has_other = inline(_OPS[name].step), form("f8", 1), _OPS[name].inputs == 2
+    read, read_other, write = reader(types[0], "f"), reader(types[-2], "f"), writer(types[-1])
+
+    def loop(places: Any, start: int, stop: int, carry: float) -> float:
+        value = splat(one, carry)
+        for i in range(start, stop, WIDTH):
+            outputs = x = read(places[0] + i * places[1], places[1], stop - i)
+            other = read_other(places[2] + i * places[3], places[3], stop - i) if has_other else x
+            for k in range(WIDTH):
+                inputs = splat(one, lane(x, k)), splat(one, lane(other, k))
+                if i + k < stop:
+                    value = step((value, value, value), inputs, False)[0]
+                outputs = select(LANE_NUMBERS() == k, lane(value, 0), outputs)
+            if emits:
+                write(places[4] + i * places[5], places[5], stop - i, outputs)
+        return float(lane(value, 0))
+
+    return routine(loop)
+
+
 def across(name: str, plane_kind: str) -> Callable[..., int]:
     step, four = inline(_OPS[name].step), form(f"{plane_kind}8", 4)
     read, write = _tuple_movers(_OPS[name].state_size)
@@ -171,7 +198,7 @@ def row_depth(lane_stride: int, stride: int, count: int) -> int:
 
 
 def direct_across(name: str, plane_kind: str, *types: str) -> Callable[..., int]:
-    """`across` of direct steps, whose operands have these types: one or two each way."""
+    """`across` of `Direct`, whose operands have these types: one or two each way."""
     step, inputs, outputs, size = _OPS[name]
     step, wide, (recall, keep) = inline(step), plane_form(plane_kind), _tuple_movers(size)
     read, read_other = reader(types[0], plane_kind), reader(types[inputs - 1], plane_kind)

@@ -21,7 +21,7 @@ Address: TypeAlias = int | Callable[[], int]
 #: Elements in a block, unless an op asks for fewer. Blocks start at multiples of this position.
 BLOCK = 1024
 
-#: Elements in a strip of `prefix`, and words in its summary.
+#: Elements in a strip, and the most words that a direct kernel keeps to summarise one.
 STRIP, STRIP_SUMMARY_WORDS = 128, 4
 
 #: Any plane may be read, and an output plane written, this many words past its last element.
@@ -38,13 +38,17 @@ class Direct(NamedTuple):
     #: `count` positions into each of `lanes` slices.
     across: Address
 
-    #: along(state, operands, strides, count, position, params, 0): take a run, and return 0. If the
-    #: op has none, it goes along on planes.
+    #: along(state, operands, strides, count, position, params, summary): take a run. `summary` is 0
+    #: or as `summarise` left it, and a kernel that uses it returns the address after it. If the op
+    #: has none, it goes along on planes.
     along: Address = 0
 
     #: summarise(0, operands, strides, count, position, params, summary): write at most one summary
     #: for each strip, and return the address after them. Given a state, move it past them instead.
     summarise: Address = 0
+
+    #: Whether `along` works only where each slice is one run of adjacent elements.
+    needs_adjacent: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

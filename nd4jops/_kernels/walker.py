@@ -121,7 +121,7 @@ def along() -> Callable[..., int]:
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = walk_at(job_address)
@@ -156,7 +156,7 @@ def relay() -> Callable[..., int]:
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, group: int, last_group: int, start: int, stop: int,
+        summaries: int, group: int, last_group: int, start: int, stop: int, is_relay: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = walk_at(job_address)
@@ -253,7 +253,7 @@ def across() -> Callable[..., int]:
 
     def walk(
         job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int,
+        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
     ) -> int:  # fmt: skip
         stay_small()
         job = walk_at(job_address)

@@ -1,4 +1,4 @@
-"""cummax and cummin as direct steps, on real elements in their own type.
+"""cummax and cummin as `Direct` kernels, on real elements in their own type.
 
 An *item* is a winner's key, bits and index, and a state or a summary is those three words. `params`
 are as in `running`.
@@ -55,7 +55,7 @@ def direct(name: str, later_wins: int, role: str) -> Callable[..., int]:
         state: int, operands: int, strides: int, count: int, position: int, params: int,
         summary: int,
     ) -> int:  # fmt: skip
-        if summary and state:  # Move the state past a summary.
+        if state and not emits:  # Move the state past a summary.
             held, other = words(state), words(summary)
             if position == 0 or beats(other[0], held[0]):
                 held[0], held[1], held[2] = other[0], other[1], other[2]
@@ -73,7 +73,7 @@ def direct(name: str, later_wins: int, role: str) -> Callable[..., int]:
         origin = words(params)[ORIGIN] + position * direction
         steps = LANE_NUMBERS() * direction
         best = splat(vector, held[0]), splat(vector, held[1]), splat(I64, held[2])
-        if summary or position == 0:
+        if not emits or position == 0:
             bits = gather(vector, x, 0, 1)
             best = key(bits, params + RANKING), bits, splat(I64, origin)
         settled = _shown(best, lowest)
@@ -97,7 +97,7 @@ def direct(name: str, later_wins: int, role: str) -> Callable[..., int]:
                 scatter(values + i * value_stride, value_stride, count - i, value)
                 scatter(indices + i * index_stride, index_stride, count - i, index)
         held[0], held[1], held[2] = lane(best[0], 0), lane(best[1], 0), lane(best[2], 0)
-        return summary and summary + 8 * STRIP_SUMMARY_WORDS
+        return 0 if emits else summary + 8 * STRIP_SUMMARY_WORDS
 
     def across(
         states: int, pitch: int, operands: int, lane_strides: int, strides: int,

@@ -15,7 +15,7 @@ PLANTED = {
     "strands run the wrong way": (
         "search f4", "_backends/native/search_schedule.py", "-weight if last", "weight if last"),
     "a carry has no room": (
-        "sum f4", "_backends/native/walk_schedule.py", "state_bytes=state_bytes", "state_bytes=0"),
+        "sum f4", "_backends/native/walk_records.py", "state_bytes=state_bytes", "state_bytes=0"),
     "the merge prefers the later piece": (
         "search f8", "_kernels/searcher.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (
@@ -34,16 +34,13 @@ PLANTED = {
     "infinity counts as NaN": (
         "search f8", "_kernels/ranking.py", "size > infinity", "size >= infinity"),
     "a piece is scanned from the next carry": (
-        "sum f8", "_kernels/pieces.py", "states, 0, *work))\n        return status",
-        "carry, 0, *work))\n        return status"),
+        "sum f8", "_kernels/pieces.py", "states, summaries * has", "carry, summaries * has"),
     "a strip's carry is dropped": (
-        "sum f8", "_kernels/prefix.py", "doubles(state)[0] = carry = after",
-        "doubles(state)[0] = after"),
+        "sum f8", "_kernels/prefix.py", "[0] = carry = after", "[0] = after"),
     "a reset leaks a carry": (
-        "sum f8", "_kernels/algebras.py", "was_reset > 0, total", "was_reset > 1, total"),
-    "a recurrence composes backwards": (
-        "recur f8", "_kernels/algebras.py", "right[1] * left[0] + right[0]",
-        "left[1] * right[0] + left[0]"),
+        "sum f8", "_kernels/strips.py", "if is_open else total", ""),
+    "a recurrence's factor is stale": (
+        "recur f8", "_kernels/strips.py", "a * summary[1], larger", "a, larger"),
     "a reversed reset comes early": (
         "sum f8", "_kernels/walker.py", "searched - 1 + lag", "searched - 1"),
     "a ragged end is moved whole": (

@@ -38,6 +38,8 @@ _INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
     "complex_product": (1, 0, 0),
     "complex_recurrence": (0, 0),
 }
+_TWO_INPUTS = ("recurrence", "segmented_sum")
+_TILE_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 def cumulate(request: Cumulation) -> Array:
@@ -97,7 +99,7 @@ def recur(request: Recurrence) -> Array:
 @functools.cache
 def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> Steps:
     """The steps on planes, for a result of this kind."""
-    planes, params = 3 if name in ("recurrence", "segmented_sum") else 2, (int(skip_nan),)
+    planes, params = 3 if name in _TWO_INPUTS else 2, (int(skip_nan),)
     if kind not in "fc":
         along, splits = lazy_kernel("serial.along", name, "i"), name != "recurrence"
         return Steps(
@@ -125,8 +127,9 @@ def arithmetic_steps(name: str, kind: str, skip_nan: bool, exclusive: bool) -> S
         return steps
     if name == "logsumexp":
         return _with_roles(steps, "logsumexp.logsumexp")
+    factory = "strips.staged" if name in _TWO_INPUTS else "prefix.staged"
     summary_size = BLOCK // STRIP * STRIP_SUMMARY_WORDS
-    return replace(_with_roles(steps, "prefix.staged", name), summary_size=summary_size)
+    return replace(_with_roles(steps, factory, name), summary_size=summary_size)
 
 
 @functools.cache
@@ -137,12 +140,18 @@ def plain_steps(name: str, kind: str, *dtypes: DType) -> Steps:
     if name == "recurrence" and kind != "f":
         return steps
     across = lazy_kernel("serial.direct_across", "complex_" * (kind == "c") + name, plane, *types)
-    is_plain_integer = kind in "iu" and all(dtype.isnative for dtype in dtypes)
-    if name == "logsumexp" or not (kind == "f" or is_plain_integer):
+    if name in _TWO_INPUTS:
+        floats = types[::2] if name == "segmented_sum" else types
+        factory = "strips.direct" if _TILE_TYPES.issuperset(floats) else None
+    elif kind == "f":
+        factory = "prefix.direct" if name != "logsumexp" else None
+    else:
+        is_native = all(dtype.isnative for dtype in dtypes)
+        factory = "integers.direct" if kind in "iu" and is_native else None
+    if factory is None:
         return replace(steps, direct=Direct(across))
-    factory = "prefix.direct" if kind == "f" else "integers.direct"
     along, summarise = (lazy_kernel(factory, name, role, *types) for role in ("along", "summarise"))
-    return replace(steps, direct=Direct(across, along, summarise))
+    return replace(steps, direct=Direct(across, along, summarise, name in _TWO_INPUTS))
 
 
 def _with_roles(steps: Steps, *factory: str) -> Steps:
@@ -194,12 +203,12 @@ def running_steps(op: Extremum | Match, dtype: DType, numbering: tuple[int, int]
     )
     if isinstance(op, Match) or op.magnitude or dtype.kind == "c" or not dtype.isnative:
         return steps
-    roles = ("across", "along", "summarise")
-    direct = [
-        lazy_kernel("winners.direct", element_name(dtype), int(op.last), role) for role in roles
+    across, along, summarise = [
+        lazy_kernel("winners.direct", element_name(dtype), int(op.last), role)
+        for role in ("across", "along", "summarise")
     ]
     params = _running_params(op, numbering, ranking_for(op, dtype))
-    return replace(steps, params=params, direct=Direct(*direct))
+    return replace(steps, params=params, direct=Direct(across, along, summarise))
 
 
 def _running_params(

@@ -14,7 +14,7 @@ from nd4jops._backends.native.scans import ARITHMETIC, empty_result, plain_steps
 from nd4jops._backends.native.search import PARALLEL_BYTES, can_search
 from nd4jops._backends.native.search_schedule import plan_search
 from nd4jops._backends.native.walk import PARALLEL_ELEMENTS
-from nd4jops._backends.native.walk_schedule import Roles, plan_walk
+from nd4jops._backends.native.walk_records import Roles, plan_walk
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._rules.ops import Extremum, Match, Monoid

@@ -7,7 +7,7 @@ import numpy as np
 
 from nd4jops._backends.base import Split
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.walk_schedule import Roles, plan_walk
+from nd4jops._backends.native.walk_records import Roles, plan_walk
 from nd4jops._dtypes import Array
 from nd4jops._kernels.steps import Steps
 
