@@ -21,8 +21,9 @@ def best_time(call: Callable[[], Any], budget: float = 1.0, most_runs: int = 25)
     call()
     best = time.perf_counter() - start
     batch, deadline = max(1, min(int(1e-3 / best), 1000)), start + budget
-    for _ in range(most_runs):
-        if time.perf_counter() > deadline:
+    for run in range(most_runs):
+        # One hiccup of the machine must not stand as the time of a quick call.
+        if time.perf_counter() > deadline and (run >= 2 or best > 0.2):
             break
         start = time.perf_counter()
         for _ in range(batch):
