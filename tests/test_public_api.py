@@ -13,6 +13,7 @@ import nd4jops
 
 PINNED = Path(__file__).parent / "data" / "public_api.txt"
 SUBMODULES = ["javamath", "jvm", "legacy", "testing"]
+MADE_BY_THE_LIBRARY = {"nd4jops.jvm.Connection", "nd4jops.jvm.Model"}
 
 
 def signature(function):
@@ -28,7 +29,8 @@ def describe(name, value, public):
         yield f"{name}{signature(value)}"
     else:
         constructor = value.__new__ if issubclass(value, tuple) else value.__init__
-        yield f"{name}{signature(constructor) if inspect.isfunction(constructor) else ''}"
+        is_pinned = inspect.isfunction(constructor) and name not in MADE_BY_THE_LIBRARY
+        yield f"{name}{signature(constructor) if is_pinned else ''}"
         # A member is listed once, under the public class that brings it in.
         bases = [
             base for base in value.__mro__[1:] if base in public or base.__module__ == "builtins"

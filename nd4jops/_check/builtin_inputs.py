@@ -15,13 +15,12 @@ from nd4jops._check.cases import AS_GIVEN, PLAIN, Case
 from nd4jops._check.drawing import examples
 from nd4jops._check.faults import MATCHES
 from nd4jops._dtypes import Array, DType
-from nd4jops._rules.conditions import Comparison, Conditions
+from nd4jops._rules.conditions import FACTORIES, Comparison
 from nd4jops._rules.ops import Monoid
 
 RECURRENCE = "linear_recurrence"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
 
-_TESTS = [name for name in vars(Conditions) if "_" not in name]
 # Short inputs and long ones. The old versions hold only the first two types.
 _COUNTS = {"float64": (50, 3), "float32": (50, 3), "float16": (24, 8), "bfloat16": (16, 2)}
 _OTHER_COUNTS = (10, 1)
@@ -114,7 +113,7 @@ def _arrays(dtype: DType, seed: int, is_tame: bool, has_factors: bool) -> list[C
 @st.composite
 def _conditions(draw: st.DrawFn, x: Array) -> Comparison:
     """A test against one of the array's own values, or one near it."""
-    test = draw(st.sampled_from(_TESTS))
+    test = draw(st.sampled_from(FACTORIES))
     if test.startswith("is") or test == "notFinite":
         return Comparison(test, -1)  # as the factories make it
     element = x.flat[draw(st.integers(0, x.size - 1))]

@@ -19,9 +19,7 @@ _COMPARISONS = {
 
 def parse_condition(text: str) -> Any:
     """Read it without evaluating it."""
-    from nd4jops import Conditions
-
-    factories = [name for name in vars(Conditions) if "_" not in name]
+    from nd4jops._rules.conditions import FACTORIES, Conditions
 
     def build(node: ast.expr) -> Any:
         match node:
@@ -31,9 +29,9 @@ def parse_condition(text: str) -> Any:
                 return build(left) | build(right)
             case ast.UnaryOp(ast.Invert(), operand):
                 return ~build(operand)
-            case ast.Name(name) if name in factories:
+            case ast.Name(name) if name in FACTORIES:
                 return getattr(Conditions, name)()
-            case ast.Call(ast.Name(name), arguments, []) if name in factories:
+            case ast.Call(ast.Name(name), arguments, []) if name in FACTORIES:
                 return getattr(Conditions, name)(*map(parse_value, map(ast.unparse, arguments)))
         raise SyntaxError
 
@@ -45,5 +43,5 @@ def parse_condition(text: str) -> Any:
     except (SyntaxError, TypeError):
         fail(
             f"{text!r} is not a condition. Write a comparison such as '> 0.5', or tests such as "
-            f"'greaterThan(0.5) & ~isInfinite()'. The tests are {', '.join(factories)}."
+            f"'greaterThan(0.5) & ~isInfinite()'. The tests are {', '.join(FACTORIES)}."
         )

@@ -346,3 +346,7 @@ class Conditions:
     def not_(condition: Condition) -> Condition:
         """It does not hold: Java's `new Not(...)`."""
         return Combination("not", (condition,))
+
+
+#: The names of the functions that make a condition.
+FACTORIES = [name for name in vars(Conditions) if "_" not in name]

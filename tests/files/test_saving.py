@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 from hypothesis.extra import numpy as hnp
 
 import nd4jops
-from nd4jops._files import save_named, writing
+from nd4jops._files import writing
 from tests.files.samples import assert_identical
 from tests.recordings import FAULTS, ND4J_DTYPES, fault_array
 
@@ -72,7 +72,7 @@ def test_an_array_of_several_blocks(suffix, tmp_path):
 def test_numpy_reads_what_is_saved(case, tmp_path):
     x = fault_array(FAULTS[case]["input"]["x"])
     nd4jops.save(tmp_path / "x.npy", x)
-    save_named(tmp_path / "x.npz", {"a/b": x, "file": x})
+    writing.save_named(tmp_path / "x.npz", {"a/b": x, "file": x})
     assert (tmp_path / "x.npy").read_bytes()[:6].hex() == FAULTS["F04"]["expected"]["magic_hex"]
     assert_identical(np.load(tmp_path / "x.npy"), x)
     with np.load(tmp_path / "x.npz") as named:

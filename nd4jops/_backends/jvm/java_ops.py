@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class _Runner(Backend):
         inputs = [request.x] if request.y is None else [request.x, request.y]
         if any(array.dtype.kind == "c" for array in inputs):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
-        warn_if_inexact(cast(Any, op), *inputs)
+        warn_if_inexact(op.name, *inputs)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x = np.moveaxis(request.x, axes, last)
         y = None if request.y is None else np.moveaxis(request.y, axes, last)

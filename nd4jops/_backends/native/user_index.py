@@ -147,7 +147,7 @@ class _Run:
     ) -> None:
         self.rule, self.kernels, self.x = rule, _kernels(rule), x
         self.axes, self.split, self.reverse, self.splits = axes, split, reverse, False
-        warn_if_inexact(rule, x, y)
+        warn_if_inexact(rule.name, x, y)
         given = [x] if y is None else [x, y]
         self.inputs = [plane for array in given for plane in planes_of(array, rule.is_complex)]
         self.letters = "f" * (_status_word(rule) - 1) + "ii" + "f" * len(self.inputs)

@@ -43,7 +43,7 @@ def index_scan(request: IndexScan) -> tuple[Array, Array]:
 def _rule_and_rows(request: Reduction | IndexScan) -> tuple[UserRule, list[Array]]:
     rule = request.op
     assert isinstance(rule, UserRule)
-    warn_if_inexact(rule, request.x, request.y)
+    warn_if_inexact(rule.name, request.x, request.y)
     dtype = _dtypes.COMPLEX128 if rule.is_complex else _dtypes.FLOAT64
     inputs = [request.x, request.y][: 1 + rule.pairwise]
     with np.errstate(all="ignore"):
