@@ -1,4 +1,4 @@
-"""Calls on a NumPy array with every option at its default, which skip straight to a cached job.
+"""Calls on a NumPy array with few or no options, which skip straight to a cached job.
 
 Each gives None for any other call. Checking arguments and planning would otherwise take as long as
 the work itself, up to about 100,000 elements.

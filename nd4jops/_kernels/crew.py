@@ -1,7 +1,8 @@
 """Threads that take numbered tasks from a board, with no Python between one task and the next.
 
 A task is a kernel `task(context, number, seat)`. Tasks start in the order of their numbers, and no
-two that run at once have the same seat. A negative result is a failure, and stops new tasks.
+two that run at once have the same seat. Any result but 0 stops new tasks: it is negative for a
+failure, and 1 if the work is finished early.
 """
 
 from collections.abc import Callable
@@ -18,9 +19,11 @@ _BOARD_BYTES, _LAUNCH_BYTES = 8 * len(Board._fields), 8 * len(Launch._fields)
 _CONTEXT_BYTES = 8 * MOST_LAUNCH_WORDS
 _FREE, _HELD, _OPEN = range(3)
 
-# How often a helper looks for more work before it sleeps: for under half a millisecond.
-# Waking it takes longer than a whole call on 100,000 elements.
+# How often a helper looks for more work before it sleeps: on an idle core, for under half
+# a millisecond. Waking it takes longer than a whole call on 100,000 elements.
 _PATIENCE = 300
+# Python waits for helpers as it exits, so a daemon thread's calls must not keep them for ever.
+_MOST_RUNS = 2000
 
 
 @routine
@@ -31,14 +34,14 @@ def _take_tasks(at: int, seat: int) -> None:
         if number >= board.stop:
             break
         status = call(board.task, (board.context, number, seat))
-        if status < 0:
+        if status:
             board.status = status
 
 
 def lead() -> Callable[..., int]:
-    """Run tasks `first` to `stop`, with any helpers at the board. Returns a failure, or 0.
+    """Run tasks `first` to `stop`, with any helpers at the board.
 
-    When it returns, no helper still runs one of its tasks.
+    It returns the result that stopped them, or 0. By then no helper still runs one of its tasks.
     """
 
     def run(at: int, task: int, context: int, first: int, stop: int, seats: int) -> int:
@@ -63,14 +66,14 @@ def assist() -> Callable[..., int]:
     """Help each run at the board until none has come for a while. Then clear `is_awake`."""
 
     def run(at: int, is_awake: int) -> int:
-        board, idle = _board_at(at), 0
-        while idle < _PATIENCE:
+        board, idle, runs = _board_at(at), 0, 0
+        while idle < _PATIENCE and runs < _MOST_RUNS:
             if atomics.read(at + _STATE) == _OPEN and board.seated < board.seats:
                 atomics.add(at + _INSIDE, 1)
                 if atomics.read(at + _STATE) == _OPEN:  # The leader waits only for those inside.
                     _take_tasks(at, atomics.add(at + _SEATED, 1))
                 atomics.add(at + _INSIDE, -1)
-                idle = 0
+                idle, runs = 0, runs + 1
             call(board.pause, ())
             idle += 1
         words(is_awake)[0] = 0
@@ -105,7 +108,8 @@ def launch() -> Callable[..., int]:
             call(plan.lead, (plan.board, plan.task, context, 0, plan.tasks, plan.seats))
         else:
             for number in range(plan.tasks):
-                call(plan.task, (context, number, 0))
+                if call(plan.task, (context, number, 0)):
+                    break
         return 1
 
     return run

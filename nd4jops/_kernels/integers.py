@@ -22,8 +22,9 @@ def direct(name: str, role: str, source: str, result: str) -> Callable[..., int]
     given, wanted = form("u1" if is_bool else source, 1), form(result, 1)
 
     @inline
-    def combine(left: int, right: int) -> int:
-        return left + right if is_sum else left * right
+    def combine(left: int, right: int) -> Any:
+        """As vectors, which wrap. Numba tells LLVM that signed scalars never overflow."""
+        return lane(splat(_WORD, left) + right if is_sum else splat(_WORD, left) * right, 0)
 
     @inline
     def read(at: int) -> Any:

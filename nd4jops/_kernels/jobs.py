@@ -86,6 +86,25 @@ class Search(NamedTuple):
     overhang_weight: int
 
 
+class SearchContext(NamedTuple):
+    """One call. There follow a `SearchOp` for each op, and then the zeroed marks."""
+
+    pause: int
+    array: int
+    ops: int
+    #: How many groups, over all the ops, a later piece could still change.
+    unsettled: int
+
+
+class SearchOp(NamedTuple):
+    job: int
+    results: int
+    #: If slices are in pieces: the best keys so far, laid out as the results are, and how many
+    #: bytes into the context the marks lie. Otherwise `marks` is 0.
+    keys: int
+    marks: int
+
+
 #: Words for each group of a search in pieces: a lock, whether any piece has left its sub-results,
 #: and the end of the first piece known to settle every lane.
 GROUP_MARKS = 3

@@ -63,6 +63,12 @@ words = _pointer_maker(types.CPointer(types.int64))
 doubles = _pointer_maker(types.CPointer(types.float64))
 
 
+@inline
+def copy_words(destination: int, source: int, count: int) -> None:
+    for w in range(count):
+        words(destination)[w] = words(source)[w]
+
+
 def record(fields: tuple[str, ...]) -> Callable[..., Any]:
     """A function that sees the int64s at an address as a record with these fields."""
     return _pointer_maker(types.Record.make_c_struct([(name, types.int64) for name in fields]))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from nd4jops._kernels import atomics
 from nd4jops._kernels.jobs import Tasks, WalkContext
-from nd4jops._kernels.memory import call, record, stay_small, words
+from nd4jops._kernels.memory import call, copy_words, record, stay_small
 
 _tasks_at, _context_at = record(Tasks._fields), record(WalkContext._fields)
 _CONTEXT_BYTES = 8 * len(WalkContext._fields)
@@ -49,8 +49,7 @@ def task() -> Callable[..., int]:
         atomics.wait_until(turns + 8 * slot, turn, context.pause)
         status = context.failure
         if runs_later:
-            for w in range(size // 8):
-                words(states)[w] = words(carry)[w]
+            copy_words(states, carry, size // 8)
         if status == 0 and has_summary:
             status = call(tasks.relay, (*common, carry, summaries, *work, 1))
             if status == 0 and tasks.final and is_last:  # This only stores the result.

@@ -203,9 +203,10 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
 
 
 def short(name: str, ranking: str, strided: bool) -> Callable[..., int]:
-    """`across` for whole slices of up to 127, whose results go straight to where they belong.
+    """`across` for whole slices, whose results go straight to where they belong.
 
-    `base` is the result if no element wins, and `weight` the stride between results.
+    Positions must fit a key, so there are at most 127. `base` is the result if no element wins,
+    and `weight` the stride between results.
     """
     element = Element.parse(name)
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)

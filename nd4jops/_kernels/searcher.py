@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from nd4jops._kernels import atomics
-from nd4jops._kernels.jobs import ARRAY_DATA_OFFSET, GROUP_MARKS, MOST_SEARCH_LANES, Search
+from nd4jops._kernels.jobs import (
+    ARRAY_DATA_OFFSET,
+    GROUP_MARKS,
+    MOST_SEARCH_LANES,
+    Search,
+    SearchContext,
+    SearchOp,
+)
 from nd4jops._kernels.loops import find_group, find_position, strides
 from nd4jops._kernels.memory import call, inline, record, stack, stay_small, words
 from nd4jops._kernels.simd import form, splat, store
@@ -14,7 +21,9 @@ from nd4jops._kernels.simd import form, splat, store
 _I64X4 = form(np.int64, 4)
 _STATE_BYTES = 8 * (MOST_SEARCH_LANES + 4)
 _LOCK, _HAS_RESULTS, _SETTLED_AT = range(GROUP_MARKS)
-_search_at = record(Search._fields)
+_search_at, _context_at, _op_at = (record(r._fields) for r in (Search, SearchContext, SearchOp))
+_CONTEXT_BYTES, _OP_BYTES = 8 * len(SearchContext._fields), 8 * len(SearchOp._fields)
+_UNSETTLED = 8 * SearchContext._fields.index("unsettled")
 
 
 @inline
@@ -38,34 +47,30 @@ def _join_strands(job: Any, keys: int, indices: int, lanes: int) -> None:
 
 
 def task() -> Callable[..., int]:
-    """One piece of one batch of groups, as a task for `crew`.
+    """One piece of one batch of groups, for each op in turn, as a task for `crew`."""
 
-    The context holds `pause`, the array's address and the number of ops. For each op follow the
-    addresses of its job, its results and its best keys; and, if slices are in pieces, how many
-    bytes into the context its zeroed marks lie.
-    """
-
-    def search(context: int, number: int, seat: int) -> int:
+    def search(context_address: int, number: int, seat: int) -> int:
         stay_small()
         keys, indices = stack(_STATE_BYTES), stack(_STATE_BYTES)
         origins, group_at, run_at = stack(24), stack(24), stack(24)
-        for op in range(words(context)[2]):
-            given = words(context + 24 + 32 * op)
-            job = _search_at(given[0])
+        context = _context_at(context_address)
+        for k in range(context.ops):
+            op = _op_at(context_address + _CONTEXT_BYTES + k * _OP_BYTES)
+            job = _search_at(op.job)
             plan, top, batches = job.plan, job.top, (job.groups - 1) // job.batch + 1
             start, first_group = number // batches * job.piece, number % batches * job.batch
             stop = min(start + job.piece, job.length)
             lane_strides, run_strides = strides(plan)
             result_stride = words(lane_strides)[1]
             stride, weight = words(run_strides)[0], words(run_strides)[2]
-            words(origins)[0] = words(context)[1] + job.offset
+            words(origins)[0] = context.array + job.offset
             words(origins)[1], words(origins)[2] = job.result_offset, 0
             for group in range(first_group, min(first_group + job.batch, job.groups)):
-                marks = given[3] and context + given[3] + 8 * GROUP_MARKS * group
+                marks = op.marks and context_address + op.marks + 8 * GROUP_MARKS * group
                 if marks and 0 < atomics.read(marks + 8 * _SETTLED_AT) <= start:
                     continue
                 lanes = find_group(plan, group, origins, group_at)
-                results, width = given[1] + words(group_at)[1], lanes * job.strands
+                results, width = op.results + words(group_at)[1], lanes * job.strands
                 if job.is_short:
                     tile = (words(group_at)[0], lanes, job.tile_stride, stop, stride)
                     none = min(job.no_index, 0)
@@ -93,20 +98,22 @@ def task() -> Callable[..., int]:
                         words(results + i * result_stride)[0] = words(indices)[i]
                     continue
                 while atomics.claim(marks + 8 * _LOCK, 1):
-                    call(words(context)[0], ())
+                    call(context.pause, ())
                 is_settled = job.in_order
                 for i in range(lanes):
                     key, index = words(keys)[i], words(indices)[i]
-                    best = words(given[2] + words(group_at)[1] + i * result_stride)
+                    best = words(op.keys + words(group_at)[1] + i * result_stride)
                     result = words(results + i * result_stride)
                     if not words(marks)[_HAS_RESULTS] or _beats(key, index, best[0], result[0]):
                         best[0], result[0] = key, index
                     is_settled &= key == top
                 words(marks)[_HAS_RESULTS] = 1
                 if is_settled and not 0 < words(marks)[_SETTLED_AT] < stop:
+                    if not words(marks)[_SETTLED_AT]:
+                        atomics.add(context_address + _UNSETTLED, -1)
                     words(marks)[_SETTLED_AT] = stop
                 atomics.swap(marks + 8 * _LOCK, 0)
-        return 0
+        return atomics.read(context_address + _UNSETTLED) == 0  # Earlier pieces have all begun.
 
     return search
 

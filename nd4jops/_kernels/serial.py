@@ -16,10 +16,10 @@ from nd4jops._kernels.exponential import exp, log1p
 from nd4jops._kernels.halves import WIDTH
 from nd4jops._kernels.memory import inline, prefetch, routine, words
 from nd4jops._kernels.movers import plane_form, reader, writer
-from nd4jops._kernels.simd import form, lane, load, select, splat, store
+from nd4jops._kernels.simd import convert, form, lane, load, select, splat, store
 from nd4jops._kernels.sklansky import LANE_NUMBERS
 
-# Rows read side by side when going across: few enough for the hardware prefetcher to follow.
+# Rows taken at once when going across. Each is two or three streams for the hardware to follow.
 _DEPTH = 4
 
 
@@ -175,6 +175,27 @@ def plain_loop(name: str, types: tuple[str, ...], emits: bool) -> Callable[..., 
         return float(lane(value, 0))
 
     return routine(loop)
+
+
+def direct_complex(name: str, source: str, result: str) -> Callable[..., int]:
+    """`along` of `Direct` for a complex sum or product, whose parts have these native types."""
+    step, (recall, keep) = inline(_OPS[name].step), _tuple_movers(_OPS[name].state_size)
+    given, wanted, pair, one = form(source, 2), form(result, 2), form("f8", 2), form("f8", 1)
+    real, imag, join = simd.shuffler([0]), simd.shuffler([1]), simd.shuffler([0, 1])
+
+    def take(
+        state: int, operands: int, strides: int, count: int, position: int, _: int, summary: int
+    ) -> int:
+        held, x, out = recall(one, state, 8)[:3], words(operands)[0], words(operands)[2]
+        x_stride, out_stride = words(strides)[0], words(strides)[2]
+        for i in range(count):
+            parts = convert(pair, load(given, x + i * x_stride))
+            held = step(held, (real(parts, parts), imag(parts, parts)), False)
+            store(out + i * out_stride, convert(wanted, join(held[0], held[1])))
+        keep(state, 8, held)
+        return 0
+
+    return take
 
 
 def across(name: str, plane_kind: str) -> Callable[..., int]:

@@ -96,6 +96,9 @@ class Steps:
 
     block: int = BLOCK
 
+    #: The fewest lanes for which going across pays.
+    min_lanes: int = 12
+
     #: Whatever keeps the kernels' code alive.
     owner: Any = field(default=None, compare=False)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from nd4jops._kernels.jobs import Walk
 from nd4jops._kernels.loops import find_group, find_position, strides
-from nd4jops._kernels.memory import call, inline, record, routine, stay_small, words
+from nd4jops._kernels.memory import call, copy_words, inline, record, routine, stay_small, words
 from nd4jops._kernels.simd import form, load, lowest_bit, mask_bits, select, splat, store
 
 walk_at = record(Walk._fields)
@@ -20,12 +20,6 @@ _I64X4, _I64X16 = form(np.int64, 4), form(np.int64, 16)
 
 # What `_take_block` does with a block.
 _SCAN, _FOLD, _SUMMARISE = range(3)
-
-
-@inline
-def _copy(destination: int, source: int, count: int) -> None:
-    for w in range(count):
-        words(destination)[w] = words(source)[w]
 
 
 @inline
@@ -94,7 +88,7 @@ def _take_block(
                 return status
         if cut > count:
             break
-        _copy(state, job.initial, size)
+        copy_words(state, job.initial, size)
         start, was_reset = cut, 1
     if mode == _SCAN:
         _move_block(job, scratch, planes - 8 * shift, lane, position, count, True)
@@ -107,7 +101,7 @@ def move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outwa
     stay_small()
     first, count = job.inputs, job.outputs
     if not outwards:
-        _copy(state, job.initial, job.state_size)
+        copy_words(state, job.initial, job.state_size)
         first, count = first + count + job.has_resets, job.seeds
     for w in range(count):
         at = words(scratch)[first + w] + lane * words(strides(job.plan)[0])[first + w]
@@ -172,12 +166,12 @@ def relay() -> Callable[..., int]:
                 state = states + 8 * lane * size if states else summary
                 if not states:
                     if is_first:
-                        _copy(summary, job.initial, size)
+                        copy_words(summary, job.initial, size)
                 else:
                     if position == 0:
                         move_state(job, scratch, planes, state, lane, False)
                     if is_first and words(summary)[mark]:
-                        _copy(state, summary, size)
+                        copy_words(state, summary, size)
                     elif is_first:  # From here on the last word says "already taken".
                         words(summary)[mark] = call(job.advance, (state, summary, job.params))
                     if words(summary)[mark] < 0:

@@ -45,8 +45,8 @@ def _shown(item: Any, lowest: int) -> Any:
     return select(item[0] < lowest, -1, item[2])
 
 
-def direct(name: str, later_wins: int, role: str) -> Callable[..., int]:
-    element, emits = Element.parse(name), role == "along"
+def direct(type_name: str, later_wins: int, role: str) -> Callable[..., int]:
+    element, emits = Element.parse(type_name), role == "along"
     vector, key = key_form(element, WIDTH), key_function(element, "value", WIDTH)
     beats, combine = _comparisons(bool(later_wins))
     scan, may_skip = lane_scan(combine), element.is_float

@@ -215,3 +215,10 @@ def test_mistakes_in_conditions():
         Conditions.epsEquals(1, -1)
     with pytest.raises(TypeError, match=r"&, \| and ~"):
         _ = POSITIVE and POSITIVE
+
+
+@pytest.mark.parametrize("op", [nd4jops.CumSum, nd4jops.IMax])
+def test_a_chunk_size_beyond_any_array_is_one_chunk(op):
+    x = np.arange(5000.0)
+    whole = nd4jops.ParallelExecutor(chunk_size=2**70).exec(op(x.copy()), 0)
+    assert np.array_equal(whole, x.cumsum() if op is nd4jops.CumSum else 4999)

@@ -79,6 +79,7 @@ LAYOUTS = {
     "stepped and reversed": lambda x: x[::-1, ::2],
     "swapped": lambda x: x.view(x.dtype.newbyteorder()),
     "rows of 2": lambda x: x.reshape(-1, 2),
+    "130 rows": lambda x: x.reshape(-1)[: x.size // 130 * 130].reshape(130, -1),
     "broadcast": lambda x: np.broadcast_to(x[0], x.shape),
 }
 

@@ -146,12 +146,39 @@ def test_a_failing_task_stops_the_others(seats):
     assert not runs[100:].any()
 
 
-def test_a_call_is_right_when_no_thread_can_start(monkeypatch):
+def test_a_pool_that_cannot_start_threads_is_not_asked_at_every_call(monkeypatch):
+    requests = []
+
     def refuse(pool, *arguments):
+        requests.append(arguments)
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(ThreadPoolExecutor, "submit", refuse)
-    assert np.array_equal(nd4jops.cumsum(np.ones(10**6, "f4"), threads=7), np.arange(10**6) + 1)
+    for _ in range(20):
+        assert np.array_equal(nd4jops.cumsum(np.ones(10**6, "f4"), threads=7), np.arange(10**6) + 1)
+    assert 0 < len(requests) < 10
+
+
+def test_a_daemon_thread_that_keeps_calling_lets_python_exit():
+    code = """
+    x = np.ones(300_000, "f4")
+    nd4jops.argmax(x), nd4jops.argmax(x)
+    def call_for_ever():
+        while True:
+            nd4jops.argmax(x)
+    threading.Thread(target=call_for_ever, daemon=True).start()
+    time.sleep(0.2)
+    """
+    assert finish(start(code), timeout=120) == (0, "", "")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_match_ends_a_search_that_would_take_days(threads):
+    code = f"""
+    x = np.broadcast_to(np.arange(5000, dtype="f4"), (10**14, 5000))
+    print(nd4jops.first_index(x, nd4jops.Conditions.equals(7), threads={threads}))
+    """
+    assert finish(start(code), timeout=120) == (0, "7", "")
 
 
 def test_helpers_go_to_sleep_after_a_loop_of_calls():

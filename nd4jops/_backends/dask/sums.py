@@ -1,5 +1,6 @@
 """Sums, products and log-sums on chunks. Carries are unrounded, in the accumulator's type."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -189,6 +190,7 @@ def _in_c_order(chunk: Chunk) -> tuple[Array, Any]:
     return np.asarray(x, order="C"), None if resets is None else np.asarray(resets, bool, order="C")
 
 
+@functools.cache  # The same steps find the same plan.
 def _wrapped(wrapper: str, steps: Steps, own: tuple[float, float]) -> Steps:
     """`steps` inside one of the wrappers of `_kernels.carried`, whose own words start as `own`."""
     parts = len(steps.planes) // 2

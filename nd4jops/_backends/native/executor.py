@@ -7,6 +7,7 @@ rounds of tasks, where it sees Ctrl-C and no helper is left using the caller's a
 import contextlib
 import ctypes
 import functools
+import math
 import os
 import sys
 import time
@@ -28,6 +29,8 @@ _MOST_THREADS = 256
 _FIRST_ROUND, _LONGEST_ROUND, _QUICK_ROUND_SECONDS = 8, 256, 0.02
 # Brief calls this close together are taken for a loop, in which waking the helpers pays.
 _LOOP_SECONDS = 1e-3
+# A pool that cannot start a thread keeps the request all the same, so it is not asked again soon.
+_RETRY_SECONDS = 10
 
 if sys.platform == "win32":
     _yield = ctypes.windll.kernel32.SwitchToThread
@@ -76,24 +79,30 @@ class Work(NamedTuple):
         scratch = np.empty(self.scratch_bytes, np.uint8)
         context = Words(self.context(address_of(scratch), *map(address_of, arrays)))
         if self.seats > 1:
-            _crew(self.threads).run(self, context)
-            return
-        for number in range(self.tasks):
-            if (status := self.task.call(context.address, number, 0)) < 0:
-                raise KernelFailure(status)
+            status = _crew(self.threads).run(self, context)
+        else:
+            statuses = (self.task.call(context.address, number, 0) for number in range(self.tasks))
+            status = next(filter(None, statuses), 0)
+        if status < 0:
+            raise KernelFailure(status)
 
-    def launch(self, arrays: int) -> tuple[int, object] | None:
-        """The address of this as a `Launch` on the scratch memory and its arrays, and its owner."""
-        context = self.context(*(k << ARRAY_SHIFT for k in range(1, arrays + 2)))
-        seats = self.seats
-        if self.tasks > _FIRST_ROUND * seats or len(context) > MOST_LAUNCH_WORDS:
-            return None
-        crew = _crew(self.threads) if seats > 1 else None
-        fields = Launch(
-            self.task.address, self.tasks, seats, len(context), *crew.places if crew else ()
-        )
-        words = Words((*fields, *context))
-        return words.address, (words, crew, self)
+
+class Repeat:
+    """Work as a `Launch`, whose arrays are the scratch memory and then the work's own."""
+
+    def __init__(self, work: Work, arrays: int) -> None:
+        self.work, self._crew = work, _crew(work.threads) if work.seats > 1 else None
+        context = work.context(*(k << ARRAY_SHIFT for k in range(1, arrays + 2)))
+        places = self._crew.places if self._crew else ()
+        launch = Launch(work.task.address, work.tasks, work.seats, len(context), *places)
+        self._words = Words((*launch, *context))
+        is_short = work.tasks <= _FIRST_ROUND * work.seats and len(context) <= MOST_LAUNCH_WORDS
+        #: 0 if the work is too long for one call.
+        self.address = self._words.address if is_short else 0
+
+    def suits(self, threads: int) -> bool:
+        """A crew is replaced after a fork, or when many others have been used since."""
+        return threads == self.work.threads and (not self._crew or self._crew is _crew(threads))
 
 
 class _Crew:
@@ -101,23 +110,25 @@ class _Crew:
         self._lead, self._assist = kernel("crew.lead"), kernel("crew.assist")
         self._board, self._is_awake = Words(Board(PAUSE)), Words([0] * (threads - 1))
         self._pool = ThreadPoolExecutor(threads - 1, thread_name_prefix="nd4jops")
-        self._last_run = -_LOOP_SECONDS
+        self._last_run = self._last_refusal = -math.inf
         self.places = self._lead.address, self._board.address, self._is_awake.address
         _crews.add(self)
 
-    def run(self, work: Work, context: Words) -> None:
+    def run(self, work: Work, context: Words) -> int:
         first, size, seats, now = 0, _FIRST_ROUND, work.seats, time.perf_counter()
         while first < work.tasks:
             if not work.is_brief or now - self._last_run < _LOOP_SECONDS:
                 self._wake(seats - 1)
             stop = min(first + size * seats, work.tasks)
             tasks = (work.task.address, context.address, first, stop, seats)
-            if (status := self._lead.call(self._board.address, *tasks)) < 0:
-                raise KernelFailure(status)
+            status = self._lead.call(self._board.address, *tasks)
             self._last_run = time.perf_counter()
+            if status:
+                return status
             if self._last_run - now < _QUICK_ROUND_SECONDS:
                 size = min(2 * size, _LONGEST_ROUND)
             first, now = stop, self._last_run
+        return 0
 
     def disband(self) -> None:
         """After a fork: the helpers are gone, and launches must not count on them."""
@@ -127,7 +138,7 @@ class _Crew:
     def _wake(self, helpers: int) -> None:
         is_awake = self._is_awake.values
         for helper in range(helpers):
-            if not is_awake[helper]:
+            if not is_awake[helper] and time.perf_counter() > self._last_refusal + _RETRY_SECONDS:
                 is_awake[helper] = 1
                 try:
                     self._pool.submit(self._help, helper, _affinity())
@@ -135,6 +146,7 @@ class _Crew:
                     is_awake[helper] = 0
                     if not isinstance(error, RuntimeError):  # Python is exiting, or out of threads.
                         raise
+                    self._last_refusal = time.perf_counter()
 
     def _help(self, helper: int, cpus: set[int]) -> None:
         with contextlib.suppress(AttributeError, OSError):

@@ -39,6 +39,8 @@ _INITIAL_FLOATS: dict[str, tuple[float, ...]] = {
     "complex_recurrence": (0, 0),
 }
 _TWO_INPUTS = ("recurrence", "segmented_sum")
+# One vector: a direct kernel pays nothing for each row.
+_DIRECT_LANES = 8
 _TILE_TYPES = {"f8", "f4", "f2", "g2"}
 
 
@@ -48,7 +50,7 @@ def cumulate(request: Cumulation) -> Array:
         empty_result(x, request.dtype, request.axes) if request.out is None else request.out
     )
     is_plain_sum = name == "sum" and not request.skip_nan
-    if is_plain_sum and x.dtype.kind == "c":
+    if is_plain_sum and x.dtype.kind == "c" and _has_adjacent_lanes(x, request.axes):
         # The real and imaginary parts are just more lanes of a real sum.
         x, out = (array[..., None].view(array.real.dtype) for array in (x, out))
         resets = None if resets is None else np.broadcast_to(resets[..., None], x.shape)
@@ -139,7 +141,12 @@ def plain_steps(name: str, kind: str, *dtypes: DType) -> Steps:
     plane = steps.planes[0]
     if name == "recurrence" and kind != "f":
         return steps
-    across = lazy_kernel("serial.direct_across", "complex_" * (kind == "c") + name, plane, *types)
+    name = f"complex_{name}" if kind == "c" else name
+    across = lazy_kernel("serial.direct_across", name, plane, *types)
+    steps = replace(steps, min_lanes=_DIRECT_LANES)
+    if kind == "c" and {"f4", "f8"}.issuperset(types):
+        along = lazy_kernel("serial.direct_complex", name, types[0], types[-1])
+        return replace(steps, direct=Direct(across, along))
     if name in _TWO_INPUTS:
         floats = types[::2] if name == "segmented_sum" else types
         factory = "strips.direct" if _TILE_TYPES.issuperset(floats) else None
@@ -229,6 +236,11 @@ def real_parts(array: Array, dtype: DType) -> list[Array]:
     if array.dtype.kind == "c":
         return [array.real, array.imag]
     return [array, np.broadcast_to(False, array.shape)]
+
+
+def _has_adjacent_lanes(x: Array, axes: tuple[int, ...]) -> bool:
+    loops = enumerate(zip(x.shape, x.strides, strict=True))
+    return any(axis not in axes and n >= 4 and step == x.itemsize for axis, (n, step) in loops)
 
 
 def _bits(array: Array) -> Array:

@@ -10,17 +10,26 @@ from nd4jops._backends.native.ranking import ranking_for
 from nd4jops._dtypes import DType
 from nd4jops._kernels.cache import kernel
 from nd4jops._kernels.element import Element, element_name
-from nd4jops._kernels.jobs import GROUP_MARKS, MOST_SEARCH_LANES, SEARCH_TILE_BYTES, Search, Words
+from nd4jops._kernels.jobs import (
+    GROUP_MARKS,
+    MOST_SEARCH_LANES,
+    SEARCH_TILE_BYTES,
+    Search,
+    SearchContext,
+    SearchOp,
+    Words,
+)
 from nd4jops._plan import SHORT_RUN, Loop, Plan, ceil_div, cut, make_plan
 from nd4jops._rules.ops import Extremum, Match
 
 _CHUNK_BYTES = 1 << 20
 # A search that ends at a match still waits for the other threads' chunks.
 _MATCH_CHUNK_BYTES = 1 << 18
-# Going across, a piece is long enough that merging its sub-results costs little.
-_MIN_PIECE = 128
-# One contiguous slice is read so fast that a second thread pays only from here.
-_PARALLEL_STREAM_BYTES = 1 << 19
+# Going across, a piece is long enough that merging its sub-results costs little time; and, where
+# there are groups enough to share, that their keys take little memory.
+_MIN_PIECE, _MIN_PIECE_OF_MANY = 128, 1024
+#: One contiguous slice is read so fast that a second thread pays only from here.
+PARALLEL_STREAM_BYTES = 1 << 19
 _BRIEF_BYTES = 1 << 21
 _INTERLEAVED_BYTES = 1 << 15
 _DISTANT_LANES = 256
@@ -78,7 +87,7 @@ def plan_search(
     inner, size = plan.walk[-1], math.prod(shape)
     step = strands.tile_stride if plan.across else inner.step if inner.extent > 1 else element.size
     is_stream = step == element.size and inner.extent == size and element.kind != "c"
-    is_cheap = is_stream and size * step < _PARALLEL_STREAM_BYTES
+    is_cheap = is_stream and size * step < PARALLEL_STREAM_BYTES
     shares = 1 if is_cheap and not chunk_size else threads
 
     may_wait = isinstance(ops[0], Match) and shares > 1
@@ -86,7 +95,8 @@ def plan_search(
     chunk = ceil_div(min(chunk, ceil_div(size, shares)), strands.number)
     tiles = ceil_div(plan.lane.extent, _group_lanes(plan, strands, element, chunk, is_short))
     lanes = ceil_div(plan.lane.extent, tiles)
-    piece = cut(plan.length, max(ceil_div(chunk, lanes), _MIN_PIECE)).size
+    least = _MIN_PIECE_OF_MANY if plan.outer_count * tiles >= 8 * shares else _MIN_PIECE
+    piece = cut(plan.length, max(ceil_div(chunk, lanes), least)).size
     piece = min(ceil_div(chunk_size, strands.number), plan.length) if chunk_size else piece
     groups = cut(plan.outer_count * tiles, ceil_div(chunk, lanes * piece))
     most_positions = _LAST_INDEX
@@ -127,21 +137,22 @@ def plan_search(
         seats=min(shares, len(groups) * pieces),
         is_brief=size * element.size < _BRIEF_BYTES and not chunk_size,
         scratch_bytes=key_bytes * len(ops),
-        context=functools.partial(
-            _context, jobs, key_bytes, GROUP_MARKS * groups.total * (pieces > 1)
-        ),
+        context=functools.partial(_context, jobs, groups.total, key_bytes),
         held=held,
     )
     return Schedule(work, tuple(jobs))
 
 
 def _context(
-    jobs: list[int], key_bytes: int, marks: int, scratch: int, x: int, *results: int
+    jobs: list[int], groups: int, key_bytes: int, scratch: int, x: int, *results: int
 ) -> list[int]:
-    context = [PAUSE, x, len(jobs)]
+    """`key_bytes` is 0 if slices are whole."""
+    context = list(SearchContext(PAUSE, x, len(jobs), groups * len(jobs)))
+    marks, first_mark = GROUP_MARKS * groups * bool(key_bytes), len(context)
+    first_mark += len(jobs) * len(SearchOp._fields)
     for k, (job, result) in enumerate(zip(jobs, results, strict=True)):
-        marks_offset = marks and 8 * (3 + 4 * len(jobs) + k * marks)
-        context += job, result, scratch + k * key_bytes, marks_offset
+        marks_offset = marks and 8 * (first_mark + k * marks)
+        context += SearchOp(job, result, scratch + k * key_bytes, marks_offset)
     return context + [0] * (marks * len(jobs))
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import kept_shape, value_type
-from nd4jops._backends.native.executor import Work, thread_count
+from nd4jops._backends.native.executor import Repeat, Work, thread_count
 from nd4jops._backends.native.scans import ARITHMETIC, empty_result, plain_steps, running_steps
 from nd4jops._backends.native.search import PARALLEL_BYTES, can_search
-from nd4jops._backends.native.search_schedule import plan_search
+from nd4jops._backends.native.search_schedule import PARALLEL_STREAM_BYTES, plan_search
 from nd4jops._backends.native.walk import PARALLEL_ELEMENTS
 from nd4jops._backends.native.walk_records import Roles, plan_walk
 from nd4jops._dtypes import INT64, Array, DType
@@ -44,13 +44,13 @@ def whole_extremum(op: Extremum, x: Any, axis: Any) -> np.int64 | None:
 def _prepare(op: Extremum, x: Any) -> tuple[Callable[..., int], int, int, Any]:
     dtype, size = x.dtype, x.itemsize
     _dtypes.require_numeric(dtype)
-    if _dtypes.is_extended(dtype) or x.nbytes >= PARALLEL_BYTES or not x.flags.c_contiguous:
+    if _dtypes.is_extended(dtype) or x.nbytes >= PARALLEL_STREAM_BYTES or not x.flags.c_contiguous:
         return int, 0, 0, None  # Compile nothing that this call will not use.
     schedule = plan_search((op,), dtype, (2,), (size,), (0,), 1, None)
     entry = (
         kernel("searcher.whole").call,
         schedule.jobs[0],
-        PARALLEL_BYTES // size,
+        PARALLEL_STREAM_BYTES // size,
         (op, schedule),
     )
     return _entries.setdefault((id(op), dtype), entry)
@@ -125,16 +125,18 @@ class _Launcher:
 
     def __init__(self, plan: Callable[[int, Array, list[Array]], Work], is_small: bool) -> None:
         self._plan, self._is_small = plan, is_small
-        self._latest: tuple[Work, tuple[int, object] | None] | None = None
+        self._repeat: Repeat | None = None
 
     def fill(self, x: Array, results: list[Array]) -> None:
-        work, launch = self._latest or (None, None)
-        if work and launch and (work.is_brief or work.seats > 1):
-            scratch = np.empty(work.scratch_bytes, _BYTE) if work.scratch_bytes else x
-            if _launch_kernel()(launch[0], id(scratch), id(x), id(results[0]), id(results[-1])):
+        repeat = self._repeat
+        if repeat and repeat.address and (self._is_small or repeat.work.threads > 1):
+            size = repeat.work.scratch_bytes
+            scratch = np.empty(size, _BYTE) if size else x
+            if _launch_kernel()(
+                repeat.address, id(scratch), id(x), id(results[0]), id(results[-1])
+            ):
                 return
         threads = 1 if self._is_small else thread_count(None)
-        if not work or work.threads != threads:
-            work = self._plan(threads, x, results)
-            self._latest = work, work.launch(1 + len(results))
-        work.run(x, *results)
+        if not (repeat and repeat.suits(threads)):
+            repeat = self._repeat = Repeat(self._plan(threads, x, results), 1 + len(results))
+        repeat.work.run(x, *results)

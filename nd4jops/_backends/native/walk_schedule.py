@@ -12,11 +12,12 @@ Layouts: TypeAlias = tuple[tuple[DType, tuple[int, ...]], ...]
 
 # A chunk of float32 results fills a huge page, so that threads seldom fault in the same one.
 _CHUNK_ELEMENTS = 1 << 19
-_MIN_LANES = 12
 # Going across, the planes of a group fit the second-level cache, and when lanes lie far apart
 # the cache lines that they touch fit the first.
 _ACROSS_WORDS = 1 << 14
 _DISTANT_LANES = 256
+# With fewer each, threads would spend their time taking cache lines from one another.
+_THREAD_LANES = 32
 _INTERLEAVED_LANES = 32
 
 
@@ -43,9 +44,11 @@ def schedule_walk(
 ) -> Schedule:
     # Going along or across can change how floats round, so there only the layout may decide.
     may_go_across = bool(op.across) and not (chunk_size and op.any_range)
-    plan = make_plan(_loops(shape, layouts, axes), axes, _MIN_LANES if may_go_across else math.inf)
+    plan = make_plan(
+        _loops(shape, layouts, axes), axes, op.min_lanes if may_go_across else math.inf
+    )
     length, is_direct = plan.length, _is_direct(op, plan, layouts)
-    tiles = _tiles(plan, inputs + len(op.initial), threads)
+    tiles = _tiles(op, plan, inputs, threads)
     lanes, groups = ceil_div(plan.lane.extent, tiles), plan.outer_count * tiles
 
     may_relay = (
@@ -60,7 +63,7 @@ def schedule_walk(
     chunk = min(ceil_div(_CHUNK_ELEMENTS, ceil_div(inputs, 2)), share)
     multiple = 1 if op.any_range or plan.across else op.block
     if chunk_size:
-        positions = Pieces(length, ceil_div(chunk_size, multiple) * multiple)
+        positions = Pieces(length, ceil_div(min(chunk_size, length or 1), multiple) * multiple)
     else:
         positions = cut(length, ceil_div(chunk, lanes), 1 if plan.across else op.block)
     is_cut = len(positions) > 1
@@ -88,12 +91,12 @@ def _is_direct(op: Steps, plan: Plan, layouts: Layouts) -> bool:
     return plan.across or is_adjacent or not op.direct.needs_adjacent
 
 
-def _tiles(plan: Plan, planes: int, threads: int) -> int:
-    extent = plan.lane.extent
+def _tiles(op: Steps, plan: Plan, inputs: int, threads: int) -> int:
+    extent, planes = plan.lane.extent, inputs + len(op.initial)
     if not plan.across:
         return ceil_div(extent, _INTERLEAVED_LANES if plan.lanes_interleave else 1)
-    lanes = max(_ACROSS_WORDS // planes, _MIN_LANES) if plan.lanes_interleave else _DISTANT_LANES
+    lanes = max(_ACROSS_WORDS // planes, op.min_lanes) if plan.lanes_interleave else _DISTANT_LANES
     tiles = ceil_div(extent, lanes)
     if plan.outer_count * tiles < 4 * threads:  # The same share for each thread.
-        return max(tiles, min(ceil_div(tiles, threads) * threads, extent // _MIN_LANES))
+        return max(tiles, min(ceil_div(tiles, threads) * threads, extent // _THREAD_LANES))
     return tiles
