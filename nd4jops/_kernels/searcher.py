@@ -46,6 +46,28 @@ def _join_strands(job: Any, keys: int, indices: int, lanes: int) -> None:
         words(keys)[lane], words(indices)[lane] = best, best_index
 
 
+@inline
+def _merge_piece(
+    job: Any, marks: int, pause: int, bests: int, results: int,
+    keys: int, indices: int, lanes: int, stop: int,
+) -> bool:  # fmt: skip
+    """Take in a piece that ends at `stop`. True if it is the first to settle every lane."""
+    is_settled, stride, mark = job.in_order, words(strides(job.plan)[0])[1], words(marks)
+    while atomics.claim(marks + 8 * _LOCK, 1):
+        call(pause, ())
+    for i in range(lanes):
+        key, index = words(keys)[i], words(indices)[i]
+        best, result = words(bests + i * stride), words(results + i * stride)
+        if not mark[_HAS_RESULTS] or _beats(key, index, best[0], result[0]):
+            best[0], result[0] = key, index
+        is_settled &= key == job.top
+    earlier, mark[_HAS_RESULTS] = mark[_SETTLED_AT], 1
+    if is_settled and not 0 < earlier < stop:
+        mark[_SETTLED_AT] = stop
+    atomics.swap(marks + 8 * _LOCK, 0)
+    return bool(is_settled and not earlier)
+
+
 def task() -> Callable[..., int]:
     """One piece of one batch of groups, for each op in turn, as a task for `crew`."""
 
@@ -93,26 +115,14 @@ def task() -> Callable[..., int]:
                     position += count
                 if job.strands > 1:
                     _join_strands(job, keys, indices, lanes)
-                if not marks:
-                    for i in range(lanes):
-                        words(results + i * result_stride)[0] = words(indices)[i]
-                    continue
-                while atomics.claim(marks + 8 * _LOCK, 1):
-                    call(context.pause, ())
-                is_settled = job.in_order
-                for i in range(lanes):
-                    key, index = words(keys)[i], words(indices)[i]
-                    best = words(op.keys + words(group_at)[1] + i * result_stride)
-                    result = words(results + i * result_stride)
-                    if not words(marks)[_HAS_RESULTS] or _beats(key, index, best[0], result[0]):
-                        best[0], result[0] = key, index
-                    is_settled &= key == top
-                words(marks)[_HAS_RESULTS] = 1
-                if is_settled and not 0 < words(marks)[_SETTLED_AT] < stop:
-                    if not words(marks)[_SETTLED_AT]:
+                if marks:
+                    bests = op.keys + words(group_at)[1]
+                    pause = context.pause
+                    if _merge_piece(job, marks, pause, bests, results, keys, indices, lanes, stop):
                         atomics.add(context_address + _UNSETTLED, -1)
-                    words(marks)[_SETTLED_AT] = stop
-                atomics.swap(marks + 8 * _LOCK, 0)
+                    continue
+                for i in range(lanes):
+                    words(results + i * result_stride)[0] = words(indices)[i]
         return atomics.read(context_address + _UNSETTLED) == 0  # Earlier pieces have all begun.
 
     return search

@@ -61,14 +61,8 @@ def direct(type_name: str, later_wins: int, role: str) -> Callable[..., int]:
                 held[0], held[1], held[2] = other[0], other[1], other[2]
             return summary + 8 * STRIP_SUMMARY_WORDS
         held, at, by = words(state or summary), words(operands), words(strides)
-        x, values, indices, stride, value_stride, index_stride = (
-            at[0],
-            at[1],
-            at[2],
-            by[0],
-            by[1],
-            by[2],
-        )
+        x, values, indices = at[0], at[1], at[2]
+        stride, value_stride, index_stride = by[0], by[1], by[2]
         direction, lowest = words(params)[DIRECTION], words(params)[LOWEST]
         origin = words(params)[ORIGIN] + position * direction
         steps = LANE_NUMBERS() * direction

@@ -19,7 +19,7 @@ PLANTED = {
     "the merge prefers the later piece": (
         "search f8", "_kernels/searcher.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (
-        "search f8", "_kernels/searcher.py", "is_settled = job.in_order", "is_settled = 1"),
+        "search f8", "_kernels/searcher.py", "= job.in_order,", "= 1,"),
     "the last rows of strands are dropped": (
         "search f8", "_kernels/searcher.py", "if job.overhang and count == run", "if count < 0"),
     "a tie across rows goes to the later": (

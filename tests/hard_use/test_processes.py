@@ -121,7 +121,7 @@ def run_tally(runs, seats, failing=-1):
     def context(scratch, *addresses):
         return *addresses, failing
 
-    Work(tally()[0], len(runs), 4, len(seats), False, 0, context, None).run(runs, seats)
+    Work(tally()[0], len(runs), 4, len(seats), 4, 0, context, None).run(runs, seats)
 
 
 def test_callers_that_share_a_crew_each_get_every_task_run_once_in_a_free_seat():
@@ -179,6 +179,16 @@ def test_a_match_ends_a_search_that_would_take_days(threads):
     print(nd4jops.first_index(x, nd4jops.Conditions.equals(7), threads={threads}))
     """
     assert finish(start(code), timeout=120) == (0, "7", "")
+
+
+def test_a_small_call_leaves_most_of_a_large_crew_asleep():
+    code = """
+    x = np.ones((200, 300), "f4")
+    for _ in range(100):
+        nd4jops.cumsum(x, 1, threads=64), nd4jops.argmax(x, 1, threads=64)
+    print(threading.active_count())
+    """
+    assert int(run(code)) <= 6
 
 
 def test_helpers_go_to_sleep_after_a_loop_of_calls():

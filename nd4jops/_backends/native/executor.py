@@ -27,7 +27,7 @@ from nd4jops._kernels.steps import KernelFailure
 _MOST_THREADS = 256
 # Tasks for each thread in a round. Rounds grow while they are quick, since each ends with a wait.
 _FIRST_ROUND, _LONGEST_ROUND, _QUICK_ROUND_SECONDS = 8, 256, 0.02
-# Brief calls this close together are taken for a loop, in which waking the helpers pays.
+# Calls this close together are taken for a loop, in which waking every helper pays.
 _LOOP_SECONDS = 1e-3
 # A pool that cannot start a thread keeps the request all the same, so it is not asked again soon.
 _RETRY_SECONDS = 10
@@ -67,8 +67,8 @@ class Work(NamedTuple):
     #: The size of the crew, and how many of its threads can be of use.
     threads: int
     seats: int
-    #: Whether it would be over before a sleeping thread could join it.
-    is_brief: bool
+    #: How many threads it would keep busy for longer than it takes to wake one.
+    lasting_seats: int
     scratch_bytes: int
     #: The tasks' context, given the address of the scratch memory and then those of the arrays.
     context: Callable[..., Sequence[int]]
@@ -117,8 +117,8 @@ class _Crew:
     def run(self, work: Work, context: Words) -> int:
         first, size, seats, now = 0, _FIRST_ROUND, work.seats, time.perf_counter()
         while first < work.tasks:
-            if not work.is_brief or now - self._last_run < _LOOP_SECONDS:
-                self._wake(seats - 1)
+            is_in_loop = now - self._last_run < _LOOP_SECONDS
+            self._wake((seats if is_in_loop else min(seats, work.lasting_seats)) - 1)
             stop = min(first + size * seats, work.tasks)
             tasks = (work.task.address, context.address, first, stop, seats)
             status = self._lead.call(self._board.address, *tasks)

@@ -4,12 +4,11 @@ import numpy as np
 
 from nd4jops._backends.base import Split, kept_shape, slice_length
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.search_schedule import plan_search
+from nd4jops._backends.native.search_schedule import SHARE_BYTES, plan_search
 from nd4jops._dtypes import INT64, Array, DType, is_extended
 from nd4jops._rules.ops import Extremum, Match
 
-#: Below this a second thread saves less than it costs, even if it is awake.
-PARALLEL_BYTES = 1 << 17
+PARALLEL_BYTES = 2 * SHARE_BYTES
 
 
 def can_search(op: Extremum | Match, dtype: DType) -> bool:

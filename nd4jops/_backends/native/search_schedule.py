@@ -30,7 +30,8 @@ _MATCH_CHUNK_BYTES = 1 << 18
 _MIN_PIECE, _MIN_PIECE_OF_MANY = 128, 1024
 #: One contiguous slice is read so fast that a second thread pays only from here.
 PARALLEL_STREAM_BYTES = 1 << 19
-_BRIEF_BYTES = 1 << 21
+#: The least work for a thread that is awake, and for one that must be woken.
+SHARE_BYTES, _LASTING_BYTES = 1 << 16, 1 << 20
 _INTERLEAVED_BYTES = 1 << 15
 _DISTANT_LANES = 256
 _SHORT_LANES = 1 << 12
@@ -88,7 +89,8 @@ def plan_search(
     step = strands.tile_stride if plan.across else inner.step if inner.extent > 1 else element.size
     is_stream = step == element.size and inner.extent == size and element.kind != "c"
     is_cheap = is_stream and size * step < PARALLEL_STREAM_BYTES
-    shares = 1 if is_cheap and not chunk_size else threads
+    most_shares = 1 if is_cheap else max(size * element.size // SHARE_BYTES, 1)
+    shares = threads if chunk_size else min(threads, most_shares)
 
     may_wait = isinstance(ops[0], Match) and shares > 1
     chunk = (_MATCH_CHUNK_BYTES if may_wait else _CHUNK_BYTES) // len(ops) // element.size
@@ -135,7 +137,7 @@ def plan_search(
         tasks=len(groups) * pieces,
         threads=threads,
         seats=min(shares, len(groups) * pieces),
-        is_brief=size * element.size < _BRIEF_BYTES and not chunk_size,
+        lasting_seats=threads if chunk_size else size * element.size // _LASTING_BYTES,
         scratch_bytes=key_bytes * len(ops),
         context=functools.partial(_context, jobs, groups.total, key_bytes),
         held=held,

@@ -7,12 +7,11 @@ import numpy as np
 
 from nd4jops._backends.base import Split
 from nd4jops._backends.native.executor import thread_count
-from nd4jops._backends.native.walk_records import Roles, plan_walk
+from nd4jops._backends.native.walk_records import SHARE_ELEMENTS, Roles, plan_walk
 from nd4jops._dtypes import Array
 from nd4jops._kernels.steps import Steps
 
-#: Below this a second thread saves less than it costs, even if it is awake.
-PARALLEL_ELEMENTS = 1 << 15
+PARALLEL_ELEMENTS = 2 * SHARE_ELEMENTS
 
 _remembered_plan = functools.lru_cache(maxsize=256)(plan_walk)
 

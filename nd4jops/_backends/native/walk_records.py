@@ -12,7 +12,8 @@ from nd4jops._kernels.jobs import Tasks, Walk, WalkContext, Words
 from nd4jops._kernels.steps import SLACK, STRIP, STRIP_SUMMARY_WORDS, Address, Steps
 from nd4jops._plan import ceil_div
 
-_BRIEF_ELEMENTS = 1 << 18
+#: The least work for a thread that is awake, and for one that must be woken.
+SHARE_ELEMENTS, _LASTING_ELEMENTS = 1 << 14, 1 << 17
 
 
 class Roles(NamedTuple):
@@ -37,13 +38,15 @@ def plan_walk(
     chunk_size: int | None,
 ) -> Work:
     """The work's arrays are the operands."""
-    schedule = schedule_walk(steps, shape, layouts, roles.inputs, axes, threads, chunk_size)
+    size = math.prod(shape) * roles.inputs
+    shares = threads if chunk_size else min(threads, max(size // SHARE_ELEMENTS, 1))
+    schedule = schedule_walk(steps, shape, layouts, roles.inputs, axes, shares, chunk_size)
     walk, held = _describe_walk(steps, layouts, roles, schedule)
     job = Words(walk)
-    tasks = _describe_tasks(job.address, walk, steps, schedule, threads)
+    tasks = _describe_tasks(job.address, walk, steps, schedule, shares)
     record, slots = Words(tasks), tasks.slots
     count = ceil_div(len(schedule.groups), slots) * slots * tasks.pieces
-    seats = min(threads, slots if tasks.pieces > 1 and not schedule.is_relay else count)
+    seats = min(shares, slots if tasks.pieces > 1 and not schedule.is_relay else count)
 
     def context(scratch: int, *operands: int) -> tuple[int, ...]:
         return *WalkContext(record.address, scratch, PAUSE, 0), *[0] * slots, *operands
@@ -53,7 +56,7 @@ def plan_walk(
         tasks=count,
         threads=threads,
         seats=seats,
-        is_brief=math.prod(shape) < _BRIEF_ELEMENTS and not chunk_size,
+        lasting_seats=threads if chunk_size else size // _LASTING_ELEMENTS,
         scratch_bytes=64 + slots * tasks.state_bytes + seats * tasks.seat_bytes,
         context=context,
         held=(steps, job, held),
