@@ -127,8 +127,8 @@ def answer_as(monkeypatch, backend, version):
     for method in ("reduce", "cumulate"):
         theirs = getattr(jvm.isolated(version), method)
         monkeypatch.setattr(backend, method, lambda _, request, theirs=theirs: theirs(request))
-    monkeypatch.setattr("nd4jops._functions.reductions.direct_extremum", lambda *_: None)
-    monkeypatch.setattr("nd4jops._functions.reductions._prepared", lambda *_: None)
+    monkeypatch.setattr("nd4jops._functions.reductions.whole_extremum", lambda *_: None)
+    monkeypatch.setattr("nd4jops._functions.shortcuts._prepared", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", SIGHTINGS)
@@ -143,8 +143,8 @@ def test_no_fault_excuses_our_kernels(monkeypatch, name):
 def test_no_fault_covers_for_both_of_our_sides_being_wrong(monkeypatch, x):
     for backend in (Native, Reference):
         monkeypatch.setattr(backend, "reduce", lambda *_: (None, np.array(2)))
-    monkeypatch.setattr("nd4jops._functions.reductions.direct_extremum", lambda *_: None)
-    monkeypatch.setattr("nd4jops._functions.reductions._prepared", lambda *_: None)
+    monkeypatch.setattr("nd4jops._functions.reductions.whole_extremum", lambda *_: None)
+    monkeypatch.setattr("nd4jops._functions.shortcuts._prepared", lambda *_: None)
     report = crosscheck("argamin", x)
     assert not report.ok and not report.known_faults
 
