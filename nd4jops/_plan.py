@@ -65,9 +65,9 @@ def make_plan(
     in memory order rather than in C order.
     """
     unit = Loop(1, (0,) * len(loops[0].strides))
-    kept = _fuse(_by_step([loop for axis, loop in enumerate(loops) if axis not in axes])) or [unit]
+    kept = _fuse(by_step([loop for axis, loop in enumerate(loops) if axis not in axes])) or [unit]
     walk = [loops[axis] for axis in axes]
-    walk = _fuse(_by_step(walk) if any_order else walk) or [unit]
+    walk = _fuse(by_step(walk) if any_order else walk) or [unit]
     lane = len(kept) - 1
     if walk[-1].extent < SHORT_RUN:
         wide = [i for i, loop in enumerate(kept) if loop.extent >= min_lanes]
@@ -78,7 +78,7 @@ def make_plan(
     return Plan(tuple(kept), chosen, tuple(walk), across)
 
 
-def _by_step(loops: list[Loop]) -> list[Loop]:
+def by_step(loops: list[Loop]) -> list[Loop]:
     # A broadcast axis goes outermost, so that the inner loop moves through real memory.
     return sorted(loops, key=lambda loop: -(loop.step or math.inf))
 

@@ -19,7 +19,7 @@ from nd4jops._kernels.jobs import (
     SearchOp,
     Words,
 )
-from nd4jops._plan import SHORT_RUN, Loop, Plan, ceil_div, cut, make_plan
+from nd4jops._plan import SHORT_RUN, Loop, Plan, by_step, ceil_div, cut, make_plan
 from nd4jops._rules.ops import Extremum, Match
 
 _CHUNK_BYTES = 1 << 20
@@ -175,7 +175,7 @@ def _most_lanes(element: Element) -> int:
 
 def _with_strands(plan: Plan, element: Element) -> tuple[Plan, Strands, int]:
     """The plan less any loop that becomes strands, and how far that moves its first element."""
-    *outer, lane = sorted([*plan.outer, plan.lane], key=lambda loop: -(loop.step or math.inf))
+    *outer, lane = by_step([*plan.outer, plan.lane])
     *walk, run = plan.walk
     stride, _, weight = run.strides
     enough, count = _STRAND_VECTORS * element.lanes, run.extent
