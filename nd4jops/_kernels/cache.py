@@ -109,7 +109,9 @@ def _fingerprint() -> str:
 
     here = Path(__file__).parent
     settings = [os.environ.get(name) for name in _NUMBA_SETTINGS]
-    digest = hashlib.sha256(repr((llvmlite.__version__, sys.platform, target(), settings)).encode())
+    # Kernels find an array's data just past Python's object header, whose size varies by build.
+    platform = (llvmlite.__version__, sys.platform, object.__basicsize__, target())
+    digest = hashlib.sha256(repr((platform, settings)).encode())
     for source in (*sorted(here.glob("*.py")), here.parent / "_dtypes.py"):
         if not source.name.startswith("user_"):
             digest.update(source.read_bytes())
