@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that a program pays only for the parts that it calls.
 _EXPORTS = {
     "_errors": "Nd4jOpsError Nd4jOpsWarning",
-    "_rules.conditions": "Conditions",
+    "_ops.conditions": "Conditions",
     "_functions.result": "IndexResult",
     "_functions.reductions": (
         "argmax argmin argamax argamin argminmax first_index last_index index_reduce"

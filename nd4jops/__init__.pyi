@@ -50,7 +50,7 @@ from nd4jops._functions.scans import (
     logcumsumexp as logcumsumexp,
 )
 from nd4jops._functions.user_scan import scan as scan
+from nd4jops._ops.conditions import Conditions as Conditions
 from nd4jops._port import port as port
-from nd4jops._rules.conditions import Conditions as Conditions
 
 __version__: str

@@ -14,11 +14,11 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
-from nd4jops._rules.ops import Extremum, HostedOp, Match, Monoid
+from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 
 if TYPE_CHECKING:
-    from nd4jops._rules.scan_rule import ScanRule
-    from nd4jops._rules.user_rule import UserRule
+    from nd4jops._user.scan_rule import ScanRule
+    from nd4jops._user.user_rule import UserRule
 
 IndexOp: TypeAlias = "Extremum | Match | UserRule | HostedOp"
 

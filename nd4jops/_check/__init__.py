@@ -12,7 +12,6 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.jvm import JvmBackend
-from nd4jops._builtins import BUILTINS
 from nd4jops._check import builtin, builtin_inputs, ops, trial
 from nd4jops._check.cases import AS_GIVEN, Case
 from nd4jops._check.entrants import enter
@@ -20,9 +19,10 @@ from nd4jops._check.report import Report
 from nd4jops._check.trial import Progress
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError, names_errors
 from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes
-from nd4jops._rules.index_rule import IndexRule
-from nd4jops._rules.ops import HostedOp, Match
-from nd4jops._rules.resolve import builtin_of
+from nd4jops._ops.builtins import BUILTINS
+from nd4jops._ops.records import HostedOp, Match
+from nd4jops._user.index_rule import IndexRule
+from nd4jops._user.resolve import builtin_of
 
 __all__ = ["crosscheck"]
 

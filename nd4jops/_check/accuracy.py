@@ -8,10 +8,10 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import to_rows
-from nd4jops._builtins import BUILTINS
 from nd4jops._check.cases import Case
 from nd4jops._check.trial import same
 from nd4jops._dtypes import Array, DType
+from nd4jops._ops.builtins import BUILTINS
 
 _FLOAT64 = np.finfo(np.float64)
 _COMBINE: dict[str, Any] = {"cumsum": np.add, "cumprod": np.multiply, "logcumsumexp": np.logaddexp}

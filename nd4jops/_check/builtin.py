@@ -10,7 +10,6 @@ import numpy as np
 from nd4jops import _backends, _dtypes
 from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend, Split
-from nd4jops._builtins import BUILTINS
 from nd4jops._check import models
 from nd4jops._check.accuracy import Standard
 from nd4jops._check.builtin_inputs import RECURRENCE
@@ -23,7 +22,8 @@ from nd4jops._functions import reductions, scans
 from nd4jops._functions.arguments import with_rules
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.result import IndexResult
-from nd4jops._rules.ops import Extremum, Match, Monoid
+from nd4jops._ops.builtins import BUILTINS
+from nd4jops._ops.records import Extremum, Match, Monoid
 
 # The second array of a built-in is the factors of a recurrence.
 _ARRAY_NAMES = "xa"

@@ -9,14 +9,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from nd4jops import _dtypes
-from nd4jops._builtins import BUILTINS
 from nd4jops._check import inputs
 from nd4jops._check.cases import AS_GIVEN, PLAIN, Case
 from nd4jops._check.drawing import examples
 from nd4jops._check.faults import MATCHES
 from nd4jops._dtypes import Array, DType
-from nd4jops._rules.conditions import FACTORIES, Comparison
-from nd4jops._rules.ops import Monoid
+from nd4jops._ops.builtins import BUILTINS
+from nd4jops._ops.conditions import FACTORIES, Comparison
+from nd4jops._ops.records import Monoid
 
 RECURRENCE = "linear_recurrence"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)

@@ -12,9 +12,9 @@ from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
 from nd4jops._check.trial import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.result import IndexResult
-from nd4jops._rules import resolve
-from nd4jops._rules.overloads import declarations
-from nd4jops._rules.user_rule import UserRule
+from nd4jops._user import resolve
+from nd4jops._user.overloads import declarations
+from nd4jops._user.user_rule import UserRule
 
 
 def _reduce(op: Any, case: Case, backend: str | None, chunk_size: int | None = None) -> IndexResult:

@@ -14,7 +14,6 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import from_rows, to_rows
-from nd4jops._builtins import ARGMAX, ARGMIN, BUILTINS
 from nd4jops._check import faults
 from nd4jops._check.cases import Case
 from nd4jops._check.faults import Fault
@@ -22,8 +21,9 @@ from nd4jops._check.trial import same
 from nd4jops._dtypes import Array
 from nd4jops._jvm import wire
 from nd4jops._jvm.jars import MODERN
-from nd4jops._rules.conditions import Comparison
-from nd4jops._rules.ops import Extremum
+from nd4jops._ops.builtins import ARGMAX, ARGMIN, BUILTINS
+from nd4jops._ops.conditions import Comparison
+from nd4jops._ops.records import Extremum
 
 _MOST_AT_ONCE = 4
 _LEGACY_START = 1e37

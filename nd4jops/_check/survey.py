@@ -16,7 +16,7 @@ from nd4jops._check.trial import NATIVE, Progress
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, UnsupportedError
 from nd4jops._jvm import jars
-from nd4jops._rules.conditions import Conditions
+from nd4jops._ops.conditions import Conditions
 
 TIMED_SIZE = 2**18
 _REPEATS = 3

@@ -10,8 +10,8 @@ from nd4jops._classes.op import Op, sliceable
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._rules.index_rule import IndexRule
-from nd4jops._rules.resolve import builtin_of
+from nd4jops._user.index_rule import IndexRule
+from nd4jops._user.resolve import builtin_of
 
 
 class IndexAccumulation(Op, IndexRule):

@@ -10,12 +10,12 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Split
-from nd4jops._builtins import PRODUCT, SUM
 from nd4jops._classes.op import Op, axis_of
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
 from nd4jops._functions.cumulation import cumulate
-from nd4jops._rules.ops import Monoid
+from nd4jops._ops.builtins import PRODUCT, SUM
+from nd4jops._ops.records import Monoid
 
 
 def cumulate_in_type(op: Monoid, x: Any, axis: Any, backend: Any, **options: Any) -> Any:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from nd4jops._builtins import SUM
 from nd4jops._classes.cumulative import cumulate_in_type
 from nd4jops._classes.executor import ParallelExecutor
 from nd4jops._classes.op import axis_of
 from nd4jops._errors import names_errors
 from nd4jops._functions.arguments import make_split
 from nd4jops._functions.reductions import argmax, argmin, first_index, last_index
-from nd4jops._rules.conditions import Condition
+from nd4jops._ops.builtins import SUM
+from nd4jops._ops.conditions import Condition
 
 _EXECUTIONER = ParallelExecutor()
 

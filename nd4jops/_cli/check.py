@@ -129,8 +129,8 @@ def _steps(total: int) -> Iterator[Callable[[str], Callable[[], None]]]:
 def _check_builtins(
     only: str | None, versions: Sequence[str], inputs: "Sequence[Array]", seed: int
 ) -> "list[Row]":
-    from nd4jops._builtins import BUILTINS
     from nd4jops._check import survey
+    from nd4jops._ops.builtins import BUILTINS
 
     x = inputs[0] if inputs else None
     names = [only] if only else list(BUILTINS)

@@ -19,7 +19,7 @@ _COMPARISONS = {
 
 def parse_condition(text: str) -> Any:
     """Read it without evaluating it."""
-    from nd4jops._rules.conditions import FACTORIES, Conditions
+    from nd4jops._ops.conditions import FACTORIES, Conditions
 
     def build(node: ast.expr) -> Any:
         match node:

@@ -17,7 +17,7 @@ def command() -> None:
     """
     from importlib import metadata
 
-    from nd4jops._backends.native.executor import thread_count
+    from nd4jops._engine.runtime.work import thread_count
     from nd4jops._errors import Nd4jOpsError
     from nd4jops._jvm.diagnosis import Finding, examine
 

@@ -17,7 +17,7 @@ import typer
 from nd4jops._cli.console import fail
 
 if TYPE_CHECKING:
-    from nd4jops._builtins import Builtin
+    from nd4jops._ops.builtins import Builtin
 
 ArgOption = Annotated[
     list[str] | None,
@@ -50,7 +50,7 @@ def parse_values(texts: Sequence[str] | None) -> list[Any]:
 
 def find_builtin(name: str) -> "Builtin | None":
     """The built-in with this function name or ND4J class name, in any letter case."""
-    from nd4jops._builtins import BUILTINS
+    from nd4jops._ops.builtins import BUILTINS
 
     for builtin in BUILTINS.values():
         if name.lower().replace("-", "_") in map(str.lower, (builtin.name, *builtin.classes)):
@@ -82,7 +82,7 @@ def locate(spec: str) -> "Builtin | OpFile":
             return OpFile(path, name)
     import difflib
 
-    from nd4jops._builtins import BUILTINS
+    from nd4jops._ops.builtins import BUILTINS
 
     close = difflib.get_close_matches(spec.lower(), BUILTINS, n=1)
     fail(

@@ -10,7 +10,7 @@ import numpy as np
 from nd4jops import _backends
 from nd4jops._backends.base import AUTOMATIC, Backend, IndexOp, Split
 from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]
@@ -111,7 +111,7 @@ def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Backend, IndexOp, An
                 "needs equal shapes; np.broadcast_to(y, x.shape) makes one with no copy."
             )
     if y is not None or not isinstance(op, Extremum | Match):
-        from nd4jops._rules.resolve import resolve
+        from nd4jops._user.resolve import resolve
 
         op = resolve(op, pairwise=y is not None, is_complex=is_complex)
     return engine, op, x, y

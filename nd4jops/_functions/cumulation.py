@@ -11,7 +11,7 @@ from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import Axis, broadcast, flag, normalise_axes, skips_nan
-from nd4jops._rules.ops import Monoid
+from nd4jops._ops.records import Monoid
 
 KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Backend, IndexOp, Reduction, Split, slice_length
-from nd4jops._backends.native.shortcuts import whole_extremum
-from nd4jops._builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
+from nd4jops._engine.calls import whole_extremum
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import (
@@ -21,8 +20,9 @@ from nd4jops._functions.arguments import (
     with_rules,
 )
 from nd4jops._functions.result import IndexResult
-from nd4jops._rules.conditions import Condition, require_condition
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
+from nd4jops._ops.conditions import Condition, require_condition
+from nd4jops._ops.records import Extremum, Match
 
 
 @names_errors

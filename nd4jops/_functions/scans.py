@@ -6,7 +6,6 @@ import numpy as np
 
 from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import AUTOMATIC, IndexScan, Recurrence, Split, kept_shape
-from nd4jops._builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import names_errors
 from nd4jops._functions import shortcuts
@@ -23,7 +22,8 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.cumulation import KIND_RANKS, cumulate
 from nd4jops._functions.result import IndexResult
-from nd4jops._rules.ops import Extremum
+from nd4jops._ops.builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
+from nd4jops._ops.records import Extremum
 
 
 @names_errors

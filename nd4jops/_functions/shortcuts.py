@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._backends.native.shortcuts import Shortcut, prepare_scan, prepare_search
 from nd4jops._dtypes import DType, require_numeric
+from nd4jops._engine.calls import Shortcut, prepare_scan, prepare_search
 from nd4jops._functions.arguments import normalise_axes
-from nd4jops._rules.ops import Extremum, Match, Monoid
+from nd4jops._ops.records import Extremum, Match, Monoid
 
 #: The defaults. Identity tests suffice: literals are interned, and all else takes the full path.
 PROPAGATE, FIRST = "propagate", "first"

@@ -12,8 +12,8 @@ from nd4jops._backends.base import Backend, Split, UserScan, to_numpy
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import Axis, flag, integer, make_split, normalise_axes
 from nd4jops._functions.cumulation import adopt_resets
-from nd4jops._rules.overloads import accepts
-from nd4jops._rules.scan_rule import (
+from nd4jops._user.overloads import accepts
+from nd4jops._user.scan_rule import (
     Leaf,
     ScanRule,
     as_part,
@@ -22,7 +22,7 @@ from nd4jops._rules.scan_rule import (
     leaves_of,
     take_apart,
 )
-from nd4jops._rules.values import TupleForm
+from nd4jops._user.values import TupleForm
 
 
 @names_errors

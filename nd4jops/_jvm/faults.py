@@ -9,8 +9,8 @@ import numpy as np
 from nd4jops._dtypes import Array, kind
 from nd4jops._errors import warn
 from nd4jops._jvm.jars import LEGACY, MODERN
-from nd4jops._rules.conditions import Comparison
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.conditions import Comparison
+from nd4jops._ops.records import Extremum, Match
 
 _LARGEST_FLOAT32_INDEX = 2**24
 _THREADED_FROM = 2**15

@@ -15,7 +15,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedErro
 from nd4jops._jvm import jars, op_host, op_sources, wire
 from nd4jops._jvm.remote import RemoteSession
 from nd4jops._jvm.resident import Resident
-from nd4jops._rules.conditions import Comparison
+from nd4jops._ops.conditions import Comparison
 
 _CHUNK_SIZE = 1 << 16
 _NO_Y = -1

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Split
-from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import recur, scan_op
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
+from nd4jops._ops.records import Extremum, Match
 from tests import strategies as draws
 from tests.strategies import assert_same, exact_values
 

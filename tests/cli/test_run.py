@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nd4jops
-from nd4jops._builtins import BUILTINS
+from nd4jops._ops.builtins import BUILTINS
 from tests.files.samples import assert_identical
 
 JAVA_EXAMPLES = Path(__file__).parents[2] / "java" / "examples"

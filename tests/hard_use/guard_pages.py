@@ -33,7 +33,9 @@ def _full(shape, value, dtype):
 
 def guard_the_native_back_end():
     """Give its results and scratch memory guard pages too, for the rest of this process."""
-    from nd4jops._backends.native import executor, scans, search
+    from nd4jops._engine.runtime import work as executor
+    from nd4jops._engine.scan import builtins as scans
+    from nd4jops._engine.search import run as search
 
     makers = {
         "empty": empty,

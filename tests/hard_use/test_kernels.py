@@ -37,7 +37,7 @@ def test_no_kernel_strays_outside_its_arrays():
 def test_kernels_are_right_on_a_generic_cpu():
     count, names = (30_000, "") if IS_SOAK else (1500, "f2")
     code = """
-    from nd4jops._kernels.cache import target
+    from nd4jops._engine.runtime.kernels import target
     from tests.builtins import test_arithmetic as arithmetic
     assert target() == ("generic", "")
     arithmetic.test_every_half_widens_and_every_near_tie_rounds_the_right_way(np.dtype("f2"))

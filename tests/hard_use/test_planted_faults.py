@@ -13,46 +13,46 @@ pytestmark = pytest.mark.hard_use
 # fmt: off
 PLANTED = {
     "strands run the wrong way": (
-        "search f4", "_backends/native/search_schedule.py", "-weight if last", "weight if last"),
+        "search f4", "_engine/search/plan.py", "-weight if last", "weight if last"),
     "a carry has no room": (
-        "sum f4", "_backends/native/walk_records.py", "state_bytes=state_bytes", "state_bytes=0"),
+        "sum f4", "_engine/scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
     "the merge prefers the later piece": (
-        "search f8", "_kernels/searcher.py", "(index < best_index)", "(index > best_index)"),
+        "search f8", "_engine/search/driver.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (
-        "search f8", "_kernels/searcher.py", "= job.in_order,", "= 1,"),
+        "search f8", "_engine/search/driver.py", "= job.in_order,", "= 1,"),
     "the last rows of strands are dropped": (
-        "search f8", "_kernels/searcher.py", "if job.overhang and count == run", "if count < 0"),
+        "search f8", "_engine/search/driver.py", "if job.overhang and count == run", "if count < 0"),
     "a tie across rows goes to the later": (
-        "search f8", "_kernels/search.py", "candidate > best", "candidate >= best"),
+        "search f8", "_engine/search/kernels.py", "candidate > best", "candidate >= best"),
     "a search skips its last vector": (
-        "search f8", "_kernels/search.py", "while j < stop:", "while j < last:"),
+        "search f8", "_engine/search/kernels.py", "while j < stop:", "while j < last:"),
     "a search reads past its end": (
-        "search f8", "_kernels/search.py", "at + min(j, last) * step", "at + j * step"),
-    "the bulk pass misses NaN": ("search f8", "_kernels/search.py", "nan_wins or ", ""),
+        "search f8", "_engine/search/kernels.py", "at + min(j, last) * step", "at + j * step"),
+    "the bulk pass misses NaN": ("search f8", "_engine/search/kernels.py", "nan_wins or ", ""),
     "-0.0 is below 0.0": (
-        "search f8", "_kernels/ranking.py", "is_negative, 0 - size", "is_negative, -1 - size"),
+        "search f8", "_engine/search/keys.py", "is_negative, 0 - size", "is_negative, -1 - size"),
     "infinity counts as NaN": (
-        "search f8", "_kernels/ranking.py", "size > infinity", "size >= infinity"),
+        "search f8", "_engine/search/keys.py", "size > infinity", "size >= infinity"),
     "a piece is scanned from the next carry": (
-        "sum f8", "_kernels/pieces.py", "states, summaries * has", "carry, summaries * has"),
+        "sum f8", "_engine/scan/driver.py", "states, summaries * has", "carry, summaries * has"),
     "a strip's carry is dropped": (
-        "sum f8", "_kernels/prefix.py", "[0] = carry = after", "[0] = after"),
+        "sum f8", "_engine/scan/prefix.py", "[0] = carry = after", "[0] = after"),
     "a reset leaks a carry": (
-        "sum f8", "_kernels/strips.py", "if is_open else total", ""),
+        "sum f8", "_engine/scan/strips.py", "if is_open else total", ""),
     "a recurrence's factor is stale": (
-        "recur f8", "_kernels/strips.py", "a * summary[1], larger", "a, larger"),
+        "recur f8", "_engine/scan/strips.py", "a * summary[1], larger", "a, larger"),
     "a reversed reset comes early": (
-        "sum f8", "_kernels/walker.py", "searched - 1 + lag", "searched - 1"),
+        "sum f8", "_engine/scan/staging.py", "searched - 1 + lag", "searched - 1"),
     "a ragged end is moved whole": (
-        "sum f8", "_kernels/strided.py", "count, I64(vector.lanes))", "count, I64(1))"),
+        "sum f8", "_engine/vectors/strided.py", "count, I64(vector.lanes))", "count, I64(1))"),
     "an integer summary is ignored": (
-        "sum i4", "_kernels/integers.py", "combine(words(state)[0], words(summary)[0])",
+        "sum i4", "_engine/scan/integers.py", "combine(words(state)[0], words(summary)[0])",
         "words(state)[0]"),
     "a running tie goes to the later": (
-        "running f8", "_kernels/winners.py", "else key > best", "else key >= best"),
+        "running f8", "_engine/scan/winners.py", "else key > best", "else key >= best"),
     "a running magnitude's tie goes to the later": (
-        "running f8", "_kernels/running.py", " & takes_tie", ""),
-    "exp lacks terms": ("log f8", "_kernels/exponential.py", "range(1, 13)", "range(1, 7)"),
+        "running f8", "_engine/scan/running.py", " & takes_tie", ""),
+    "exp lacks terms": ("log f8", "_engine/vectors/exponential.py", "range(1, 13)", "range(1, 7)"),
 }
 # fmt: on
 

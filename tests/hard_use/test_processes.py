@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import nd4jops
-from nd4jops._backends.native.executor import PAUSE, Work, thread_count
-from nd4jops._kernels.cache import Kernel
-from nd4jops._kernels.steps import KernelFailure
+from nd4jops._engine.runtime.kernels import Kernel
+from nd4jops._engine.runtime.work import PAUSE, Work, thread_count
+from nd4jops._engine.scan.contract import KernelFailure
 from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
 
 pytestmark = pytest.mark.hard_use
@@ -101,8 +101,8 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
 @functools.cache
 def tally():
     """A task that counts its runs and marks its seat busy. The context holds where it fails."""
-    from nd4jops._kernels import atomics
-    from nd4jops._kernels.memory import call, compile_kernel, words
+    from nd4jops._engine.vectors import atomics
+    from nd4jops._engine.vectors.memory import call, compile_kernel, words
 
     def task(context, number, seat):
         runs, seats = words(context)[0], words(context)[1]
@@ -196,7 +196,7 @@ def test_helpers_go_to_sleep_after_a_loop_of_calls():
     x = np.ones(200_000, "f4")
     for _ in range(200):
         assert nd4jops.cumsum(x, threads=2)[-1] == len(x)
-    from nd4jops._backends.native.executor import _crew
+    from nd4jops._engine.runtime.work import _crew
     while any(_crew(2)._is_awake.values):
         time.sleep(0.01)
     print(threading.active_count())
@@ -223,7 +223,7 @@ def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch
 def test_the_next_run_works_after_a_signal_during_a_compile(number, tmp_path):
     code = f"""
     def interrupt():
-        while "nd4jops._kernels.search" not in sys.modules:
+        while "nd4jops._engine.search.kernels" not in sys.modules:
             time.sleep(0.01)
         os.kill(os.getpid(), {int(number)})
     threading.Thread(target=interrupt).start()

@@ -18,8 +18,8 @@ from nd4jops import (
     javamath,
     scan,
 )
-from nd4jops._backends.native import user_index
-from nd4jops._rules.resolve import resolve
+from nd4jops._engine.jit import index_ops as user_index
+from nd4jops._user.resolve import resolve
 from tests.user import ops
 from tests.user.backends import BACKENDS, winner
 

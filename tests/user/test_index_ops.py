@@ -11,10 +11,10 @@ from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
 from nd4jops._backends.base import Split
-from nd4jops._backends.native import user_index
+from nd4jops._engine.jit import index_ops as user_index
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import scan_op
-from nd4jops._rules.resolve import forms, resolve
+from nd4jops._user.resolve import forms, resolve
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same

@@ -17,8 +17,8 @@ from nd4jops import (
     index_reduce,
     scan,
 )
-from nd4jops._rules.index_laws import check_probes
-from nd4jops._rules.user_rule import UserRule
+from nd4jops._user.index_laws import check_probes
+from nd4jops._user.user_rule import UserRule
 from tests.user import ops
 
 

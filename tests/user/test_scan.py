@@ -12,10 +12,10 @@ from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
 from nd4jops._backends.base import Split, UserScan
-from nd4jops._backends.native import user_scan
+from nd4jops._engine.jit import scans as user_scan
+from nd4jops._engine.jit.unroll import unroll
 from nd4jops._functions.user_scan import scan_function
-from nd4jops._kernels.user_unroll import unroll
-from nd4jops._rules.scan_rule import Leaf, ScanRule
+from nd4jops._user.scan_rule import Leaf, ScanRule
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same

@@ -33,7 +33,7 @@ from nd4jops._backends.dask.recurrences import Recurring
 from nd4jops._backends.native import Native
 from nd4jops._dtypes import INT64, Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 
 def _reshape(array: Any, shape: tuple[int, ...]) -> Any:
@@ -132,7 +132,7 @@ class Dask(Backend):
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
         from nd4jops._backends.dask.users import FunctionStages
-        from nd4jops._rules.splitting import may_split
+        from nd4jops._user.splitting import may_split
 
         rule, leaves = request.rule, request.leaves
         if leaves[0].size == 0:
@@ -145,7 +145,7 @@ class Dask(Backend):
 
     def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages
-        from nd4jops._rules.splitting import may_split
+        from nd4jops._user.splitting import may_split
 
         rule, x, axes = request.op, request.x, request.axes
         if isinstance(rule, HostedOp):

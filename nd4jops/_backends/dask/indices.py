@@ -13,7 +13,7 @@ from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
 from nd4jops._backends.native import Native
 from nd4jops._dtypes import Array
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.records import Extremum, Match
 
 
 @dataclass(frozen=True)

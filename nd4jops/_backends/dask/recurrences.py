@@ -12,9 +12,9 @@ from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
 from nd4jops._backends.dask.sums import HARMLESS, PRODUCT_RANGE
 from nd4jops._backends.native import Native
-from nd4jops._backends.native.scans import arithmetic_steps, real_parts
-from nd4jops._backends.native.walk import reduce_slices
 from nd4jops._dtypes import Array, DType
+from nd4jops._engine.scan.builtins import arithmetic_steps, real_parts
+from nd4jops._engine.scan.run import reduce_slices
 
 # Factors that could grow the state more than this might cancel it away when regrouped.
 _MOST_GROWTH = 64

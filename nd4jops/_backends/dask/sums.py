@@ -12,18 +12,18 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Cumulation, kept_shape
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
-from nd4jops._backends.native.scans import (
+from nd4jops._dtypes import Array, DType
+from nd4jops._engine.runtime.records import float_bits
+from nd4jops._engine.scan.builtins import (
     ARITHMETIC,
     arithmetic_steps,
     lazy_kernel,
     plain_steps,
     real_parts,
 )
-from nd4jops._backends.native.walk import reduce_slices, scan_slices
-from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
-from nd4jops._dtypes import Array, DType
-from nd4jops._kernels.jobs import float_bits
-from nd4jops._kernels.steps import Steps
+from nd4jops._engine.scan.contract import Steps
+from nd4jops._engine.scan.run import reduce_slices, scan_slices
+from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 
 # Adding a number below this to a finite one cannot overflow: it is under half of the last place.
 HARMLESS = 2.0**960
@@ -200,7 +200,7 @@ def _wrapped(wrapper: str, steps: Steps, own: tuple[float, float]) -> Steps:
     return Steps(
         planes=steps.planes + "ff",
         initial=(*steps.initial[:parts], *map(float_bits, own), *steps.initial),
-        along=lazy_kernel(f"carried.{wrapper}", "along", parts),
-        across=lazy_kernel(f"carried.{wrapper}", "across", parts),
+        along=lazy_kernel(f"scan.carried.{wrapper}", "along", parts),
+        across=lazy_kernel(f"scan.carried.{wrapper}", "across", parts),
         params=(*steps.params, *inner),
     )

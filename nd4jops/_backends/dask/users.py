@@ -14,11 +14,11 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Split, UserScan
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
-from nd4jops._backends.native import user_index, user_scan
-from nd4jops._backends.native.search import flip_indices
 from nd4jops._dtypes import Array
-from nd4jops._rules.splitting import may_split
-from nd4jops._rules.user_rule import UserRule
+from nd4jops._engine.jit import index_ops as user_index, scans as user_scan
+from nd4jops._engine.search.run import flip_indices
+from nd4jops._user.splitting import may_split
+from nd4jops._user.user_rule import UserRule
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from nd4jops._backends.base import (
 from nd4jops._backends.device import indices, sums
 from nd4jops._backends.device.libraries import LIBRARIES, Library
 from nd4jops._dtypes import DType
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 _ON_THE_CPU = 'Pass backend="native", which reads arrays in CPU memory and returns NumPy arrays.'
 

@@ -8,7 +8,7 @@ from nd4jops._backends.device.keys import modulus, portable, rank
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import from_rows, shifted, to_rows
 from nd4jops._dtypes import INT64, DType
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.records import Extremum, Match
 
 
 def reduce(

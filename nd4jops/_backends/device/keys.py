@@ -11,10 +11,10 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.native.ranking import matching_ranges
 from nd4jops._dtypes import DType
-from nd4jops._rules.conditions import Combination, Comparison, Condition
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._engine.search.ranking import matching_ranges
+from nd4jops._ops.conditions import Combination, Comparison, Condition
+from nd4jops._ops.records import Extremum, Match
 
 
 def _signed(dtype: DType) -> DType:

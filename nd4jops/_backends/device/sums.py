@@ -9,9 +9,9 @@ from nd4jops import _dtypes
 from nd4jops._backends.batched import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import from_rows, shifted, to_rows
-from nd4jops._builtins import PRODUCT, SUM
 from nd4jops._dtypes import FLOAT64, INT64, DType
-from nd4jops._rules.ops import Monoid
+from nd4jops._ops.builtins import PRODUCT, SUM
+from nd4jops._ops.records import Monoid
 
 
 def cumulate(

@@ -26,8 +26,8 @@ from nd4jops._jvm import faults, jars, wire
 from nd4jops._jvm.faults import quiet
 from nd4jops._jvm.link import Link
 from nd4jops._jvm.user_ops import OpClass
-from nd4jops._rules.conditions import Comparison
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._ops.conditions import Comparison
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 __all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "quiet"]
 

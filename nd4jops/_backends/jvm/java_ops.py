@@ -9,8 +9,8 @@ import numpy as np
 from nd4jops._backends.base import Backend, Reduction
 from nd4jops._dtypes import Array
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
-from nd4jops._rules.ops import HostedOp
-from nd4jops._rules.user_rule import warn_if_inexact
+from nd4jops._ops.records import HostedOp
+from nd4jops._user.user_rule import warn_if_inexact
 
 
 class JavaOp(HostedOp):

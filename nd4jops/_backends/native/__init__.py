@@ -12,8 +12,10 @@ from nd4jops._backends.base import (
     UserScan,
     winning_values,
 )
-from nd4jops._backends.native import scans, search, tiled
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._engine import in_numpy as tiled
+from nd4jops._engine.scan import builtins as scans
+from nd4jops._engine.search import run as search
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 
 class Native(Backend):

@@ -4,7 +4,7 @@ from typing import Any
 
 from nd4jops._backends.base import Backend, Cumulation, IndexScan, Recurrence, Reduction, UserScan
 from nd4jops._backends.reference import builtin
-from nd4jops._rules.ops import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp, Match
 
 
 class Reference(Backend):

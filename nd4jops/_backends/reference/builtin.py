@@ -10,7 +10,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Cumulation, Recurrence, kept_shape, no_value, winning_values
 from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
 from nd4jops._dtypes import Array
-from nd4jops._rules.ops import Extremum, Match
+from nd4jops._ops.records import Extremum, Match
 
 _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     "cumsum": operator.add,

@@ -9,9 +9,9 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, UserScan, kept_shape
 from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
 from nd4jops._dtypes import Array
-from nd4jops._rules.scan_rule import Leaf, ScanRule
-from nd4jops._rules.user_rule import UserRule, warn_if_inexact
-from nd4jops._rules.values import seen_as
+from nd4jops._user.scan_rule import Leaf, ScanRule
+from nd4jops._user.user_rule import UserRule, warn_if_inexact
+from nd4jops._user.values import seen_as
 
 
 def reduce(request: Reduction) -> tuple[Array, Array]:

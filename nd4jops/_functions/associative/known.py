@@ -7,8 +7,8 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, Cumulation, Split
-from nd4jops._builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._functions.cumulation import KIND_RANKS
+from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 
 # What each function does to booleans, integers, floats and complex numbers. None leaves that kind
 # to the general path, which also gives NumPy's error where the function refuses it.
@@ -48,7 +48,7 @@ def scan_known(
         )
     if meaning is None or engine.name != "native":
         return None
-    from nd4jops._backends.native import operators
+    from nd4jops._engine.scan import operators
 
     if meaning != "matmul":
         return operators.scan_exactly(meaning, x, axis, reverse, split)

@@ -1,0 +1,1 @@
+"""Users' code to machine code. Importing a module here loads Numba."""

@@ -1,0 +1,1 @@
+"""Where machine code comes from, and how it is planned and run on threads."""

@@ -1,0 +1,67 @@
+"""Compile a built-in kernel to an object file that stands alone."""
+
+import functools
+import gc
+import importlib
+import inspect
+
+import numba
+from llvmlite import binding as llvm
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from nd4jops._engine.runtime.kernels import ENTRY_POINT, target_machine
+from nd4jops._engine.vectors.memory import routine
+from nd4jops._errors import UnsupportedError
+
+# numba.cfunc's wrapper reports exceptions through Numba's runtime, which a later process would
+# have to load. Built-in kernels raise none, so this one only unwraps Numba's calling convention.
+_WRAPPER = """
+define i64 @{entry}({parameters}) {{
+  %result = alloca i64
+  %exception = alloca ptr
+  call i32 @"{inner}"(ptr %result, ptr %exception, {parameters})
+  %value = load i64, ptr %result
+  ret i64 %value
+}}
+"""
+
+
+def build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
+    """The record that `cache` stores."""
+    if numba.config.DISABLE_JIT:
+        raise UnsupportedError(
+            "NUMBA_DISABLE_JIT is set, so no kernel can be compiled. Unset it, or pass "
+            'backend="reference".'
+        )
+    with global_compiler_lock:
+        # The compiler makes so many objects that collecting them takes a fifth of its time.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return _build(factory, arguments)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+@functools.cache  # Threads that miss the cache together compile once.
+def _build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
+    module_name, name = factory.rsplit(".", 1)
+    function = getattr(importlib.import_module(f"nd4jops._engine.{module_name}"), name)(*arguments)
+    count = len(inspect.signature(function).parameters)
+    signature = (types.int64,) * count
+    compiled = routine(function)
+    compiled.compile(types.int64(*signature))
+    wrapper = _WRAPPER.format(
+        entry=ENTRY_POINT,
+        inner=compiled.overloads[signature].fndesc.llvm_func_name,
+        parameters=", ".join(f"i64 %a{i}" for i in range(count)),
+    )
+    module = llvm.parse_assembly(compiled.inspect_llvm(signature) + wrapper)
+    for symbol in module.functions:
+        if symbol.is_declaration:
+            assert symbol.name.startswith("llvm."), f"{factory} needs {symbol.name} at run time"
+        elif symbol.name != ENTRY_POINT:
+            symbol.linkage = "internal"
+    return bytes([count]) + bytes(target_machine().emit_object(module))

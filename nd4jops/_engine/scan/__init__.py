@@ -1,0 +1,1 @@
+"""Scans, and the reductions of users' ops, on one contract."""

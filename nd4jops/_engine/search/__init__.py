@@ -1,0 +1,1 @@
+"""The built-in index reductions: the first largest key of each slice."""

@@ -1,0 +1,1 @@
+"""Vectors, addresses and element types, for kernels to be written in."""

@@ -1,0 +1,355 @@
+"""Fixed-width vectors for Numba code, on LLVM's portable vector types.
+
+LLVM will not vectorise a search or a scan by itself. These vectors compile to whatever the CPU
+has, and give the same bits on all: no operation here is fused or reassociated.
+
+Operators work lane by lane and keep the lane type, so integers wrap; a scalar operand is converted
+to the lane type. Comparisons give vectors of booleans. A *form* is any vector, passed for its type:
+`F64X4 = form(np.float64, 4)` is one, and `load(F64X4, address)` reads four doubles.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin, lower_constant
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import models, register_model, typeof_impl
+
+from nd4jops._engine.vectors.memory import I64, intrinsic
+
+I32 = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """The Numba type of a vector."""
+
+    def __init__(self, lane: Any, lanes: int) -> None:
+        self.lane, self.lanes = lane, lanes
+        self.is_float = isinstance(lane, types.Float)
+        self.is_signed = getattr(lane, "signed", False)
+        self.bits = getattr(lane, "bitwidth", 1)
+        super().__init__(f"{lane}x{lanes}")
+
+    @property
+    def llvm(self) -> Any:
+        floats = {32: ir.FloatType(), 64: ir.DoubleType()}
+        return ir.VectorType(
+            floats[self.bits] if self.is_float else ir.IntType(self.bits), self.lanes
+        )
+
+    @property
+    def suffix(self) -> str:
+        return f"v{self.lanes}{'f' if self.is_float else 'i'}{self.bits}"
+
+
+class _Form:
+    def __init__(self, vector: Vector) -> None:
+        self.vector = vector
+
+
+def form(dtype: Any, lanes: int) -> Any:
+    """A constant that Numba code sees as a vector of zeros."""
+    return _Form(Vector(from_dtype(np.dtype(dtype)), lanes))
+
+
+register_model(Vector)(lambda manager, vector: models.PrimitiveModel(manager, vector, vector.llvm))
+typeof_impl.register(_Form)(lambda value, context: value.vector)
+lower_constant(Vector)(lambda context, builder, vector, value: vector.llvm(None))
+
+
+def operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """An intrinsic's definition. `emit(builder, *values)` gets the values as `operands` types."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = emit(builder, *args)
+        return context.get_dummy_value() if result is types.none else value
+
+    return result(*operands), generate
+
+
+def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    mask = ir.VectorType(I32, len(order))([int(lane) for lane in order])
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _spread(builder: Any, vector: Vector, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    single = builder.insert_element(vector.llvm(None), value, I32(0))
+    return shuffle(builder, single, single, [0] * vector.lanes)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values
+    )
+
+
+def _common(*operands: Any) -> tuple[Any, tuple[Any, ...]]:
+    """The operands' vector type, and their types once scalars are converted to its lanes."""
+    vectors = {operand for operand in operands if isinstance(operand, Vector)}
+    if len(vectors) != 1:
+        return None, ()
+    (vector,) = vectors
+    return vector, tuple(vector if operand == vector else vector.lane for operand in operands)
+
+
+def _compare(builder: Any, vector: Vector, symbol: str, left: Any, right: Any) -> Any:
+    if vector.is_float:
+        compare = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
+    else:
+        compare = builder.icmp_signed if vector.is_signed else builder.icmp_unsigned
+    return compare(symbol, left, right)
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    is_comparison = not instruction[0].isalpha()
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, args: Any, keywords: Any) -> Any:
+            vector, operands = _common(*args)
+            if vector is None:
+                return None
+            return (Vector(types.boolean, vector.lanes) if is_comparison else vector)(*operands)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, _ = _common(*signature.args)
+        left, right = (_spread(builder, vector, value) for value in args)
+        if is_comparison:
+            return _compare(builder, vector, instruction, left, right)
+        name = "lshr" if instruction == "ashr" and not vector.is_signed else instruction
+        return getattr(builder, f"f{name}" if vector.is_float else name)(left, right)
+
+    infer_global(function)(Template)
+    for scalar in (types.Number, types.Boolean):
+        lower_builtin(function, Vector, scalar)(generate)
+        lower_builtin(function, scalar, Vector)(generate)
+    lower_builtin(function, Vector, Vector)(generate)
+
+
+_INSTRUCTIONS = {
+    "add": "add", "sub": "sub", "mul": "mul", "truediv": "div",
+    "and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "ashr",
+    "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
+}  # fmt: skip
+for _name, _instruction in _INSTRUCTIONS.items():
+    _define_operator(getattr(operator, _name), _instruction)
+
+
+@intrinsic
+def splat(typing: Any, form: Any, value: Any) -> Any:
+    """`value` in every lane."""
+    return operation(form, (form, form.lane), lambda builder, _, v: _spread(builder, form, v))
+
+
+def constant(values: Any) -> Callable[[], Any]:
+    """A function that returns the vector with this NumPy array's elements."""
+    vector = Vector(from_dtype(values.dtype), len(values))
+
+    def make(typing: Any) -> Any:
+        return operation(vector, (), lambda builder: vector.llvm(values.tolist()))
+
+    return intrinsic(make)
+
+
+@intrinsic
+def load(typing: Any, form: Any, address: Any) -> Any:
+    def emit(builder: Any, _: Any, at: Any) -> Any:
+        return builder.load(builder.inttoptr(at, form.llvm.as_pointer()), align=1)
+
+    return operation(form, (form, types.int64), emit)
+
+
+@intrinsic
+def store(typing: Any, address: Any, vector: Any) -> Any:
+    def emit(builder: Any, at: Any, value: Any) -> None:
+        builder.store(value, builder.inttoptr(at, vector.llvm.as_pointer()), align=1)
+
+    return operation(types.none, (types.int64, vector), emit)
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Any:
+    return operation(vector.lane, (vector, types.int64), lambda b, v, i: b.extract_element(v, i))
+
+
+def shuffler(order: Any) -> Callable[..., Any]:
+    """A function of two vectors whose lane i is lane `order[i]` of the two laid end to end.
+
+    It maps over two tuples of vectors, if it keeps their width.
+    """
+    order = list(order)
+
+    def pick(typing: Any, first: Any, second: Any) -> Any:
+        def emit_each(builder: Any, *tuples: Any) -> Any:
+            result = tuples[0]
+            for k in range(len(first)):
+                u, v = (builder.extract_value(vectors, k) for vectors in tuples)
+                result = builder.insert_value(result, shuffle(builder, u, v, order), k)
+            return result
+
+        if isinstance(first, types.BaseTuple):
+            return operation(first, (first, first), emit_each)
+        result = Vector(first.lane, len(order))
+        return operation(result, (first, first), lambda b, u, v: shuffle(b, u, v, order))
+
+    return intrinsic(pick)
+
+
+@intrinsic
+def select(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    vector, operands = _common(chosen, other)
+
+    def emit(builder: Any, which: Any, *values: Any) -> Any:
+        return builder.select(which, *(_spread(builder, vector, value) for value in values))
+
+    return operation(vector, (mask, *operands), emit)
+
+
+def _pick(builder: Any, vector: Vector, symbol: str, first: Any, second: Any) -> Any:
+    return builder.select(_compare(builder, vector, symbol, first, second), first, second)
+
+
+def _picker(symbol: str) -> Callable[..., Any]:
+    def pick(typing: Any, first: Any, second: Any) -> Any:
+        vector, operands = _common(first, second)
+
+        def emit(builder: Any, *values: Any) -> Any:
+            return _pick(builder, vector, symbol, *(_spread(builder, vector, v) for v in values))
+
+        return operation(vector, operands, emit)
+
+    return intrinsic(pick)
+
+
+#: Lane by lane. Where either is NaN they give the second, as x86's instructions do.
+larger, smaller = _picker(">"), _picker("<")
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest lane, of a vector with no NaN."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        if not vector.is_float:
+            name = f"vector.reduce.{'s' if vector.is_signed else 'u'}max.{vector.suffix}"
+            return call_llvm(builder, name, vector.llvm.element, value)
+        while (count := value.type.count) > 1:
+            halves = range(count // 2), range(count // 2, count)
+            value = _pick(
+                builder, vector, ">", *(shuffle(builder, value, value, h) for h in halves)
+            )
+        return builder.extract_element(value, I32(0))
+
+    return operation(vector.lane, (vector,), emit)
+
+
+@intrinsic
+def mask_bits(typing: Any, mask: Any) -> Any:
+    """An integer with bit i set where lane i is true."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), I64)
+
+    return operation(types.int64, (mask,), emit)
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return operation(types.int64, (types.int64,), lambda b, v: b.cttz(v, cgutils.false_bit))
+
+
+@intrinsic
+def highest_bit(typing: Any, bits: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.sub(I64(63), builder.ctlz(value, cgutils.false_bit))
+
+    return operation(types.int64, (types.int64,), emit)
+
+
+@intrinsic
+def reinterpret(typing: Any, form: Any, vector: Any) -> Any:
+    """The same bits as another form."""
+    return operation(form, (form, vector), lambda builder, _, v: builder.bitcast(v, form.llvm))
+
+
+@intrinsic
+def convert(typing: Any, form: Any, vector: Any) -> Any:
+    """The same numbers as another form: integers wrap, floats round. Not floats to integers."""
+
+    def emit(builder: Any, _: Any, value: Any) -> Any:
+        if form.is_float and not vector.is_float:
+            name = "sitofp" if vector.is_signed else "uitofp"
+        elif form.bits == vector.bits:
+            return value
+        elif form.is_float:
+            name = "fpext" if form.bits > vector.bits else "fptrunc"
+        else:
+            name = "trunc" if form.bits < vector.bits else "sext" if vector.is_signed else "zext"
+        return getattr(builder, name)(value, form.llvm)
+
+    return operation(form, (form, vector), emit)
+
+
+def _unary(name: str) -> Callable[..., Any]:
+    def apply(typing: Any, vector: Any) -> Any:
+        def emit(builder: Any, value: Any) -> Any:
+            return call_llvm(builder, f"{name}.{vector.suffix}", vector.llvm, value)
+
+        return operation(vector, (vector,), emit)
+
+    return intrinsic(apply)
+
+
+absolute, square_root, swap_bytes = _unary("fabs"), _unary("sqrt"), _unary("bswap")
+
+
+@intrinsic
+def widen_half(typing: Any, bits: Any) -> Any:
+    """float16 bits as float32. Only for CPUs that have the instruction."""
+    result = Vector(types.float32, bits.lanes)
+    halves = ir.VectorType(ir.HalfType(), bits.lanes)
+    return operation(result, (bits,), lambda b, v: b.fpext(b.bitcast(v, halves), result.llvm))
+
+
+@intrinsic
+def narrow_to_half(typing: Any, floats: Any) -> Any:
+    """float32 rounded to float16 bits. Only for CPUs that have the instruction."""
+    result = Vector(types.uint16, floats.lanes)
+    halves = ir.VectorType(ir.HalfType(), floats.lanes)
+    return operation(result, (floats,), lambda b, v: b.bitcast(b.fptrunc(v, halves), result.llvm))
+
+
+def _bit_caster(lane: Any) -> Callable[..., Any]:
+    def cast(typing: Any, vector: Any) -> Any:
+        result = Vector(lane, vector.lanes)
+        return operation(result, (vector,), lambda builder, v: builder.bitcast(v, result.llvm))
+
+    return intrinsic(cast)
+
+
+#: Between float64 and int64 lanes, at any width.
+to_bits, from_bits = _bit_caster(types.int64), _bit_caster(types.float64)
+
+
+def polynomial(coefficients: list[float]) -> Callable[..., Any]:
+    """Lowest coefficient first. Estrin's scheme keeps the chains of operations short."""
+
+    def evaluate(typing: Any, vector: Any) -> Any:
+        def emit(builder: Any, power: Any) -> Any:
+            terms = [vector.llvm([number] * vector.lanes) for number in coefficients]
+            while len(terms) > 1:
+                pairs = zip(terms[::2], terms[1::2], strict=False)
+                joined = [builder.fadd(low, builder.fmul(high, power)) for low, high in pairs]
+                terms, power = joined + terms[2 * len(joined) :], builder.fmul(power, power)
+            return terms[0]
+
+        return operation(vector, (vector,), emit)
+
+    return intrinsic(evaluate)

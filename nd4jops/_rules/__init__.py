@@ -1,1 +1,0 @@
-"""What an op is, with no data and no result."""

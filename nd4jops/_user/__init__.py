@@ -1,0 +1,1 @@
+"""Users' Python as values: rules, linking and laws. Nothing here imports Numba."""

@@ -1,0 +1,81 @@
+"""The rule of an index op: which of two elements wins. It has no data and no result."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nd4jops._ops.records import Extremum, Match
+from nd4jops._user.overloads import install_dispatchers
+
+
+class IndexRule:
+    """The methods that decide an index op's answer. Only `update` has no default."""
+
+    #: True or False settles whether the op may be split. None leaves it to the law check.
+    splittable: ClassVar[bool | None] = None
+
+    # Both are read from one class's own namespace, so a subclass does not inherit them.
+    _is_shipped = True
+    _has_default_op = True
+
+    #: Attributes that hold data or results, which a copy of the rule leaves behind.
+    _bindings: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        install_dispatchers(cls)
+
+    if TYPE_CHECKING:
+        # The dispatchers take any of Java's signatures, and a subclass may declare any one.
+        update: Callable[..., Any]
+        updatePairwise: Callable[..., Any]
+        updateComplex: Callable[..., Any]
+        updateComplexPairwise: Callable[..., Any]
+        op: Callable[..., Any]
+        opPairwise: Callable[..., Any]
+        opComplex: Callable[..., Any]
+        opComplexPairwise: Callable[..., Any]
+        combineSubResults: Callable[..., Any]
+    else:
+
+        def op(self, x):
+            """The value that is kept for a winning element."""
+            return x
+
+        def opPairwise(self, x, y):
+            """The value that is kept for a winning pair of elements."""
+            return x
+
+        def combineSubResults(self, first, idxFirst, second, idxSecond):
+            """The winning index of two sub-results; or, given two pairs, the winning pair.
+
+            This default is Java's, for direct calls. A run merges by `update` on the raw
+            elements instead, which is right for pairwise ops too.
+            """
+            return self.update(first, idxFirst, second, idxSecond)
+
+    def zeroDouble(self) -> float:
+        """The value that a run starts from."""
+        return 0.0
+
+    def zeroFloat(self) -> float:
+        """Java's starting value for float arrays. Runs here start from `zeroPair`."""
+        return 0.0
+
+    def zeroHalf(self) -> float:
+        """Java's starting value for half-precision arrays. Runs here start from `zeroPair`."""
+        return 0.0
+
+    def zeroComplex(self) -> complex:
+        """The value that a run starts from if `op` returns complex numbers."""
+        return 0j
+
+    def zeroPair(self) -> tuple[Any, int]:
+        """The value and index that a run starts from. Index -1 means "nothing yet"."""
+        return self.zeroDouble(), -1
+
+    def _builtin(self) -> Extremum | Match | None:
+        """The kernel that runs this rule for as long as no subclass changes it."""
+        return None
+
+
+install_dispatchers(IndexRule)

@@ -1,0 +1,206 @@
+"""A user's index op in one form, as a value that back ends read."""
+
+import contextlib
+import copy
+import numbers
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, warn
+from nd4jops._user.index_rule import IndexRule
+from nd4jops._user.interpret import interpret
+from nd4jops._user.overloads import ARGUMENTS, COMBINE, declarations, select
+from nd4jops._user.patience import Patience
+from nd4jops._user.program import Program, Unit
+from nd4jops._user.recent import once
+from nd4jops._user.resolve import name_of, users_classes
+from nd4jops._user.values import numbers_in
+
+
+class Linked(NamedTuple):
+    program: Program
+    update: Unit
+    op: Unit
+    #: Only a `combineSubResults` that the user declared.
+    combine: Unit | None
+
+
+class Methods(NamedTuple):
+    """The op's methods as plain Python with IEEE arithmetic."""
+
+    update: Callable[..., Any]
+    op: Callable[..., Any]
+    combine: Callable[..., Any] | None
+
+
+class UserRule:
+    """A copy of the op without its arrays, so that later changes to it reach no lazy result."""
+
+    def __init__(self, op: IndexRule, pairwise: bool, is_complex: bool) -> None:
+        self.source = copy.copy(op)
+        for binding in op._bindings:
+            vars(self.source).pop(binding, None)
+        self.name, self.pairwise, self.is_complex = name_of(op), pairwise, is_complex
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UserRule, (self.source, self.pairwise, self.is_complex)
+
+    @once
+    def linked(self) -> Linked:
+        source, classes = self.source, type(self.source).__mro__
+        program = Program(source)
+        update, op = (
+            program.add_method(
+                select(classes, name, count + self.pairwise, self.is_complex), source
+            )
+            for name, count in ARGUMENTS.items()
+        )
+        declared = declarations(users_classes(source), COMBINE)
+        combine = program.add_method(declared[0], source) if declared else None
+        return Linked(program, update, op, combine)
+
+    @property
+    def program(self) -> Program:
+        return self.linked.program
+
+    @once
+    def key(self) -> tuple[Any, ...]:
+        """Equal for rules that the same kernels run."""
+        program, _, op, combine = self.linked
+        entries = (op.number, combine and combine.number)
+        return program.key, self.pairwise, self.is_complex, self.value_dtype, entries
+
+    @property
+    def author(self) -> Any:
+        """The class or function that the user wrote."""
+        return vars(self.source).get("__wrapped__", type(self.source))
+
+    @property
+    def splittable(self) -> Any:
+        setting = self.source.splittable
+        return getattr(self.author, "splittable", None) if setting is None else setting
+
+    @property
+    def constants(self) -> list[float]:
+        """The numbers in the op's fields and code, near which it may change its behaviour."""
+        fields = [number for field in self.program.fields for number in numbers_in(field)]
+        zero, _ = self.start
+        return list(dict.fromkeys([*fields, *self.program.constants, *numbers_in(zero)]))
+
+    @once
+    def python(self) -> Methods:
+        functions, (_, update, op, combine) = interpret(self.program), self.linked
+
+        def bound(unit: Unit) -> Callable[..., Any]:
+            return MethodType(functions[unit.number], self.source)
+
+        return Methods(bound(update), bound(op), bound(combine) if combine else None)
+
+    @once
+    def value_dtype(self) -> DType:
+        """complex128 if `op` makes complex numbers of complex input, and otherwise float64."""
+        if not self.is_complex:
+            return _dtypes.FLOAT64
+        try:
+            with np.errstate(all="ignore"):
+                sample = self.python.op(*[1 + 2j, 3 + 1j][: 1 + self.pairwise])
+        except Exception:  # The run reports it, if the data meets it too.
+            sample = 0j
+        return _dtypes.COMPLEX128 if np.iscomplexobj(sample) else _dtypes.FLOAT64
+
+    @once
+    def start(self) -> tuple[Any, int]:
+        """The value and index that a slice starts from."""
+        op, is_complex = self.source, self.value_dtype.kind == "c"
+        pair: Any = op.zeroPair()
+        try:
+            value, index = pair
+            if is_complex and type(op).zeroComplex is not IndexRule.zeroComplex:
+                value = op.zeroComplex()
+            if isinstance(value, numbers.Complex) and index >= -1 and index == int(index):
+                return complex(value) if is_complex else float(value), int(index)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            pass
+        raise InvalidTypeError(
+            f"{self.name} starts from {pair!r}. Have zeroDouble return a number, and zeroPair "
+            "that number and -1."
+        )
+
+    def value_of(self, element: tuple[Any, ...]) -> Any:
+        """`op` of an element, which is `(x,)` or `(x, y)`."""
+        try:
+            value = self.python.op(*element)
+        except Exception as error:
+            raise self._raised(error, self.linked.op, f"op{_listed(element)}") from error
+        if self.value_dtype.kind == "c" and isinstance(value, numbers.Complex | np.bool_):
+            return complex(value)
+        if isinstance(value, float | numbers.Real | np.bool_):
+            return float(value)
+        raise self.wrong_value(repr(value))
+
+    def wrong_value(self, what: str) -> InvalidTypeError:
+        return InvalidTypeError(
+            f"{self.name}.op, at {self.program.home(self.linked.op)}, returns {what}. It must "
+            f"always return a {'complex' if self.value_dtype.kind == 'c' else 'real'} number."
+        )
+
+    def takes(self, value: Any, index: int, element: tuple[Any, ...], position: int) -> bool:
+        """Whether `update` prefers this element to the winner so far."""
+        arguments = (value, index, *element, position)
+        try:
+            chosen = self.python.update(*arguments)
+        except Exception as error:
+            raise self._raised(error, self.linked.update, f"update{_listed(arguments)}") from error
+        is_number = isinstance(chosen, int | numbers.Real) and type(chosen) is not bool
+        if is_number and chosen in (position, index):
+            return bool(chosen == position)
+        raise self._neither(arguments, chosen)
+
+    def refuse_truth_values(self) -> None:
+        """Catch `return x > accum`, whose True and False kernels would take for indices 1 and 0."""
+        kind = complex if self.is_complex else float
+        for held, new in ((1, 2), (2, 1)):
+            element = (kind(new), kind(0))[: 1 + self.pairwise]
+            arguments, chosen = (self.value_dtype.type(held).item(), 0, *element, 1), None
+            # Any other fault is reported only if the data meets it.
+            with contextlib.suppress(Exception), np.errstate(all="ignore"):
+                chosen = Patience().attempt(self.python.update, *arguments)
+            if isinstance(chosen, bool | np.bool_):
+                raise self._neither(arguments, chosen)
+
+    def _neither(self, arguments: tuple[Any, ...], chosen: Any) -> InvalidValueError:
+        index, position = arguments[1], arguments[-1]
+        return InvalidValueError(
+            f"{self.name}.update{_listed(arguments)}, at {self.program.home(self.linked.update)}, "
+            f"returned {chosen!r}, which is neither index. It must return accumIdx ({index}) to "
+            f"keep the winner so far, or idx ({position}) to take this element."
+        )
+
+    def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
+        return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
+
+
+def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:
+    """Our error for an exception in a user's code."""
+    is_type = isinstance(error, TypeError | AttributeError)
+    kind = InvalidTypeError if is_type else InvalidValueError
+    return kind(f"{call} raised {type(error).__name__} at {place}: {error}")
+
+
+def _listed(arguments: tuple[Any, ...]) -> str:
+    return f"({', '.join(map(repr, arguments))})"
+
+
+def warn_if_inexact(op_name: str, *arrays: Array | None) -> None:
+    """Warn of integers that float64, in which the op sees them, cannot tell apart."""
+    wide = [a for a in arrays if a is not None and a.dtype.kind in "iu" and a.dtype.itemsize == 8]
+    if any(a.size and max(int(a.max()), -int(a.min())) > 2**53 for a in wide):
+        warn(
+            f"{op_name} sees its elements as float64, which rounds integers beyond 2**53, and "
+            "the input has some. Subtract an offset, or use a built-in, which is exact."
+        )
