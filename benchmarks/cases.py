@@ -1,5 +1,6 @@
 """The headline cases: one table of inputs, calls, peers and targets."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +10,17 @@ import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import scipy.linalg.blas
+import scipy.signal
 import torch
 
 import nd4jops
-from benchmarks.peers import Peer, with_jax, with_nd4j, with_numpy, with_torch
+from benchmarks import loops
+from benchmarks.peers import Peer, with_jax, with_nd4j, with_numpy, with_polars, with_torch
 from nd4jops import Conditions
 
 N = 2**24
 MATRIX = (4001, 4190)
+WIDE_TYPES = np.float32, np.float64, np.int64
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Case:
     peers: dict[str, Peer]
     #: The least speed-up over the fastest peer that we accept.
     floor: float
-    #: "read" or "copy": what the machine needs just to move the first input.
+    #: "read" or "copy": what the machine needs just to move the last input.
     limit: str | None = None
     #: The right answer, from NumPy in float64, where the first peer's is not good enough.
     truth: Callable[..., Any] | None = None
@@ -36,7 +40,13 @@ class Case:
 
 
 def normal(shape: Any = N, dtype: Any = np.float32, seed: int = 0) -> np.ndarray:
-    return np.random.default_rng(seed).standard_normal(shape, np.float32).astype(dtype)
+    x = np.random.default_rng(seed).standard_normal(shape, np.float32)
+    return (1000 * x if dtype is np.int64 else x).astype(dtype)
+
+
+def rounding(dtype: Any) -> float:
+    """One rounding to the result's type, and what 2**24 steps in float64 come to."""
+    return 0 if dtype is np.int64 else float(ml_dtypes.finfo(dtype).eps) + 1e-12
 
 
 def argmax_case(name: str, shape: Any, dtype: Any, axis: int | None, floor: float) -> Case:
@@ -46,8 +56,12 @@ def argmax_case(name: str, shape: Any, dtype: Any, axis: int | None, floor: floa
         "JAX": with_jax(lambda x: jnp.argmax(x, axis)),
         "ND4J": with_nd4j(lambda x, backend: nd4jops.argmax(x, axis, backend=backend)),
     }
-    ours, limit = lambda x: nd4jops.argmax(x, axis), "read" if np.prod(shape) > 1000 else None
-    return Case(name, lambda: (normal(shape, dtype),), ours, peers, floor, limit)
+    if axis is None and dtype is np.float32:
+        peers["Polars"] = with_polars(lambda x: x.arg_max())
+    if axis == 1:
+        peers["Numba loop"] = with_numpy(loops.argmax_of_rows)
+    ours = functools.partial(nd4jops.argmax, axis=axis)
+    return Case(name, lambda: (normal(shape, dtype),), ours, peers, floor, "read")
 
 
 def cumsum_case(name: str, shape: Any, dtype: Any, floor: float) -> Case:
@@ -57,6 +71,13 @@ def cumsum_case(name: str, shape: Any, dtype: Any, floor: float) -> Case:
         "JAX": with_jax(lambda x: jnp.cumsum(x, 0)),
         "ND4J": with_nd4j(lambda x, backend: nd4jops.cumsum(x, 0, backend=backend)),
     }
+    if shape == N and np.dtype(dtype).itemsize > 2:
+        peers |= {
+            "Numba loop": with_numpy(loops.cumsum),
+            "Polars": with_polars(lambda x: x.cum_sum()),
+        }
+    if dtype is np.int64:
+        del peers["ND4J"]  # Its only integer sum takes minutes.
     return Case(
         name,
         lambda: (normal(shape, dtype),),
@@ -65,8 +86,44 @@ def cumsum_case(name: str, shape: Any, dtype: Any, floor: float) -> Case:
         floor,
         "copy",
         truth=lambda x: np.cumsum(x.astype(float), 0),
-        tolerance=float(ml_dtypes.finfo(dtype).eps),
+        tolerance=rounding(dtype),
     )
+
+
+def cummax_case(dtype: Any) -> Case:
+    """Each peer gives the indices too. NumPy, JAX and Polars have only the values."""
+    peers = {
+        "PyTorch": with_torch(lambda x: torch.cummax(x, 0)),
+        "Numba loop": with_numpy(loops.cummax),
+    }
+    name, ours = f"cummax, {np.dtype(dtype)}", functools.partial(nd4jops.cummax, ties="last")
+    return Case(name, lambda: (normal(N, dtype),), ours, peers, 1.5, "copy")
+
+
+def recurrence_case(dtype: Any, is_constant: bool) -> Case:
+    is_exact, peers = dtype is np.int64, {"Numba loop": with_numpy(loops.recurrence)}
+
+    def inputs() -> tuple[Any, np.ndarray]:
+        rng = np.random.default_rng(1)
+        if is_constant:
+            return -1 if is_exact else 0.875, normal(N, dtype)
+        return rng.integers(-1, 2, N) if is_exact else rng.random(N).astype(dtype), normal(N, dtype)
+
+    def truth(a: Any, x: np.ndarray) -> np.ndarray:
+        return plain_recurrence(np.broadcast_to(a, x.shape), x)
+
+    if not is_constant:
+        peers["JAX loop"] = with_jax(jax_loop)
+    elif not is_exact:
+        peers["lfilter"] = with_numpy(
+            lambda a, x: scipy.signal.lfilter(np.ones(1, dtype), np.array([1, -a], dtype), x)
+        )
+        # A moving average is the same recurrence, on x scaled by 1 - a.
+        peers["Polars"] = lambda a, x: with_polars(
+            lambda scaled: scaled.ewm_mean(alpha=1 - a, adjust=False)
+        )(np.concatenate([x[:1], x[1:] / (1 - a)]))
+    name = f"linear_recurrence, {'constant' if is_constant else 'varying'} a, {np.dtype(dtype)}"
+    return Case(name, inputs, nd4jops.linear_recurrence, peers, 1.5, "copy", truth, rounding(dtype))
 
 
 class LargestGap(nd4jops.BaseIndexAccumulation):
@@ -168,30 +225,12 @@ CASES = [
         },
         50,
     ),
-    cumsum_case("cumsum", N, np.float32, 2.5),
+    *(cumsum_case(f"cumsum, {np.dtype(dtype)}", N, dtype, 1.5) for dtype in WIDE_TYPES),
     cumsum_case("cumsum, float16", N, np.float16, 2.5),
     cumsum_case("cumsum, bfloat16", N, ml_dtypes.bfloat16, 2.5),
     cumsum_case("cumsum, axis 0 of 4001 x 4190", MATRIX, np.float32, 10),
-    Case(
-        "argmax of 100 elements",
-        lambda: (normal(100),),
-        nd4jops.argmax,
-        {"NumPy": with_numpy(np.argmax)},
-        0.4,
-    ),
-    Case(
-        "linear_recurrence",
-        decay_and_input,
-        nd4jops.linear_recurrence,
-        {
-            "JAX": with_jax(lambda a, x: jax.lax.associative_scan(compose, (a, x))[1]),
-            "JAX loop": with_jax(jax_loop),
-        },
-        8,
-        "copy",
-        plain_recurrence,
-        SINGLE,
-    ),
+    *map(cummax_case, WIDE_TYPES),
+    *(recurrence_case(dtype, is_constant) for is_constant in (True, False) for dtype in WIDE_TYPES),
     Case(
         "scan, a user's function on pairs",
         decay_and_input,
@@ -215,13 +254,6 @@ CASES = [
         2,
         truth=lambda m: jax_matrix_loop(jnp.asarray(m, float)),
         tolerance=SINGLE,
-    ),
-    Case(
-        "cummax with indices",
-        lambda: (normal(),),
-        lambda x: nd4jops.cummax(x, ties="last"),
-        {"PyTorch": with_torch(lambda x: torch.cummax(x, 0))},
-        2.5,
     ),
     Case(
         "logcumsumexp",

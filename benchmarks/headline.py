@@ -31,7 +31,7 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
     timers = {name: partial(best_time, call, 0.5) for name, call in calls.items()}
     timers["ours"] = partial(best_time, lambda: case.ours(*inputs), 0.3)
     if case.limit:
-        timers["limit"] = partial({"read": read_time, "copy": copy_time}[case.limit], inputs[0])
+        timers["limit"] = partial({"read": read_time, "copy": copy_time}[case.limit], inputs[-1])
     times = dict.fromkeys(timers, math.inf)
     # Taking turns spreads a shared machine's slow spells over all. Slow peers get one turn.
     for _ in range(3):

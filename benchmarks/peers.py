@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import ml_dtypes
 import numpy as np
+import polars
 import torch
 
 import nd4jops
@@ -39,6 +40,14 @@ def with_jax(function: Callable[..., Any]) -> Peer:
     def prepare(*arrays: np.ndarray) -> Callable[[], Any]:
         compiled, inputs = jax.jit(function), [jax.numpy.asarray(array) for array in arrays]
         return lambda: jax.block_until_ready(compiled(*inputs))
+
+    return prepare
+
+
+def with_polars(function: Callable[..., Any]) -> Peer:
+    def prepare(*arrays: np.ndarray) -> Callable[[], Any]:
+        series = [polars.Series(array) for array in arrays]
+        return lambda: function(*series)
 
     return prepare
 

@@ -1,50 +1,66 @@
-"""What a new process pays: python -m benchmarks.startup"""
+"""What a new process pays, with a wheel that this builds: python -m benchmarks.startup"""
 
 import compileall
 import os
 import subprocess
 import sys
 import tempfile
+import time
+import zipfile
 from pathlib import Path
 
-import nd4jops
 from benchmarks.timing import machine, markdown
 
-CALLS = [
-    "nd4jops.argmax(x)",
-    "nd4jops.argmax(x.reshape(-1, 4096), axis=0)",
-    "nd4jops.first_index(x, nd4jops.Conditions.isNan())",
-    "nd4jops.cumsum(x)",
-    "nd4jops.cummax(x)",
-    "nd4jops.logcumsumexp(x)",
-    "nd4jops.linear_recurrence(x, x)",
-]
-PROGRAM = """
-import time, numpy
-x = numpy.ones(2**24, "f4")
-start = time.perf_counter()
-import nd4jops
-{}
-print(time.perf_counter() - start)
+TEN_CALLS = """
+import numpy as np, nd4jops
+x = np.arange(600, dtype="f4").reshape(20, 30)
+nd4jops.argmax(x)
+nd4jops.argmin(x.astype("f8"), axis=0)
+nd4jops.argamax(x.astype("i4"), axis=1, keepdims=True)
+nd4jops.argminmax(x, nan="skip", ties="last")
+nd4jops.first_index(x, nd4jops.Conditions.greaterThan(5))
+nd4jops.Nd4j.getExecutioner().execAndReturn(nd4jops.IMax(x > 3)).getFinalResult()
+nd4jops.cumsum(x)
+nd4jops.cumsum(x.astype("i8"), axis=0, exclusive=True, reverse=True)
+nd4jops.cumsum(x, resets=x > 500)
+nd4jops.cummax(x.astype("f8"), axis=1)
 """
+ONE_CALL = "import numpy as np, nd4jops; x = np.ones(2**24, 'f4'); nd4jops.{}"
+CALLS = ["argmax(x)", "cumsum(x)", "logcumsumexp(x)", "linear_recurrence(0.5, x)"]
 
 
-def seconds(statement: str, cache: str) -> float:
-    command = [sys.executable, "-c", PROGRAM.format(statement)]
-    return float(subprocess.check_output(command, env=os.environ | {"ND4JOPS_CACHE_DIR": cache}))
+def seconds(program: str, folder: Path, cache: str) -> float:
+    start, settings = time.perf_counter(), {"ND4JOPS_CACHE_DIR": cache, "PYTHONPATH": str(folder)}
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=folder, env=os.environ | settings, check=True
+    )
+    return time.perf_counter() - start
 
 
 def main() -> None:
-    compileall.compile_dir(Path(nd4jops.__file__).parent, quiet=1)  # As an installer does.
-    rows = []
-    for statement in ["nd4jops.argmax, nd4jops.cumsum, nd4jops.IMax", *CALLS]:
-        with tempfile.TemporaryDirectory() as cache:
-            first, later = seconds(statement, cache), seconds(statement, cache)
-        name = f"`{statement.removeprefix('nd4jops.')}`" if statement in CALLS else "import alone"
-        rows.append([name, f"{first:.2f} s", f"{later:.2f} s"])
-    print(
-        machine(), markdown(["Import and call", "First ever", "Later processes"], rows), sep="\n\n"
-    )
+    programs = {"`import numpy`": "import numpy", "ten common calls on small arrays": TEN_CALLS}
+    programs |= {f"`{call}` on 2**24 float32s": ONE_CALL.format(call) for call in CALLS}
+    with tempfile.TemporaryDirectory() as name:
+        folder, start = Path(name), time.perf_counter()
+        build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+        subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
+        print(
+            machine(), f"Building the wheel took {time.perf_counter() - start:.0f} s.", sep="\n\n"
+        )
+        zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
+        compileall.compile_dir(folder, quiet=1)  # As an installer does.
+        times = {label: [] for label in programs}
+        for _ in range(3):
+            for label, program in programs.items():
+                with tempfile.TemporaryDirectory() as cache:
+                    times[label].append([seconds(program, folder, cache) for _ in range(2)])
+    best = {label: list(map(min, zip(*runs, strict=True))) for label, runs in times.items()}
+    unit = min(best["`import numpy`"])
+    rows = [
+        [label, f"{first:.2f} s", f"{first / unit:.1f}", f"{later:.2f} s"]
+        for label, (first, later) in best.items()
+    ]
+    print("", markdown(["Program", "Empty cache", "In imports", "Later processes"], rows), sep="\n")
 
 
 if __name__ == "__main__":

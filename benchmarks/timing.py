@@ -68,6 +68,6 @@ def machine() -> str:
     if info.exists():
         names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
         cpu = names[0].partition(":")[2].strip() if names else cpu
-    names = ("numpy", "scipy", "torch", "jax", "numba")
+    names = ("numpy", "scipy", "torch", "jax", "numba", "polars")
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
     return f"{CORES} cores of {cpu}; Python {platform.python_version()}, {versions}"

@@ -17,6 +17,9 @@ INT64: DType = np.dtype(np.int64)
 UINT64: DType = np.dtype(np.uint64)
 
 
+#: A type can hold the values of any kind of a lower rank.
+KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+
 _ND4J_TYPES = {
     "DOUBLE": "f8", "FLOAT": "f4", "HALF": "f2", "BOOL": "?",
     "LONG": "i8", "INT": "i4", "SHORT": "i2", "BYTE": "i1",
@@ -56,6 +59,8 @@ def kind(dtype: DType) -> str:
 
 def require_numeric(dtype: DType, name: str = "x") -> None:
     """Refuse element types that are not booleans, integers, floats or complex numbers."""
+    if dtype.isbuiltin == 1 and dtype.kind in "biufc":
+        return
     is_narrow = dtype.type.__module__ == "ml_dtypes" and not is_bfloat16(dtype)
     if is_narrow or kind(dtype) not in "biufc":
         raise InvalidTypeError(

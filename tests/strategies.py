@@ -10,7 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from nd4jops import Conditions
-from nd4jops._backends.base import Split
+from nd4jops._slices import Split
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = [np.dtype(name) for name in ("f8", "f4", "f2", BFLOAT16)]
@@ -102,6 +102,11 @@ def splits(size):
     least = size // 60 + 1
     chunk_sizes = st.none() | st.integers(least, least + 40) | st.integers(least, max(size, least))
     return st.builds(Split, st.sampled_from([None, 1, 2, 3, 7]), chunk_sizes)
+
+
+def routes(size):
+    """A back end and a split: the defaults, as users call it, or the kernels cut in any way."""
+    return st.just((None, Split())) | st.tuples(st.just("native"), splits(size))
 
 
 def conditions(most_leaves=2):

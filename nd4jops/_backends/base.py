@@ -1,13 +1,13 @@
 """What a back end is asked to do. The functions have checked every request already.
 
-Arrays in a request come from the back end's own `adopt`, and all have the shape of `x`. `axes`
-are non-negative, ascending and distinct; several axes count as one, flattened in C order.
+Arrays in a request come from the back end's own `adopt`, and all have the shape of `x`.
 """
 
-import math
+import operator
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -15,27 +15,32 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
+from nd4jops._slices import AUTOMATIC, Axes, Split
 
 if TYPE_CHECKING:
+    from nd4jops._backends.batched.operation import Operation
+    from nd4jops._ops.known import Known
     from nd4jops._user.scan_rule import ScanRule
     from nd4jops._user.user_rule import UserRule
 
 IndexOp: TypeAlias = "Extremum | Match | UserRule | HostedOp"
+#: Gives the answer to a request, from its `inputs`.
+Call: TypeAlias = Callable[..., Any]
 
 
-@dataclass(frozen=True)
-class Split:
-    """How a caller wants the work divided. None leaves the choice to the back end."""
+class Request:
+    #: The method of `Backend` that answers it.
+    method: ClassVar[str]
+    __slots__ = ()
 
-    threads: int | None = None
-    chunk_size: int | None = None
-
-
-AUTOMATIC = Split()
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        """The op and the arrays: all that may differ from one use of a call to the next."""
+        raise NotImplementedError
 
 
 @dataclass(kw_only=True, slots=True)
-class Reduction:
+class Reduction(Request):
     """Answered by (value, index) in the shape of the kept axes.
 
     An `Extremum` never meets an empty slice. A built-in's value is the winning element (its
@@ -45,14 +50,36 @@ class Reduction:
     op: IndexOp
     x: Any
     y: Any = None
-    axes: tuple[int, ...]
+    axes: Axes
     #: If false, the value may be None.
     with_value: bool = False
     split: Split = AUTOMATIC
 
+    method = "reduce"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.op, self.x, self.y
+
 
 @dataclass(kw_only=True, slots=True)
-class IndexScan:
+class Extrema(Request):
+    """Answered by a list of each op's indices, which may come from one pass over `x`."""
+
+    ops: tuple[Extremum, ...]
+    x: Any
+    axes: Axes
+    split: Split = AUTOMATIC
+
+    method = "reduce_together"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.ops, self.x
+
+
+@dataclass(kw_only=True, slots=True)
+class IndexScan(Request):
     """Answered by the running (value, index), in the shape of `x`.
 
     With `reverse` a user's op sees positions in the order of scanning; the indices returned are
@@ -62,18 +89,24 @@ class IndexScan:
     op: IndexOp
     x: Any
     y: Any = None
-    axes: tuple[int, ...]
+    axes: Axes
     reverse: bool = False
     split: Split = AUTOMATIC
 
+    method = "index_scan"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.op, self.x, self.y
+
 
 @dataclass(kw_only=True, slots=True)
-class Cumulation:
+class Cumulation(Request):
     """Answered by an array of `dtype` in the shape of `x`: `out` itself, if there is one."""
 
     op: Monoid
     x: Any
-    axes: tuple[int, ...]
+    axes: Axes
     dtype: DType
     exclusive: bool = False
     reverse: bool = False
@@ -83,23 +116,35 @@ class Cumulation:
     out: Array | None = None
     split: Split = AUTOMATIC
 
+    method = "cumulate"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.op, self.x, self.resets, self.out
+
 
 @dataclass(kw_only=True, slots=True)
-class Recurrence:
+class Recurrence(Request):
     """h[t] = a[t] * h[t-1] + x[t], as an array of `dtype` in the shape of `x`."""
 
     a: Any
     x: Any
     #: In the shape of the kept axes.
     initial: Any
-    axes: tuple[int, ...]
+    axes: Axes
     dtype: DType
     reverse: bool = False
     split: Split = AUTOMATIC
 
+    method = "recur"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return None, self.a, self.x, self.initial
+
 
 @dataclass(kw_only=True, slots=True)
-class UserScan:
+class UserScan(Request):
     """Answered by one array for each leaf, with that leaf's shape and type.
 
     The leaves share their leading axes, which `axes` and `resets` refer to; the rule knows each
@@ -108,11 +153,50 @@ class UserScan:
 
     rule: "ScanRule"
     leaves: tuple[Any, ...]
-    axes: tuple[int, ...]
+    axes: Axes
     exclusive: bool = False
     reverse: bool = False
     resets: Any = None
     split: Split = AUTOMATIC
+
+    method = "scan"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.rule, *self.leaves, self.resets
+
+
+@dataclass(kw_only=True, slots=True)
+class BatchScan(Request):
+    """Answered by a list of one array for each leaf, with that leaf's shape and type."""
+
+    operation: "Operation"
+    #: What the function is known to do to the only leaf. A back end may run that in its place.
+    known: "Known | None"
+    leaves: list[Any]
+    #: Each leaf's own axis.
+    axes: list[int]
+    reverse: bool
+    validate: bool
+    split: Split = AUTOMATIC
+
+    method = "scan_batches"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return None, *self.leaves
+
+    def as_cumulation(self, engine: "Backend") -> Cumulation:
+        assert isinstance(self.known, Monoid)
+        x, axes = self.leaves[0], (self.axes[0],)
+        dtype = _dtypes.native(engine.dtype_of(x))
+        return Cumulation(
+            op=self.known, x=x, axes=axes, dtype=dtype, reverse=self.reverse, split=self.split
+        )
+
+    def scanner(self, engine: "Backend", in_order: bool = False) -> Callable[[list[Any]], Any]:
+        """A function that scans such leaves by calling the user's, on that back end's arrays."""
+        return self.operation.scanner(engine, self.axes, self.reverse, self.validate, in_order)
 
 
 class Backend:
@@ -121,6 +205,15 @@ class Backend:
     name: str
     #: Whether it takes and returns NumPy arrays.
     on_host = True
+    #: Whether a call from `prepare` serves any inputs that are laid out like the request's.
+    has_reusable_calls = False
+
+    def prepare(self, request: Request) -> Call:
+        """Every request comes by here. A back end overrides this, or else the methods below."""
+        return lambda *inputs: getattr(self, request.method)(request)
+
+    def answer(self, request: Request) -> Any:
+        return self.prepare(request)(*request.inputs)
 
     def adopt(self, data: Any, name: str) -> Any:
         """`data` as this back end's kind of array; `name` is the argument's, for errors."""
@@ -135,12 +228,32 @@ class Backend:
         """The array API module that reshapes, broadcasts and joins adopted arrays."""
         return np
 
+    def reshaper(self, like: Any, shape: tuple[int, ...]) -> Callable[[Any], Any]:
+        """A function that reshapes the results for an adopted array."""
+        if self.on_host:
+            return operator.methodcaller("reshape", shape)
+        return lambda result: self.namespace(like).reshape(result, shape)
+
+    def placement(self, array: Any) -> dict[str, Any]:
+        """The keywords that make a new array lie where an adopted one does."""
+        return {}
+
+    def protected(self, array: Any) -> Any:
+        """The same elements, such that a user's `a += b` leaves the caller's data as it is."""
+        view = array.view()
+        view.flags.writeable = False
+        return view
+
+    def read(self, array: Any) -> Array | None:
+        """An adopted array in CPU memory, or None if it has no values yet."""
+        return np.asarray(array)
+
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         self.refuse(request.op.name)
 
-    def reduce_together(self, requests: list[Reduction]) -> list[Any]:
-        """The indices of several reductions of one array, which may share one pass over it."""
-        return [self.reduce(request)[1] for request in requests]
+    def reduce_together(self, request: Extrema) -> list[Any]:
+        x, axes, split = request.x, request.axes, request.split
+        return [self.reduce(Reduction(op=op, x=x, axes=axes, split=split))[1] for op in request.ops]
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         self.refuse(f"a running {request.op.name}")
@@ -153,6 +266,11 @@ class Backend:
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
         self.refuse("a scan with a Python function")
+
+    def scan_batches(self, request: BatchScan) -> list[Any]:
+        if not isinstance(request.known, Monoid):
+            self.refuse("a scan with a Python function")
+        return [self.cumulate(request.as_cumulation(self))]
 
     def refuse(self, what: str, way_out: str = 'Pass backend="native".') -> NoReturn:
         raise UnsupportedError(f"the {self.name} back end cannot run {what}. {way_out}")
@@ -208,41 +326,3 @@ def _hides_elements(data: Any) -> bool:
             return any(map(_hides_elements, data))
         return False
     return isinstance(data, masked.MaskedArray) and bool(masked.is_masked(data))
-
-
-def kept_shape(shape: tuple[int, ...], axes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple([extent for axis, extent in enumerate(shape) if axis not in axes])
-
-
-def slice_length(shape: tuple[int, ...], axes: tuple[int, ...]) -> int:
-    return math.prod([shape[axis] for axis in axes])
-
-
-def winning_values(op: Extremum | Match, x: Array, axes: tuple[int, ...], index: Array) -> Array:
-    """A built-in reduction's values, given its indices."""
-    values = np.empty(index.shape, value_type(op, x.dtype))
-    if x.size == 0:
-        values[...] = no_value(values.dtype)
-        return values
-    # Two more axes of length 1, so that there is always one to keep and one to reduce.
-    slices = np.moveaxis(x, axes, range(index.ndim, x.ndim))[None, ..., None]
-    kept, reduced = slices.shape[: index.ndim + 1], slices.shape[index.ndim + 1 :]
-    winners, step = index.reshape(-1), 1 << 14  # In parts, since coordinates take much memory.
-    for start in range(0, index.size, step):
-        part = winners[start : start + step]
-        rows = np.unravel_index(np.arange(start, start + len(part)), kept)
-        found = slices[(*rows, *np.unravel_index(np.maximum(part, 0), reduced))]
-        found = _dtypes.magnitude(found) if isinstance(op, Extremum) and op.magnitude else found
-        found[part < 0] = no_value(values.dtype)
-        values.reshape(-1)[start : start + step] = found
-    return values
-
-
-def value_type(op: Extremum | Match, dtype: DType) -> DType:
-    is_magnitude = isinstance(op, Extremum) and op.magnitude
-    return _dtypes.magnitude_type(dtype) if is_magnitude else _dtypes.native(dtype)
-
-
-def no_value(dtype: DType) -> float:
-    """A built-in's value at index -1."""
-    return math.nan if _dtypes.kind(dtype) in "fc" else 0

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _backends
+from nd4jops._backends.base import to_numpy
 from nd4jops._backends.jvm import JvmBackend
 from nd4jops._check import builtin, builtin_inputs, ops, trial
 from nd4jops._check.cases import AS_GIVEN, Case
@@ -171,6 +172,7 @@ def _as_builtin(op: Any) -> tuple[str, dict[str, Any]] | None:
 def _given(everyone: Sequence[Any], x: Any, y: Any, axis: Axis) -> Case:
     for op in everyone:
         _, _, x, y = bind_op(op, x, y, "reference")
+    x, y = to_numpy(x), None if y is None else to_numpy(y, "y")
     arrays = (x,) if y is None else (x, y)
     if any(isinstance(op, HostedOp) for op in everyone) and any(map(np.iscomplexobj, arrays)):
         raise UnsupportedError(

@@ -28,13 +28,12 @@ class Standard:
         self._inputs = [self._table(array) for array in case.values]
         if case.options.get("nan") == "skip":
             x = self._inputs[0]
-            x[np.isnan(x)] = self._identity
+            x[np.isnan(x)] = self._monoid.identity
         self.exact = self._scan(self._inputs)
 
     @property
-    def _identity(self) -> Any:
-        op: Any = BUILTINS[self._op].op
-        return op.identity
+    def _monoid(self) -> Any:
+        return BUILTINS[self._op].op
 
     def _table(self, array: Array) -> Array:
         case = self._case
@@ -49,9 +48,9 @@ class Standard:
             for t in range(x.shape[1]):
                 totals[:, t] = h = a[:, t] * h + x[:, t]
             return totals
-        totals = _COMBINE[self._op].accumulate(inputs[0], axis=1)
+        totals = getattr(np, self._monoid.function).accumulate(inputs[0], axis=1)
         if self._case.options.get("exclusive") and totals.size:
-            totals = np.insert(totals[:, :-1], 0, self._identity, axis=1)
+            totals = np.insert(totals[:, :-1], 0, self._monoid.identity, axis=1)
         return np.asarray(totals)
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from nd4jops import _backends, _dtypes
 from nd4jops._backends import jvm
-from nd4jops._backends.base import Backend, Split
+from nd4jops._backends.base import Backend
 from nd4jops._check import models
 from nd4jops._check.accuracy import Standard
 from nd4jops._check.builtin_inputs import RECURRENCE
@@ -24,6 +24,7 @@ from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import Extremum, Match, Monoid
+from nd4jops._slices import Split
 
 # The second array of a built-in is the factors of a recurrence.
 _ARRAY_NAMES = "xa"
@@ -36,24 +37,24 @@ def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
     return function(*arrays, axis=case.axis, **case.options, backend=backend, threads=threads)
 
 
-def _call_natively(op: str, case: Case) -> Any:
+def _call_natively(op: str, backend: Any, case: Case) -> Any:
     """With the split that the case asks for, which the public functions have no keyword for."""
     builtin, options, x = BUILTINS[op], dict(case.options), case.x
     split = Split(chunk_size=case.chunk_size)
     rule: Any = builtin.op
     if case.chunk_size is None or op == "argminmax":
-        return call(op, case, None)
+        return call(op, case, backend)
     if op == RECURRENCE:
-        return scans.recur(case.arrays[1], x, case.axis, 0, "reverse" in options, None, split)
+        return scans.recur(case.arrays[1], x, case.axis, 0, "reverse" in options, backend, split)
     if isinstance(rule, Monoid):
-        return cumulate(rule, x, case.axis, split=split, **options)
+        return cumulate(rule, x, case.axis, backend=backend, split=split, **options)
     if isinstance(rule, Extremum):
         rule = with_rules(rule, options.get("nan", "propagate"), options.get("ties", "first"))
     else:
         rule = Match(options["condition"], last=op == "last_index")
     if builtin.is_scan:
-        return scans.scan_op(rule, x, None, case.axis, "reverse" in options, None, split)
-    return reductions.reduce_op(rule, x, None, case.axis, False, None, split).index
+        return scans.scan_op(rule, x, None, case.axis, "reverse" in options, backend, split)
+    return reductions.reduce_op(rule, x, None, case.axis, False, backend, split).index
 
 
 def _source(op: str, extra: str, case: Case) -> str:
@@ -87,15 +88,18 @@ def engine_for(backend: Any) -> Backend:
 
 
 class BuiltinTrial(Trial):
-    def __init__(self, op: str, nd4j: Sequence[jvm.JvmBackend]) -> None:
+    def __init__(
+        self, op: str, nd4j: Sequence[jvm.JvmBackend], loop: Any = "reference", native: Any = None
+    ) -> None:
+        """`loop` and `native` are the back ends that stand for our own two sides."""
         self.op = op
         self.sides = [
             Side(
                 LOOP,
-                partial(call, op, backend="reference"),
+                partial(call, op, backend=loop),
                 partial(_source, op, ', backend="reference"'),
             ),
-            Side(NATIVE, partial(_call_natively, op), partial(_source, op, "")),
+            Side(NATIVE, partial(_call_natively, op, native), partial(_source, op, "")),
             *(_nd4j_side(op, engine) for engine in nd4j),
         ]
 

@@ -5,13 +5,13 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Any
 
-from nd4jops._backends.base import Split, kept_shape
 from nd4jops._backends.jvm import JavaOp
 from nd4jops._check.cases import Case, literal
 from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
 from nd4jops._check.trial import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.result import IndexResult
+from nd4jops._slices import Split, kept_shape
 from nd4jops._user import resolve
 from nd4jops._user.overloads import declarations
 from nd4jops._user.user_rule import UserRule

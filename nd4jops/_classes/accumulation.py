@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._backends.base import Split, to_numpy
+from nd4jops._backends.base import to_numpy
 from nd4jops._classes.op import Op, sliceable
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer
-from nd4jops._functions.reductions import reduce_op
+from nd4jops._functions.reductions import indices_of
+from nd4jops._slices import Split
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.resolve import builtin_of
 
@@ -23,7 +24,8 @@ class IndexAccumulation(Op, IndexRule):
 
     def getFinalResult(self) -> int:
         """The index from the last run that gave a single one; 0 before any, as in Java."""
-        return int(np.asarray(self._last_index).item())
+        index = self._last_index
+        return int(index if type(index) is np.int64 else np.asarray(index).item())
 
     @names_errors
     def setFinalResult(self, idx: int) -> None:
@@ -39,26 +41,26 @@ class IndexAccumulation(Op, IndexRule):
         self, axis: tuple[int, ...] | None, keepdims: bool, backend: Any, split: Split
     ) -> Any:
         x = sliceable(self._input(), "x")
-        y = self._second_input(x)
-        if builtin_of(self):  # ND4J's built-ins take a y and ignore it.
+        y = None if self._bound_y is None else self._second_input(x)
+        if y is not None and builtin_of(self):  # ND4J's built-ins take a y and ignore it.
             y = None
         if self._bound_n is not None and (axis is None or len(axis) == x.ndim):
             whole = x.shape
             x, y = self._limited(x), None if y is None else self._limited(y)
             if x.shape != whole:
                 x, y = (_as_rank(part, len(whole)) for part in (x, y))
-        index = reduce_op(self, x, y, axis, keepdims, backend, split).index
-        self._write_z(index)
-        self._set(_last_z=index, _last_count=math.prod(x.shape))
+        index = indices_of(self, x, y, axis, keepdims, backend, split)
+        if self._bound_z is not None:
+            self._write_z(index)
+        state = vars(self)
+        state["_last_z"], state["_last_count"] = index, math.prod(x.shape)
         if math.prod(index.shape) == 1:
             # Kept as it is, so that a lazy result stays lazy until it is asked for.
-            self._set(_last_index=index)
+            state["_last_index"] = index
         return index
 
     def _write_z(self, index: Any) -> None:
         z = self._bound_z
-        if z is None:
-            return
         if z is self._bound_x:  # Java's way to say that there is none
             self._set(_bound_z=None)
             return

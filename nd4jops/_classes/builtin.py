@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._backends.base import Split
 from nd4jops._classes.accumulation import BaseIndexAccumulation
 from nd4jops._classes.op import axis_of
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions.arguments import flag
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
+from nd4jops._slices import Split
 from nd4jops._user.builtin_rules import ExtremumRule, MagnitudeRule, MatchRule, MinimumRule
 
 

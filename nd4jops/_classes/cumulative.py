@@ -9,21 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Split
 from nd4jops._classes.op import Op, axis_of
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
-from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.cumulation import InputType, cumulate
 from nd4jops._ops.builtins import PRODUCT, SUM
 from nd4jops._ops.records import Monoid
-
-
-def cumulate_in_type(op: Monoid, x: Any, axis: Any, backend: Any, **options: Any) -> Any:
-    """A built-in scan that keeps the input's type, so that integers wrap."""
-    engine = _backends.choose(backend, x)
-    x = engine.adopt(x, "x")
-    dtype = engine.dtype_of(x) if options.get("out") is None else None
-    return cumulate(op, x, axis, dtype=dtype, backend=engine, **options)
+from nd4jops._slices import Split
 
 
 class _Cumulative(Op):
@@ -54,15 +46,17 @@ class _Cumulative(Op):
         )
 
     def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
-        x = _backends.choose(backend, self._input()).adopt(self._input(), "x")
+        x = self._input()
+        if type(x) is not np.ndarray:
+            x = _backends.choose(backend, x).adopt(x, "x")
         if axis is None or len(axis) == x.ndim:
             limited = self._limited(x)
             axis = axis if axis and limited is x else tuple(range(limited.ndim))
             x = limited
-        options = {"exclusive": self._is_exclusive, "reverse": self._is_reverse}
-        result = cumulate_in_type(
-            self._monoid, x, axis, backend, out=self._bound_z, split=split, **options
-        )
+        result = cumulate(
+            self._monoid, x, axis, self._is_exclusive, self._is_reverse,
+            dtype=InputType, out=self._bound_z, backend=backend, split=split,
+        )  # fmt: skip
         self._set(_last_z=result, _last_count=math.prod(x.shape))
         return result
 
@@ -123,7 +117,9 @@ class CumsumOperation:
 
     @names_errors
     def __call__(self, x: Any, *, backend: Any = None, threads: int | None = None) -> Any:
-        options = {"exclusive": self._exclusive, "reverse": self._reverse}
-        return cumulate_in_type(SUM, x, self._axis, backend, split=make_split(threads), **options)
+        options = self._axis, self._exclusive, self._reverse
+        return cumulate(
+            SUM, x, *options, dtype=InputType, backend=backend, split=make_split(threads)
+        )
 
     inspect.unwrap(__call__).__name__ = "CumsumOperation"  # what its errors start with

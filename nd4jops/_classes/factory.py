@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from nd4jops._classes.cumulative import cumulate_in_type
 from nd4jops._classes.executor import ParallelExecutor
 from nd4jops._classes.op import axis_of
 from nd4jops._errors import names_errors
 from nd4jops._functions.arguments import make_split
+from nd4jops._functions.cumulation import InputType, cumulate
 from nd4jops._functions.reductions import argmax, argmin, first_index, last_index
 from nd4jops._ops.builtins import SUM
 from nd4jops._ops.conditions import Condition
@@ -39,7 +39,8 @@ class Nd4j:
     @names_errors
     def cumsum(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
         """Running sums in the input's type. With no dimension the result is flat."""
-        return cumulate_in_type(SUM, x, axis_of(dimension), backend, split=make_split(threads))
+        axis, split = axis_of(dimension), make_split(threads)
+        return cumulate(SUM, x, axis, dtype=InputType, backend=backend, split=split)
 
 
 class BooleanIndexing:

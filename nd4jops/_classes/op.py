@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nd4jops._backends.base import Split, kept_shape, to_numpy
+from nd4jops._backends.base import to_numpy
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer, normalise_axes
+from nd4jops._slices import AUTOMATIC, Split, kept_shape
 
 #: Java's Integer.MAX_VALUE, which as a dimension stands for all of them.
 EVERY_DIMENSION = 2**31 - 1
@@ -20,14 +21,18 @@ EVERY_DIMENSION = 2**31 - 1
 
 def axis_of(dimensions: Sequence[Any]) -> tuple[int, ...] | None:
     """Java's `int... dimension`, spread or as one array, as an axis argument."""
-    if len(dimensions) == 1 and np.ndim(dimensions[0]) == 1:
+    if not dimensions:
+        return None
+    if len(dimensions) == 1 and type(dimensions[0]) is not int and np.ndim(dimensions[0]) == 1:
         dimensions = dimensions[0]
-    axes = tuple(integer(dimension, "a dimension") for dimension in dimensions)
+    axes = tuple([integer(dimension, "a dimension") for dimension in dimensions])
     return None if axes in ((), (EVERY_DIMENSION,)) else axes
 
 
 def sliceable(data: Any, name: str) -> Any:
     """`data` as an array that indexes by position. A Dask or device array stays what it is."""
+    if type(data) is np.ndarray:
+        return data
     is_array = hasattr(data, "reshape") and not isinstance(data, np.ndarray)
     return data if is_array else to_numpy(data, name)
 
@@ -68,7 +73,7 @@ class Op:
     _op_name: ClassVar[str | None] = None
 
     def __init__(self, x: Any = None, y: Any = None, z: Any = None, n: int | None = None) -> None:
-        if n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
+        if n is None and z is not None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
             z, n = None, int(z)
         Op.init(self, x, y, z, n)
 
@@ -150,7 +155,7 @@ class Op:
     @names_errors
     def exec(self, *dimension: Any) -> None:
         """Run on the default executioner, and leave the result in `z()`."""
-        self._execute(self._axis_for(dimension), None, Split())
+        self._execute(self._axis_for(dimension), None, AUTOMATIC)
 
     @names_errors
     def opForDimension(self, index: int, *dimension: Any) -> Self:

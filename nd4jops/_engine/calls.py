@@ -1,142 +1,205 @@
-"""The shortest ways from an array to a built-in's kernels, where overhead is much of the cost."""
+"""Prepared calls of the built-ins.
+
+Each function here looks only at its arrays' types, shapes and strides. It returns a `Call`, which
+takes the op and any arrays that are laid out the same, and does nothing that could be done before.
+An array that was broadcast may be given to the call as it was before that.
+"""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import kept_shape, value_type
 from nd4jops._dtypes import INT64, Array, DType
-from nd4jops._engine.runtime.kernels import kernel
-from nd4jops._engine.runtime.work import Repeat, Work, thread_count
-from nd4jops._engine.scan.builtins import ARITHMETIC, empty_result, plain_steps, running_steps
-from nd4jops._engine.scan.plan import Roles, plan_walk
-from nd4jops._engine.scan.run import PARALLEL_ELEMENTS
-from nd4jops._engine.search.plan import PARALLEL_STREAM_BYTES, plan_search
-from nd4jops._engine.search.run import PARALLEL_BYTES, can_search
-from nd4jops._ops.records import Extremum, Match, Monoid
+from nd4jops._engine import in_numpy
+from nd4jops._engine.runtime.operands import Operand, parts, result, scan_result, whole
+from nd4jops._engine.runtime.plan import Layout, as_row
+from nd4jops._engine.runtime.records import pack
+from nd4jops._engine.runtime.work import Runner, runner
+from nd4jops._engine.scan.families import WinnerKernels, matrix_kernels, step_kernels
+from nd4jops._engine.scan.plan import prepare_scan
+from nd4jops._engine.search.plan import is_small, plan_search
+from nd4jops._engine.search.ranking import Ranking, has_ranking, rank
+from nd4jops._ops.builtins import RECURRENCE
+from nd4jops._ops.records import Extremum, Match, Monoid, step_for
+from nd4jops._ops.winners import no_value, value_type, winning_values
+from nd4jops._slices import Axes, Split, kept_shape, slice_length
 
-Shortcut: TypeAlias = Callable[[Array], Any]
+Call: TypeAlias = Callable[..., Any]
 
-_BYTE = np.dtype(np.uint8)
-# By the op's identity, since hashing it would take a third of the call. Each entry holds the op.
-_entries: dict[tuple[int, DType], tuple[Callable[..., int], int, int, Any]] = {}
-_ZERO = 0  # Small integers are shared, so identity tells this from False and 0.0.
-# Making a NumPy integer takes a fifth of the call.
-_SMALL_INDICES = tuple(np.arange(1024))
-
-
-def whole_extremum(op: Extremum, x: Any, axis: Any) -> np.int64 | None:
-    """The whole-array index for one of the built-in constants, or None if `x` needs a plan."""
-    if type(x) is not np.ndarray or not (axis is None or (axis is _ZERO and x.ndim == 1)):
-        return None
-    run, job, most, _ = _entries.get((id(op), x.dtype)) or _prepare(op, x)
-    count = x.size
-    if not (0 < count < most and x.flags.c_contiguous):
-        return None
-    index = run(job, id(x), count)
-    return _SMALL_INDICES[index] if index < 1024 else np.int64(index)
+#: Beyond this size BLAS wins, even doing twice the products.
+LARGEST_MATRIX = 8
 
 
-def _prepare(op: Extremum, x: Any) -> tuple[Callable[..., int], int, int, Any]:
-    dtype, size = x.dtype, x.itemsize
-    _dtypes.require_numeric(dtype)
-    if _dtypes.is_extended(dtype) or x.nbytes >= PARALLEL_STREAM_BYTES or not x.flags.c_contiguous:
-        return int, 0, 0, None  # Compile nothing that this call will not use.
-    schedule = plan_search((op,), dtype, (2,), (size,), (0,), 1, None)
-    entry = (
-        kernel("search.driver.whole").call,
-        schedule.jobs[0],
-        PARALLEL_STREAM_BYTES // size,
-        (op, schedule),
+def reduction(op: Extremum | Match, x: Array, axes: Axes, split: Split, with_value: bool) -> Call:
+    """`call(op, x, None)` gives the values, or else None, and the indices."""
+    shape, dtype, is_match = kept_shape(x.shape, axes), x.dtype, isinstance(op, Match)
+    may_lack_kernel = x.size == 0 or _dtypes.is_extended(dtype) or (is_match and dtype.kind == "c")
+    # A condition is read at each call, and may need another kernel than the last one did.
+    runners: dict[Ranking, Runner] = {}
+    plan = functools.partial(_search, op.last, x.shape, whole(0, x), axes, split)
+    fixed = None if is_match or may_lack_kernel else rank(op, dtype)
+
+    def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array | None, Array]:
+        if may_lack_kernel and not (x.size and has_ranking(op, dtype)):
+            index = in_numpy.reduce(op, x, axes)
+        else:
+            ranking, settings = fixed or rank(op, dtype)
+            run = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
+            index = np.empty(shape, INT64)
+            run(settings, x, index)
+        return winning_values(op, x, axes, index) if with_value else None, index
+
+    return call
+
+
+def extrema(ops: tuple[Extremum, ...], x: Array, axes: Axes, split: Split) -> Call:
+    """`call(ops, x)` gives each op's indices, from one pass. The ops must agree on `last`."""
+    if x.size == 0 or _dtypes.is_extended(x.dtype):
+        return lambda _, x: [in_numpy.reduce(op, x, axes) for op in ops]
+    rankings, settings = zip(*(rank(op, x.dtype) for op in ops), strict=True)
+    run = _search(ops[0].last, x.shape, whole(0, x), axes, split, *rankings)
+    shape, params = kept_shape(x.shape, axes), b"".join(settings)
+
+    def call(_: object, x: Array) -> list[Array]:
+        indices = [np.empty(shape, INT64) for _ in ops]
+        run(params, x, *indices)
+        return indices
+
+    return call
+
+
+def _search(
+    last: bool, shape: tuple[int, ...], x: Operand, axes: Axes, split: Split, *rankings: Ranking
+) -> Runner:
+    x = x.flipped(shape, axes) if last else x  # The last of equals is the first from the end.
+    layout, threads = Layout(shape, (x.strides,), axes), split.threads
+    if not split.chunk_size and is_small(layout, rankings[0]):
+        layout, threads = as_row(layout), 1
+    results = [Operand(1 + k, 0, "i8", ()) for k in range(len(rankings))]
+    plan = functools.partial(plan_search, rankings, last, layout, split.chunk_size)
+    return runner(plan, [x, *results], slice_length(shape, axes), threads)
+
+
+def running(op: Extremum | Match, x: Array, axes: Axes, reverse: bool, split: Split) -> Call:
+    """`call(op, x, None)` gives the running values and indices."""
+    shape, dtype, is_match = x.shape, x.dtype, isinstance(op, Match)
+    if _dtypes.is_extended(dtype) or (is_match and dtype.kind == "c"):
+        return lambda op, x, y: in_numpy.index_scan(op, x, axes, reverse)
+    is_one_slice = len(axes) == x.ndim
+    values, indices = (
+        scan_result(x, kind, is_one_slice) for kind in (value_type(op, dtype), INT64)
     )
-    return _entries.setdefault((id(op), dtype), entry)
+    operands = [whole(0, x)], [whole(1, values), whole(2, indices)]
+    is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "ic"
+    numbering = (slice_length(shape, axes) - 1, -1) if reverse else (0, 1)
+    runners: dict[Ranking, tuple[Runner, bytes]] = {}
+    fixed, later_wins = None if is_match else rank(op, dtype), op.last
 
+    def plan(ranking: Ranking) -> tuple[Runner, bytes]:
+        kernels, lowest = (
+            WinnerKernels(ranking, is_magnitude),
+            ~ranking.top + ranking.bottom_is_none,
+        )
+        empty_state = 0, -1, 0, 0
+        params = pack(*empty_state, *numbering, later_wins, lowest, _no_value_bits(values.dtype))
+        return prepare_scan(kernels, shape, axes, split, *operands, reverse=reverse), params
 
-def prepare_search(
-    op: Extremum | Match,
-    dtype: DType,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    axes: tuple[int, ...],
-) -> Shortcut | None:
-    """A function that gives the indices for arrays of this layout."""
-    if op.last or not can_search(op, dtype):
-        return None
+    def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array, Array]:
+        ranking, settings = fixed or rank(op, dtype)
+        run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
+        value, index = values.make(), indices.make()
+        run(params + settings, x, value, index)
+        return value, index
 
-    def plan(threads: int, x: Array, results: list[Array]) -> Work:
-        return plan_search((op,), dtype, shape, strides, axes, threads, None).work
-
-    launcher = _Launcher(plan, math.prod(shape) * dtype.itemsize < PARALLEL_BYTES)
-    result_shape = kept_shape(shape, axes)
-
-    def search(x: Array) -> Any:
-        result = np.empty(result_shape, INT64)
-        launcher.fill(x, [result])
-        return result if result_shape else result[()]
-
-    return search
-
-
-def prepare_scan(
-    op: Extremum | Monoid,
-    dtype: DType,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    axes: tuple[int, ...],
-) -> Shortcut | None:
-    """A function that gives the results of a plain scan for real arrays of this layout."""
-    if dtype.kind == "c" or _dtypes.is_extended(dtype):
-        return None
-    if isinstance(op, Extremum):
-        steps, types = running_steps(op, dtype, (0, 1)), [value_type(op, dtype), INT64]
-    else:
-        types = [op.result_type(dtype)]
-        steps = plain_steps(ARITHMETIC[op.name], _dtypes.kind(types[0]), dtype, *types)
-    roles = Roles(1, len(types), False, 0, False, False, False)
-
-    def plan(threads: int, x: Array, results: list[Array]) -> Work:
-        layouts = tuple((array.dtype, array.strides) for array in (x, *results))
-        return plan_walk(steps, shape, layouts, roles, axes, threads, None)
-
-    launcher = _Launcher(plan, math.prod(shape) < PARALLEL_ELEMENTS)
-
-    def scan(x: Array) -> list[Array]:
-        results = [empty_result(x, result_type, axes) for result_type in types]
-        launcher.fill(x, results)
-        return results
-
-    return scan
+    return call
 
 
 @functools.cache
-def _launch_kernel() -> Callable[..., int]:
-    return kernel("runtime.board.launch").call
+def _no_value_bits(dtype: DType) -> int:
+    return int.from_bytes(np.array(no_value(dtype), dtype).real.tobytes(), "little")
 
 
-class _Launcher:
-    """Repeats one call with the least Python, which is slow once a kernel has filled the caches.
+def cumulation(
+    op: Monoid,
+    x: Array,
+    resets: Array | None,
+    out: Array | None,
+    axes: Axes,
+    dtype: DType,
+    split: Split,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    skip_nan: bool = False,
+) -> Call:
+    """`call(op, x, resets, out)` gives the results: in `out`, if there is one."""
+    shape, results = x.shape, scan_result(x, dtype, len(axes) == x.ndim)
+    make, target = results.make, results if out is None else out
+    if _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
+        options = axes, exclusive, reverse, skip_nan
+        return lambda _, x, resets, out: in_numpy.cumulate(
+            op, x, resets, make() if out is None else out, *options
+        )
+    step, flags = step_for(op.steps, dtype), None if resets is None else whole(1, resets)
+    inputs, outputs = parts(0, x, step.kind == "c"), parts(2, target)
+    if flags and op.with_resets and step.kind == "f" and not (reverse or exclusive or skip_nan):
+        step, inputs, flags = op.with_resets, [*inputs, flags], None
+    kernels = step_kernels(step)
+    params = kernels.params(skip_nan, exclusive)
+    run = prepare_scan(
+        kernels, shape, axes, split, inputs, outputs,
+        resets=flags, reverse=reverse, exclusive=exclusive,
+    )  # fmt: skip
 
-    The count of threads is looked up afresh whenever a helper has gone to sleep.
-    """
+    def call(_: Monoid, x: Array, resets: Array | None, out: Array | None) -> Array:
+        out = make() if out is None else out
+        run(params, x, resets, out)
+        return out
 
-    def __init__(self, plan: Callable[[int, Array, list[Array]], Work], is_small: bool) -> None:
-        self._plan, self._is_small = plan, is_small
-        self._repeat: Repeat | None = None
+    return call
 
-    def fill(self, x: Array, results: list[Array]) -> None:
-        repeat = self._repeat
-        if repeat and repeat.address and (self._is_small or repeat.work.threads > 1):
-            size = repeat.work.scratch_bytes
-            scratch = np.empty(size, _BYTE) if size else x
-            if _launch_kernel()(
-                repeat.address, id(scratch), id(x), id(results[0]), id(results[-1])
-            ):
-                return
-        threads = 1 if self._is_small else thread_count(None)
-        if not (repeat and repeat.suits(threads)):
-            repeat = self._repeat = Repeat(self._plan(threads, x, results), 1 + len(results))
-        repeat.work.run(x, *results)
+
+def recurrence(
+    a: Array, x: Array, initial: Array, axes: Axes, dtype: DType, reverse: bool, split: Split
+) -> Call:
+    """`call(None, a, x, initial)` gives every h."""
+    if _dtypes.is_extended(dtype):
+        return lambda _, a, x, initial: in_numpy.recur(a, x, initial, axes, dtype, reverse)
+    kernels, is_complex = step_kernels(step_for(RECURRENCE, dtype)), dtype.kind == "c"
+    results, params = scan_result(x, dtype, len(axes) == x.ndim), kernels.params()
+    inputs, seeds = parts(1, x, is_complex) + parts(0, a, is_complex), parts(2, initial, is_complex)
+    outputs = parts(3, results)
+    run = prepare_scan(kernels, x.shape, axes, split, inputs, outputs, seeds=seeds, reverse=reverse)
+
+    def call(_: None, a: Array, x: Array, initial: Array) -> Array:
+        out = results.make()
+        run(params, a, x, initial, out)
+        return out
+
+    return call
+
+
+def matrix_products(x: Array, axis: int, reverse: bool, split: Split) -> Call:
+    """`call(None, x)` gives the prefix products of the square matrices in the last two axes."""
+    size, results = x.shape[-1], result(x.shape, _dtypes.native(x.dtype))
+    if x.size and size > 1 and x.strides[-2:] != results.strides[-2:]:
+
+        def on_copy(_: None, x: Array) -> Any:
+            return matrix_products(x := x.copy(), axis, reverse, split)(None, x)
+
+        return on_copy
+    kernels = matrix_kernels(size, _dtypes.kind(x.dtype))
+    source = parts(0, x)[0]._replace(strides=x.strides[:-2])
+    target = parts(1, results)[0]._replace(strides=results.strides[:-2])
+    run = prepare_scan(kernels, x.shape[:-2], (axis,), split, [source], [target], reverse=reverse)
+    params = bytes(8 * kernels.state_size)
+
+    def call(_: None, x: Array) -> Array:
+        out = results.make()
+        run(params, x, out)
+        return out
+
+    return call

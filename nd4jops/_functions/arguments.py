@@ -8,16 +8,22 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import AUTOMATIC, Backend, IndexOp, Split
+from nd4jops._backends.base import Backend, IndexOp
 from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
-from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp
+from nd4jops._slices import AUTOMATIC, Split
+from nd4jops._user.resolve import resolve
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]
 TieRule: TypeAlias = Literal["first", "last"]
 
+_WITH_RULES: dict[tuple[Any, ...], Extremum] = {}
+
 
 def integer(value: Any, name: str) -> int:
+    if type(value) is int:
+        return value
     # A bool here is nearly always a flag passed in the wrong place.
     if not isinstance(value, bool | np.bool_):
         try:
@@ -54,8 +60,8 @@ def normalise_axes(axis: Any, ndim: int) -> tuple[int, ...]:
 
 
 def make_split(threads: Any, chunk_size: Any = None) -> Split:
-    if threads is None and chunk_size is None:
-        return AUTOMATIC
+    if chunk_size is None and (threads is None or (type(threads) is int and threads > 0)):
+        return Split(threads) if threads else AUTOMATIC
     return Split(_count(threads, "threads"), _count(chunk_size, "chunk_size"))
 
 
@@ -72,8 +78,11 @@ def skips_nan(nan: Any) -> bool:
 
 
 def with_rules(op: Extremum, nan: Any, ties: Any) -> Extremum:
+    if type(nan) is type(ties) is str and (known := _WITH_RULES.get((op.key, nan, ties))):
+        return known
     skip_nan, last = skips_nan(nan), _is_second(ties, "ties", "first", "last")
-    return replace(op, skip_nan=skip_nan, last=last) if skip_nan or last else op
+    ruled = replace(op, skip_nan=skip_nan, last=last) if skip_nan or last else op
+    return _WITH_RULES.setdefault((op.key, nan, ties), ruled)
 
 
 def _is_second(value: Any, name: str, first: str, second: str) -> bool:
@@ -95,23 +104,19 @@ def broadcast(engine: Backend, array: Any, shape: tuple[int, ...], name: str) ->
     return engine.namespace(array).broadcast_to(array, shape)
 
 
-def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Backend, IndexOp, Any, Any]:
-    """The back end for an index op, the op as a plain value, and the adopted inputs."""
-    if isinstance(op, HostedOp) and backend is None:
+def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, Any]:
+    """The back end for an index op, the op as a plain value, and the inputs as arrays."""
+    if backend is None and isinstance(op, HostedOp):
         backend = op._backend
-    engine = _backends.choose(backend, x, y)
-    x = engine.adopt(x, "x")
-    is_complex = engine.dtype_of(x).kind == "c"
-    if y is not None:
-        y = engine.adopt(y, "y")
-        is_complex |= engine.dtype_of(y).kind == "c"
-        if tuple(x.shape) != tuple(y.shape):
-            raise InvalidValueError(
-                f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. A pairwise op "
-                "needs equal shapes; np.broadcast_to(y, x.shape) makes one with no copy."
-            )
-    if y is not None or not isinstance(op, Extremum | Match):
-        from nd4jops._user.resolve import resolve
-
-        op = resolve(op, pairwise=y is not None, is_complex=is_complex)
-    return engine, op, x, y
+    if type(x) is np.ndarray and (y is None or type(y) is np.ndarray):
+        is_complex = x.dtype.kind == "c" or (y is not None and y.dtype.kind == "c")
+    else:
+        engine = _backends.choose(backend, x, y)
+        x, y = engine.adopt(x, "x"), None if y is None else engine.adopt(y, "y")
+        is_complex = any(engine.dtype_of(one).kind == "c" for one in (x, y) if one is not None)
+    if y is not None and tuple(x.shape) != tuple(y.shape):
+        raise InvalidValueError(
+            f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. A pairwise op "
+            "needs equal shapes; np.broadcast_to(y, x.shape) makes one with no copy."
+        )
+    return backend, resolve(op, pairwise=y is not None, is_complex=is_complex), x, y

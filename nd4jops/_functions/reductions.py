@@ -1,14 +1,12 @@
 """Index reductions."""
 
+import operator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from nd4jops import _backends
-from nd4jops._backends.base import Backend, IndexOp, Reduction, Split, slice_length
-from nd4jops._engine.calls import whole_extremum
+from nd4jops._backends.base import Backend, Call, Extrema, IndexOp, Reduction
 from nd4jops._errors import InvalidValueError, names_errors
-from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -19,10 +17,15 @@ from nd4jops._functions.arguments import (
     normalise_axes,
     with_rules,
 )
+from nd4jops._functions.prepared import run
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._slices import Axes, Split, slice_length
+
+_NAMES = "x", "y"
+_AS_SCALAR = operator.itemgetter(())
 
 
 @names_errors
@@ -52,7 +55,10 @@ def argmax(
         backend: "native", "reference", "jvm", "jvm:<version>" or a connection. None chooses by x.
         threads: The most threads to use. The answer never depends on it.
     """
-    return _extremum(ARGMAX, x, axis, keepdims, nan, ties, backend, threads)
+    op = with_rules(ARGMAX, nan, ties)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -71,7 +77,10 @@ def argmin(
     >>> int(argmin([2, -7, 5]))
     1
     """
-    return _extremum(ARGMIN, x, axis, keepdims, nan, ties, backend, threads)
+    op = with_rules(ARGMIN, nan, ties)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -90,7 +99,10 @@ def argamax(
     >>> int(argamax([2, -7, 5]))
     1
     """
-    return _extremum(ARGAMAX, x, axis, keepdims, nan, ties, backend, threads)
+    op = with_rules(ARGAMAX, nan, ties)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -109,7 +121,10 @@ def argamin(
     >>> int(argamin([2, -7, 5]))
     0
     """
-    return _extremum(ARGAMIN, x, axis, keepdims, nan, ties, backend, threads)
+    op = with_rules(ARGAMIN, nan, ties)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -128,14 +143,8 @@ def argminmax(
     >>> argminmax([[2, -7, 5]], axis=1)
     (array([1]), array([2]))
     """
-    engine = _backends.choose(backend, x)
-    x, split = engine.adopt(x, "x"), make_split(threads)
-    requests = [
-        _request(with_rules(op, nan, ties), x, None, axis, split) for op in (ARGMIN, ARGMAX)
-    ]
-    smallest, largest = engine.reduce_together(requests)
-    request = requests[0]
-    return _shaped(engine, request, smallest, keepdims), _shaped(engine, request, largest, keepdims)
+    op, split = with_rules(ARGMIN, nan, ties), make_split(threads)
+    return tuple(run(_prepare_extrema, op, backend, ("x",), (x,), axis, keepdims, split))
 
 
 @names_errors
@@ -155,7 +164,9 @@ def first_index(
     1
     """
     op = Match(require_condition(condition))
-    return _index(op, x, axis, keepdims, backend, threads)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -175,7 +186,9 @@ def last_index(
     2
     """
     op = Match(require_condition(condition), last=True)
-    return _index(op, x, axis, keepdims, backend, threads)
+    return run(
+        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+    )
 
 
 @names_errors
@@ -205,45 +218,52 @@ def reduce_op(
     op: Any, x: Any, y: Any, axis: Axis, keepdims: bool, backend: Any, split: Split
 ) -> IndexResult:
     """`index_reduce` with any split."""
-    engine, op, x, y = bind_op(op, x, y, backend)
-    request = _request(op, x, y, axis, split)
-    request.with_value = True
-    value, index = (_shaped(engine, request, part, keepdims) for part in engine.reduce(request))
-    return IndexResult._over(tuple(x.shape[axis] for axis in request.axes), value, index)
+    backend, op, x, y = bind_op(op, x, y, backend)
+    result: IndexResult = run(_prepare_winners, op, backend, _NAMES, (x, y), axis, keepdims, split)
+    return result
 
 
-def _extremum(
-    op: Extremum,
-    x: Any,
-    axis: Axis,
-    keepdims: bool,
-    nan: Any,
-    ties: Any,
-    backend: Any,
-    threads: Any,
+def indices_of(
+    op: Any, x: Any, y: Any, axis: Axis, keepdims: bool, backend: Any, split: Split
 ) -> Any:
-    if nan is not shortcuts.PROPAGATE or ties is not shortcuts.FIRST:
-        op = with_rules(op, nan, ties)
-    elif backend is threads is None and keepdims is False:
-        index = whole_extremum(op, x, axis)
-        if index is not None:
-            return index
-    return _index(op, x, axis, keepdims, backend, threads)
+    """`reduce_op`, with no values."""
+    backend, op, x, y = bind_op(op, x, y, backend)
+    return run(_prepare_indices, op, backend, _NAMES, (x, y), axis, keepdims, split)
 
 
-def _index(
-    op: Extremum | Match, x: Any, axis: Any, keepdims: bool, backend: Any, threads: Any
-) -> Any:
-    if backend is threads is None and keepdims is False:
-        index = shortcuts.search(op, x, axis)
-        if index is not None:
-            return index
-    engine = _backends.choose(backend, x)
-    request = _request(op, engine.adopt(x, "x"), None, axis, make_split(threads))
-    return _shaped(engine, request, engine.reduce(request)[1], keepdims)
+def _prepare_indices(
+    engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
+) -> Call:
+    axes = _reduced_axes(op, x, axis)
+    call = engine.prepare(Reduction(op=op, x=x, y=y, axes=axes, split=split))
+    shaped = _shaper(engine, x, axes, keepdims)
+    return lambda op, x, y: shaped(call(op, x, y)[1])
 
 
-def _request(op: IndexOp, x: Any, y: Any, axis: Axis, split: Split) -> Reduction:
+def _prepare_winners(
+    engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
+) -> Call:
+    axes = _reduced_axes(op, x, axis)
+    call = engine.prepare(Reduction(op=op, x=x, y=y, axes=axes, with_value=True, split=split))
+    shaped, extents = _shaper(engine, x, axes, keepdims), tuple([x.shape[axis] for axis in axes])
+
+    def winners(op: IndexOp, x: Any, y: Any) -> IndexResult:
+        value, index = call(op, x, y)
+        return IndexResult._over(extents, shaped(value), shaped(index))
+
+    return winners
+
+
+def _prepare_extrema(
+    engine: Backend, smallest: Extremum, x: Any, axis: Axis, keepdims: bool, split: Split
+) -> Call:
+    ops, axes = (smallest, replace(smallest, largest=True)), _reduced_axes(smallest, x, axis)
+    call = engine.prepare(Extrema(ops=ops, x=x, axes=axes, split=split))
+    shaped = _shaper(engine, x, axes, keepdims)
+    return lambda _, x: map(shaped, call(ops, x))
+
+
+def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:
     shape = x.shape
     axes = normalise_axes(axis, len(shape))
     if 0 in shape and isinstance(op, Extremum) and slice_length(shape, axes) == 0:
@@ -251,11 +271,12 @@ def _request(op: IndexOp, x: Any, y: Any, axis: Axis, split: Split) -> Reduction
             f"x has shape {tuple(shape)}, so the slice along axes {axes} is empty and has no "
             "extreme element. Check for an empty array first."
         )
-    return Reduction(op=op, x=x, y=y, axes=axes, split=split)
+    return axes
 
 
-def _shaped(engine: Backend, request: Reduction, result: Any, keepdims: bool) -> Any:
-    if flag(keepdims, "keepdims"):
-        shape = tuple(1 if a in request.axes else n for a, n in enumerate(request.x.shape))
-        result = engine.namespace(result).reshape(result, shape)
-    return result[()] if type(result) is np.ndarray and result.ndim == 0 else result
+def _shaper(engine: Backend, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
+    """A function from a back end's result to the caller's."""
+    if flag(keepdims, "keepdims") and x.ndim:
+        shape = tuple([1 if axis in axes else extent for axis, extent in enumerate(x.shape)])
+        return engine.reshaper(x, shape)
+    return _AS_SCALAR if engine.on_host and len(axes) == x.ndim else lambda result: result

@@ -23,7 +23,7 @@ class IndexResult(_Pair):
 
     @classmethod
     def _over(cls, extents: tuple[int, ...], value: Any, index: Any) -> Self:
-        result = cls(value, index)
+        result = tuple.__new__(cls, (value, index))
         result._extents = extents
         return result
 

@@ -1,14 +1,14 @@
 """The built-in scans."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import AUTOMATIC, IndexScan, Recurrence, Split, kept_shape
-from nd4jops._dtypes import Array, DType
+from nd4jops import _dtypes
+from nd4jops._backends.base import Backend, Call, IndexOp, IndexScan, Recurrence, to_numpy
+from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import names_errors
-from nd4jops._functions import shortcuts
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -20,10 +20,14 @@ from nd4jops._functions.arguments import (
     normalise_axes,
     with_rules,
 )
-from nd4jops._functions.cumulation import KIND_RANKS, cumulate
+from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.prepared import run
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
-from nd4jops._ops.records import Extremum
+from nd4jops._slices import Split, kept_shape
+
+_NUMBERS = frozenset({bool, int, float, complex})
+_RECURRENCE = SimpleNamespace(key="linear_recurrence")
 
 
 @names_errors
@@ -59,10 +63,8 @@ def cumsum(
         backend: "native", "reference", "jvm", "jvm:<version>" or a connection. None chooses by x.
         threads: The most threads to use. The bits of the answer never depend on it.
     """
-    split = make_split(threads)
-    return cumulate(
-        SUM, x, axis, exclusive, reverse, include_initial, resets, nan, dtype, out, backend, split
-    )
+    options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
+    return cumulate(SUM, x, *options, backend, make_split(threads))
 
 
 @names_errors
@@ -85,21 +87,8 @@ def cumprod(
     >>> cumprod([0, 1, 1e200, 1e200])
     array([0., 0., 0., 0.])
     """
-    split = make_split(threads)
-    return cumulate(
-        PRODUCT,
-        x,
-        axis,
-        exclusive,
-        reverse,
-        include_initial,
-        resets,
-        nan,
-        dtype,
-        out,
-        backend,
-        split,
-    )
+    options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
+    return cumulate(PRODUCT, x, *options, backend, make_split(threads))
 
 
 @names_errors
@@ -122,21 +111,8 @@ def logcumsumexp(
     >>> logcumsumexp([-np.inf, 900.0, 900.0]).round(3)
     array([   -inf, 900.   , 900.693])
     """
-    split = make_split(threads)
-    return cumulate(
-        LOG_SUM_EXP,
-        x,
-        axis,
-        exclusive,
-        reverse,
-        include_initial,
-        resets,
-        nan,
-        dtype,
-        out,
-        backend,
-        split,
-    )
+    options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
+    return cumulate(LOG_SUM_EXP, x, *options, backend, make_split(threads))
 
 
 @names_errors
@@ -156,7 +132,7 @@ def cummax(
     IndexResult(value=array([2, 6, 6, 6]), index=array([0, 1, 1, 1]))
     """
     op = with_rules(ARGMAX, nan, ties)
-    return scan_op(op, x, None, axis, reverse, backend, make_split(threads))
+    return _run_index_scan(op, x, None, axis, reverse, backend, make_split(threads))
 
 
 @names_errors
@@ -176,7 +152,7 @@ def cummin(
     IndexResult(value=array([2, 2, 2, 1]), index=array([0, 0, 0, 3]))
     """
     op = with_rules(ARGMIN, nan, ties)
-    return scan_op(op, x, None, axis, reverse, backend, make_split(threads))
+    return _run_index_scan(op, x, None, axis, reverse, backend, make_split(threads))
 
 
 @names_errors
@@ -203,17 +179,29 @@ def scan_op(
     op: Any, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split
 ) -> IndexResult:
     """`index_scan` with any split."""
-    is_plain = y is backend is None and reverse is False and split is AUTOMATIC
-    results = is_plain and type(op) is Extremum and shortcuts.scan(op, x, axis)
-    if not results:
-        engine, op, x, y = bind_op(op, x, y, backend)
-        axes, reverse = normalise_axes(axis, x.ndim), flag(reverse, "reverse")
-        results = engine.index_scan(
-            IndexScan(op=op, x=x, y=y, axes=axes, reverse=reverse, split=split)
-        )
-        if axis is None:
-            results = [engine.namespace(part).reshape(part, (-1,)) for part in results]
-    return IndexResult._over(tuple([x.shape[a] for a in normalise_axes(axis, x.ndim)]), *results)
+    backend, op, x, y = bind_op(op, x, y, backend)
+    return _run_index_scan(op, x, y, axis, reverse, backend, split)
+
+
+def _run_index_scan(
+    op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split
+) -> IndexResult:
+    result: IndexResult = run(
+        _prepare_index_scan, op, backend, ("x", "y"), (x, y), axis, reverse, split
+    )
+    return result
+
+
+def _prepare_index_scan(
+    engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, split: Split
+) -> Call:
+    axes, reverse = normalise_axes(axis, x.ndim), flag(reverse, "reverse")
+    call = engine.prepare(IndexScan(op=op, x=x, y=y, axes=axes, reverse=reverse, split=split))
+    extents = tuple([x.shape[axis] for axis in axes])
+    if axis is None and x.ndim != 1:
+        flat = engine.reshaper(x, (-1,))
+        return lambda op, x, y: IndexResult._over(extents, *map(flat, call(op, x, y)))
+    return lambda op, x, y: IndexResult._over(extents, *call(op, x, y))
 
 
 @names_errors
@@ -244,29 +232,52 @@ def recur(
     a: Any, x: Any, axis: Axis, initial: Any, reverse: bool, backend: Any, split: Split
 ) -> Any:
     """`linear_recurrence` with any split."""
-    engine = _backends.choose(backend, a, x, initial)
-    x = engine.adopt(x, "x")
-    dtype, operands = engine.dtype_of(x), []
+    inputs, numbers = [x], []
     for given, name in ((a, "a"), (initial, "initial")):
-        operands.append(engine.adopt(given, name))
-        is_number = type(given) in (bool, int, float, complex)
-        if is_number and dtype.kind == "u" and given.real < 0:
-            is_number = False  # An unsigned result could not hold it.
-        dtype = _promote(dtype, engine.dtype_of(operands[-1]), is_number)
-    shape = tuple(x.shape)
+        is_number = type(given) in _NUMBERS
+        numbers.append(None if not is_number else "negative" if given.real < 0 else "number")
+        inputs.append(
+            np.array(given) if is_number else to_numpy(given, name) if given is None else given
+        )
+    names = "x", "a", "initial"
+    return run(
+        _prepare_recurrence,
+        _RECURRENCE,
+        backend,
+        names,
+        tuple(inputs),
+        *numbers,
+        axis,
+        reverse,
+        split,
+    )
+
+
+def _prepare_recurrence(
+    engine: Backend, _: Any, x: Any, a: Any, initial: Any,
+    a_is: str | None, initial_is: str | None, axis: Axis, reverse: bool, split: Split,
+) -> Call:  # fmt: skip
+    dtype, shape = engine.dtype_of(x), tuple(x.shape)
+    for operand, given_as in ((a, a_is), (initial, initial_is)):
+        # An unsigned result could not hold a negative number, which must therefore widen it.
+        is_weak = given_as == "number" or (given_as == "negative" and dtype.kind != "u")
+        dtype = _promote(dtype, engine.dtype_of(operand), is_weak)
     axes = normalise_axes(axis, len(shape))
-    result = engine.recur(
+    call = engine.prepare(
         Recurrence(
-            a=broadcast(engine, operands[0], shape, "a"),
+            a=broadcast(engine, a, shape, "a"),
             x=x,
-            initial=broadcast(engine, operands[1], kept_shape(shape, axes), "initial"),
+            initial=broadcast(engine, initial, kept_shape(shape, axes), "initial"),
             axes=axes,
             dtype=_dtypes.widened(dtype),
             reverse=flag(reverse, "reverse"),
             split=split,
         )
     )
-    return engine.namespace(result).reshape(result, (-1,)) if axis is None else result
+    if axis is None and len(shape) != 1:
+        flat = engine.reshaper(x, (-1,))
+        return lambda _, x, a, initial: flat(call(None, a, x, initial))
+    return lambda _, x, a, initial: call(None, a, x, initial)
 
 
 def _promote(dtype: DType, other: DType, other_is_python_number: bool) -> DType:

@@ -2,16 +2,19 @@
 
 import math
 import numbers
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Split, UserScan, to_numpy
+from nd4jops import _dtypes
+from nd4jops._backends.base import Backend, Call, UserScan, to_numpy
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import Axis, flag, integer, make_split, normalise_axes
-from nd4jops._functions.cumulation import adopt_resets
+from nd4jops._functions.cumulation import checked_resets
+from nd4jops._functions.prepared import run
+from nd4jops._slices import Split
 from nd4jops._user.overloads import accepts
 from nd4jops._user.scan_rule import (
     Leaf,
@@ -23,6 +26,8 @@ from nd4jops._user.scan_rule import (
     take_apart,
 )
 from nd4jops._user.values import TupleForm
+
+_NUMBER = numbers.Number, np.bool_
 
 
 @names_errors
@@ -89,66 +94,90 @@ def scan_function(
     """`scan` with any split."""
     if not callable(fn) or not accepts(fn, 2):
         raise InvalidTypeError(f"fn is {fn!r}. Pass a function of two elements.")
+    arrays: list[Any] = []
+    names: list[str] = []
+    structure = _structure(elems, "elems", arrays, names)
+    options = structure, axis, reverse, exclusive, identity, core_dims, split
+    # The rule gets its form and identity from the prepared call.
+    return run(
+        _prepare, ScanRule(fn, None), backend, (*names, "resets"), (*arrays, resets), *options
+    )
+
+
+def _structure(elems: Any, name: str, arrays: list[Any], names: list[str]) -> TupleForm | None:
+    """How the arrays are nested, with None for each. They and their names join the lists."""
+    if isinstance(elems, tuple) and not all(isinstance(item, _NUMBER) for item in elems):
+        items = [_structure(item, f"{name}[{i}]", arrays, names) for i, item in enumerate(elems)]
+        return TupleForm(type(elems) if hasattr(elems, "_make") else tuple, tuple(items))
+    if isinstance(elems, dict):
+        raise InvalidTypeError(f"{name} is a dict. Pass a tuple or a named tuple of arrays.")
+    arrays.append(to_numpy(elems, name) if elems is None else elems)
+    names.append(name)
+    return None
+
+
+def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Call:
+    *arrays, resets, structure, axis, reverse, exclusive, identity, core_dims, split = arguments
     if flag(exclusive, "exclusive") and identity is None:
         raise InvalidValueError(
             "exclusive=True needs an identity, which is the first result. Pass one, such as "
             "identity=0 for a sum."
         )
-    engine = _backends.choose(backend, *_arrays_in(elems), resets)
-    arrays: list[Any] = []
-    form = _adopt(engine, elems, core_dims, "elems", arrays)
-    shape = _shared_shape(leaves_of(form), arrays)
-    results = engine.scan(
+    form = _form(engine, structure, core_dims, "elems", iter(arrays))
+    shape, first = _shared_shape(leaves_of(form), arrays), None
+    if identity is not None:
+        first = _identity(form, identity)
+    rule.form, rule.identity = form, first
+    call = engine.prepare(
         UserScan(
-            rule=ScanRule(fn, form, None if identity is None else _identity(form, identity)),
+            rule=rule,
             leaves=tuple(arrays),
             axes=normalise_axes(axis, len(shape)),
             exclusive=bool(exclusive),
             reverse=flag(reverse, "reverse"),
-            resets=None if resets is None else adopt_resets(engine, resets, shape),
+            resets=None if resets is None else checked_resets(engine, resets, shape),
             split=split,
         )
     )
-    if axis is None:
-        results = tuple(
-            engine.namespace(result).reshape(result, (math.prod(shape), *leaf.shape))
-            for result, leaf in zip(results, leaves_of(form), strict=True)
-        )
-    return assemble(form, iter(results))
+    flatteners = [
+        engine.reshaper(array, (math.prod(shape), *leaf.shape))
+        for array, leaf in zip(arrays, leaves_of(form), strict=True)
+        if axis is None
+    ]
+
+    def scanned(rule: ScanRule, *inputs: Any) -> Any:
+        rule.form, rule.identity = form, first
+        results = call(rule, *inputs)
+        if flatteners:
+            results = list(map(operator.call, flatteners, results))
+        return results[0] if structure is None else assemble(form, iter(results))
+
+    return scanned
 
 
-def _is_structure(elems: Any) -> bool:
-    number = numbers.Number | np.bool_
-    return isinstance(elems, tuple) and not all(isinstance(item, number) for item in elems)
-
-
-def _arrays_in(elems: Any) -> list[Any]:
-    return [a for item in elems for a in _arrays_in(item)] if _is_structure(elems) else [elems]
-
-
-def _adopt(engine: Backend, elems: Any, core_dims: Any, name: str, arrays: list[Any]) -> Any:
-    """The form of an element. The adopted arrays are added to `arrays`."""
-    if _is_structure(elems):
-        each = core_dims if isinstance(core_dims, tuple | list) else [core_dims] * len(elems)
-        if len(each) != len(elems):
+def _form(
+    engine: Backend, structure: TupleForm | None, core_dims: Any, name: str, arrays: Iterator[Any]
+) -> Any:
+    """The form of an element."""
+    if structure is not None:
+        count = len(structure.items)
+        each = core_dims if isinstance(core_dims, tuple | list) else [core_dims] * count
+        if len(each) != count:
             raise InvalidValueError(
-                f"core_dims has {len(each)} entries for the {len(elems)} of {name}. Pass one for "
+                f"core_dims has {len(each)} entries for the {count} of {name}. Pass one for "
                 "each, or a single number."
             )
         items = [
-            _adopt(engine, elems[i], each[i], f"{name}[{i}]", arrays) for i in range(len(each))
+            _form(engine, structure.items[i], each[i], f"{name}[{i}]", arrays) for i in range(count)
         ]
-        return TupleForm(type(elems) if hasattr(elems, "_make") else tuple, tuple(items))
-    if isinstance(elems, dict):
-        raise InvalidTypeError(f"{name} is a dict. Pass a tuple or a named tuple of arrays.")
-    array, count = engine.adopt(elems, name), integer(core_dims, "core_dims")
+        return TupleForm(structure.type, tuple(items))
+    array, count = next(arrays), integer(core_dims, "core_dims")
     core = tuple(array.shape[array.ndim - count :])
     if not 0 <= count <= array.ndim or 0 in core:
         raise InvalidValueError(
             f"{name} has shape {tuple(array.shape)}, so core_dims={count} leaves it no elements. "
             "Pass the number of trailing axes that make up one element."
         )
-    arrays.append(array)
     return Leaf(name, _dtypes.native(engine.dtype_of(array)), core)
 
 

@@ -1,18 +1,64 @@
-"""The built-in ops, in one table."""
+"""The built-in ops: one record each."""
 
 import math
 from dataclasses import dataclass
 
-from nd4jops._ops.records import Extremum, Monoid
+from nd4jops._ops.records import Bounds, Extremum, Monoid, Step
 
 ARGMAX = Extremum(largest=True)
 ARGMIN = Extremum(largest=False)
 ARGAMAX = Extremum(largest=True, magnitude=True)
 ARGAMIN = Extremum(largest=False, magnitude=True)
 
-SUM = Monoid("cumsum", 0)
-PRODUCT = Monoid("cumprod", 1)
-LOG_SUM_EXP = Monoid("logcumsumexp", -math.inf, needs_real_floats=True)
+# Adding a few hundred such terms to a finite number cannot overflow: together they are under half
+# of the largest float's last place.
+SUM_BOUNDS = Bounds(0, 2.0**960)
+# The product between any two partial results is then a normal number too.
+PRODUCT_BOUNDS = Bounds(2.0**-500, 2.0**500)
+
+SUM = Monoid(
+    name="cumsum",
+    identity=0,
+    function="add",
+    # -0.0 is the true identity of a sum, and keeps the sign of a leading -0.0 as NumPy does.
+    steps=(
+        Step("f", "add", (-0.0,), family="prefix"),
+        Step("c", "add_complex", (-0.0, -0.0)),
+        Step("i", "add", (0,), is_exact=True),
+    ),
+    bounds=SUM_BOUNDS,
+    with_resets=Step("f", "add_in_segments", (-0.0,), inputs=2, family="strips"),
+    cumulative="cumulative_sum",
+    is_monotone=True,
+    classes=("CumSum",),
+)
+PRODUCT = Monoid(
+    name="cumprod",
+    identity=1,
+    function="multiply",
+    steps=(
+        Step("f", "multiply", (1,), family="prefix"),
+        Step("c", "multiply_complex", (1, 0, 0)),
+        Step("i", "multiply", (1,), is_exact=True),
+    ),
+    bounds=PRODUCT_BOUNDS,
+    cumulative="cumulative_prod",
+    classes=("CumProd",),
+)
+LOG_SUM_EXP = Monoid(
+    name="logcumsumexp",
+    identity=-math.inf,
+    function="logaddexp",
+    steps=(Step("f", "log_add_exp", (-math.inf, -math.inf, 0), family="logsumexp"),),
+    bounds=None,
+)
+
+#: The steps of `linear_recurrence`.
+RECURRENCE = (
+    Step("f", "recur", (0,), inputs=2, family="strips"),
+    Step("c", "recur_complex", (0, 0), inputs=2),
+    Step("i", "recur_exactly", (0, 1), inputs=2, is_exact=True),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +73,8 @@ class Builtin:
     op: Extremum | Monoid | None = None
 
 
+_MONOIDS = [value for value in globals().copy().values() if isinstance(value, Monoid)]
+
 BUILTINS = {
     builtin.name: builtin
     for builtin in (
@@ -37,9 +85,7 @@ BUILTINS = {
         Builtin("argminmax", False),
         Builtin("first_index", False, ("FirstIndex",)),
         Builtin("last_index", False, ("LastIndex",)),
-        Builtin("cumsum", True, ("CumSum",), SUM),
-        Builtin("cumprod", True, ("CumProd",), PRODUCT),
-        Builtin("logcumsumexp", True, (), LOG_SUM_EXP),
+        *(Builtin(monoid.name, True, monoid.classes, monoid) for monoid in _MONOIDS),
         Builtin("cummax", True, (), ARGMAX),
         Builtin("cummin", True, (), ARGMIN),
         Builtin("linear_recurrence", True),

@@ -115,7 +115,7 @@ class Condition:
         raise InvalidTypeError("a condition has no truth value. Join conditions with &, | and ~.")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Comparison(Condition):
     """One of ND4J's tests, under the name of its factory."""
 
@@ -123,12 +123,14 @@ class Comparison(Condition):
     value: Any = 0
     eps: float = DEFAULT_EPS
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "value", _number(self.value, f"the value of {self.test}"))
-        eps = _number(self.eps, "eps")
-        if isinstance(eps, complex) or not eps >= 0:
-            raise InvalidValueError(f"eps is {eps!r}. Pass a tolerance of 0 or more.")
-        object.__setattr__(self, "eps", float(eps))
+    def __init__(self, test: str, value: Any = 0, eps: Any = DEFAULT_EPS) -> None:
+        if type(value) not in (float, int):
+            value = _number(value, f"the value of {test}")
+        if eps is not DEFAULT_EPS:
+            eps = _number(eps, "eps")
+            if isinstance(eps, complex) or not eps >= 0:
+                raise InvalidValueError(f"eps is {eps!r}. Pass a tolerance of 0 or more.")
+        vars(self).update(test=test, value=value, eps=float(eps))
 
     def __repr__(self) -> str:
         arguments = "" if self.test in _CLASSIFIERS else repr(self.value)
@@ -220,7 +222,7 @@ class Combination(Condition):
 
 
 def require_condition(condition: Any) -> Condition:
-    if not isinstance(condition, Comparison | Combination):
+    if not isinstance(condition, (Comparison, Combination)):
         raise InvalidTypeError(
             f"a {type(condition).__name__} is not a condition. Make one with Conditions, as in "
             "Conditions.greaterThan(0), or write the test as an op with @index_op."
@@ -231,6 +233,8 @@ def require_condition(condition: Any) -> Condition:
 def _number(value: Any, name: str) -> Any:
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
+    if type(value) in (float, int):
+        return value
     if not isinstance(value, numbers.Complex):
         raise InvalidTypeError(f"{name} is {value!r}. Pass a single number.")
     if isinstance(value, numbers.Real):

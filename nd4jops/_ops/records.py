@@ -1,10 +1,14 @@
-"""Ops as plain values that every back end reads."""
+"""Ops as plain values that every back end reads.
 
-from abc import ABC, abstractmethod
+Each has a `key`: ops with equal keys can share one prepared call.
+"""
+
+import functools
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from nd4jops._dtypes import FLOAT64, DType, kind, widened
+from nd4jops._dtypes import FLOAT64, DType, accumulator, widened
 from nd4jops._ops.conditions import Condition
 
 
@@ -21,9 +25,12 @@ class Extremum:
     def name(self) -> str:
         return "arg" + ("a" if self.magnitude else "") + ("max" if self.largest else "min")
 
+    @functools.cached_property
+    def key(self) -> Hashable:
+        return f"{self.name} {self.skip_nan} {self.last}"
 
-@dataclass(frozen=True)
-class Match:
+
+class Match(NamedTuple):
     """The index of the first or last element that meets a condition, or -1."""
 
     condition: Condition
@@ -33,27 +40,90 @@ class Match:
     def name(self) -> str:
         return "last_index" if self.last else "first_index"
 
+    @property
+    def key(self) -> Hashable:
+        return self.last  # A prepared call reads the condition when it runs.
 
-@dataclass(frozen=True)
+
+class Step(NamedTuple):
+    """How the kernels take one more element into a scan of one kind of number."""
+
+    #: Of its accumulator: "f", "c", "i", or "u" where unsigned integers differ from signed ones.
+    kind: str
+    #: A function in `_engine/scan/steps.py`.
+    name: str
+    #: The state before the first element. Its first number is the result; two, if complex.
+    initial: tuple[float, ...]
+    #: How many arrays it reads.
+    inputs: int = 1
+    #: Whether every grouping gives the same bits, and a state can stand for an element. One long
+    #: slice can then be split among threads with no further code.
+    is_exact: bool = False
+    #: A module in `_engine/scan` that goes along a slice faster than one step at a time.
+    family: str = "serial"
+
+
+def step_for(steps: tuple[Step, ...], dtype: DType) -> Step:
+    """The step for results of this type."""
+    kind, by_kind = accumulator(dtype).kind, {step.kind: step for step in steps}
+    return by_kind[kind if kind in by_kind or kind != "u" else "i"]
+
+
+class Bounds(NamedTuple):
+    """The magnitudes between which regrouping changes a float result only by rounding.
+
+    With a `least` of 0 they bound the terms of a sum. Otherwise they bound every partial result.
+    """
+
+    least: float
+    most: float
+
+
+# Compared by identity: there is one of each.
+@dataclass(frozen=True, eq=False, repr=False)
 class Monoid:
-    """The arithmetic of a built-in scan."""
+    """A built-in scan: an associative function with an identity."""
 
     name: str
     identity: float
-    needs_real_floats: bool = False
+    #: The function's name in NumPy and in the array API.
+    function: str
+    #: With none for integers, they are scanned as float64. With none for complex numbers, those
+    #: are refused.
+    steps: tuple[Step, ...]
+    #: None if no grouping overflows or underflows where the plain loop does not.
+    bounds: Bounds | None
+    #: A step on floats that reads the resets as a second input, which is faster than restarting.
+    with_resets: Step | None = None
+    #: The array API's own function for the whole scan.
+    cumulative: str | None = None
+    #: Whether the result never falls on non-negative input, which every back end must preserve.
+    is_monotone: bool = False
+    #: ND4J's classes for it.
+    classes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @functools.cached_property
+    def key(self) -> Hashable:
+        return self.name
+
+    def has_step_for(self, dtype: DType) -> bool:
+        return accumulator(dtype).kind.replace("u", "i") in [step.kind for step in self.steps]
 
     def result_type(self, given: DType) -> DType:
         """Unless the caller names one."""
-        is_exact = kind(given) not in "fc"
-        return FLOAT64 if self.needs_real_floats and is_exact else widened(given)
+        return widened(given) if self.has_step_for(given) else FLOAT64
 
 
-class HostedOp(ABC):
+class HostedOp:
     """An index op whose code lives in another runtime, such as a Java class."""
 
     name: str
+    key = None  # No call of one is remembered.
 
     @property
-    @abstractmethod
     def _backend(self) -> Any:
         """The one back end that can run it."""
+        raise NotImplementedError

@@ -1,7 +1,8 @@
 """The rule of an index op: which of two elements wins. It has no data and no result."""
 
+import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._user.overloads import install_dispatchers
@@ -72,6 +73,13 @@ class IndexRule:
     def zeroPair(self) -> tuple[Any, int]:
         """The value and index that a run starts from. Index -1 means "nothing yet"."""
         return self.zeroDouble(), -1
+
+    def _detached(self) -> Self:
+        """A copy with no arrays."""
+        detached = copy.copy(self)
+        for binding in self._bindings:
+            vars(detached).pop(binding, None)
+        return detached
 
     def _builtin(self) -> Extremum | Match | None:
         """The kernel that runs this rule for as long as no subclass changes it."""

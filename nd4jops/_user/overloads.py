@@ -9,9 +9,9 @@ import functools
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +24,13 @@ OVERLOADED = {family + suffix: family for family in ARGUMENTS for suffix in _SUF
 COMBINE = "combineSubResults"
 _NAMES = (*OVERLOADED, COMBINE)
 
+_REAL = frozenset(
+    [bool, int, float, *(np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + "efd")]
+)
+
+# A function, and the entries in classes' namespaces that must stay the same for it to be the one.
+_Route: TypeAlias = tuple[Any, list[tuple[Mapping[str, Any], str, Any]]]
+_NO_ROUTE: _Route = None, [({}, "", NotImplemented)]
 _Lookup = TypeVar("_Lookup", bound=Callable[..., Any])
 
 
@@ -57,8 +64,28 @@ def install_dispatchers(owner: type) -> None:
         setattr(owner, name, _dispatcher(owner, name, vars(owner).get(name)))
 
 
+def declares_the_same(owner: type) -> Callable[[Any], bool]:
+    """A test of whether a class still has the methods that it has now. It ignores its argument."""
+    get, now = vars(owner).get, tuple(map(vars(owner).get, _NAMES))
+    return lambda _: tuple(map(get, _NAMES)) == now
+
+
 def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
+    routes: dict[tuple[type, int], _Route] = {}
+
     def dispatch(self: Any, *args: Any, **keywords: Any) -> Any:
+        # Finding the declaration takes a hundred times as long as a typical method.
+        if not keywords and _REAL.issuperset(map(type, args)):
+            function, watched = routes.get((type(self), len(args)), _NO_ROUTE)
+            for namespace, key, held in watched:
+                if namespace.get(key) is not held:
+                    break
+            else:
+                return function(self, *args)
+            if route := _route(lineage(type(self), owner), name, len(args)):
+                if len(routes) > 64:
+                    routes.clear()
+                routes[type(self), len(args)] = route
         return _call(self, owner, name, args, keywords)
 
     # A class that is rebuilt from another's namespace, as by a dataclass, brings its dispatchers.
@@ -68,6 +95,20 @@ def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
     dispatch.__name__ = name
     vars(dispatch).update(_owner=owner, _declared=method)
     return dispatch
+
+
+def _route(classes: Sequence[type], name: str, count: int) -> _Route | None:
+    """The plain function that answers a call with real numbers, and what that choice rests on."""
+    found = call_table(classes, name).get((count, False))
+    if found is None or type(found.method) is not FunctionType or "Complex" in name:
+        return None
+    family = OVERLOADED.get(name, COMBINE)
+    names = [family, f"{family}Pairwise"][: 1 + (count > ARGUMENTS.get(family, count))]
+    passed = classes[: classes.index(found.owner) + 1]
+    if vars(found.owner).get("_has_default_op"):  # Whether it answers depends on every method.
+        names = list(OVERLOADED)
+    users = [vars(owner) for owner in passed if "_is_shipped" not in vars(owner)]
+    return found.method, [(space, key, space.get(key)) for space in users for key in names]
 
 
 def _call(op: Any, owner: type, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -1,13 +1,15 @@
 """A user's functions, with everything that they read from outside looked up at one moment.
 
-Every call links its op afresh. The `key` then covers all that compiled code would hold fixed,
+The `key` covers all that compiled code would hold fixed, and the `guards` notice any change in it,
 so a changed global, closure or method finds no stale kernel. Numeric attributes of the op are
 `fields` instead, which kernels read at run time.
 """
 
 import builtins
 import functools
+import inspect
 import linecache
+import operator
 import os
 import sys
 import sysconfig
@@ -20,6 +22,7 @@ import numpy as np
 
 from nd4jops._ops.conditions import Condition
 from nd4jops._user import overloads
+from nd4jops._user.guards import Guards, LookUp
 from nd4jops._user.overloads import Declaration
 from nd4jops._user.predicates import predicate
 from nd4jops._user.sites import Site, reads
@@ -67,6 +70,8 @@ class Program:
         self.units: list[Unit] = []
         self.fields: list[Any] = []
         self.constants: list[float] = []
+        #: Their root is the op, or else the first function.
+        self.guards = Guards()
         self._frozen = _Frozen(op)
         self._known: dict[tuple[Any, int], Unit] = {}
         self._slots: dict[tuple[Any, ...], int] = {}
@@ -79,6 +84,8 @@ class Program:
     def add(self, function: Any, receiver: Any = None) -> Unit:
         """Link a plain function, and all that it calls."""
         if (known := self._known.get((function, id(receiver)))) is not None:
+            if self._is_root(known):  # It calls itself, but another root might call this one.
+                self.guards.expect(_itself, function)
             return known
         code = function.__code__
         self_name = code.co_varnames[0] if receiver is not None and code.co_argcount else None
@@ -91,8 +98,11 @@ class Program:
         self._parts.append((code, code.co_filename, receiver is self.op, freeze(defaults)))
         if not unit.is_ours:
             self.constants += (*numbers, *numbers_in(defaults))
+        self._guard_function(unit)
         for site in sites:
             unit.links[site] = link = self._link(unit, site)
+            if link.kind != "field":
+                self._guard_site(unit, site, link)
             self._parts.append((link.kind, link.depth, self._describe(unit, link)))
         return unit
 
@@ -102,6 +112,50 @@ class Program:
             return self.add(declaration.method, receiver)
         function = declaration.bind(_thawed(receiver))
         return self.add(lambda self, *arguments: function(*arguments), receiver)
+
+    def _is_root(self, unit: Unit) -> bool:
+        return self.op is None and unit.number == 0
+
+    def _guard_function(self, unit: Unit) -> None:
+        function, is_root = unit.function, self._is_root(unit)
+        if unit.is_ours and not is_root:
+            return
+        for name in ("__code__", "__defaults__"):
+            get = operator.attrgetter(name)
+            self.guards.expect(get if is_root else _applied(get, function), get(function))
+        for name, value in (function.__kwdefaults__ or {}).items():
+            get_default = functools.partial(_keyword_default, name)
+            self.guards.expect(get_default if is_root else _applied(get_default, function), value)
+
+    def _guard_site(self, unit: Unit, site: Site, link: Link) -> None:
+        if link.kind == "broken" or unit.receiver is self._frozen:
+            self.guards.never_hold()
+        elif site.scope != "global" or not unit.is_ours or self._is_root(unit):
+            # Only a method that the op calls on itself goes with whichever op a call brings.
+            root = self.op if link.kind == "method" else None
+            self.guards.expect(self._look_up(unit, site, link.depth), link.found, root)
+
+    def _look_up(self, unit: Unit, site: Site, depth: int) -> LookUp:
+        """What `_follow` does, as a function of the guards' root."""
+        function, receiver, name = unit.function, unit.receiver, site.root
+        get: LookUp = operator.attrgetter(".".join(site.path[:depth])) if depth else _itself
+        if site.scope in ("global", "cell"):
+            is_cell = site.scope == "cell"
+            if self._is_root(unit):
+                return lambda root: get(_lookup(root, name, is_cell))
+            return lambda _: get(_lookup(function, name, is_cell))
+
+        def get_inherited(owner: Any) -> Any:
+            return get(super(_lookup(function, name, True), owner))
+
+        from_self: LookUp = get if site.scope == "self" else get_inherited
+        if receiver is not self.op:
+            return _applied(from_self, receiver)
+        held = inspect.getattr_static(receiver, site.path[0], property())
+        is_computed = hasattr(type(held), "__get__") and type(held) is not FunctionType
+        if is_computed or site.path[0] in receiver._bindings:
+            return lambda root: from_self(root._detached())  # It could see the op's arrays.
+        return from_self
 
     def _describe(self, unit: Unit, link: Link) -> Hashable:
         if link.kind == "field":
@@ -145,6 +199,7 @@ class Program:
         slot = self._slots.setdefault(name, len(self.fields))
         if slot == len(self.fields):
             self.fields.append(wide)
+            self.guards.add_field(self._look_up(unit, site, depth), form_of(wide))
         return Link("field", depth, slot, value)
 
     def _method(self, function: Any, receiver: Any) -> Unit | dict[tuple[int, bool], Unit]:
@@ -186,6 +241,18 @@ class _Frozen:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._frozen_op, name)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _applied(get: LookUp, owner: Any) -> LookUp:
+    return lambda root: get(owner)
+
+
+def _keyword_default(name: str, function: Any) -> Any:
+    return function.__kwdefaults__[name]
 
 
 def _thawed(receiver: Any) -> Any:

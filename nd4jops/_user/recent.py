@@ -16,15 +16,25 @@ class Recent(Generic[_Value]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._values: dict[Hashable, _Value] = {}
+        #: `find(key)` gives the value, or None.
+        self.find = self._values.get
 
     def get(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
         value = self._values.get(key)
         if value is None:
             value = self._values.setdefault(key, make())
-            if len(self._values) > self._size:
-                with contextlib.suppress(KeyError, RuntimeError):  # another thread got there first
-                    del self._values[next(iter(self._values))]
+            self._trim()
         return value
+
+    def put(self, key: Hashable, value: _Value) -> _Value:
+        self._values[key] = value
+        self._trim()
+        return value
+
+    def _trim(self) -> None:
+        if len(self._values) > self._size:
+            with contextlib.suppress(KeyError, RuntimeError):  # another thread got there first
+                del self._values[next(iter(self._values))]
 
 
 class once(Generic[_Value]):

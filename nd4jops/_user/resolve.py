@@ -1,5 +1,6 @@
 """From whatever a caller passed as an index op to a value that back ends read."""
 
+import functools
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
@@ -21,18 +22,32 @@ def resolve(
     """The op as a plain value, in the form that suits the inputs."""
     if isinstance(op, HostedOp):
         return op
-    builtin = op if isinstance(op, Extremum | Match) else builtin_of(require_rule(op))
+    if not isinstance(op, (Extremum, Match)) and not is_shipped(require_rule(op)):
+        unchanged = _user_rule().if_unchanged(op, pairwise, is_complex)
+        if unchanged is not None:
+            return unchanged
+    builtin = builtin_of(op) if isinstance(op, IndexRule) else op
     if builtin is not None:
         if pairwise:
             _refuse_inputs(builtin.name if builtin is op else type(op).__name__, pairwise)
         return builtin
-    from nd4jops._user.user_rule import UserRule
-
     if pairwise not in (known := forms(op, is_complex)):
         if known:
             _refuse_inputs(name_of(op), pairwise)
         refuse_missing_update(op, is_complex)
-    return UserRule(op, pairwise, is_complex)
+    return _user_rule()(op, pairwise, is_complex)
+
+
+@functools.cache
+def _user_rule() -> "type[UserRule]":
+    """Programs that run only built-ins never pay for this import."""
+    from nd4jops._user.user_rule import UserRule
+
+    return UserRule
+
+
+def is_shipped(op: IndexRule) -> bool:
+    return "_is_shipped" in type(op).__dict__
 
 
 def require_rule(op: Any) -> IndexRule:
@@ -54,7 +69,7 @@ def require_rule(op: Any) -> IndexRule:
 
 def builtin_of(op: IndexRule) -> Extremum | Match | None:
     """The built-in that an op is, unless a subclass has changed any of its rule."""
-    for owner in users_classes(op):
+    for owner in () if is_shipped(op) else users_classes(op):
         if any(declarations((owner,), name) for name in _RULE_METHODS.intersection(vars(owner))):
             return None
     return op._builtin()

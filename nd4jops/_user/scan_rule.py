@@ -3,7 +3,7 @@
 import functools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -12,14 +12,18 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._user.guards import Guards
 from nd4jops._user.interpret import interpret
 from nd4jops._user.program import Program
-from nd4jops._user.recent import once
+from nd4jops._user.recent import Recent, once
 from nd4jops._user.user_rule import raised
 from nd4jops._user.values import TupleForm, make_tuple, seen_as, wrap
 
 #: The kinds of result that a leaf of each kind holds without losing a part of it.
 HOLDS = {"b": "biu", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+
+_LINKED: Recent[Guards] = Recent(256)
+_compile = functools.lru_cache(compile)
 
 
 class Leaf(NamedTuple):
@@ -79,11 +83,32 @@ class ScanRule:
         self, fn: Callable[..., Any], form: Any, identity: list[Any] | None = None
     ) -> None:
         self.fn, self.form, self.identity = fn, form, identity
-        self.name = getattr(fn, "__name__", "fn").replace("<lambda>", "fn")
-        self.leaves = leaves_of(form)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScanRule, (self.fn, self.form, self.identity)
+
+    @property
+    def name(self) -> str:
+        return getattr(self.fn, "__name__", "fn").replace("<lambda>", "fn")
+
+    @once
+    def leaves(self) -> list[Leaf]:
+        return leaves_of(self.form)
+
+    @property
+    def key(self) -> Hashable:
+        """It stands for the function alone, and so can be had before the form is known."""
+        function = _as_function(self.fn)
+        guards = _LINKED.find(id(function.__code__))
+        if guards is None or guards.fields_of(function) is None:
+            guards = self.guards
+        vars(self)["guards"] = guards
+        return guards.token
+
+    @once
+    def guards(self) -> Guards:
+        guards = self.program.guards.seal(self.program.key)
+        return _LINKED.put(id(self.program.units[0].function.__code__), guards)
 
     @property
     def dtypes(self) -> tuple[DType, ...]:
@@ -101,7 +126,7 @@ class ScanRule:
         return program
 
     @once
-    def key(self) -> tuple[Any, ...]:
+    def code_key(self) -> tuple[Any, ...]:
         """Equal for rules that the same kernels run."""
         return self.program.key, _widened(self.form)
 
@@ -201,7 +226,7 @@ def _as_function(fn: Any) -> Any:
         namespace = {"__name__": __name__, "fn": fn.func, **dict(zip(names, fn.args, strict=True))}
         namespace |= {f"keyword{i}": value for i, value in enumerate(fn.keywords.values())}
         source = f"lambda a, b: fn({', '.join([*names, 'a', 'b', *keywords])})"
-        return eval(compile(source, __file__, "eval"), namespace)
+        return eval(_compile(source, __file__, "eval"), namespace)
     if type(fn) is FunctionType and fn.__module__ not in ("numpy", "scipy"):
         return fn
     is_instance = type(getattr(type(fn), "__call__", None)) is FunctionType  # noqa: B004

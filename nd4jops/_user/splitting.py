@@ -29,25 +29,33 @@ _SEEN: Recent[set[Hashable]] = Recent(256)
 _WARNED: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def may_split(rule: UserRule | ScanRule, *data: Array, is_needed: bool = True) -> bool:
+def may_split(
+    rule: UserRule | ScanRule, *data: Any, is_needed: bool = True, state: bytes = b""
+) -> bool:
     """Check the rule on probes and on a sample of `data`, its inputs; warn once if it fails.
 
     Where the answer `is_needed`, it depends on the rule and the data alone, never on past calls.
+    Where it is not, `state` stands for the op's fields, so that a repeated call can stop early.
     """
     setting = rule.splittable
     if setting is not None:
         if not isinstance(setting, bool | np.bool_):
             raise InvalidTypeError(f"{rule.name}.splittable is {setting!r}. Set True or False.")
         return bool(setting) and is_needed
+    if not is_needed:
+        if state in (checked := rule.guards.checked) or len(checked) >= _COURTESY_CHECKS:
+            return False
+        checked.add(state)
+    data = tuple(array for array in data if array is not None)
     laws: Any = index_laws if isinstance(rule, UserRule) else scan_laws
-    state = freeze((*rule.program.fields, rule.start)) if isinstance(rule, UserRule) else None
-    seen = _SEEN.get(rule.key, set)
-    is_courtesy = state not in seen and len(seen) < _COURTESY_CHECKS
-    if not (is_needed or is_courtesy or state in seen):
+    fields = freeze((*rule.program.fields, rule.start)) if isinstance(rule, UserRule) else None
+    seen = _SEEN.get(rule.code_key, set)
+    is_courtesy = fields not in seen and len(seen) < _COURTESY_CHECKS
+    if not (is_needed or is_courtesy or fields in seen):
         return False
-    report = _REPORTS.get((rule.key, state), lambda: laws.check_probes(rule))
+    report = _REPORTS.get((rule.code_key, fields), lambda: laws.check_probes(rule))
     if is_courtesy:
-        seen.add(state)
+        seen.add(fields)
     if report.ok and (is_needed or is_courtesy) and data and data[0].size:
         report = laws.check_sample(rule, _sample(rule, data))
     if not report.ok:

@@ -1,25 +1,28 @@
 """A user's index op in one form, as a value that back ends read."""
 
 import contextlib
-import copy
 import numbers
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Hashable
 from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, warn
+from nd4jops._user.guards import Guards
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.interpret import interpret
-from nd4jops._user.overloads import ARGUMENTS, COMBINE, declarations, select
+from nd4jops._user.overloads import ARGUMENTS, COMBINE, declarations, declares_the_same, select
 from nd4jops._user.patience import Patience
 from nd4jops._user.program import Program, Unit
-from nd4jops._user.recent import once
+from nd4jops._user.recent import Recent, once
 from nd4jops._user.resolve import name_of, users_classes
-from nd4jops._user.values import numbers_in
+from nd4jops._user.values import numbers_in, to_bytes
+
+_LINKED: Recent[tuple[Guards, DType]] = Recent(256)
 
 
 class Linked(NamedTuple):
@@ -39,13 +42,33 @@ class Methods(NamedTuple):
 
 
 class UserRule:
-    """A copy of the op without its arrays, so that later changes to it reach no lazy result."""
+    """An op in one form. It is linked only if the guards of an earlier linking do not hold."""
 
     def __init__(self, op: IndexRule, pairwise: bool, is_complex: bool) -> None:
-        self.source = copy.copy(op)
-        for binding in op._bindings:
-            vars(self.source).pop(binding, None)
-        self.name, self.pairwise, self.is_complex = name_of(op), pairwise, is_complex
+        self._op, self.pairwise, self.is_complex = op, pairwise, is_complex
+
+    @classmethod
+    def if_unchanged(cls, op: IndexRule, pairwise: bool, is_complex: bool) -> Self | None:
+        """The rule, if such an op has been linked and would link the same again."""
+        known = _LINKED.find(_kind_of(op, pairwise, is_complex))
+        if known is None or (fields := known[0].fields_of(op)) is None:
+            return None
+        rule = cls(op, pairwise, is_complex)
+        vars(rule).update(guards=known[0], value_dtype=known[1], fields=fields)
+        return rule
+
+    @once
+    def source(self) -> IndexRule:
+        """A copy of the op without its arrays."""
+        return self._op._detached()
+
+    def snapshot(self) -> "UserRule":
+        """A rule that later changes to the op do not reach, for a lazy result."""
+        return UserRule(self.source, self.pairwise, self.is_complex)
+
+    @property
+    def name(self) -> str:
+        return name_of(self._op)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return UserRule, (self.source, self.pairwise, self.is_complex)
@@ -69,20 +92,46 @@ class UserRule:
         return self.linked.program
 
     @once
-    def key(self) -> tuple[Any, ...]:
+    def code_key(self) -> tuple[Any, ...]:
         """Equal for rules that the same kernels run."""
         program, _, op, combine = self.linked
         entries = (op.number, combine and combine.number)
         return program.key, self.pairwise, self.is_complex, self.value_dtype, entries
 
+    @once
+    def guards(self) -> Guards:
+        op, guards = self._op, self.program.guards.seal(self.code_key)
+        guards.expect(operator.attrgetter("__class__.__mro__"), type(op).__mro__)
+        for owner in users_classes(op):
+            guards.expect(declares_the_same(owner), True)
+        kind = _kind_of(op, self.pairwise, self.is_complex)
+        return _LINKED.put(kind, (guards, self.value_dtype))[0]
+
+    @property
+    def key(self) -> Hashable:
+        return self.guards.token
+
+    @once
+    def fields(self) -> list[Any]:
+        return self.program.fields
+
+    @property
+    def packed_fields(self) -> bytes:
+        return b"".join(map(to_bytes, self.fields))
+
+    @property
+    def packed_start(self) -> bytes:
+        value, index = self._find_start()
+        return to_bytes(value) + to_bytes(index)
+
     @property
     def author(self) -> Any:
         """The class or function that the user wrote."""
-        return vars(self.source).get("__wrapped__", type(self.source))
+        return vars(self._op).get("__wrapped__", type(self._op))
 
     @property
     def splittable(self) -> Any:
-        setting = self.source.splittable
+        setting = self._op.splittable
         return getattr(self.author, "splittable", None) if setting is None else setting
 
     @property
@@ -116,10 +165,15 @@ class UserRule:
     @once
     def start(self) -> tuple[Any, int]:
         """The value and index that a slice starts from."""
-        op, is_complex = self.source, self.value_dtype.kind == "c"
+        return self._find_start()
+
+    def _find_start(self) -> tuple[Any, int]:
+        op, is_complex = self._op, self.value_dtype.kind == "c"
         pair: Any = op.zeroPair()
         try:
             value, index = pair
+            if type(value) is float and index == -1 and not is_complex:
+                return value, -1
             if is_complex and type(op).zeroComplex is not IndexRule.zeroComplex:
                 value = op.zeroComplex()
             if isinstance(value, numbers.Complex) and index >= -1 and index == int(index):
@@ -183,6 +237,11 @@ class UserRule:
 
     def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
+
+
+def _kind_of(op: Any, pairwise: bool, is_complex: bool) -> Hashable:
+    """Ops made by `index_op` share two classes, and differ in their function."""
+    return type(op), id(vars(op).get("__wrapped__")), pairwise, is_complex
 
 
 def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:

@@ -3,7 +3,7 @@
 import enum
 import hashlib
 import struct
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from nd4jops import _dtypes
 
 _KINDS = {bool: "b", int: "i", np.uint64: "u", float: "f", complex: "c"}
+_DOUBLE = struct.Struct("<d")
 
 
 class ArrayForm(NamedTuple):
@@ -54,6 +55,14 @@ def seen_as(dtype: _dtypes.DType) -> _dtypes.DType:
     return np.dtype({"b": "?", "i": "i8", "u": "u8", "f": "f8", "c": "c16"}[kind])
 
 
+def as_seen(array: Any) -> Any:
+    """An array of long doubles as users' code sees it, in a copy. Anything else stays as it is."""
+    if array is None or not _dtypes.is_extended(array.dtype):
+        return array
+    with np.errstate(all="ignore"):
+        return array.astype(seen_as(array.dtype))
+
+
 def make_tuple(kind: type, items: Any) -> tuple[Any, ...]:
     made: tuple[Any, ...] = kind._make(items) if hasattr(kind, "_make") else tuple(items)
     return made
@@ -73,19 +82,24 @@ def form_of(value: Any) -> Any:
     return None
 
 
-def to_words(value: Any) -> Iterator[int]:
-    """A widened value as int64 bit patterns. An array is its address and shape."""
-    if isinstance(value, tuple):
-        for item in value:
-            yield from to_words(item)
+def to_bytes(value: Any) -> bytes:
+    """A widened value as 8-byte words. An array is its address and shape."""
+    if type(value) is float:
+        return _DOUBLE.pack(value)
+    if isinstance(value, int | np.integer):
+        return (int(value) % 2**64).to_bytes(8, "little")
+    if isinstance(value, complex):
+        value = value.real, value.imag
     elif isinstance(value, np.ndarray):
-        yield from (value.ctypes.data, *value.shape)
-    elif isinstance(value, complex):
-        yield from struct.unpack("qq", struct.pack("dd", value.real, value.imag))
-    elif isinstance(value, float):
-        yield from struct.unpack("q", struct.pack("d", value))
-    else:
-        yield wrap(int(value), _dtypes.INT64)
+        value = value.ctypes.data, *value.shape
+    return b"".join(map(to_bytes, value))
+
+
+def is_mutable(value: Any) -> bool:
+    """Whether the same object could later widen to something else."""
+    if isinstance(value, tuple):
+        return any(map(is_mutable, value))
+    return isinstance(value, list | np.ndarray)
 
 
 def wrap(number: int, dtype: _dtypes.DType) -> int:

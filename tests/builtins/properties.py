@@ -7,24 +7,29 @@ import numpy as np
 from hypothesis import strategies as st
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Split
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import recur, scan_op
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._slices import Split
 from tests import strategies as draws
 from tests.strategies import assert_same, exact_values
 
 EXTREMA = st.builds(Extremum, st.booleans(), st.booleans(), st.booleans(), st.booleans())
 MATCHES = st.builds(Match, draws.conditions(), st.booleans())
+#: Each scan, with numbers on which it is exact in any grouping.
+MONOIDS = {
+    SUM: [0.0, -0.0, 1.0, -2.5, 100.0],
+    PRODUCT: [0.0, -0.0, 1.0, -1.0, 2.0, 0.5],
+}
 SPECIALS = [math.inf, -math.inf, math.nan]
 
 
 def check_reduction(data, dtype, ops):
     x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
     axis, keepdims = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
-    actual = reduce_op(op, x, None, axis, keepdims, "native", data.draw(draws.splits(x.size)))
+    actual = reduce_op(op, x, None, axis, keepdims, *data.draw(draws.routes(x.size)))
     expected = reduce_op(op, x, None, axis, keepdims, "reference", Split())
     assert_same(actual.index, expected.index)
     assert_same(actual.value, expected.value)
@@ -33,7 +38,7 @@ def check_reduction(data, dtype, ops):
 def check_index_scan(data, dtype, ops):
     x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
     axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
-    actual = scan_op(op, x, None, axis, reverse, "native", data.draw(draws.splits(x.size)))
+    actual = scan_op(op, x, None, axis, reverse, *data.draw(draws.routes(x.size)))
     expected = scan_op(op, x, None, axis, reverse, "reference", Split())
     assert_same(actual.index, expected.index)
     assert_same(actual.value, expected.value)
@@ -52,15 +57,16 @@ def draw_scan_options(data, x):
 
 
 def check_cumulation(data, dtype):
-    op = data.draw(st.sampled_from([SUM, PRODUCT]))
-    reals = [0.0, -0.0, 1.0, -1.0, 2.0, 0.5] if op is PRODUCT else [0.0, -0.0, 1.0, -2.5, 100.0]
+    op = data.draw(st.sampled_from([op for op in MONOIDS if op.has_step_for(dtype)]))
+    reals = MONOIDS[op]
     values = exact_values(dtype, reals)
     if dtype.kind == "c" and op is PRODUCT and _dtypes.is_extended(dtype):
         values = [1, -1, 1j, 0]  # NumPy's own loops disagree on infinite complex products.
     x = data.draw(draws.arrays(dtype, data.draw(draws.shapes(least_extent=0)), values))
     options = draw_scan_options(data, x)
     options["dtype"] = data.draw(st.sampled_from([None, dtype]))
-    actual = cumulate(op, x, **options, backend="native", split=data.draw(draws.splits(x.size)))
+    backend, split = data.draw(draws.routes(x.size))
+    actual = cumulate(op, x, **options, backend=backend, split=split)
     assert_same(actual, cumulate(op, x, **options, backend="reference"))
 
 
@@ -68,8 +74,8 @@ def check_logcumsumexp(data, dtype):
     values = [0.0, 1.0, -1.0, 0.25, 30.0, -30.0, 800.0, -800.0, *SPECIALS]
     x = data.draw(draws.arrays(dtype, values=values if _dtypes.kind(dtype) == "f" else [0, 1, 90]))
     options = draw_scan_options(data, x)
-    split = data.draw(draws.splits(x.size))
-    actual = cumulate(LOG_SUM_EXP, x, **options, backend="native", split=split)
+    backend, split = data.draw(draws.routes(x.size))
+    actual = cumulate(LOG_SUM_EXP, x, **options, backend=backend, split=split)
     expected = cumulate(LOG_SUM_EXP, x, **options, backend="reference")
     # The plain loop rounds at every step, and the result type once more.
     slack = 4 * (x.size + 1) * np.finfo(float).eps
@@ -85,5 +91,5 @@ def check_recurrence(data, dtype):
     axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
     kept = np.zeros(x.shape).sum(axis).shape
     initial = data.draw(draws.arrays(dtype, kept, exact_values(dtype, [0.0, 3.0])))
-    actual = recur(a, x, axis, initial, reverse, "native", data.draw(draws.splits(x.size)))
+    actual = recur(a, x, axis, initial, reverse, *data.draw(draws.routes(x.size)))
     assert_same(actual, recur(a, x, axis, initial, reverse, "reference", Split()))

@@ -8,10 +8,10 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from nd4jops import _dtypes
-from nd4jops._backends.base import Split
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.scans import recur
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
+from nd4jops._slices import Split
 from tests.strategies import BFLOAT16, FLOATS, assert_same
 
 SPLITS = [Split(2), Split(3, 1024), Split(7, 5000)]

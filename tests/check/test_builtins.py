@@ -10,11 +10,12 @@ from typer.testing import CliRunner
 import nd4jops
 from nd4jops import Conditions, crosscheck
 from nd4jops._backends import jvm
-from nd4jops._backends.native import Native
-from nd4jops._backends.reference import Reference
-from nd4jops._check import faults, models
+from nd4jops._backends.base import Backend
+from nd4jops._check import builtin_inputs, faults, models, trial
 from nd4jops._check.accuracy import Standard
+from nd4jops._check.builtin import BuiltinTrial
 from nd4jops._check.cases import Case
+from nd4jops._check.report import Report
 from nd4jops._cli import app
 from nd4jops._jvm.jars import MODERN, VERSIONS
 from tests.check.helpers import run_pasted
@@ -122,30 +123,35 @@ def test_every_fault_is_tested_and_in_the_docs():
         assert f"| `{fault.name}` |" in page and fault.workaround in page
 
 
-def answer_as(monkeypatch, backend, version):
-    """Give one of our back ends the very faults of an ND4J version."""
-    for method in ("reduce", "cumulate"):
-        theirs = getattr(jvm.isolated(version), method)
-        monkeypatch.setattr(backend, method, lambda _, request, theirs=theirs: theirs(request))
-    monkeypatch.setattr("nd4jops._functions.reductions.whole_extremum", lambda *_: None)
-    monkeypatch.setattr("nd4jops._functions.shortcuts._prepared", lambda *_: None)
+def judged(op, version, cases, **our_sides):
+    """A report in which other back ends stand for our own."""
+    report, trial_of_op = Report(op, 0), BuiltinTrial(op, [jvm.isolated(version)], **our_sides)
+    with trial.quietly():
+        trial.run(trial_of_op, cases, report, lambda *_: None)
+    return report
 
 
 @pytest.mark.parametrize("name", SIGHTINGS)
-def test_no_fault_excuses_our_kernels(monkeypatch, name):
-    answer_as(monkeypatch, Native, SIGHTINGS[name][0])
-    report = sight(name)
+def test_no_fault_excuses_our_kernels(name):
+    version, op, x, axis = SIGHTINGS[name]
+    op, options = (op, {}) if isinstance(op, str) else ("first_index", {"condition": op})
+    cases = builtin_inputs.given(op, options, np.asarray(x), axis)
+    report = judged(op, version, cases, native=jvm.isolated(version))
     assert [mismatch.side for mismatch in report.mismatches] == ["native"]
     assert all(fault.side.startswith("ND4J") for fault in report.known_faults)
 
 
+class AlwaysTwo(Backend):
+    name = "always two"
+
+    def reduce(self, request):
+        return np.array(2.0), np.array(2)
+
+
 @pytest.mark.parametrize("x", [[-3.0, 1.0, 2.0], [3.0, 1.0, 2.0]])
-def test_no_fault_covers_for_both_of_our_sides_being_wrong(monkeypatch, x):
-    for backend in (Native, Reference):
-        monkeypatch.setattr(backend, "reduce", lambda *_: (None, np.array(2)))
-    monkeypatch.setattr("nd4jops._functions.reductions.whole_extremum", lambda *_: None)
-    monkeypatch.setattr("nd4jops._functions.shortcuts._prepared", lambda *_: None)
-    report = crosscheck("argamin", x)
+def test_no_fault_covers_for_both_of_our_sides_being_wrong(x):
+    cases = builtin_inputs.given("argamin", {}, np.array(x), None)
+    report = judged("argamin", MODERN, cases, loop=AlwaysTwo(), native=AlwaysTwo())
     assert not report.ok and not report.known_faults
 
 

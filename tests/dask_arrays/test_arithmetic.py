@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from tests import strategies
+from tests.builtins.properties import MONOIDS
 from tests.dask_arrays.chunking import (
     DTYPES,
     assert_lazy_and_same,
@@ -20,14 +21,15 @@ from tests.recordings import FAULTS, fault_array
 
 pytestmark = pytest.mark.usefixtures("small_graphs")
 
-# From 2**15 elements, kernels work on a chunk where it lies.
+# Several blocks each, with ragged ends.
 LONG_CHUNKS = (2**15 + 1, 40_003, 7, 2**15 + 1029)
 LONG = sum(LONG_CHUNKS)
 
 
-@given(st.data(), DTYPES, st.sampled_from([nd4jops.cumsum, nd4jops.cumprod]), st.booleans())
-def test_exact_sums_and_products(data, dtype, function, skips):
-    values = [0, 1, 2]
+@given(st.data(), DTYPES, st.booleans())
+def test_exact_sums_and_products(data, dtype, skips):
+    op = data.draw(st.sampled_from([op for op in MONOIDS if op.has_step_for(dtype)]))
+    function, values = getattr(nd4jops, op.name), [0, 1, 2]
     if dtype.kind in "fc":
         values += [-1, 0.5, math.nan, 1j if dtype.kind == "c" else math.inf]
     x, lazy, axis = draw_case(data, dtype, values)
@@ -80,7 +82,7 @@ def test_a_sum_never_decreases_and_is_flat_over_zeros(data, shape, reverse, in_f
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_chunks_long_enough_for_the_direct_kernels(dtype):
+def test_chunks_of_many_blocks(dtype):
     x = np.random.default_rng(0).uniform(0.999, 1.001, 120_001).astype(dtype)
     for call in (nd4jops.cumsum, nd4jops.cumprod, lambda x: nd4jops.linear_recurrence(x / 2, x)):
         actual = call(da.from_array(x, 40_001)).compute()

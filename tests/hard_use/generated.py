@@ -4,18 +4,21 @@ python -m tests.hard_use.generated COUNT [--seed N] [--dtypes f4 i1] [--guarded]
 """
 
 import argparse
+import contextlib
+import functools
 import random
 from collections import Counter
 
 import numpy as np
 
-from nd4jops import Conditions, _dtypes
-from nd4jops._backends.base import Split
+from nd4jops import Conditions, _dtypes, index_op
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import recur, scan_op
+from nd4jops._functions.user_scan import scan_function
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._slices import Split
 from tests.hard_use import guard_pages
 from tests.strategies import DTYPES, EDGES, SWAPPED, exact_values, hard_values
 
@@ -28,12 +31,24 @@ CONDITIONS = [
     Conditions.isNan() | Conditions.equals(3),
 ]
 FAMILIES = ["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur"]
+#: These compile for every kind of element, and so are drawn only when asked for.
+USERS_FAMILIES = ["user's op", "user's scan"]
+
+
+@index_op
+def last_largest(best, best_index, x, index):
+    return index if x >= best else best_index
+
+
+def last_nonzero(so_far, x):
+    return x if x != 0 else so_far
 
 
 class Cases:
     def __init__(self, seed, dtypes, guarded, families):
         self.random, self.numpy = random.Random(seed), np.random.default_rng(seed)
         self.dtypes, self.guarded, self.families = dtypes, guarded, families
+        self.allocator = guard_pages.guarding if guarded else contextlib.nullcontext
 
     def flip(self):
         return self.random.random() < 0.5
@@ -59,7 +74,8 @@ class Cases:
         if pick.random() < 0.2:
             steps = [pick.choice([1, -1])] * len(order)
         stored = [(shape[a] - 1) * abs(step) + 1 for a, step in zip(order, steps, strict=True)]
-        memory = (guard_pages.empty if self.guarded else np.empty)(stored, dtype)
+        with self.allocator():
+            memory = np.empty(stored, dtype)
         view = memory[(*(slice(None, None, step) for step in steps), ...)]
         view = view.transpose(np.argsort(order))
         view[...] = palette[self.numpy.integers(1, 4, shape) * is_rare]
@@ -80,6 +96,15 @@ class Cases:
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
             run = reduce_op if family == "search" else scan_op
             return family, x, lambda *how: run(op, x, None, axis, reverse, *how)
+        if family in USERS_FAMILIES:
+            x = self.array(dtype, shape, [0, 1, 2, *[np.nan] * (dtype.kind == "f")])
+            if family == "user's op":
+                run = pick.choice([reduce_op, scan_op])
+                return family, x, lambda *how: run(last_largest, x, None, axis, reverse, *how)
+            options = {"reverse": reverse, "identity": 0, "exclusive": self.flip()}
+            options["resets"] = self.array(np.dtype(bool), shape, [0, 1]) if self.flip() else None
+            scan = functools.partial(scan_function, last_nonzero, x, axis, **options)
+            return family, x, lambda backend, split: [scan(backend=backend, split=split)]
         x = self.array(dtype, shape, exact_values(dtype, [0.0, -0.0, 1.0, -1.0, 2.0, 0.5]))
         if family == "recur":
             a = self.array(dtype, shape, exact_values(dtype, [0.0, 1.0, 1.0, -1.0]))
@@ -94,8 +119,12 @@ class Cases:
     def check(self):
         family, x, call = self.draw()
         chunk_size = None if self.flip() else self.random.randint(x.size // 8 + 1, x.size + 1)
-        split = Split(self.random.choice([1, 1, 2, 3]), chunk_size)
-        for actual, expected in zip(call("native", split), call("reference", Split()), strict=True):
+        backend, split = "native", Split(self.random.choice([1, 1, 2, 3]), chunk_size)
+        if self.random.random() < 0.4:  # As users call it.
+            backend, split = None, Split()
+        with self.allocator():  # The second call is a remembered one.
+            answers = [*call(backend, split), *call(backend, split)]
+        for actual, expected in zip(answers, [*call("reference", Split())] * 2, strict=True):
             if not agree(np.asarray(actual), np.asarray(expected), family == "log"):
                 raise AssertionError(f"wrong {family} of {x!r}, strides {x.strides}, {split}")
         return family
@@ -112,8 +141,6 @@ def agree(actual, expected, is_rounded):
 
 def run(count, seed=0, dtypes=(*DTYPES, *SWAPPED), guarded=False, families=FAMILIES):
     """How many cases of each family agreed. It raises at the first that does not."""
-    if guarded:
-        guard_pages.guard_the_native_back_end()
     cases = Cases(seed, list(dtypes), guarded, families)
     with np.errstate(all="ignore"):
         return Counter(cases.check() for _ in range(count))

@@ -40,11 +40,11 @@ def run(code, **options):
     return output
 
 
-def cases(count, types, guarded=False, family=None):
+def cases(count, types, guarded=False, families=()):
     """Code that prints how many generated cases agreed. With no types, it takes all."""
     return f"""
     from tests.hard_use import generated
     types = [np.dtype(name) for name in {types.split()}] or generated.DTYPES + generated.SWAPPED
-    families = {family and [family]} or generated.FAMILIES
+    families = {list(families)} or generated.FAMILIES
     print(generated.run({count}, {SEED}, types, {guarded}, families).total())
     """

@@ -3,6 +3,7 @@
 import functools
 import gc
 import multiprocessing
+import signal
 import tracemalloc
 import weakref
 from collections import Counter
@@ -13,7 +14,7 @@ import pytest
 import nd4jops
 from nd4jops import Conditions
 from tests.hard_use import generated
-from tests.hard_use.support import IS_SOAK, SEED, cases, run
+from tests.hard_use.support import IS_SOAK, SEED, cases, finish, run, start
 
 pytestmark = pytest.mark.hard_use
 
@@ -34,10 +35,25 @@ def test_no_kernel_strays_outside_its_arrays():
     assert run(cases(count, names, guarded=True)) == str(count)
 
 
+def test_no_kernel_of_a_users_strays_outside_its_arrays():
+    count, names = (5000, "f8 f4 f2 i4 i1") if IS_SOAK else (500, "f4")
+    assert run(cases(count, names, True, generated.USERS_FAMILIES)) == str(count)
+
+
+def test_guard_pages_catch_a_stray_read():
+    code = """
+    from tests.hard_use import guard_pages
+    with guard_pages.guarding():
+        sums = [nd4jops.cumsum(np.ones(9, "f4")) for _ in range(5)]
+    print([np.lib.stride_tricks.as_strided(one, (10,)).sum() for one in sums])
+    """
+    assert finish(start(code))[0] == -signal.SIGSEGV
+
+
 def test_kernels_are_right_on_a_generic_cpu():
     count, names = (30_000, "") if IS_SOAK else (1500, "f2")
     code = """
-    from nd4jops._engine.runtime.kernels import target
+    from nd4jops._engine.runtime.target import target
     from tests.builtins import test_arithmetic as arithmetic
     assert target() == ("generic", "")
     arithmetic.test_every_half_widens_and_every_near_tie_rounds_the_right_way(np.dtype("f2"))

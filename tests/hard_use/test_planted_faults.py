@@ -9,50 +9,49 @@ from tests.hard_use.support import IS_SOAK, ROOT, cases, finish, start
 
 pytestmark = pytest.mark.hard_use
 
-# The family and the type that should show it, the file, the right text, and the wrong text.
+# The family and the type that should show it, the engine's file, and the right and wrong text.
 # fmt: off
 PLANTED = {
-    "strands run the wrong way": (
-        "search f4", "_engine/search/plan.py", "-weight if last", "weight if last"),
-    "a carry has no room": (
-        "sum f4", "_engine/scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
+    "strips run the wrong way": (
+        "search f4", "search/plan.py", "-weight if last", "weight if last"),
+    "a carry has no room": ("sum f4", "scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
+    "a row's plan is too short": (
+        "search f4", "runtime/plan.py", "(length - 1).bit_length()", "length.bit_length() - 1"),
     "the merge prefers the later piece": (
-        "search f8", "_engine/search/driver.py", "(index < best_index)", "(index > best_index)"),
+        "search f8", "search/driver.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (
-        "search f8", "_engine/search/driver.py", "= job.in_order,", "= 1,"),
-    "the last rows of strands are dropped": (
-        "search f8", "_engine/search/driver.py", "if job.overhang and count == run", "if count < 0"),
+        "search f8", "search/driver.py", "= job.in_order,", "= 1,"),
+    "the last rows of strips are dropped": (
+        "search f8", "search/driver.py", "if job.overhang and count == run", "if count < 0"),
+    "a search runs to the end of its plan": (
+        "search f8", "search/driver.py", "job.length, context.length)", "job.length)"),
     "a tie across rows goes to the later": (
-        "search f8", "_engine/search/kernels.py", "candidate > best", "candidate >= best"),
+        "search f8", "search/kernels.py", "candidate > best", "candidate >= best"),
     "a search skips its last vector": (
-        "search f8", "_engine/search/kernels.py", "while j < stop:", "while j < last:"),
+        "search f8", "search/kernels.py", "while j < stop:", "while j < last:"),
     "a search reads past its end": (
-        "search f8", "_engine/search/kernels.py", "at + min(j, last) * step", "at + j * step"),
-    "the bulk pass misses NaN": ("search f8", "_engine/search/kernels.py", "nan_wins or ", ""),
+        "search f8", "search/kernels.py", "at + min(j, last) * step", "at + j * step"),
+    "the bulk pass misses NaN": ("search f8", "search/kernels.py", "nan_wins or ", ""),
     "-0.0 is below 0.0": (
-        "search f8", "_engine/search/keys.py", "is_negative, 0 - size", "is_negative, -1 - size"),
+        "search f8", "search/keys.py", "is_negative, 0 - size", "is_negative, -1 - size"),
     "infinity counts as NaN": (
-        "search f8", "_engine/search/keys.py", "size > infinity", "size >= infinity"),
+        "search f8", "search/keys.py", "size > infinity", "size >= infinity"),
     "a piece is scanned from the next carry": (
-        "sum f8", "_engine/scan/driver.py", "states, summaries * has", "carry, summaries * has"),
+        "sum f8", "scan/driver.py", "SCAN, states, summaries", "SCAN, carry, summaries"),
     "a strip's carry is dropped": (
-        "sum f8", "_engine/scan/prefix.py", "[0] = carry = after", "[0] = after"),
-    "a reset leaks a carry": (
-        "sum f8", "_engine/scan/strips.py", "if is_open else total", ""),
+        "sum f8", "scan/prefix.py", "else carry + notes[0]", "else notes[0]"),
+    "a reset leaks a carry": ("sum f8", "scan/strips.py", "if is_open else total", ""),
     "a recurrence's factor is stale": (
-        "recur f8", "_engine/scan/strips.py", "a * summary[1], larger", "a, larger"),
+        "recur f8", "scan/strips.py", "a * summary[1], larger", "a, larger"),
     "a reversed reset comes early": (
-        "sum f8", "_engine/scan/staging.py", "searched - 1 + lag", "searched - 1"),
+        "sum f8", "scan/staging.py", "searched - 1 + stage.reset_lag", "searched - 1"),
     "a ragged end is moved whole": (
-        "sum f8", "_engine/vectors/strided.py", "count, I64(vector.lanes))", "count, I64(1))"),
+        "sum f8", "vectors/strided.py", "count, WORD(vector.lanes))", "count, WORD(1))"),
     "an integer summary is ignored": (
-        "sum i4", "_engine/scan/integers.py", "combine(words(state)[0], words(summary)[0])",
-        "words(state)[0]"),
+        "sum i4", "scan/serial.py", "step(state, load_all(forms, run.summary, 8))", "state"),
     "a running tie goes to the later": (
-        "running f8", "_engine/scan/winners.py", "else key > best", "else key >= best"),
-    "a running magnitude's tie goes to the later": (
-        "running f8", "_engine/scan/running.py", " & takes_tie", ""),
-    "exp lacks terms": ("log f8", "_engine/vectors/exponential.py", "range(1, 13)", "range(1, 7)"),
+        "running f8", "scan/winners.py", "((key == best) & later_wins)", "(key == best)"),
+    "exp lacks terms": ("log f8", "vectors/exponential.py", "range(1, 13)", "range(1, 7)"),
 }
 # fmt: on
 
@@ -60,17 +59,17 @@ PLANTED = {
 @pytest.mark.parametrize("fault", PLANTED)
 def test_each_fault_still_has_its_place(fault):
     _, name, right, _ = PLANTED[fault]
-    assert right in (ROOT / "nd4jops" / name).read_text()
+    assert right in (ROOT / "nd4jops" / "_engine" / name).read_text()
 
 
-# The first two change no kernel, and so compile nothing.
+# Each compiles its kernels afresh.
 @pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
     where, name, right, wrong = PLANTED[fault]
-    (family, dtype), source = where.split(), tmp_path / "nd4jops" / name
+    (family, dtype), source = where.split(), tmp_path / "nd4jops" / "_engine" / name
     source.write_text(source.read_text().replace(right, wrong))
-    code = cases(6000, dtype, guarded=True, family=family)
+    code = cases(6000, dtype, guarded=True, families=[family])
     status, _, errors = finish(start(code, cwd=tmp_path, PYTHONPATH=tmp_path))
     assert status == -signal.SIGSEGV or "AssertionError: wrong" in errors

@@ -1,16 +1,21 @@
 """Threads, forks, signals, and a kernel cache that is cold, damaged or cannot be written."""
 
 import functools
+import os
+import pty
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import nd4jops
-from nd4jops._engine.runtime.kernels import Kernel
-from nd4jops._engine.runtime.work import PAUSE, Work, thread_count
-from nd4jops._engine.scan.contract import KernelFailure
+from nd4jops._engine.runtime.operands import whole
+from nd4jops._engine.runtime.records import CONTEXT_BYTES, pack
+from nd4jops._engine.runtime.threads import PAUSE, cpu_quota, thread_count
+from nd4jops._engine.runtime.work import Work, runner
 from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
 
 pytestmark = pytest.mark.hard_use
@@ -100,35 +105,34 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
 
 @functools.cache
 def tally():
-    """A task that counts its runs and marks its seat busy. The context holds where it fails."""
+    """A task that counts its runs and marks its thread busy. The params say where it fails."""
+    from nd4jops._engine.runtime.launcher import context_at
     from nd4jops._engine.vectors import atomics
     from nd4jops._engine.vectors.memory import call, compile_kernel, words
 
-    def task(context, number, seat):
-        runs, seats = words(context)[0], words(context)[1]
-        if atomics.claim(seats + 8 * seat, 1):
+    def task(context, number, thread):
+        runs, busy = words(context + CONTEXT_BYTES)[0], words(context + CONTEXT_BYTES)[1]
+        if atomics.claim(busy + 8 * thread, 1):
             return -2
         call(PAUSE, ())
         atomics.add(runs + 8 * number, 1)
-        atomics.swap(seats + 8 * seat, 0)
-        return -1 if number == words(context)[2] else 0
+        atomics.swap(busy + 8 * thread, 0)
+        return -1 if number == words(context_at(context).params)[0] else 0
 
-    compiled = compile_kernel(task)
-    return Kernel(compiled.address, compiled.ctypes), compiled
-
-
-def run_tally(runs, seats, failing=-1):
-    def context(scratch, *addresses):
-        return *addresses, failing
-
-    Work(tally()[0], len(runs), 4, len(seats), 4, 0, context, None).run(runs, seats)
+    return compile_kernel(task)
 
 
-def test_callers_that_share_a_crew_each_get_every_task_run_once_in_a_free_seat():
-    def call(seats):
+def run_tally(runs, busy, failing=-1):
+    work = Work(tally().address, 0, len(runs), len(busy), 4, 0, 0, None)
+    run = runner(lambda threads: work, [whole(0, runs), whole(1, busy)], 0, 4)
+    return run(pack(failing), runs, busy)
+
+
+def test_callers_that_share_helpers_each_get_every_task_run_once():
+    def call(threads):
         for count in range(1, 200):
-            runs, busy = np.zeros(count, np.int64), np.zeros(seats, np.int64)
-            run_tally(runs, busy)
+            runs, busy = np.zeros(count, np.int64), np.zeros(threads, np.int64)
+            assert run_tally(runs, busy) == 0
             assert (runs == 1).all()
             assert not busy.any()
 
@@ -137,11 +141,10 @@ def test_callers_that_share_a_crew_each_get_every_task_run_once_in_a_free_seat()
         list(pool.map(call, [2, 3, 4]))
 
 
-@pytest.mark.parametrize("seats", [1, 3])
-def test_a_failing_task_stops_the_others(seats):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_failing_task_stops_the_others(threads):
     runs = np.zeros(1000, np.int64)
-    with pytest.raises(KernelFailure):
-        run_tally(runs, np.zeros(seats, np.int64), failing=4)
+    assert run_tally(runs, np.zeros(threads, np.int64), failing=4) == -1
     assert runs[:5].all()
     assert not runs[100:].any()
 
@@ -181,7 +184,7 @@ def test_a_match_ends_a_search_that_would_take_days(threads):
     assert finish(start(code), timeout=120) == (0, "7", "")
 
 
-def test_a_small_call_leaves_most_of_a_large_crew_asleep():
+def test_a_small_call_leaves_most_of_many_helpers_asleep():
     code = """
     x = np.ones((200, 300), "f4")
     for _ in range(100):
@@ -196,8 +199,8 @@ def test_helpers_go_to_sleep_after_a_loop_of_calls():
     x = np.ones(200_000, "f4")
     for _ in range(200):
         assert nd4jops.cumsum(x, threads=2)[-1] == len(x)
-    from nd4jops._engine.runtime.work import _crew
-    while any(_crew(2)._is_awake.values):
+    from nd4jops._engine.runtime.threads import helpers_for
+    while any(helpers_for(2)._is_awake.values):
         time.sleep(0.01)
     print(threading.active_count())
     """
@@ -217,6 +220,39 @@ def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch
     print(sum(thread.name.startswith("nd4jops_") for thread in threading.enumerate()))
     """
     assert run(code) == "0"
+
+
+@pytest.mark.parametrize(("value", "limit"), [("1", 1), ("1,4", 1), ("0", None), ("auto", None)])
+def test_openmps_limit_counts_unless_numbas_is_set(monkeypatch, value, limit):
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    available = thread_count(None)
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    assert thread_count(None) == (limit or available)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "256")
+    assert thread_count(None) == available
+
+
+V1 = "cpu,cpuacct/cpu.cfs_quota_us", "cpu,cpuacct/cpu.cfs_period_us"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "200000 100000"}, 2),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 256),
+        ("0::/pod/app", {"pod/cpu.max": "350000 100000", "pod/app/cpu.max": "max 100000"}, 3),
+        ("4:memory:/\n2:cpu,cpuacct:/docker/1f", {V1[0]: "200000", V1[1]: "100000"}, 2),
+        ("2:cpu,cpuacct:/", {V1[0]: "-1", V1[1]: "100000"}, 256),
+    ],
+)
+def test_a_containers_cpu_quota_is_read(tmp_path, groups, files, expected):
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {**contents, "proc/self/cgroup": groups}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cpu_quota(str(tmp_path)) == expected
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
@@ -263,3 +299,16 @@ def test_a_full_disk_leaves_no_part_of_a_kernel(tmp_path):
     """
     assert run(code, ND4JOPS_CACHE_DIR=tmp_path, PYTHONDONTWRITEBYTECODE=1) == "1 True"
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_wait_for_the_compiler_is_told_once_and_only_to_a_terminal(is_terminal, tmp_path):
+    reader, writer = pty.openpty() if is_terminal else os.pipe()
+    code = "import nd4jops; nd4jops.argmax([1.0]); nd4jops.cumsum([1.0]); nd4jops.cummax([1.0])"
+    environment = os.environ | {"ND4JOPS_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], stderr=writer, env=environment, check=True)
+    os.write(writer, b"end")
+    told = b""
+    while not told.endswith(b"end"):
+        told += os.read(reader, 4096)
+    assert told.count(b"nd4jops: compiling") == is_terminal

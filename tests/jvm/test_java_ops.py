@@ -12,10 +12,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
 from nd4jops import Conditions, Nd4jOpsError, Nd4jOpsWarning, index_reduce
-from nd4jops._backends.base import Reduction, Split
+from nd4jops._backends.base import Reduction
 from nd4jops._backends.jvm import load_op
 from nd4jops._errors import CompileError, FileFormatError, JvmCrashError, JvmError
 from nd4jops._jvm import op_sources
+from nd4jops._slices import Split
 from tests.recordings import UPDATE_CALLS, numbers
 
 OPS = Path(__file__).with_name("Ops.java")

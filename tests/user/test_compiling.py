@@ -88,12 +88,12 @@ def test_fields_constants_and_helpers():
 def test_a_new_field_value_needs_no_new_kernel():
     x = np.arange(10.0)[::-1]
     index_reduce(ops.LastAbove(0.5), x)
-    compiled = list(user_index._KERNELS._values.values())
+    compiled = list(user_index._CODE._values.values())
     op = ops.LastAbove(0.0)
     for threshold in range(12):
         op.threshold = np.float32(threshold + 0.5)
         assert index_reduce(op, x).index == max(8 - threshold, -1)
-    assert list(user_index._KERNELS._values.values()) == compiled
+    assert list(user_index._CODE._values.values()) == compiled
 
 
 LIMIT, TABLE, config = 0.0, np.zeros(1), types.ModuleType("config")
@@ -158,7 +158,9 @@ last = index_op(lambda best, best_idx, x, idx: idx)
     exec(source, namespace)
     op = namespace["Shifted"](np.zeros(10**5))
     op.limit = 2.0
-    rules = [resolve(one, pairwise=False, is_complex=False) for one in (op, namespace["last"])]
+    rules = [
+        resolve(one, pairwise=False, is_complex=False).snapshot() for one in (op, namespace["last"])
+    ]
     op.limit = 9.0
     assert rules[0].python.update(0.0, -1, 3.0, 0) == -1
     payload = cloudpickle.dumps(rules)

@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
-from nd4jops._backends.base import Split
-from nd4jops._engine.jit import index_ops as user_index
+from nd4jops._engine.jit.index_ops import Folder
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.scans import scan_op
+from nd4jops._slices import Split
 from nd4jops._user.resolve import forms, resolve
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same
 from tests.user import ops
-from tests.user.backends import BACKENDS, both
+from tests.user.backends import both
 
 LAWFUL = [ops.LargestGap(), ops.JavaMax(), ops.LastAbove(1.0), ops.EvenMax(), ops.largest_log]
 UNLAWFUL = [ops.ClearlyLarger(), ops.Expiring()]
@@ -41,12 +41,12 @@ def cases(draw, op, dtypes=DTYPES):
         dtype = draw(st.sampled_from(dtypes))
         values = {"f": VALUES, "c": [*VALUES, 3 + 4j, -5j]}.get(dtype.kind)
         inputs[k] = draw(strategies.arrays(dtype, shape, values))
-    return *inputs, draw(strategies.axes(len(shape))), draw(strategies.splits(math.prod(shape)))
+    return *inputs, draw(strategies.axes(len(shape))), draw(strategies.routes(math.prod(shape)))
 
 
-def assert_matches_the_loop(op, x, y, axis, split, reverse):
+def assert_matches_the_loop(op, x, y, axis, route, reverse):
     for run, flag in ((reduce_op, False), (scan_op, reverse)):
-        native, loop = (run(op, x, y, axis, flag, b, split) for b in BACKENDS)
+        native, loop = (run(op, x, y, axis, flag, *how) for how in (route, ("reference", Split())))
         assert_same(native.index, loop.index)
         assert_same(native.value, loop.value)
 
@@ -136,23 +136,21 @@ def test_chunks_chain_and_merge(op, data):
     length, axes = data.draw(st.integers(0, 12)), (len(shape),)
     drawn = [data.draw(strategies.arrays(np.dtype("f8"), (*shape, length), VALUES)) for _ in "xy"]
     inputs, cut = drawn[: 1 + forms(op)[0]], data.draw(st.integers(0, length))
-    rule = resolve(op, pairwise=len(inputs) == 2, is_complex=False)
+    folder = Folder(resolve(op, pairwise=len(inputs) == 2, is_complex=False), axes, Split())
+    head, tail = (
+        [*(a[..., part] for a in inputs), None][:2] for part in (slice(cut), slice(cut, None))
+    )
 
-    def chunk(run, part, **options):
-        return run(rule, *[*(a[..., part] for a in inputs), None][:2], axes, Split(), **options)
-
-    left = chunk(user_index.fold_chunk, slice(cut))
-    chained = chunk(user_index.fold_chunk, slice(cut, None), start=cut, state=left)
+    left = folder.fold(*head)
+    chained = folder.fold(*tail, cut, left)
     whole = index_reduce(op, *inputs, axis=-1, backend="reference")
-    for actual, expected in zip(user_index.result_of(rule, chained), whole, strict=True):
+    for actual, expected in zip(folder.result_of(chained), whole, strict=True):
         assert_same(actual, expected)
-    _, running = chunk(user_index.index_scan_chunk, slice(cut, None), start=cut, state=left)
+    _, running = folder.scan(*tail, cut, left)
     assert_same(running, index_scan(op, *inputs, axis=-1, backend="reference").index[..., cut:])
 
-    merged = user_index.merge_states(
-        rule, left, chunk(user_index.fold_chunk, slice(cut, None), start=cut)
-    )
-    is_clean = ~user_index.needs_serial(rule, merged)
+    merged = folder.merge(left, folder.fold(*tail, cut))
+    is_clean = ~folder.needs_serial(merged)
     with np.errstate(invalid="ignore"):
         assert_same(is_clean, ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1))
     assert_same(merged[is_clean], chained[is_clean])

@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
-from nd4jops._backends.base import Split, UserScan
-from nd4jops._engine.jit import scans as user_scan
+from nd4jops._engine.jit import scans
+from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._functions.user_scan import scan_function
+from nd4jops._slices import Split
 from nd4jops._user.scan_rule import Leaf, ScanRule
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
@@ -29,7 +30,7 @@ quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
 def regroup_short_slices():
     """So that arrays which the reference can afford take the path of long ones."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(user_scan, "_FEWEST_REGROUPED", 0)
+        patch.setattr(scans, "_FEWEST_REGROUPED", 0)
         yield
 
 
@@ -77,8 +78,10 @@ def test_no_split_or_layout_changes_the_answer(name, data):
     shape = data.draw(strategies.shapes(2500) | long_shapes)
     leaves = tuple(data.draw(strategies.arrays(np.dtype(d), shape, values)) for d in dtypes)
     elems, drawn = leaves if len(leaves) > 1 else leaves[0], data.draw(options(shape, identity))
-    split = data.draw(strategies.splits(math.prod(shape)))
-    native, loop = (scan_function(fn, elems, **drawn, backend=b, split=split) for b in BACKENDS)
+    backend, split = data.draw(strategies.routes(math.prod(shape)))
+    native, loop = (
+        scan_function(fn, elems, **drawn, backend=b, split=split) for b in (backend, "reference")
+    )
     for pair in zip(native, loop, strict=True) if len(leaves) > 1 else [(native, loop)]:
         assert_same(*pair)
 
@@ -97,8 +100,10 @@ def test_matrices(fn, data):
     m[..., 0, 0], m[..., 1, 1] = 1 + m[..., 0, 1] * m[..., 1, 0], 1  # invertible: never all zero
     m = data.draw(strategies.laid_out(m))
     drawn = data.draw(options(shape, np.eye(2, dtype=int))) | {"core_dims": 2}
-    split = data.draw(strategies.splits(math.prod(shape)))
-    assert_same(*(scan_function(fn, m, **drawn, backend=b, split=split) for b in BACKENDS))
+    backend, split = data.draw(strategies.routes(math.prod(shape)))
+    assert_same(
+        *(scan_function(fn, m, **drawn, backend=b, split=split) for b in (backend, "reference"))
+    )
 
 
 def test_only_what_cannot_go_stale_is_unrolled():
@@ -290,16 +295,10 @@ def test_chunks_chain_and_merge(data):
     rule = ScanRule(ops.add, Leaf("elems", x.dtype), identity and [identity])
     cut, carry, merged = data.draw(st.integers(0, shape[-1])), None, None
     for part in (slice(cut), slice(cut, None))[:: -1 if reverse else 1]:
-        request = UserScan(
-            rule=rule,
-            leaves=(x[..., part],),
-            axes=axes,
-            reverse=reverse,
-            exclusive=drawn["exclusive"],
-            resets=None if resets is None else resets[..., part],
-        )
-        assert_same(user_scan.scan_chunk(request, carry)[0], whole[..., part])
-        carry = user_scan.carry_after(request, carry)
+        scanner = Scanner(rule, axes, drawn["exclusive"], reverse, Split())
+        chunk = [x[..., part]], None if resets is None else resets[..., part]
+        assert_same(scanner.scan(*chunk, carry)[0], whole[..., part])
+        carry = scanner.fold(*chunk, carry)
         if resets is None:
-            merged = user_scan.merge_carries(rule, merged, user_scan.total_of(request))
+            merged = scanner.merge(merged, scanner.total_of(chunk[0]))
             assert_same(merged, carry)

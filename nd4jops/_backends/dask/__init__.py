@@ -15,25 +15,27 @@ from nd4jops import _dtypes
 from nd4jops._backends import library_of
 from nd4jops._backends.base import (
     Backend,
+    BatchScan,
     Cumulation,
+    Extrema,
     IndexScan,
     Recurrence,
     Reduction,
-    Split,
     UserScan,
-    slice_length,
     to_numpy,
-    value_type,
 )
-from nd4jops._backends.dask import sums
+from nd4jops._backends.dask.batches import scan_batches
 from nd4jops._backends.dask.chunks import Broadcast, Chunk, in_ranges, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
-from nd4jops._backends.dask.recurrences import Recurring
-from nd4jops._backends.native import Native
+from nd4jops._backends.dask.sums import CumulationStages, RecurrenceStages
+from nd4jops._backends.native import NATIVE
 from nd4jops._dtypes import INT64, Array
+from nd4jops._engine.scan.carry import Cumulating, Recurring
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
+from nd4jops._ops.winners import value_type
+from nd4jops._slices import Split, slice_length
 
 
 def _reshape(array: Any, shape: tuple[int, ...]) -> Any:
@@ -74,10 +76,10 @@ class Dask(Backend):
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, y = request.op, request.x, request.y
         if x.size == 0:
-            value, index = Native().reduce(replace(request, x=_empty(x), y=_empty(y)))
+            value, index = NATIVE.answer(replace(request, x=_empty(x), y=_empty(y)))
             return None if value is None else _lazy(value), _lazy(index)
         if isinstance(op, Extremum | Match):
-            value, index = _search((op,), request)
+            value, index = _search((op,), request, request.with_value)
             return value if request.with_value else None, index
         from nd4jops._backends.dask.folds import Folds
 
@@ -85,16 +87,15 @@ class Dask(Backend):
         value, index = Folds(self._user_stages(request, False), [x, y], grid).reduce()
         return value, index
 
-    def reduce_together(self, requests: list[Reduction]) -> list[Any]:
-        ops = tuple(request.op for request in requests if isinstance(request.op, Extremum))
-        if len(ops) < len(requests) or requests[0].x.size == 0:
-            return super().reduce_together(requests)
-        return _search(ops, requests[0])[1::2]
+    def reduce_together(self, request: Extrema) -> list[Any]:
+        if request.x.size == 0:
+            return super().reduce_together(request)
+        return _search(request.ops, request, False)[1::2]
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op, x, axes, reverse = request.op, request.x, request.axes, request.reverse
         if x.size == 0:
-            value, index = Native().index_scan(replace(request, x=_empty(x), y=_empty(request.y)))
+            value, index = NATIVE.answer(replace(request, x=_empty(x), y=_empty(request.y)))
             return _lazy(value), _lazy(index)
         if isinstance(op, Extremum | Match):
             length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
@@ -104,7 +105,7 @@ class Dask(Backend):
             stages = self._user_stages(request, reverse)
             # A fresh name each time: a hash of the op would miss a change in what it refers to.
             graph = _ranged("index_op", uuid.uuid4().hex, [x, request.y], x.ndim, axes)
-            dtype = stages.rule.value_dtype
+            dtype = stages.folder.rule.value_dtype
         value, index = graph.scan(stages, reverse, [dtype, INT64])
         return value, index
 
@@ -113,7 +114,10 @@ class Dask(Backend):
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
         options = replace(request, x=None, resets=None, split=_per_task(request.split))
-        stages = sums.stages_for(options, x.dtype)
+        flags = request.exclusive, request.reverse, request.skip_nan
+        stages: Stages = CumulationStages(
+            Cumulating(request.op, x.dtype, dtype, request.axes, *flags, options.split)
+        )
         if is_whole := _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
             stages = _WholeSlices(functools.partial(_cumulate, options))
         inputs = [x, request.resets]
@@ -124,7 +128,7 @@ class Dask(Backend):
         x, axes, dtype = request.x, request.axes, request.dtype
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
-        stages = Recurring(axes, dtype, request.reverse, _per_task(request.split))
+        stages = RecurrenceStages(Recurring(axes, dtype, request.reverse, _per_task(request.split)))
         inputs = [x, request.a, _along_slices(request.initial, x.shape, axes)]
         is_whole = _dtypes.is_extended(dtype)
         graph = _ranged("linear_recurrence", repr(stages), inputs, x.ndim, axes, is_whole)
@@ -132,19 +136,28 @@ class Dask(Backend):
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
         from nd4jops._backends.dask.users import FunctionStages
+        from nd4jops._engine.jit.scans import Scanner
         from nd4jops._user.splitting import may_split
 
         rule, leaves = request.rule, request.leaves
         if leaves[0].size == 0:
             return tuple(_lazy(_empty(leaf)) for leaf in leaves)
-        options = replace(request, leaves=(), resets=None, split=_per_task(request.split))
+        options = request.axes, request.exclusive, request.reverse, _per_task(request.split)
         ndim = leaves[0].ndim - len(rule.core_shapes[0])
         graph = _ranged("scan", uuid.uuid4().hex, [*leaves, request.resets], ndim, request.axes)
-        stages = FunctionStages(options, may_split(rule))
+        stages = FunctionStages(Scanner(rule, *options), may_split(rule))
         return tuple(graph.scan(stages, request.reverse, rule.dtypes))
+
+    def scan_batches(self, request: BatchScan) -> list[Any]:
+        if isinstance(request.known, Monoid):
+            return super().scan_batches(request)
+        combine = replace(request.operation, engine=NATIVE)
+        options = request.axes, request.reverse, 3 if request.validate else 1
+        return scan_batches(combine, request.scanner(NATIVE), request.leaves, *options)
 
     def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages
+        from nd4jops._engine.jit.index_ops import Folder
         from nd4jops._user.splitting import may_split
 
         rule, x, axes = request.op, request.x, request.axes
@@ -152,7 +165,7 @@ class Dask(Backend):
             self.refuse_hosted(rule)
         assert not isinstance(rule, Extremum | Match)
         length, split = slice_length(x.shape, axes), _per_task(request.split)
-        return IndexStages(rule, length, axes, reverse, may_split(rule), split)
+        return IndexStages(Folder(rule.snapshot(), axes, split), length, reverse, may_split(rule))
 
 
 @dataclass(frozen=True)
@@ -166,13 +179,15 @@ class _WholeSlices(Stages):
 
 
 def _cumulate(options: Cumulation, x: Array, resets: Array | None) -> Any:
-    return Native().cumulate(replace(options, x=x, resets=resets))
+    return NATIVE.answer(replace(options, x=x, resets=resets))
 
 
-def _search(ops: tuple[Extremum | Match, ...], request: Reduction) -> list[Any]:
+def _search(
+    ops: tuple[Extremum | Match, ...], request: Reduction | Extrema, with_value: bool
+) -> list[Any]:
     x, axes = request.x, request.axes
     grid = shared_grid([x], x.ndim)
-    with_value = request.with_value or any(len(grid[axis]) > 1 for axis in axes)
+    with_value |= any(len(grid[axis]) > 1 for axis in axes)
     search = Search(ops, x.shape, axes, with_value, _per_task(request.split))
     graph = Graph("-".join(op.name for op in ops), repr(search), [x], grid, axes)
     dtypes = [dtype for op in ops for dtype in (value_type(op, x.dtype), INT64)]

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.batched import Combine, take
+from nd4jops._backends.batched.pairs import Combine, take
 from nd4jops._backends.dask.chunks import Chunk, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._dtypes import Array

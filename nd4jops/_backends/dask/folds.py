@@ -29,7 +29,7 @@ class _Prefix(NamedTuple):
 
 class Folds(Graph):
     def __init__(self, stages: IndexStages, inputs: Sequence[Any], grid: Grid) -> None:
-        super().__init__("index_op", uuid.uuid4().hex, inputs, grid, stages.axes)
+        super().__init__("index_op", uuid.uuid4().hex, inputs, grid, stages.folder.axes)
         self.stages = stages
 
     def reduce(self) -> list[Any]:
@@ -47,7 +47,7 @@ class Folds(Graph):
             else:
                 state = self._in_order(lane, _Prefix(None, 0, False))
             results[lane] = self._add("conclude", lane, stages.conclude, state)
-        return self._reduced(results, [stages.rule.value_dtype, INT64])
+        return self._reduced(results, [stages.folder.rule.value_dtype, INT64])
 
     def compute_rest(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
         """The lane's last state, on the cluster if this is one of its workers."""

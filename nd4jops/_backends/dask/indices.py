@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import IndexScan, Reduction, Split, slice_length, winning_values
+from nd4jops._backends.base import Extrema, IndexScan, Reduction
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Stages
-from nd4jops._backends.native import Native
+from nd4jops._backends.native import NATIVE
 from nd4jops._dtypes import Array
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._ops.winners import winning_values
+from nd4jops._slices import Split, slice_length
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,18 @@ class Search:
     split: Split
 
     def fold(self, corner: tuple[int, ...], x: Array) -> list[Any]:
-        requests = [Reduction(op=op, x=x, axes=self.axes, split=self.split) for op in self.ops]
         parts: list[Any] = []
-        for op, found in zip(self.ops, Native().reduce_together(requests), strict=True):
+        for op, found in zip(self.ops, self._indices(x), strict=True):
             index = np.asarray(found)
             parts.append(winning_values(op, x, self.axes, index) if self.with_value else None)
             parts.append(self._slice_wide(index, corner, x.shape))
         return parts
+
+    def _indices(self, x: Array) -> list[Any]:
+        if isinstance(op := self.ops[0], Match):
+            return [NATIVE.answer(Reduction(op=op, x=x, axes=self.axes, split=self.split))[1]]
+        ops = tuple(op for op in self.ops if isinstance(op, Extremum))
+        return list(NATIVE.answer(Extrema(ops=ops, x=x, axes=self.axes, split=self.split)))
 
     def merge(self, results: list[Any]) -> list[Array]:
         parts: list[Array] = []
@@ -67,7 +74,7 @@ class RunningSearch(Stages):
         request = Reduction(
             op=self._by_index, x=x, axes=self.axes, with_value=True, split=self.split
         )
-        value, index = Native().reduce(request)
+        value, index = NATIVE.answer(request)
         return value, self._slice_wide(np.array(index), chunk)
 
     def advance(self, carry: Any, summary: Any, chunk: None) -> Any:
@@ -75,7 +82,7 @@ class RunningSearch(Stages):
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
         x = chunk.arrays[0]
-        value, index = Native().index_scan(
+        value, index = NATIVE.answer(
             IndexScan(op=self.op, x=x, axes=self.axes, reverse=self.reverse, split=self.split)
         )
         self._slice_wide(index, chunk)
@@ -90,7 +97,8 @@ class RunningSearch(Stages):
     @property
     def _by_index(self) -> Extremum | Match:
         """The op with its tie rule stated for positions in the array, not in the scan."""
-        return replace(self.op, last=self.op.last != self.reverse)
+        op, last = self.op, self.op.last != self.reverse
+        return Match(op.condition, last) if isinstance(op, Match) else replace(op, last=last)
 
     def _slice_wide(self, index: Array, chunk: Chunk) -> Array:
         stop = chunk.start + slice_length(chunk.arrays[0].shape, self.axes)

@@ -8,6 +8,7 @@ from typing import Any
 from nd4jops._backends import library_of
 from nd4jops._backends.base import (
     Backend,
+    BatchScan,
     Cumulation,
     IndexOp,
     IndexScan,
@@ -18,7 +19,7 @@ from nd4jops._backends.base import (
 )
 from nd4jops._backends.device import indices, sums
 from nd4jops._backends.device.libraries import LIBRARIES, Library
-from nd4jops._dtypes import DType
+from nd4jops._dtypes import Array, DType
 from nd4jops._ops.records import Extremum, HostedOp, Match
 
 _ON_THE_CPU = 'Pass backend="native", which reads arrays in CPU memory and returns NumPy arrays.'
@@ -42,6 +43,16 @@ class Device(Backend):
     def namespace(self, array: Any) -> Any:
         return self.library.xp
 
+    def placement(self, array: Any) -> dict[str, Any]:
+        device = self.library.device_of(array)
+        return {} if device is None else {"device": device}
+
+    def protected(self, array: Any) -> Any:
+        return self.library.protected(array)
+
+    def read(self, array: Any) -> Array | None:
+        return self.library.read(array)
+
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         options = (self._builtin(request.op), request.axes, request.with_value)
         value, index = self.library.run(indices.reduce, options, request.x)
@@ -53,6 +64,8 @@ class Device(Backend):
         return value, index
 
     def cumulate(self, request: Cumulation) -> Any:
+        if not hasattr(self.library.xp, request.op.function):
+            self.refuse(f"{request.op.name}, since it has no {request.op.function}", _ON_THE_CPU)
         flags = (request.exclusive, request.reverse, request.skip_nan)
         arrays = self.library.together([request.x, request.resets])
         options = (request.op, request.axes, request.dtype, *flags)
@@ -67,6 +80,9 @@ class Device(Backend):
             "a function of single elements",
             f"Use scan_associative, which keeps arrays on their device. Or: {_ON_THE_CPU}",
         )
+
+    def scan_batches(self, request: BatchScan) -> list[Any]:
+        return list(request.scanner(self)(request.leaves))
 
     def _builtin(self, op: IndexOp) -> Extremum | Match:
         if isinstance(op, HostedOp):

@@ -9,7 +9,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
-from nd4jops._backends.batched import scan_by_pairs
+from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError
 
@@ -42,6 +42,10 @@ class Library:
     def read(self, array: Any) -> Array | None:
         """A copy in CPU memory, or None if the array has no values yet."""
         return np.asarray(array.get())
+
+    def protected(self, array: Any) -> Any:
+        """A copy, since the array cannot be made read-only."""
+        return self.xp.astype(array, array.dtype, copy=True)
 
     def device_of(self, array: Any) -> Any:
         return None
@@ -170,6 +174,9 @@ class Jax(Library):
             return np.asarray(self.constant(array))
         except self.jax.errors.TracerArrayConversionError:
             return None
+
+    def protected(self, array: Any) -> Any:
+        return array  # JAX's arrays never change.
 
     def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
         return _jitted(self, function, options)(*arrays)

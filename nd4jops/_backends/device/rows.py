@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from nd4jops._backends.base import kept_shape, slice_length
 from nd4jops._backends.device.libraries import Library
+from nd4jops._slices import kept_shape, slice_length
 
 
 def to_rows(library: Library, x: Any, axes: tuple[int, ...], reverse: bool = False) -> Any:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.batched import scan_by_pairs
+from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import from_rows, shifted, to_rows
 from nd4jops._dtypes import FLOAT64, INT64, DType
-from nd4jops._ops.builtins import PRODUCT, SUM
 from nd4jops._ops.records import Monoid
 
 
@@ -37,13 +36,12 @@ def cumulate(
         rows = shifted(library, rows, identity)
         if starts is not None:
             rows = xp.where(starts, xp.full_like(rows, identity), rows)
-    if starts is None and op in (SUM, PRODUCT):
-        totals = (xp.cumulative_sum if op == SUM else xp.cumulative_prod)(rows, axis=-1)
+    if starts is None and op.cumulative:
+        totals = getattr(xp, op.cumulative)(rows, axis=-1)
     else:
-        combine = {SUM: xp.add, PRODUCT: xp.multiply}.get(op, xp.logaddexp)
-        totals = _running(library, combine, rows, starts)
+        totals = _running(library, getattr(xp, op.function), rows, starts)
     is_in_order = starts is None and library.sums_in_order(rows)
-    if op == SUM and _dtypes.kind(dtype) == "f" and not is_in_order:
+    if op.is_monotone and _dtypes.kind(dtype) == "f" and not is_in_order:
         totals = _monotone(library, totals, rows, starts)
     return _narrow(library, from_rows(library, totals, tuple(x.shape), axes, reverse), dtype)
 

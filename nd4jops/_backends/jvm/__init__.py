@@ -10,15 +10,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import (
-    Backend,
-    Cumulation,
-    Reduction,
-    Split,
-    kept_shape,
-    slice_length,
-    winning_values,
-)
+from nd4jops._backends.base import Backend, Cumulation, Reduction
 from nd4jops._backends.jvm.java_ops import JavaOp, load_op
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
@@ -28,6 +20,8 @@ from nd4jops._jvm.link import Link
 from nd4jops._jvm.user_ops import OpClass
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._ops.winners import winning_values
+from nd4jops._slices import Split, kept_shape, slice_length
 
 __all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "quiet"]
 

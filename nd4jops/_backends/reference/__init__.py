@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from nd4jops._backends.base import Backend, Cumulation, IndexScan, Recurrence, Reduction, UserScan
+from nd4jops._backends.base import (
+    Backend,
+    BatchScan,
+    Cumulation,
+    IndexScan,
+    Recurrence,
+    Reduction,
+    UserScan,
+)
 from nd4jops._backends.reference import builtin
 from nd4jops._ops.records import Extremum, HostedOp, Match
 
@@ -38,6 +46,9 @@ class Reference(Backend):
         from nd4jops._backends.reference import user
 
         return user.scan(request)
+
+    def scan_batches(self, request: BatchScan) -> list[Any]:
+        return list(request.scanner(self, in_order=True)(request.leaves))
 
 
 def backend(detail: None) -> Backend:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Cumulation, Recurrence, kept_shape, no_value, winning_values
+from nd4jops._backends.base import Cumulation, Recurrence
 from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
 from nd4jops._dtypes import Array
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._ops.winners import no_value, winning_values
+from nd4jops._slices import kept_shape
 
 _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     "cumsum": operator.add,

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from nd4jops._backends.base import kept_shape, slice_length
 from nd4jops._dtypes import Array
+from nd4jops._slices import kept_shape, slice_length
 
 
 def to_rows(x: Array, axes: tuple[int, ...]) -> Array:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import IndexScan, Reduction, UserScan, kept_shape
+from nd4jops._backends.base import IndexScan, Reduction, UserScan
 from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
 from nd4jops._dtypes import Array
+from nd4jops._slices import kept_shape
 from nd4jops._user.scan_rule import Leaf, ScanRule
 from nd4jops._user.user_rule import UserRule, warn_if_inexact
 from nd4jops._user.values import seen_as

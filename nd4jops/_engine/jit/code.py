@@ -13,8 +13,8 @@ import numba
 from numba import types
 from numba.core.errors import TypingError
 
-from nd4jops._engine.jit import arithmetic as user_math
-from nd4jops._errors import CompileError, UnsupportedError
+from nd4jops._engine.jit import arithmetic
+from nd4jops._errors import CompileError, InvalidValueError, UnsupportedError
 from nd4jops._user.interpret import copy_function
 from nd4jops._user.program import Program, Unit
 from nd4jops._user.sites import Patch, Site, rewrite
@@ -48,7 +48,7 @@ def _record(count: int) -> type:
 
 def jit(function: Any, inline: bool = True) -> Any:
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
-    return numba.njit(**user_math.OPTIONS, **options)(function)
+    return numba.njit(**arithmetic.OPTIONS, **options)(function)
 
 
 class Code:
@@ -68,8 +68,8 @@ class Code:
         functions = [_copy(unit.function) for unit in program.units]
         # Units may call one another, so every dispatcher exists before any code is rewritten.
         self._jitted = [jit(function) for function in functions]
-        operators = user_math.OPERATORS | (user_math.COMPLEX_OPERATORS if "c" in kinds else {})
-        operators |= user_math.UNSIGNED_OPERATORS if "u" in kinds else {}
+        operators = arithmetic.OPERATORS | (arithmetic.COMPLEX_OPERATORS if "c" in kinds else {})
+        operators |= arithmetic.UNSIGNED_OPERATORS if "u" in kinds else {}
         for unit, function in zip(program.units, functions, strict=True):
             patch = functools.partial(self._patch, unit)
             function.__code__ = rewrite(
@@ -90,8 +90,8 @@ class Code:
         if kind == "field":
             return Patch("field", depth, f"field{target}")
         if kind == "value":
-            if id(target) in user_math.FUNCTIONS and (target is not int or site.is_called):
-                return Patch("value", depth, user_math.FUNCTIONS[id(target)])
+            if id(target) in arithmetic.FUNCTIONS and (target is not int or site.is_called):
+                return Patch("value", depth, arithmetic.FUNCTIONS[id(target)])
             return Patch("value", depth, _fixed(target))
         if kind == "broken":
             return Patch("value", depth, target)  # which Numba cannot type, and so reports
@@ -109,7 +109,7 @@ class Code:
                 raise TypingError(f"no form of this method takes {len(given)} arguments")
             return self._jit(unit).py_func
 
-        return user_math.by_types(overloaded)
+        return arithmetic.by_types(overloaded)
 
     def _explain(self, error: Exception, entry: Unit) -> str:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
@@ -202,3 +202,11 @@ class Entry:
         if self._may_be_none:
             return builder.and_(status.is_ok, builder.not_(status.is_none)), result
         return status.is_ok, result
+
+
+def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:
+    return InvalidValueError(
+        f"{name}, at {place}, fails on {operands} when compiled, but not in plain Python. "
+        "Compiled integers have 64 bits and no negative powers. Use floats there, or pass "
+        'backend="reference".'
+    )

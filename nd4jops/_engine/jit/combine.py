@@ -13,7 +13,7 @@ from numba.np.arrayobj import load_item
 from nd4jops._engine.jit.code import SCALARS, Code, Entry, jit, tuple_type
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.jit.words import make_array
-from nd4jops._engine.vectors.memory import I64, intrinsic
+from nd4jops._engine.vectors.memory import WORD, intrinsic
 from nd4jops._user.scan_rule import HOLDS, Leaf, ScanRule
 from nd4jops._user.values import TupleForm, seen_as
 
@@ -107,8 +107,8 @@ def _build(context: Any, builder: Any, form: Any, numbers: Iterator[Any]) -> Any
     size = math.prod(form.shape)
     data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=size)
     for i in range(size):
-        context.pack_value(builder, kind.dtype, next(numbers), builder.gep(data, [I64(i)]))
-    return make_array(context, builder, kind, data, [I64(extent) for extent in form.shape])
+        context.pack_value(builder, kind.dtype, next(numbers), builder.gep(data, [WORD(i)]))
+    return make_array(context, builder, kind, data, [WORD(extent) for extent in form.shape])
 
 
 def _parts(context: Any, builder: Any, form: Any, kind: Any, value: Any) -> Iterator[Any]:
@@ -128,7 +128,7 @@ def _fits(context: Any, builder: Any, parts: list[Any]) -> Any:
                 builder, context.make_array(kind)(context, builder, value).shape
             )
             for have, want in zip(shape, leaf.shape, strict=True):
-                fits = builder.and_(fits, builder.icmp_signed("==", have, I64(want)))
+                fits = builder.and_(fits, builder.icmp_signed("==", have, WORD(want)))
     return fits
 
 
@@ -138,12 +138,14 @@ def _held(context: Any, builder: Any, leaf: Leaf, kind: Any, value: Any) -> Iter
     if isinstance(kind, types.Array):
         array, numbers = context.make_array(kind)(context, builder, value), []
         for place in itertools.product(*map(range, leaf.shape)):
-            pointer = cgutils.get_item_pointer(context, builder, kind, array, list(map(I64, place)))
+            pointer = cgutils.get_item_pointer(
+                context, builder, kind, array, list(map(WORD, place))
+            )
             numbers.append(load_item(context, builder, kind, pointer))
         kind = kind.dtype
     for number in numbers:
         number = context.cast(builder, number, kind, _scalar(leaf))
         if leaf.kind in "iu" and leaf.dtype.itemsize < 8:
             extend = builder.sext if leaf.kind == "i" else builder.zext
-            number = extend(builder.trunc(number, ir.IntType(8 * leaf.dtype.itemsize)), I64)
+            number = extend(builder.trunc(number, ir.IntType(8 * leaf.dtype.itemsize)), WORD)
         yield number

@@ -4,8 +4,8 @@ A state is `(value, index, status, winner)`, where the winner is the raw `(x,)` 
 a merge needs. The status is 0, `SAW_NAN`, or `FAILED` plus the position at which the op raised or
 returned neither index; that element then takes the winner's place, and the state stays as it is.
 
-The parameters are the address of a word to set on a failure, the slice-wide position of the
-walker's position 0, and then the op's fields.
+The settings are whether a failure stops the call, the slice-wide position of the array's position
+0, and then the op's fields.
 """
 
 import functools
@@ -19,7 +19,8 @@ from numba.core import cgutils
 
 from nd4jops._engine.jit.code import SCALARS, Code, Entry, jit
 from nd4jops._engine.jit.words import has_nan, reader, write
-from nd4jops._engine.vectors.memory import I64, call, compile_kernel, intrinsic, words
+from nd4jops._engine.scan.runs import RUN_BYTES, on_planes, run_at
+from nd4jops._engine.vectors.memory import WORD, call, compile_kernel, intrinsic, stack, words
 from nd4jops._user.recent import once
 from nd4jops._user.user_rule import UserRule
 
@@ -30,15 +31,18 @@ _NEITHER = -2
 _STRIDE = 128
 
 
-class IndexKernels:
-    """Each kernel is compiled when it is first asked for. See `steps.Steps` for their arguments."""
+class IndexCode:
+    """Each kernel is compiled when it is first asked for. They all work on planes."""
 
     def __init__(self, rule: UserRule) -> None:
         program, update, op, combine = rule.linked
         self._code = code = Code(rule.name, program, "c" if rule.is_complex else "f")
         self._value = value = SCALARS[rule.value_dtype.kind]
         element = types.UniTuple(SCALARS["c" if rule.is_complex else "f"], 1 + rule.pairwise)
-        self._combine, self._inputs = combine, (1 + rule.pairwise) * (1 + rule.is_complex)
+        self._combine, self.inputs = combine, (1 + rule.pairwise) * (1 + rule.is_complex)
+        self.value_words = rule.value_dtype.itemsize // 8
+        #: The initial state, after its value and index.
+        self.rest_of_state = bytes(8 + 8 * self.inputs)
 
         valued = code.compile(op, (code.self_type, *element))
         kinds = types.Number if value == types.complex128 else types.Float | types.Integer
@@ -54,12 +58,11 @@ class IndexKernels:
 
     @once
     def fold(self) -> Any:
-        """Both `along` of a reduction and `summarise`."""
+        """It also summarises."""
         return self._along(is_scan=False)
 
     @once
     def scan(self) -> Any:
-        """`along` of a scan."""
         return self._along(is_scan=True)
 
     def _scout(self, is_scan: bool) -> Any:
@@ -68,7 +71,7 @@ class IndexKernels:
         Few elements beat the winner so far. Testing each against the same state leaves no
         dependence between them, so the loop vectorises, and it is exact for any op.
         """
-        choose, keep, read, inputs = self._choose, self._keep, self._read_element, self._inputs
+        choose, keep, read, inputs = self._choose, self._keep, self._read_element, self.inputs
 
         def scout(
             fields: Any, value: Any, index: int, planes: int, pitch: int, count: int, position: int
@@ -87,9 +90,10 @@ class IndexKernels:
 
     def _along(self, is_scan: bool) -> Any:
         read_fields, read_element, read_state = self._readers
-        choose, keep, scout, inputs = self._choose, self._keep, self._scout(is_scan), self._inputs
+        choose, keep, scout, inputs = self._choose, self._keep, self._scout(is_scan), self.inputs
 
-        def along(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
+        def along(address: int) -> int:
+            at, planes, pitch, count, position, params = on_planes(address)
             fields, results = read_fields(params + 16, 8, 0), planes + inputs * pitch
             value, index, status, winner = read_state(at, 8, 0)
             if status >= FAILED:
@@ -113,8 +117,7 @@ class IndexKernels:
                         is_valued, kept = keep((fields, element))
                         if chosen != position + j or not is_valued:
                             write(at, 8, 0, (value, index, FAILED + position + j, element))
-                            words(words(params)[0])[0] = 1
-                            return 0
+                            return -words(params)[0]
                         value, index, winner = kept, position + j, element
                     if is_scan:
                         write(results, pitch, j, (value, index))
@@ -129,7 +132,8 @@ class IndexKernels:
         read_fields, read_element, read_state = self._readers
         choose, keep = self._choose, self._keep
 
-        def across(at: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
+        def across(address: int) -> int:
+            at, planes, pitch, count, position, params = on_planes(address)
             fields, statuses = read_fields(params + 16, 8, 0), 0
             position += words(params)[1]
             for i in range(count):
@@ -144,9 +148,7 @@ class IndexKernels:
                 value, index = kept if takes else value, position if takes else index
                 write(at, pitch, i, (value, index, status, element if takes | fails else winner))
                 statuses |= status
-            if statuses >= FAILED:
-                words(words(params)[0])[0] = 1
-            return 0
+            return -words(params)[0] if statuses >= FAILED else 0
 
         return compile_kernel(across)
 
@@ -161,7 +163,9 @@ class IndexKernels:
             combine = _chooser(self._code.compile(self._combine, (self._code.self_type, *pair * 2)))
             merge = jit(lambda fields, a, b: combine((fields, a[0], a[1], b[0], b[1])))
 
-        def advance(at: int, summary: int, params: int) -> int:
+        def advance(address: int) -> int:
+            run = run_at(address)
+            at, summary, params = run.state, run.summary, run.params
             left, right = read_state(at, 8, 0), read_state(summary, 8, 0)
             if left[2] or right[2]:
                 return 0
@@ -206,7 +210,7 @@ def _chooser(entry: Entry) -> Callable[..., Any]:
             is_ok, result = entry.call(context, builder, _spread(builder, arguments, args[0]))
             kind = entry.returns
             if not isinstance(kind, types.Integer | types.Float | types.Boolean):
-                return I64(_NEITHER)
+                return WORD(_NEITHER)
             index = context.cast(builder, result, kind, types.int64)
             if isinstance(kind, types.Float):
                 size = context.cast(builder, result, kind, types.float64)
@@ -215,7 +219,7 @@ def _chooser(entry: Entry) -> Callable[..., Any]:
                     is_ok = builder.select(is_ok, is_inside, is_ok)
                 whole = context.cast(builder, index, types.int64, types.float64)
                 is_ok = builder.select(is_ok, builder.fcmp_ordered("==", whole, size), is_ok)
-            return builder.select(is_ok, index, I64(_NEITHER))
+            return builder.select(is_ok, index, WORD(_NEITHER))
 
         return types.int64(arguments), generate
 
@@ -245,8 +249,11 @@ def merge_all() -> Any:
     def merge(
         advance: int, left: int, right: int, count: int, size: int, status: int, params: int
     ) -> int:
+        address = stack(RUN_BYTES)
+        run = run_at(address)
         for at in range(0, 8 * size * count, 8 * size):
-            if not call(advance, (left + at, right + at, params)):
+            run.state, run.summary, run.params = left + at, right + at, params
+            if not call(advance, (address,)):
                 words(left + at)[status] = max(words(left + at)[status], SAW_NAN)
         return 0
 

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from nd4jops._engine.jit import arithmetic as user_math
+from nd4jops._engine.jit import arithmetic
 from nd4jops._user.program import Link
 from nd4jops._user.scan_rule import ScanRule, as_part, assemble, take_apart
 from nd4jops._user.values import form_of
@@ -24,7 +24,7 @@ _MOST_OPERATIONS = 600
 class _Script:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np, "user_math": user_math}
+        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np, "arithmetic": arithmetic}
 
     def name(self, operand: Any) -> str:
         if isinstance(operand, _Symbol):
@@ -64,8 +64,8 @@ class _Symbol:
     __sub__, __rsub__ = _operation("{0} - {1}"), _operation("{1} - {0}")
     __mul__, __rmul__ = _operation("{0} * {1}"), _operation("{1} * {0}")
     __truediv__, __rtruediv__ = _operation("np.divide({0}, {1})"), _operation("np.divide({1}, {0})")
-    __floordiv__ = _operation("jit.arithmetic.floor_divide({0}, {1})")
-    __mod__ = _operation("jit.arithmetic.remainder({0}, {1})")
+    __floordiv__ = _operation("arithmetic.floor_divide({0}, {1})")
+    __mod__ = _operation("arithmetic.remainder({0}, {1})")
     __neg__, __abs__ = _operation("-{0}"), _operation("abs({0})")
     # NumPy's functions look for these on the elements of an array of objects.
     exp, log, sqrt = (
@@ -115,7 +115,7 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         return None
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
     code = compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec")
-    uncompiled: dict[str, Any] = {**script.namespace, "user_math": np}
+    uncompiled: dict[str, Any] = {**script.namespace, "arithmetic": np}
     for namespace in (script.namespace, uncompiled):
         exec(code, namespace)
     return script.namespace["unrolled"] if _agrees(rule, uncompiled["unrolled"]) else None

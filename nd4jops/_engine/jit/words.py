@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from nd4jops._engine.vectors.memory import I64, intrinsic
+from nd4jops._engine.vectors.memory import WORD, intrinsic
 
 _F64 = ir.DoubleType()
 
@@ -20,7 +20,9 @@ _F64 = ir.DoubleType()
 def _pointers(builder: Any, address: Any, pitch: Any, item: Any) -> Iterator[Any]:
     # Stepping from a fixed pointer by the item lets LLVM see a loop's stride, and vectorise it.
     for k in itertools.count():
-        plane = builder.inttoptr(builder.add(address, builder.mul(pitch, I64(k))), I64.as_pointer())
+        plane = builder.inttoptr(
+            builder.add(address, builder.mul(pitch, WORD(k))), WORD.as_pointer()
+        )
         yield builder.gep(plane, [item], inbounds=True)
 
 
@@ -32,7 +34,7 @@ def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any
     """A C-ordered array over memory that it does not own."""
     array = context.make_array(kind)(context, builder)
     strides: list[Any] = []
-    stride = size = I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    stride = size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     for extent in reversed(shape):
         strides.insert(0, stride)
         stride = builder.mul(stride, extent)
@@ -48,7 +50,7 @@ def _load(context: Any, builder: Any, kind: Any, pointers: Iterator[Any]) -> Any
     if isinstance(kind, types.Array):
         address, *shape = (builder.load(next(pointers)) for _ in range(1 + kind.ndim))
         return make_array(
-            context, builder, kind, builder.inttoptr(address, I64.as_pointer()), shape
+            context, builder, kind, builder.inttoptr(address, WORD.as_pointer()), shape
         )
     if isinstance(kind, types.Complex):
         number = context.make_complex(builder, kind)
@@ -57,7 +59,7 @@ def _load(context: Any, builder: Any, kind: Any, pointers: Iterator[Any]) -> Any
     if isinstance(kind, types.Float):
         return builder.load(_as_double(builder, next(pointers)))
     word = builder.load(next(pointers))
-    return builder.icmp_signed("!=", word, I64(0)) if kind == types.boolean else word
+    return builder.icmp_signed("!=", word, WORD(0)) if kind == types.boolean else word
 
 
 def _words_of(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
@@ -69,7 +71,7 @@ def _words_of(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any
         number = context.make_complex(builder, kind, value)
         yield from (number.real, number.imag)
     else:
-        yield builder.zext(value, I64) if kind == types.boolean else value
+        yield builder.zext(value, WORD) if kind == types.boolean else value
 
 
 def reader(kind: Any) -> Callable[..., Any]:
@@ -103,7 +105,7 @@ def _float_test(make: Callable[[Any, Any], Any]) -> Callable[..., Any]:
                 if word.type == _F64:
                     probe = make(builder, word)
                     found = builder.or_(found, builder.fcmp_unordered("uno", probe, probe))
-            return builder.zext(found, I64)
+            return builder.zext(found, WORD)
 
         return types.int64(value), generate
 

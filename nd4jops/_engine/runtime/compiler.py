@@ -10,7 +10,8 @@ from llvmlite import binding as llvm
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from nd4jops._engine.runtime.kernels import ENTRY_POINT, target_machine
+from nd4jops._engine.runtime.kernels import ENTRY_POINT, Recipe
+from nd4jops._engine.runtime.target import target_machine
 from nd4jops._engine.vectors.memory import routine
 from nd4jops._errors import UnsupportedError
 
@@ -27,8 +28,8 @@ define i64 @{entry}({parameters}) {{
 """
 
 
-def build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
-    """The record that `cache` stores."""
+def build(recipe: Recipe, level: str | None = None) -> bytes:
+    """A kernel as `kernels.py` stores it, for a level of CPU or else for this one."""
     if numba.config.DISABLE_JIT:
         raise UnsupportedError(
             "NUMBA_DISABLE_JIT is set, so no kernel can be compiled. Unset it, or pass "
@@ -39,14 +40,17 @@ def build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            return _build(factory, arguments)
+            count, text = _optimised(recipe)
+            return bytes([count]) + _machine_code(text, level)
         finally:
             if was_collecting:
                 gc.enable()
 
 
 @functools.cache  # Threads that miss the cache together compile once.
-def _build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
+def _optimised(recipe: Recipe) -> tuple[int, str]:
+    """How many arguments the kernel takes, and its code in LLVM's language."""
+    factory, *arguments = recipe
     module_name, name = factory.rsplit(".", 1)
     function = getattr(importlib.import_module(f"nd4jops._engine.{module_name}"), name)(*arguments)
     count = len(inspect.signature(function).parameters)
@@ -58,10 +62,14 @@ def _build(factory: str, arguments: tuple[str | int, ...]) -> bytes:
         inner=compiled.overloads[signature].fndesc.llvm_func_name,
         parameters=", ".join(f"i64 %a{i}" for i in range(count)),
     )
-    module = llvm.parse_assembly(compiled.inspect_llvm(signature) + wrapper)
+    return count, compiled.inspect_llvm(signature) + wrapper
+
+
+def _machine_code(text: str, level: str | None) -> bytes:
+    module = llvm.parse_assembly(text)
     for symbol in module.functions:
         if symbol.is_declaration:
-            assert symbol.name.startswith("llvm."), f"{factory} needs {symbol.name} at run time"
+            assert symbol.name.startswith("llvm."), f"a kernel needs {symbol.name} at run time"
         elif symbol.name != ENTRY_POINT:
             symbol.linkage = "internal"
-    return bytes([count]) + bytes(target_machine().emit_object(module))
+    return bytes(target_machine(level).emit_object(module))

@@ -2,7 +2,9 @@
 
 from nd4jops._engine.vectors.memory import inline, routine, stay_small, words
 
-_OPERANDS, _GROUP_LOOPS, _WALK_LOOPS, _TILE_ROW, _LANES, _ROWS = range(6)
+# The table's header, after which comes a row for each loop: its extent, and each operand's stride.
+# Every group has `_LANES` lanes, and the first `_LONGER` have one more.
+_OPERANDS, _GROUP_LOOPS, _POSITION_LOOPS, _LANE_ROW, _LANES, _LONGER, _ROWS = range(7)
 
 
 @inline
@@ -14,8 +16,8 @@ def _row(plan: int, row: int) -> int:
 def strides(plan: int) -> tuple[int, int]:
     """The addresses of the operands' strides between lanes, and between positions in a run."""
     header = words(plan)
-    innermost = header[_GROUP_LOOPS] + header[_WALK_LOOPS] - 1
-    return _row(plan, header[_TILE_ROW]) + 8, _row(plan, innermost) + 8
+    innermost = header[_GROUP_LOOPS] + header[_POSITION_LOOPS] - 1
+    return _row(plan, header[_LANE_ROW]) + 8, _row(plan, innermost) + 8
 
 
 @routine
@@ -27,9 +29,11 @@ def find_group(plan: int, group: int, origins: int, found: int) -> int:
         addresses[k] = words(origins)[k]
     for row in range(header[_GROUP_LOOPS] - 1, -1, -1):
         loop = words(_row(plan, row))
-        index, group = group % loop[0], group // loop[0]
-        if row == header[_TILE_ROW]:
-            size, longer = header[_LANES] // loop[0], header[_LANES] % loop[0]
+        index = group
+        if row > 0:  # Division is slow, and most plans have one row.
+            index, group = group % loop[0], group // loop[0]
+        if row == header[_LANE_ROW]:
+            size, longer = header[_LANES], header[_LONGER]
             lanes = size + (index < longer)
             index = index * size + min(index, longer)
         for k in range(header[_OPERANDS]):
@@ -44,7 +48,7 @@ def find_position(plan: int, position: int, origins: int, found: int) -> int:
     header, addresses, run = words(plan), words(found), 0
     for k in range(header[_OPERANDS]):
         addresses[k] = words(origins)[k]
-    for level in range(header[_WALK_LOOPS] - 1, -1, -1):
+    for level in range(header[_POSITION_LOOPS] - 1, -1, -1):
         loop = words(_row(plan, header[_GROUP_LOOPS] + level))
         index = position
         if level > 0:

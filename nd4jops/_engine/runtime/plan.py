@@ -1,22 +1,36 @@
-"""Plans: from a shape, strides and axes to loops and ordered chunks. Nothing here touches data.
-
-A *slice* is the run of elements that gives one reduction or one scan, and a *position* counts
-along it. Neighbouring slices, the *lanes*, are worked on together as a *group*. A kernel goes
-either *along* each lane in turn, or *across* all the lanes at each position, whichever reads
-memory in order.
-"""
+"""Plans: from a shape, strides and axes to loops. Nothing here touches data."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-#: Slices whose innermost run is shorter than this are too short for vectors to go along.
+from nd4jops._slices import Axes, Shape
+
+#: Slices whose runs are shorter than this are too short for vectors to go along.
 SHORT_RUN = 32
+
+
+class Layout(NamedTuple):
+    shape: Shape
+    #: Each operand's strides. The first operand is the one whose memory order is followed.
+    strides: tuple[tuple[int, ...], ...]
+    axes: Axes
+
+
+def as_row(layout: Layout) -> Layout:
+    """A single row, stretched to a power of two, so that rows of many lengths share one plan.
+
+    The drivers stop at the true length. Any other layout is returned as it is.
+    """
+    shape, strides, axes = layout
+    length = math.prod(shape)
+    if length < 2 or length not in shape or (axis := shape.index(length)) not in axes:
+        return layout
+    return Layout((1 << (length - 1).bit_length(),), tuple([(s[axis],) for s in strides]), (0,))
 
 
 class Loop(NamedTuple):
     extent: int
-    #: One for each operand. The first operand is the one whose memory order is followed.
+    #: One for each operand.
     strides: tuple[int, ...]
 
     @property
@@ -24,17 +38,20 @@ class Loop(NamedTuple):
         return abs(self.strides[0])
 
 
-@dataclass(frozen=True)
-class Plan:
-    #: The loops over slices other than `lane`, and those over positions, outermost first.
-    outer: tuple[Loop, ...]
+Loops: TypeAlias = tuple[Loop, ...]
+
+
+class Plan(NamedTuple):
+    #: The loops over slices: `lane` goes from each lane to the next, and `outer` does the rest.
+    outer: Loops
     lane: Loop
-    walk: tuple[Loop, ...]
+    #: The loops over a slice's positions, outermost first. The last goes along a run.
+    positions: Loops
     across: bool
 
     @property
     def length(self) -> int:
-        return math.prod(loop.extent for loop in self.walk)
+        return math.prod(loop.extent for loop in self.positions)
 
     @property
     def outer_count(self) -> int:
@@ -43,39 +60,38 @@ class Plan:
     @property
     def lanes_interleave(self) -> bool:
         """Whether neighbouring lanes share cache lines, and so must advance together."""
-        return self.lane.extent > 1 and self.lane.step < self.walk[-1].step
+        return self.lane.extent > 1 and self.lane.step < self.positions[-1].step
 
-    def encode(self, tiles: int) -> list[int]:
-        """The table that `_kernels.loops` reads, with the lanes cut into `tiles` even parts."""
-        tile_step = self.lane.step * (self.lane.extent // tiles)
-        tile_row = sum(loop.step > tile_step for loop in self.outer)
-        loops = [*self.outer, *self.walk]
-        loops.insert(tile_row, Loop(tiles, self.lane.strides))
-        header = [len(self.lane.strides), len(self.outer) + 1, len(self.walk), tile_row]
+    def encode(self, cuts: int) -> list[int]:
+        """The table that `loops.py` reads, with the lanes cut into this many even groups."""
+        group_step = self.lane.step * (self.lane.extent // cuts)
+        lane_row = sum(loop.step > group_step for loop in self.outer)
+        loops = [*self.outer, *self.positions]
+        loops.insert(lane_row, Loop(cuts, self.lane.strides))
+        header = [len(self.lane.strides), len(self.outer) + 1, len(self.positions), lane_row]
         rows = [number for loop in loops for number in (loop.extent, *loop.strides)]
-        return [*header, self.lane.extent, *rows]
+        return [*header, *divmod(self.lane.extent, cuts), *rows]
 
 
-def make_plan(
-    loops: list[Loop], axes: tuple[int, ...], min_lanes: float, *, any_order: bool = False
-) -> Plan:
-    """Plan the walk over an array with one loop for each of its axes.
+def make_plan(layout: Layout, min_lanes: float, *, any_order: bool = False) -> Plan:
+    """It goes across only with at least `min_lanes` lanes.
 
-    It goes across only with at least `min_lanes` lanes. With `any_order`, positions are visited
-    in memory order rather than in C order.
+    With `any_order`, positions are visited in memory order rather than in C order.
     """
-    unit = Loop(1, (0,) * len(loops[0].strides))
+    shape, strides, axes = layout
+    loops = list(map(Loop, shape, zip(*strides, strict=True)))
+    unit = Loop(1, (0,) * len(strides))
     kept = _fuse(by_step([loop for axis, loop in enumerate(loops) if axis not in axes])) or [unit]
-    walk = [loops[axis] for axis in axes]
-    walk = _fuse(by_step(walk) if any_order else walk) or [unit]
+    positions = [loops[axis] for axis in axes]
+    positions = _fuse(by_step(positions) if any_order else positions) or [unit]
     lane = len(kept) - 1
-    if walk[-1].extent < SHORT_RUN:
+    if positions[-1].extent < SHORT_RUN:
         wide = [i for i, loop in enumerate(kept) if loop.extent >= min_lanes]
         across, lane = bool(wide), wide[-1] if wide else lane
     else:
-        across = kept[lane].extent >= min_lanes and kept[lane].step < walk[-1].step
+        across = kept[lane].extent >= min_lanes and kept[lane].step < positions[-1].step
     chosen = kept.pop(lane)
-    return Plan(tuple(kept), chosen, tuple(walk), across)
+    return Plan(tuple(kept), chosen, tuple(positions), across)
 
 
 def by_step(loops: list[Loop]) -> list[Loop]:
@@ -99,22 +115,7 @@ def ceil_div(count: int, size: int) -> int:
     return -(-count // size)
 
 
-class Pieces:
-    """Consecutive `(start, stop)` ranges of `size` that cover `range(total)`."""
-
-    def __init__(self, total: int, size: int) -> None:
-        self.total, self.size = total, size
-        self._starts = range(0, total or 1, size)
-
-    def __len__(self) -> int:
-        return len(self._starts)
-
-    def __getitem__(self, index: int) -> tuple[int, int]:
-        start = self._starts[index]
-        return start, min(start + self.size, self.total)
-
-
-def cut(total: int, largest: int, multiple: int = 1) -> Pieces:
-    """Nearly equal pieces of up to about `largest`, all but the last a multiple of `multiple`."""
+def even_size(total: int, largest: int, multiple: int = 1) -> int:
+    """The size that cuts `total` into nearly equal parts of up to about `largest`."""
     size = ceil_div(total, ceil_div(total, max(largest, 1)) or 1) or 1
-    return Pieces(total, ceil_div(size, multiple) * multiple)
+    return ceil_div(size, multiple) * multiple

@@ -1,111 +1,143 @@
-"""The contract between the walker and an op that it runs.
+"""The contract between the scan driver and an op's kernels.
 
-The walker takes care of types, layouts, threads, `reverse`, `resets` and `exclusive`. It hands an
-op blocks of elements as *planes*: contiguous runs of 8-byte words, float64 or int64, one plane for
-each input and then one for each output. Plane k starts at byte `planes + k * pitch`. A complex
-number or a small matrix is several planes.
+A kernel takes the address of a `Run`, and moves the states of some slices over some positions. It
+is compiled for its operands' element types, and reads them where they lie. Where an op has no such
+kernel, or a call has options that kernels leave alone, `staging.py` stands in between: the operands
+are then planes, and the kernel is the one for 8-byte elements.
 
-An op's *state* is a few such words. Its first words are the latest outputs, in the outputs' order.
-
-Each kernel is the address of a C function whose arguments and result are all int64 (see
-`memory.compile_kernel`). A negative result stops the run with `KernelFailure`.
+A kernel returns 0, unless its mode says otherwise. A negative result stops the call.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
 
-#: A kernel's address, or a function that gives it, so that it is compiled only if a call needs it.
-Address: TypeAlias = int | Callable[[], int]
+from nd4jops._engine.runtime.operands import Operand
 
-#: Elements in a block, unless an op asks for fewer. Blocks start at multiples of this position.
+#: Take the elements into the state, and write each position's outputs. If `summary` is not 0, it
+#: is this block's as ADVANCE left it, which may save some work. So too for a fold.
+SCAN = 0
+#: The same, but write no outputs.
+FOLD = 1
+#: Fill in `summary`, knowing nothing of what came before. `state` is the same address, and starts
+#: as the initial state, so an exact op need only fold. Return `IS_STATE` if a reset among the
+#: elements makes the summary the true state after them.
+SUMMARISE = 2
+#: Move the state past a block by its summary, and return 1. The state must come out as a fold
+#: would leave it, bit for bit, or the answer would depend on the split. Where it would not, leave
+#: it and return 0: the block is then folded.
+ADVANCE = 3
+IS_STATE = 2
+
+#: Positions in a block, unless an op asks for fewer. No block crosses a multiple of its size.
 BLOCK = 1024
-
-#: Elements in a strip, and the most words that a direct kernel keeps to summarise one.
-STRIP, STRIP_SUMMARY_WORDS = 128, 4
-
-#: Any plane may be read, and an output plane written, this many words past its last element.
+#: A plane may be read, and an output plane written, this many words past its last element.
 SLACK = 32
 
 
-class Direct(NamedTuple):
-    """Kernels that work on the arrays where they lie, and so are compiled for their element types.
+class Run(NamedTuple):
+    """What a kernel is asked to do. Going along there is one lane; across, only SCAN and FOLD."""
 
-    `operands` and `strides` are the addresses of one word for each input and output.
-    """
+    mode: int
+    #: Along, the state's words are adjacent. Across, word w of lane i is at `state + w * pitch +
+    #: 8 * i`. For staging, a state's first words must be its latest outputs.
+    state: int
+    #: Also the bytes from one plane to the next.
+    pitch: int
+    #: The addresses of three rows of words, with a word for each input and then each output: its
+    #: address, its stride from one position to the next, and its stride from one lane to the next.
+    operands: int
+    strides: int
+    lane_strides: int
+    lanes: int
+    count: int  # type: ignore[assignment]  # It hides a method of tuples.
+    #: Of the first element, counted along the slice in the order of scanning.
+    position: int
+    #: The address of the op's settings. The initial state lies just before them.
+    params: int
+    summary: int
+    #: For staging alone: the addresses of its record, and of its memory.
+    staging: int
+    scratch: int
 
-    #: across(states, pitch, operands, lane_strides, strides, lanes, count, position, params): take
-    #: `count` positions into each of `lanes` slices.
-    across: Address
 
-    #: along(state, operands, strides, count, position, params, summary): take a run. `summary` is 0
-    #: or as `summarise` left it, and a kernel that uses it returns the address after it. If the op
-    #: has none, it goes along on planes.
-    along: Address = 0
+class Staging(NamedTuple):
+    """What `staging.py` does round an op's kernels. The resets are one more operand, the last."""
 
-    #: summarise(0, operands, strides, count, position, params, summary): write at most one summary
-    #: for each strip, and return the address after them. Given a state, move it past them instead.
-    summarise: Address = 0
+    #: The addresses of a kernel for each mode, of a loader or storer for each operand, and of a
+    #: row of 8s, which are the planes' strides.
+    kernels: int
+    movers: int
+    eights: int
+    inputs: int
+    outputs: int
+    state_size: int
+    has_resets: int
+    #: 1 if a reset comes after its element rather than before, as it does in a reversed scan.
+    reset_lag: int
+    exclusive: int
+    #: 1 if the state ends in one more float for each output, which is added to it.
+    has_offsets: int
 
-    #: Whether `along` works only where each slice is one run of adjacent elements.
-    needs_adjacent: bool = False
+
+class Scan(NamedTuple):
+    """The driver's job. The plan's operands are those that move, the seeds and the finals."""
+
+    plan: int
+    #: The addresses of a kernel for each mode, and of a loader for each seed.
+    kernels: int
+    loaders: int
+    staging: int
+    #: SCAN or FOLD.
+    mode: int
+    across: int
+    moving: int
+    #: Seeds replace the first words of each slice's initial state, and finals take the first words
+    #: of its last state.
+    seeds: int
+    finals: int
+    state_size: int
+    #: Words in a summary, or 0 if pieces do not run side by side. One more, a flag, follows each.
+    summary_size: int
+    #: 1 if one summary covers a whole piece, rather than one block.
+    is_exact: int
+    block: int
+    pitch: int
+    #: A task is one `piece` of the positions, for `task_groups` of the `groups`.
+    groups: int
+    task_groups: int
+    piece: int
+    pieces: int
+    #: How many groups may be under way at once, if slices are in pieces. Each has a carry.
+    carries: int
+    #: The scratch holds those carries, and then an area for each thread. That has two rows of
+    #: addresses, and then a group's states, the staging's memory and the summaries.
+    state_bytes: int
+    thread_bytes: int
+    states_offset: int
+    summaries_offset: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Steps:
-    """An op, as the walker calls it. `position` counts along the slice, in the order of walking."""
+class Kernels(ABC):
+    """An op, as the plan sees it. Equal ones share plans, so they must be hashable."""
 
-    #: A letter for each plane, inputs first: "f" for float64, "i" for int64. Integer inputs may be
-    #: either; uint64 keeps its bits in an "i" plane.
-    planes: str
-
-    #: The state before a slice's first element, and after a reset, as int64 bit patterns.
-    initial: tuple[int, ...]
-
-    #: along(state, planes, pitch, count, position, params): take `count` consecutive elements of
-    #: one slice into the state, and fill the output planes (a reduction need not). It may
-    #: overwrite those elements in the input planes.
-    along: Address
-
-    #: across(states, planes, pitch, count, position, params): take one element into each of
-    #: `count` slices. Word w of slice i is at `states + w * pitch + 8 * i`. It fills no output
-    #: plane, since the walker reads the outputs from the states. 0 if the op has none.
-    across: Address = 0
-
-    #: summarise(summary, planes, pitch, count, position, params): take elements into a summary,
-    #: which starts as `initial`. 0 if the op must not be split.
-    summarise: Address = 0
-
-    #: advance(state, summary, params): move the state past the summarised elements and return 1;
-    #: or leave it and return 0, and the walker runs `along` over them instead. The state must come
-    #: out as `along` would leave it, bit for bit, or the answer would depend on the split.
-    advance: Address = 0
-
-    #: Whether one summary may cover any range. If not, as where floats round, each covers one
-    #: block. It must be false with `resets`.
-    any_range: bool = False
-
-    #: Words in a summary, if more than in a state.
-    summary_size: int = 0
-
-    #: Kernels that the walker prefers, for a scan with neither `resets` nor `exclusive`.
-    direct: Direct | None = None
-
-    #: The op's run-time constants, as int64 bit patterns; kernels get their address.
-    params: tuple[int, ...] = ()
-
-    block: int = BLOCK
-
+    #: The kind of each input's and each output's plane: "f", "i" or "u".
+    inputs: str
+    outputs: str
+    state_size: int
+    #: 0 if a slice must not be split.
+    summary_size = 0
+    #: Whether one summary may cover any range. If not, as where floats round, it covers a block.
+    is_exact = False
+    #: A power of two.
+    block = BLOCK
     #: The fewest lanes for which going across pays.
-    min_lanes: int = 12
+    min_lanes: float = 12
 
-    #: Whatever keeps the kernels' code alive.
-    owner: Any = field(default=None, compare=False)
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        """Whether it has a kernel for these operands. Each one's only stride is that of a run."""
+        return False
 
-
-class KernelFailure(Exception):
-    """A kernel returned the negative `status`."""
-
-    def __init__(self, status: int) -> None:
-        super().__init__(status)
-        self.status = status
+    @abstractmethod
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        """Of the kernel for operands with these element types, compiled now if need be."""

@@ -1,4 +1,4 @@
-"""logcumsumexp along a block.
+"""logcumsumexp along a block, on planes.
 
 The state is the result, the largest element so far, and the sum of exp(other - largest), so the
 result is `largest + log1p(rest)`. A block with no new largest element, which is nearly every block
@@ -9,19 +9,19 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.scan.contract import BLOCK, SLACK
+from nd4jops._engine.scan.contract import ADVANCE, BLOCK, SLACK, SUMMARISE
+from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.exponential import exp, log1p
-from nd4jops._engine.vectors.halves import F64, WIDTH
 from nd4jops._engine.vectors.memory import doubles, inline, routine, stack, words
-from nd4jops._engine.vectors.simd import form, load, select, splat, store
+from nd4jops._engine.vectors.simd import F64, WIDTH, form, load, select, splat, store
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan
 
 _PLANE_BYTES = 8 * (BLOCK + SLACK)
 _STEP = 8 * WIDTH
 # exp and log are long chains of operations, and the CPU overlaps only those that come together.
 _MANY, _MANY_STEP = form("f8", 2 * WIDTH), 2 * _STEP
-_running_sums = lane_scan(inline(lambda left, right: left + right))
+_running_sums = lane_scan(inline(lambda left, right, _: left + right))
 
 
 @routine
@@ -44,7 +44,7 @@ def _sum_exponentials(source: int, results: int, count: int, reference: float) -
         store(results + i, exp(load(_MANY, source + i) - reference))
     total = 0.0
     for i in range(0, 8 * count, _STEP):
-        terms = _running_sums(load(F64, results + i))
+        terms = _running_sums(load(F64, results + i), 0)
         store(results + i, total + terms)
         total += simd.lane(terms, WIDTH - 1)
     return doubles(results)[count - 1]
@@ -82,7 +82,7 @@ def _result(state: int) -> Any:
 
 @routine
 def _climb(state: int, source: int, rests: int, peaks: int, count: int) -> None:
-    """Each element's `peak` and `rest` in any block, as in `serial`, with the exp on vectors."""
+    """Each element's `peak` and `rest` in any block, as in `steps.py`, with the exp on vectors."""
     peak, rest = doubles(state)[1], doubles(state)[2]
     x, before = doubles(source), doubles(peaks - 8)
     before[0] = peak
@@ -99,45 +99,53 @@ def _climb(state: int, source: int, rests: int, peaks: int, count: int) -> None:
     doubles(state)[1], doubles(state)[2] = peak, rest
 
 
-def logsumexp(role: str) -> Callable[..., int]:
+@routine
+def _advance(state: int, summary: int) -> int:
+    value, block_peak, total = doubles(state), doubles(summary)[1], doubles(summary)[2]
+    if _is_under(block_peak, value[1]):
+        value[2] += _scale(block_peak, value[1]) * total
+    elif _may_leap(block_peak, total, value[1]):
+        _leap(state, value[1], value[2], block_peak, total)
+    else:
+        return 0
+    value[0] = _result(state)
+    return 1
+
+
+def along(*recipe: str | int) -> Callable[..., int]:
     """A summary is the block's largest element and its sum of exp(x - largest), after one word."""
 
-    def along(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        value, results, peaks = doubles(state), planes + pitch, stack(_PLANE_BYTES) + 32
-        block_peak, scale, rest = _peak(planes, count, words(params)[0]), 1.0, 0.0
-        is_under = _is_under(block_peak, value[1])
+    def kernel(address: int) -> int:
+        run, peaks = run_at(address), stack(_PLANE_BYTES) + 32
+        state, value, count = run.state, doubles(run.state), run.count
+        if run.mode == ADVANCE:
+            return _advance(state, run.summary)
+        source, results = words(run.operands)[0], words(run.operands)[1]
+        block_peak, total, peak, rest = (
+            _peak(source, count, words(run.params)[0]),
+            0.0,
+            value[1],
+            value[2],
+        )
+        if run.mode == SUMMARISE or peak > -math.inf:
+            total = _sum_exponentials(source, results, count, block_peak)
+        if run.mode == SUMMARISE:
+            value[1], value[2] = block_peak, total
+            return 0
+
+        is_under, scale = _is_under(block_peak, peak), 1.0
         if is_under:
-            scale, rest = _scale(block_peak, value[1]), value[2]
-            value[2] += scale * _sum_exponentials(planes, results, count, block_peak)
+            scale = _scale(block_peak, peak)
+            value[2] += scale * total
         else:
-            before, total = (value[1], value[2]), 0.0
-            if count == BLOCK and before[0] > -math.inf:  # Only these are ever summarised.
-                total = _sum_exponentials(planes, results, count, block_peak)
-            _climb(state, planes, results, peaks, count)
-            if _may_leap(block_peak, total, before[0]):
-                _leap(state, before[0], before[1], block_peak, total)
-        peak = splat(_MANY, value[1])
+            _climb(state, source, results, peaks, count)
+            if _may_leap(block_peak, total, peak):  # The state must be the one that a leap gives.
+                _leap(state, peak, rest, block_peak, total)
+            rest = 0.0
         for i in range(0, 8 * count, _MANY_STEP):
-            base = peak if is_under else load(_MANY, peaks + i)
+            base = splat(_MANY, peak) if is_under else load(_MANY, peaks + i)
             store(results + i, base + log1p(rest + scale * load(_MANY, results + i)))
         value[0] = doubles(results)[count - 1] = _result(state)
         return 0
 
-    def summarise(state: int, planes: int, pitch: int, count: int, _: int, params: int) -> int:
-        doubles(state)[1] = block_peak = _peak(planes, count, words(params)[0])
-        doubles(state)[2] = _sum_exponentials(planes, planes + pitch, count, block_peak)
-        return 0
-
-    def advance(state: int, summary: int, params: int) -> int:
-        value, block_peak = doubles(state), doubles(summary)[1]
-        total = doubles(summary)[2]
-        if _is_under(block_peak, value[1]):
-            value[2] += _scale(block_peak, value[1]) * total
-        elif _may_leap(block_peak, total, value[1]):
-            _leap(state, value[1], value[2], block_peak, total)
-        else:
-            return 0
-        value[0] = _result(state)
-        return 1
-
-    return advance if role == "advance" else summarise if role == "summarise" else along
+    return kernel

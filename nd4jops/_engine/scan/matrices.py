@@ -1,73 +1,56 @@
 """Prefix products of small square matrices.
 
-A slice is its matrices' cells in C order, so that a contiguous array moves in whole vectors. Blocks
-must hold whole matrices. The state is the latest product, one part after another.
+An element is one matrix, whose cells are adjacent and in C order. It is held in one vector, or in
+two if complex, and the state is the latest product.
 """
 
 from collections.abc import Callable
+from typing import Any
 
-from nd4jops._engine.vectors.memory import doubles, inline, words
+from nd4jops._engine.scan.runs import run_at
+from nd4jops._engine.vectors.memory import inline, words
+from nd4jops._engine.vectors.movers import reader, writer
 from nd4jops._engine.vectors.simd import form, load, shuffler, store
 
-_FIRST_COLUMN, _SECOND_COLUMN = shuffler([0, 0, 2, 2]), shuffler([1, 1, 3, 3])
-_FIRST_ROW, _SECOND_ROW = shuffler([0, 1, 0, 1]), shuffler([2, 3, 2, 3])
+
+def _multiplier(size: int, terms: int) -> Callable[[Any, Any], Any]:
+    """The sum of the first few terms of a product. Term k is column k times row k."""
+    k, cells = terms - 1, range(size * size)
+    column = shuffler(cell - cell % size + k for cell in cells)
+    row = shuffler(k * size + cell % size for cell in cells)
+    if terms == 1:
+        return inline(lambda left, right: column(left, left) * row(right, right))
+    earlier = _multiplier(size, k)
+    return inline(lambda left, right: earlier(left, right) + column(left, left) * row(right, right))
 
 
-def products(size: int, plane_kind: str, parts: int) -> Callable[..., int]:
-    """`parts` is 2 if complex."""
-    if size == 2 and parts == 1:
-        return _two_by_two(plane_kind)
-    view, cells, is_complex = doubles if plane_kind == "f" else words, size * size, parts == 2
+def products(size: int, kind: str, parts: int, source: str, result: str) -> Callable[..., int]:
+    """`parts` is 2 if complex. The element types are those of one part of one cell."""
+    cells, real_product = size * size, _multiplier(size, size)
+    read, write = reader(source, kind, parts * cells), writer(result, parts * cells)
+    matrix = form(f"{kind}8", parts * cells)
+    real, imag = (shuffler(range(first, 2 * cells, 2)) for first in (0, 1))
+    weave = shuffler(i // 2 + cells * (i % 2) for i in range(2 * cells))
 
     @inline
-    def copy(destination: int, destination_pitch: int, source: int, source_pitch: int) -> None:
-        for part in range(parts):
-            to, cell = destination + part * destination_pitch, view(source + part * source_pitch)
-            for k in range(cells):
-                view(to)[k] = cell[k]
+    def complex_product(left: Any, right: Any) -> Any:
+        a, b, c, d = real(left, left), imag(left, left), real(right, right), imag(right, right)
+        real_part = real_product(a, c) - real_product(b, d)
+        return weave(real_part, real_product(a, d) + real_product(b, c))
 
-    @inline
-    def dot(left: int, right: int, row: int, column: int) -> float:
-        total: float = view(left)[row * size] * view(right)[column]
-        for k in range(1, size):
-            total += view(left)[row * size + k] * view(right)[k * size + column]
-        return total
+    multiply = complex_product if parts == 2 else real_product
 
-    def along(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        left, left_imag = state, state + 8 * cells
-        for right in range(planes, planes + 8 * count, 8 * cells):
-            result = right + parts * pitch
-            if position == 0 and right == planes:  # The identity times an infinity has NaN in it.
-                copy(result, pitch, right, pitch)
-            else:
-                for i in range(size):
-                    for j in range(size):
-                        real = dot(left, right, i, j)
-                        if is_complex:
-                            real -= dot(left_imag, right + pitch, i, j)
-                            imag = dot(left, right + pitch, i, j) + dot(left_imag, right, i, j)
-                            view(result + pitch)[i * size + j] = imag
-                        view(result)[i * size + j] = real
-            left, left_imag = result, result + pitch
-        copy(state, 8 * cells, left, left_imag - left)
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        x, out, by = words(run.operands)[0], words(run.operands)[1], words(run.strides)
+        stride, out_stride, product, first = by[0], by[1], load(matrix, run.state), 0
+        if run.position == 0:  # The identity times an infinity would have NaN in it.
+            product, first = read(x, 0, 0), 1
+            write(out, 0, 0, product)
+        for j in range(first, run.count):
+            product = multiply(product, read(x + j * stride, 0, 0))
+            write(out + j * out_stride, 0, 0, product)
+        store(run.state, product)
         return 0
 
-    return along
-
-
-def _two_by_two(plane_kind: str) -> Callable[..., int]:
-    """The product stays in one register, which halves the wait from each matrix to the next."""
-    matrix = form(f"{plane_kind}8", 4)
-
-    def along(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        left = load(matrix, planes if position == 0 else state)
-        store(planes + pitch, left)
-        for at in range(planes + 32 * (position == 0), planes + 8 * count, 32):
-            right = load(matrix, at)
-            first = _FIRST_COLUMN(left, left) * _FIRST_ROW(right, right)
-            left = first + _SECOND_COLUMN(left, left) * _SECOND_ROW(right, right)
-            store(at + pitch, left)
-        store(state, left)
-        return 0
-
-    return along
+    return kernel

@@ -1,157 +1,223 @@
-"""From an op's `Steps` and its operands' layouts to the records that the walker's kernels read."""
+"""From an op's kernels and its operands' layouts to a job for the driver, cut into tasks."""
 
+import functools
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nd4jops._engine.runtime.kernels import kernel
-from nd4jops._engine.runtime.plan import ceil_div
-from nd4jops._engine.runtime.records import Tasks, Walk, WalkContext, Words
-from nd4jops._engine.runtime.work import PAUSE, Work
-from nd4jops._engine.scan.contract import SLACK, STRIP, STRIP_SUMMARY_WORDS, Address, Steps
-from nd4jops._engine.scan.schedule import Layouts, Schedule, schedule_walk
-from nd4jops._engine.vectors.element import element_name
+from nd4jops._engine.runtime.operands import WORD, Operand, zeros
+from nd4jops._engine.runtime.plan import Layout, Plan, as_row, ceil_div, even_size, make_plan
+from nd4jops._engine.runtime.records import Words, whole_lines
+from nd4jops._engine.runtime.work import Runner, Work, runner
+from nd4jops._engine.scan.contract import (
+    ADVANCE,
+    FOLD,
+    SCAN,
+    SLACK,
+    SUMMARISE,
+    Kernels,
+    Scan,
+    Staging,
+)
+from nd4jops._slices import Axes, Shape, Split, slice_length
 
-#: The least work for a thread that is awake, and for one that must be woken.
-SHARE_ELEMENTS, _LASTING_ELEMENTS = 1 << 14, 1 << 17
+# The least work for a thread that is awake, and for one that must be woken.
+_SHARE_ELEMENTS, _LASTING_ELEMENTS = 1 << 14, 1 << 17
+# A task's float32 results fill a huge page, so that threads seldom fault in the same one.
+_TASK_ELEMENTS = 1 << 19
+# Going across, the planes of a group fit the second-level cache, and when lanes lie far apart
+# the cache lines that they touch fit the first.
+_ACROSS_WORDS, _DISTANT_LANES = 1 << 14, 256
+# With fewer lanes each, threads would spend their time taking cache lines from one another.
+_THREAD_LANES = 32
+# Going along, this many lanes share the cost of finding a group, or share cache lines.
+_ALONG_LANES = 32
+# Each run has a summary of its own, and a shorter one would take as long to pass as to scan.
+_SUMMARISED_RUN = 128
+_NO_BLOCKS = 1 << 62
 
 
-class Roles(NamedTuple):
-    """Fields of a `Walk`."""
-
-    inputs: int
-    outputs: int
-    has_resets: bool
+class _Options(NamedTuple):
+    mode: int
     seeds: int
-    reset_lag: bool
+    has_resets: bool
+    reverse: bool
     exclusive: bool
-    final: bool
+    has_offsets: bool
 
 
-def plan_walk(
-    steps: Steps,
-    shape: tuple[int, ...],
-    layouts: Layouts,
-    roles: Roles,
-    axes: tuple[int, ...],
-    threads: int,
+def prepare_scan(
+    kernels: Kernels,
+    shape: Shape,
+    axes: Axes,
+    split: Split,
+    inputs: Sequence[Operand],
+    outputs: Sequence[Operand] = (),
+    *,
+    resets: Operand | None = None,
+    seeds: Sequence[Operand] = (),
+    finals: Sequence[Operand] = (),
+    reverse: bool = False,
+    exclusive: bool = False,
+    has_offsets: bool = False,
+) -> Runner:
+    """Its params are the initial state, and then the op's settings. With no outputs, it folds.
+
+    Seeds and finals have one element for each slice, as `contract.Scan` says. The other operands
+    have `shape`.
+    """
+    if not math.prod([n for axis, n in enumerate(shape) if not (finals and axis in axes)]):
+        return lambda *arguments: 0
+    mode = SCAN if outputs else FOLD
+    outputs = outputs or [zeros(f"{kind}8", len(shape)) for kind in kernels.outputs]
+    operands = [*inputs, *outputs, resets] if resets else [*inputs, *outputs]
+    if reverse:
+        operands = [operand.flipped(shape, axes) for operand in operands]
+    operands += [operand.repeated(axes) for operand in (*seeds, *finals)]
+    _, _, elements, strides = zip(*operands, strict=True)
+
+    layout, threads = Layout(shape, strides, axes), split.threads
+    if math.prod(shape) * len(inputs) < 2 * _SHARE_ELEMENTS and not split.chunk_size:
+        layout, threads = as_row(layout), 1
+    options = _Options(mode, len(seeds), resets is not None, reverse, exclusive, has_offsets)
+    plan = functools.partial(plan_scan, kernels, options, elements, layout, split.chunk_size)
+    return runner(plan, operands, slice_length(shape, axes), threads)
+
+
+@functools.lru_cache(maxsize=512)
+def plan_scan(
+    kernels: Kernels,
+    options: _Options,
+    elements: tuple[str, ...],
+    layout: Layout,
     chunk_size: int | None,
+    threads: int,
 ) -> Work:
-    """The work's arrays are the operands."""
-    size = math.prod(shape) * roles.inputs
-    shares = threads if chunk_size else min(threads, max(size // SHARE_ELEMENTS, 1))
-    schedule = schedule_walk(steps, shape, layouts, roles.inputs, axes, shares, chunk_size)
-    walk, held = _describe_walk(steps, layouts, roles, schedule)
-    job = Words(walk)
-    tasks = _describe_tasks(job.address, walk, steps, schedule, shares)
-    record, slots = Words(tasks), tasks.slots
-    count = ceil_div(len(schedule.groups), slots) * slots * tasks.pieces
-    seats = min(shares, slots if tasks.pieces > 1 and not schedule.is_relay else count)
+    inputs, kinds = len(kernels.inputs), kernels.inputs + kernels.outputs
+    size, moving = math.prod(layout.shape), len(kinds) + options.has_resets
+    if not chunk_size:
+        threads = min(threads, max(size * inputs // _SHARE_ELEMENTS, 1))
+    # Going along or across can change how floats round, so there only the layout may decide.
+    plan = make_plan(layout, math.inf if chunk_size and kernels.is_exact else kernels.min_lanes)
+    length, across, run = plan.length, plan.across, plan.positions[-1]
+    cuts = _cuts(kernels, plan, threads)
+    lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
 
-    def context(scratch: int, *operands: int) -> tuple[int, ...]:
-        return *WalkContext(record.address, scratch, PAUSE, 0), *[0] * slots, *operands
-
-    return Work(
-        task=kernel("scan.driver.task"),
-        tasks=count,
-        threads=threads,
-        seats=seats,
-        lasting_seats=threads if chunk_size else size // _LASTING_ELEMENTS,
-        scratch_bytes=64 + slots * tasks.state_bytes + seats * tasks.seat_bytes,
-        context=context,
-        held=(steps, job, held),
-    )
-
-
-def _describe_walk(
-    steps: Steps, layouts: Layouts, roles: Roles, schedule: Schedule
-) -> tuple[Walk, list[Words]]:
-    """The record, and what it knows by address."""
-    across, size = schedule.plan.across, len(steps.initial)
-    if schedule.is_direct and (direct := steps.direct):
-        steps = replace(
-            steps, along=direct.along, across=direct.across, summarise=direct.summarise, advance=0
-        )
-    plan, constants = (
-        Words(schedule.plan.encode(schedule.tiles)),
-        Words(steps.initial + steps.params),
-    )
-    movers = _movers(layouts, steps.planes, roles, schedule.is_direct)
-    walk = Walk(
-        plan.address,
-        movers.address,
-        *roles,
-        length=schedule.positions.total,
-        # Whole cache lines, with a spare one so that planes do not alias in the cache.
-        pitch=_whole_lines((schedule.lanes if across else steps.block) + SLACK + 8),
-        span=schedule.positions.size if steps.any_range else steps.block,
-        block=steps.block,
-        state_size=size,
-        summary_size=max(size, steps.summary_size),
-        initial=constants.address,
-        params=constants.address + 8 * size,
-        along=_needed(steps.along, not across),
-        across=_needed(steps.across, across),
-        summarise=_needed(steps.summarise, schedule.is_relay),
-        advance=_needed(steps.advance, schedule.is_relay),
-    )
-    return walk, [plan, movers, constants]
-
-
-def _describe_tasks(job: int, walk: Walk, steps: Steps, schedule: Schedule, threads: int) -> Tasks:
-    groups, positions, across = schedule.groups, schedule.positions, schedule.plan.across
-    operands = walk.inputs + walk.outputs + walk.has_resets + walk.seeds
-    if schedule.is_direct:
-        walker, relay, planes = "scan.direct_walker", "scan.direct_walker.along", walk.seeds
-        runs = positions.size // (schedule.plan.walk[-1].extent or 1) + 2
-        summary_words = STRIP_SUMMARY_WORDS * (positions.size // STRIP + runs + walk.block // STRIP)
+    # The pieces of one slice run side by side only where whole groups would not share out evenly.
+    may_summarise = bool(kernels.summary_size) and not across and not options.has_offsets
+    if not chunk_size:
+        may_summarise &= groups < 2 * threads and groups % threads > 0
+        may_summarise &= kernels.is_exact or run.extent >= _SUMMARISED_RUN
+    # The first piece is scanned while the next are summarised, so one more fits in.
+    task_size = ceil_div(size, threads + may_summarise)
+    task_size = min(task_size, ceil_div(_TASK_ELEMENTS, ceil_div(inputs, 2)))
+    if chunk_size:
+        multiple = 1 if kernels.is_exact or across else kernels.block
+        piece = ceil_div(min(chunk_size, length or 1), multiple) * multiple
     else:
-        walker, relay, planes = (
-            "scan.staging",
-            "scan.staging.relay",
-            max(operands, len(steps.planes)),
-        )
-        summary_words = (walk.summary_size + 1) * ceil_div(positions.size, walk.span)
-    state_bytes = _whole_lines(walk.state_size * (walk.pitch // 8 if across else schedule.lanes))
-    planes_offset = _whole_lines(2 * operands + 8)
-    states_offset = planes_offset + planes * walk.pitch
-    summary_bytes = _whole_lines(summary_words * schedule.lanes * schedule.is_relay)
-    takes_turns = len(positions) > 1 and not schedule.is_relay
-    return Tasks(
-        job=job,
-        walk=kernel(f"{walker}.{'across' if across else 'along'}").address,
-        relay=kernel(relay).address if schedule.is_relay else 0,
-        final=walk.final,
-        is_ragged=not steps.any_range and positions.total % steps.block != 0,
-        groups=groups.total,
-        batch=groups.size,
-        length=positions.total,
-        piece=positions.size,
-        pieces=len(positions),
-        # With spare slots, a thread that is ahead need not wait for the one behind.
-        slots=min(len(groups), 2 * threads) if takes_turns else 1,
+        piece = even_size(length, ceil_div(task_size, lanes), 1 if across else kernels.block)
+    pieces = ceil_div(length, piece) or 1
+    summary_size = kernels.summary_size if may_summarise and pieces > 1 else 0
+    task_groups = 1 if pieces > 1 else even_size(groups, ceil_div(task_size, lanes * length or 1))
+    # With spare carries, a thread that is ahead need not wait for the one behind.
+    carries = min(groups, 2 * threads) if pieces > 1 else 0
+    tasks = (
+        ceil_div(groups, carries) * carries * pieces if carries else ceil_div(groups, task_groups)
+    )
+    threads = min(threads, tasks if summary_size or pieces == 1 else carries)
+
+    along_run = [Operand(0, 0, name, (by,)) for name, by in zip(elements, run.strides, strict=True)]
+    is_staged = options.has_resets or options.exclusive or options.has_offsets
+    is_staged = is_staged or not kernels.reads_in_place(along_run[: len(kinds)], across)
+    modes = {FOLD if is_staged and across else options.mode}
+    modes |= {FOLD, SUMMARISE, ADVANCE} if summary_size else set()
+    seen = [f"{kind}8" for kind in kinds] if is_staged else elements[: len(kinds)]
+    addresses = [kernels.address(m, across, seen) if m in modes else 0 for m in range(4)]
+    state_size = kernels.state_size + len(kernels.outputs) * options.has_offsets
+    held: list[Words] = []
+
+    def keep(words: Sequence[int]) -> int:
+        held.append(Words(words))
+        return held[-1].address
+
+    staging = 0
+    if is_staged:
+        movers = keep(_movers(kinds + "i", inputs, options, elements[:moving]))
+        counts = inputs, len(kernels.outputs), state_size
+        staging = keep(Staging(keep(addresses), movers, keep([8] * moving), *counts, *options[2:]))
+        addresses = [kernel(f"scan.staging.{'across' if across else 'along'}").address] * 4
+    seeds = [
+        ("i8", "i") if element == WORD else (element, kernels.outputs[0])
+        for element in elements[moving : moving + options.seeds]
+    ]
+
+    # Whole cache lines, with a spare one so that planes do not alias in the cache.
+    pitch = whole_lines((lanes if across else min(kernels.block, length)) + SLACK + 8)
+    state_bytes = state_size * pitch if across else whole_lines(state_size * lanes)
+    states_offset = whole_lines(2 * len(elements))
+    summaries_offset = states_offset + state_bytes
+    summaries_offset += (whole_lines(len(kinds)) + moving * pitch) * is_staged
+    blocks = 1 if kernels.is_exact else piece // kernels.block + piece // (run.extent or 1) + 2
+    summary_bytes = whole_lines((summary_size + 1) * lanes * blocks) if summary_size else 0
+    job = Scan(
+        plan=keep(plan.encode(cuts)),
+        kernels=keep(addresses),
+        loaders=keep([kernel("vectors.movers.loader", *seed).address for seed in seeds]),
+        staging=staging,
+        mode=options.mode,
+        across=across,
+        moving=moving,
+        seeds=options.seeds,
+        finals=len(elements) - moving - options.seeds,
+        state_size=state_size,
+        summary_size=summary_size,
+        is_exact=kernels.is_exact,
+        block=_NO_BLOCKS if across else kernels.block,
+        pitch=pitch,
+        groups=groups,
+        task_groups=task_groups,
+        piece=piece,
+        pieces=pieces,
+        carries=carries,
         state_bytes=state_bytes,
-        seat_bytes=states_offset + state_bytes + summary_bytes,
-        planes_offset=planes_offset,
+        thread_bytes=summaries_offset + summary_bytes,
         states_offset=states_offset,
+        summaries_offset=summaries_offset,
+    )
+    return Work(
+        task=kernel("scan.driver.task").address,
+        job=keep(job),
+        tasks=tasks,
+        threads=threads,
+        lasting_threads=threads if chunk_size else size * inputs // _LASTING_ELEMENTS,
+        mark_words=carries,
+        scratch_bytes=carries * state_bytes + threads * job.thread_bytes,
+        held=(kernels, held),
     )
 
 
-def _whole_lines(words: int) -> int:
-    """Bytes."""
-    return (8 * words + 63) & -64
+def _cuts(kernels: Kernels, plan: Plan, threads: int) -> int:
+    """Into how many groups to cut the lanes."""
+    extent = plan.lane.extent
+    if not plan.across:
+        is_short = plan.length <= kernels.block and extent >= 4 * threads * _ALONG_LANES
+        return ceil_div(extent, _ALONG_LANES if plan.lanes_interleave or is_short else 1)
+    most = max(_ACROSS_WORDS // (len(kernels.inputs) + kernels.state_size), int(kernels.min_lanes))
+    cuts = ceil_div(extent, most if plan.lanes_interleave else _DISTANT_LANES)
+    if plan.outer_count * cuts < 4 * threads:  # The same share for each thread.
+        return max(cuts, min(ceil_div(cuts, threads) * threads, extent // _THREAD_LANES))
+    return cuts
 
 
-def _movers(layouts: Layouts, planes: str, roles: Roles, is_direct: bool) -> Words:
-    results = range(roles.inputs, roles.inputs + roles.outputs)
-    kinds = planes[: results.stop] + "i" * roles.has_resets + planes[results.start :][: roles.seeds]
-    movers = []
-    for k, ((dtype, _), kind) in enumerate(zip(layouts, kinds, strict=True)):
-        factory = "vectors.movers.storer" if k in results else "vectors.movers.loader"
-        is_needed = k >= results.stop or not is_direct
-        movers.append(kernel(factory, element_name(dtype), kind).address if is_needed else 0)
-    return Words(movers)
-
-
-def _needed(address: Address, is_needed: bool) -> int:
-    return 0 if not is_needed else address if isinstance(address, int) else address()
+def _movers(kinds: str, inputs: int, options: _Options, elements: Sequence[str]) -> list[int]:
+    """A loader for each input and for the resets, and a storer for each output that is kept."""
+    addresses = []
+    for k, (element, kind) in enumerate(zip(elements, kinds, strict=False)):
+        if not inputs <= k < len(kinds) - 1:
+            addresses.append(kernel("vectors.movers.loader", element, kind).address)
+        elif options.mode == SCAN:
+            addresses.append(kernel("vectors.movers.storer", element, kind).address)
+        else:
+            addresses.append(0)
+    return addresses

@@ -1,215 +1,136 @@
-"""Scans written as one step on vectors, and the kernels made from a step.
+"""The kernels that any step has: along one element at a time, and across on vectors.
 
-`step(state, values, skips_nan)` takes three vectors of state and four of input, of which an op may
-use fewer. It runs on one lane going along, and on several going across. A kernel's `params[0]` says
-whether to skip NaN.
+Their first setting says whether to skip NaN. Each factory takes the step's name, the kind and size
+of its state, its count of inputs, and the element type of each operand.
 """
 
 import functools
-import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from nd4jops._engine.vectors import simd
+from nd4jops._engine.scan import steps
+from nd4jops._engine.scan.contract import ADVANCE, SCAN
+from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.exponential import exp, log1p
-from nd4jops._engine.vectors.halves import WIDTH
-from nd4jops._engine.vectors.memory import inline, prefetch, routine, words
-from nd4jops._engine.vectors.movers import plane_form, reader, writer
-from nd4jops._engine.vectors.simd import convert, form, lane, load, select, splat, store
-from nd4jops._engine.vectors.sklansky import LANE_NUMBERS
+from nd4jops._engine.vectors.memory import inline, prefetch, routine, word_tuple, words
+from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE, reader, writer
+from nd4jops._engine.vectors.simd import WIDTH, form, load_all, opaque_lane, select, store_all
 
 # Rows taken at once when going across. Each is two or three streams for the hardware to follow.
 _DEPTH = 4
 
 
-@inline
-def _is_skipped(real: Any, imag: Any, skips_nan: bool) -> Any:
-    return ((real != real) | (imag != imag)) & skips_nan
-
-
-def _add(state: Any, values: Any, skips_nan: bool) -> Any:
-    x = values[0]
-    return state[0] + select(_is_skipped(x, x, skips_nan), 0, x), state[1], state[2]
-
-
-def _add_in_segments(state: Any, values: Any, skips_nan: bool) -> Any:
-    """The inputs are x and the resets."""
-    total = select(values[1] != 0, -0.0, state[0])
-    return total + values[0], state[1], state[2]
-
-
-def _multiply(state: Any, values: Any, skips_nan: bool) -> Any:
-    x = values[0]
-    return state[0] * select(_is_skipped(x, x, skips_nan), 1, x), state[1], state[2]
-
-
-def _add_complex(state: Any, values: Any, skips_nan: bool) -> Any:
-    real, imag = values[0], values[1]
-    skipped = _is_skipped(real, imag, skips_nan)
-    return state[0] + select(skipped, 0, real), state[1] + select(skipped, 0, imag), state[2]
-
-
-def _multiply_complex(state: Any, values: Any, skips_nan: bool) -> Any:
-    """The first element is taken as it is, since (1 + 0j) * inf has a NaN in it."""
-    old_real, old_imag, started = state
-    real, imag = values[0], values[1]
-    skipped = _is_skipped(real, imag, skips_nan)
-    new_real = select(started != 0, old_real * real - old_imag * imag, real)
-    new_imag = select(started != 0, old_real * imag + old_imag * real, imag)
-    return (
-        select(skipped, old_real, new_real),
-        select(skipped, old_imag, new_imag),
-        select(skipped, started, 1),
-    )
-
-
-def _recur(state: Any, values: Any, skips_nan: bool) -> Any:
-    """The inputs are x and a."""
-    return values[1] * state[0] + values[0], state[1], state[2]
-
-
-def _recur_complex(state: Any, values: Any, skips_nan: bool) -> Any:
-    real, imag, unused = state
-    a_real, a_imag = values[2], values[3]
-    return (
-        a_real * real - a_imag * imag + values[0],
-        a_real * imag + a_imag * real + values[1],
-        unused,
-    )
-
-
-def _log_add_exp(state: Any, values: Any, skips_nan: bool) -> Any:
-    """The state is the result, the largest element, and the sum of exp(other - largest)."""
-    _, peak, rest = state
-    x = values[0]
-    x = select(_is_skipped(x, x, skips_nan), -math.inf, x)
-    ratio = exp(select(x == peak, 0, 0 - simd.absolute(x - peak)))  # Equal infinities differ by 0.
-    rest = select(x > peak, (rest + 1) * ratio, rest + ratio)
-    peak = simd.larger(x, peak)
-    return peak + log1p(rest), peak, rest
-
-
-class _Op(NamedTuple):
-    step: Callable[..., Any]
-    inputs: int
-    outputs: int
-    state_size: int
-
-
-_OPS = {
-    "sum": _Op(_add, 1, 1, 1),
-    "segmented_sum": _Op(_add_in_segments, 2, 1, 1),
-    "product": _Op(_multiply, 1, 1, 1),
-    "recurrence": _Op(_recur, 2, 1, 1),
-    "logsumexp": _Op(_log_add_exp, 1, 1, 3),
-    "complex_sum": _Op(_add_complex, 2, 2, 2),
-    "complex_product": _Op(_multiply_complex, 2, 2, 3),
-    "complex_recurrence": _Op(_recur_complex, 4, 2, 2),
-}
-
-
 @functools.cache
-def _tuple_movers(size: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Read `size` vectors `pitch` bytes apart as a tuple of four, and write as many."""
-    has_second, has_third, has_fourth = size > 1, size > 2, size > 3
+def _reader(elements: tuple[str, ...], kind: str, adjacent: int) -> Callable[..., Any]:
+    """`read(at, by, j, apart, i, n)`: a vector for each input, at position j of n lanes from i.
 
-    def read(vector: Any, at: int, pitch: int) -> Any:
-        second = load(vector, at + pitch) if has_second else splat(vector, 0)
-        third = load(vector, at + 2 * pitch) if has_third else second
-        return (
-            load(vector, at),
-            second,
-            third,
-            load(vector, at + 3 * pitch) if has_fourth else third,
-        )
-
-    def write(at: int, pitch: int, state: Any) -> None:
-        store(at, state[0])
-        if has_second:
-            store(at + pitch, state[1])
-        if has_third:
-            store(at + 2 * pitch, state[2])
-
-    return inline(read), inline(write)
-
-
-def along(name: str, plane_kind: str) -> Callable[..., int]:
-    step, inputs, outputs, size = _OPS[name]
-    step, one = inline(step), form(f"{plane_kind}8", 1)
-    fetch, _ = _tuple_movers(inputs)
-    (read, write), (_, emit) = _tuple_movers(size), _tuple_movers(outputs)
-
-    def take(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        current, skips_nan = read(one, state, 8)[:3], words(params)[0] != 0
-        for at in range(planes, planes + 8 * count, 8):
-            current = step(current, fetch(one, at, pitch), skips_nan)
-            emit(at + inputs * pitch, pitch, current)
-        write(state, 8, current)
-        return 0
-
-    return take
-
-
-@functools.cache
-def plain_loop(name: str, types: tuple[str, ...], emits: bool) -> Callable[..., float]:
-    """What a vector kernel falls back on: `loop(places, start, stop, carry)` gives the next carry.
-
-    `places` holds the address and stride of x, of any other input, and of the output.
+    `at`, `by` and `apart` are tuples of the operands' addresses, strides and lane strides.
     """
-    step, one, has_other = inline(_OPS[name].step), form("f8", 1), _OPS[name].inputs == 2
-    read, read_other, write = reader(types[0], "f"), reader(types[-2], "f"), writer(types[-1])
+    k, read = len(elements) - 1, reader(elements[-1], kind, adjacent)
+    is_first = k == 0
+    read_earlier: Any = None if is_first else _reader(elements[:-1], kind, adjacent)
 
-    def loop(places: Any, start: int, stop: int, carry: float) -> float:
-        value = splat(one, carry)
-        for i in range(start, stop, WIDTH):
-            outputs = x = read(places[0] + i * places[1], places[1], stop - i)
-            other = read_other(places[2] + i * places[3], places[3], stop - i) if has_other else x
-            for k in range(WIDTH):
-                inputs = splat(one, lane(x, k)), splat(one, lane(other, k))
-                if i + k < stop:
-                    value = step((value, value, value), inputs, False)[0]
-                outputs = select(LANE_NUMBERS() == k, lane(value, 0), outputs)
+    def read_all(at: Any, by: Any, j: int, apart: Any, i: int, n: int) -> Any:
+        vector = read(at[k] + j * by[k] + i * apart[k], apart[k], n)
+        if is_first:
+            return (vector,)
+        return (*read_earlier(at, by, j, apart, i, n), vector)
+
+    return inline(read_all)
+
+
+@functools.cache
+def _writer(elements: tuple[str, ...], inputs: int, adjacent: int) -> Callable[..., None]:
+    """The inverse, for the one output or the two parts of a complex one."""
+    write, is_complex = writer(elements[-1], adjacent), len(elements) - inputs == 2
+
+    def write_all(at: Any, by: Any, j: int, apart: Any, i: int, n: int, state: Any) -> None:
+        offset = j * by[inputs] + i * apart[inputs]
+        write(at[inputs] + offset, apart[inputs], n, state[0])
+        if is_complex:
+            write(at[-1] + offset, apart[inputs], n, state[1])
+
+    return inline(write_all)
+
+
+@functools.cache
+def _skipping(name: str, parts: int) -> Callable[..., Any]:
+    step, last = steps.named(name, parts), parts - 1
+
+    def take(state: Any, values: Any, skips_nan: bool) -> Any:
+        after = step(state, values)
+        if skips_nan:
+            return select((values[0] != values[0]) | (values[last] != values[last]), state, after)
+        return after
+
+    return inline(take)
+
+
+@functools.cache
+def plain_loop(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., None]:
+    """`loop(address, start, stop)` takes part of a run. Other kernels fall back on it."""
+    read, write = _reader(elements[:inputs], kind, 1), _writer(elements, inputs, 1)
+    take, row = _skipping(name, len(elements) - inputs), word_tuple(len(elements))
+    forms = (form(f"{kind}8", 1),) * size
+
+    def loop(address: int, start: int, stop: int) -> None:
+        run = run_at(address)
+        at, by, state = row(run.operands), row(run.strides), load_all(forms, run.state, 8)
+        emits, skips_nan = run.mode == SCAN, words(run.params)[0] != 0
+        for j in range(start, stop):
+            state = take(state, read(at, by, j, by, 0, 1), skips_nan)
             if emits:
-                write(places[4] + i * places[5], places[5], stop - i, outputs)
-        return float(lane(value, 0))
+                write(at, by, j, by, 0, 1, state)
+        store_all(run.state, 8, state)
 
     return routine(loop)
 
 
-def direct_complex(name: str, source: str, result: str) -> Callable[..., int]:
-    """`along` of `Direct` for a complex sum or product, whose parts have these native types."""
-    step, (recall, keep) = inline(_OPS[name].step), _tuple_movers(_OPS[name].state_size)
-    given, wanted, pair, one = form(source, 2), form(result, 2), form("f8", 2), form("f8", 1)
-    real, imag, join = simd.shuffler([0]), simd.shuffler([1]), simd.shuffler([0, 1])
+def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
+    loop = plain_loop(name, kind, size, inputs, *elements)
 
-    def take(
-        state: int, operands: int, strides: int, count: int, position: int, _: int, summary: int
-    ) -> int:
-        held, x, out = recall(one, state, 8)[:3], words(operands)[0], words(operands)[2]
-        x_stride, out_stride = words(strides)[0], words(strides)[2]
-        for i in range(count):
-            parts = convert(pair, load(given, x + i * x_stride))
-            held = step(held, (real(parts, parts), imag(parts, parts)), False)
-            store(out + i * out_stride, convert(wanted, join(held[0], held[1])))
-        keep(state, 8, held)
+    def kernel(address: int) -> int:
+        loop(address, 0, run_at(address).count)
         return 0
 
-    return take
+    return kernel
 
 
-def across(name: str, plane_kind: str) -> Callable[..., int]:
-    step, four = inline(_OPS[name].step), form(f"{plane_kind}8", 4)
-    read, write = _tuple_movers(_OPS[name].state_size)
-    fetch, _ = _tuple_movers(_OPS[name].inputs)
+def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
+    """`along` for an exact step. Its summary is a state, which is taken like one more element."""
+    read, write = _reader(elements[:inputs], kind, 1), _writer(elements, inputs, 1)
+    step, row, forms = (
+        steps.named(name, 1),
+        word_tuple(len(elements)),
+        (form(f"{kind}8", 1),) * size,
+    )
 
-    def take(states: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        for i in range(0, 8 * count, 32):
-            state, values = read(four, states + i, pitch)[:3], fetch(four, planes + i, pitch)
-            write(states + i, pitch, step(state, values, words(params)[0] != 0))
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        state, emits, count = load_all(forms, run.state, 8), run.mode == SCAN, run.count
+        if run.mode == ADVANCE:
+            store_all(run.state, 8, step(state, load_all(forms, run.summary, 8)))
+            return 1
+        at, by = row(run.operands), row(run.strides)
+        for start in range(0, count & -4, 4):
+            prefetch(at[0] + (start + PREFETCH_DISTANCE) * by[0])
+            if emits:
+                prefetch(at[-1] + (start + PREFETCH_DISTANCE) * by[-1])
+            for j in (start, start + 2):  # In pairs, so that the state waits for half the steps.
+                first = read(at, by, j, by, 0, 1)
+                pair = opaque_lane(step(first, read(at, by, j + 1, by, 0, 1)))
+                before, state = state, step(state, pair)
+                if emits:
+                    write(at, by, j, by, 0, 1, step(before, first))
+                    write(at, by, j + 1, by, 0, 1, state)
+        for j in range(count & -4, count):
+            state = step(state, read(at, by, j, by, 0, 1))
+            if emits:
+                write(at, by, j, by, 0, 1, state)
+        store_all(run.state, 8, state)
         return 0
 
-    return take
+    return kernel
 
 
 @inline
@@ -218,67 +139,38 @@ def row_depth(lane_stride: int, stride: int, count: int) -> int:
     return count if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride) else _DEPTH
 
 
-def direct_across(name: str, plane_kind: str, *types: str) -> Callable[..., int]:
-    """`across` of `Direct`, whose operands have these types: one or two each way."""
-    step, inputs, outputs, size = _OPS[name]
-    step, wide, (recall, keep) = inline(step), plane_form(plane_kind), _tuple_movers(size)
-    read, read_other = reader(types[0], plane_kind), reader(types[inputs - 1], plane_kind)
-    write, has_other, has_second = writer(types[-1]), inputs == 2, outputs == 2
-
-    sizes = tuple(Element.parse(types[k]).size for k in (0, inputs - 1, inputs))
+def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
+    read, write = _reader(elements[:inputs], kind, 0), _writer(elements, inputs, 0)
+    take, row = _skipping(name, len(elements) - inputs), word_tuple(len(elements))
+    forms, sizes = (form(f"{kind}8", WIDTH),) * size, tuple(Element.parse(e).size for e in elements)
 
     @inline
-    def three(row: int) -> Any:
-        return words(row)[0], words(row)[inputs - 1], words(row)[inputs]
+    def take_rows(call: Any, apart: Any, i: int, n: int, start: int, stop: int) -> None:
+        """Of the `n` lanes from i, or a vector of them."""
+        at, by, states, pitch, emits, skips_nan = call
+        state = load_all(forms, states + 8 * i, pitch)
+        for j in range(start, stop):
+            # The hardware cannot guess where the next rows are.
+            prefetch(at[0] + (j + _DEPTH) * by[0] + i * apart[0])
+            state = take(state, read(at, by, j, apart, i, n), skips_nan)
+            if emits:
+                prefetch(at[-1] + (j + _DEPTH) * by[-1] + i * apart[-1])
+                write(at, by, j, apart, i, n, state)
+        store_all(states + 8 * i, pitch, state)
 
-    @inline
-    def take_rows(state: int, pitch: int, at: Any, apart: Any, by: Any, n: int, rows: int) -> None:
-        """`n` lanes, or a vector of them."""
-        held, (x, other, out, second) = recall(wide, state, pitch)[:3], at
-        for _ in range(rows):
-            prefetch(x + _DEPTH * by[0])  # The hardware cannot guess where the next rows are.
-            prefetch(out + _DEPTH * by[2])
-            first = read(x, apart[0], n)
-            held = step(
-                held, (first, read_other(other, apart[1], n) if has_other else first), False
-            )
-            write(out, apart[2], n, held[0])
-            if has_second:
-                write(out + second, apart[2], n, held[1])
-            x, other, out = x + by[0], other + by[1], out + by[2]
-        keep(state, pitch, held)
-
-    def take(
-        states: int, pitch: int, operands: int, lane_strides: int, strides: int,
-        lanes: int, count: int, position: int, params: int,
-    ) -> int:  # fmt: skip
-        at, apart, by = three(operands), three(lane_strides), three(strides)
-        # An imaginary part lies beside its real one.
-        second = words(operands)[inputs + outputs - 1] - at[2]
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        by, apart, lanes, count = row(run.strides), row(run.lane_strides), run.lanes, run.count
+        emits, skips_nan = run.mode == SCAN, words(run.params)[0] != 0
+        call = row(run.operands), by, run.state, run.pitch, emits, skips_nan
         depth = row_depth(apart[0], by[0], count)
-        for j in range(0, count, depth):
-            x, other, out = at[0] + j * by[0], at[1] + j * by[1], at[2] + j * by[2]
-            rows, i = min(depth, count - j), 0
-            while apart == sizes and i + WIDTH <= lanes:  # Constants make this twice as fast.
-                places = x + i * sizes[0], other + i * sizes[1], out + i * sizes[2], second
-                take_rows(states + 8 * i, pitch, places, sizes, by, WIDTH, rows)
-                i += WIDTH
-            while i < lanes:
-                places = x + i * apart[0], other + i * apart[1], out + i * apart[2], second
-                take_rows(states + 8 * i, pitch, places, apart, by, lanes - i, rows)
-                i += WIDTH
+        is_adjacent = apart[:inputs] == sizes[:inputs] and (apart[-1] == sizes[-1] or not emits)
+        for start in range(0, count, depth):
+            stop, whole = min(start + depth, count), lanes & -WIDTH if is_adjacent else 0
+            for i in range(0, whole, WIDTH):  # Constant strides make this twice as fast.
+                take_rows(call, sizes, i, WIDTH, start, stop)
+            for i in range(whole, lanes, WIDTH):
+                take_rows(call, apart, i, lanes - i, start, stop)
         return 0
 
-    return take
-
-
-def advance_integers(name: str) -> Callable[..., int]:
-    """Integers wrap the same in any grouping, so a summary is just one more element."""
-    step, one = inline(_OPS[name].step), form("i8", 1)
-
-    def advance(state: int, summary: int, params: int) -> int:
-        value = load(one, state)
-        store(state, step((value, value, value), (load(one, summary),), False)[0])
-        return 1
-
-    return advance
+    return kernel

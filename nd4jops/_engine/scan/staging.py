@@ -1,59 +1,66 @@
-"""The driver kernels that run an op's `Steps` over slices. They know no op and no element type.
+"""Kernels that wrap an op's own, and hand it planes in place of the arrays.
 
-`origins` holds each operand's address. `scratch` holds two rows of addresses to work with, and
-`planes` a plane for each operand. Going along, a lane's state is adjacent words; going across,
-each word of the state is a plane.
+They convert any element type, and they alone know `resets` and `exclusive`. Their memory holds a
+row of the planes' addresses, and then a plane for each operand.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from nd4jops._engine.runtime.loops import find_group, find_position, strides
-from nd4jops._engine.runtime.records import Walk
+from nd4jops._engine.scan.contract import ADVANCE, FOLD, IS_STATE, SCAN, SUMMARISE, Staging
+from nd4jops._engine.scan.runs import RUN_BYTES, RUN_WORDS, run_at
 from nd4jops._engine.vectors.memory import (
     call,
     copy_words,
+    doubles,
     inline,
     record,
     routine,
+    stack,
     stay_small,
     words,
 )
-from nd4jops._engine.vectors.simd import form, load, lowest_bit, mask_bits, select, splat, store
+from nd4jops._engine.vectors.simd import (
+    F64,
+    I64,
+    WIDTH,
+    form,
+    load,
+    lowest_bit,
+    mask_bits,
+    select,
+    store,
+)
 
-walk_at = record(Walk._fields)
-_I64X4, _I64X16 = form(np.int64, 4), form(np.int64, 16)
-
-# What `_take_block` does with a block.
-_SCAN, _FOLD, _SUMMARISE = range(3)
+_staging_at = record(Staging._fields)
+_I64X16 = form("i8", 16)
 
 
 @inline
-def run_addresses(job: Any, scratch: int) -> int:
-    operands = job.inputs + job.outputs + job.has_resets + job.seeds
-    return scratch + 8 * operands
+def _first_plane(run: Any, stage: Any) -> int:
+    return run.scratch + ((8 * (stage.inputs + stage.outputs) + 63) & -64)
 
 
 @routine
-def _move_block(
-    job: Any, scratch: int, planes: int, lane: int, position: int, count: int, outwards: bool
-) -> None:
-    """Load one lane's inputs and resets, or store its outputs."""
+def _aim(inner: Any, stage: Any, planes: int) -> None:
+    """Make the planes a run's operands."""
     stay_small()
-    found = run_addresses(job, scratch)
-    inputs, results_end = job.inputs, job.inputs + job.outputs
-    lane_strides, run_strides = strides(job.plan)
-    done = 0
-    while done < count:
-        n = min(find_position(job.plan, position + done, scratch, found), count - done)
-        for k in range(results_end + job.has_resets):
-            if (inputs <= k < results_end) == outwards:
-                at = words(found)[k] + lane * words(lane_strides)[k]
-                plane = planes + k * job.pitch + 8 * done
-                call(words(job.movers)[k], (at, words(run_strides)[k], plane, n))
-        done += n
+    inner.operands, inner.strides, inner.lane_strides = inner.scratch, stage.eights, stage.eights
+    for k in range(stage.inputs + stage.outputs):
+        words(inner.operands)[k] = planes + k * inner.pitch
+
+
+@routine
+def _move(
+    run: Any, stage: Any, first: int, operands: int, planes: int, row: int, is_across: bool
+) -> None:
+    """Load or store some operands: a lane's block, or else every lane at position `row`."""
+    stay_small()
+    strides, count = (run.lane_strides, run.lanes) if is_across else (run.strides, run.count)
+    for k in range(first, first + operands):
+        at = words(run.operands)[k] + row * words(run.strides)[k]
+        plane = planes + (k - first) * run.pitch
+        call(words(stage.movers)[k], (at, words(strides)[k], plane, count))
 
 
 @inline
@@ -67,218 +74,113 @@ def _next_reset(flags: int, start: int, count: int) -> int:
     return count + 1
 
 
-@routine
-def _take_block(
-    job: Any, scratch: int, planes: int, state: int, lane: int, position: int, count: int, mode: int
-) -> int:
-    """Take one block into a state or summary. Returns a failure, or else whether it had a reset."""
-    stay_small()
-    pitch, lag, size = job.pitch, job.reset_lag, job.state_size
-    _move_block(job, scratch, planes, lane, position, count, False)
-    results = planes + job.inputs * pitch
-    flags = results + job.outputs * pitch
-    shift = job.exclusive if mode == _SCAN else 0
-    start, searched, was_reset = 0, 0, 0
-    while True:
-        cut = count + 1
-        if job.has_resets:
-            searched = _next_reset(flags, searched, count) + 1
-            cut = searched - 1 + lag
-        stop = min(cut, count)
-        # Only a scan needs what comes before the last reset.
-        if stop > start and (mode == _SCAN or cut > count):
-            for k in range(shift * job.outputs):
-                words(results + k * pitch)[start - 1] = words(state)[k]
-            step = job.summarise if mode == _SUMMARISE and not was_reset else job.along
-            block = (state, planes + 8 * start, pitch, stop - start, position + start)
-            status = call(step, (*block, job.params))
-            if status < 0:
-                return status
-        if cut > count:
-            break
-        copy_words(state, job.initial, size)
-        start, was_reset = cut, 1
-    if mode == _SCAN:
-        _move_block(job, scratch, planes - 8 * shift, lane, position, count, True)
-    return was_reset
-
-
-@routine
-def move_state(job: Any, scratch: int, planes: int, state: int, lane: int, outwards: bool) -> None:
-    """Start one lane's state from `initial` and its seeds, or store it to the outputs."""
-    stay_small()
-    first, count = job.inputs, job.outputs
-    if not outwards:
-        copy_words(state, job.initial, job.state_size)
-        first, count = first + count + job.has_resets, job.seeds
-    for w in range(count):
-        at = words(scratch)[first + w] + lane * words(strides(job.plan)[0])[first + w]
-        words(planes)[0] = words(state)[w]
-        call(words(job.movers)[first + w], (at, 0, planes, 1))
-        words(state)[w] = words(planes)[0]
+@inline
+def _add_offsets(run: Any, stage: Any, results: int, count: int) -> None:
+    for k in range(stage.outputs * stage.has_offsets):
+        offset = doubles(run.state)[stage.state_size - stage.outputs + k]
+        for at in range(results + k * run.pitch, results + k * run.pitch + 8 * count, 8 * WIDTH):
+            store(at, load(F64, at) + offset)
 
 
 def along() -> Callable[..., int]:
-    """Run groups over a range of positions, lane by lane. Past position 0, `states` carry on."""
+    """Cut the block at its resets, and run the op on each segment."""
 
-    def walk(
-        job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
-    ) -> int:  # fmt: skip
+    def kernel(address: int) -> int:
         stay_small()
-        job = walk_at(job_address)
-        block, mode = job.block, _FOLD if job.final else _SCAN
-        for group in range(first_group, last_group):
-            lanes = find_group(job.plan, group, origins, scratch)
-            position = start
-            while True:
-                count = min(block - position % block, stop - position)
-                for lane in range(lanes):
-                    state = states + 8 * lane * job.state_size
-                    if position == 0:
-                        move_state(job, scratch, planes, state, lane, False)
-                    status = _take_block(job, scratch, planes, state, lane, position, count, mode)
-                    if status < 0:
-                        return status
-                    if job.final and position + count == job.length:
-                        move_state(job, scratch, planes, state, lane, True)
-                position += count
-                if position >= stop:
-                    break
-        return 0
+        run, inner_address = run_at(address), stack(RUN_BYTES)
+        stage, inner = _staging_at(run.staging), run_at(inner_address)
+        if run.mode == ADVANCE:
+            return call(words(stage.kernels)[ADVANCE], (address,))
+        copy_words(inner_address, address, RUN_WORDS)
+        inputs, outputs, count, size = stage.inputs, stage.outputs, run.count, stage.state_size
+        planes = _first_plane(run, stage)
+        results, flags = planes + inputs * run.pitch, planes + (inputs + outputs) * run.pitch
+        _move(run, stage, 0, inputs, planes, 0, False)
+        _move(run, stage, inputs + outputs, stage.has_resets, flags, 0, False)
 
-    return walk
-
-
-def relay() -> Callable[..., int]:
-    """Summarise one group's range, or, given `states`, move them past it by those summaries.
-
-    A summary is followed by one word, set if it holds a reset and so is the state itself.
-    """
-
-    def walk(
-        job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, group: int, last_group: int, start: int, stop: int, is_relay: int,
-    ) -> int:  # fmt: skip
-        stay_small()
-        job = walk_at(job_address)
-        block, span, size = job.block, job.span, job.state_size
-        mark = job.summary_size
-        lanes = find_group(job.plan, group, origins, scratch)
-        mode, position = _FOLD if states else _SUMMARISE, start
-        while position < stop:
-            count = min(block - position % block, stop - position)
-            is_first = (position - start) % span == 0
-            for lane in range(lanes):
-                summary = summaries + 8 * (mark + 1) * ((position - start) // span * lanes + lane)
-                state = states + 8 * lane * size if states else summary
-                if not states:
-                    if is_first:
-                        copy_words(summary, job.initial, size)
-                else:
-                    if position == 0:
-                        move_state(job, scratch, planes, state, lane, False)
-                    if is_first and words(summary)[mark]:
-                        copy_words(state, summary, size)
-                    elif is_first:  # From here on the last word says "already taken".
-                        words(summary)[mark] = call(job.advance, (state, summary, job.params))
-                    if words(summary)[mark] < 0:
-                        return words(summary)[mark]
-                    if words(summary)[mark]:
-                        continue
-                status = _take_block(job, scratch, planes, state, lane, position, count, mode)
+        # An exclusive scan is the usual one moved on by one place, after the state's own outputs.
+        is_scan = run.mode == SCAN
+        shift = stage.exclusive if is_scan else 0
+        start = searched = 0
+        while True:
+            cut = count + 1
+            if stage.has_resets:
+                searched = _next_reset(flags, searched, count) + 1
+                cut = searched - 1 + stage.reset_lag
+            stop, is_last = min(cut, count), cut > count
+            if not is_last:
+                inner.summary = 0  # It does not describe a segment.
+            if stop > start and (is_scan or is_last):  # Only a scan needs what a reset cuts off.
+                for k in range(shift * outputs):
+                    words(results + k * run.pitch)[start - 1] = words(run.state)[k]
+                _aim(inner, stage, planes + 8 * start)
+                inner.count, inner.position = stop - start, run.position + start
+                status = call(words(stage.kernels)[inner.mode], (inner_address,))
                 if status < 0:
                     return status
-                if not states:
-                    words(summary)[mark] = status
-            position += count
-        return 0
+                _add_offsets(run, stage, results + 8 * (start - shift), stop - start)
+            if is_last:
+                break
+            copy_words(run.state, run.params - 8 * size, size)
+            start, inner.mode = cut, SCAN if is_scan else FOLD
+        if is_scan:
+            _move(run, stage, inputs, outputs, results - 8 * shift, 0, False)
+        return IS_STATE if run.mode == SUMMARISE and inner.mode == FOLD else 0
 
-    return walk
-
-
-@routine
-def _move_row(job: Any, addresses: int, first: int, count: int, planes: int, lanes: int) -> None:
-    """Move one element of every lane, for `count` operands."""
-    stay_small()
-    lane_strides = words(strides(job.plan)[0])
-    for k in range(first, first + count):
-        plane = planes + (k - first) * job.pitch
-        call(words(job.movers)[k], (words(addresses)[k], lane_strides[k], plane, lanes))
+    return kernel
 
 
 @routine
-def _reset_lanes(job: Any, states: int, flags: int, lanes: int) -> None:
-    """Restart the flagged lanes, or all of them if `flags` is 0."""
+def _reset_lanes(run: Any, stage: Any, flags: int) -> None:
     stay_small()
-    for w in range(job.state_size):
-        initial = splat(_I64X4, words(job.initial)[w])
-        for i in range(0, 8 * lanes, 32):
-            at = states + w * job.pitch + i
-            if flags:
-                store(at, select(load(_I64X4, flags + i) != 0, initial, load(_I64X4, at)))
-            else:
-                store(at, initial)
+    for w in range(stage.state_size):
+        initial = words(run.params)[w - stage.state_size]
+        for i in range(0, 8 * run.lanes, 8 * WIDTH):
+            at = run.state + w * run.pitch + i
+            store(at, select(load(I64, flags + i) != 0, initial, load(I64, at)))
 
 
-@inline
-def start_lanes(job: Any, scratch: int, states: int, lanes: int) -> None:
-    """Start every lane's state from `initial` and its seeds."""
-    _reset_lanes(job, states, 0, lanes)
-    _move_row(job, scratch, job.inputs + job.outputs + job.has_resets, job.seeds, states, lanes)
-
-
-@inline
-def _take_row(job: Any, found: int, planes: int, states: int, lanes: int, position: int) -> int:
-    inputs, outputs, has_resets, pitch = job.inputs, job.outputs, job.has_resets, job.pitch
-    flags = planes + (inputs + outputs) * pitch
-    _move_row(job, found, 0, inputs, planes, lanes)
-    if has_resets:
-        _move_row(job, found, inputs + outputs, has_resets, flags, lanes)
-        if not job.reset_lag:
-            _reset_lanes(job, states, flags, lanes)
-    if job.exclusive:
-        _move_row(job, found, inputs, outputs, states, lanes)
-    row = (states, planes, pitch, lanes, position, job.params)
-    status = call(job.across, row)
-    if status < 0:
-        return status
-    if not (job.final or job.exclusive):
-        _move_row(job, found, inputs, outputs, states, lanes)
-    if has_resets and job.reset_lag:
-        _reset_lanes(job, states, flags, lanes)
-    return 0
+@routine
+def _store_row(run: Any, stage: Any, results: int, row: int) -> None:
+    """Store every lane's outputs from its state."""
+    stay_small()
+    if stage.has_offsets:
+        offsets = (stage.state_size - stage.outputs) * run.pitch
+        for k in range(stage.outputs):
+            for i in range(k * run.pitch, k * run.pitch + 8 * run.lanes, 8 * WIDTH):
+                store(results + i, load(F64, run.state + i) + load(F64, run.state + offsets + i))
+    planes = results if stage.has_offsets else run.state
+    _move(run, stage, stage.inputs, stage.outputs, planes, row, True)
 
 
 def across() -> Callable[..., int]:
-    """As `along`, but with every lane at each position."""
+    """Fold one position at a time, and take the outputs from the states."""
 
-    def walk(
-        job_address: int, origins: int, scratch: int, planes: int, states: int,
-        summaries: int, first_group: int, last_group: int, start: int, stop: int, is_relay: int,
-    ) -> int:  # fmt: skip
+    def kernel(address: int) -> int:
         stay_small()
-        job = walk_at(job_address)
-        found = run_addresses(job, scratch)
-        plan, final = job.plan, job.final
-        inputs, outputs, has_resets = job.inputs, job.outputs, job.has_resets
-        run_strides = words(strides(plan)[1])
-        for group in range(first_group, last_group):
-            lanes = find_group(plan, group, origins, scratch)
-            if start == 0:
-                start_lanes(job, scratch, states, lanes)
-            run = 0
-            for position in range(start, stop):
-                if run == 0:
-                    run = find_position(plan, position, scratch, found)
-                status = _take_row(job, found, planes, states, lanes, position)
-                if status < 0:
-                    return status
-                for k in range(inputs + outputs + has_resets):
-                    words(found)[k] += run_strides[k]
-                run -= 1
-            if final and stop == job.length:
-                _move_row(job, scratch, inputs, outputs, states, lanes)
+        run, inner_address = run_at(address), stack(RUN_BYTES)
+        stage, inner = _staging_at(run.staging), run_at(inner_address)
+        copy_words(inner_address, address, RUN_WORDS)
+        inputs, outputs, planes = stage.inputs, stage.outputs, _first_plane(run, stage)
+        results, flags = planes + inputs * run.pitch, planes + (inputs + outputs) * run.pitch
+        _aim(inner, stage, planes)
+        inner.mode, inner.count = FOLD, 1
+        for row in range(run.count):
+            _move(run, stage, 0, inputs, planes, row, True)
+            if stage.has_resets:
+                _move(run, stage, inputs + outputs, 1, flags, row, True)
+                if not stage.reset_lag:
+                    _reset_lanes(run, stage, flags)
+            if run.mode == SCAN and stage.exclusive:
+                _store_row(run, stage, results, row)
+            inner.position = run.position + row
+            status = call(words(stage.kernels)[FOLD], (inner_address,))
+            if status < 0:
+                return status
+            if run.mode == SCAN and not stage.exclusive:
+                _store_row(run, stage, results, row)
+            if stage.has_resets and stage.reset_lag:
+                _reset_lanes(run, stage, flags)
         return 0
 
-    return walk
+    return kernel

@@ -2,36 +2,56 @@
 
 A first pass summarises each strip, one strip in each vector lane. The carry then jumps from strip
 to strip, and a second pass scans them. For ops of two inputs that takes a third of the operations
-of scanning within vectors, as `prefix` does, but needs adjacent elements.
+of scanning within vectors, as `prefix` does, but needs adjacent elements. The second input may
+also be one number for the whole slice.
 
 A sum is `carry + local prefix`, and each carry is exactly the previous output, so on non-negative
 input it never decreases and is flat over zeros. A block that regrouping could spoil goes through
 the plain loop instead.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from nd4jops._engine.scan.contract import BLOCK
-from nd4jops._engine.scan.prefix import LARGEST_TERM, is_safe_sum
+from nd4jops._engine.scan.contract import ADVANCE, SCAN, SUMMARISE
+from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.scan.serial import plain_loop
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.halves import F64, WIDTH
-from nd4jops._engine.vectors.memory import doubles, inline, prefetch, routine, stack, words
-from nd4jops._engine.vectors.simd import absolute, larger, load, select, splat, store
-from nd4jops._engine.vectors.transpose import tile_reader, tile_writer
+from nd4jops._engine.vectors.memory import (
+    doubles,
+    inline,
+    prefetch,
+    routine,
+    stack,
+    word_tuple,
+    words,
+)
+from nd4jops._engine.vectors.simd import (
+    F64,
+    WIDTH,
+    absolute,
+    form,
+    larger,
+    load,
+    select,
+    splat,
+    store,
+    store_all,
+)
+from nd4jops._engine.vectors.transpose import strip_reader, strip_writer
+from nd4jops._ops.builtins import SUM_BOUNDS
 
+_LARGEST_TERM = SUM_BOUNDS.most
 _LARGEST_FACTOR = 1 + 2.0**-5  # A strip of these grows h 51 times. Faster growth could cancel.
 _VANISHED, _NEGLIGIBLE = 2.0**-900, 2.0**-800
 
-_TILE = 4 * WIDTH
-_ROW = 8 * WIDTH
-_SUMMARY_BYTES = 3 * _ROW
+# Each turn of a pass takes four elements of every strip. A summary is three vectors.
+_TURN, _VECTOR_BYTES = 4 * WIDTH, 8 * WIDTH
+_SUMMARY_BYTES = 3 * _VECTOR_BYTES
 _PREFETCH_BYTES = 8192
 
-_inline = functools.cache(inline)
+_three = word_tuple(3)
 
 
 class _Arithmetic(NamedTuple):
@@ -51,7 +71,7 @@ def _take_segment(summary: Any, x: Any, reset: Any, is_wide: bool) -> Any:
 
 
 def _jump_segment(carry: float, total: float, is_open: float, peak: float) -> Any:
-    return is_safe_sum(carry, 0.0, peak), carry + total if is_open else total
+    return peak <= _LARGEST_TERM, carry + total if is_open else total
 
 
 def _finish_segment(carry: Any, summary: Any, x: Any, reset: Any) -> Any:
@@ -61,12 +81,12 @@ def _finish_segment(carry: Any, summary: Any, x: Any, reset: Any) -> Any:
 
 def _take_recurrence(summary: Any, x: Any, a: Any, is_wide: bool) -> Any:
     """The words are the offset, the factor, and a bound on a that a huge x also breaks."""
-    size = larger(absolute(x) * (1 / LARGEST_TERM), absolute(a)) if is_wide else absolute(a)
+    size = larger(absolute(x) * (1 / _LARGEST_TERM), absolute(a)) if is_wide else absolute(a)
     return a * summary[0] + x, a * summary[1], larger(size, summary[2])
 
 
 def _jump_recurrence(h: float, offset: float, factor: float, peak: float) -> Any:
-    is_safe = peak <= _LARGEST_FACTOR and abs(offset) < math.inf and not abs(h) > LARGEST_TERM
+    is_safe = peak <= _LARGEST_FACTOR and abs(offset) < math.inf and not abs(h) > _LARGEST_TERM
     # A factor that underflowed may stand only if what it would have carried makes no difference.
     is_lost = abs(factor) < _VANISHED and abs(h) * _NEGLIGIBLE > abs(offset)
     return is_safe and not is_lost, factor * h + offset
@@ -78,12 +98,11 @@ def _finish_recurrence(h: Any, summary: Any, x: Any, a: Any) -> Any:
 
 
 _ARITHMETICS = {
-    "segmented_sum": _Arithmetic(_take_segment, _jump_segment, _finish_segment),
-    "recurrence": _Arithmetic(_take_recurrence, _jump_recurrence, _finish_recurrence),
+    "add_in_segments": _Arithmetic(_take_segment, _jump_segment, _finish_segment),
+    "recur": _Arithmetic(_take_recurrence, _jump_recurrence, _finish_recurrence),
 }
 
 
-@functools.cache
 def _chain(name: str) -> Callable[..., int]:
     jump = inline(_ARITHMETICS[name].jump)
 
@@ -101,99 +120,73 @@ def _chain(name: str) -> Callable[..., int]:
     return routine(chain)
 
 
-@functools.cache
-def _pass(name: str, types: tuple[str, ...], emits: bool) -> Callable[..., None]:
-    """`sweep(places, start, count, strips)`, over whole tiles.
+def _passes(name: str, names: tuple[str, ...]) -> list[Callable[..., None]]:
+    """The two passes, each `(address, count, strips)`, over whole turns.
 
-    The first pass fills `strips` with the summary. The second finds the carries there.
+    The first fills `strips` with the summary. The second finds the carries there.
     """
-    take, finish = _inline(_ARITHMETICS[name].take), _inline(_ARITHMETICS[name].finish)
-    elements = [Element.parse(element) for element in types]
-    read, read_other = tile_reader(elements[0]), tile_reader(elements[1])
-    write, (size, other_size, out_size) = tile_writer(elements[2]), (e.size for e in elements)
-    is_wide, lines = size == 8, _TILE * size // 64
+    take, finish = inline(_ARITHMETICS[name].take), inline(_ARITHMETICS[name].finish)
+    elements = [Element.parse(element) for element in names]
+    read, read_other = strip_reader(elements[0]), strip_reader(elements[1])
+    write, (size, other_size, out_size) = strip_writer(elements[2]), (e.size for e in elements)
+    repeated, is_wide = form(f"u{other_size}", 1), size == 8
 
-    def sweep(places: Any, start: int, count: int, strips: int) -> None:
-        source, others = places[0] + start * size, places[2] + start * other_size
-        results, length, carry = places[4] + start * out_size, count // WIDTH, load(F64, strips)
-        summary = splat(F64, -0.0), splat(F64, 1), splat(F64, 0)
-        for i in range(0, length, 4):
-            # Eight short streams defeat the hardware prefetcher, so fetch a later block in order.
-            for line in range(lines):
-                ahead = i * WIDTH + (64 * line + _PREFETCH_BYTES) // size
-                prefetch(source + ahead * size)
-                prefetch(others + ahead * other_size)
+    def make(emits: bool) -> Callable[..., None]:
+        def run_pass(address: int, count: int, strips: int) -> None:
+            run = run_at(address)
+            (source, others, results), length = _three(run.operands), count // WIDTH
+            carry, summary = load(F64, strips), (splat(F64, -0.0), splat(F64, 1), splat(F64, 0))
+            is_constant, four = words(run.strides)[1] == 0, stack(32)
+            for k in range(4):
+                store(four + k * other_size, load(repeated, others))
+            y = read_other(four, 0)
+            for i in range(0, length, 4):
+                # Eight short streams defeat the hardware prefetcher, so fetch ahead in order.
+                for line in range(_PREFETCH_BYTES, _PREFETCH_BYTES + _TURN * size, 64):
+                    prefetch(source + i * WIDTH * size + line)
+                x = read(source + i * size, length * size)
+                if not is_constant:
+                    for line in range(_PREFETCH_BYTES, _PREFETCH_BYTES + _TURN * other_size, 64):
+                        prefetch(others + i * WIDTH * other_size + line)
+                    y = read_other(others + i * other_size, length * other_size)
+                one = take(summary, x[0], y[0], is_wide)
+                two = take(one, x[1], y[1], is_wide)
+                three = take(two, x[2], y[2], is_wide)
+                summary = take(three, x[3], y[3], is_wide)
                 if emits:
-                    prefetch(results + ahead * out_size)
-            x = read(source + i * size, length * size)
-            y = read_other(others + i * other_size, length * other_size)
-            one = take(summary, x[0], y[0], is_wide)
-            two = take(one, x[1], y[1], is_wide)
-            three = take(two, x[2], y[2], is_wide)
-            summary = take(three, x[3], y[3], is_wide)
-            if emits:
-                carry, a = finish(carry, one, x[0], y[0])
-                carry, b = finish(carry, two, x[1], y[1])
-                carry, c = finish(carry, three, x[2], y[2])
-                carry, d = finish(carry, summary, x[3], y[3])
-                write(results + i * out_size, length * out_size, a, b, c, d)
-        if not emits:
-            store(strips, summary[0])
-            store(strips + _ROW, summary[1])
-            store(strips + 2 * _ROW, summary[2])
+                    for line in range(_PREFETCH_BYTES, _PREFETCH_BYTES + _TURN * out_size, 64):
+                        prefetch(results + i * WIDTH * out_size + line)
+                    carry, a = finish(carry, one, x[0], y[0])
+                    carry, b = finish(carry, two, x[1], y[1])
+                    carry, c = finish(carry, three, x[2], y[2])
+                    carry, d = finish(carry, summary, x[3], y[3])
+                    write(results + i * out_size, length * out_size, a, b, c, d)
+            if not emits:
+                store_all(strips, _VECTOR_BYTES, summary)
 
-    return routine(sweep)
+        return routine(run_pass)
+
+    return [make(False), make(True)]
 
 
-@functools.cache
-def _blocks(name: str, types: tuple[str, ...], emits: bool) -> Callable[..., int]:
-    """Scan a run; or else summarise it, or move a `state` past it. Returns the next summary."""
-    summarise, scan = _pass(name, types, False), _pass(name, types, emits)
-    chain, redo = _chain(name), plain_loop(name, types, emits)
+def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
+    (summarise, scan), chain = _passes(name, elements), _chain(name)
+    loop = plain_loop(name, kind, size, inputs, *elements)
 
-    def take(state: int, places: Any, count: int, summary: int) -> int:
-        carries, own = stack(_ROW), stack(_SUMMARY_BYTES)
-        for start in range(0, count, BLOCK):
-            stop = min(start + BLOCK, count)
-            whole, notes = (stop - start) & -_TILE, summary or own
-            if whole and not (state and summary):
-                summarise(places, start, whole, notes)
-            if state:
-                if not (whole and chain(state, notes, carries)):
-                    whole = 0
-                elif emits:
-                    scan(places, start, whole, carries)
-                doubles(state)[0] = redo(places, start + whole, stop, doubles(state)[0])
-            summary = summary and summary + _SUMMARY_BYTES
-        return summary
-
-    return inline(take)
-
-
-def direct(name: str, role: str, *types: str) -> Callable[..., int]:
-    """`along` or `summarise` of `Direct`, on adjacent elements."""
-    take = _blocks(name, types, role == "along")
-
-    def run(
-        state: int, operands: int, strides: int, count: int, position: int, _: int, summary: int
-    ) -> int:
-        at, by = words(operands), words(strides)
-        return take(state, (at[0], by[0], at[1], by[1], at[2], by[2]), count, summary)
-
-    return run
-
-
-def staged(name: str, role: str) -> Callable[..., int]:
-    """The kernels of `Steps`. Only whole blocks are ever summarised."""
-    emits, chain = role == "along", _chain(name)
-    take = _blocks(name, ("f8",) * 3, emits)
-
-    def run(state: int, planes: int, pitch: int, count: int, position: int, params: int) -> int:
-        places = planes, 8, planes + pitch, 8, planes + 2 * pitch, 8
-        take(state if emits else 0, places, count, 0 if emits else state)
+    def kernel(address: int) -> int:
+        run, carries, own = run_at(address), stack(_VECTOR_BYTES), stack(_SUMMARY_BYTES)
+        whole, summary = run.count & -_TURN, run.summary or own
+        if run.mode == ADVANCE:
+            return whole == run.count and chain(run.state, summary, carries)
+        if whole and (run.mode == SUMMARISE or not run.summary):
+            summarise(address, whole, summary)
+        if run.mode == SUMMARISE:
+            return 0
+        if not (whole and chain(run.state, summary, carries)):
+            whole = 0
+        elif run.mode == SCAN:
+            scan(address, whole, carries)
+        loop(address, whole, run.count)
         return 0
 
-    def advance(state: int, summary: int, params: int) -> int:
-        return chain(state, summary, stack(_ROW))
-
-    return advance if role == "advance" else run
+    return kernel

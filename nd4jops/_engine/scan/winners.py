@@ -1,130 +1,190 @@
-"""cummax and cummin as `Direct` kernels, on real elements in their own type.
+"""The running winner of any built-in index op: cummax, cummin and their kin.
 
-An *item* is a winner's key, bits and index, and a state or a summary is those three words. `params`
-are as in `running`.
+An *item* is a tuple of vectors: a winner's key, its index, and the bits of its value, in two parts
+if complex. A state or a summary is one item, with the index -1 before any element. The operands are
+the input, the values and the indices.
 """
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.scan.contract import STRIP_SUMMARY_WORDS
-from nd4jops._engine.scan.running import DIRECTION, LOWEST, ORIGIN, RANKING
+from nd4jops._engine.scan.contract import ADVANCE, SCAN
+from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.scan.serial import row_depth
-from nd4jops._engine.search.keys import key_form, key_function
+from nd4jops._engine.search.keys import KEEP, key_form, key_function, modulus, settings_reader
+from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.halves import I64, WIDTH
-from nd4jops._engine.vectors.memory import inline, prefetch, words
+from nd4jops._engine.vectors.memory import inline, prefetch, word_tuple, words
 from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
-from nd4jops._engine.vectors.simd import lane, load, mask_bits, select, splat, store
+from nd4jops._engine.vectors.simd import (
+    F64,
+    I64,
+    WIDTH,
+    convert,
+    form,
+    lane,
+    load_all,
+    mask_bits,
+    reinterpret,
+    select,
+    splat,
+    store_all,
+)
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
 from nd4jops._engine.vectors.strided import gather, scatter
 
+# The settings: the index of position 0 and its step; whether the later of equals wins; the lowest
+# key that can win; and the bits of the value while none has. The ranking's own settings follow.
+_ORIGIN, _DIRECTION, _LATER_WINS, _LOWEST, _NO_VALUE, _RANKING = range(6)
 
-@functools.cache
-def _comparisons(later_wins: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    @inline
-    def beats(key: Any, best: Any) -> Any:
-        return key >= best if later_wins else key > best
-
-    @inline
-    def combine(left: Any, right: Any) -> Any:
-        wins = beats(right[0], left[0])
-        return (
-            select(wins, right[0], left[0]),
-            select(wins, right[1], left[1]),
-            select(wins, right[2], left[2]),
-        )
-
-    return beats, combine
+_first_lane, _spread, _three = simd.shuffler([0]), simd.shuffler([0] * WIDTH), word_tuple(3)
 
 
 @inline
-def _shown(item: Any, lowest: int) -> Any:
-    """The index, or -1 while there has been nothing but skipped NaN."""
-    return select(item[0] < lowest, -1, item[2])
+def _beats(key: Any, best: Any, later_wins: bool) -> Any:
+    return (key > best) | ((key == best) & later_wins)
 
 
-def direct(type_name: str, later_wins: int, role: str) -> Callable[..., int]:
-    element, emits = Element.parse(type_name), role == "along"
-    vector, key = key_form(element, WIDTH), key_function(element, "value", WIDTH)
-    beats, combine = _comparisons(bool(later_wins))
-    scan, may_skip = lane_scan(combine), element.is_float
+@inline
+def _combine(left: Any, right: Any, later_wins: bool) -> Any:
+    return select(_beats(right[0], left[0], later_wins), right, left)
 
-    def along(
-        state: int, operands: int, strides: int, count: int, position: int, params: int,
-        summary: int,
-    ) -> int:  # fmt: skip
-        if state and not emits:  # Move the state past a summary.
-            held, other = words(state), words(summary)
-            if position == 0 or beats(other[0], held[0]):
-                held[0], held[1], held[2] = other[0], other[1], other[2]
-            return summary + 8 * STRIP_SUMMARY_WORDS
-        held, at, by = words(state or summary), words(operands), words(strides)
-        x, values, indices = at[0], at[1], at[2]
-        stride, value_stride, index_stride = by[0], by[1], by[2]
-        direction, lowest = words(params)[DIRECTION], words(params)[LOWEST]
-        origin = words(params)[ORIGIN] + position * direction
-        steps = LANE_NUMBERS() * direction
-        best = splat(vector, held[0]), splat(vector, held[1]), splat(I64, held[2])
-        if not emits or position == 0:
-            bits = gather(vector, x, 0, 1)
-            best = key(bits, params + RANKING), bits, splat(I64, origin)
-        settled = _shown(best, lowest)
+
+@functools.cache
+def _reader(element: Element, ranking: str, is_magnitude: bool) -> Callable[..., Any]:
+    """`read(address, stride, count, indices, settings)` gives items."""
+    is_complex, swapped = element.kind == "c", element.swapped
+    size, key, is_float = (
+        element.size >> is_complex,
+        key_function(element, ranking),
+        element.is_float,
+    )
+    raw, top = form(f"i{size}", WIDTH), (1 << (8 * size - 1)) - 1
+    part = form(f"f{size}", WIDTH) if is_complex else raw
+
+    @inline
+    def read_bits(address: int, stride: int, count: int) -> Any:
+        bits = gather(raw, address, stride, count)
+        return simd.swap_bytes(bits) if swapped else bits
+
+    def read_real(address: int, stride: int, count: int, indices: Any, settings: Any) -> Any:
+        bits = value = read_bits(address, stride, count)
+        if is_float:
+            value = bits & (settings[KEEP] | top)
+        elif is_magnitude:
+            value = select(bits < 0, 0 - bits, bits)
+        return key(bits, settings), indices, value
+
+    def read_complex(address: int, stride: int, count: int, indices: Any, settings: Any) -> Any:
+        real, imag = read_bits(address, stride, count), read_bits(address + size, stride, count)
+        wide = convert(F64, reinterpret(part, real)), convert(F64, reinterpret(part, imag))
+        bits = reinterpret(I64, modulus(wide[0], wide[1]))
+        if is_magnitude:
+            return key(bits, settings), indices, bits
+        return key(bits, settings), indices, real, imag
+
+    return inline(read_complex if is_complex else read_real)
+
+
+def _parts(name: str, ranking: str, is_magnitude: bool) -> tuple[Any, ...]:
+    """What both kernels need: functions of items and of settings, and an item's forms by width."""
+    element = Element.parse(name)
+    is_pair = element.kind == "c" and not is_magnitude
+    size = element.size // 2 if is_pair else element.key_size
+    may_be_none = element.kind in "fgc" or ranking.startswith("match")
+
+    def forms(lanes: int) -> tuple[Any, ...]:
+        values = (form(f"i{size}", lanes),) * (1 + is_pair)
+        return key_form(element, lanes), form("i8", lanes), *values
+
+    @inline
+    def shown(item: Any, lowest: int, no_value: int) -> Any:
+        """The item, or index -1 and no value while nothing could win."""
+        if may_be_none:
+            none = item[0], splat(I64, -1), splat(item[2], no_value), splat(item[2], 0)
+            return select(item[0] < lowest, none if is_pair else none[:3], item)
+        return item
+
+    @inline
+    def write(values: int, indices: int, strides: Any, count: int, item: Any) -> None:
+        scatter(values, strides[1], count, item[2])
+        if is_pair:
+            scatter(values + size, strides[1], count, item[3])
+        scatter(indices, strides[2], count, item[1])
+
+    read = _reader(element, ranking, is_magnitude)
+    return read, shown, write, settings_reader(element, ranking, WIDTH), forms
+
+
+def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
+    read, shown, write, read_settings, forms = _parts(name, ranking, bool(is_magnitude))
+    scan, single = lane_scan(_combine), forms(1)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        params, count, emits = words(run.params), run.count, run.mode == SCAN
+        held, later_wins = load_all(single, run.state, 8), params[_LATER_WINS] != 0
+        if run.mode == ADVANCE:
+            store_all(run.state, 8, _combine(held, load_all(single, run.summary, 8), later_wins))
+            return 1
+        (x, values, indices), by = _three(run.operands), _three(run.strides)
+        settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
+        lowest, no_value = params[_LOWEST], params[_NO_VALUE]
+        origin, steps = params[_ORIGIN] + run.position * direction, LANE_NUMBERS() * direction
+        best = _spread(held, held)
+        if lane(held[1], 0) < 0:
+            best = read(x, 0, 1, splat(I64, origin), settings)
+        settled = shown(best, lowest, no_value)
         for i in range(0, count, WIDTH):
-            prefetch(x + (i + PREFETCH_DISTANCE) * stride)
-            bits = gather(vector, x + i * stride, stride, count - i)
-            keys, value, index = key(bits, params + RANKING), best[1], settled
-            if mask_bits(beats(keys, best[0])):
-                numbers = steps + (origin + i * direction)
-                if count - i < WIDTH:  # The lanes past the end repeat the last element.
-                    numbers = select(
-                        LANE_NUMBERS() < count - i, numbers, lane(numbers, count - i - 1)
-                    )
-                items = scan((keys, bits, numbers))
-                winners, best = combine(best, items), combine(best, last(items, items))
-                value, index, settled = winners[1], winners[2], best[2]
-                if may_skip:
-                    index, settled = _shown(winners, lowest), _shown(best, lowest)
+            prefetch(x + (i + PREFETCH_DISTANCE) * by[0])
+            numbers, outputs = steps + (origin + i * direction), settled
+            if count - i < WIDTH:  # The lanes past the end repeat the last element.
+                numbers = select(LANE_NUMBERS() < count - i, numbers, lane(numbers, count - i - 1))
+            items = read(x + i * by[0], by[0], count - i, numbers, settings)
+            # Most vectors have no new winner, and only repeat the last.
+            if mask_bits(_beats(items[0], best[0], later_wins)):
+                items = scan(items, later_wins)
+                outputs = shown(_combine(best, items, later_wins), lowest, no_value)
+                best = _combine(best, last(items, items), later_wins)
+                settled = shown(best, lowest, no_value)
             if emits:
-                prefetch(indices + (i + PREFETCH_DISTANCE) * index_stride)
-                scatter(values + i * value_stride, value_stride, count - i, value)
-                scatter(indices + i * index_stride, index_stride, count - i, index)
-        held[0], held[1], held[2] = lane(best[0], 0), lane(best[1], 0), lane(best[2], 0)
-        return 0 if emits else summary + 8 * STRIP_SUMMARY_WORDS
-
-    def across(
-        states: int, pitch: int, operands: int, lane_strides: int, strides: int,
-        lanes: int, count: int, position: int, params: int,
-    ) -> int:  # fmt: skip
-        at, apart, by = words(operands), words(lane_strides), words(strides)
-        x_apart, value_apart, index_apart = apart[0], apart[1], apart[2]
-        stride, value_stride, index_stride = by[0], by[1], by[2]
-        direction, lowest = words(params)[DIRECTION], words(params)[LOWEST]
-        origin = words(params)[ORIGIN] + position * direction
-        depth = row_depth(x_apart, stride, count)
-        for start in range(0, count, depth):
-            for i in range(0, lanes, WIDTH):
-                state, n = states + 8 * i, lanes - i
-                best = (
-                    load(vector, state),
-                    load(vector, state + pitch),
-                    load(I64, state + 2 * pitch),
-                )
-                x = at[0] + i * x_apart + start * stride
-                values = at[1] + i * value_apart + start * value_stride
-                indices = at[2] + i * index_apart + start * index_stride
-                for j in range(start, min(start + depth, count)):
-                    prefetch(x + depth * stride)
-                    bits = gather(vector, x, x_apart, n)
-                    item = key(bits, params + RANKING), bits, splat(I64, origin + j * direction)
-                    best = combine(best, item) if position + j else item
-                    scatter(values, value_apart, n, best[1])
-                    scatter(indices, index_apart, n, _shown(best, lowest) if may_skip else best[2])
-                    x, values, indices = x + stride, values + value_stride, indices + index_stride
-                store(state, best[0])
-                store(state + pitch, best[1])
-                store(state + 2 * pitch, best[2])
+                prefetch(values + (i + PREFETCH_DISTANCE) * by[1])
+                prefetch(indices + (i + PREFETCH_DISTANCE) * by[2])
+                write(values + i * by[1], indices + i * by[2], by, count - i, outputs)
+        store_all(run.state, 8, _first_lane(best, best))
         return 0
 
-    return across if role == "across" else along
+    return kernel
+
+
+def across(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
+    """Each vector of a state takes the room of eight words, however narrow its lanes are."""
+    read, shown, write, read_settings, forms = _parts(name, ranking, bool(is_magnitude))
+    vectors = forms(WIDTH)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        params, lanes, count, position = words(run.params), run.lanes, run.count, run.position
+        at, by, apart = _three(run.operands), _three(run.strides), _three(run.lane_strides)
+        settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
+        later_wins, lowest, no_value = params[_LATER_WINS] != 0, params[_LOWEST], params[_NO_VALUE]
+        origin, depth = params[_ORIGIN] + position * direction, row_depth(apart[0], by[0], count)
+        for start in range(0, count, depth):
+            for i in range(0, lanes, WIDTH):
+                best = load_all(vectors, run.state + 8 * i, run.pitch)
+                x = at[0] + i * apart[0] + start * by[0]
+                values = at[1] + i * apart[1] + start * by[1]
+                indices = at[2] + i * apart[2] + start * by[2]
+                for j in range(start, min(start + depth, count)):
+                    prefetch(x + depth * by[0])
+                    item = read(
+                        x, apart[0], lanes - i, splat(I64, origin + j * direction), settings
+                    )
+                    best = _combine(best, item, later_wins) if position + j else item
+                    write(values, indices, apart, lanes - i, shown(best, lowest, no_value))
+                    x, values, indices = x + by[0], values + by[1], indices + by[2]
+                store_all(run.state + 8 * i, run.pitch, best)
+        return 0
+
+    return kernel

@@ -1,22 +1,29 @@
 """Kernels that find the first largest key, straight from the array's memory.
 
-A *tile* kernel takes `count` positions of `lanes` slices into each slice's best key and index so
-far. Position j has the index `base + j * weight`. Equal keys go to the lower index, so tiles may
-come in any order.
+A kernel takes `count` positions of `lanes` slices into each slice's best key and index so far.
+Position j has the index `base + j * weight`. Equal keys go to the lower index, so blocks may come
+in any order. Unless a kernel is `strided`, the elements of each vector that it reads are adjacent.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from nd4jops._engine.runtime.records import SEARCH_TILE_BYTES
-from nd4jops._engine.search.keys import FLIP, KEEP, NAN_KEY, bits_reader, key_form, key_function
+from nd4jops._engine.search.job import MOST_KEY_BYTES
+from nd4jops._engine.search.keys import (
+    FLIP,
+    KEEP,
+    NAN_KEY,
+    bits_reader,
+    key_form,
+    key_function,
+    settings_reader,
+)
 from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.element import VECTOR_BYTES, Element
 from nd4jops._engine.vectors.memory import inline, prefetch, stack, words
 from nd4jops._engine.vectors.simd import (
+    I64,
     convert,
     form,
     larger,
@@ -28,18 +35,19 @@ from nd4jops._engine.vectors.simd import (
     store,
 )
 from nd4jops._engine.vectors.strided import scatter
+from nd4jops._engine.vectors.transpose import column_reader
 
-_I64X4 = form(np.int64, 4)
+_I64X4 = form("i8", 4)
 _BLOCK_VECTORS = 128
-_PREFETCH_VECTORS = 64
+_PREFETCH_VECTORS, _PREFETCH_BYTES = 64, 4096
 # Rows read side by side when going across: few enough for the hardware prefetcher to follow.
 _DEPTH = 8
-_TILE_SCRATCH = SEARCH_TILE_BYTES + VECTOR_BYTES
+_SCRATCH_BYTES = MOST_KEY_BYTES + VECTOR_BYTES
 _PADDED_BYTES = 2 * VECTOR_BYTES
 
 
 def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[..., Any]:
-    """`bulk(at, step, rounds, params, best)` reads four vectors a round.
+    """`bulk(at, step, rounds, settings, best)` reads four vectors a round.
 
     It gives their largest keys, and whether those can be trusted.
     """
@@ -48,14 +56,14 @@ def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[...
     read, key = bits_reader(element, strided, is_squared), key_function(element, ranking)
     vector, width, top = key_form(element), element.lanes, (1 << (8 * element.key_size - 1)) - 1
 
-    def scan_keys(at: int, step: int, rounds: int, params: int, best: int) -> Any:
+    def scan_keys(at: int, step: int, rounds: int, settings: Any, best: int) -> Any:
         one = two = splat(vector, best)
         hop = width * step
         for _ in range(rounds):
             prefetch(at + _PREFETCH_VECTORS * hop)
             prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
-            a, b = key(read(at, step), params), key(read(at + hop, step), params)
-            c, d = key(read(at + 2 * hop, step), params), key(read(at + 3 * hop, step), params)
+            a, b = key(read(at, step), settings), key(read(at + hop, step), settings)
+            c, d = key(read(at + 2 * hop, step), settings), key(read(at + 3 * hop, step), settings)
             one, two = larger(larger(a, b), one), larger(larger(c, d), two)
             at += 4 * hop
         return larger(one, two), True
@@ -64,9 +72,9 @@ def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[...
         return inline(scan_keys)
     floats = form(f"f{element.key_size}", width)
 
-    def scan_floats(at: int, step: int, rounds: int, params: int, best: int) -> Any:
+    def scan_floats(at: int, step: int, rounds: int, settings: Any, best: int) -> Any:
         """The CPU's own maximum takes half the work of making keys, and passes over NaN."""
-        keep, flip = load(vector, params + KEEP) | top, load(vector, params + FLIP)
+        keep, flip = settings[KEEP] | top, settings[FLIP]
         one = two = splat(floats, -math.inf)
         has_nan, hop = one != one, width * step
         for _ in range(rounds):
@@ -84,7 +92,7 @@ def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[...
         size = bits & top
         if is_squared:
             size = reinterpret(vector, simd.square_root(reinterpret(floats, size)))
-        nan_wins = mask_bits(has_nan & (load(vector, params + NAN_KEY) > 0)) != 0
+        nan_wins = mask_bits(has_nan & (settings[NAN_KEY] > 0)) != 0
         # -inf may stand for nothing but NaN, and 0 for a subnormal if the CPU is set to flush them.
         is_unsure = nan_wins or peak == -math.inf or (peak == 0 and best < 0)
         return select(bits < 0, 0 - size, size), not is_unsure
@@ -99,13 +107,13 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     vector, width, size = key_form(element), element.lanes, element.size
     top = (1 << (8 * element.key_size - 1)) - 1
     block, bulk = _BLOCK_VECTORS * width, _bulk_scanner(element, ranking, bool(strided))
-    single = form("u1", size)
+    single, read_settings = form("u1", size), settings_reader(element, ranking)
 
-    def tile(
+    def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
         base: int, weight: int, params: int, keys: int, indices: int,
     ) -> int:  # fmt: skip
-        padded = stack(_PADDED_BYTES)
+        padded, settings = stack(_PADDED_BYTES), read_settings(params)
         for i in range(lanes):
             if words(keys)[i] == top and words(indices)[i] < base:
                 continue
@@ -124,11 +132,11 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 j, stop = start, min(start + block, length)
                 one, rounds = splat(vector, best), (stop - start) // (4 * width)
                 if rounds:
-                    peaks, is_sure = bulk(at + j * step, step, rounds, params, best)
+                    peaks, is_sure = bulk(at + j * step, step, rounds, settings, best)
                     if is_sure:
                         one, j = peaks, j + 4 * width * rounds
                 while j < stop:  # The last vector overlaps its neighbour rather than overrun.
-                    one = larger(key(read(at + min(j, last) * step, step), params), one)
+                    one = larger(key(read(at + min(j, last) * step, step), settings), one)
                     j += width
                 found = simd.largest(one)
                 if found > best:
@@ -140,7 +148,7 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 continue
             for start in range(best_start, length, width):
                 j = min(start, last)
-                hits = mask_bits(key(read(at + j * step, step), params) == best)
+                hits = mask_bits(key(read(at + j * step, step), settings) == best)
                 if hits:
                     j += width - 1 - simd.highest_bit(hits) if is_flipped else simd.lowest_bit(hits)
                     index = base + j * weight
@@ -149,29 +157,30 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                     break
         return 0
 
-    return tile
+    return kernel
 
 
 def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     """Keep a row of best keys, and their positions in integers of the same width.
 
-    It needs at least one vector of lanes, and at most `SEARCH_TILE_BYTES` of keys.
+    It needs at least one vector of lanes, and at most `MOST_KEY_BYTES` of keys.
     """
     element = Element.parse(name)
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
     vector, width, size = key_form(element), element.lanes, element.key_size
     bottom = -(1 << (8 * size - 1))
     four_keys, four_rows = form(f"i{size}", 4), form(f"u{size}", 4)
-    batch = 1 << min(8 * size, 30)
+    # Positions are counted in integers as narrow as the keys, so only this many at a time.
+    most, read_settings = 1 << min(8 * size, 30), settings_reader(element, ranking)
 
-    def tile(
+    def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
         base: int, weight: int, params: int, keys: int, indices: int,
     ) -> int:  # fmt: skip
-        bests, rows = stack(_TILE_SCRATCH), stack(_TILE_SCRATCH)
-        depth = count if count <= 4 * _DEPTH else _DEPTH
-        for first in range(0, count, batch):
-            length = min(batch, count - first)
+        bests, rows = stack(_SCRATCH_BYTES), stack(_SCRATCH_BYTES)
+        depth, settings = count if count <= 4 * _DEPTH else _DEPTH, read_settings(params)
+        for first in range(0, count, most):
+            length = min(most, count - first)
             start = 0
             while start < length:
                 stop = min(start + depth, length)
@@ -182,7 +191,7 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                         best, row = load(vector, bests + i * size), load(vector, rows + i * size)
                     at, current = address + i * lane_stride, splat(vector, start)
                     for j in range(first + start, first + stop):
-                        candidate = key(read(at + j * stride, lane_stride), params)
+                        candidate = key(read(at + j * stride, lane_stride), settings)
                         row = select(candidate > best, current, row)
                         best = larger(candidate, best)
                         current = current + 1
@@ -199,33 +208,49 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 store(indices + 8 * i, select(wins, index, old_index))
         return 0
 
-    return tile
+    return kernel
 
 
 def short(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     """`across` for whole slices, whose results go straight to where they belong.
 
-    Positions must fit a key, so there are at most 127. `base` is the result if no element wins,
-    and `weight` the stride between results.
+    Positions must fit a key, so there are at most 127. `none` is the result if no element wins.
+    Unless `last` is -1, results count back from it.
     """
     element = Element.parse(name)
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
-    vector, width = key_form(element), element.lanes
-    bottom, wide = -(1 << (8 * element.key_size - 1)), form(np.int64, width)
+    vector, width, size = key_form(element), element.lanes, element.size
+    bottom, read_settings = -(1 << (8 * element.key_size - 1)), settings_reader(element, ranking)
+    transposes = bool(strided) and size in (4, 8) and element.kind != "c" and not element.swapped
+    read_columns, columns = column_reader(size, width) if transposes else read, 16 // size
 
-    def tile(
+    def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
-        base: int, weight: int, params: int, keys: int, indices: int,
+        none: int, last: int, params: int, result_stride: int, results: int,
     ) -> int:  # fmt: skip
+        settings = read_settings(params)
         for lane in range(0, lanes, width):
-            i = min(lane, lanes - width)
-            best, row, current = splat(vector, bottom), splat(vector, base), splat(vector, 0)
-            for j in range(count):
-                candidate = key(read(address + i * lane_stride + j * stride, lane_stride), params)
-                row = select(candidate > best, current, row)
-                best = larger(candidate, best)
+            i = min(lane, lanes - width)  # The last vector overlaps its neighbour.
+            at, j = address + i * lane_stride, 0
+            best, row = splat(vector, bottom), splat(vector, none)
+            if transposes:
+                # Rows of adjacent elements: a few loads and shuffles replace many single loads.
+                for line in range(0, width * count * size, 64):
+                    prefetch(at + _PREFETCH_BYTES + line)
+                while stride == size and j < count and count >= columns:
+                    j = min(j, count - columns)  # Reading a column again changes nothing.
+                    for column in read_columns(at + j * size, lane_stride):
+                        candidate = key(column, settings)
+                        row, best = select(candidate > best, j, row), larger(candidate, best)
+                        j += 1
+            current = splat(vector, j)
+            for position in range(j, count):
+                candidate = key(read(at + position * stride, lane_stride), settings)
+                row, best = select(candidate > best, current, row), larger(candidate, best)
                 current = current + 1
-            scatter(indices + i * weight, weight, width, convert(wide, row))
+            if last >= 0:
+                row = select(row < 0, row, last - row)
+            scatter(results + i * result_stride, result_stride, width, convert(I64, row))
         return 0
 
-    return tile
+    return kernel

@@ -1,27 +1,33 @@
 """Keys: signed integers, as wide as the element, whose order is the order that an op asks for.
 
-Every built-in index op is then "the first largest key". Run-time parameters, each a vector at
-`params`, turn a maximum into a minimum, drop signs and place NaN, so that one kernel serves all the
-ops on a type. `_backends.native.ranking` fills them in.
+Every built-in index op is then "the first largest key". Settings turn a maximum into a minimum,
+drop signs and place NaN, so that one kernel serves all the ops on a type. `ranking.py` fills them
+in, one word each.
 """
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from nd4jops._dtypes import MODULUS_HUGE, MODULUS_SCALE, MODULUS_TINY
 from nd4jops._engine.vectors import simd
-from nd4jops._engine.vectors.element import PARAM_BYTES, Element
+from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline
-from nd4jops._engine.vectors.simd import form, larger, load, reinterpret, select, splat
+from nd4jops._engine.vectors.simd import (
+    F64,
+    form,
+    larger,
+    load,
+    load_all,
+    reinterpret,
+    select,
+    splat,
+)
 from nd4jops._engine.vectors.strided import gather
 
-F64X4 = form(np.float64, 4)
-
-#: Byte offsets of the parameters of an extremum. Those of a match are its ranges, in pairs.
-FLIP, KEEP, NAN_KEY = 0, PARAM_BYTES, 2 * PARAM_BYTES
+#: The settings of an extremum: bits to flip, a mask that keeps or drops the sign, and NaN's key.
+#: Those of a match are the start and the size of each range.
+FLIP, KEEP, NAN_KEY = range(3)
 
 _INFINITY_BITS = {"f2": 0x7C00, "g2": 0x7F80, "f4": 0xFF << 23, "f8": 0x7FF << 52}
 
@@ -30,11 +36,15 @@ def key_form(element: Element, lanes: int = 0) -> Any:
     return form(f"i{element.key_size}", lanes or element.lanes)
 
 
+def _range_count(ranking: str) -> int:
+    return int(ranking.removeprefix("match")) if ranking.startswith("match") else 0
+
+
 @inline
 def modulus(real: Any, imag: Any) -> Any:
     """`_dtypes.modulus`, bit for bit."""
-    size = larger(simd.absolute(real), simd.absolute(imag))
-    huge, tiny, one = size > MODULUS_HUGE, size < MODULUS_TINY, splat(F64X4, 1.0)
+    size, one = larger(simd.absolute(real), simd.absolute(imag)), splat(real, 1.0)
+    huge, tiny = size > MODULUS_HUGE, size < MODULUS_TINY
     scale = select(huge, 1 / MODULUS_SCALE, select(tiny, MODULUS_SCALE, one))
     unscale = select(huge, MODULUS_SCALE, select(tiny, 1 / MODULUS_SCALE, one))
     real, imag = real * scale, imag * scale
@@ -42,40 +52,47 @@ def modulus(real: Any, imag: Any) -> Any:
 
 
 @functools.cache
-def key_function(element: Element, ranking: str, lanes: int = 0) -> Callable[[Any, int], Any]:
-    """`key(bits, params)`. The ranking is "value", "magnitude", or "match" and a count of ranges.
+def settings_reader(element: Element, ranking: str, lanes: int = 0) -> Callable[[int], Any]:
+    """`read(params)`: a tuple of vectors, with one setting in every lane of each."""
+    singles = (key_form(element, 1),) * (2 * _range_count(ranking) or 3)
+    spread = simd.shuffler([0] * (lanes or element.lanes))
 
-    Only signed integers need "magnitude". The bits of a complex number are those of its modulus.
-    """
-    keys = key_form(element, lanes)
+    def read(params: int) -> Any:
+        settings = load_all(singles, params, 8)
+        return spread(settings, settings)
+
+    return inline(read)
+
+
+@functools.cache
+def key_function(element: Element, ranking: str) -> Callable[[Any, Any], Any]:
+    """`key(bits, settings)`. The bits of a complex number are those of its modulus."""
     top = (1 << (8 * element.key_size - 1)) - 1
-    bottom = -top - 1
+    bottom, ranges = -top - 1, _range_count(ranking)
     infinity = _INFINITY_BITS.get(f"{element.kind}{element.size}", _INFINITY_BITS["f8"])
-    ranges = int(ranking.removeprefix("match")) if ranking.startswith("match") else 0
 
-    def match_key(bits: Any, params: int) -> Any:
-        missed = splat(keys, 0) == 0
-        for i in range(ranges):
-            at = params + 2 * PARAM_BYTES * i
-            missed = missed & (bits - load(keys, at) > load(keys, at + PARAM_BYTES))
-        return select(missed, bottom, splat(keys, top))
+    def match_key(bits: Any, settings: Any) -> Any:
+        is_hit = bits - settings[0] < settings[1]
+        for i in range(1, ranges):
+            is_hit = is_hit | (bits - settings[2 * i] < settings[2 * i + 1])
+        return select(is_hit, top, splat(bits, bottom))
 
-    def float_key(bits: Any, params: int) -> Any:
+    def float_key(bits: Any, settings: Any) -> Any:
         size = bits & top
-        is_negative = ((bits & load(keys, params + KEEP)) ^ load(keys, params + FLIP)) < 0
+        is_negative = ((bits & settings[KEEP]) ^ settings[FLIP]) < 0
         key = select(is_negative, 0 - size, size)  # Negating the size makes -0.0 equal 0.0.
-        return select(size > infinity, load(keys, params + NAN_KEY), key)
+        return select(size > infinity, settings[NAN_KEY], key)
 
-    def bool_key(bits: Any, params: int) -> Any:
-        return select(bits == 0, bottom, splat(keys, top)) ^ load(keys, params + FLIP)
+    def bool_key(bits: Any, settings: Any) -> Any:
+        return select(bits == 0, bottom, splat(bits, top)) ^ settings[FLIP]
 
-    def magnitude_key(bits: Any, params: int) -> Any:
-        return select(bits < 0, 0 - bits, bits) ^ load(keys, params + FLIP)
+    def magnitude_key(bits: Any, settings: Any) -> Any:
+        return select(bits < 0, 0 - bits, bits) ^ settings[FLIP]
 
-    def integer_key(bits: Any, params: int) -> Any:
-        return bits ^ load(keys, params + FLIP)
+    def integer_key(bits: Any, settings: Any) -> Any:
+        return bits ^ settings[FLIP]
 
-    if ranking.startswith("match"):
+    if ranges:
         return inline(match_key)
     if element.is_float or element.kind == "c":
         return inline(float_key)
@@ -104,23 +121,23 @@ def bits_reader(
         return inline(read)
 
     half = element.size // 2
-    raw, parts = form(f"i{half}", 4), form(f"f{half}", 4)
-    evens, odds = simd.shuffler(range(0, 8, 2)), simd.shuffler(range(1, 8, 2))
-    needs_scaling, eight = half == 8, form("i4", 8)
+    raw, parts, needs_scaling = form(f"i{half}", lanes), form(f"f{half}", lanes), half == 8
+    evens, odds = (simd.shuffler(range(first, 2 * lanes, 2)) for first in (0, 1))
 
     def read_complex(address: int, stride: int) -> Any:
         if strided and needs_scaling:
-            first, second = gather(raw, address, stride, 4), gather(raw, address + half, stride, 4)
+            first = gather(raw, address, stride, lanes)
+            second = gather(raw, address + half, stride, lanes)
         elif strided:
-            pairs = reinterpret(eight, gather(keys, address, stride, 4))
+            pairs = reinterpret(raw, gather(keys, address, stride, lanes))
             first, second = evens(pairs, pairs), odds(pairs, pairs)
         else:
-            low, high = load(raw, address), load(raw, address + 4 * half)
+            low, high = load(raw, address), load(raw, address + lanes * half)
             first, second = evens(low, high), odds(low, high)
         if swapped:
             first, second = simd.swap_bytes(first), simd.swap_bytes(second)
-        real = simd.convert(F64X4, reinterpret(parts, first))
-        imag = simd.convert(F64X4, reinterpret(parts, second))
+        real = simd.convert(F64, reinterpret(parts, first))
+        imag = simd.convert(F64, reinterpret(parts, second))
         if needs_scaling:
             return reinterpret(keys, modulus(real, imag))
         square = real * real + imag * imag

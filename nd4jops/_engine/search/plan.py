@@ -1,235 +1,189 @@
-"""From built-in index ops and an array's layout to jobs for the searcher, cut into tasks."""
+"""From built-in index ops and an array's layout to a job for the driver, cut into tasks."""
 
 import functools
 import math
-from typing import NamedTuple
 
-from nd4jops._backends.base import kept_shape
-from nd4jops._dtypes import DType
 from nd4jops._engine.runtime.kernels import kernel
-from nd4jops._engine.runtime.plan import SHORT_RUN, Loop, Plan, by_step, ceil_div, cut, make_plan
-from nd4jops._engine.runtime.records import (
-    GROUP_MARKS,
-    MOST_SEARCH_LANES,
-    SEARCH_TILE_BYTES,
-    Search,
-    SearchContext,
-    SearchOp,
-    Words,
+from nd4jops._engine.runtime.plan import (
+    SHORT_RUN,
+    Layout,
+    Loop,
+    Plan,
+    by_step,
+    ceil_div,
+    even_size,
+    make_plan,
 )
-from nd4jops._engine.runtime.work import PAUSE, Work
-from nd4jops._engine.search.ranking import ranking_for
-from nd4jops._engine.vectors.element import Element, element_name
-from nd4jops._ops.records import Extremum, Match
+from nd4jops._engine.runtime.records import Words
+from nd4jops._engine.runtime.work import Work
+from nd4jops._engine.search.job import GROUP_MARKS, MOST_KEY_BYTES, MOST_LANES, Search, Strips
+from nd4jops._engine.search.ranking import Ranking
+from nd4jops._engine.vectors.element import Element
+from nd4jops._slices import kept_shape, slice_length
 
-_CHUNK_BYTES = 1 << 20
-# A search that ends at a match still waits for the other threads' chunks.
-_MATCH_CHUNK_BYTES = 1 << 18
-# Going across, a piece is long enough that merging its sub-results costs little time; and, where
+_TASK_BYTES = 1 << 20
+# A search that ends at a match still waits for the other threads' tasks.
+_MATCH_TASK_BYTES = 1 << 18
+# Going across, a piece is long enough that merging its results costs little time; and, where
 # there are groups enough to share, that their keys take little memory.
 _MIN_PIECE, _MIN_PIECE_OF_MANY = 128, 1024
-#: One contiguous slice is read so fast that a second thread pays only from here.
-PARALLEL_STREAM_BYTES = 1 << 19
-#: The least work for a thread that is awake, and for one that must be woken.
-SHARE_BYTES, _LASTING_BYTES = 1 << 16, 1 << 20
+# The least work for a thread that is awake, and for one that must be woken.
+_SHARE_BYTES, _LASTING_BYTES = 1 << 16, 1 << 20
+# One contiguous slice is read so fast that a second thread pays only from here.
+_PARALLEL_STREAM_BYTES = 1 << 19
+# Lanes that share cache lines take turns on this much memory, which fits the first-level cache.
 _INTERLEAVED_BYTES = 1 << 15
-_DISTANT_LANES = 256
-_SHORT_LANES = 1 << 12
-# Strands make up this many vectors, and are joined after at least this many positions.
-_STRAND_VECTORS, _MIN_STRAND = 8, 8
+# The most lanes in a group: where they lie far apart, and where slices are short.
+_DISTANT_LANES, _SHORT_LANES = 256, 1 << 12
+# Strips make up this many vectors, and are joined after at least this many positions.
+_STRIP_VECTORS, _MIN_STRIP = 8, 8
 _LAST_INDEX = 2**63 - 1
+_SETTINGS_BYTES = 24
 
 
-class Strands(NamedTuple):
-    """Where lanes are too few or runs too short for a vector, each slice is several lanes.
-
-    Those *strands* are the steps of a loop over positions, and are joined at the end.
-    """
-
-    number: int = 1
-    #: The index of the first strand's first element, and how much more each next strand's is.
-    first_weight: int = 0
-    weight: int = 0
-    #: Among a tile's lanes, how far apart a slice's strands are, and how far apart the slices.
-    strand_pitch: int = 1
-    lane_pitch: int = 1
-    #: Bytes between a tile's lanes.
-    tile_stride: int = 0
-    #: A run that is no multiple of the strands ends in one more position, which overlaps the last.
-    #: It lies this many bytes further, and its index is this much more.
-    overhang: int = 0
-    overhang_weight: int = 0
-
-
-class Schedule(NamedTuple):
-    #: Its arrays are x and each op's results.
-    work: Work
-    #: The address of each op's job.
-    jobs: tuple[int, ...]
+def is_small(layout: Layout, ranking: Ranking) -> bool:
+    """Whether a second thread would not pay."""
+    (shape, (strides,), axes), element = layout, Element.parse(ranking.element)
+    size = math.prod(shape) * element.size
+    if size < 2 * _SHARE_BYTES or size >= _PARALLEL_STREAM_BYTES:
+        return size < _PARALLEL_STREAM_BYTES
+    span = sum(abs(by) * (n - 1) for n, by in zip(shape, strides, strict=True)) + element.size
+    return span == size and slice_length(shape, axes) * element.size == size and element.kind != "c"
 
 
 @functools.lru_cache(maxsize=512)
 def plan_search(
-    ops: tuple[Extremum | Match, ...],
-    dtype: DType,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    axes: tuple[int, ...],
-    threads: int,
+    rankings: tuple[Ranking, ...],
+    is_backwards: bool,
+    layout: Layout,
     chunk_size: int | None,
-) -> Schedule:
-    element = Element.parse(element_name(dtype))
-    loops, offset, result_offset = _loops(shape, strides, axes, ops[0].last)
-    plan = make_plan(loops, axes, element.lanes, any_order=True)
-    length, weights = plan.length, [loop.strides[2] for loop in plan.walk]
-    plan, strands, shift = _with_strands(plan, element)
-    is_short = plan.across and len(plan.walk) == strands.number == 1
+    threads: int,
+) -> Work:
+    """Several rankings must all be of extrema, and the call's params then hold their settings."""
+    element, size = Element.parse(rankings[0].element), math.prod(layout.shape)
+    loops, offset, result_offset = _with_results(layout)
+    plan = make_plan(loops, element.lanes, any_order=True)
+    length, weights = plan.length, [loop.strides[2] for loop in plan.positions]
+    plan, strips, shift = _with_strips(plan, element)
+    is_short = plan.across and len(plan.positions) == strips.number == 1
     is_short &= length <= min(SHORT_RUN, chunk_size or length)
-    inner, size = plan.walk[-1], math.prod(shape)
-    step = strands.tile_stride if plan.across else inner.step if inner.extent > 1 else element.size
-    is_stream = step == element.size and inner.extent == size and element.kind != "c"
-    is_cheap = is_stream and size * step < PARALLEL_STREAM_BYTES
-    most_shares = 1 if is_cheap else max(size * element.size // SHARE_BYTES, 1)
-    shares = threads if chunk_size else min(threads, most_shares)
+    run = plan.positions[-1]
+    step = strips.lane_stride if plan.across else run.step if run.extent > 1 else element.size
+    if not chunk_size:
+        threads = min(threads, max(size * element.size // _SHARE_BYTES, 1))
 
-    may_wait = isinstance(ops[0], Match) and shares > 1
-    chunk = (_MATCH_CHUNK_BYTES if may_wait else _CHUNK_BYTES) // len(ops) // element.size
-    chunk = ceil_div(min(chunk, ceil_div(size, shares)), strands.number)
-    tiles = ceil_div(plan.lane.extent, _group_lanes(plan, strands, element, chunk, is_short))
-    lanes = ceil_div(plan.lane.extent, tiles)
-    least = _MIN_PIECE_OF_MANY if plan.outer_count * tiles >= 8 * shares else _MIN_PIECE
-    piece = cut(plan.length, max(ceil_div(chunk, lanes), least)).size
-    piece = min(ceil_div(chunk_size, strands.number), plan.length) if chunk_size else piece
-    groups = cut(plan.outer_count * tiles, ceil_div(chunk, lanes * piece))
-    most_positions = _LAST_INDEX
-    if not plan.across and (plan.lanes_interleave or strands.number > 1):
-        most_positions = max(_INTERLEAVED_BYTES // (inner.step or 1), 256)
-
-    factory = (
-        "search.kernels.short"
-        if is_short
-        else "search.kernels.across"
-        if plan.across
-        else "search.kernels.along"
-    )
-    held, jobs = [Words(plan.encode(tiles))], []
-    for op in ops:
-        ranking = ranking_for(op, dtype)
-        tile = kernel(factory, element_name(dtype), ranking.name, int(step != element.size))
-        params = Words(ranking.params)
-        job = Search(
-            held[0].address,
-            tile.address,
-            params.address,
-            ranking.top,
-            -1 if ranking.bottom_is_none else _LAST_INDEX,
-            is_short,
-            offset + shift,
-            result_offset,
-            groups.total,
-            groups.size,
-            plan.length,
-            piece,
-            most_positions,
-            weights == sorted(weights, reverse=True),
-            *strands,
-        )
-        held += [params, Words(job)]
-        jobs.append(held[-1].address)
+    may_wait = rankings[0].name.startswith("match") and threads > 1
+    task_size = (_MATCH_TASK_BYTES if may_wait else _TASK_BYTES) // len(rankings) // element.size
+    task_size = ceil_div(min(task_size, ceil_div(size, threads)), strips.number)
+    cuts = ceil_div(plan.lane.extent, _group_lanes(plan, strips, element, task_size, is_short))
+    lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
+    least = _MIN_PIECE_OF_MANY if groups >= 8 * threads else _MIN_PIECE
+    piece = even_size(plan.length, max(ceil_div(task_size, lanes), least))
+    piece = min(ceil_div(chunk_size, strips.number), plan.length) if chunk_size else piece
+    task_groups = even_size(groups, ceil_div(task_size, lanes * piece))
+    block = _LAST_INDEX
+    if not plan.across and (plan.lanes_interleave or strips.number > 1):
+        block = max(_INTERLEAVED_BYTES // (run.step or 1), 256)
     pieces = ceil_div(plan.length, piece)
-    key_bytes = 8 * math.prod(kept_shape(shape, axes)) * (pieces > 1)
-    work = Work(
-        task=kernel("search.driver.task"),
-        tasks=len(groups) * pieces,
-        threads=threads,
-        seats=min(shares, len(groups) * pieces),
-        lasting_seats=threads if chunk_size else size * element.size // _LASTING_BYTES,
-        scratch_bytes=key_bytes * len(ops),
-        context=functools.partial(_context, jobs, groups.total, key_bytes),
-        held=held,
+    key_bytes = 8 * math.prod(kept_shape(layout.shape, layout.axes)) * (pieces > 1)
+
+    factory = f"search.kernels.{'short' if is_short else 'across' if plan.across else 'along'}"
+    table, job = Words(plan.encode(cuts)), [len(rankings)]
+    for k, ranking in enumerate(rankings):
+        job += Search(
+            plan=table.address,
+            kernel=kernel(factory, *ranking[:2], int(step != element.size)).address,
+            is_short=is_short,
+            settings=k * _SETTINGS_BYTES,
+            top=ranking.top,
+            no_index=-1 if ranking.bottom_is_none else _LAST_INDEX,
+            is_backwards=is_backwards,
+            in_order=weights == sorted(weights, reverse=True),
+            offset=offset + shift,
+            result_offset=result_offset,
+            groups=groups,
+            task_groups=task_groups,
+            length=plan.length,
+            piece=piece,
+            block=block,
+            key_bytes=key_bytes,
+        )
+        job += strips
+    words, tasks = Words(job), ceil_div(groups, task_groups) * pieces
+    return Work(
+        task=kernel("search.driver.task").address,
+        job=words.address,
+        tasks=tasks,
+        threads=min(threads, tasks),
+        lasting_threads=threads if chunk_size else size * element.size // _LASTING_BYTES,
+        mark_words=GROUP_MARKS * groups * len(rankings) * (pieces > 1),
+        scratch_bytes=key_bytes * len(rankings),
+        held=(table, words),
     )
-    return Schedule(work, tuple(jobs))
 
 
-def _context(
-    jobs: list[int], groups: int, key_bytes: int, scratch: int, x: int, *results: int
-) -> list[int]:
-    """`key_bytes` is 0 if slices are whole."""
-    context = list(SearchContext(PAUSE, x, len(jobs), groups * len(jobs)))
-    marks, first_mark = GROUP_MARKS * groups * bool(key_bytes), len(context)
-    first_mark += len(jobs) * len(SearchOp._fields)
-    for k, (job, result) in enumerate(zip(jobs, results, strict=True)):
-        marks_offset = marks and 8 * (first_mark + k * marks)
-        context += SearchOp(job, result, scratch + k * key_bytes, marks_offset)
-    return context + [0] * (marks * len(jobs))
-
-
-def _group_lanes(plan: Plan, strands: Strands, element: Element, chunk: int, is_short: bool) -> int:
-    """The most slices to search together."""
+def _group_lanes(plan: Plan, strips: Strips, element: Element, size: int, is_short: bool) -> int:
+    """The most slices to search together, in a task of `size` elements."""
     if is_short:
-        return max(min(_SHORT_LANES, chunk // plan.length), 2 * element.lanes)
-    if strands.number > 1:
-        return _most_lanes(element) // strands.number if plan.across else 1
+        return max(min(_SHORT_LANES, size // plan.length), 2 * element.lanes)
+    if strips.number > 1:
+        return _most_lanes(element) // strips.number if plan.across else 1
     if plan.lanes_interleave:
         return _most_lanes(element)
-    return _DISTANT_LANES if plan.across else min(max(chunk // plan.length, 1), _DISTANT_LANES)
+    return _DISTANT_LANES if plan.across else min(max(size // plan.length, 1), _DISTANT_LANES)
 
 
 def _most_lanes(element: Element) -> int:
-    return min(MOST_SEARCH_LANES, SEARCH_TILE_BYTES // element.key_size)
+    return min(MOST_LANES, MOST_KEY_BYTES // element.key_size)
 
 
-def _with_strands(plan: Plan, element: Element) -> tuple[Plan, Strands, int]:
-    """The plan less any loop that becomes strands, and how far that moves its first element."""
+def _with_strips(plan: Plan, element: Element) -> tuple[Plan, Strips, int]:
+    """The plan less any loop that becomes strips, and how far that moves its first element."""
     *outer, lane = by_step([*plan.outer, plan.lane])
-    *walk, run = plan.walk
+    *positions, run = plan.positions
     stride, _, weight = run.strides
-    enough, count = _STRAND_VECTORS * element.lanes, run.extent
+    enough, count = _STRIP_VECTORS * element.lanes, run.extent
     if lane.step * lane.extent == run.step and 1 < lane.extent < enough // 2:
         # Few lanes, whose rows lie end to end: several rows at once are one wide row.
-        if not walk or count * lane.extent > _most_lanes(element):
-            count = min(enough // lane.extent, run.extent // _MIN_STRAND)
-        pitches, tile_stride = (lane.extent, 1), lane.step
+        if not positions or count * lane.extent > _most_lanes(element):
+            count = min(enough // lane.extent, run.extent // _MIN_STRIP)
+        pitches, lane_stride = (lane.extent, 1), lane.step
     elif lane.step == run.step * run.extent and lane.extent > 1 and run.extent < enough:
         # Short runs, which lie end to end with those of the next slices.
-        pitches, tile_stride = (1, count), run.step
+        pitches, lane_stride = (1, count), run.step
     else:
-        tile_stride = 0
+        lane_stride = 0
 
-    is_across = tile_stride > 0 and count * lane.extent >= element.lanes
-    if is_across and count > 1 and plan.length >= _MIN_STRAND * count:
+    is_across = lane_stride > 0 and count * lane.extent >= element.lanes
+    if is_across and count > 1 and plan.length >= _MIN_STRIP * count:
         rows, rest = divmod(run.extent, count)
         if rows > 1:
-            walk.append(Loop(rows, (count * stride, 0, count * weight)))
+            positions.append(Loop(rows, (count * stride, 0, count * weight)))
         last = count - 1 if stride < 0 else 0  # Vectors load upwards.
         numbering = (last * weight, -weight if last else weight)
-        strands = Strands(count, *numbering, *pitches, tile_stride, rest * stride, rest * weight)
-        return Plan(tuple(outer), lane, tuple(walk), across=True), strands, last * stride
+        strips = Strips(count, *numbering, *pitches, lane_stride, rest * stride, rest * weight)
+        return Plan(tuple(outer), lane, tuple(positions), across=True), strips, last * stride
     if not plan.across and run.extent < SHORT_RUN and plan.length > SHORT_RUN * run.extent:
-        strands = Strands(run.extent, 0, weight, tile_stride=stride)
-        return Plan(plan.outer, plan.lane, tuple(walk), across=False), strands, 0
-    return plan, Strands(tile_stride=plan.lane.strides[0]), 0
+        strips = Strips(run.extent, 0, weight, lane_stride=stride)
+        return Plan(plan.outer, plan.lane, tuple(positions), across=False), strips, 0
+    return plan, Strips(lane_stride=plan.lane.strides[0]), 0
 
 
-def _loops(
-    shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...], backwards: bool
-) -> tuple[list[Loop], int, int]:
-    """A loop for each axis over (array, results, index), and where the first two start."""
-    loops, offset, result_offset = [], 0, 0
+def _with_results(layout: Layout) -> tuple[Layout, int, int]:
+    """The layout with the results and the index as operands, and where the first two start."""
+    shape, (strides,), axes = layout
+    columns, offset, result_offset = [], 0, 0
     weight, result_stride = 1, 8
     for axis in reversed(range(len(shape))):
         extent, stride = shape[axis], strides[axis]
         if axis in axes:
-            if backwards:
-                offset, stride = offset + (extent - 1) * stride, -stride
-            loops.append(Loop(extent, (stride, 0, weight)))
+            columns.append((stride, 0, weight))
             weight *= extent
             continue
         if stride < 0:  # Slices may come in any order, and vectors load upwards.
             offset += (extent - 1) * stride
             result_offset += (extent - 1) * result_stride
-        loops.append(
-            Loop(extent, (abs(stride), -result_stride if stride < 0 else result_stride, 0))
-        )
+        columns.append((abs(stride), -result_stride if stride < 0 else result_stride, 0))
         result_stride *= extent
-    return loops[::-1] or [Loop(1, (0, 0, 0))], offset, result_offset
+    operands = tuple(zip(*columns[::-1], strict=True)) if columns else ((), (), ())
+    return Layout(shape, operands, axes), offset, result_offset

@@ -8,8 +8,6 @@ from nd4jops._dtypes import DType
 
 #: Bytes in the vectors that search kernels use: one AVX2 register, or two of SSE or NEON.
 VECTOR_BYTES = 32
-#: A parameter of a ranking fills the widest vector that any kernel makes of it.
-PARAM_BYTES = 64
 
 
 class Element(NamedTuple):
@@ -19,6 +17,7 @@ class Element(NamedTuple):
     swapped: bool = False
 
     @classmethod
+    @functools.cache
     def parse(cls, name: str) -> Self:
         return cls(name[0], int(name[1:].removesuffix("s")), name.endswith("s"))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nd4jops._engine.runtime.records import float_bits
 from nd4jops._engine.vectors.memory import inline
-from nd4jops._engine.vectors.simd import from_bits, larger, polynomial, select, to_bits
+from nd4jops._engine.vectors.simd import F64, I64, larger, polynomial, reinterpret, select
 
 # ln 2 in two parts. The first has few enough bits for its product with any exponent to be exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
@@ -30,18 +30,18 @@ def exp(x: Any) -> Any:
     shifted = clamped * _LOG2_E + _ROUNDER
     exponent = shifted - _ROUNDER
     rest = clamped - exponent * _LN2_HIGH - exponent * _LN2_LOW
-    power = from_bits((to_bits(shifted) + 1023) << 52)
+    power = reinterpret(F64, (reinterpret(I64, shifted) + 1023) << 52)
     return select(x < _UNDERFLOW, 0, (rest * _exp_series(rest) + 1) * power)
 
 
 @inline
 def log1p(x: Any) -> Any:
     """For finite x >= 0, or NaN."""
-    bits = to_bits(x + 1)
+    bits = reinterpret(I64, x + 1)
     # x + 1 = 2**exponent * (1 + fraction), with 1 + fraction within a factor of sqrt(2) of 1.
     scale = (bits - _ROOT_HALF_BITS) & (0x7FF << 52)
-    exponent = from_bits(((scale >> 52) & 0x7FF) + _ROUNDER_BITS) - _ROUNDER
-    fraction = select(exponent > 0, from_bits(bits - scale) - 1, x)
+    exponent = reinterpret(F64, ((scale >> 52) & 0x7FF) + _ROUNDER_BITS) - _ROUNDER
+    fraction = select(exponent > 0, reinterpret(F64, bits - scale) - 1, x)
     ratio = fraction / (fraction + 2)
     square = ratio * ratio
     # 2 * atanh(ratio), arranged around the exact `fraction`.

@@ -1,20 +1,15 @@
-"""Conversions of float16 and bfloat16, which Numba lacks, on vectors of eight."""
+"""Conversions of float16 and bfloat16, which Numba lacks, on vectors."""
 
 from typing import Any
 
 from llvmlite import binding as llvm
 
 from nd4jops._dtypes import STICKY_BITS
-from nd4jops._engine.runtime.kernels import target
+from nd4jops._engine.runtime.target import target
 from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline
-from nd4jops._engine.vectors.simd import convert, form, reinterpret, select, splat
-
-WIDTH = 8
-F64, F32, I64, I32, U32, U16 = (
-    form(dtype, WIDTH) for dtype in ("f8", "f4", "i8", "i4", "u4", "u2")
-)
+from nd4jops._engine.vectors.simd import F32, F64, I32, I64, U16, U32, convert, reinterpret, select
 
 
 def _has_half_instructions() -> bool:
@@ -24,7 +19,7 @@ def _has_half_instructions() -> bool:
 @inline
 def _widen_half(bits: Any) -> Any:
     size = convert(I32, bits & 0x7FFF)
-    rebiased = (size << 13) + select(size >= 0x7C00, 224 << 23, splat(I32, 112 << 23))
+    rebiased = (select(size >= 0x7C00, size + (112 << 10), size) << 13) + (112 << 23)
     subnormal = convert(F32, size) * 2.0**-24
     value = select(size < 0x400, reinterpret(I32, subnormal), rebiased)
     return reinterpret(F32, value | (convert(I32, bits & 0x8000) << 16))

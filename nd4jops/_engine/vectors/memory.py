@@ -5,6 +5,7 @@ compiled kernel serve read-only, unaligned and strided data, and lets kernels ca
 through pointers, so that element types and ops are compiled separately instead of in every pairing.
 """
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -17,7 +18,7 @@ from numba.extending import intrinsic as _intrinsic
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-I64 = ir.IntType(64)
+WORD = ir.IntType(64)
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,6 +70,19 @@ def copy_words(destination: int, source: int, count: int) -> None:
         words(destination)[w] = words(source)[w]
 
 
+@functools.cache
+def word_tuple(count: int) -> Callable[..., Any]:
+    """A function that reads `count` int64s into a tuple, which can then stay in registers."""
+
+    def read(typing: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(builder.inttoptr(args[0], ir.ArrayType(WORD, count).as_pointer()))
+
+        return types.UniTuple(types.int64, count)(types.int64), generate
+
+    return intrinsic(read)
+
+
 def record(fields: tuple[str, ...]) -> Callable[..., Any]:
     """A function that sees the int64s at an address as a record with these fields."""
     return _pointer_maker(types.Record.make_c_struct([(name, types.int64) for name in fields]))
@@ -83,7 +97,7 @@ def stack(typing: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         slot = cgutils.alloca_once(builder, ir.IntType(8), size=size.literal_value)
         slot.align = 64
-        return builder.ptrtoint(slot, I64)
+        return builder.ptrtoint(slot, WORD)
 
     return types.int64(size), generate
 
@@ -95,7 +109,7 @@ def call(typing: Any, kernel: Any, arguments: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         given = zip(cgutils.unpack_tuple(builder, args[1]), arguments, strict=True)
         values = [context.cast(builder, value, kind, types.int64) for value, kind in given]
-        pointer = ir.FunctionType(I64, [I64] * len(values)).as_pointer()
+        pointer = ir.FunctionType(WORD, [WORD] * len(values)).as_pointer()
         return builder.call(builder.inttoptr(args[0], pointer), values)
 
     return types.int64(types.int64, arguments), generate
@@ -117,7 +131,7 @@ def prefetch(typing: Any, address: Any) -> Any:
 
 def hide(builder: Any, value: Any) -> Any:
     """The same integer, through empty assembly that LLVM can neither move nor see into."""
-    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [value], side_effect=True)
+    return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [value], side_effect=True)
 
 
 @intrinsic

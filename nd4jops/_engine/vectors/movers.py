@@ -4,41 +4,38 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.halves import F64, I64, WIDTH, half_conversions, round_to_odd
+from nd4jops._engine.vectors.halves import half_conversions, round_to_odd
 from nd4jops._engine.vectors.memory import inline, prefetch
-from nd4jops._engine.vectors.simd import convert, form, load, reinterpret, store
+from nd4jops._engine.vectors.simd import F64, WIDTH, convert, form, load, reinterpret, store
 from nd4jops._engine.vectors.strided import gather, scatter
 
 #: How many elements ahead a kernel that goes along asks for memory.
 PREFETCH_DISTANCE = 1024
 
 
-def plane_form(plane_kind: str) -> Any:
-    return F64 if plane_kind == "f" else I64
-
-
-def _forms(element: Element) -> tuple[Any, Any]:
+def _forms(element: Element, lanes: int) -> tuple[Any, Any]:
     """A vector of the bits, and a vector of the numbers if Numba has them."""
-    bits = np.dtype(f"u{element.size}")
+    bits = f"u{element.size}"
     is_plain = element.kind in "iu" or element.size > 2
-    numbers = form(f"{element.kind}{element.size}" if is_plain else bits, WIDTH)
-    return form(bits, WIDTH) if element.swapped else numbers, numbers
+    numbers = form(f"{element.kind}{element.size}" if is_plain else bits, lanes)
+    return form(bits, lanes) if element.swapped else numbers, numbers
 
 
 @functools.cache
-def reader(name: str, plane_kind: str) -> Callable[[int, int, int], Any]:
-    """`read(address, stride, count)`, as `strided.gather` but converted."""
-    element = Element.parse(name)
-    (raw, numbers), wide, swapped = _forms(element), plane_form(plane_kind), element.swapped
+def reader(name: str, kind: str, adjacent: int = 0) -> Callable[[int, int, int], Any]:
+    """`read(address, stride, count)`, as `strided.gather` but widened to 8 bytes of this kind.
+
+    Given `adjacent`, it reads that many adjacent elements instead, whatever the stride and count.
+    """
+    element, is_strided = Element.parse(name), not adjacent
+    (raw, numbers), wide = _forms(element, adjacent or WIDTH), form(f"{kind}8", 1)
     is_half, is_bool = element.is_float and element.size == 2, element.kind == "b"
-    widen = half_conversions(element)[0]
+    widen, swapped = half_conversions(element)[0], element.swapped
 
     def read(address: int, stride: int, count: int) -> Any:
-        bits = gather(raw, address, stride, count)
+        bits = gather(raw, address, stride, count) if is_strided else load(raw, address)
         values = reinterpret(numbers, simd.swap_bytes(bits)) if swapped else bits
         if is_half:
             return convert(wide, widen(values))
@@ -50,10 +47,10 @@ def reader(name: str, plane_kind: str) -> Callable[[int, int, int], Any]:
 
 
 @functools.cache
-def writer(name: str) -> Callable[[int, int, int, Any], None]:
-    """`write(address, stride, count, values)`. Floats round once, and integers wrap."""
-    element = Element.parse(name)
-    (raw, numbers), swapped = _forms(element), element.swapped
+def writer(name: str, adjacent: int = 0) -> Callable[[int, int, int, Any], None]:
+    """`write(address, stride, count, values)`, the inverse. Floats round once; integers wrap."""
+    element, is_strided = Element.parse(name), not adjacent
+    (raw, numbers), swapped = _forms(element, 1), element.swapped
     is_half, is_bool = element.is_float and element.size == 2, element.kind == "b"
     narrow = half_conversions(element)[1]
 
@@ -65,13 +62,17 @@ def writer(name: str) -> Callable[[int, int, int, Any], None]:
         else:
             results = convert(numbers, values)
         bits = simd.swap_bytes(reinterpret(raw, results)) if swapped else results
-        scatter(address, stride, count, bits)
+        if is_strided:
+            scatter(address, stride, count, bits)
+        else:
+            store(address, bits)
 
     return inline(write)
 
 
-def loader(name: str, plane_kind: str) -> Callable[..., int]:
-    read, size = reader(name, plane_kind), Element.parse(name).size
+def loader(name: str, kind: str) -> Callable[..., int]:
+    """A kernel that fills a plane, and may write up to a vector past `count`."""
+    read, size = reader(name, kind), Element.parse(name).size
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
         whole = count & -WIDTH if stride == size else 0
@@ -86,9 +87,9 @@ def loader(name: str, plane_kind: str) -> Callable[..., int]:
     return move
 
 
-def storer(name: str, plane_kind: str) -> Callable[..., int]:
+def storer(name: str, kind: str) -> Callable[..., int]:
     """An integer element needs an integer plane."""
-    write, wide, size = writer(name), plane_form(plane_kind), Element.parse(name).size
+    write, wide, size = writer(name), form(f"{kind}8", WIDTH), Element.parse(name).size
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
         whole = count & -WIDTH if stride == size else 0

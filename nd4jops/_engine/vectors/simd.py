@@ -20,9 +20,9 @@ from numba.core.imputils import lower_builtin, lower_constant
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import models, register_model, typeof_impl
 
-from nd4jops._engine.vectors.memory import I64, intrinsic
+from nd4jops._engine.vectors.memory import WORD, hide, intrinsic
 
-I32 = ir.IntType(32)
+INDEX = ir.IntType(32)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -57,6 +57,10 @@ def form(dtype: Any, lanes: int) -> Any:
     return _Form(Vector(from_dtype(np.dtype(dtype)), lanes))
 
 
+#: Lanes in the vectors that scans use: eight float64s fill one AVX-512 register, or two of AVX2.
+WIDTH = 8
+F64, F32, I64, I32, U32, U16 = (form(name, WIDTH) for name in ("f8", "f4", "i8", "i4", "u4", "u2"))
+
 register_model(Vector)(lambda manager, vector: models.PrimitiveModel(manager, vector, vector.llvm))
 typeof_impl.register(_Form)(lambda value, context: value.vector)
 lower_constant(Vector)(lambda context, builder, vector, value: vector.llvm(None))
@@ -73,14 +77,14 @@ def operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) 
 
 
 def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
-    mask = ir.VectorType(I32, len(order))([int(lane) for lane in order])
+    mask = ir.VectorType(INDEX, len(order))([int(lane) for lane in order])
     return builder.shuffle_vector(first, second, mask)
 
 
 def _spread(builder: Any, vector: Vector, value: Any) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
-    single = builder.insert_element(vector.llvm(None), value, I32(0))
+    single = builder.insert_element(vector.llvm(None), value, INDEX(0))
     return shuffle(builder, single, single, [0] * vector.lanes)
 
 
@@ -179,31 +183,77 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
     return operation(vector.lane, (vector, types.int64), lambda b, v, i: b.extract_element(v, i))
 
 
+@intrinsic
+def load_all(typing: Any, forms: Any, address: Any, pitch: Any) -> Any:
+    """A tuple of vectors, which lie `pitch` bytes apart."""
+
+    def emit(builder: Any, vectors: Any, at: Any, by: Any) -> Any:
+        for k, form in enumerate(forms):
+            pointer = builder.inttoptr(at, form.llvm.as_pointer())
+            vectors = builder.insert_value(vectors, builder.load(pointer, align=1), k)
+            at = builder.add(at, by)
+        return vectors
+
+    return operation(forms, (forms, types.int64, types.int64), emit)
+
+
+@intrinsic
+def store_all(typing: Any, address: Any, pitch: Any, vectors: Any) -> Any:
+    def emit(builder: Any, at: Any, by: Any, values: Any) -> None:
+        for value in cgutils.unpack_tuple(builder, values):
+            builder.store(value, builder.inttoptr(at, value.type.as_pointer()), align=1)
+            at = builder.add(at, by)
+
+    return operation(types.none, (types.int64, types.int64, vectors), emit)
+
+
+@intrinsic
+def opaque_lane(typing: Any, vectors: Any) -> Any:
+    """A tuple of vectors of one lane, whose first, if an integer, LLVM cannot regroup."""
+
+    def emit(builder: Any, values: Any) -> Any:
+        if vectors[0].is_float:
+            return values
+        word = hide(builder, builder.bitcast(builder.extract_value(values, 0), WORD))
+        return builder.insert_value(values, builder.bitcast(word, vectors[0].llvm), 0)
+
+    return operation(vectors, (vectors,), emit)
+
+
+def _on_each(results: list[Any], operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """`operation`, where the last two operands are tuples and `emit` takes one item of each."""
+    result = types.BaseTuple.from_types(results)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(*(cgutils.unpack_tuple(builder, both) for both in args[-2:]), strict=True)
+        return context.make_tuple(builder, result, [emit(builder, *args[:-2], *p) for p in pairs])
+
+    return result(*operands), generate
+
+
 def shuffler(order: Any) -> Callable[..., Any]:
     """A function of two vectors whose lane i is lane `order[i]` of the two laid end to end.
 
-    It maps over two tuples of vectors, if it keeps their width.
+    Given two tuples of vectors, it gives a tuple.
     """
     order = list(order)
 
-    def pick(typing: Any, first: Any, second: Any) -> Any:
-        def emit_each(builder: Any, *tuples: Any) -> Any:
-            result = tuples[0]
-            for k in range(len(first)):
-                u, v = (builder.extract_value(vectors, k) for vectors in tuples)
-                result = builder.insert_value(result, shuffle(builder, u, v, order), k)
-            return result
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        return shuffle(builder, first, second, order)
 
+    def pick(typing: Any, first: Any, second: Any) -> Any:
         if isinstance(first, types.BaseTuple):
-            return operation(first, (first, first), emit_each)
-        result = Vector(first.lane, len(order))
-        return operation(result, (first, first), lambda b, u, v: shuffle(b, u, v, order))
+            return _on_each([Vector(one.lane, len(order)) for one in first], (first, first), emit)
+        return operation(Vector(first.lane, len(order)), (first, first), emit)
 
     return intrinsic(pick)
 
 
 @intrinsic
 def select(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """Lane by lane, between two vectors, a vector and a scalar, or two tuples of vectors."""
+    if isinstance(chosen, types.BaseTuple):
+        return _on_each(list(chosen), (mask, chosen, chosen), ir.IRBuilder.select)
     vector, operands = _common(chosen, other)
 
     def emit(builder: Any, which: Any, *values: Any) -> Any:
@@ -245,7 +295,7 @@ def largest(typing: Any, vector: Any) -> Any:
             value = _pick(
                 builder, vector, ">", *(shuffle(builder, value, value, h) for h in halves)
             )
-        return builder.extract_element(value, I32(0))
+        return builder.extract_element(value, INDEX(0))
 
     return operation(vector.lane, (vector,), emit)
 
@@ -255,7 +305,7 @@ def mask_bits(typing: Any, mask: Any) -> Any:
     """An integer with bit i set where lane i is true."""
 
     def emit(builder: Any, value: Any) -> Any:
-        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), I64)
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), WORD)
 
     return operation(types.int64, (mask,), emit)
 
@@ -268,20 +318,22 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 @intrinsic
 def highest_bit(typing: Any, bits: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
-        return builder.sub(I64(63), builder.ctlz(value, cgutils.false_bit))
+        return builder.sub(WORD(63), builder.ctlz(value, cgutils.false_bit))
 
     return operation(types.int64, (types.int64,), emit)
 
 
 @intrinsic
 def reinterpret(typing: Any, form: Any, vector: Any) -> Any:
-    """The same bits as another form."""
-    return operation(form, (form, vector), lambda builder, _, v: builder.bitcast(v, form.llvm))
+    """The same bits, in as many lanes of the form's type as they fill."""
+    result = Vector(form.lane, vector.lanes * vector.bits // form.bits)
+    return operation(result, (form, vector), lambda builder, _, v: builder.bitcast(v, result.llvm))
 
 
 @intrinsic
 def convert(typing: Any, form: Any, vector: Any) -> Any:
-    """The same numbers as another form: integers wrap, floats round. Not floats to integers."""
+    """The same numbers in the form's type: integers wrap, floats round. Not floats to integers."""
+    result = Vector(form.lane, vector.lanes)
 
     def emit(builder: Any, _: Any, value: Any) -> Any:
         if form.is_float and not vector.is_float:
@@ -292,9 +344,9 @@ def convert(typing: Any, form: Any, vector: Any) -> Any:
             name = "fpext" if form.bits > vector.bits else "fptrunc"
         else:
             name = "trunc" if form.bits < vector.bits else "sext" if vector.is_signed else "zext"
-        return getattr(builder, name)(value, form.llvm)
+        return getattr(builder, name)(value, result.llvm)
 
-    return operation(form, (form, vector), emit)
+    return operation(result, (form, vector), emit)
 
 
 def _unary(name: str) -> Callable[..., Any]:
@@ -324,18 +376,6 @@ def narrow_to_half(typing: Any, floats: Any) -> Any:
     result = Vector(types.uint16, floats.lanes)
     halves = ir.VectorType(ir.HalfType(), floats.lanes)
     return operation(result, (floats,), lambda b, v: b.bitcast(b.fptrunc(v, halves), result.llvm))
-
-
-def _bit_caster(lane: Any) -> Callable[..., Any]:
-    def cast(typing: Any, vector: Any) -> Any:
-        result = Vector(lane, vector.lanes)
-        return operation(result, (vector,), lambda builder, v: builder.bitcast(v, result.llvm))
-
-    return intrinsic(cast)
-
-
-#: Between float64 and int64 lanes, at any width.
-to_bits, from_bits = _bit_caster(types.int64), _bit_caster(types.float64)
 
 
 def polynomial(coefficients: list[float]) -> Callable[..., Any]:

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._engine.vectors.halves import WIDTH
 from nd4jops._engine.vectors.memory import inline
-from nd4jops._engine.vectors.simd import constant, shuffler
+from nd4jops._engine.vectors.simd import WIDTH, constant, shuffler
 
 LANE_NUMBERS = constant(np.arange(WIDTH))
 
@@ -26,10 +25,12 @@ _UPPER_1, _UPPER_2, _UPPER_4 = (
 )
 
 
-def lane_scan(combine: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
-    def scan(items: Any) -> Any:
-        pairs = _UPPER_1(items, combine(_LOWER_1(items, items), items))
-        fours = _UPPER_2(pairs, combine(_LOWER_2(pairs, pairs), pairs))
-        return _UPPER_4(fours, combine(_LOWER_4(fours, fours), fours))
+def lane_scan(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """`scan(items, setting)`, which calls `combine(left, right, setting)`."""
+
+    def scan(items: Any, setting: Any) -> Any:
+        pairs = _UPPER_1(items, combine(_LOWER_1(items, items), items, setting))
+        fours = _UPPER_2(pairs, combine(_LOWER_2(pairs, pairs), pairs, setting))
+        return _UPPER_4(fours, combine(_LOWER_4(fours, fours), fours, setting))
 
     return inline(scan)

@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from nd4jops._engine.vectors.memory import I64, hide, intrinsic
-from nd4jops._engine.vectors.simd import I32, Vector, operation, shuffle
+from nd4jops._engine.vectors.memory import WORD, hide, intrinsic
+from nd4jops._engine.vectors.simd import INDEX, Vector, operation, shuffle
 
 
 def _lane_pointers(builder: Any, vector: Vector, at: Any, stride: Any, count: Any = None) -> Any:
@@ -22,15 +22,15 @@ def _lane_pointers(builder: Any, vector: Vector, at: Any, stride: Any, count: An
     count = count and hide(builder, count)
     for i in range(vector.lanes):
         yield i, builder.inttoptr(at, vector.llvm.element.as_pointer())
-        has_next = builder.icmp_signed(">", count, I64(i + 1)) if count else cgutils.true_bit
-        at = builder.add(at, builder.select(has_next, stride, I64(0)))
+        has_next = builder.icmp_signed(">", count, WORD(i + 1)) if count else cgutils.true_bit
+        at = builder.add(at, builder.select(has_next, stride, WORD(0)))
 
 
 def _gather(builder: Any, vector: Vector, *place: Any) -> Any:
     """Scalar loads beat most CPUs' gathers."""
     value = vector.llvm(None)
     for i, pointer in _lane_pointers(builder, vector, *place):
-        value = builder.insert_element(value, builder.load(pointer, align=1), I32(i))
+        value = builder.insert_element(value, builder.load(pointer, align=1), INDEX(i))
     return value
 
 
@@ -41,7 +41,7 @@ def _load_every(builder: Any, vector: Vector, at: Any, step: int) -> Any:
     kind = ir.VectorType(vector.llvm.element, width).as_pointer()
     lowest = 0 if step > 0 else 1 - span
     low, high = (
-        builder.load(builder.inttoptr(builder.add(at, I64(start * size)), kind), align=1)
+        builder.load(builder.inttoptr(builder.add(at, WORD(start * size)), kind), align=1)
         for start in (lowest, lowest + span - width)
     )
     places = [i * step - lowest for i in range(vector.lanes)]
@@ -52,16 +52,16 @@ def _by_stride(builder: Any, vector: Vector, stride: Any, count: Any, ways: dict
     """Branch to `ways[step in elements]`, else to `ways["any"]`; or to `ways["few"]`."""
     blocks = {key: builder.append_basic_block() for key in (*ways, "whole", "other", "end")}
     size = vector.bits // 8
-    few = builder.icmp_signed("<", count, I64(vector.lanes))
+    few = builder.icmp_signed("<", count, WORD(vector.lanes))
     builder.cbranch(few, blocks["few"], blocks["whole"]).set_weights([1, 99])
     builder.position_at_end(blocks["whole"])
-    is_adjacent = builder.icmp_signed("==", stride, I64(size))
+    is_adjacent = builder.icmp_signed("==", stride, WORD(size))
     builder.cbranch(is_adjacent, blocks[1], blocks["other"]).set_weights([9, 1])
     builder.position_at_end(blocks["other"])
     switch = builder.switch(stride, blocks["any"])
     for key, emit in ways.items():
         if key not in (1, "any", "few"):
-            switch.add_case(I64(key * size), blocks[key])
+            switch.add_case(WORD(key * size), blocks[key])
         builder.position_at_end(blocks[key])
         emit()
         builder.branch(blocks["end"])
@@ -95,13 +95,13 @@ def scatter(typing: Any, address: Any, stride: Any, count: Any, vector: Any) -> 
 
     def emit(builder: Any, at: Any, by: Any, n: Any, value: Any) -> None:
         def whole(first: int, lanes: Any) -> None:
-            start = builder.add(at, I64(first * vector.bits // 8))
+            start = builder.add(at, WORD(first * vector.bits // 8))
             builder.store(lanes, builder.inttoptr(start, vector.llvm.as_pointer()), align=1)
 
         def singly(*count: Any) -> None:
             pointers = list(_lane_pointers(builder, vector, at, by, *count))
             for i, pointer in pointers[:: -1 if count else 1]:  # The true last lane lands last.
-                builder.store(builder.extract_element(value, I32(i)), pointer, align=1)
+                builder.store(builder.extract_element(value, INDEX(i)), pointer, align=1)
 
         backwards = range(vector.lanes)[::-1]
         ways = {

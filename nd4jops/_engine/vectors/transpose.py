@@ -1,13 +1,13 @@
-"""Four consecutive elements of each of eight strips, as four vectors with a lane for each strip."""
+"""A few adjacent elements of each of several rows, as vectors with a lane for each row."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.halves import F32, F64, I32, half_conversions, round_to_odd
+from nd4jops._engine.vectors.halves import half_conversions, round_to_odd
 from nd4jops._engine.vectors.memory import inline
-from nd4jops._engine.vectors.simd import convert, form, load, shuffler, store
+from nd4jops._engine.vectors.simd import F32, F64, I32, convert, form, load, shuffler, store
 
 _join, _low, _high = shuffler(range(8)), shuffler(range(4)), shuffler(range(4, 8))
 _zip_low, _zip_high = shuffler([0, 8, 1, 9, 4, 12, 5, 13]), shuffler([2, 10, 3, 11, 6, 14, 7, 15])
@@ -24,12 +24,33 @@ def _transpose(a: Any, b: Any, c: Any, d: Any) -> Any:
     return _pairs_low(p, q), _pairs_high(p, q), _pairs_low(r, s), _pairs_high(r, s)
 
 
+@functools.cache
+def column_reader(size: int, lanes: int) -> Callable[[int, int], Any]:
+    """`read(address, pitch)`: the bits of 16 bytes of each row, where 32 bytes make a vector."""
+    piece, join = form(f"i{size}", lanes // 2), shuffler(range(lanes))
+    evens, odds = shuffler([0, 4, 2, 6]), shuffler([1, 5, 3, 7])
+
+    @inline
+    def two_rows(at: int, pitch: int) -> Any:
+        return join(load(piece, at), load(piece, at + lanes // 2 * pitch))
+
+    def read_wide(at: int, pitch: int) -> Any:
+        a, b = two_rows(at, pitch), two_rows(at + pitch, pitch)
+        return evens(a, b), odds(a, b)
+
+    def read_narrow(at: int, pitch: int) -> Any:
+        a, b = two_rows(at, pitch), two_rows(at + pitch, pitch)
+        return _transpose(a, b, two_rows(at + 2 * pitch, pitch), two_rows(at + 3 * pitch, pitch))
+
+    return inline(read_wide if size == 8 else read_narrow)
+
+
 def _four(element: Element) -> Any:
     return form(f"{'f' if element.size > 2 else 'u'}{element.size}", 4)
 
 
 @functools.cache
-def tile_reader(element: Element) -> Callable[[int, int], Any]:
+def strip_reader(element: Element) -> Callable[[int, int], Any]:
     """`read(address, pitch)`, with strips `pitch` bytes apart. Floats come as float64."""
     four, widen = _four(element), half_conversions(element)[0]
     is_half, is_bool = element.size == 2, element.kind == "b"
@@ -55,7 +76,7 @@ def tile_reader(element: Element) -> Callable[[int, int], Any]:
 
 
 @functools.cache
-def tile_writer(element: Element) -> Callable[..., None]:
+def strip_writer(element: Element) -> Callable[..., None]:
     """`write(address, pitch, a, b, c, d)`, rounding once from float64."""
     is_half, narrow = element.size == 2, half_conversions(element)[1]
     numbers = F64 if element.size == 8 else F32

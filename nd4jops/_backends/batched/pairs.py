@@ -42,6 +42,14 @@ def scan_by_pairs(xp: Any, combine: Combine, leaves: list[Any], axes: Sequence[i
     ]
 
 
+def scan_in_order(xp: Any, combine: Combine, leaves: list[Any], axes: Sequence[int]) -> list[Any]:
+    """The plain loop, with one call for each element."""
+    running = [take(leaves, axes, 1)]
+    for i in range(1, leaves[0].shape[axes[0]]):
+        running.append(combine(running[-1], take(leaves, axes, i, i + 1)))
+    return [xp.concat([step[k] for step in running], axis=axis) for k, axis in enumerate(axes)]
+
+
 def _weave_in_place(xp: Any, leaf: Any, odd: Any, even: Any, axis: int) -> Any:
     result = xp.empty(leaf.shape, odd.dtype)
     result[_along(axis, 1)] = leaf[_along(axis, 1)]

@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.batched import take
+from nd4jops._backends.batched.pairs import take
+from nd4jops._backends.batched.structure import leaf_name
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
-from nd4jops._functions.associative.operation import Operation
-from nd4jops._functions.associative.structure import leaf_name
+
+if TYPE_CHECKING:
+    from nd4jops._backends.batched.operation import Operation
 
 _MOST_SAMPLES, _CHEAP_NUMBERS = 256, 1 << 14
 
 
 def require_associative(
-    operation: Operation, leaves: list[Any], axes: Sequence[int], reverse: bool
+    operation: "Operation", leaves: list[Any], axes: Sequence[int], reverse: bool
 ) -> None:
     """Group runs of three neighbours both ways, since a scan joins only neighbours."""
     length = leaves[0].shape[axes[0]]
@@ -33,7 +35,7 @@ def require_associative(
     ab, bc = operation(a, b), operation(b, c)
     batches = (operation(ab, c), operation(a, bc), a, b, c, ab, bc)
     for number, (path, axis) in enumerate(zip(operation.paths, axes, strict=True)):
-        values = [_on_host(operation, batch[number]) for batch in batches]
+        values = [operation.engine.read(batch[number]) for batch in batches]
         readable = [np.moveaxis(value, axis, 0) for value in values if value is not None]
         if len(readable) < len(values):
             continue
@@ -45,15 +47,6 @@ def require_associative(
                 f"fn(fn(a, b), c) has {left[where]} in {leaf_name(path)} and fn(a, fn(b, c)) has "
                 f"{right[where]}. Use scan, which runs such a function in order."
             )
-
-
-def _on_host(operation: Operation, leaf: Any) -> Array | None:
-    if operation.engine.on_host:
-        return np.asarray(leaf)
-    from nd4jops._backends.device import Device
-
-    assert isinstance(operation.engine, Device)
-    return operation.engine.library.read(leaf)
 
 
 def _differ(left: Array, right: Array, operands: list[Array]) -> Array:

@@ -1,21 +1,19 @@
 """Scans with a function of two whole batches: TensorFlow Probability's contract."""
 
-import functools
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Split
-from nd4jops._backends.batched import flip, scan_by_pairs, take
+from nd4jops import _backends
+from nd4jops._backends.base import Backend, BatchScan, Call
+from nd4jops._backends.batched.operation import Operation, adopt_leaf
+from nd4jops._backends.batched.structure import flatten, is_list_of_numbers, leaf_name
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
-from nd4jops._functions.associative.known import scan_known
-from nd4jops._functions.associative.operation import Operation, adopt_leaf
-from nd4jops._functions.associative.structure import flatten, is_list_of_numbers, leaf_name
-from nd4jops._functions.associative.validation import require_associative
+from nd4jops._functions.prepared import run
+from nd4jops._ops.known import known_op
+from nd4jops._slices import Split
 
 
 @names_errors
@@ -56,22 +54,52 @@ def scan_associative(
         raise InvalidTypeError(f"fn is {fn!r}. Pass a function of two batches, and then elems.")
     if name is not None and not isinstance(name, str):
         raise InvalidTypeError(f"name is {name!r}. Pass a string, or None.")
-    levels, axis, split = _levels(max_num_levels), integer(axis, "axis"), make_split(threads)
-    validate, reverse = flag(validate_args, "validate_args"), flag(reverse, "reverse")
+    options = max_num_levels, axis, validate_args, reverse, make_split(threads)
+    label = "fn" if name is None else f"fn of {name!r}"
+    if type(elems) is np.ndarray and known_op(fn, elems.dtype):
+        return run(_prepare_known, _Known(fn, fn), backend, ("elems",), (elems,), label, *options)[
+            0
+        ]
 
     given, rebuild = flatten(np.asarray(elems) if is_list_of_numbers(elems) else elems)
     engine = _backends.choose(backend, *given.values())
-    names = [leaf_name(path) for path in given]
-    leaves = list(map(functools.partial(adopt_leaf, engine), given.values(), names))
-    axes = _scanned_axes(leaves, names, axis, levels)
-
-    if list(given) == [()] and _has_kernels(engine):
-        result = scan_known(engine, fn, leaves[0], axes[0], reverse, split)
-        if result is not None:
-            return result
-    label = "fn" if name is None else f"fn of {name!r}"
+    leaves = [adopt_leaf(engine, leaf, leaf_name(path)) for path, leaf in given.items()]
     operation = Operation(fn, label, tuple(given), rebuild, engine)
-    return rebuild(iter(_dispatch(operation, leaves, axes, reverse, validate, split)))
+    return rebuild(iter(engine.answer(_request(operation, leaves, *options))))
+
+
+class _Known(NamedTuple):
+    """One of NumPy's functions, which never changes, and so is its own key."""
+
+    fn: Any
+    key: Any
+
+
+def _prepare_known(engine: Backend, known: _Known, x: Any, label: str, *options: Any) -> Call:
+    return engine.prepare(_request(Operation(known.fn, label, ((),), next, engine), [x], *options))
+
+
+def _request(
+    operation: Operation,
+    leaves: list[Any],
+    max_num_levels: Any,
+    axis: Any,
+    validate_args: Any,
+    reverse: Any,
+    split: Split,
+) -> BatchScan:
+    names = list(map(leaf_name, operation.paths))
+    axes = _scanned_axes(leaves, names, integer(axis, "axis"), _levels(max_num_levels))
+    is_one_array, dtype = operation.paths == ((),), operation.engine.dtype_of(leaves[0])
+    return BatchScan(
+        operation=operation,
+        known=known_op(operation.fn, dtype) if is_one_array else None,
+        leaves=leaves,
+        axes=axes,
+        reverse=flag(reverse, "reverse"),
+        validate=flag(validate_args, "validate_args"),
+        split=split,
+    )
 
 
 def _levels(max_num_levels: Any) -> int:
@@ -107,59 +135,3 @@ def _scanned_axes(leaves: list[Any], names: list[str], axis: int, levels: int) -
             f"{2 ** (levels + 1) - 1}. Pass max_num_levels={needed} or more."
         )
     return [axis % leaf.ndim for leaf in leaves]
-
-
-def _has_kernels(engine: Backend) -> bool:
-    return engine.name == "dask" or (engine.on_host and engine.name != "reference")
-
-
-def _dispatch(
-    operation: Operation,
-    leaves: list[Any],
-    axes: list[int],
-    reverse: bool,
-    validate: bool,
-    split: Split,
-) -> list[Any]:
-    engine = operation.engine
-    if engine.name == "dask":
-        from nd4jops._backends.dask.batches import scan_batches
-
-        local = replace(operation, engine=_backends.choose("native"))
-        scan_chunk = functools.partial(_scan, local, axes=axes, reverse=reverse, validate=validate)
-        return scan_batches(local, scan_chunk, leaves, axes, reverse, 3 if validate else 1)
-    if engine.on_host and engine.name not in ("native", "reference"):
-        engine.refuse("a scan with a Python function")
-    return _scan(operation, leaves, axes, reverse, validate)
-
-
-def _scan(
-    operation: Operation, leaves: list[Any], axes: Sequence[int], reverse: bool, validate: bool
-) -> list[Any]:
-    engine = operation.engine
-    xp = engine.namespace(leaves[0])
-    if leaves[0].shape[axes[0]] < 2:
-        if engine.on_host:
-            return [leaf.astype(_dtypes.native(leaf.dtype)) for leaf in leaves]
-        return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
-    if validate:
-        require_associative(operation, leaves, axes, reverse)
-    if reverse:
-        leaves = flip(xp, leaves, axes)
-    if engine.name == "reference":
-        results = _scan_in_order(operation, leaves, axes)
-    else:
-        results = scan_by_pairs(xp, operation, leaves, axes)
-    del leaves  # Off the host, the flipped leaves are copies.
-    if reverse:
-        results = flip(xp, results, axes)
-        # Much code, torch.from_numpy for one, refuses negative strides.
-        return [result.copy() for result in results] if engine.on_host else results
-    return results
-
-
-def _scan_in_order(operation: Operation, leaves: list[Any], axes: Sequence[int]) -> list[Any]:
-    running = [take(leaves, axes, 1)]
-    for i in range(1, leaves[0].shape[axes[0]]):
-        running.append(operation(running[-1], take(leaves, axes, i, i + 1)))
-    return [np.concatenate([step[k] for step in running], axis) for k, axis in enumerate(axes)]

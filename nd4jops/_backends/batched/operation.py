@@ -1,19 +1,21 @@
 """A user's batched function, as one of flat lists of arrays whose every result is checked."""
 
+import functools
 import linecache
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend
-from nd4jops._dtypes import DType
+from nd4jops._backends.batched.pairs import flip, scan_by_pairs, scan_in_order
+from nd4jops._backends.batched.structure import Path, Rebuild, flatten, leaf_name
+from nd4jops._backends.batched.validation import require_associative
+from nd4jops._dtypes import KIND_RANKS, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions.associative.structure import Path, Rebuild, flatten, leaf_name
-from nd4jops._functions.cumulation import KIND_RANKS
 
 _WRAPPERS = {"numpy", "torch", "jax", "jaxlib", "cupy", "contextlib", "functools"}
 
@@ -35,7 +37,7 @@ class Operation:
     engine: Backend
 
     def __call__(self, left: list[Any], right: list[Any]) -> list[Any]:
-        operands = [self.rebuild(map(self._protected, side)) for side in (left, right)]
+        operands = [self.rebuild(map(self.engine.protected, side)) for side in (left, right)]
         try:
             returned = self.fn(*operands)
         except MemoryError:
@@ -50,14 +52,32 @@ class Operation:
             for path, like in zip(self.paths, left, strict=True)
         ]
 
-    def _protected(self, leaf: Any) -> Any:
-        """Batches are views of the caller's data, which `a += b` would otherwise overwrite."""
-        if self.engine.on_host:
-            leaf = leaf.view()
-            leaf.flags.writeable = False
-        elif self.engine.name != "jax":  # JAX's arrays never change; the others cannot be locked.
-            leaf = self.engine.namespace(leaf).astype(leaf, leaf.dtype, copy=True)
-        return leaf
+    def scanner(
+        self, engine: Backend, axes: Sequence[int], reverse: bool, validate: bool, in_order: bool
+    ) -> Callable[[list[Any]], list[Any]]:
+        return functools.partial(
+            replace(self, engine=engine)._scan, axes, reverse, validate, in_order
+        )
+
+    def _scan(
+        self, axes: Sequence[int], reverse: bool, validate: bool, in_order: bool, leaves: list[Any]
+    ) -> list[Any]:
+        on_host, xp = self.engine.on_host, self.engine.namespace(leaves[0])
+        if leaves[0].shape[axes[0]] < 2:
+            if on_host:
+                return [leaf.astype(_dtypes.native(leaf.dtype)) for leaf in leaves]
+            return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
+        if validate:
+            require_associative(self, leaves, axes, reverse)
+        if reverse:
+            leaves = flip(xp, leaves, axes)
+        results = (scan_in_order if in_order else scan_by_pairs)(xp, self, leaves, axes)
+        del leaves  # Off the host, the flipped leaves are copies.
+        if reverse:
+            results = flip(xp, results, axes)
+            # Much code, torch.from_numpy for one, refuses negative strides.
+            return [result.copy() for result in results] if on_host else results
+        return results
 
     def _checked(self, result: Any, like: Any, name: str) -> Any:
         engine = self.engine

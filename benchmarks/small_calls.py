@@ -1,0 +1,120 @@
+"""Calls on one row of 100 float32 elements: python -m benchmarks.small_calls [WORD]"""
+
+import itertools
+import math
+import sys
+import timeit
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import nd4jops
+from benchmarks.timing import duration, machine, markdown
+
+
+class LargestValue(nd4jops.BaseIndexAccumulation):
+    def __init__(self, floor: float = -9.0) -> None:
+        self.floor = floor
+
+    def update(self, accum: float, accumIdx: int, x: float, idx: int) -> int:
+        return idx if x > self.floor and (accumIdx < 0 or x > accum) else accumIdx
+
+
+class Bare:
+    floor, update = -9.0, LargestValue.update.__wrapped__
+
+
+@nd4jops.index_op
+def closest_to_one(best: float, best_idx: int, x: float, idx: int) -> int:
+    return best_idx if abs(best - 1) <= abs(x - 1) else idx
+
+
+def fill_forward(last: float, new: float) -> float:
+    return new if new > 0 else last
+
+
+class Row(NamedTuple):
+    """`{}` in the call is where another back end is named, to get the right answer."""
+
+    call: str
+    limit: float
+    unit: str = "np.argmax(row)"
+
+
+ROWS = [
+    Row("argmax(row{})", 1.2),
+    Row('argmax(row, 0, nan="skip", ties="last", keepdims=True, threads=2{})', 2.5),
+    Row("argminmax(row{})", 2.5),
+    Row("last_index(row, above_one{})", 2.5),
+    Row("index_reduce(largest_magnitude, row{})", 2.5),
+    Row("cumsum(row{})", 2.5),
+    Row('cumsum(row, exclusive=True, reverse=True, resets=flags, nan="skip"{})', 2.5),
+    Row("cumsum(row, include_initial=True, dtype=float{})", 2.5),
+    Row("cumsum(row, out=out{})", 2.5),
+    Row("cumprod(row{})", 2.5),
+    Row("logcumsumexp(row{})", 2.5),
+    Row('cummax(row, reverse=True, ties="last"{})', 2.5),
+    Row("linear_recurrence(0.5, row, initial=1.0{})", 2.5),
+    Row("scan_associative(np.maximum, row{})", 2.5),
+    Row("first_index(row, Conditions.greaterThan(next(thresholds)){})", 3),
+    Row("executioner.execAndReturn(IMax(row){}).getFinalResult()", 3),
+    Row("executioner.exec(ArgAmin(row, 0){})", 3),
+    Row("executioner.exec(FirstIndex(row, above_one){})", 3),
+    Row("executioner.exec(CumSum(row, 0){})", 3),
+    Row("Nd4j.argMax(row, 0{})", 3),
+    Row("index_reduce(largest_value, row{})", 4),
+    Row("index_reduce(closest_to_one, row{})", 4),
+    Row("scan(fill_forward, row{})", 4),
+    Row("argmax(next(new_lengths){})", 10),
+    Row("first_index(next(new_lengths), above_one{})", 10),
+    Row("cumsum(next(new_lengths){})", 10),
+    Row("cummax(next(new_lengths){})", 10),
+    Row("linear_recurrence(0.5, next(new_lengths){})", 10),
+    Row("largest_value.update(1.0, 0, 2.0, 5)", 8, "bare.update(1.0, 0, 2.0, 5)"),
+]
+
+
+def namespace() -> dict[str, Any]:
+    rng = np.random.default_rng(0)
+    row, memory = rng.standard_normal(100, np.float32), rng.standard_normal(5000, np.float32)
+    # More layouts than are remembered, so that each is new, and yet all are about 100 long.
+    rows = [memory[:: 1 + k][:n] for k in range(12) for n in range(50, 151)]
+    return {name: getattr(nd4jops, name) for name in nd4jops.__all__} | globals() | {
+        "row": row,
+        "flags": row > 1,
+        "out": np.empty_like(row),
+        "above_one": nd4jops.Conditions.greaterThan(1),
+        "executioner": nd4jops.Nd4j.getExecutioner(),
+        "largest_magnitude": nd4jops.IAMax(),
+        "largest_value": LargestValue(),
+        "bare": Bare(),
+        "thresholds": itertools.count(0.5, 2**-20),
+        "new_lengths": itertools.cycle(rows),
+    }  # fmt: skip
+
+
+def measure(row: Row) -> dict[str, Any]:
+    ours = row.call.format("")
+    right = row.call.format(', backend="reference"') if "{}" in row.call else row.unit
+    if not np.allclose(eval(ours, namespace()), eval(right, namespace())):
+        raise SystemExit(f"{ours}: the answer is wrong")
+    timers = [timeit.Timer(call, globals=namespace()) for call in (ours, row.unit)]
+    best = [math.inf, math.inf]
+    for _ in range(15):  # Taking turns spreads a shared machine's slow spells over both.
+        best = [
+            min(old, timer.timeit(2500) / 2500) for old, timer in zip(best, timers, strict=True)
+        ]
+    return {"name": ours, "ours": best[0], "unit": best[1], "limit": row.limit}
+
+
+def main(word: str = "") -> None:
+    lines = []
+    for row in (measure(row) for row in ROWS if word in row.call):
+        units = row["ours"] / row["unit"]
+        limit = f"{row['limit']:g}" + " **missed**" * (units > row["limit"])
+        lines.append([f"`{row['name']}`", duration(row["ours"]), f"{units:.2f}", limit])
+    print(machine(), markdown(["Call", "Time", "Units", "At most"], lines), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Scans with a user's function of whole batches, in any array library."""

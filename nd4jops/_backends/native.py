@@ -1,0 +1,79 @@
+"""Compiled kernels, split across cores. This only passes each request on to the engine."""
+
+from typing import Any
+
+from nd4jops._backends.base import (
+    Backend,
+    BatchScan,
+    Call,
+    Cumulation,
+    Extrema,
+    IndexScan,
+    Recurrence,
+    Reduction,
+    Request,
+    UserScan,
+)
+from nd4jops._engine import calls
+from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
+
+
+class Native(Backend):
+    name = "native"
+    has_reusable_calls = True
+
+    def prepare(self, request: Request) -> Call:
+        match request:
+            case Reduction(op=HostedOp() as hosted) | IndexScan(op=HostedOp() as hosted):
+                self.refuse_hosted(hosted)
+            case Reduction(op=Extremum() | Match() as op):
+                return calls.reduction(
+                    op, request.x, request.axes, request.split, request.with_value
+                )
+            case IndexScan(op=Extremum() | Match() as op):
+                return calls.running(op, request.x, request.axes, request.reverse, request.split)
+            case Extrema():
+                return calls.extrema(request.ops, request.x, request.axes, request.split)
+            case Cumulation():
+                arrays = request.x, request.resets, request.out
+                return calls.cumulation(
+                    request.op, *arrays, request.axes, request.dtype, request.split,
+                    exclusive=request.exclusive, reverse=request.reverse, skip_nan=request.skip_nan,
+                )  # fmt: skip
+            case Recurrence():
+                options = request.axes, request.dtype, request.reverse, request.split
+                return calls.recurrence(request.a, request.x, request.initial, *options)
+            case BatchScan():
+                return self._prepare_batches(request)
+        return _prepare_users_code(request)
+
+    def _prepare_batches(self, request: BatchScan) -> Call:
+        x, axis = request.leaves[0], request.axes[0]
+        if isinstance(op := request.known, Monoid):
+            call = self.prepare(request.as_cumulation(self))
+            return lambda _, x: [call(op, x, None, None)]
+        if op and axis < x.ndim - 2 and 0 < x.shape[-1] == x.shape[-2] <= calls.LARGEST_MATRIX:
+            call = calls.matrix_products(x, axis, request.reverse, request.split)
+            return lambda _, x: [call(None, x)]
+        scan = request.scanner(self)
+        return lambda _, *leaves: scan(list(leaves))
+
+
+def _prepare_users_code(request: Any) -> Call:
+    """Only this loads Numba."""
+    from nd4jops._engine.jit import index_ops, scans
+
+    if isinstance(request, UserScan):
+        options = request.axes, request.exclusive, request.reverse, request.split
+        return scans.Scanner(request.rule, *options).prepare(request.leaves, request.resets)
+    folder = index_ops.Folder(request.op, request.axes, request.split)
+    if isinstance(request, Reduction):
+        return folder.prepare_reduction(request.x, request.y)
+    return folder.prepare_scan(request.x, request.y, request.reverse)
+
+
+NATIVE = Native()
+
+
+def backend(detail: None) -> Backend:
+    return NATIVE

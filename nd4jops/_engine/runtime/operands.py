@@ -1,0 +1,93 @@
+"""Where a prepared call's arrays lie, told without the arrays themselves."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nd4jops._dtypes import Array, DType
+from nd4jops._engine.runtime.records import Words
+from nd4jops._engine.vectors.element import element_name
+from nd4jops._slices import Axes, Shape
+
+#: In place of an element type: eight bytes that are copied as they are.
+WORD = "word"
+
+_ZERO = Words([0])
+
+
+class Operand(NamedTuple):
+    """Elements of one type that a kernel reads or writes: an array, or a part of one."""
+
+    #: Which of the call's arrays holds it, and how many bytes after that array's first element it
+    #: starts. If the source is -1, the offset is an address.
+    source: int
+    offset: int
+    element: str
+    strides: tuple[int, ...]
+
+    def flipped(self, shape: Shape, axes: Axes) -> Self:
+        """As `np.flip`."""
+        source, offset, element, strides = self
+        steps = list(strides)
+        for axis in axes:
+            offset, steps[axis] = offset + (shape[axis] - 1) * steps[axis], -steps[axis]
+        return type(self)(source, offset, element, tuple(steps))
+
+    def repeated(self, axes: Axes) -> Self:
+        """An operand with one element for each slice, as if that were repeated along the slice."""
+        steps = list(self.strides)
+        for axis in axes:
+            steps.insert(axis, 0)
+        return type(self)(self.source, self.offset, self.element, tuple(steps))
+
+
+class Result(NamedTuple):
+    """An array that a call makes afresh each time."""
+
+    dtype: DType
+    strides: tuple[int, ...]
+    make: Callable[[], Array]
+
+
+def whole(source: int, array: Array | Result) -> Operand:
+    return Operand(source, 0, element_name(array.dtype), array.strides)
+
+
+def zeros(element: str, ndim: int) -> Operand:
+    return Operand(-1, _ZERO.address, element, (0,) * ndim)
+
+
+def parts(source: int, array: Array | Result, is_complex: bool = False) -> list[Operand]:
+    """The real operands that hold an array. `is_complex` gives a real one an imaginary part."""
+    dtype, strides = array.dtype, array.strides
+    if dtype.kind != "c":
+        return [whole(source, array), *[zeros("b1", len(strides))] * is_complex]
+    half = dtype.itemsize // 2
+    element = f"f{half}{'' if dtype.isnative else 's'}"
+    return [Operand(source, 0, element, strides), Operand(source, half, element, strides)]
+
+
+def state_words(source: int, states: Array) -> list[Operand]:
+    """An operand for each word of the states, which lie along the array's last axis."""
+    *strides, step = states.strides
+    return [Operand(source, w * step, WORD, tuple(strides)) for w in range(states.shape[-1])]
+
+
+def result(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> Result:
+    """In C order, or else in the memory order of an array with the strides `order`."""
+    axes = list(range(len(shape)))
+    ranked = sorted(axes, key=lambda axis: -abs(order[axis])) if order else axes
+    strides, step = [0] * len(shape), dtype.itemsize
+    for axis in reversed(ranked):
+        strides[axis], step = step, step * shape[axis]
+    if ranked == axes or not math.prod(shape):
+        return Result(dtype, tuple(strides), functools.partial(np.empty, shape, dtype))
+    return Result(dtype, tuple(strides), lambda: np.ndarray(shape, dtype, strides=strides))
+
+
+def scan_result(x: Array, dtype: DType, is_one_slice: bool) -> Result:
+    """In the memory order of x, so that both stream; in C order if it may then be flattened."""
+    return result(x.shape, dtype, None if is_one_slice or 0 in x.strides else x.strides)

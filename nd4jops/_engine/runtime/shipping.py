@@ -1,0 +1,100 @@
+"""Compile the kernels that a wheel carries: python -m nd4jops._engine.runtime.shipping ARCHIVE
+
+They cover the index reductions, `cumsum` and `cummax`, on the common types with any options.
+"""
+
+import itertools
+import os
+import sys
+import zipfile
+from concurrent.futures import ProcessPoolExecutor
+
+from nd4jops._engine.runtime import archive
+from nd4jops._engine.runtime.kernels import Recipe, name_of
+from nd4jops._engine.runtime.target import levels
+from nd4jops._engine.runtime.threads import thread_count
+from nd4jops._engine.scan.families import step_kernels
+from nd4jops._ops.builtins import SUM
+from nd4jops._ops.records import Step
+from nd4jops._storage import atomic_write
+
+_TYPES = "f4", "f8", "i8", "i4", "b1"
+_DRIVERS = [
+    "runtime.launcher.launch",
+    "runtime.board.lead",
+    "runtime.board.assist",
+    "search.driver.task",
+    "scan.driver.task",
+    "scan.staging.along",
+    "scan.staging.across",
+]
+# Each compiler takes a few hundred megabytes.
+_MOST_PROCESSES = 8
+
+
+def _searches(element: str, *rankings: str) -> list[Recipe]:
+    ways = itertools.product(("along", "across", "short"), rankings, (0, 1))
+    return [(f"search.kernels.{way}", element, ranking, strided) for way, ranking, strided in ways]
+
+
+def _sums(element: str) -> list[Recipe]:
+    kind = "f" if element[0] == "f" else "i"
+    step = next(step for step in SUM.steps if step.kind == kind)
+    results = sorted({element, f"{kind}8"} - {"b1"})
+    variants: list[tuple[Step, tuple[str, ...]]] = [(step, (element, result)) for result in results]
+    if kind == "f" and SUM.with_resets:
+        variants += [(SUM.with_resets, (element, "b1", result)) for result in results]
+        variants += [(SUM.with_resets, ("f8",) * 3)] * (element == "f8")  # On planes.
+    recipes = [
+        step_kernels(step).recipe(across, elements)
+        for step, elements in variants
+        for across in (False, True)
+    ]
+    loaders = [("vectors.movers.loader", element, plane) for plane in sorted({kind, "f"})]
+    return [*recipes, *loaders, ("vectors.movers.storer", element, kind)]
+
+
+def batches() -> list[list[Recipe]]:
+    """The kernels of one batch share their helpers, and so compile faster together."""
+    found = [[(driver,) for driver in _DRIVERS], *map(_sums, _TYPES)]
+    for element in _TYPES:
+        winners = [(f"scan.winners.{way}", element, "value", 0) for way in ("along", "across")]
+        magnitude = ["magnitude"] * (element[0] == "i")
+        found.append(_searches(element, "value", *magnitude) + winners)
+    # A condition tests bits, so types of one size share its kernels.
+    return found + [_searches(bits, "match1", "match2", "match4") for bits in ("i1", "i4", "i8")]
+
+
+def _gains_from_higher_levels(recipe: Recipe) -> bool:
+    return True
+
+
+def _compile(batch: list[Recipe]) -> dict[str, bytes]:
+    from nd4jops._engine.runtime.compiler import build
+
+    lowest, *higher = levels()
+    return {
+        archive.folder(level) + name_of(recipe): build(recipe, level)
+        for recipe in batch
+        for level in [lowest, *higher * _gains_from_higher_levels(recipe)]
+    }
+
+
+def main(path: str) -> None:
+    # Numba then optimises for the lowest level, whatever this machine has.
+    lowest, needs = next(iter(levels().items()))
+    os.environ["NUMBA_CPU_NAME"] = lowest
+    os.environ["NUMBA_CPU_FEATURES"] = ",".join(f"+{feature}" for feature in needs.split())
+    with (
+        ProcessPoolExecutor(min(thread_count(None), _MOST_PROCESSES)) as pool,
+        atomic_write(path) as stream,
+        zipfile.ZipFile(stream, "w") as zipped,
+    ):
+        for kernels in pool.map(_compile, batches()):
+            for name, code in kernels.items():
+                # A `ZipInfo` has a fixed date, so that builds can be reproduced.
+                zipped.writestr(zipfile.ZipInfo(name), code)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

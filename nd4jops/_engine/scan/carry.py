@@ -1,0 +1,219 @@
+"""A built-in scan over an array that comes in chunks, as Dask has it.
+
+Each chunk is summarised by itself. The carry then passes from summary to summary, and each chunk is
+scanned from its carry. A carry is opaque, and None before a slice's first chunk. Where regrouping
+could overflow or underflow, `advance` gives None, and the chunk must be folded from its carry.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import INT64, Array, DType
+from nd4jops._engine import calls
+from nd4jops._engine.runtime.operands import parts, state_words, whole
+from nd4jops._engine.runtime.records import float_bits, pack
+from nd4jops._engine.scan.families import step_kernels
+from nd4jops._engine.scan.plan import prepare_scan
+from nd4jops._ops.builtins import PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
+from nd4jops._ops.records import Monoid, Step, step_for
+from nd4jops._slices import Axes, Split, kept_shape, slice_length
+
+# Factors that could grow a recurrence more than this might cancel it away when regrouped.
+_MOST_GROWTH = 64
+
+
+class Summary(NamedTuple):
+    #: Each slice's state after the chunk alone, as a row of words.
+    state: Array
+    #: Where a reset keeps the incoming carry from reaching the end.
+    is_cut: Array
+    #: If the op bounds them: each slice's least and most partial result.
+    bounds: Array
+
+
+class Cumulating(NamedTuple):
+    """A `Monoid` over chunks of elements of the type `given`. A carry is a state."""
+
+    op: Monoid
+    given: DType
+    dtype: DType
+    axes: Axes
+    exclusive: bool
+    reverse: bool
+    skip_nan: bool
+    split: Split
+
+    @property
+    def may_refuse(self) -> bool:
+        """Whether `advance` may give None."""
+        if self.op.bounds is None or self._step.is_exact:
+            return False
+        # Nothing narrower can sum to the edge of float64's range.
+        return self.op.bounds.least > 0 or self.given.type in (np.float64, np.complex128)
+
+    def summarise(self, x: Array, resets: Array | None) -> Summary:
+        step, size = self._step, len(self._step.initial)
+        if self.may_refuse and self.op.bounds and self.op.bounds.least:
+            initial = (*step.initial, math.inf, 0)
+            step = Step(step.kind, f"bounded_{step.name}", initial)
+        state = self._fold(step, None, x, resets)
+        is_cut = np.asarray(False if resets is None else resets.any(self.axes))
+        return Summary(state[..., :size], is_cut, state[..., size:].view(float))
+
+    def advance(self, carry: Array | None, summary: Summary) -> Array | None:
+        if carry is None:
+            return summary.state
+        if self.may_refuse and not self._may_regroup(carry, summary):
+            return None
+        # The chunk's total is taken like one more element, unless the chunk changed nothing.
+        as_element = self._replace(axes=(), reverse=False, skip_nan=False)
+        joined = as_element.fold(carry, self._result_in(summary.state), None)
+        initial = np.frombuffer(self._params(self._step), INT64, carry.shape[-1])
+        joined = np.where((summary.state == initial).all(-1, keepdims=True), carry, joined)
+        return np.where(summary.is_cut[..., None], summary.state, joined)
+
+    def fold(self, carry: Array | None, x: Array, resets: Array | None) -> Array:
+        return self._fold(self._step, carry, x, resets)
+
+    def scan(self, carry: Array | None, x: Array, resets: Array | None) -> Array:
+        params, out = self._params(self._step), np.empty(x.shape, self.dtype)
+        has_offsets = carry is not None and self.op.is_monotone and not self._step.is_exact
+        if carry is not None and has_offsets and (has_offsets := self._may_add(carry)):
+            # Each output is then the carry plus the chunk's own scan, just as the next carry is.
+            # Starting from the carry would round otherwise, and a sum could fall at the edge.
+            size, zeros = 8 * carry.shape[-1], pack(float_bits(-0.0)) * carry.shape[-1]
+            fresh = np.broadcast_to(np.frombuffer(params[:size], INT64), carry.shape)
+            carry, params = (
+                np.concatenate([fresh, carry], -1),
+                params[:size] + zeros + params[size:],
+            )
+        options = {
+            "outputs": parts(3, out),
+            "exclusive": self.exclusive,
+            "has_offsets": has_offsets,
+        }
+        self._run(self._step, params, carry, x, resets, out, **options)
+        return out
+
+    @property
+    def _step(self) -> Step:
+        return step_for(self.op.steps, self.dtype)
+
+    def _params(self, step: Step) -> bytes:
+        return step_kernels(step).params(self.skip_nan, self.exclusive)
+
+    def _result_in(self, state: Array) -> Array:
+        wide = _dtypes.accumulator(self.dtype)
+        return np.array(state[..., : wide.itemsize // 8], order="C").view(wide)[..., 0]
+
+    def _may_add(self, carry: Array) -> bool:
+        assert self.op.bounds
+        return not (self.may_refuse and (np.abs(carry.view(float)) >= self.op.bounds.most).any())
+
+    def _may_regroup(self, carry: Array, summary: Summary) -> bool:
+        assert self.op.bounds
+        low, high = self.op.bounds
+        if not low:
+            return self._may_add(carry)
+        with np.errstate(all="ignore"):
+            size, (least, most) = np.abs(self._result_in(carry)), np.moveaxis(summary.bounds, -1, 0)
+            is_tame = most < high
+            is_safe = is_tame & (least > low) & (size * least > low**2) & (size * most < high**2)
+            # Zero and NaN stay what they are, however the chunk's own product underflows.
+            is_safe |= ((size == 0) & is_tame) | (np.isnan(size) & ~summary.is_cut)
+        return bool(is_safe.all())
+
+    def _fold(self, step: Step, carry: Array | None, x: Array, resets: Array | None) -> Array:
+        state = np.empty((*kept_shape(x.shape, self.axes), len(step.initial)), INT64)
+        self._run(step, self._params(step), carry, x, resets, state, finals=state_words(3, state))
+        return state
+
+    def _run(
+        self,
+        step: Step,
+        params: bytes,
+        carry: Array | None,
+        x: Array,
+        resets: Array | None,
+        target: Array,
+        **options: Any,
+    ) -> None:
+        # The bits of a sum depend on the layout, which must not differ between its two passes.
+        x = np.asarray(x, order="C")
+        if resets is not None:
+            resets = np.asarray(resets, bool, order="C")
+            options["resets"] = whole(1, resets)
+        if carry is not None:
+            options["seeds"] = state_words(2, carry)
+        inputs, place = parts(0, x, step.kind == "c"), (x.shape, self.axes, self.split)
+        run = prepare_scan(step_kernels(step), *place, inputs, reverse=self.reverse, **options)
+        run(params, x, resets, carry, target)
+
+
+class Recurring(NamedTuple):
+    """A chunk of a recurrence maps h to `factor * h + offset`. A carry is h, unrounded."""
+
+    axes: Axes
+    dtype: DType
+    reverse: bool
+    split: Split
+
+    def summarise(self, a: Array, x: Array) -> tuple[Array, Array] | None:
+        """The factor and the offset, or None if the chunk must be folded from its carry."""
+        wide = _dtypes.accumulator(self.dtype)
+        if wide.kind in "fc":
+            with np.errstate(all="ignore"):
+                peak = np.float64(np.abs(a).max() if a.dtype.kind != "i" else np.abs(a * 1.0).max())
+                if not peak ** slice_length(x.shape, self.axes) <= _MOST_GROWTH:
+                    return None
+        zero = np.zeros(kept_shape(x.shape, self.axes), wide)
+        return _product(a, self.axes, wide), self.fold(zero, a, x)
+
+    def advance(self, h: Array, summary: tuple[Array, Array] | None) -> Array | None:
+        if summary is None:
+            return None
+        factor, offset = summary
+        with np.errstate(all="ignore"):
+            h = np.asarray(h, offset.dtype)
+            if offset.dtype.kind in "fc":
+                # A factor that underflowed matters only if what it carried could be seen.
+                size, is_kept = np.abs(h), np.abs(factor) > PRODUCT_BOUNDS.least**2
+                is_kept |= size / 2.0**900 <= np.abs(offset)
+                if not ((size < SUM_BOUNDS.most) & np.isfinite(offset) & is_kept | (h != h)).all():
+                    return None
+            return np.asarray(factor * h + offset)
+
+    def fold(self, h: Array, a: Array, x: Array) -> Array:
+        kernels = step_kernels(step_for(RECURRENCE, self.dtype))
+        last, is_complex = (
+            np.empty(h.shape, _dtypes.accumulator(self.dtype)),
+            self.dtype.kind == "c",
+        )
+        inputs = parts(1, x, is_complex) + parts(0, a, is_complex)
+        run = prepare_scan(
+            kernels, x.shape, self.axes, self.split, inputs,
+            seeds=parts(2, h, is_complex), finals=parts(3, last), reverse=self.reverse,
+        )  # fmt: skip
+        run(kernels.params(), a, x, h, last)
+        return last
+
+    def scan(self, h: Array, a: Array, x: Array) -> Array:
+        results: Array = calls.recurrence(a, x, h, *self)(None, a, x, h)
+        return results
+
+
+def _product(a: Array, axes: Axes, wide: DType) -> Array:
+    """By halves. A running product of factors near 1 would stick among the slow subnormals."""
+    with np.errstate(all="ignore"):
+        for axis in axes[::-1]:
+            a = np.moveaxis(a, axis, 0)
+            while (half := len(a) // 2) > 0:
+                joined = np.multiply(a[:half], a[half : 2 * half], dtype=wide, casting="unsafe")
+                if len(a) % 2:
+                    joined[:1] *= a[-1:].astype(wide)
+                a = joined
+            a = a[0, ...]
+    return np.asarray(a, wide)

@@ -1,0 +1,105 @@
+"""Which kernels each built-in scan has, and for which operands."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nd4jops._engine.runtime.kernels import Recipe, kernel
+from nd4jops._engine.runtime.operands import Operand
+from nd4jops._engine.runtime.records import float_bits, pack
+from nd4jops._engine.scan.contract import Kernels
+from nd4jops._engine.search.ranking import Ranking
+from nd4jops._engine.vectors.element import Element
+from nd4jops._ops.records import Step
+
+# Three words for each of a block's eight strips; or a state.
+_SUMMARY_WORDS = {"serial": 0, "prefix": 24, "strips": 24, "logsumexp": 3}
+_STRIP_TYPES = {"f8", "f4", "f2", "g2"}
+
+
+class StepKernels(Kernels):
+    # One vector: these kernels pay nothing for each row.
+    min_lanes = 8
+
+    def __init__(self, step: Step) -> None:
+        self.step, self._kind, parts = step, step.kind.replace("c", "f"), 1 + (step.kind == "c")
+        self.inputs, self.outputs = self._kind * parts * step.inputs, self._kind * parts
+        self.state_size, self.is_exact = len(step.initial), step.is_exact
+        self.summary_size = self.state_size if step.is_exact else _SUMMARY_WORDS[step.family]
+
+    @functools.cache  # noqa: B019  # `step_kernels` keeps every instance anyway.
+    def params(self, skip_nan: bool = False, exclusive: bool = False) -> bytes:
+        initial = list(self.step.initial)
+        if self._kind == "f":
+            # With these options the identity itself may be shown, and should then read 0.0.
+            initial = [
+                float_bits(word + 0.0 if skip_nan or exclusive else word) for word in initial
+            ]
+        return pack(*map(int, initial), skip_nan)
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        source, result = (Element.parse(operands[k].element) for k in (0, -1))
+        # Rarer pairs of types are staged, which spares a kernel for each.
+        is_widened = result.size == 8 and result.is_float == source.is_float
+        if not (is_widened or (result[:2] == source[:2] and result.kind != "b")):
+            return False
+        if across or self.step.family in ("serial", "prefix"):
+            return True
+        if self.step.family == "logsumexp":
+            return False
+        names = [operand.element for operand in operands]
+        # The second input may be one number, and a fold's output has no stride either.
+        steps = [one.strides[0] / Element.parse(one.element).size for one in operands]
+        is_adjacent = steps[0] == 1 and {0, 1}.issuperset(steps)
+        is_mask = names[1] == "b1" and self.step.name == "add_in_segments"
+        return is_adjacent and _STRIP_TYPES.issuperset(names[:: 2 if is_mask else 1])
+
+    def recipe(self, across: bool, elements: Sequence[str]) -> Recipe:
+        along = "serial.exact" if self.is_exact else f"{self.step.family}.along"
+        factory = f"scan.{'serial.across' if across else along}"
+        return factory, self.step.name, self._kind, self.state_size, len(self.inputs), *elements
+
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        return kernel(*self.recipe(across, elements)).address
+
+
+step_kernels = functools.cache(StepKernels)
+
+
+@dataclass(frozen=True)
+class WinnerKernels(Kernels):
+    """The running value and index of a built-in index op."""
+
+    ranking: Ranking
+    #: Whether the value is a magnitude that the ranking's settings do not already make of it.
+    is_magnitude: bool
+
+    inputs, outputs, state_size, summary_size, is_exact = "i", "ii", 4, 4, True
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        return True
+
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        factory = f"scan.winners.{'across' if across else 'along'}"
+        return kernel(factory, *self.ranking[:2], int(self.is_magnitude)).address
+
+
+class MatrixKernels(Kernels):
+    """Threads share the slices, but one slice is never split: that takes twice the products."""
+
+    inputs = outputs = "i"
+    min_lanes = math.inf
+
+    def __init__(self, size: int, kind: str) -> None:
+        self._recipe = size, "f" if kind in "fc" else "i", 1 + (kind == "c")
+        self.state_size = size * size * self._recipe[2]
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        return True
+
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        return kernel("scan.matrices.products", *self._recipe, *elements).address
+
+
+matrix_kernels = functools.cache(MatrixKernels)

@@ -1,0 +1,178 @@
+"""A condition on real numbers, as the ranges of bit patterns that meet it.
+
+Any condition is a few such ranges, so one kernel tests them all, exactly. They are worked out in
+plain integers, since a program may bring a new threshold with every row.
+"""
+
+import bisect
+import functools
+import math
+import struct
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import DType
+from nd4jops._ops.conditions import Combination, Comparison, Condition
+
+#: Ascending `(start, stop)` ranges of patterns, read as unsigned, that do not overlap.
+Ranges: TypeAlias = list[tuple[int, int]]
+
+_BEYOND = 2**65  # Past either end of every type.
+_FORMATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
+
+
+class _Integers:
+    """A type's values in order. Each has a *rank*, and the next value up has the next rank."""
+
+    infinity = _BEYOND
+
+    def __init__(self, dtype: DType) -> None:
+        self.dtype, self.end = dtype, 1 << 8 * dtype.itemsize
+        self.sign = self.end // 2
+
+    def ranks_around(self, test: Comparison) -> tuple[int, int]:
+        """The highest rank at or below the test's value, and the lowest at or above it."""
+        value = test.value if type(test.value) in (int, float) else test._operand(self.dtype)
+        if abs(value) > _BEYOND:
+            value = _BEYOND if value > 0 else -_BEYOND
+        return math.floor(value), math.ceil(value)
+
+    def ranks_within_eps(self, test: Comparison) -> tuple[int, int]:
+        value = test._operand(self.dtype)
+        if test.eps == math.inf:
+            return -_BEYOND, _BEYOND
+        if abs(value) == math.inf:
+            return 1, 0
+        return math.ceil(value - Fraction(test.eps)), math.floor(value + Fraction(test.eps))
+
+    def patterns(self, low: int, high: int) -> Ranges:
+        """Of the values whose ranks are from `low` to `high`."""
+        if self.dtype.kind == "b":  # Every byte but 0 is True.
+            parts = [(0, 1 * (low <= 0 <= high)), (1, self.end * (low <= 1 <= high))]
+        elif self.dtype.kind == "u":
+            parts = [(max(low, 0), min(high + 1, self.end))]
+        else:
+            negatives = self.end + max(low, -self.sign), self.end + min(high + 1, 0)
+            parts = [(max(low, 0), min(high + 1, self.sign)), negatives]
+        return [part for part in parts if part[0] < part[1]]
+
+
+class _Floats(_Integers):
+    """A float's rank is the bits of its magnitude, with its sign. NaN has none."""
+
+    def __init__(self, dtype: DType) -> None:
+        super().__init__(dtype)
+        self._format = None if _dtypes.is_bfloat16(dtype) else _FORMATS[dtype.itemsize]
+        self.infinity = self._rank(math.inf)
+
+    def _rank(self, value: Any) -> int:
+        packed = self._format.pack(value) if self._format else np.array(value, self.dtype).tobytes()
+        bits = int.from_bytes(packed, "little")
+        return self.sign - bits if bits >= self.sign else bits
+
+    def _value(self, rank: int) -> float:
+        packed = abs(rank).to_bytes(self.dtype.itemsize, "little")
+        return math.copysign(np.frombuffer(packed, self.dtype).item(), rank)
+
+    def ranks_around(self, test: Comparison) -> tuple[int, int]:
+        try:
+            # `struct` rounds as `_operand` does, in a tenth of the time, but will not overflow.
+            is_plain = self._format and type(test.value) in (int, float)
+            rank = self._rank(float(test.value if is_plain else test._operand(self.dtype)))
+        except OverflowError:
+            rank = self.infinity if test.value > 0 else -self.infinity
+        return rank, rank
+
+    def ranks_within_eps(self, test: Comparison) -> tuple[int, int]:
+        """Found by bisection, since the distance from the value is itself rounded."""
+        value = float(test._operand(self.dtype))
+
+        def is_far(rank: int) -> bool:
+            number = self._value(rank)
+            return not (number == value or abs(number - value) <= test.eps)
+
+        def highest(last: int, sign: int) -> int:
+            for stop in (0, self.infinity):  # By halves: `len` cannot count all float64s.
+                ranks = range(sign * (last + 1), sign * (stop + 1), sign)
+                last += bisect.bisect(ranks, False, key=is_far)
+                if last < stop:
+                    break
+            return last
+
+        center = self._rank(value)
+        return -highest(-center, -1), highest(center, 1)
+
+    def patterns(self, low: int, high: int) -> Ranges:
+        low, high, sign = max(low, -self.infinity), min(high, self.infinity), self.sign
+        if low > high:
+            return []
+        if low > 0:
+            return [(low, high + 1)]
+        negatives = sign + max(-high, 0), sign - low + 1
+        return [negatives] if high < 0 else [(0, high + 1), negatives]
+
+
+@functools.cache
+def _values_of(dtype: DType) -> _Integers:
+    return (_Floats if _dtypes.kind(dtype) == "f" else _Integers)(_dtypes.native(dtype))
+
+
+def matching_ranges(condition: Condition, dtype: DType) -> Ranges:
+    values = _values_of(dtype)
+    if isinstance(condition, Comparison):
+        return _of_test(condition, values)
+    assert isinstance(condition, Combination)
+    parts = [matching_ranges(part, dtype) for part in condition.parts]
+    if condition.logic == "and":
+        return _outside([one for part in parts for one in _outside(part, values.end)], values.end)
+    neither = _outside([one for part in parts for one in part], values.end)
+    return neither if condition.logic == "not" else _outside(neither, values.end)
+
+
+def _of_test(test: Comparison, values: _Integers) -> Ranges:
+    name, end = test.test, values.end
+    if name in _RELATIONS and test.value == test.value:
+        is_of_magnitude, ranks = _RELATIONS[name]
+        low, high = ranks(*values.ranks_around(test))
+        if is_of_magnitude:
+            both = values.patterns(max(low, 0), high) + values.patterns(-high, -max(low, 0))
+            return _outside(_outside(both, end), end)
+        ranges = values.patterns(low, high)
+        return _outside(ranges, end) if name == "notEquals" else ranges
+    if test.value != test.value:
+        return [(0, end)] if name == "notEquals" else []
+    nans = _outside(values.patterns(-_BEYOND, _BEYOND), end)
+    if name.startswith("eps"):
+        close = values.patterns(*values.ranks_within_eps(test))
+        return close if name == "epsEquals" else _outside(close + nans, end)
+    finite = values.patterns(1 - values.infinity, values.infinity - 1)
+    classes = {"isNan": nans, "isFinite": finite, "notFinite": _outside(finite, end)}
+    return _outside(finite + nans, end) if name == "isInfinite" else classes[name]
+
+
+def _outside(ranges: Ranges, end: int) -> Ranges:
+    """The patterns in none of the ranges, which may overlap and come in any order."""
+    gaps, reached = [], 0
+    for start, stop in [*sorted(ranges), (end, end)]:
+        if start > reached:
+            gaps.append((reached, start))
+        reached = max(reached, stop)
+    return gaps
+
+
+# From the ranks around the value to the lowest and highest that meet the test.
+_INTERVALS = {
+    "equals": lambda below, above: (above, below),
+    "notEquals": lambda below, above: (above, below),
+    "lessThan": lambda below, above: (-_BEYOND, above - 1),
+    "lessThanOrEqual": lambda below, above: (-_BEYOND, below),
+    "greaterThan": lambda below, above: (below + 1, _BEYOND),
+    "greaterThanOrEqual": lambda below, above: (above, _BEYOND),
+}
+_RELATIONS: dict[str, tuple[bool, Any]] = {
+    **{name: (False, ranks) for name, ranks in _INTERVALS.items()},
+    **{f"abs{name[0].upper()}{name[1:]}": (True, ranks) for name, ranks in _INTERVALS.items()},
+}
