@@ -100,9 +100,9 @@ def measure(row: Row) -> dict[str, Any]:
         raise SystemExit(f"{ours}: the answer is wrong")
     timers = [timeit.Timer(call, globals=namespace()) for call in (ours, row.unit)]
     best = [math.inf, math.inf]
-    for _ in range(15):  # Taking turns spreads a shared machine's slow spells over both.
+    for _ in range(30):  # Taking turns spreads a shared machine's slow spells over both.
         best = [
-            min(old, timer.timeit(2500) / 2500) for old, timer in zip(best, timers, strict=True)
+            min(old, timer.timeit(1250) / 1250) for old, timer in zip(best, timers, strict=True)
         ]
     return {"name": ours, "ours": best[0], "unit": best[1], "limit": row.limit}
 

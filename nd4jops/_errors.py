@@ -1,11 +1,12 @@
 """Errors and warnings. Inner code gives the cause and the way out; the call adds its name."""
 
 import functools
+import inspect
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -67,18 +68,36 @@ def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
     )
 
 
+_NAMING = """
+def named({parameters}):
+    try:
+        return _function({arguments})
+    except _Error as error:
+        error._call = _function.__name__
+        raise
+"""
+
+
 def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Put a public function's name in front of its errors. The outermost call wins."""
+    """Put a public function's name in front of its errors. The outermost call wins.
 
-    @functools.wraps(function)
-    def named(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        try:
-            return function(*args, **kwargs)
-        except Nd4jOpsError as error:
-            error._call = function.__name__
-            raise
-
-    return named
+    The wrapper is written with the function's own parameters. Passing them on through `*args` and
+    `**kwargs` would take a fifth of the time of a call on a short row.
+    """
+    parameters = inspect.signature(function).parameters.values()
+    bare = [one.replace(default=one.empty, annotation=one.empty) for one in parameters]
+    arguments = [f"{one}={one}" if one.kind is one.KEYWORD_ONLY else str(one) for one in bare]
+    source = _NAMING.format(
+        parameters=str(inspect.Signature(bare))[1:-1], arguments=", ".join(arguments)
+    )
+    namespace: dict[str, Any] = {"_function": function, "_Error": Nd4jOpsError}
+    exec(
+        compile(source, os.path.join(os.path.dirname(__file__), "<names_errors>"), "exec"),
+        namespace,
+    )
+    named = namespace["named"]
+    named.__defaults__, named.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    return functools.wraps(function)(named)
 
 
 def warn(message: str) -> None:

@@ -38,6 +38,13 @@ class Request:
         """The op and the arrays: all that may differ from one use of a call to the next."""
         raise NotImplementedError
 
+    @property
+    def is_of_one_row(self) -> bool:
+        """Whether it is one slice, which the caller lets the back end cut as it likes."""
+        request: Any = self
+        x = request.leaves[0] if isinstance(self, UserScan | BatchScan) else request.x
+        return bool(x.ndim == len(request.axes) == 1 and not request.split.chunk_size)
+
 
 @dataclass(kw_only=True, slots=True)
 class Reduction(Request):
@@ -140,7 +147,7 @@ class Recurrence(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return None, self.a, self.x, self.initial
+        return None, self.x, self.a, self.initial
 
 
 @dataclass(kw_only=True, slots=True)
@@ -205,12 +212,14 @@ class Backend:
     name: str
     #: Whether it takes and returns NumPy arrays.
     on_host = True
-    #: Whether a call from `prepare` serves any inputs that are laid out like the request's.
-    has_reusable_calls = False
 
     def prepare(self, request: Request) -> Call:
         """Every request comes by here. A back end overrides this, or else the methods below."""
         return lambda *inputs: getattr(self, request.method)(request)
+
+    def describer(self) -> Callable[..., bytes] | None:
+        """If its calls can be used again: a function whose result tells which inputs one serves."""
+        return None
 
     def answer(self, request: Request) -> Any:
         return self.prepare(request)(*request.inputs)

@@ -1,5 +1,7 @@
 """Compiled kernels, split across cores. This only passes each request on to the engine."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from nd4jops._backends.base import (
@@ -15,12 +17,15 @@ from nd4jops._backends.base import (
     UserScan,
 )
 from nd4jops._engine import calls
+from nd4jops._engine.runtime.bridge import builtin
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 
 
 class Native(Backend):
     name = "native"
-    has_reusable_calls = True
+
+    def describer(self) -> Callable[..., bytes]:
+        return _describer()
 
     def prepare(self, request: Request) -> Call:
         match request:
@@ -42,7 +47,7 @@ class Native(Backend):
                 )  # fmt: skip
             case Recurrence():
                 options = request.axes, request.dtype, request.reverse, request.split
-                return calls.recurrence(request.a, request.x, request.initial, *options)
+                return calls.recurrence(request.x, request.a, request.initial, *options)
             case BatchScan():
                 return self._prepare_batches(request)
         return _prepare_users_code(request)
@@ -73,6 +78,7 @@ def _prepare_users_code(request: Any) -> Call:
 
 
 NATIVE = Native()
+_describer = functools.cache(functools.partial(builtin, "describe"))
 
 
 def backend(detail: None) -> Backend:

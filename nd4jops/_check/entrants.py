@@ -168,7 +168,7 @@ class JavaEntrant(Entrant):
                 return _reduce(self.op, case, None)  # which refuses them
             parts = self.op._split(*tables, chunk_size=case.chunk_size or 1024)
             value, index = (part.reshape(kept_shape(case.x.shape, case.axes)) for part in parts)
-            return IndexResult._over(tuple(case.x.shape[axis] for axis in case.axes), value, index)
+            return IndexResult._maker(case.x.shape, case.axes)((value, index))
 
         return Side(f"{self.label} split", run, self._source)
 

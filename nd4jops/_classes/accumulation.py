@@ -1,12 +1,13 @@
 """An index op as ND4J has it: a rule, its arrays and a slot for the result."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._classes.op import Op, sliceable
+from nd4jops._classes.op import Op, axis_of, sliceable
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer
 from nd4jops._functions.reductions import indices_of
@@ -21,6 +22,7 @@ class IndexAccumulation(Op, IndexRule):
     _is_shipped = True
     _bindings = ("_bound_x", "_bound_y", "_bound_z", "_last_z", "_last_index")
     _last_index: Any = 0
+    _keeps_dims = False
 
     def getFinalResult(self) -> int:
         """The index from the last run that gave a single one; 0 before any, as in Java."""
@@ -34,13 +36,10 @@ class IndexAccumulation(Op, IndexRule):
     def _default_extra_args(self) -> list[Any]:
         return [self.zeroDouble()]
 
-    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
-        return self._reduce(axis, False, backend, split)
-
-    def _reduce(
-        self, axis: tuple[int, ...] | None, keepdims: bool, backend: Any, split: Split
-    ) -> Any:
-        x = sliceable(self._input(), "x")
+    def _execute(self, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
+        axis, x = axis_of(dimensions) if dimensions else self._bound_axis, self._bound_x
+        if type(x) is not np.ndarray:
+            x = sliceable(self._input(), "x")
         y = None if self._bound_y is None else self._second_input(x)
         if y is not None and builtin_of(self):  # ND4J's built-ins take a y and ignore it.
             y = None
@@ -49,12 +48,12 @@ class IndexAccumulation(Op, IndexRule):
             x, y = self._limited(x), None if y is None else self._limited(y)
             if x.shape != whole:
                 x, y = (_as_rank(part, len(whole)) for part in (x, y))
-        index = indices_of(self, x, y, axis, keepdims, backend, split)
+        index = indices_of(self, x, y, axis, self._keeps_dims, backend, split)
         if self._bound_z is not None:
             self._write_z(index)
-        state = vars(self)
+        state = self.__dict__
         state["_last_z"], state["_last_count"] = index, math.prod(x.shape)
-        if math.prod(index.shape) == 1:
+        if type(index) is np.int64 or math.prod(index.shape) == 1:
             # Kept as it is, so that a lazy result stays lazy until it is asked for.
             state["_last_index"] = index
         return index

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops._classes.accumulation import BaseIndexAccumulation
-from nd4jops._classes.op import axis_of
+from nd4jops._classes.op import FLAGS, axis_of
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions.arguments import flag
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
-from nd4jops._slices import Split
 from nd4jops._user.builtin_rules import ExtremumRule, MagnitudeRule, MatchRule, MinimumRule
 
 
@@ -51,16 +50,14 @@ class _WithDimensions(BaseIndexAccumulation):
     """Today's ND4J takes the dimensions in the constructor: `(x, [keepDims,] dimensions...)`."""
 
     _is_shipped = True
-    _keeps_dims = False
 
     def __init__(self, x: Any = None, *dimensions: Any, keepDims: bool = False) -> None:
         super().__init__(x)
-        if dimensions and isinstance(dimensions[0], bool | np.bool_):
+        if dimensions and isinstance(dimensions[0], FLAGS):
             keepDims, dimensions = bool(dimensions[0]), dimensions[1:]
-        self._set(_bound_axis=axis_of(dimensions), _keeps_dims=flag(keepDims, "keepDims"))
-
-    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
-        return self._reduce(axis, self._keeps_dims, backend, split)
+        self.__dict__["_bound_axis"] = axis_of(dimensions)
+        if keepDims is not False:
+            self._set(_keeps_dims=flag(keepDims, "keepDims"))
 
 
 class ArgMax(_WithDimensions, IMax):
@@ -99,7 +96,8 @@ class _Search(BaseIndexAccumulation, MatchRule):
     ) -> None:
         if condition is None and isinstance(x, Condition):
             x, condition = None, x
-        if isinstance(eps, int | np.integer):  # In today's ND4J, an integer there is a dimension.
+        # In today's ND4J, an integer there is a dimension.
+        if eps is not None and isinstance(eps, int | np.integer):
             raise InvalidTypeError(
                 f"{type(self).__name__} was given {eps} after its condition. For a tolerance, "
                 f"write {float(eps)}; for a dimension, call exec(op, {int(eps)})."
@@ -107,7 +105,7 @@ class _Search(BaseIndexAccumulation, MatchRule):
         super().__init__(x)
         if condition is not None:
             condition = require_condition(condition)
-            self._set(_condition=condition if eps is None else condition._with_eps(eps))
+            self.__dict__["_condition"] = condition if eps is None else condition._with_eps(eps)
 
     def _default_extra_args(self) -> list[Any]:
         test = self._condition

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._classes.op import Op, axis_of
+from nd4jops._classes.op import FLAGS, Op, axis_of
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
 from nd4jops._functions.cumulation import InputType, cumulate
@@ -39,17 +39,17 @@ class _Cumulative(Op):
         if rest and axis is not None:
             raise InvalidTypeError("the axis is given twice. Pass it by position or by keyword.")
         super().__init__(x, None, z)
-        self._set(
-            _bound_axis=axis_of(rest if axis is None else [axis]),
-            _is_exclusive=flag(exclusive, "exclusive"),
-            _is_reverse=flag(reverse, "reverse"),
-        )
+        self.__dict__["_bound_axis"] = axis_of(rest if axis is None else [axis])
+        if exclusive is not False or reverse is not False:
+            self._set(
+                _is_exclusive=flag(exclusive, "exclusive"), _is_reverse=flag(reverse, "reverse")
+            )
 
-    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
-        x = self._input()
+    def _execute(self, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
+        axis, x = axis_of(dimensions) if dimensions else self._bound_axis, self._bound_x
         if type(x) is not np.ndarray:
-            x = _backends.choose(backend, x).adopt(x, "x")
-        if axis is None or len(axis) == x.ndim:
+            x = _backends.choose(backend, self._input()).adopt(x, "x")
+        if axis is None or (self._bound_n is not None and len(axis) == x.ndim):
             limited = self._limited(x)
             axis = axis if axis and limited is x else tuple(range(limited.ndim))
             x = limited
@@ -57,12 +57,12 @@ class _Cumulative(Op):
             self._monoid, x, axis, self._is_exclusive, self._is_reverse,
             dtype=InputType, out=self._bound_z, backend=backend, split=split,
         )  # fmt: skip
-        self._set(_last_z=result, _last_count=math.prod(x.shape))
+        self.__dict__["_last_z"], self.__dict__["_last_count"] = result, math.prod(x.shape)
         return result
 
 
 def _are_flags(values: list[Any]) -> bool:
-    return all(isinstance(value, bool | np.bool_) for value in values)
+    return all(isinstance(value, FLAGS) for value in values)
 
 
 class CumSum(_Cumulative):

@@ -36,7 +36,7 @@ class ParallelExecutor:
             op.exec(*dimension)
             return Op.z(op)
         split = self._split if threads is None else make_split(threads, self._split.chunk_size)
-        return op._execute(op._axis_for(dimension), backend, split)
+        return op._execute(dimension, backend, split)
 
     @names_errors
     def execAndReturn(self, op: _Op, *, backend: Any = None, threads: int | None = None) -> _Op:

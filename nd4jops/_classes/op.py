@@ -17,13 +17,17 @@ from nd4jops._slices import AUTOMATIC, Split, kept_shape
 
 #: Java's Integer.MAX_VALUE, which as a dimension stands for all of them.
 EVERY_DIMENSION = 2**31 - 1
+#: The types by which a constructor tells a flag from a dimension.
+FLAGS = bool, np.bool_
 
 
 def axis_of(dimensions: Sequence[Any]) -> tuple[int, ...] | None:
     """Java's `int... dimension`, spread or as one array, as an axis argument."""
     if not dimensions:
         return None
-    if len(dimensions) == 1 and type(dimensions[0]) is not int and np.ndim(dimensions[0]) == 1:
+    if len(dimensions) == 1 and type(dimensions[0]) is int and dimensions[0] != EVERY_DIMENSION:
+        return tuple(dimensions)
+    if len(dimensions) == 1 and np.ndim(dimensions[0]) == 1:
         dimensions = dimensions[0]
     axes = tuple([integer(dimension, "a dimension") for dimension in dimensions])
     return None if axes in ((), (EVERY_DIMENSION,)) else axes
@@ -79,8 +83,10 @@ class Op:
 
     def init(self, x: Any, y: Any = None, z: Any = None, n: int | None = None) -> None:
         """Bind all the arrays afresh."""
-        n = None if n is None else _length(n)
-        self._set(_bound_x=x, _bound_y=y, _bound_z=z, _bound_n=n, _last_z=None, _last_count=0)
+        state = self.__dict__
+        state["_bound_n"] = None if n is None else _length(n)
+        state["_bound_x"], state["_bound_y"], state["_bound_z"] = x, y, z
+        state["_last_z"], state["_last_count"] = None, 0
 
     def x(self) -> Any:
         return self._bound_x
@@ -155,7 +161,7 @@ class Op:
     @names_errors
     def exec(self, *dimension: Any) -> None:
         """Run on the default executioner, and leave the result in `z()`."""
-        self._execute(self._axis_for(dimension), None, AUTOMATIC)
+        self._execute(dimension, None, AUTOMATIC)
 
     @names_errors
     def opForDimension(self, index: int, *dimension: Any) -> Self:
@@ -179,22 +185,18 @@ class Op:
         part._set(_bound_axis=None)
         return part
 
-    def _execute(self, axis: tuple[int, ...] | None, backend: Any, split: Split) -> Any:
-        """Run, keep the result and return it."""
+    def _execute(self, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
+        """Run, keep the result and return it. The constructor's dimensions are the default."""
         raise InvalidTypeError(
             f"{type(self).__name__} is neither an index accumulation nor a scan. Derive it from "
             "BaseIndexAccumulation, and define update."
         )
 
-    def _axis_for(self, dimensions: Sequence[Any]) -> tuple[int, ...] | None:
-        """The axes of a run: those of the call, or else those of the constructor."""
-        return axis_of(dimensions) if dimensions else self._bound_axis
-
     def _default_extra_args(self) -> list[Any]:
         return []
 
     def _set(self, **attributes: Any) -> None:
-        vars(self).update(attributes)  # also where a subclass is a frozen dataclass
+        self.__dict__.update(attributes)  # also where a subclass is a frozen dataclass
 
     def _input(self) -> Any:
         if self._bound_x is None:

@@ -2,7 +2,8 @@
 
 Each function here looks only at its arrays' types, shapes and strides. It returns a `Call`, which
 takes the op and any arrays that are laid out the same, and does nothing that could be done before.
-An array that was broadcast may be given to the call as it was before that.
+A call for one short row takes rows of other lengths too, as `plan.as_row` says. An array that was
+broadcast may be given to the call as it was before that.
 """
 
 import functools
@@ -21,7 +22,7 @@ from nd4jops._engine.runtime.work import Runner, runner
 from nd4jops._engine.scan.families import WinnerKernels, matrix_kernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._engine.search.plan import is_small, plan_search
-from nd4jops._engine.search.ranking import Ranking, has_ranking, rank
+from nd4jops._engine.search.ranking import Ranking, has_ranking, ranker
 from nd4jops._ops.builtins import RECURRENCE
 from nd4jops._ops.records import Extremum, Match, Monoid, step_for
 from nd4jops._ops.winners import no_value, value_type, winning_values
@@ -40,13 +41,14 @@ def reduction(op: Extremum | Match, x: Array, axes: Axes, split: Split, with_val
     # A condition is read at each call, and may need another kernel than the last one did.
     runners: dict[Ranking, Runner] = {}
     plan = functools.partial(_search, op.last, x.shape, whole(0, x), axes, split)
-    fixed = None if is_match or may_lack_kernel else rank(op, dtype)
+    rank: Any = None if _dtypes.is_extended(dtype) else ranker(dtype)
+    fixed = None if is_match or may_lack_kernel else rank(op)
 
     def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array | None, Array]:
         if may_lack_kernel and not (x.size and has_ranking(op, dtype)):
             index = in_numpy.reduce(op, x, axes)
         else:
-            ranking, settings = fixed or rank(op, dtype)
+            ranking, settings = fixed or rank(op)
             run = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
             index = np.empty(shape, INT64)
             run(settings, x, index)
@@ -59,7 +61,7 @@ def extrema(ops: tuple[Extremum, ...], x: Array, axes: Axes, split: Split) -> Ca
     """`call(ops, x)` gives each op's indices, from one pass. The ops must agree on `last`."""
     if x.size == 0 or _dtypes.is_extended(x.dtype):
         return lambda _, x: [in_numpy.reduce(op, x, axes) for op in ops]
-    rankings, settings = zip(*(rank(op, x.dtype) for op in ops), strict=True)
+    rankings, settings = zip(*map(ranker(x.dtype), ops), strict=True)
     run = _search(ops[0].last, x.shape, whole(0, x), axes, split, *rankings)
     shape, params = kept_shape(x.shape, axes), b"".join(settings)
 
@@ -77,10 +79,11 @@ def _search(
     x = x.flipped(shape, axes) if last else x  # The last of equals is the first from the end.
     layout, threads = Layout(shape, (x.strides,), axes), split.threads
     if not split.chunk_size and is_small(layout, rankings[0]):
-        layout, threads = as_row(layout), 1
+        threads = 1
+    row = as_row(layout, split.chunk_size)
     results = [Operand(1 + k, 0, "i8", ()) for k in range(len(rankings))]
-    plan = functools.partial(plan_search, rankings, last, layout, split.chunk_size)
-    return runner(plan, [x, *results], slice_length(shape, axes), threads)
+    plan = functools.partial(plan_search, rankings, last, row or layout, split.chunk_size)
+    return runner(plan, [x, *results], slice_length(shape, axes), threads, row is not None)
 
 
 def running(op: Extremum | Match, x: Array, axes: Axes, reverse: bool, split: Split) -> Call:
@@ -94,9 +97,9 @@ def running(op: Extremum | Match, x: Array, axes: Axes, reverse: bool, split: Sp
     )
     operands = [whole(0, x)], [whole(1, values), whole(2, indices)]
     is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "ic"
-    numbering = (slice_length(shape, axes) - 1, -1) if reverse else (0, 1)
     runners: dict[Ranking, tuple[Runner, bytes]] = {}
-    fixed, later_wins = None if is_match else rank(op, dtype), op.last
+    rank = ranker(dtype)
+    fixed, later_wins = None if is_match else rank(op), op.last
 
     def plan(ranking: Ranking) -> tuple[Runner, bytes]:
         kernels, lowest = (
@@ -104,13 +107,15 @@ def running(op: Extremum | Match, x: Array, axes: Axes, reverse: bool, split: Sp
             ~ranking.top + ranking.bottom_is_none,
         )
         empty_state = 0, -1, 0, 0
-        params = pack(*empty_state, *numbering, later_wins, lowest, _no_value_bits(values.dtype))
+        params = pack(
+            *empty_state, -1 if reverse else 1, later_wins, lowest, _no_value_bits(values.dtype)
+        )
         return prepare_scan(kernels, shape, axes, split, *operands, reverse=reverse), params
 
     def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array, Array]:
-        ranking, settings = fixed or rank(op, dtype)
+        ranking, settings = fixed or rank(op)
         run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
-        value, index = values.make(), indices.make()
+        value, index = values.make(shape := x.shape, values.dtype), indices.make(shape, INT64)
         run(params + settings, x, value, index)
         return value, index
 
@@ -141,7 +146,7 @@ def cumulation(
     if _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
         options = axes, exclusive, reverse, skip_nan
         return lambda _, x, resets, out: in_numpy.cumulate(
-            op, x, resets, make() if out is None else out, *options
+            op, x, resets, make(x.shape, dtype) if out is None else out, *options
         )
     step, flags = step_for(op.steps, dtype), None if resets is None else whole(1, resets)
     inputs, outputs = parts(0, x, step.kind == "c"), parts(2, target)
@@ -155,7 +160,7 @@ def cumulation(
     )  # fmt: skip
 
     def call(_: Monoid, x: Array, resets: Array | None, out: Array | None) -> Array:
-        out = make() if out is None else out
+        out = make(x.shape, dtype) if out is None else out
         run(params, x, resets, out)
         return out
 
@@ -163,20 +168,20 @@ def cumulation(
 
 
 def recurrence(
-    a: Array, x: Array, initial: Array, axes: Axes, dtype: DType, reverse: bool, split: Split
+    x: Array, a: Array, initial: Array, axes: Axes, dtype: DType, reverse: bool, split: Split
 ) -> Call:
-    """`call(None, a, x, initial)` gives every h."""
+    """`call(None, x, a, initial)` gives every h."""
     if _dtypes.is_extended(dtype):
-        return lambda _, a, x, initial: in_numpy.recur(a, x, initial, axes, dtype, reverse)
+        return lambda _, x, a, initial: in_numpy.recur(a, x, initial, axes, dtype, reverse)
     kernels, is_complex = step_kernels(step_for(RECURRENCE, dtype)), dtype.kind == "c"
     results, params = scan_result(x, dtype, len(axes) == x.ndim), kernels.params()
-    inputs, seeds = parts(1, x, is_complex) + parts(0, a, is_complex), parts(2, initial, is_complex)
+    inputs, seeds = parts(0, x, is_complex) + parts(1, a, is_complex), parts(2, initial, is_complex)
     outputs = parts(3, results)
     run = prepare_scan(kernels, x.shape, axes, split, inputs, outputs, seeds=seeds, reverse=reverse)
 
-    def call(_: None, a: Array, x: Array, initial: Array) -> Array:
-        out = results.make()
-        run(params, a, x, initial, out)
+    def call(_: object, x: Array, a: Array, initial: Array) -> Array:
+        out = results.make(x.shape, results.dtype)
+        run(params, x, a, initial, out)
         return out
 
     return call
@@ -198,7 +203,7 @@ def matrix_products(x: Array, axis: int, reverse: bool, split: Split) -> Call:
     params = bytes(8 * kernels.state_size)
 
     def call(_: None, x: Array) -> Array:
-        out = results.make()
+        out = results.make(x.shape, results.dtype)
         run(params, x, out)
         return out
 

@@ -1,5 +1,6 @@
 """Checks of the arguments that the functions share."""
 
+import functools
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +19,9 @@ Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]
 TieRule: TypeAlias = Literal["first", "last"]
 
+_PROPAGATE, _FIRST = "propagate", "first"
 _WITH_RULES: dict[tuple[Any, ...], Extremum] = {}
+_split = functools.lru_cache(maxsize=256)(Split)
 
 
 def integer(value: Any, name: str) -> int:
@@ -60,14 +63,15 @@ def normalise_axes(axis: Any, ndim: int) -> tuple[int, ...]:
 
 
 def make_split(threads: Any, chunk_size: Any = None) -> Split:
-    if chunk_size is None and (threads is None or (type(threads) is int and threads > 0)):
-        return Split(threads) if threads else AUTOMATIC
-    return Split(_count(threads, "threads"), _count(chunk_size, "chunk_size"))
+    """Equal counts give the same object, by which a prepared call is found."""
+    if threads is None and chunk_size is None:
+        return AUTOMATIC
+    return _split(_count(threads, "threads"), _count(chunk_size, "chunk_size"))
 
 
 def _count(value: Any, name: str) -> int | None:
-    if value is None:
-        return None
+    if value is None or (type(value) is int and value > 0):
+        return value
     if (count := integer(value, name)) < 1:
         raise InvalidValueError(f"{name} is {count}. Pass 1 or more, or None for the default.")
     return count
@@ -78,6 +82,8 @@ def skips_nan(nan: Any) -> bool:
 
 
 def with_rules(op: Extremum, nan: Any, ties: Any) -> Extremum:
+    if nan is _PROPAGATE and ties is _FIRST:  # Literals are interned.
+        return op
     if type(nan) is type(ties) is str and (known := _WITH_RULES.get((op.key, nan, ties))):
         return known
     skip_nan, last = skips_nan(nan), _is_second(ties, "ties", "first", "last")
@@ -119,4 +125,4 @@ def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, A
             f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. A pairwise op "
             "needs equal shapes; np.broadcast_to(y, x.shape) makes one with no copy."
         )
-    return backend, resolve(op, pairwise=y is not None, is_complex=is_complex), x, y
+    return backend, resolve(op, y is not None, is_complex), x, y

@@ -1,19 +1,23 @@
 """Scans with a function of two whole batches: TensorFlow Probability's contract."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Backend, BatchScan, Call
+from nd4jops._backends.base import Backend, BatchScan
 from nd4jops._backends.batched.operation import Operation, adopt_leaf
 from nd4jops._backends.batched.structure import flatten, is_list_of_numbers, leaf_name
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
-from nd4jops._functions.prepared import run
-from nd4jops._ops.known import known_op
+from nd4jops._functions.prepared import Prepared, run
+from nd4jops._ops.known import KNOWN_FUNCTIONS, known_op
 from nd4jops._slices import Split
+
+# NumPy's functions never change, so each is its own key.
+_KNOWN = {id(fn): SimpleNamespace(key=fn) for fn in KNOWN_FUNCTIONS}
 
 
 @names_errors
@@ -55,28 +59,23 @@ def scan_associative(
     if name is not None and not isinstance(name, str):
         raise InvalidTypeError(f"name is {name!r}. Pass a string, or None.")
     options = max_num_levels, axis, validate_args, reverse, make_split(threads)
-    label = "fn" if name is None else f"fn of {name!r}"
-    if type(elems) is np.ndarray and known_op(fn, elems.dtype):
-        return run(_prepare_known, _Known(fn, fn), backend, ("elems",), (elems,), label, *options)[
-            0
-        ]
+    if type(elems) is np.ndarray and elems.dtype.kind != "O" and (known := _KNOWN.get(id(fn))):
+        return run(_prepare_known, known, backend, ("elems",), (elems,), (name, *options))[0]
 
     given, rebuild = flatten(np.asarray(elems) if is_list_of_numbers(elems) else elems)
     engine = _backends.choose(backend, *given.values())
     leaves = [adopt_leaf(engine, leaf, leaf_name(path)) for path, leaf in given.items()]
-    operation = Operation(fn, label, tuple(given), rebuild, engine)
+    operation = Operation(fn, _label(name), tuple(given), rebuild, engine)
     return rebuild(iter(engine.answer(_request(operation, leaves, *options))))
 
 
-class _Known(NamedTuple):
-    """One of NumPy's functions, which never changes, and so is its own key."""
-
-    fn: Any
-    key: Any
+def _prepare_known(engine: Backend, known: Any, x: Any, name: Any, *options: Any) -> Prepared:
+    request = _request(Operation(known.key, _label(name), ((),), next, engine), [x], *options)
+    return engine.prepare(request), request
 
 
-def _prepare_known(engine: Backend, known: _Known, x: Any, label: str, *options: Any) -> Call:
-    return engine.prepare(_request(Operation(known.fn, label, ((),), next, engine), [x], *options))
+def _label(name: str | None) -> str:
+    return "fn" if name is None else f"fn of {name!r}"
 
 
 def _request(

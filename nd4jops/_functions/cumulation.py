@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Call, Cumulation, to_numpy
+from nd4jops._backends.base import Backend, Cumulation, to_numpy
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions.arguments import Axis, broadcast, flag, normalise_axes, skips_nan
-from nd4jops._functions.prepared import run
+from nd4jops._functions.prepared import Prepared, run
 from nd4jops._ops.records import Monoid
 from nd4jops._slices import AUTOMATIC, Shape, Split
 
@@ -42,14 +42,16 @@ def cumulate(
     """Run a built-in scan with `cumsum`'s arguments and any split."""
     options = axis, exclusive, reverse, nan, dtype, split
     if out is None and include_initial is False:
-        return run(_prepare, op, backend, _NAMES, (x, resets, None), *options)
+        return run(_prepare, op, backend, _NAMES, (x, resets, None), options)
     target = out
     if out is not None and not (
         type(out) is type(x) is np.ndarray and (resets is None or type(resets) is np.ndarray)
     ):
         _require_out(_backends.choose(backend, x, resets), out)
         target = to_numpy(out, "out")
-    result = run(_prepare_into, op, backend, _NAMES, (x, resets, target), include_initial, *options)
+    result = run(
+        _prepare_into, op, backend, _NAMES, (x, resets, target), (include_initial, *options)
+    )
     return result if out is None else out
 
 
@@ -71,18 +73,19 @@ def _request(
     )
 
 
-def _prepare(engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, *options: Any) -> Call:
+def _prepare(engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, *options: Any) -> Prepared:
     """An `out` must be as `Cumulation` wants it."""
-    call = engine.prepare(_request(engine, op, x, resets, out, *options))
+    request = _request(engine, op, x, resets, out, *options)
+    call = engine.prepare(request)
     if options[0] is not None or x.ndim == 1 or out is not None:
-        return call
+        return call, request
     flat = engine.reshaper(x, (math.prod(x.shape),))
-    return lambda *inputs: flat(call(*inputs))
+    return lambda *inputs: flat(call(*inputs)), request
 
 
 def _prepare_into(
     engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, include_initial: Any, *options: Any
-) -> Call:
+) -> Prepared:
     """A scan into a part of a larger result, or into the caller's array."""
     request, is_flat = _request(engine, op, x, resets, out, *options), options[0] is None
     shape = (math.prod(x.shape),) if is_flat else tuple(x.shape)
@@ -96,7 +99,7 @@ def _prepare_into(
         grown_axis = 0 if is_flat else request.axes[0]
     if not engine.on_host:
         result = engine.reshaper(x, shape)(engine.answer(request))
-        return lambda *_: _with_identity(engine, request, result, grown_axis)
+        return lambda *_: _with_identity(engine, request, result, grown_axis), request
 
     shape = tuple([extent + (axis == grown_axis) for axis, extent in enumerate(shape)])
     if out is not None:
@@ -104,10 +107,10 @@ def _prepare_into(
     lead, dtype = (slice(None),) * (grown_axis or 0), request.dtype
     rest = (*lead, slice(None, -1) if request.reverse else slice(1, None))
     first = (*lead, -1 if request.reverse else 0)
-    backend = engine.name if engine.has_reusable_calls else engine
+    is_row = x.ndim == 1
 
     def into(op: Monoid, x: Array, resets: Array | None, out: Array | None) -> Array:
-        whole = np.empty(shape, dtype) if out is None else out
+        whole = np.empty(len(x) + 1 if is_row else shape, dtype) if out is None else out
         body = whole if grown_axis is None else whole[rest]
         if body.ndim != x.ndim:
             body = body.reshape(x.shape, copy=False)
@@ -118,12 +121,12 @@ def _prepare_into(
                 x = x.copy()
             if resets is not None and np.may_share_memory(body, resets):
                 resets = resets.copy()
-        run(_prepare, op, backend, _NAMES, (x, resets, body), *options)
+        run(_prepare, op, engine, _NAMES, (x, resets, body), options)
         if grown_axis is not None:
             whole[first] = op.identity
         return whole
 
-    return into
+    return into, request
 
 
 def checked_resets(engine: Backend, resets: Any, shape: Shape) -> Any:

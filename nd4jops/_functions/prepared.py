@@ -5,21 +5,31 @@ row that takes far longer than the work. So a call is remembered, under all that
 see, and the next call with the same options and layouts goes straight to it.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Call
+from nd4jops._backends.base import Call, Request
 from nd4jops._slices import Split
+from nd4jops._user.recent import Recent
 
+#: A call, and the request that it answers. If that `is_of_one_row`, the call must serve any length.
+Prepared: TypeAlias = tuple[Call, Request]
 #: `prepare(engine, op, *inputs, *options)`, where the engine has adopted the inputs.
-Prepare: TypeAlias = Callable[..., Call]
+Prepare: TypeAlias = Callable[..., Prepared]
 
-# An option of one of these types means the same whenever it compares equal.
-_EXACT = frozenset({type(None), bool, int, str, type, Split})
+_IMMUTABLE = type(None), int, float, complex, str, type, np.number, np.bool_, np.dtype, Split
+
+# Each entry also holds the objects whose addresses are in its description, so none is used again.
+_CALLS: Recent[tuple[Call, object]] = Recent(1024)
+_find = _CALLS.find
+
+
+def _describe(*arguments: Any) -> bytes:
+    """Replaced by a kernel once there is a call to remember, so that other back ends load none."""
+    return b""
 
 
 def run(
@@ -28,27 +38,16 @@ def run(
     backend: Any,
     names: tuple[str, ...],
     inputs: tuple[Any, ...],
-    *options: Any,
+    options: tuple[Any, ...],
 ) -> Any:
-    """Answer a call. `names` are those of the inputs, any of which may be None."""
-    if backend is None or type(backend) is str:
-        layouts: list[Any] = []
-        for array in inputs:
-            if type(array) is np.ndarray:
-                layouts += array.dtype, array.shape, array.strides
-            elif array is None:
-                layouts.append(None)
-            else:
-                break
-        else:
-            try:
-                memory = _memory(prepare, op.key, backend, *layouts, *options)
-            except TypeError:  # An option is a list or an array.
-                memory = _Memory()
-            if memory.call and (not memory.spelling or memory.spelling == repr(options)):
-                return memory.call(op, *inputs)
-            return _run_afresh(prepare, op, backend, names, inputs, options, memory)
-    return _run_afresh(prepare, op, backend, names, inputs, options, None)
+    """Answer a call. `names` are those of the inputs, of which all but the first may be None."""
+    known = _find(_describe(prepare, op.key, backend, inputs, options))
+    if known is None:
+        return _run_afresh(prepare, op, backend, names, inputs, options)
+    # Python makes a call with no `*` in a third of the time.
+    if len(inputs) == 2:
+        return known[0](op, inputs[0], inputs[1])
+    return known[0](op, *inputs)
 
 
 def _run_afresh(
@@ -58,42 +57,30 @@ def _run_afresh(
     names: tuple[str, ...],
     inputs: tuple[Any, ...],
     options: tuple[Any, ...],
-    memory: "_Memory | None",
 ) -> Any:
+    global _describe
     engine = _backends.choose(backend, *inputs)
-    # Only the first input has to be there.
     adopted = [engine.adopt(inputs[0], names[0])]
     for data, name in zip(inputs[1:], names[1:], strict=True):
         adopted.append(None if data is None else engine.adopt(data, name))
-    if engine.has_reusable_calls and memory is None:  # They are NumPy's arrays now.
-        return run(prepare, op, engine.name, names, tuple(adopted), *options)
-    call = prepare(engine, op, *adopted, *options)
-    if engine.has_reusable_calls and memory:
-        memory.keep(call, options)
-    return call(op, *adopted)
+    describe = engine.describer()
+    if describe is None:
+        return prepare(engine, op, *adopted, *options)[0](op, *adopted)
 
-
-class _Memory:
-    __slots__ = ("call", "spelling")
-
-    def __init__(self) -> None:
-        self.call: Call | None = None
-        self.spelling = ""
-
-    def keep(self, call: Call, options: tuple[Any, ...]) -> None:
-        if _EXACT.issuperset(map(type, options)):
-            self.call = call
-        elif _is_immutable(options) and not self.call:
-            # (1,) equals (True,), and 0.0 equals -0.0, but they are not spelled alike.
-            self.spelling, self.call = repr(options), call
+    # Lists and the like are arrays by now, and so may be known after all.
+    _describe, shape = describe, adopted[0].shape
+    description = describe(prepare, op.key, backend, tuple(adopted), options)
+    known = _find(description) or _find((description, shape))
+    if known is None:
+        call, request = prepare(engine, op, *adopted, *options)
+        dtypes = [array.dtype for array in adopted if array is not None]
+        known = call, (prepare, op.key, backend, dtypes, options)
+        if description and _is_immutable(options):
+            # A description leaves out the exact length of a row.
+            is_enough = len(shape) != 1 or request.is_of_one_row
+            _CALLS.put(description if is_enough else (description, shape), known)
+    return known[0](op, *adopted)
 
 
 def _is_immutable(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_immutable, value))
-    return type(value) in _EXACT or isinstance(value, float | complex | np.generic | np.dtype)
-
-
-@functools.lru_cache(maxsize=1024, typed=True)
-def _memory(*key: Any) -> _Memory:
-    return _Memory()
+    return all(map(_is_immutable, value)) if type(value) is tuple else isinstance(value, _IMMUTABLE)

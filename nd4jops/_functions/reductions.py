@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from nd4jops._backends.base import Backend, Call, Extrema, IndexOp, Reduction
+from nd4jops._backends.base import Backend, Extrema, IndexOp, Reduction
 from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import (
     Axis,
@@ -17,7 +17,7 @@ from nd4jops._functions.arguments import (
     normalise_axes,
     with_rules,
 )
-from nd4jops._functions.prepared import run
+from nd4jops._functions.prepared import Prepared, run
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
@@ -57,7 +57,7 @@ def argmax(
     """
     op = with_rules(ARGMAX, nan, ties)
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -79,7 +79,7 @@ def argmin(
     """
     op = with_rules(ARGMIN, nan, ties)
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -101,7 +101,7 @@ def argamax(
     """
     op = with_rules(ARGAMAX, nan, ties)
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -123,7 +123,7 @@ def argamin(
     """
     op = with_rules(ARGAMIN, nan, ties)
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -144,7 +144,7 @@ def argminmax(
     (array([1]), array([2]))
     """
     op, split = with_rules(ARGMIN, nan, ties), make_split(threads)
-    return tuple(run(_prepare_extrema, op, backend, ("x",), (x,), axis, keepdims, split))
+    return tuple(run(_prepare_extrema, op, backend, ("x",), (x,), (axis, keepdims, split)))
 
 
 @names_errors
@@ -165,7 +165,7 @@ def first_index(
     """
     op = Match(require_condition(condition))
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -187,7 +187,7 @@ def last_index(
     """
     op = Match(require_condition(condition), last=True)
     return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), axis, keepdims, make_split(threads)
+        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
     )
 
 
@@ -219,7 +219,9 @@ def reduce_op(
 ) -> IndexResult:
     """`index_reduce` with any split."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    result: IndexResult = run(_prepare_winners, op, backend, _NAMES, (x, y), axis, keepdims, split)
+    result: IndexResult = run(
+        _prepare_winners, op, backend, _NAMES, (x, y), (axis, keepdims, split)
+    )
     return result
 
 
@@ -228,39 +230,39 @@ def indices_of(
 ) -> Any:
     """`reduce_op`, with no values."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    return run(_prepare_indices, op, backend, _NAMES, (x, y), axis, keepdims, split)
+    return run(_prepare_indices, op, backend, _NAMES, (x, y), (axis, keepdims, split))
 
 
 def _prepare_indices(
     engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
-) -> Call:
-    axes = _reduced_axes(op, x, axis)
-    call = engine.prepare(Reduction(op=op, x=x, y=y, axes=axes, split=split))
-    shaped = _shaper(engine, x, axes, keepdims)
-    return lambda op, x, y: shaped(call(op, x, y)[1])
+) -> Prepared:
+    request = Reduction(op=op, x=x, y=y, axes=_reduced_axes(op, x, axis), split=split)
+    shaped, call = _shaper(engine, x, request.axes, keepdims), engine.prepare(request)
+    return lambda op, x, y: shaped(call(op, x, y)[1]), request
 
 
 def _prepare_winners(
     engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
-) -> Call:
+) -> Prepared:
     axes = _reduced_axes(op, x, axis)
-    call = engine.prepare(Reduction(op=op, x=x, y=y, axes=axes, with_value=True, split=split))
-    shaped, extents = _shaper(engine, x, axes, keepdims), tuple([x.shape[axis] for axis in axes])
+    request = Reduction(op=op, x=x, y=y, axes=axes, with_value=True, split=split)
+    shaped, call = _shaper(engine, x, axes, keepdims), engine.prepare(request)
+    paired = IndexResult._maker(x.shape, axes)
 
     def winners(op: IndexOp, x: Any, y: Any) -> IndexResult:
         value, index = call(op, x, y)
-        return IndexResult._over(extents, shaped(value), shaped(index))
+        return paired((shaped(value), shaped(index)))
 
-    return winners
+    return winners, request
 
 
 def _prepare_extrema(
     engine: Backend, smallest: Extremum, x: Any, axis: Axis, keepdims: bool, split: Split
-) -> Call:
+) -> Prepared:
     ops, axes = (smallest, replace(smallest, largest=True)), _reduced_axes(smallest, x, axis)
-    call = engine.prepare(Extrema(ops=ops, x=x, axes=axes, split=split))
-    shaped = _shaper(engine, x, axes, keepdims)
-    return lambda _, x: map(shaped, call(ops, x))
+    request = Extrema(ops=ops, x=x, axes=axes, split=split)
+    shaped, call = _shaper(engine, x, axes, keepdims), engine.prepare(request)
+    return lambda _, x: map(shaped, call(ops, x)), request
 
 
 def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:

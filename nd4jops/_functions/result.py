@@ -2,7 +2,10 @@
 
 import functools
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
+
+from nd4jops._slices import Axes, Shape
 
 
 class _Pair(NamedTuple):
@@ -22,10 +25,19 @@ class IndexResult(_Pair):
     _extents: tuple[int, ...] | None = None
 
     @classmethod
-    def _over(cls, extents: tuple[int, ...], value: Any, index: Any) -> Self:
-        result = tuple.__new__(cls, (value, index))
-        result._extents = extents
-        return result
+    def _maker(cls, shape: Shape, axes: Axes) -> Callable[[Iterable[Any]], Self]:
+        """A function of a value and an index, which were found along these axes."""
+        make = functools.partial(tuple.__new__, cls)
+        if len(axes) == 1:
+            return make
+        extents = tuple([shape[axis] for axis in axes])
+
+        def make_with_extents(pair: Iterable[Any]) -> Self:
+            result = make(pair)
+            result._extents = extents
+            return result
+
+        return make_with_extents
 
     @functools.cached_property
     def coords(self) -> tuple[Any, ...]:

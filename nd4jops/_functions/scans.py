@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Backend, Call, IndexOp, IndexScan, Recurrence, to_numpy
+from nd4jops._backends.base import Backend, IndexOp, IndexScan, Recurrence, to_numpy
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import names_errors
 from nd4jops._functions.arguments import (
@@ -21,13 +21,13 @@ from nd4jops._functions.arguments import (
     with_rules,
 )
 from nd4jops._functions.cumulation import cumulate
-from nd4jops._functions.prepared import run
+from nd4jops._functions.prepared import Prepared, run
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._slices import Split, kept_shape
 
 _NUMBERS = frozenset({bool, int, float, complex})
-_RECURRENCE = SimpleNamespace(key="linear_recurrence")
+_RECURRENCE, _RECURRENCE_NAMES = SimpleNamespace(key="linear_recurrence"), ("x", "a", "initial")
 
 
 @names_errors
@@ -187,21 +187,21 @@ def _run_index_scan(
     op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split
 ) -> IndexResult:
     result: IndexResult = run(
-        _prepare_index_scan, op, backend, ("x", "y"), (x, y), axis, reverse, split
+        _prepare_index_scan, op, backend, ("x", "y"), (x, y), (axis, reverse, split)
     )
     return result
 
 
 def _prepare_index_scan(
     engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, split: Split
-) -> Call:
+) -> Prepared:
     axes, reverse = normalise_axes(axis, x.ndim), flag(reverse, "reverse")
-    call = engine.prepare(IndexScan(op=op, x=x, y=y, axes=axes, reverse=reverse, split=split))
-    extents = tuple([x.shape[axis] for axis in axes])
+    request = IndexScan(op=op, x=x, y=y, axes=axes, reverse=reverse, split=split)
+    call, paired = engine.prepare(request), IndexResult._maker(x.shape, axes)
     if axis is None and x.ndim != 1:
         flat = engine.reshaper(x, (-1,))
-        return lambda op, x, y: IndexResult._over(extents, *map(flat, call(op, x, y)))
-    return lambda op, x, y: IndexResult._over(extents, *call(op, x, y))
+        return lambda op, x, y: paired(map(flat, call(op, x, y))), request
+    return lambda op, x, y: paired(call(op, x, y)), request
 
 
 @names_errors
@@ -232,52 +232,44 @@ def recur(
     a: Any, x: Any, axis: Axis, initial: Any, reverse: bool, backend: Any, split: Split
 ) -> Any:
     """`linear_recurrence` with any split."""
-    inputs, numbers = [x], []
-    for given, name in ((a, "a"), (initial, "initial")):
-        is_number = type(given) in _NUMBERS
-        numbers.append(None if not is_number else "negative" if given.real < 0 else "number")
-        inputs.append(
-            np.array(given) if is_number else to_numpy(given, name) if given is None else given
-        )
-    names = "x", "a", "initial"
+    (a, a_is), (initial, initial_is) = _operand(a, "a"), _operand(initial, "initial")
+    options = a_is, initial_is, axis, reverse, split
     return run(
-        _prepare_recurrence,
-        _RECURRENCE,
-        backend,
-        names,
-        tuple(inputs),
-        *numbers,
-        axis,
-        reverse,
-        split,
+        _prepare_recurrence, _RECURRENCE, backend, _RECURRENCE_NAMES, (x, a, initial), options
     )
+
+
+def _operand(given: Any, name: str) -> tuple[Any, str | None]:
+    """A Python number becomes an array, with a note of what it was, which affects the type."""
+    if type(given) in _NUMBERS:
+        return np.array(given), "negative" if given.real < 0 else "number"
+    return to_numpy(given, name) if given is None else given, None
 
 
 def _prepare_recurrence(
     engine: Backend, _: Any, x: Any, a: Any, initial: Any,
     a_is: str | None, initial_is: str | None, axis: Axis, reverse: bool, split: Split,
-) -> Call:  # fmt: skip
+) -> Prepared:  # fmt: skip
     dtype, shape = engine.dtype_of(x), tuple(x.shape)
     for operand, given_as in ((a, a_is), (initial, initial_is)):
         # An unsigned result could not hold a negative number, which must therefore widen it.
         is_weak = given_as == "number" or (given_as == "negative" and dtype.kind != "u")
         dtype = _promote(dtype, engine.dtype_of(operand), is_weak)
     axes = normalise_axes(axis, len(shape))
-    call = engine.prepare(
-        Recurrence(
-            a=broadcast(engine, a, shape, "a"),
-            x=x,
-            initial=broadcast(engine, initial, kept_shape(shape, axes), "initial"),
-            axes=axes,
-            dtype=_dtypes.widened(dtype),
-            reverse=flag(reverse, "reverse"),
-            split=split,
-        )
+    request = Recurrence(
+        a=broadcast(engine, a, shape, "a"),
+        x=x,
+        initial=broadcast(engine, initial, kept_shape(shape, axes), "initial"),
+        axes=axes,
+        dtype=_dtypes.widened(dtype),
+        reverse=flag(reverse, "reverse"),
+        split=split,
     )
+    call = engine.prepare(request)
     if axis is None and len(shape) != 1:
         flat = engine.reshaper(x, (-1,))
-        return lambda _, x, a, initial: flat(call(None, a, x, initial))
-    return lambda _, x, a, initial: call(None, a, x, initial)
+        return lambda *inputs: flat(call(*inputs)), request
+    return call, request
 
 
 def _promote(dtype: DType, other: DType, other_is_python_number: bool) -> DType:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Backend, Call, UserScan, to_numpy
+from nd4jops._backends.base import Backend, UserScan, to_numpy
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import Axis, flag, integer, make_split, normalise_axes
 from nd4jops._functions.cumulation import checked_resets
-from nd4jops._functions.prepared import run
+from nd4jops._functions.prepared import Prepared, run
 from nd4jops._slices import Split
 from nd4jops._user.overloads import accepts
 from nd4jops._user.scan_rule import (
@@ -92,23 +92,28 @@ def scan_function(
     split: Split,
 ) -> Any:
     """`scan` with any split."""
-    if not callable(fn) or not accepts(fn, 2):
-        raise InvalidTypeError(f"fn is {fn!r}. Pass a function of two elements.")
     arrays: list[Any] = []
     names: list[str] = []
     structure = _structure(elems, "elems", arrays, names)
     options = structure, axis, reverse, exclusive, identity, core_dims, split
     # The rule gets its form and identity from the prepared call.
     return run(
-        _prepare, ScanRule(fn, None), backend, (*names, "resets"), (*arrays, resets), *options
+        _prepare,
+        ScanRule(fn, None).recall(),
+        backend,
+        (*names, "resets"),
+        (*arrays, resets),
+        options,
     )
 
 
-def _structure(elems: Any, name: str, arrays: list[Any], names: list[str]) -> TupleForm | None:
-    """How the arrays are nested, with None for each. They and their names join the lists."""
+def _structure(
+    elems: Any, name: str, arrays: list[Any], names: list[str]
+) -> tuple[Any, ...] | None:
+    """None for an array; or a tuple's type and items. The arrays and names join the lists."""
     if isinstance(elems, tuple) and not all(isinstance(item, _NUMBER) for item in elems):
         items = [_structure(item, f"{name}[{i}]", arrays, names) for i, item in enumerate(elems)]
-        return TupleForm(type(elems) if hasattr(elems, "_make") else tuple, tuple(items))
+        return type(elems) if hasattr(elems, "_make") else tuple, *items
     if isinstance(elems, dict):
         raise InvalidTypeError(f"{name} is a dict. Pass a tuple or a named tuple of arrays.")
     arrays.append(to_numpy(elems, name) if elems is None else elems)
@@ -116,8 +121,10 @@ def _structure(elems: Any, name: str, arrays: list[Any], names: list[str]) -> Tu
     return None
 
 
-def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Call:
+def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
     *arrays, resets, structure, axis, reverse, exclusive, identity, core_dims, split = arguments
+    if not callable(rule.fn) or not accepts(rule.fn, 2):
+        raise InvalidTypeError(f"fn is {rule.fn!r}. Pass a function of two elements.")
     if flag(exclusive, "exclusive") and identity is None:
         raise InvalidValueError(
             "exclusive=True needs an identity, which is the first result. Pass one, such as "
@@ -128,21 +135,20 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Call:
     if identity is not None:
         first = _identity(form, identity)
     rule.form, rule.identity = form, first
-    call = engine.prepare(
-        UserScan(
-            rule=rule,
-            leaves=tuple(arrays),
-            axes=normalise_axes(axis, len(shape)),
-            exclusive=bool(exclusive),
-            reverse=flag(reverse, "reverse"),
-            resets=None if resets is None else checked_resets(engine, resets, shape),
-            split=split,
-        )
+    request = UserScan(
+        rule=rule,
+        leaves=tuple(arrays),
+        axes=normalise_axes(axis, len(shape)),
+        exclusive=bool(exclusive),
+        reverse=flag(reverse, "reverse"),
+        resets=None if resets is None else checked_resets(engine, resets, shape),
+        split=split,
     )
+    call = engine.prepare(request)
     flatteners = [
         engine.reshaper(array, (math.prod(shape), *leaf.shape))
         for array, leaf in zip(arrays, leaves_of(form), strict=True)
-        if axis is None
+        if axis is None and len(shape) != 1
     ]
 
     def scanned(rule: ScanRule, *inputs: Any) -> Any:
@@ -152,25 +158,28 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Call:
             results = list(map(operator.call, flatteners, results))
         return results[0] if structure is None else assemble(form, iter(results))
 
-    return scanned
+    return scanned, request
 
 
 def _form(
-    engine: Backend, structure: TupleForm | None, core_dims: Any, name: str, arrays: Iterator[Any]
+    engine: Backend,
+    structure: tuple[Any, ...] | None,
+    core_dims: Any,
+    name: str,
+    arrays: Iterator[Any],
 ) -> Any:
     """The form of an element."""
     if structure is not None:
-        count = len(structure.items)
+        kind, *inner = structure
+        count = len(inner)
         each = core_dims if isinstance(core_dims, tuple | list) else [core_dims] * count
         if len(each) != count:
             raise InvalidValueError(
                 f"core_dims has {len(each)} entries for the {count} of {name}. Pass one for "
                 "each, or a single number."
             )
-        items = [
-            _form(engine, structure.items[i], each[i], f"{name}[{i}]", arrays) for i in range(count)
-        ]
-        return TupleForm(structure.type, tuple(items))
+        items = [_form(engine, inner[i], each[i], f"{name}[{i}]", arrays) for i in range(count)]
+        return TupleForm(kind, tuple(items))
     array, count = next(arrays), integer(core_dims, "core_dims")
     core = tuple(array.shape[array.ndim - count :])
     if not 0 <= count <= array.ndim or 0 in core:

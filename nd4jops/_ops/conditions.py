@@ -130,7 +130,8 @@ class Comparison(Condition):
             eps = _number(eps, "eps")
             if isinstance(eps, complex) or not eps >= 0:
                 raise InvalidValueError(f"eps is {eps!r}. Pass a tolerance of 0 or more.")
-        vars(self).update(test=test, value=value, eps=float(eps))
+        state = self.__dict__
+        state["test"], state["value"], state["eps"] = test, value, float(eps)
 
     def __repr__(self) -> str:
         arguments = "" if self.test in _CLASSIFIERS else repr(self.value)

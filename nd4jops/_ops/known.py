@@ -44,6 +44,7 @@ _MEANINGS: tuple[tuple[tuple[Any, ...], tuple[Known | None, ...]], ...] = (
     ((np.logical_xor,), (_XOR, None, None, None)),
     ((operator.matmul, np.matmul), (None, MATRIX_PRODUCT, MATRIX_PRODUCT, MATRIX_PRODUCT)),
 )
+KNOWN_FUNCTIONS = [fn for functions, _ in _MEANINGS for fn in functions]
 _BY_FUNCTION = {id(fn): meanings for functions, meanings in _MEANINGS for fn in functions}
 
 

@@ -8,6 +8,7 @@ import bisect
 import functools
 import math
 import struct
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -21,6 +22,7 @@ from nd4jops._ops.conditions import Combination, Comparison, Condition
 Ranges: TypeAlias = list[tuple[int, int]]
 
 _BEYOND = 2**65  # Past either end of every type.
+_PLAIN = float, int
 _FORMATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
 
 
@@ -33,9 +35,40 @@ class _Integers:
         self.dtype, self.end = dtype, 1 << 8 * dtype.itemsize
         self.sign = self.end // 2
 
+    def ranges(self, condition: Condition) -> Ranges:
+        if isinstance(condition, Comparison):
+            interval = _INTERVALS.get(condition.test)
+            if interval is None or condition.value != condition.value:
+                return self._of_other_test(condition)
+            return self.patterns(*interval(*self.ranks_around(condition)))
+        assert isinstance(condition, Combination)
+        parts, end = [self.ranges(part) for part in condition.parts], self.end
+        if condition.logic == "and":
+            return _outside([gap for part in parts for gap in _outside(part, end)], end)
+        neither = _outside([one for part in parts for one in part], end)
+        return neither if condition.logic == "not" else _outside(neither, end)
+
+    def _of_other_test(self, test: Comparison) -> Ranges:
+        name, end = test.test, self.end
+        if name == "notEquals":
+            return _outside(self.ranges(Comparison("equals", test.value)), end)
+        if test.value != test.value:
+            return []
+        if name.startswith("abs"):
+            low, high = _INTERVALS[name[3].lower() + name[4:]](*self.ranks_around(test))
+            both = self.patterns(max(low, 0), high) + self.patterns(-high, -max(low, 0))
+            return _outside(_outside(both, end), end)
+        nans = _outside(self.patterns(-_BEYOND, _BEYOND), end)
+        if name.startswith("eps"):
+            close = self.patterns(*self.ranks_within_eps(test))
+            return close if name == "epsEquals" else _outside(close + nans, end)
+        finite = self.patterns(1 - self.infinity, self.infinity - 1)
+        classes = {"isNan": nans, "isFinite": finite, "notFinite": _outside(finite, end)}
+        return _outside(finite + nans, end) if name == "isInfinite" else classes[name]
+
     def ranks_around(self, test: Comparison) -> tuple[int, int]:
         """The highest rank at or below the test's value, and the lowest at or above it."""
-        value = test.value if type(test.value) in (int, float) else test._operand(self.dtype)
+        value = test.value if type(test.value) in _PLAIN else test._operand(self.dtype)
         if abs(value) > _BEYOND:
             value = _BEYOND if value > 0 else -_BEYOND
         return math.floor(value), math.ceil(value)
@@ -80,7 +113,7 @@ class _Floats(_Integers):
     def ranks_around(self, test: Comparison) -> tuple[int, int]:
         try:
             # `struct` rounds as `_operand` does, in a tenth of the time, but will not overflow.
-            is_plain = self._format and type(test.value) in (int, float)
+            is_plain = self._format and type(test.value) in _PLAIN
             rank = self._rank(float(test.value if is_plain else test._operand(self.dtype)))
         except OverflowError:
             rank = self.infinity if test.value > 0 else -self.infinity
@@ -106,7 +139,8 @@ class _Floats(_Integers):
         return -highest(-center, -1), highest(center, 1)
 
     def patterns(self, low: int, high: int) -> Ranges:
-        low, high, sign = max(low, -self.infinity), min(high, self.infinity), self.sign
+        top, sign = self.infinity, self.sign
+        low, high = low if low > -top else -top, high if high < top else top
         if low > high:
             return []
         if low > 0:
@@ -116,41 +150,9 @@ class _Floats(_Integers):
 
 
 @functools.cache
-def _values_of(dtype: DType) -> _Integers:
-    return (_Floats if _dtypes.kind(dtype) == "f" else _Integers)(_dtypes.native(dtype))
-
-
-def matching_ranges(condition: Condition, dtype: DType) -> Ranges:
-    values = _values_of(dtype)
-    if isinstance(condition, Comparison):
-        return _of_test(condition, values)
-    assert isinstance(condition, Combination)
-    parts = [matching_ranges(part, dtype) for part in condition.parts]
-    if condition.logic == "and":
-        return _outside([one for part in parts for one in _outside(part, values.end)], values.end)
-    neither = _outside([one for part in parts for one in part], values.end)
-    return neither if condition.logic == "not" else _outside(neither, values.end)
-
-
-def _of_test(test: Comparison, values: _Integers) -> Ranges:
-    name, end = test.test, values.end
-    if name in _RELATIONS and test.value == test.value:
-        is_of_magnitude, ranks = _RELATIONS[name]
-        low, high = ranks(*values.ranks_around(test))
-        if is_of_magnitude:
-            both = values.patterns(max(low, 0), high) + values.patterns(-high, -max(low, 0))
-            return _outside(_outside(both, end), end)
-        ranges = values.patterns(low, high)
-        return _outside(ranges, end) if name == "notEquals" else ranges
-    if test.value != test.value:
-        return [(0, end)] if name == "notEquals" else []
-    nans = _outside(values.patterns(-_BEYOND, _BEYOND), end)
-    if name.startswith("eps"):
-        close = values.patterns(*values.ranks_within_eps(test))
-        return close if name == "epsEquals" else _outside(close + nans, end)
-    finite = values.patterns(1 - values.infinity, values.infinity - 1)
-    classes = {"isNan": nans, "isFinite": finite, "notFinite": _outside(finite, end)}
-    return _outside(finite + nans, end) if name == "isInfinite" else classes[name]
+def range_finder(dtype: DType) -> Callable[[Condition], Ranges]:
+    """A function that gives a condition's ranges, for elements of this type."""
+    return (_Floats if _dtypes.kind(dtype) == "f" else _Integers)(_dtypes.native(dtype)).ranges
 
 
 def _outside(ranges: Ranges, end: int) -> Ranges:
@@ -164,15 +166,10 @@ def _outside(ranges: Ranges, end: int) -> Ranges:
 
 
 # From the ranks around the value to the lowest and highest that meet the test.
-_INTERVALS = {
+_INTERVALS: dict[str, Callable[[int, int], tuple[int, int]]] = {
     "equals": lambda below, above: (above, below),
-    "notEquals": lambda below, above: (above, below),
     "lessThan": lambda below, above: (-_BEYOND, above - 1),
     "lessThanOrEqual": lambda below, above: (-_BEYOND, below),
     "greaterThan": lambda below, above: (below + 1, _BEYOND),
     "greaterThanOrEqual": lambda below, above: (above, _BEYOND),
-}
-_RELATIONS: dict[str, tuple[bool, Any]] = {
-    **{name: (False, ranks) for name, ranks in _INTERVALS.items()},
-    **{f"abs{name[0].upper()}{name[1:]}": (True, ranks) for name, ranks in _INTERVALS.items()},
 }

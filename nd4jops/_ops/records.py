@@ -1,11 +1,12 @@
 """Ops as plain values that every back end reads.
 
-Each has a `key`: ops with equal keys can share one prepared call.
+Each has a `key`: ops whose keys are one object can share a prepared call.
 """
 
 import functools
+import sys
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nd4jops._dtypes import FLOAT64, DType, accumulator, widened
@@ -27,22 +28,27 @@ class Extremum:
 
     @functools.cached_property
     def key(self) -> Hashable:
-        return f"{self.name} {self.skip_nan} {self.last}"
+        return sys.intern(repr(self))
 
 
-class Match(NamedTuple):
-    """The index of the first or last element that meets a condition, or -1."""
+@dataclass(init=False, unsafe_hash=True, slots=True)
+class Match:
+    """The index of the first or last element that meets a condition, or -1.
+
+    Not frozen, which would make it three times as slow to build for each row.
+    """
 
     condition: Condition
     last: bool = False
+    key: Hashable = field(init=False, repr=False)
+
+    def __init__(self, condition: Condition, last: bool = False) -> None:
+        # A prepared call reads the condition when it runs.
+        self.condition, self.last, self.key = condition, last, last
 
     @property
     def name(self) -> str:
         return "last_index" if self.last else "first_index"
-
-    @property
-    def key(self) -> Hashable:
-        return self.last  # A prepared call reads the condition when it runs.
 
 
 class Step(NamedTuple):

@@ -14,8 +14,10 @@ def winning_values(op: Extremum | Match, x: Array, axes: Axes, index: Array) -> 
     """A built-in reduction's values, given its indices."""
     is_magnitude = isinstance(op, Extremum) and op.magnitude
     if index.ndim == 0 and (position := int(index)) >= 0:
-        winner = np.asarray(x.flat[position])
-        return _dtypes.magnitude(winner) if is_magnitude else winner
+        winner = x.flat[position]
+        if is_magnitude and x.dtype.kind != "f":
+            return _dtypes.magnitude(np.asarray(winner))
+        return np.asarray(abs(winner) if is_magnitude else winner)
     values = np.empty(index.shape, value_type(op, x.dtype))
     if x.size == 0:
         values[...] = no_value(values.dtype)

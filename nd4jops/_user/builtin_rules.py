@@ -115,4 +115,4 @@ class MatchRule(_BuiltinRule):
         return self._condition
 
     def _builtin(self) -> Match:
-        return Match(self._test, last=self._is_last)
+        return Match(self._test, self._is_last)

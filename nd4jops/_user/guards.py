@@ -1,77 +1,90 @@
 """A quick test that a user's code would link now just as it did before.
 
 Linking an op takes a hundred times as long as running it on a short row. So linking notes each
-look-up that it makes, and a later call only makes those again.
+look-up that it makes, as an expression, and a later call only evaluates those again.
+
+The expressions may use `root`, which is what each call brings: an op, or a scan's function. No
+guard keeps that alive. They name every other object through `constant`.
 """
 
-from collections.abc import Callable, Hashable
+import keyword
+from collections.abc import Callable, Hashable, Sequence
 from types import MethodType
-from typing import Any, TypeAlias
+from typing import Any
 
 from nd4jops._user.recent import Recent
 from nd4jops._user.values import form_of, freeze, is_mutable, widen
 
-#: It takes the *root*, which each call brings: an op, or a scan's function. No guard keeps that.
-LookUp: TypeAlias = Callable[[Any], Any]
+#: A run too short to split has its laws checked only for the warning's sake, so a sweep over the
+#: values of a field stops paying for that after this many.
+COURTESY_CHECKS = 8
 
 _TOKENS: Recent[object] = Recent(1024)
+_SOURCE = """
+def fields_of(root):
+    try:
+        if {tests}:
+            return [{fields}]
+    except Exception:  # Linking reports it, if it matters.
+        pass
+"""
 
 
 class Guards:
+    #: Once sealed, `fields_of(root)` gives the fields' present values, widened; or None if the code
+    #: must be linked again. `token` stands for the linked code, and is quick to compare.
+    fields_of: Callable[[Any], list[Any] | None]
+    token: object
+
     def __init__(self) -> None:
-        self._expected: list[tuple[LookUp, Any]] = []
-        self._fields: list[tuple[LookUp, Any]] = []
-        #: Stands for the linked code, and is quick to hash.
-        self.token: Hashable = None
-        #: The states of the op that the law check has been offered through these guards.
-        self.checked: set[bytes] = set()
+        self._names: dict[str, Any] = {"form_of": form_of, "freeze": freeze, "widen": widen}
+        self._tests, self._fields = ["True"], 0
+        self._checked: set[bytes] = set()
+
+    def constant(self, value: Any) -> str:
+        self._names[name := f"constant{len(self._names)}"] = value
+        return name
+
+    def require(self, test: str) -> None:
+        self._tests.append(test)
+
+    def expect(self, expression: str, value: Any, root: Any = None) -> None:
+        """It must go on giving this object, with the contents that it has now."""
+        if type(value) is MethodType:  # Each look-up of a method makes a new object.
+            owner = "root" if value.__self__ is root else self.constant(value.__self__)
+            self.require(f"(method := {expression}).__self__ is {owner}")
+            self.require(f"method.__func__ is {self.constant(value.__func__)}")
+        elif is_mutable(value):
+            self.require(f"freeze(widen({expression})) == {self.constant(freeze(widen(value)))}")
+        else:
+            self.require(f"{expression} is {self.constant(value)}")
+
+    def add_field(self, expression: str, value: Any) -> None:
+        """Its value may change, since kernels read it at run time, but not its form."""
+        field, self._fields = f"field{self._fields}", self._fields + 1
+        if type(value) in (float, bool):
+            self.require(f"type({field} := {expression}) is {type(value).__name__}")
+        else:
+            form = self.constant(form_of(widen(value)))
+            self.require(f"form_of({field} := widen({expression})) == {form}")
 
     def seal(self, code_key: Hashable) -> "Guards":
-        self.token = _TOKENS.get(code_key, object)
+        fields = ", ".join(f"field{slot}" for slot in range(self._fields))
+        exec(_SOURCE.format(tests=" and ".join(self._tests), fields=fields), self._names)
+        self.fields_of, self.token = self._names["fields_of"], _TOKENS.get(code_key, object)
         return self
 
-    def expect(self, look_up: LookUp, value: Any, root: Any = None) -> None:
-        """The look-up must go on giving this object, with the contents that it has now."""
-        if type(value) is MethodType:  # Each look-up of a method makes a new object.
-            function, owner = value.__func__, value.__self__
-            if owner is root:
-                look_up, value = _method_of_root(look_up), function
-            else:
-                look_up, value = _method_of(look_up, owner), function
-        elif is_mutable(value):
-            look_up, value = _has_contents(look_up, freeze(widen(value))), True
-        self._expected.append((look_up, value))
-
-    def never_hold(self) -> None:
-        self._expected.append((id, None))
-
-    def add_field(self, look_up: LookUp, form: Any) -> None:
-        """Its value may change, since kernels read it at run time, but not its form."""
-        self._fields.append((look_up, form))
-
-    def fields_of(self, root: Any) -> list[Any] | None:
-        """The fields' present values, widened; or None if the code must be linked again."""
-        try:
-            for look_up, value in self._expected:
-                if look_up(root) is not value:
-                    return None
-            fields = []
-            for look_up, form in self._fields:
-                fields.append(value := widen(look_up(root)))
-                if form_of(value) != form:
-                    return None
-        except Exception:  # Linking reports it, if it matters.
-            return None
-        return fields
+    def has_checked(self, params: bytes) -> bool:
+        """Whether a short run with these params may skip the law check. It may the next time."""
+        if params in self._checked or len(self._checked) >= COURTESY_CHECKS:
+            return True
+        self._checked.add(params)
+        return False
 
 
-def _method_of_root(look_up: LookUp) -> LookUp:
-    return lambda root: (method := look_up(root)).__self__ is root and method.__func__
-
-
-def _method_of(look_up: LookUp, owner: Any) -> LookUp:
-    return lambda root: (method := look_up(root)).__self__ is owner and method.__func__
-
-
-def _has_contents(look_up: LookUp, frozen: Hashable) -> LookUp:
-    return lambda root: freeze(widen(look_up(root))) == frozen
+def dotted(expression: str, path: Sequence[str]) -> str:
+    """An expression's attributes. Bytecode may have names that source could not spell."""
+    for name in path:
+        is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+        expression = f"{expression}.{name}" if is_plain else f"getattr({expression}, {name!r})"
+    return expression

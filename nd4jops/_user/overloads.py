@@ -9,7 +9,7 @@ import functools
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
@@ -22,15 +22,16 @@ ARGUMENTS = {"update": 4, "op": 1}
 _SUFFIXES = ("", "Pairwise", "Complex", "ComplexPairwise")
 OVERLOADED = {family + suffix: family for family in ARGUMENTS for suffix in _SUFFIXES}
 COMBINE = "combineSubResults"
-_NAMES = (*OVERLOADED, COMBINE)
+DISPATCHED = (*OVERLOADED, COMBINE)
 
 _REAL = frozenset(
     [bool, int, float, *(np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + "efd")]
 )
 
-# A function, and the entries in classes' namespaces that must stay the same for it to be the one.
-_Route: TypeAlias = tuple[Any, list[tuple[Mapping[str, Any], str, Any]]]
-_NO_ROUTE: _Route = None, [({}, "", NotImplemented)]
+# The plain function that answers a call, if one does; whether it does so only for real numbers; and
+# the entries in classes' namespaces that must stay as they are for that to hold.
+_Route: TypeAlias = tuple[Any, bool, list[tuple[Callable[[str], Any], str, Any]]]
+_NO_ROUTE: _Route = None, False, [(len, "", None)]
 _Lookup = TypeVar("_Lookup", bound=Callable[..., Any])
 
 
@@ -54,39 +55,34 @@ def _remembered(lookup: _Lookup) -> _Lookup:
 
     def remembered(classes: Sequence[type], *args: Any) -> Any:
         spaces = [owner.__dict__ for owner in classes if "_is_shipped" not in owner.__dict__]
-        return cached(tuple(classes), tuple([tuple(map(s.get, _NAMES)) for s in spaces]), *args)
+        return cached(tuple(classes), tuple([tuple(map(s.get, DISPATCHED)) for s in spaces]), *args)
 
     return cast(_Lookup, remembered)
 
 
 def install_dispatchers(owner: type) -> None:
-    for name in _NAMES:
+    for name in DISPATCHED:
         setattr(owner, name, _dispatcher(owner, name, vars(owner).get(name)))
-
-
-def declares_the_same(owner: type) -> Callable[[Any], bool]:
-    """A test of whether a class still has the methods that it has now. It ignores its argument."""
-    get, now = vars(owner).get, tuple(map(vars(owner).get, _NAMES))
-    return lambda _: tuple(map(get, _NAMES)) == now
 
 
 def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
     routes: dict[tuple[type, int], _Route] = {}
 
-    def dispatch(self: Any, *args: Any, **keywords: Any) -> Any:
+    def dispatch(*args: Any, **keywords: Any) -> Any:
         # Finding the declaration takes a hundred times as long as a typical method.
-        if not keywords and _REAL.issuperset(map(type, args)):
-            function, watched = routes.get((type(self), len(args)), _NO_ROUTE)
-            for namespace, key, held in watched:
-                if namespace.get(key) is not held:
+        if not keywords:
+            function, is_only_for_reals, watched = routes.get((type(args[0]), len(args)), _NO_ROUTE)
+            for get, key, held in watched:
+                if get(key) is not held:
+                    if len(routes) > 64:
+                        routes.clear()
+                    kind = type(args[0]), len(args)
+                    routes[kind] = _route(kind[0], owner, name, len(args) - 1)
                     break
             else:
-                return function(self, *args)
-            if route := _route(lineage(type(self), owner), name, len(args)):
-                if len(routes) > 64:
-                    routes.clear()
-                routes[type(self), len(args)] = route
-        return _call(self, owner, name, args, keywords)
+                if function and (not is_only_for_reals or _REAL.issuperset(map(type, args[1:]))):
+                    return function(*args)
+        return _call(args[0], owner, name, args[1:], keywords)
 
     # A class that is rebuilt from another's namespace, as by a dataclass, brings its dispatchers.
     method = getattr(method, "_declared", method)
@@ -97,18 +93,22 @@ def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
     return dispatch
 
 
-def _route(classes: Sequence[type], name: str, count: int) -> _Route | None:
-    """The plain function that answers a call with real numbers, and what that choice rests on."""
-    found = call_table(classes, name).get((count, False))
-    if found is None or type(found.method) is not FunctionType or "Complex" in name:
-        return None
+def _route(op_type: type, owner: type, name: str, count: int) -> _Route:
+    classes = lineage(op_type, owner)
+    table = call_table(classes, name)
+    found = table.get((count, False))
+    if found is None or type(found.method) is not FunctionType:
+        return None, False, []
     family = OVERLOADED.get(name, COMBINE)
-    names = [family, f"{family}Pairwise"][: 1 + (count > ARGUMENTS.get(family, count))]
-    passed = classes[: classes.index(found.owner) + 1]
+    suffixes = ["", "Pairwise"][: 1 + (count > ARGUMENTS.get(family, count))]
+    names = [family + kind + suffix for kind in ("", "Complex") for suffix in suffixes]
     if vars(found.owner).get("_has_default_op"):  # Whether it answers depends on every method.
-        names = list(OVERLOADED)
-    users = [vars(owner) for owner in passed if "_is_shipped" not in vars(owner)]
-    return found.method, [(space, key, space.get(key)) for space in users for key in names]
+        names = list(DISPATCHED)
+    spaces = [vars(one) for one in classes if "_is_shipped" not in vars(one)]
+    watched = [(space.get, key, space.get(key)) for space in spaces for key in names]
+    if found.owner is owner and name == family:  # If that is replaced, so is this dispatcher.
+        watched = [one for one in watched if one[1] != name]
+    return found.method, found != table.get((count, True)), watched
 
 
 def _call(op: Any, owner: type, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -9,7 +9,6 @@ import builtins
 import functools
 import inspect
 import linecache
-import operator
 import os
 import sys
 import sysconfig
@@ -22,7 +21,7 @@ import numpy as np
 
 from nd4jops._ops.conditions import Condition
 from nd4jops._user import overloads
-from nd4jops._user.guards import Guards, LookUp
+from nd4jops._user.guards import Guards, dotted
 from nd4jops._user.overloads import Declaration
 from nd4jops._user.predicates import predicate
 from nd4jops._user.sites import Site, reads
@@ -32,6 +31,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _INSTALLED = tuple(
     {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {"<frozen"}
 )
+_METHODS = FunctionType, staticmethod, classmethod
 _DATA = (int, float, complex, str, tuple, list, dict, set, np.ndarray, np.generic)
 
 
@@ -85,7 +85,7 @@ class Program:
         """Link a plain function, and all that it calls."""
         if (known := self._known.get((function, id(receiver)))) is not None:
             if self._is_root(known):  # It calls itself, but another root might call this one.
-                self.guards.expect(_itself, function)
+                self.guards.expect("root", function)
             return known
         code = function.__code__
         self_name = code.co_varnames[0] if receiver is not None and code.co_argcount else None
@@ -116,46 +116,43 @@ class Program:
     def _is_root(self, unit: Unit) -> bool:
         return self.op is None and unit.number == 0
 
+    def _name(self, unit: Unit) -> str:
+        """A unit's function, as the guards know it."""
+        return "root" if self._is_root(unit) else self.guards.constant(unit.function)
+
     def _guard_function(self, unit: Unit) -> None:
-        function, is_root = unit.function, self._is_root(unit)
-        if unit.is_ours and not is_root:
-            return
-        for name in ("__code__", "__defaults__"):
-            get = operator.attrgetter(name)
-            self.guards.expect(get if is_root else _applied(get, function), get(function))
-        for name, value in (function.__kwdefaults__ or {}).items():
-            get_default = functools.partial(_keyword_default, name)
-            self.guards.expect(get_default if is_root else _applied(get_default, function), value)
+        if self._is_root(unit) or not unit.is_ours:
+            function, name = unit.function, self._name(unit)
+            self.guards.expect(f"{name}.__code__", function.__code__)
+            self.guards.expect(f"{name}.__defaults__", function.__defaults__)
+            for parameter, value in (function.__kwdefaults__ or {}).items():
+                self.guards.expect(f"{name}.__kwdefaults__[{parameter!r}]", value)
 
     def _guard_site(self, unit: Unit, site: Site, link: Link) -> None:
         if link.kind == "broken" or unit.receiver is self._frozen:
-            self.guards.never_hold()
+            self.guards.require("False")
         elif site.scope != "global" or not unit.is_ours or self._is_root(unit):
             # Only a method that the op calls on itself goes with whichever op a call brings.
             root = self.op if link.kind == "method" else None
-            self.guards.expect(self._look_up(unit, site, link.depth), link.found, root)
+            self.guards.expect(self._expression(unit, site, link.depth), link.found, root)
 
-    def _look_up(self, unit: Unit, site: Site, depth: int) -> LookUp:
-        """What `_follow` does, as a function of the guards' root."""
-        function, receiver, name = unit.function, unit.receiver, site.root
-        get: LookUp = operator.attrgetter(".".join(site.path[:depth])) if depth else _itself
-        if site.scope in ("global", "cell"):
-            is_cell = site.scope == "cell"
-            if self._is_root(unit):
-                return lambda root: get(_lookup(root, name, is_cell))
-            return lambda _: get(_lookup(function, name, is_cell))
-
-        def get_inherited(owner: Any) -> Any:
-            return get(super(_lookup(function, name, True), owner))
-
-        from_self: LookUp = get if site.scope == "self" else get_inherited
-        if receiver is not self.op:
-            return _applied(from_self, receiver)
-        held = inspect.getattr_static(receiver, site.path[0], property())
-        is_computed = hasattr(type(held), "__get__") and type(held) is not FunctionType
-        if is_computed or site.path[0] in receiver._bindings:
-            return lambda root: from_self(root._detached())  # It could see the op's arrays.
-        return from_self
+    def _expression(self, unit: Unit, site: Site, depth: int) -> str:
+        """What `_follow` does, for the guards."""
+        cells, receiver = unit.function.__code__.co_freevars, unit.receiver
+        if site.scope == "self":
+            found = ""
+        elif site.scope != "global" and site.root in cells:
+            found = f"{self._name(unit)}.__closure__[{cells.index(site.root)}].cell_contents"
+        else:
+            space, name = f"{self._name(unit)}.__globals__", repr(site.root)
+            others = self.guards.constant(vars(builtins))
+            found = f"({space} if {name} in {space} else {others})[{name}]"
+        if site.scope in ("self", "super"):
+            owner = "root" if receiver is self.op else self.guards.constant(receiver)
+            if receiver is self.op and _may_see_arrays(receiver, site.path[0]):
+                owner = "root._detached()"
+            found = owner if site.scope == "self" else f"super({found}, {owner})"
+        return dotted(found, site.path[:depth])
 
     def _describe(self, unit: Unit, link: Link) -> Hashable:
         if link.kind == "field":
@@ -199,7 +196,7 @@ class Program:
         slot = self._slots.setdefault(name, len(self.fields))
         if slot == len(self.fields):
             self.fields.append(wide)
-            self.guards.add_field(self._look_up(unit, site, depth), form_of(wide))
+            self.guards.add_field(self._expression(unit, site, depth), value)
         return Link("field", depth, slot, value)
 
     def _method(self, function: Any, receiver: Any) -> Unit | dict[tuple[int, bool], Unit]:
@@ -243,16 +240,11 @@ class _Frozen:
         return getattr(self._frozen_op, name)
 
 
-def _itself(value: Any) -> Any:
-    return value
-
-
-def _applied(get: LookUp, owner: Any) -> LookUp:
-    return lambda root: get(owner)
-
-
-def _keyword_default(name: str, function: Any) -> Any:
-    return function.__kwdefaults__[name]
+def _may_see_arrays(op: Any, name: str) -> bool:
+    """Whether an attribute could differ between an op and the copy that was linked."""
+    held = inspect.getattr_static(op, name, property())
+    is_computed = hasattr(type(held), "__get__") and not isinstance(held, _METHODS)
+    return is_computed or name in op._bindings
 
 
 def _thawed(receiver: Any) -> Any:

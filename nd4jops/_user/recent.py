@@ -5,7 +5,7 @@ Threads that miss together each make the value, and all then use the first.
 
 import contextlib
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 _Value = TypeVar("_Value")
 
@@ -48,3 +48,7 @@ class once(Generic[_Value]):
             return self  # type: ignore[return-value]
         value: _Value = vars(instance).setdefault(self._make.__name__, self._make(instance))
         return value
+
+    if TYPE_CHECKING:  # At run time, that would hide the value in the instance.
+
+        def __set__(self, instance: Any, value: _Value) -> None: ...

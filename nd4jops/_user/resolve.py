@@ -1,12 +1,13 @@
 """From whatever a caller passed as an index op to a value that back ends read."""
 
-import functools
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.overloads import COMBINE, OVERLOADED, declarations, find
+from nd4jops._user.recent import Recent
 
 if TYPE_CHECKING:
     from nd4jops._user.user_rule import UserRule
@@ -16,38 +17,41 @@ _RULE_METHODS = frozenset(
 )
 
 
-def resolve(
-    op: Any, *, pairwise: bool, is_complex: bool
-) -> "Extremum | Match | UserRule | HostedOp":
+#: For each kind of op that has been linked: a function that gives another such op's rule without
+#: linking it, or None if anything has changed.
+LINKED: "Recent[Callable[[IndexRule], UserRule | None]]" = Recent(256)
+
+
+def kind_of(op: Any, pairwise: bool, is_complex: bool) -> Hashable:
+    """Ops made by `index_op` share two classes, and differ in their function."""
+    return type(op), id(op.__dict__.get("__wrapped__")), pairwise, is_complex
+
+
+def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | UserRule | HostedOp":
     """The op as a plain value, in the form that suits the inputs."""
-    if isinstance(op, HostedOp):
+    builtin: Extremum | Match | None
+    if isinstance(op, IndexRule) and _RULE_METHODS.isdisjoint(op.__dict__):
+        if "_is_shipped" in type(op).__dict__:
+            builtin = op._builtin()
+        elif (again := LINKED.find(kind_of(op, pairwise, is_complex))) and (rule := again(op)):
+            return rule
+        else:
+            builtin = builtin_of(op)
+    elif isinstance(op, HostedOp):
         return op
-    if not isinstance(op, (Extremum, Match)) and not is_shipped(require_rule(op)):
-        unchanged = _user_rule().if_unchanged(op, pairwise, is_complex)
-        if unchanged is not None:
-            return unchanged
-    builtin = builtin_of(op) if isinstance(op, IndexRule) else op
+    else:
+        builtin = op if isinstance(op, Extremum | Match) else builtin_of(require_rule(op))
     if builtin is not None:
         if pairwise:
             _refuse_inputs(builtin.name if builtin is op else type(op).__name__, pairwise)
         return builtin
+    from nd4jops._user.user_rule import UserRule
+
     if pairwise not in (known := forms(op, is_complex)):
         if known:
             _refuse_inputs(name_of(op), pairwise)
         refuse_missing_update(op, is_complex)
-    return _user_rule()(op, pairwise, is_complex)
-
-
-@functools.cache
-def _user_rule() -> "type[UserRule]":
-    """Programs that run only built-ins never pay for this import."""
-    from nd4jops._user.user_rule import UserRule
-
-    return UserRule
-
-
-def is_shipped(op: IndexRule) -> bool:
-    return "_is_shipped" in type(op).__dict__
+    return UserRule(op, pairwise, is_complex)
 
 
 def require_rule(op: Any) -> IndexRule:
@@ -69,7 +73,7 @@ def require_rule(op: Any) -> IndexRule:
 
 def builtin_of(op: IndexRule) -> Extremum | Match | None:
     """The built-in that an op is, unless a subclass has changed any of its rule."""
-    for owner in () if is_shipped(op) else users_classes(op):
+    for owner in users_classes(op):
         if any(declarations((owner,), name) for name in _RULE_METHODS.intersection(vars(owner))):
             return None
     return op._builtin()

@@ -3,7 +3,7 @@
 import functools
 import math
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -95,15 +95,17 @@ class ScanRule:
     def leaves(self) -> list[Leaf]:
         return leaves_of(self.form)
 
-    @property
-    def key(self) -> Hashable:
-        """It stands for the function alone, and so can be had before the form is known."""
+    def recall(self) -> "ScanRule":
+        """Set `key` and `guards`, with no linking if the function would link as it did before.
+
+        The key stands for the function alone, and so can be had before the form is known.
+        """
         function = _as_function(self.fn)
         guards = _LINKED.find(id(function.__code__))
         if guards is None or guards.fields_of(function) is None:
             guards = self.guards
-        vars(self)["guards"] = guards
-        return guards.token
+        self.guards, self.key = guards, guards.token
+        return self
 
     @once
     def guards(self) -> Guards:

@@ -12,6 +12,7 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, warn
 from nd4jops._user import index_laws, scan_laws
+from nd4jops._user.guards import COURTESY_CHECKS
 from nd4jops._user.recent import Recent
 from nd4jops._user.report import Report
 from nd4jops._user.scan_rule import ScanRule
@@ -20,37 +21,27 @@ from nd4jops._user.values import freeze
 
 # The sample is this many runs of this many neighbours.
 _RUNS, _RUN_LENGTH = 6, 4
-# A run too short to split is checked only for the warning's sake, so a sweep over the values of
-# a field stops paying for that after this many.
-_COURTESY_CHECKS = 8
 
 _REPORTS: Recent[Report] = Recent(1024)
 _SEEN: Recent[set[Hashable]] = Recent(256)
 _WARNED: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def may_split(
-    rule: UserRule | ScanRule, *data: Any, is_needed: bool = True, state: bytes = b""
-) -> bool:
+def may_split(rule: UserRule | ScanRule, *data: Any, is_needed: bool = True) -> bool:
     """Check the rule on probes and on a sample of `data`, its inputs; warn once if it fails.
 
     Where the answer `is_needed`, it depends on the rule and the data alone, never on past calls.
-    Where it is not, `state` stands for the op's fields, so that a repeated call can stop early.
     """
     setting = rule.splittable
     if setting is not None:
         if not isinstance(setting, bool | np.bool_):
             raise InvalidTypeError(f"{rule.name}.splittable is {setting!r}. Set True or False.")
         return bool(setting) and is_needed
-    if not is_needed:
-        if state in (checked := rule.guards.checked) or len(checked) >= _COURTESY_CHECKS:
-            return False
-        checked.add(state)
     data = tuple(array for array in data if array is not None)
     laws: Any = index_laws if isinstance(rule, UserRule) else scan_laws
     fields = freeze((*rule.program.fields, rule.start)) if isinstance(rule, UserRule) else None
     seen = _SEEN.get(rule.code_key, set)
-    is_courtesy = fields not in seen and len(seen) < _COURTESY_CHECKS
+    is_courtesy = fields not in seen and len(seen) < COURTESY_CHECKS
     if not (is_needed or is_courtesy or fields in seen):
         return False
     report = _REPORTS.get((rule.code_key, fields), lambda: laws.check_probes(rule))

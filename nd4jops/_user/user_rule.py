@@ -2,10 +2,10 @@
 
 import contextlib
 import numbers
-import operator
+import struct
 from collections.abc import Callable, Hashable
 from types import MethodType
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, w
 from nd4jops._user.guards import Guards
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.interpret import interpret
-from nd4jops._user.overloads import ARGUMENTS, COMBINE, declarations, declares_the_same, select
+from nd4jops._user.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
 from nd4jops._user.patience import Patience
 from nd4jops._user.program import Program, Unit
-from nd4jops._user.recent import Recent, once
-from nd4jops._user.resolve import name_of, users_classes
+from nd4jops._user.recent import once
+from nd4jops._user.resolve import LINKED, kind_of, name_of, users_classes
 from nd4jops._user.values import numbers_in, to_bytes
 
-_LINKED: Recent[tuple[Guards, DType]] = Recent(256)
+_START = struct.Struct("<dq")
 
 
 class Linked(NamedTuple):
@@ -46,16 +46,6 @@ class UserRule:
 
     def __init__(self, op: IndexRule, pairwise: bool, is_complex: bool) -> None:
         self._op, self.pairwise, self.is_complex = op, pairwise, is_complex
-
-    @classmethod
-    def if_unchanged(cls, op: IndexRule, pairwise: bool, is_complex: bool) -> Self | None:
-        """The rule, if such an op has been linked and would link the same again."""
-        known = _LINKED.find(_kind_of(op, pairwise, is_complex))
-        if known is None or (fields := known[0].fields_of(op)) is None:
-            return None
-        rule = cls(op, pairwise, is_complex)
-        vars(rule).update(guards=known[0], value_dtype=known[1], fields=fields)
-        return rule
 
     @once
     def source(self) -> IndexRule:
@@ -100,14 +90,28 @@ class UserRule:
 
     @once
     def guards(self) -> Guards:
-        op, guards = self._op, self.program.guards.seal(self.code_key)
-        guards.expect(operator.attrgetter("__class__.__mro__"), type(op).__mro__)
+        op, guards = self._op, self.program.guards
+        guards.expect("type(root).__mro__", type(op).__mro__)
         for owner in users_classes(op):
-            guards.expect(declares_the_same(owner), True)
-        kind = _kind_of(op, self.pairwise, self.is_complex)
-        return _LINKED.put(kind, (guards, self.value_dtype))[0]
+            if not owner.__module__.startswith("nd4jops._"):
+                space = guards.constant(vars(owner))
+                for name in DISPATCHED:
+                    guards.expect(f"{space}.get({name!r})", vars(owner).get(name))
+        guards.seal(self.code_key)
+        pairwise, is_complex, value_dtype = self.pairwise, self.is_complex, self.value_dtype
 
-    @property
+        def again(op: IndexRule) -> UserRule | None:
+            if (fields := guards.fields_of(op)) is None:
+                return None
+            rule = UserRule(op, pairwise, is_complex)
+            rule.guards, rule.key = guards, guards.token
+            rule.value_dtype, rule.fields = value_dtype, fields
+            return rule
+
+        LINKED.put(kind_of(op, pairwise, is_complex), again)
+        return guards
+
+    @once
     def key(self) -> Hashable:
         return self.guards.token
 
@@ -115,14 +119,17 @@ class UserRule:
     def fields(self) -> list[Any]:
         return self.program.fields
 
-    @property
-    def packed_fields(self) -> bytes:
-        return b"".join(map(to_bytes, self.fields))
-
-    @property
-    def packed_start(self) -> bytes:
-        value, index = self._find_start()
-        return to_bytes(value) + to_bytes(index)
+    def packed(self, between: bytes) -> bytes:
+        """The value and index to start from, some other words, and the fields."""
+        pair = self._op.zeroPair()
+        is_usual = type(pair) is tuple and len(pair) == 2 and type(pair[0]) is float
+        if is_usual and pair[1] == -1 and not self.is_complex:
+            packed = _START.pack(pair[0], -1) + between
+        else:
+            packed = to_bytes(self.start) + between
+        for field in self.fields:
+            packed += to_bytes(field)
+        return packed
 
     @property
     def author(self) -> Any:
@@ -165,15 +172,10 @@ class UserRule:
     @once
     def start(self) -> tuple[Any, int]:
         """The value and index that a slice starts from."""
-        return self._find_start()
-
-    def _find_start(self) -> tuple[Any, int]:
         op, is_complex = self._op, self.value_dtype.kind == "c"
         pair: Any = op.zeroPair()
         try:
             value, index = pair
-            if type(value) is float and index == -1 and not is_complex:
-                return value, -1
             if is_complex and type(op).zeroComplex is not IndexRule.zeroComplex:
                 value = op.zeroComplex()
             if isinstance(value, numbers.Complex) and index >= -1 and index == int(index):
@@ -237,11 +239,6 @@ class UserRule:
 
     def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
-
-
-def _kind_of(op: Any, pairwise: bool, is_complex: bool) -> Hashable:
-    """Ops made by `index_op` share two classes, and differ in their function."""
-    return type(op), id(vars(op).get("__wrapped__")), pairwise, is_complex
 
 
 def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:

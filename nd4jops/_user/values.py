@@ -86,7 +86,7 @@ def to_bytes(value: Any) -> bytes:
     """A widened value as 8-byte words. An array is its address and shape."""
     if type(value) is float:
         return _DOUBLE.pack(value)
-    if isinstance(value, int | np.integer):
+    if isinstance(value, (int, np.integer)):
         return (int(value) % 2**64).to_bytes(8, "little")
     if isinstance(value, complex):
         value = value.real, value.imag

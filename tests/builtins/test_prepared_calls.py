@@ -9,11 +9,12 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from nd4jops import Conditions
+from nd4jops._engine.runtime.bridge import _INTERPRETER
 from nd4jops._engine.runtime.kernels import kernel
-from nd4jops._engine.runtime.records import CONTEXT_BYTES, Launch, Words
+from nd4jops._engine.runtime.records import Words, pack
 from nd4jops._engine.scan.plan import plan_scan
 from nd4jops._engine.search.plan import plan_search
-from nd4jops._ops.ranges import matching_ranges
+from nd4jops._ops.ranges import range_finder
 from tests import strategies as draws
 from tests.strategies import BFLOAT16, assert_same
 
@@ -29,7 +30,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("name", CALLS)
-@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-2], np.s_[None], np.s_[:, None]], ids=str)
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-2]], ids=str)
 def test_rows_of_many_lengths_share_a_plan_and_each_stops_at_its_own_end(name, view):
     data = np.random.default_rng(0).integers(0, 9, 3000).astype("f4")
     planned = plan_scan.cache_info().misses + plan_search.cache_info().misses
@@ -102,7 +103,7 @@ def test_a_conditions_ranges_hold_just_the_patterns_that_meet_it(dtype, conditio
     step = 37 if dtype.kind == "i" else 1  # The plain test of integers is in Python's own.
     patterns = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}")
     is_inside = np.zeros(len(patterns), bool)
-    for start, stop in matching_ranges(condition, dtype):
+    for start, stop in range_finder(dtype)(condition):
         is_inside[start:stop] = True
     elements = patterns != 0 if dtype.kind == "b" else patterns.view(dtype)
     assert np.array_equal(is_inside[::step], condition._mask(elements[::step]))
@@ -122,20 +123,28 @@ def test_a_new_threshold_is_exact_at_its_edge(dtype, name, value):
     assert np.array_equal(nd4jops.first_index(x[:, None], condition, 1) == 0, condition._mask(x))
 
 
-@pytest.mark.parametrize("header", [16, 32], ids=["usual", "free-threaded"])
-def test_one_launcher_serves_every_layout_of_pythons_objects(header):
-    """Pythons that share a kernel cache share this machine code."""
-    seen = []
+def test_the_one_offset_that_is_compiled_in_is_part_of_the_kernels_name():
+    """Free-threaded Pythons have longer headers, and may share a kernel cache with this one."""
+    for offset in (32, 48):
+        holder = Words([-1] * (offset // 8) + [*_INTERPRETER])
+        address = kernel("runtime.launcher.describe", offset).address
+        describe = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_int64] * 3)(address)
+        arguments = Words([id(None)])
+        assert describe(holder.address, arguments.address, 1) == pack(id(None), 0)
 
-    @ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
-    def task(context, number, thread):
-        seen.append(ctypes.c_int64.from_address(context + CONTEXT_BYTES).value)
-        return 0
 
-    padding = [-1] * (header // 8)
-    array = Words([*padding, 7000])
-    arguments = Words([*padding, 0, 0, array.address])
-    address = ctypes.cast(task, ctypes.c_void_p).value
-    launch = Words([*Launch(header, header, header, 0, address, 1, 1, 0, 0, 0, 0, 1, 0, 1), 0, 24])
-    kernel("runtime.launcher.launch").call(launch.address, arguments.address)
-    assert seen == [7024]
+@pytest.mark.parametrize("axis", [(), 0])
+def test_rows_that_are_cut_otherwise_keep_their_own_lengths(axis):
+    for length in (40, 50, 40, 63):
+        x = np.arange(length, dtype="f4")
+        assert_same(nd4jops.cumsum(x, axis), nd4jops.cumsum(x, axis, backend="reference"))
+        assert nd4jops.ParallelExecutor(2, 7).exec(nd4jops.IMax(x)) == length - 1
+
+
+def test_arrays_that_must_match_are_compared_at_every_length():
+    x, longer = np.ones(40), np.ones(41)
+    nd4jops.cumsum(x, resets=x > 0), nd4jops.cumsum(x, include_initial=True, out=longer)
+    with pytest.raises(ValueError, match="does not broadcast"):
+        nd4jops.cumsum(x, resets=longer > 0)
+    with pytest.raises(ValueError, match="out has shape"):
+        nd4jops.cumsum(np.ones(50), include_initial=True, out=longer)

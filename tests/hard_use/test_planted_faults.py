@@ -16,7 +16,7 @@ PLANTED = {
         "search f4", "search/plan.py", "-weight if last", "weight if last"),
     "a carry has no room": ("sum f4", "scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
     "a row's plan is too short": (
-        "search f4", "runtime/plan.py", "(length - 1).bit_length()", "length.bit_length() - 1"),
+        "search f4", "runtime/plan.py", "1 << (shape[0] - 1).bit_length()", "shape[0] - 1"),
     "the merge prefers the later piece": (
         "search f8", "search/driver.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (

@@ -97,8 +97,7 @@ class RunningSearch(Stages):
     @property
     def _by_index(self) -> Extremum | Match:
         """The op with its tie rule stated for positions in the array, not in the scan."""
-        op, last = self.op, self.op.last != self.reverse
-        return Match(op.condition, last) if isinstance(op, Match) else replace(op, last=last)
+        return replace(self.op, last=self.op.last != self.reverse)
 
     def _slice_wide(self, index: Array, chunk: Chunk) -> Array:
         stop = chunk.start + slice_length(chunk.arrays[0].shape, self.axes)

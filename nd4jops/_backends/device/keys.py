@@ -13,7 +13,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
 from nd4jops._dtypes import DType
 from nd4jops._ops.conditions import Combination, Comparison, Condition
-from nd4jops._ops.ranges import matching_ranges
+from nd4jops._ops.ranges import range_finder
 from nd4jops._ops.records import Extremum, Match
 
 
@@ -76,7 +76,7 @@ def _meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:
     sign = 1 << (8 * dtype.itemsize - 1)
     patterns = _bits(library, x, dtype) ^ -sign  # Signed, in the order of the unsigned patterns.
     mask = library.xp.zeros_like(patterns, dtype=library.type_for(np.dtype(bool)))
-    for low, stop in matching_ranges(condition, dtype):
+    for low, stop in range_finder(dtype)(condition):
         mask = mask | ((patterns >= low - sign) & (patterns <= stop - 1 - sign))
     return mask
 

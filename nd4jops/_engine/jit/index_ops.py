@@ -16,13 +16,13 @@ from nd4jops._engine.calls import Call
 from nd4jops._engine.jit.code import unexplained
 from nd4jops._engine.jit.index_kernels import FAILED, IndexCode, merge_all
 from nd4jops._engine.runtime.notice import compiling
-from nd4jops._engine.runtime.operands import parts, result, scan_result, state_words, whole
+from nd4jops._engine.runtime.operands import Result, parts, result, scan_result, state_words, whole
 from nd4jops._engine.runtime.records import pack
 from nd4jops._engine.runtime.threads import thread_count
 from nd4jops._engine.runtime.work import Runner
 from nd4jops._engine.scan.contract import ADVANCE, SCAN, Kernels
 from nd4jops._engine.scan.plan import prepare_scan
-from nd4jops._slices import Axes, Split, kept_shape, slice_length
+from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
 from nd4jops._user.recent import Recent
 from nd4jops._user.splitting import may_split
 from nd4jops._user.user_rule import UserRule, warn_if_inexact
@@ -58,7 +58,7 @@ def _code_of(rule: UserRule) -> IndexCode:
 
 
 def _params(rule: UserRule, code: IndexCode, stops: bool = True, start: int = 0) -> bytes:
-    return rule.packed_start + code.rest_of_state + pack(stops, start) + rule.packed_fields
+    return rule.packed(code.rest_of_state + pack(stops, start))
 
 
 class Folder(NamedTuple):
@@ -73,17 +73,17 @@ class Folder(NamedTuple):
         shape = kept_shape(x.shape, self.axes)
         values, indices = result(shape, self.rule.value_dtype), result(shape, INT64)
         finals = [*parts(3, values), whole(4, indices)]
-        return self._prepare(x, y, values.make, indices.make, finals=finals)
+        return self._prepare(x, y, shape, values, indices, finals=finals)
 
     def prepare_scan(self, x: Array, y: Array | None, reverse: bool) -> Call:
         """`call(rule, x, y)` gives the running values and indices."""
         values, indices, outputs = self._scan_results(x)
-        call = self._prepare(x, y, values.make, indices.make, outputs=outputs, reverse=reverse)
-        length = slice_length(x.shape, self.axes)
+        call = self._prepare(x, y, None, values, indices, outputs=outputs, reverse=reverse)
+        axes = self.axes
 
         def backwards(rule: UserRule, x: Array, y: Array | None) -> tuple[Array, Array]:
             value, index = call(rule, x, y)
-            flip_indices(index, length)
+            flip_indices(index, slice_length(x.shape, axes))
             return value, index
 
         return backwards if reverse else call
@@ -102,7 +102,7 @@ class Folder(NamedTuple):
     ) -> tuple[Array, Array]:
         """The running value and index in such a chunk."""
         values, indices, outputs = self._scan_results(x)
-        value, index = values.make(), indices.make()
+        value, index = values.make(x.shape, values.dtype), indices.make(x.shape, INT64)
         if self._run_once(x, y, start, state, [value, index], outputs=outputs) < 0:
             self.result_of(self.fold(x, y, start, state))
         return value, index
@@ -165,25 +165,31 @@ class Folder(NamedTuple):
         return self._planner(x, y, seeds=seeds, **options)(False)(params, x, y, state, *results)
 
     def _prepare(
-        self, x: Array, y: Array | None, make_value: Call, make_index: Call, **options: Any
-    ) -> Call:
+        self, x: Array, y: Array | None, shape: Shape | None, values: Result, indices: Result,
+        **options: Any,
+    ) -> Call:  # fmt: skip
+        """`shape` is that of the results, unless they have the shape of x."""
         (_, axes, split), code = self, _code_of(self.rule)
         dtypes = [array.dtype for array in (x, y) if array is not None]
-        may_round = any(dtype.kind in "iu" and dtype.itemsize == 8 for dtype in dtypes)
+        may_round = any(one.kind in "iu" and one.itemsize == 8 for one in dtypes)
         is_extended = any(map(_dtypes.is_extended, dtypes))
         runner_for = functools.cache(self._planner(as_seen(x), as_seen(y), **options))
         is_long = slice_length(x.shape, axes) >= _SHORTEST_SPLIT
+        may_need_splits = is_long or bool(split.chunk_size)
         middle = code.rest_of_state + pack(True, 0)
+        dtype, make_value, make_index = values.dtype, values.make, indices.make
 
         def call(rule: UserRule, x: Array, y: Array | None) -> tuple[Array, Array]:
             if may_round:
                 warn_if_inexact(rule.name, x, y)
             if is_extended:
                 x, y = as_seen(x), as_seen(y)
-            is_needed = bool(split.chunk_size) or (is_long and thread_count(split.threads) > 1)
-            params = rule.packed_start + middle + rule.packed_fields
-            run = runner_for(may_split(rule, x, y, is_needed=is_needed, state=params))
-            value, index = make_value(), make_index()
+            params, splits = rule.packed(middle), False
+            if may_need_splits or not rule.guards.has_checked(params):
+                is_needed = bool(split.chunk_size) or (is_long and thread_count(split.threads) > 1)
+                splits = may_split(rule, x, y, is_needed=is_needed)
+            run, size = runner_for(splits), x.shape if shape is None else shape
+            value, index = make_value(size, dtype), make_index(size, INT64)
             if run(params, x, y, None, value, index) < 0:
                 # Threads may fail in any order, so one more run finds the first failure.
                 folder = Folder(rule, axes, split)

@@ -17,7 +17,7 @@ from nd4jops._engine.jit.code import unexplained
 from nd4jops._engine.jit.scan_kernels import ScanCode
 from nd4jops._engine.runtime.notice import compiling
 from nd4jops._engine.runtime.operands import Operand, Result, parts, scan_result, state_words, whole
-from nd4jops._engine.runtime.records import pack
+from nd4jops._engine.runtime.records import LONGEST_ROW, pack
 from nd4jops._engine.runtime.work import Runner
 from nd4jops._engine.scan.contract import ADVANCE, SUMMARISE, Kernels
 from nd4jops._engine.scan.plan import prepare_scan
@@ -75,19 +75,22 @@ class Scanner(NamedTuple):
     def prepare(self, leaves: Sequence[Array], resets: Array | None) -> Call:
         """`call(rule, *leaves, resets)` gives the results."""
         size, length = _code_of(self.rule).size, slice_length(leaves[0].shape, self.axes)
+        # Rounded as for a row, so that the bits do not depend on which length prepared the call.
+        length = 1 << (length - 1).bit_length() if 1 < length <= LONGEST_ROW else length
         is_needed = size * length >= _FEWEST_REGROUPED and size <= _MOST_REGROUPED_WORDS
         is_extended = any(_dtypes.is_extended(leaf.dtype) for leaf in leaves)
         leaves = list(map(as_seen, leaves))
         results, params, options = self._results(leaves), self._params(), self[1:]
         runner_for = functools.cache(self._planner(leaves, resets, None, results))
-        makers = [one.make for one in results]
 
         def call(rule: ScanRule, *arrays: Any) -> tuple[Array, ...]:
             *leaves, resets = arrays
             if is_extended:
                 leaves = list(map(as_seen, leaves))
-            regroups = may_split(rule, *leaves, is_needed=is_needed)
-            outputs = [make() for make in makers]
+            regroups = False
+            if is_needed or not rule.guards.has_checked(params):
+                regroups = may_split(rule, *leaves, is_needed=is_needed)
+            outputs = _made(results, leaves)
             if runner_for(regroups)(params, resets, None, *leaves, *outputs) < 0:
                 shape = leaves[0].shape[: leaves[0].ndim - len(rule.core_shapes[0])]
                 resets = None if resets is None else np.broadcast_to(resets, shape)
@@ -101,7 +104,7 @@ class Scanner(NamedTuple):
         leaves = list(map(as_seen, leaves))
         results = self._results(leaves)
         outputs, run = (
-            [one.make() for one in results],
+            _made(results, leaves),
             self._planner(leaves, resets, carry, results),
         )
         if run(False)(self._params(), resets, carry, *leaves, *outputs) < 0:
@@ -167,7 +170,7 @@ class Scanner(NamedTuple):
             strides, core = array.strides[:rank], array.strides[rank:]
             for place in np.ndindex(leaf.shape) if leaf.shape else [()]:
                 offset = sum(i * by for i, by in zip(place, core, strict=True))
-                for _, part, element, _ in parts(source, array):
+                for _, part, element, *_ in parts(source, array):
                     operands.append(Operand(source, offset + part, element, strides))
         return operands
 
@@ -191,7 +194,7 @@ class Scanner(NamedTuple):
         rule, results = self.rule, self._results(leaves)
         operands = np.zeros((2, _code_of(rule).size), INT64)
         run = self._replace(split=Split(1))._planner(leaves, resets, carry, results)(regroups)
-        outputs = [one.make() for one in results]
+        outputs = _made(results, leaves)
         run(self._params(operands.ctypes.data), resets, carry, *leaves, *outputs)
         both = list(zip(self._leaves_in(operands), rule.leaves, strict=True))
         left, right = ([as_part(array[side], leaf) for array, leaf in both] for side in (0, 1))
@@ -203,3 +206,7 @@ class Scanner(NamedTuple):
 
 def _in_own_types(rule: ScanRule, results: list[Array]) -> tuple[Array, ...]:
     return tuple(a.astype(dtype, copy=False) for a, dtype in zip(results, rule.dtypes, strict=True))
+
+
+def _made(results: Sequence[Result], leaves: Sequence[Array]) -> list[Array]:
+    return [one.make(leaves[k].shape, one.dtype) for k, one in enumerate(results)]

@@ -1,47 +1,116 @@
-"""The kernel that every native call enters by."""
+"""The two kernels that Python calls as built-in functions of its own (see `bridge.py`).
+
+Each takes a `bytes` that holds its record, an array of Python objects, and their count.
+"""
 
 from collections.abc import Callable
 
-from nd4jops._engine.runtime.records import CONTEXT_BYTES, STACK_BYTES, Context, Launch
+from nd4jops._engine.runtime.records import (
+    CONTEXT_BYTES,
+    LONGEST_ROW,
+    STACK_BYTES,
+    Context,
+    Interpreter,
+    Launch,
+)
 from nd4jops._engine.vectors.memory import call, opaque, record, stack, stay_small, words
+from nd4jops._engine.vectors.simd import highest_bit
 
-_launch_at, context_at = record(Launch._fields), record(Context._fields)
-_LAUNCH_BYTES = 8 * len(Launch._fields)
+_FIELDS = Interpreter._fields + Launch._fields
+_record_at, _RECORD_BYTES, context_at = record(_FIELDS), 8 * len(_FIELDS), record(Context._fields)
+
+# The words of an object, counted from the end of its header. NumPy's C ABI fixes an array's.
+_TYPE, _TUPLE_LENGTH = -1, 0
+_DATA, _RANK, _SHAPE, _STRIDES, _DTYPE = 0, 1, 2, 3, 5
+
+_MOST_WORDS = 256
+_DESCRIPTION_BYTES = 8 * _MOST_WORDS
 
 
-def launch() -> Callable[..., int]:
-    """Fill in a context and run the first tasks. It returns what stopped them, or 0.
+def launch(record_offset: int) -> Callable[..., int]:
+    """Fill in a context and run the first tasks. It gives what stopped them, or 0.
 
-    `arguments` is a Python tuple: memory for the context, the params as `bytes`, and the arrays.
-    Finding their addresses here takes a few nanoseconds, and in Python half a microsecond each.
+    The arguments are the params, as `bytes`; the arrays; and perhaps memory for the context.
     """
 
-    def run(address: int, arguments: int) -> int:
+    def run(holder: int, arguments: int, count: int) -> int:
         stay_small()
-        plan = _launch_at(address)
-        objects, places = words(arguments + plan.tuple_offset), words(address + _LAUNCH_BYTES)
-        memory = stack(STACK_BYTES)
+        plan, objects = _record_at(holder + record_offset), words(arguments)
+        header, places = plan.header, words(holder + record_offset + _RECORD_BYTES)
+        memory, length = stack(STACK_BYTES), plan.length
         if not plan.is_on_stack:
-            memory = words(objects[0] + plan.array_offset)[0]
+            memory = words(objects[count - 1] + header)[_DATA]
+        if plan.is_row:
+            length = words(words(objects[1 + places[0]] + header)[_SHAPE])[0]
 
         context, origins = context_at(memory), words(memory + CONTEXT_BYTES)
-        context.job, context.length, context.pause = plan.job, plan.length, plan.pause
-        context.params, context.status = objects[1] + plan.bytes_offset, 0
+        context.job, context.length, context.pause = plan.job, length, plan.pause
+        context.params, context.status = objects[0] + record_offset, 0
         context.marks = memory + CONTEXT_BYTES + 8 * plan.operands
         context.scratch = (context.marks + 8 * plan.mark_words + 63) & -64
         for w in range(plan.mark_words):
             words(context.marks)[w] = opaque(0)  # Or LLVM would call the C library's memset.
         for k in range(plan.operands):
-            source, origins[k] = places[2 * k], places[2 * k + 1]
+            source, offset, growth = places[3 * k], places[3 * k + 1], places[3 * k + 2]
+            origins[k] = offset + growth * (length - plan.length)
             if source >= 0:
-                origins[k] += words(objects[2 + source] + plan.array_offset)[0]
+                origins[k] += words(objects[1 + source] + header)[_DATA]
 
+        thread, status = call(plan.release_gil, (0,)), 0
         if plan.threads > 1:
-            return call(plan.lead, (plan.board, plan.task, memory, 0, plan.tasks, plan.threads))
-        for number in range(plan.tasks):
-            status = call(plan.task, (memory, number, 0))
-            if status:
-                return status
-        return 0
+            status = call(plan.lead, (plan.board, plan.task, memory, 0, plan.tasks, plan.threads))
+        else:
+            for number in range(plan.tasks):
+                status = call(plan.task, (memory, number, 0))
+                if status:
+                    break
+        call(plan.take_gil, (thread,))
+        return call(plan.make_int, (status,))
+
+    return run
+
+
+def describe(record_offset: int) -> Callable[..., int]:
+    """A `bytes` that tells its arguments from any that a prepared call could not serve.
+
+    An array counts by its type, shape and strides, a tuple by its items, and all else by its
+    address. Short rows of one length count by the power of two above it, as in `plan.as_row`.
+    The result is empty if there is too much to describe.
+    """
+
+    def run(holder: int, arguments: int, count: int) -> int:
+        stay_small()
+        python, found = _record_at(holder + record_offset), stack(_DESCRIPTION_BYTES)
+        out, waiting = words(found), words(stack(_DESCRIPTION_BYTES))
+        size = done = row = 0
+        has_other_shapes = False
+        for k in range(count):
+            waiting[k] = opaque(words(arguments)[k])
+        while done < count:
+            item, done = waiting[done], done + 1
+            body, extra = words(item + python.header), 0
+            is_array, is_tuple = body[_TYPE] == python.ndarray, body[_TYPE] == python.tuple
+            if is_array or is_tuple:
+                extra = body[_RANK] & 0xFF if is_array else body[_TUPLE_LENGTH]
+            if size + 2 * extra + 3 > _MOST_WORDS or count + extra > _MOST_WORDS:
+                return call(python.make_bytes, (found, 0))
+            # No object has an address this small.
+            out[size], size = 2 * extra + is_array if is_array or is_tuple else item, size + 1
+            if is_tuple:
+                for k in range(extra):
+                    waiting[count + k] = opaque(words(item + python.tuple_items)[k])
+                count += extra
+            elif is_array:
+                out[size], size = body[_DTYPE], size + 1
+                for axis in range(extra):
+                    extent = words(body[_SHAPE])[axis]
+                    if extra == 1 and 1 < extent <= LONGEST_ROW and (row == 0 or row == extent):
+                        row, extent = extent, -1 - highest_bit(extent - 1)
+                    else:
+                        has_other_shapes = True
+                    out[size], out[size + 1] = extent, words(body[_STRIDES])[axis]
+                    size += 2
+        out[size] = row * has_other_shapes
+        return call(python.make_bytes, (found, 8 * size + 8))
 
     return run

@@ -27,14 +27,15 @@ class Operand(NamedTuple):
     offset: int
     element: str
     strides: tuple[int, ...]
+    #: How much the offset grows with each element of a row, where that is read backwards.
+    growth: int = 0
 
     def flipped(self, shape: Shape, axes: Axes) -> Self:
         """As `np.flip`."""
-        source, offset, element, strides = self
-        steps = list(strides)
+        offset, steps = self.offset, list(self.strides)
         for axis in axes:
             offset, steps[axis] = offset + (shape[axis] - 1) * steps[axis], -steps[axis]
-        return type(self)(source, offset, element, tuple(steps))
+        return type(self)(self.source, offset, self.element, tuple(steps), sum(self.strides))
 
     def repeated(self, axes: Axes) -> Self:
         """An operand with one element for each slice, as if that were repeated along the slice."""
@@ -49,7 +50,8 @@ class Result(NamedTuple):
 
     dtype: DType
     strides: tuple[int, ...]
-    make: Callable[[], Array]
+    #: It takes the shape, which for a row varies from call to call, and the type.
+    make: Callable[[Shape, DType], Array]
 
 
 def whole(source: int, array: Array | Result) -> Operand:
@@ -84,8 +86,8 @@ def result(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> 
     for axis in reversed(ranked):
         strides[axis], step = step, step * shape[axis]
     if ranked == axes or not math.prod(shape):
-        return Result(dtype, tuple(strides), functools.partial(np.empty, shape, dtype))
-    return Result(dtype, tuple(strides), lambda: np.ndarray(shape, dtype, strides=strides))
+        return Result(dtype, tuple(strides), np.empty)
+    return Result(dtype, tuple(strides), functools.partial(np.ndarray, strides=strides))
 
 
 def scan_result(x: Array, dtype: DType, is_one_slice: bool) -> Result:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+from nd4jops._engine.runtime.records import LONGEST_ROW
 from nd4jops._slices import Axes, Shape
 
 #: Slices whose runs are shorter than this are too short for vectors to go along.
@@ -16,16 +17,15 @@ class Layout(NamedTuple):
     axes: Axes
 
 
-def as_row(layout: Layout) -> Layout:
-    """A single row, stretched to a power of two, so that rows of many lengths share one plan.
+def as_row(layout: Layout, chunk_size: int | None) -> Layout | None:
+    """A short row, stretched to a power of two, so that rows of many lengths share one call.
 
-    The drivers stop at the true length. Any other layout is returned as it is.
+    The drivers stop at the true length. Any other layout gives None.
     """
     shape, strides, axes = layout
-    length = math.prod(shape)
-    if length < 2 or length not in shape or (axis := shape.index(length)) not in axes:
-        return layout
-    return Layout((1 << (length - 1).bit_length(),), tuple([(s[axis],) for s in strides]), (0,))
+    if len(shape) == len(axes) == 1 and 1 < shape[0] <= LONGEST_ROW and not chunk_size:
+        return Layout((1 << (shape[0] - 1).bit_length(),), strides, axes)
+    return None
 
 
 class Loop(NamedTuple):

@@ -6,14 +6,24 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 
-class Launch(NamedTuple):
-    """One prepared call, less its arrays. A `(source, offset)` pair follows for each operand."""
+class Interpreter(NamedTuple):
+    """What the kernels of `launcher.py` must know of the Python that calls them."""
 
-    #: How far into a tuple its items lie, into a `bytes` its bytes, and into a NumPy array its
-    #: data pointer. They differ between builds of Python, so no kernel has them compiled in.
-    tuple_offset: int
-    bytes_offset: int
-    array_offset: int
+    #: The bytes in an object's header, and before a tuple's items. Free-threaded builds have more.
+    header: int
+    tuple_items: int
+    #: The addresses of two types, and of four functions of Python's C API.
+    tuple: int
+    ndarray: int
+    release_gil: int
+    take_gil: int
+    make_int: int
+    make_bytes: int
+
+
+class Launch(NamedTuple):
+    """One prepared call, less its arrays. Each operand's source, offset and growth follow."""
+
     #: The address of a C function that lets another thread run.
     pause: int
     #: The kernel that runs each task, how many tasks the launch runs, and on how many threads.
@@ -26,6 +36,8 @@ class Launch(NamedTuple):
     #: These two go into the context.
     job: int
     length: int
+    #: 1 if the length is to be read from the first operand instead: see `plan.as_row`.
+    is_row: int
     operands: int
     mark_words: int
     #: 1 if the caller passes no memory, since the call needs at most `STACK_BYTES`.
@@ -33,6 +45,8 @@ class Launch(NamedTuple):
 
 
 STACK_BYTES = 8192
+#: No op needs a second thread for a row this short.
+LONGEST_ROW = 1 << 14
 
 
 class Context(NamedTuple):

@@ -10,6 +10,7 @@ import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
 from nd4jops._engine.runtime import archive
+from nd4jops._engine.runtime.bridge import RECORD_OFFSET
 from nd4jops._engine.runtime.kernels import Recipe, name_of
 from nd4jops._engine.runtime.target import levels
 from nd4jops._engine.runtime.threads import thread_count
@@ -20,7 +21,6 @@ from nd4jops._storage import atomic_write
 
 _TYPES = "f4", "f8", "i8", "i4", "b1"
 _DRIVERS = [
-    "runtime.launcher.launch",
     "runtime.board.lead",
     "runtime.board.assist",
     "search.driver.task",
@@ -56,7 +56,12 @@ def _sums(element: str) -> list[Recipe]:
 
 def batches() -> list[list[Recipe]]:
     """The kernels of one batch share their helpers, and so compile faster together."""
-    found = [[(driver,) for driver in _DRIVERS], *map(_sums, _TYPES)]
+    # Another Python may install the wheel, and a free-threaded one has 16 more bytes of header.
+    offsets = sorted({RECORD_OFFSET, 32, 48})
+    entries = list(
+        itertools.product(("runtime.launcher.launch", "runtime.launcher.describe"), offsets)
+    )
+    found = [[*entries, *zip(_DRIVERS)], *map(_sums, _TYPES)]
     for element in _TYPES:
         winners = [(f"scan.winners.{way}", element, "value", 0) for way in ("along", "across")]
         magnitude = ["magnitude"] * (element[0] == "i")

@@ -4,6 +4,7 @@ The calling thread works too, so a call never waits for a busy pool. It returns 
 rounds of tasks, where it sees Ctrl-C and no helper is left using the caller's arrays.
 """
 
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -11,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._engine.runtime.kernels import kernel
+from nd4jops._engine.runtime.bridge import builtin
 from nd4jops._engine.runtime.operands import Operand
-from nd4jops._engine.runtime.records import CONTEXT_BYTES, STACK_BYTES, Launch, Words
+from nd4jops._engine.runtime.records import CONTEXT_BYTES, STACK_BYTES, Launch
 from nd4jops._engine.runtime.threads import PAUSE, Helpers, helpers_for, thread_count
 
 #: `run(params, *arrays)` does the work, and returns a negative number if a kernel failed.
@@ -21,8 +22,6 @@ Runner: TypeAlias = Callable[..., int]
 
 # Tasks for each thread in a round. Rounds grow while they are quick, since each ends with a wait.
 _FIRST_ROUND, _LONGEST_ROUND, _QUICK_ROUND_SECONDS = 8, 256, 0.02
-# A `bytes` counts its closing zero. NumPy's C ABI puts the data pointer straight after the header.
-_OFFSETS = tuple.__basicsize__, bytes.__basicsize__ - 1, object.__basicsize__
 _BYTE = np.dtype(np.uint8)
 
 
@@ -43,19 +42,24 @@ class Work(NamedTuple):
 
 
 def runner(
-    plan: Callable[[int], Work], operands: Sequence[Operand], length: int, threads: int | None
+    plan: Callable[[int], Work],
+    operands: Sequence[Operand],
+    length: int,
+    threads: int | None,
+    is_row: bool = False,
 ) -> Runner:
     """`plan` gives the work for a count of threads. `length` is that of a slice."""
-    launch = _Launch(plan, operands, length, threads)
-    if threads == 1:
-        return launch.run if launch.work.tasks > _FIRST_ROUND else launch.run_alone
+    prepare = functools.partial(_Launch, plan, operands, length, is_row)
+    launch = prepare(1 if is_row else threads)
+    if is_row or threads == 1:
+        return launch.run if launch.memory_bytes else launch.enter
 
     def run(*arguments: object) -> int:
         nonlocal launch
         # Looking up the count of threads is slow, and so waits until a helper has gone to sleep.
         if not (launch.helpers and launch.helpers.are_awake(launch.work.threads)):
             if not launch.is_current(threads):
-                launch = _Launch(plan, operands, length, threads)
+                launch = prepare(threads)
             launch.wake()
         return launch.run(*arguments)
 
@@ -64,12 +68,9 @@ def runner(
 
 class _Launch:
     def __init__(
-        self,
-        plan: Callable[[int], Work],
-        operands: Sequence[Operand],
-        length: int,
-        most: int | None,
-    ) -> None:
+        self, plan: Callable[[int], Work], operands: Sequence[Operand],
+        length: int, is_row: bool, most: int | None,
+    ) -> None:  # fmt: skip
         self._count = thread_count(most)
         self.work = work = plan(self._count)
         self._first_round = min(work.tasks, _FIRST_ROUND * work.threads)
@@ -80,14 +81,14 @@ class _Launch:
             self.helpers = helpers_for(self._count)
             places = self.helpers.lead.address, self.helpers.board.address
         size = CONTEXT_BYTES + 8 * (len(operands) + work.mark_words) + 64 + work.scratch_bytes
-        self._memory_bytes = 0 if is_short and size <= STACK_BYTES else size
-        tasks = work.task, self._first_round, work.threads
+        self.memory_bytes = 0 if is_short and size <= STACK_BYTES else size
         record = Launch(
-            *_OFFSETS, PAUSE, *tasks, *places, work.job, length, len(operands), work.mark_words,
-            is_on_stack=not self._memory_bytes,
+            PAUSE, work.task, self._first_round, work.threads, *places, work.job, length, is_row,
+            len(operands), work.mark_words, is_on_stack=not self.memory_bytes,
         )  # fmt: skip
-        self._record = Words([*record, *[word for one in operands for word in one[:2]]])
-        self._launch = kernel("runtime.launcher.launch").call
+        origins = [word for one in operands for word in (one.source, one.offset, one.growth)]
+        #: It runs the first round.
+        self.enter: Runner = builtin("launch", [*record, *origins], held=work)
 
     def is_current(self, most: int | None) -> bool:
         """Helpers are replaced after a fork, or when many other counts have been used since."""
@@ -98,21 +99,14 @@ class _Launch:
         if self.helpers:
             self.helpers.wake(self.work.threads, self.work.lasting_threads)
 
-    def run_alone(self, *arguments: object) -> int:
-        """`run`, for work of one round on one thread."""
-        given = (np.empty(self._memory_bytes, _BYTE) if self._memory_bytes else None, *arguments)
-        return self._launch(self._record.address, id(given))
-
     def run(self, *arguments: object) -> int:
-        if not self.helpers:
-            return self.run_alone(*arguments)
-        context = np.empty(self._memory_bytes, _BYTE)
-        given = (context, *arguments)
-        status = self._launch(self._record.address, id(given))
-        self.helpers.last_run = time.perf_counter()
-        if status or self._first_round == self.work.tasks:
-            return status
-        return self._later_rounds(self.helpers, context)
+        context = np.empty(self.memory_bytes, _BYTE) if self.memory_bytes else None
+        status = self.enter(*arguments, context)
+        if self.helpers:
+            self.helpers.last_run = time.perf_counter()
+            if context is not None and not status and self._first_round < self.work.tasks:
+                return self._later_rounds(self.helpers, context)
+        return status
 
     def _later_rounds(self, helpers: Helpers, context: Array) -> int:
         work, first, size, status = self.work, self._first_round, 2 * _FIRST_ROUND, 0

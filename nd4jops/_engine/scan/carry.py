@@ -201,7 +201,7 @@ class Recurring(NamedTuple):
         return last
 
     def scan(self, h: Array, a: Array, x: Array) -> Array:
-        results: Array = calls.recurrence(a, x, h, *self)(None, a, x, h)
+        results: Array = calls.recurrence(x, a, h, *self)(None, x, a, h)
         return results
 
 

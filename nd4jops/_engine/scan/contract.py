@@ -53,6 +53,8 @@ class Run(NamedTuple):
     count: int  # type: ignore[assignment]  # It hides a method of tuples.
     #: Of the first element, counted along the slice in the order of scanning.
     position: int
+    #: Of the slice.
+    length: int
     #: The address of the op's settings. The initial state lies just before them.
     params: int
     summary: int

@@ -133,7 +133,7 @@ def task() -> Callable[..., int]:
         run.operands = group_at + 8 * (job.moving + job.seeds + job.finals)
         run.lane_strides, run.strides = strides(job.plan)
         run.params, run.pitch = context.params + 8 * job.state_size, job.pitch
-        run.staging, run.scratch = job.staging, states + job.state_bytes
+        run.staging, run.scratch, run.length = job.staging, states + job.state_bytes, length
 
         if job.pieces == 1:
             first = number * job.task_groups

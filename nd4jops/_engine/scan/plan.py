@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.operands import WORD, Operand, zeros
 from nd4jops._engine.runtime.plan import Layout, Plan, as_row, ceil_div, even_size, make_plan
-from nd4jops._engine.runtime.records import Words, whole_lines
+from nd4jops._engine.runtime.records import LONGEST_ROW, Words, whole_lines
 from nd4jops._engine.runtime.work import Runner, Work, runner
 from nd4jops._engine.scan.contract import (
     ADVANCE,
@@ -75,14 +75,15 @@ def prepare_scan(
     if reverse:
         operands = [operand.flipped(shape, axes) for operand in operands]
     operands += [operand.repeated(axes) for operand in (*seeds, *finals)]
-    _, _, elements, strides = zip(*operands, strict=True)
+    _, _, elements, strides, _ = zip(*operands, strict=True)
 
     layout, threads = Layout(shape, strides, axes), split.threads
     if math.prod(shape) * len(inputs) < 2 * _SHARE_ELEMENTS and not split.chunk_size:
-        layout, threads = as_row(layout), 1
+        threads = 1
+    row = as_row(layout, split.chunk_size)
     options = _Options(mode, len(seeds), resets is not None, reverse, exclusive, has_offsets)
-    plan = functools.partial(plan_scan, kernels, options, elements, layout, split.chunk_size)
-    return runner(plan, operands, slice_length(shape, axes), threads)
+    plan = functools.partial(plan_scan, kernels, options, elements, row or layout, split.chunk_size)
+    return runner(plan, operands, slice_length(shape, axes), threads, row is not None)
 
 
 @functools.lru_cache(maxsize=512)
@@ -111,7 +112,7 @@ def plan_scan(
         may_summarise &= kernels.is_exact or run.extent >= _SUMMARISED_RUN
     # The first piece is scanned while the next are summarised, so one more fits in.
     task_size = ceil_div(size, threads + may_summarise)
-    task_size = min(task_size, ceil_div(_TASK_ELEMENTS, ceil_div(inputs, 2)))
+    task_size = min(task_size, max(_TASK_ELEMENTS // ceil_div(inputs, 2), LONGEST_ROW))
     if chunk_size:
         multiple = 1 if kernels.is_exact or across else kernels.block
         piece = ceil_div(min(chunk_size, length or 1), multiple) * multiple

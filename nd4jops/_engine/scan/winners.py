@@ -34,11 +34,16 @@ from nd4jops._engine.vectors.simd import (
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
 from nd4jops._engine.vectors.strided import gather, scatter
 
-# The settings: the index of position 0 and its step; whether the later of equals wins; the lowest
-# key that can win; and the bits of the value while none has. The ranking's own settings follow.
-_ORIGIN, _DIRECTION, _LATER_WINS, _LOWEST, _NO_VALUE, _RANKING = range(6)
+# The settings: 1, or -1 in a reversed scan; whether the later of equals wins; the lowest key that
+# can win; and the bits of the value while none has. The ranking's own settings follow.
+_DIRECTION, _LATER_WINS, _LOWEST, _NO_VALUE, _RANKING = range(5)
 
 _first_lane, _spread, _three = simd.shuffler([0]), simd.shuffler([0] * WIDTH), word_tuple(3)
+
+
+@inline
+def _first_index(run: Any, direction: int) -> int:
+    return run.position if direction > 0 else run.length - 1 - run.position
 
 
 @inline
@@ -131,7 +136,7 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
         (x, values, indices), by = _three(run.operands), _three(run.strides)
         settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
         lowest, no_value = params[_LOWEST], params[_NO_VALUE]
-        origin, steps = params[_ORIGIN] + run.position * direction, LANE_NUMBERS() * direction
+        origin, steps = _first_index(run, direction), LANE_NUMBERS() * direction
         best = _spread(held, held)
         if lane(held[1], 0) < 0:
             best = read(x, 0, 1, splat(I64, origin), settings)
@@ -169,7 +174,7 @@ def across(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
         at, by, apart = _three(run.operands), _three(run.strides), _three(run.lane_strides)
         settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
         later_wins, lowest, no_value = params[_LATER_WINS] != 0, params[_LOWEST], params[_NO_VALUE]
-        origin, depth = params[_ORIGIN] + position * direction, row_depth(apart[0], by[0], count)
+        origin, depth = _first_index(run, direction), row_depth(apart[0], by[0], count)
         for start in range(0, count, depth):
             for i in range(0, lanes, WIDTH):
                 best = load_all(vectors, run.state + 8 * i, run.pitch)

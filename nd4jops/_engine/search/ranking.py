@@ -2,13 +2,14 @@
 
 import functools
 import struct
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import DType
 from nd4jops._engine.runtime.records import pack
 from nd4jops._engine.vectors.element import Element, element_name
-from nd4jops._ops.ranges import matching_ranges
+from nd4jops._ops.ranges import range_finder
 from nd4jops._ops.records import Extremum, Match
 
 _PAIR = struct.Struct("<QQ")
@@ -35,50 +36,49 @@ def has_ranking(op: Extremum | Match, dtype: DType) -> bool:
     return not _dtypes.is_extended(dtype)
 
 
-def rank(op: Extremum | Match, dtype: DType) -> tuple[Ranking, bytes]:
-    """The ranking and its settings."""
-    if not isinstance(op, Match):
-        return _of_extremum(op, dtype)
-    # Kept on the condition: hashing one for a cache would cost half as much as working it out.
-    known = vars(op.condition).get("_ranked")
-    if known is None or known[0] is not dtype:
-        known = vars(op.condition)["_ranked"] = dtype, _of_match(op, dtype)
-    ranked: tuple[Ranking, bytes] = known[1]
-    return ranked
-
-
 @functools.cache
-def _of_extremum(op: Extremum, dtype: DType) -> tuple[Ranking, bytes]:
-    name = element_name(dtype)
-    element = Element.parse(name)
-    sign = 1 << (8 * element.key_size - 1)
-    if element.is_float or element.kind == "c":
-        flip, keep = 0 if op.largest else sign, 0 if op.magnitude else sign
-        nan_key = sign if op.skip_nan else sign - 1
-        return Ranking(name, "value", op.skip_nan), pack(flip, keep, nan_key)
-    is_magnitude = op.magnitude and element.kind == "i"
-    flip = (sign if is_magnitude or element.kind == "u" else 0) ^ (0 if op.largest else -1)
-    return Ranking(name, "magnitude" if is_magnitude else "value", False), pack(flip, 0, 0)
-
-
-def _of_match(op: Match, dtype: DType) -> tuple[Ranking, bytes]:
-    condition, tested = op.condition, dtype
-    if dtype.kind == "c":
-        condition, tested = condition._for_moduli(dtype), _dtypes.FLOAT64
-    ranges, sign = matching_ranges(condition, tested), 1 << (8 * tested.itemsize - 1)
-    if ranges == [(0, 2 * sign)]:  # Its size would not fit a key.
-        ranges = [(0, sign), (sign, 2 * sign)]
-    # Flipping the sign bits makes an unsigned range test out of a signed comparison.
-    settings = b"".join([_PAIR.pack(start ^ sign, (stop - start) ^ sign) for start, stop in ranges])
-    ranking, padding = _for_ranges(dtype, len(ranges))
-    return ranking, settings + padding
-
-
-@functools.cache
-def _for_ranges(dtype: DType, count: int) -> tuple[Ranking, bytes]:
-    """Empty ranges pad the count to a power of two, so that few kernels are needed."""
+def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
+    """A function that gives an op's ranking of this type, and its settings."""
     element = Element.parse(name := element_name(dtype))
-    if element.kind != "c":  # Only the bits matter, so types of one size share kernels.
-        name = f"i{name[1:]}"
-    padded, sign = 1 << max(count - 1, 0).bit_length(), 1 << (8 * element.key_size - 1)
-    return Ranking(name, f"match{padded}", True), _PAIR.pack(0, sign) * (padded - count)
+    is_complex, sign = element.kind == "c", 1 << (8 * element.key_size - 1)
+    ranges_of = range_finder(_dtypes.FLOAT64 if is_complex else dtype)
+    # Only the bits matter to a condition, so real types of one size share its kernels.
+    bits, no_range = name if is_complex else f"i{name[1:]}", _PAIR.pack(0, sign)
+
+    @functools.cache
+    def padded(count: int) -> tuple[Ranking, bytes]:
+        """Empty ranges bring the count to a power of two, so that few kernels are needed."""
+        total = 1 << max(count - 1, 0).bit_length()
+        return Ranking(bits, f"match{total}", True), no_range * (total - count)
+
+    @functools.cache
+    def of_extremum(op: Extremum) -> tuple[Ranking, bytes]:
+        if element.is_float or is_complex:
+            flip, keep = 0 if op.largest else sign, 0 if op.magnitude else sign
+            nan_key = sign if op.skip_nan else sign - 1
+            return Ranking(name, "value", op.skip_nan), pack(flip, keep, nan_key)
+        is_magnitude = op.magnitude and element.kind == "i"
+        flip = (sign if is_magnitude or element.kind == "u" else 0) ^ (0 if op.largest else -1)
+        return Ranking(name, "magnitude" if is_magnitude else "value", False), pack(flip, 0, 0)
+
+    # The latest condition, which a loop over rows mostly brings again.
+    latest: tuple[Any, Any] = None, None
+
+    def rank(op: Extremum | Match) -> tuple[Ranking, bytes]:
+        nonlocal latest
+        if isinstance(op, Extremum):
+            return of_extremum(op)
+        condition, (known, ranked) = op.condition, latest
+        if condition is not known:
+            ranges = ranges_of(condition._for_moduli(dtype) if is_complex else condition)
+            if ranges == [(0, 2 * sign)]:  # Its size would not fit a key.
+                ranges = [(0, sign), (sign, 2 * sign)]
+            ranking, settings = padded(len(ranges))
+            # Flipping the sign bits makes an unsigned range test out of a signed comparison.
+            for start, stop in ranges:
+                settings += _PAIR.pack(start ^ sign, (stop - start) ^ sign)
+            ranked = ranking, settings
+            latest = condition, ranked
+        return ranked
+
+    return rank
