@@ -22,7 +22,7 @@ from nd4jops._functions.result import IndexResult
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
 from nd4jops._ops.records import Extremum, Match
-from nd4jops._slices import Axes, Split, slice_length
+from nd4jops._slices import AUTOMATIC, Axes, Split, slice_length
 
 _NAMES = "x", "y"
 _AS_SCALAR = operator.itemgetter(())
@@ -211,7 +211,10 @@ def index_reduce(
     Arrays bound to the op are ignored. `y` is the second input of a pairwise op, in the shape
     of `x`. The other arguments are those of `argmax`.
     """
-    return reduce_op(op, x, y, axis, keepdims, backend, make_split(threads))
+    backend, op, x, y = bind_op(op, x, y, backend)
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    result: IndexResult = run(_prepare_winners, op, backend, _NAMES, (x, y), options)
+    return result
 
 
 def reduce_op(

@@ -10,9 +10,9 @@ ARGMIN = Extremum(largest=False)
 ARGAMAX = Extremum(largest=True, magnitude=True)
 ARGAMIN = Extremum(largest=False, magnitude=True)
 
-# Adding a few hundred such terms to a finite number cannot overflow: together they are under half
+# Adding a block of such terms to a finite number cannot overflow: together they are under half
 # of the largest float's last place.
-SUM_BOUNDS = Bounds(0, 2.0**960)
+SUM_BOUNDS = Bounds(0, 2.0**950)
 # The product between any two partial results is then a normal number too.
 PRODUCT_BOUNDS = Bounds(2.0**-500, 2.0**500)
 

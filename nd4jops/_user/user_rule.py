@@ -4,7 +4,7 @@ import contextlib
 import numbers
 import struct
 from collections.abc import Callable, Hashable
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,21 +94,20 @@ class UserRule:
         guards.expect("type(root).__mro__", type(op).__mro__)
         for owner in users_classes(op):
             if not owner.__module__.startswith("nd4jops._"):
-                space = guards.constant(vars(owner))
-                for name in DISPATCHED:
-                    guards.expect(f"{space}.get({name!r})", vars(owner).get(name))
+                _expect_same_methods(guards, owner)
         guards.seal(self.code_key)
-        pairwise, is_complex, value_dtype = self.pairwise, self.is_complex, self.value_dtype
+        known: dict[str, Any] = {"pairwise": self.pairwise, "is_complex": self.is_complex}
+        known |= {"value_dtype": self.value_dtype, "guards": guards, "key": guards.token}
 
         def again(op: IndexRule) -> UserRule | None:
             if (fields := guards.fields_of(op)) is None:
                 return None
-            rule = UserRule(op, pairwise, is_complex)
-            rule.guards, rule.key = guards, guards.token
-            rule.value_dtype, rule.fields = value_dtype, fields
+            rule = object.__new__(UserRule)
+            rule.__dict__ = state = known.copy()
+            state["_op"], state["fields"] = op, fields
             return rule
 
-        LINKED.put(kind_of(op, pairwise, is_complex), again)
+        LINKED.put(kind_of(op, self.pairwise, self.is_complex), again)
         return guards
 
     @once
@@ -239,6 +238,15 @@ class UserRule:
 
     def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
+
+
+def _expect_same_methods(guards: Guards, owner: type) -> None:
+    for name in DISPATCHED:
+        held = vars(owner).get(name)
+        if type(held) is FunctionType:  # As an attribute it is found four times as fast.
+            guards.expect(f"{guards.constant(owner)}.{name}", held)
+        else:
+            guards.expect(f"{guards.constant(vars(owner))}.get({name!r})", held)
 
 
 def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:

@@ -11,7 +11,7 @@ import numpy as np
 from nd4jops import _dtypes
 
 _KINDS = {bool: "b", int: "i", np.uint64: "u", float: "f", complex: "c"}
-_DOUBLE = struct.Struct("<d")
+_DOUBLE, _FALSE, _TRUE = struct.Struct("<d"), struct.pack("<q", 0), struct.pack("<q", 1)
 
 
 class ArrayForm(NamedTuple):
@@ -86,6 +86,8 @@ def to_bytes(value: Any) -> bytes:
     """A widened value as 8-byte words. An array is its address and shape."""
     if type(value) is float:
         return _DOUBLE.pack(value)
+    if type(value) is bool:
+        return _TRUE if value else _FALSE
     if isinstance(value, (int, np.integer)):
         return (int(value) % 2**64).to_bytes(8, "little")
     if isinstance(value, complex):

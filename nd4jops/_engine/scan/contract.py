@@ -33,6 +33,7 @@ IS_STATE = 2
 BLOCK = 1024
 #: A plane may be read, and an output plane written, this many words past its last element.
 SLACK = 32
+HUGE_PAGE = 1 << 21
 
 
 class Run(NamedTuple):
@@ -94,6 +95,10 @@ class Scan(NamedTuple):
     mode: int
     across: int
     moving: int
+    #: Which of those are the outputs, and how many bytes ahead to ask for their pages.
+    first_output: int
+    outputs: int
+    lead: int
     #: Seeds replace the first words of each slice's initial state, and finals take the first words
     #: of its last state.
     seeds: int

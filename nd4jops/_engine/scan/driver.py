@@ -11,13 +11,14 @@ from typing import Any
 from nd4jops._engine.runtime.launcher import context_at
 from nd4jops._engine.runtime.loops import find_group, find_position, strides
 from nd4jops._engine.runtime.records import CONTEXT_BYTES
-from nd4jops._engine.scan.contract import ADVANCE, FOLD, IS_STATE, SCAN, SUMMARISE, Scan
+from nd4jops._engine.scan.contract import ADVANCE, FOLD, HUGE_PAGE, IS_STATE, SCAN, SUMMARISE, Scan
 from nd4jops._engine.scan.runs import RUN_BYTES, run_at
 from nd4jops._engine.vectors import atomics
 from nd4jops._engine.vectors.memory import (
     call,
     copy_words,
     inline,
+    opaque,
     record,
     routine,
     stack,
@@ -121,6 +122,24 @@ def _take_piece(
     return 0
 
 
+@inline
+def _claim_pages(job: Any, address: int, group_at: int, start: int, stop: int) -> None:
+    """Touch the huge page, if any, that begins `lead` bytes after a piece's outputs.
+
+    The system zeroes a new page for every thread that finds it missing, and keeps only one. A page
+    holds several pieces, so threads would otherwise all arrive at it together.
+    """
+    run = run_at(address)
+    left = find_position(job.plan, start, group_at, run.operands)
+    for k in range(job.first_output, job.first_output + job.outputs):
+        stride = words(run.strides)[k]
+        ahead = job.lead // max(abs(stride), 1)
+        first = words(run.operands)[k] + ahead * stride
+        last = first + (stop - start) * stride
+        if ahead + stop - start < left and first // HUGE_PAGE != last // HUGE_PAGE:
+            atomics.add(last & -8, opaque(0))
+
+
 def task() -> Callable[..., int]:
     def scan(address: int, number: int, thread: int) -> int:
         stay_small()
@@ -181,7 +200,8 @@ def task() -> Callable[..., int]:
         atomics.add(turns, 1)
 
         if status == 0 and is_summarised and job.mode == SCAN:
-            return _take_piece(job, request, group_at, piece, SCAN, states, summaries)
+            status = _take_piece(job, request, group_at, piece, SCAN, states, summaries)
+            _claim_pages(job, request, group_at, start, stop)
         return status
 
     return scan

@@ -13,6 +13,7 @@ from nd4jops._engine.runtime.work import Runner, Work, runner
 from nd4jops._engine.scan.contract import (
     ADVANCE,
     FOLD,
+    HUGE_PAGE,
     SCAN,
     SLACK,
     SUMMARISE,
@@ -20,6 +21,7 @@ from nd4jops._engine.scan.contract import (
     Scan,
     Staging,
 )
+from nd4jops._engine.vectors.element import Element
 from nd4jops._slices import Axes, Shape, Split, slice_length
 
 # The least work for a thread that is awake, and for one that must be woken.
@@ -35,6 +37,8 @@ _THREAD_LANES = 32
 _ALONG_LANES = 32
 # Each run has a summary of its own, and a shorter one would take as long to pass as to scan.
 _SUMMARISED_RUN = 128
+# A piece that is read twice fits the second-level cache.
+_SUMMARISED_BYTES = 1 << 18
 _NO_BLOCKS = 1 << 62
 
 
@@ -113,6 +117,13 @@ def plan_scan(
     # The first piece is scanned while the next are summarised, so one more fits in.
     task_size = ceil_div(size, threads + may_summarise)
     task_size = min(task_size, max(_TASK_ELEMENTS // ceil_div(inputs, 2), LONGEST_ROW))
+    if may_summarise and options.mode == SCAN:
+        read = sum(
+            Element.parse(e).size
+            for e, by in zip(elements[:inputs], run.strides, strict=False)
+            if by
+        )
+        task_size = min(task_size, _SUMMARISED_BYTES // max(read, 1))
     if chunk_size:
         multiple = 1 if kernels.is_exact or across else kernels.block
         piece = ceil_div(min(chunk_size, length or 1), multiple) * multiple
@@ -169,6 +180,9 @@ def plan_scan(
         mode=options.mode,
         across=across,
         moving=moving,
+        first_output=inputs,
+        outputs=len(kernels.outputs),
+        lead=threads * HUGE_PAGE,
         seeds=options.seeds,
         finals=len(elements) - moving - options.seeds,
         state_size=state_size,

@@ -1,9 +1,9 @@
 """Float sums and products along a slice, scanned within vectors.
 
-A strip here ends at each multiple of `_STRIP` positions, or with its block. An output is the
-strip's carry combined with the prefix within the strip, and the next carry is the last output. So a
-strip can be summarised before its carry is known, and the bits never depend on the split. A strip
-that regrouping could spoil is redone by the plain loop.
+An output is a strip's carry combined with the prefix within the strip, and the next carry is the
+last output. So a strip can be summarised before its carry is known, and the bits never depend on
+the split. A strip that regrouping could spoil is redone by the plain loop. For sums a strip is the
+whole block, and for products, which leave their bounds far sooner, an eighth of it.
 """
 
 import math
@@ -23,7 +23,7 @@ from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
 from nd4jops._ops.builtins import PRODUCT_BOUNDS, SUM_BOUNDS
 
 # A strip's summary is its total, and the least and most magnitudes that its `Bounds` limit.
-_STRIP, _SUMMARY_BYTES = BLOCK // 8, 24
+_SUMMARY_BYTES = 24
 _LARGEST_TERM, (_LEAST_PRODUCT, _MOST_PRODUCT) = SUM_BOUNDS.most, PRODUCT_BOUNDS
 
 
@@ -115,7 +115,7 @@ def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
     scan_strip, redo = _strip_scanner(name, *elements), plain_loop(name, kind, 1, 1, *elements)
     is_product = name == "multiply"
     is_safe, may_redo = _is_safe_product if is_product else _is_safe_sum, elements[0][:2] == "f8"
-    may_redo |= is_product
+    may_redo, strip = may_redo or is_product, BLOCK // 8 if is_product else BLOCK
 
     def kernel(address: int) -> int:
         run, own = run_at(address), stack(_SUMMARY_BYTES)
@@ -124,7 +124,7 @@ def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
         # Outputs that overwrite their inputs must wait until the strip is known to be safe.
         waits = may_redo and words(run.operands)[0] == words(run.operands)[1]
         while start < run.count:
-            stop = min(((run.position + start) | (_STRIP - 1)) + 1 - run.position, run.count)
+            stop = min(((run.position + start) | (strip - 1)) + 1 - run.position, run.count)
             notes = doubles(summary)
             if mode != ADVANCE:
                 scan_strip(address, start, stop, mode == SCAN and not waits, summary)
