@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from nd4jops._slices import Axes, Shape
 
@@ -25,14 +25,14 @@ class IndexResult(_Pair):
     _extents: tuple[int, ...] | None = None
 
     @classmethod
-    def _maker(cls, shape: Shape, axes: Axes) -> Callable[[Iterable[Any]], Self]:
+    def _maker(cls, shape: Shape, axes: Axes) -> Callable[[Any], "IndexResult"]:
         """A function of a value and an index, which were found along these axes."""
         make = functools.partial(tuple.__new__, cls)
         if len(axes) == 1:
             return make
         extents = tuple([shape[axis] for axis in axes])
 
-        def make_with_extents(pair: Iterable[Any]) -> Self:
+        def make_with_extents(pair: Iterable[Any]) -> IndexResult:
             result = make(pair)
             result._extents = extents
             return result

@@ -105,6 +105,7 @@ def _route(op_type: type, owner: type, name: str, count: int) -> _Route:
     if vars(found.owner).get("_has_default_op"):  # Whether it answers depends on every method.
         names = list(DISPATCHED)
     spaces = [vars(one) for one in classes if "_is_shipped" not in vars(one)]
+    watched: list[tuple[Callable[[str], Any], str, Any]]
     watched = [(space.get, key, space.get(key)) for space in spaces for key in names]
     if found.owner is owner and name == family:  # If that is replaced, so is this dispatcher.
         watched = [one for one in watched if one[1] != name]

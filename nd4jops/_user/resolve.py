@@ -1,6 +1,6 @@
 """From whatever a caller passed as an index op to a value that back ends read."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
@@ -22,7 +22,7 @@ _RULE_METHODS = frozenset(
 LINKED: "Recent[Callable[[IndexRule], UserRule | None]]" = Recent(256)
 
 
-def kind_of(op: Any, pairwise: bool, is_complex: bool) -> Hashable:
+def kind_of(op: Any, pairwise: bool, is_complex: bool) -> tuple[type, int, bool, bool]:
     """Ops made by `index_op` share two classes, and differ in their function."""
     return type(op), id(op.__dict__.get("__wrapped__")), pairwise, is_complex
 

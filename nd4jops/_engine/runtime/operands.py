@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -87,7 +87,8 @@ def result(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> 
         strides[axis], step = step, step * shape[axis]
     if ranked == axes or not math.prod(shape):
         return Result(dtype, tuple(strides), np.empty)
-    return Result(dtype, tuple(strides), functools.partial(np.ndarray, strides=strides))
+    allocate: Any = np.ndarray
+    return Result(dtype, tuple(strides), functools.partial(allocate, strides=strides))
 
 
 def scan_result(x: Array, dtype: DType, is_one_slice: bool) -> Result:

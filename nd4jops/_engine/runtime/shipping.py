@@ -70,18 +70,14 @@ def batches() -> list[list[Recipe]]:
     return found + [_searches(bits, "match1", "match2", "match4") for bits in ("i1", "i4", "i8")]
 
 
-def _gains_from_higher_levels(recipe: Recipe) -> bool:
-    return True
-
-
 def _compile(batch: list[Recipe]) -> dict[str, bytes]:
     from nd4jops._engine.runtime.compiler import build
 
-    lowest, *higher = levels()
+    # Only the last stage of compiling is repeated for each level, so every kernel has them all.
     return {
         archive.folder(level) + name_of(recipe): build(recipe, level)
         for recipe in batch
-        for level in [lowest, *higher * _gains_from_higher_levels(recipe)]
+        for level in levels()
     }
 
 
