@@ -15,10 +15,6 @@ from typing import Any
 from nd4jops._user.recent import Recent
 from nd4jops._user.values import form_of, freeze, is_mutable, widen
 
-#: A run too short to split has its laws checked only for the warning's sake, so a sweep over the
-#: values of a field stops paying for that after this many.
-COURTESY_CHECKS = 8
-
 _TOKENS: Recent[object] = Recent(1024)
 _SOURCE = """
 def fields_of(root):
@@ -39,7 +35,6 @@ class Guards:
     def __init__(self) -> None:
         self._names: dict[str, Any] = {"form_of": form_of, "freeze": freeze, "widen": widen}
         self._tests, self._fields = ["True"], 0
-        self._checked: set[bytes] = set()
 
     def constant(self, value: Any) -> str:
         self._names[name := f"constant{len(self._names)}"] = value
@@ -64,6 +59,8 @@ class Guards:
         field, self._fields = f"field{self._fields}", self._fields + 1
         if type(value) in (float, bool):
             self.require(f"type({field} := {expression}) is {type(value).__name__}")
+        elif type(value) is int and abs(value) < 2**63:
+            self.require(f"type({field} := {expression}) is int and abs({field}) < 2**63")
         else:
             form = self.constant(form_of(widen(value)))
             self.require(f"form_of({field} := widen({expression})) == {form}")
@@ -73,13 +70,6 @@ class Guards:
         exec(_SOURCE.format(tests=" and ".join(self._tests), fields=fields), self._names)
         self.fields_of, self.token = self._names["fields_of"], _TOKENS.get(code_key, object)
         return self
-
-    def has_checked(self, params: bytes) -> bool:
-        """Whether a short run with these params may skip the law check. It may the next time."""
-        if params in self._checked or len(self._checked) >= COURTESY_CHECKS:
-            return True
-        self._checked.add(params)
-        return False
 
 
 def dotted(expression: str, path: Sequence[str]) -> str:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops._dtypes import Array
 from nd4jops._user import probes
 from nd4jops._user.patience import GAVE_UP, Patience
 from nd4jops._user.report import Counterexample, Report
@@ -38,14 +37,6 @@ def check_probes(rule: UserRule, effort: int = 1) -> Report:
         reason = "uses accumIdx other than to return it or to compare it with 0 or -1"
         return Report(rule.name, reason)
     return report
-
-
-def check_sample(rule: UserRule, samples: Sequence[Array]) -> Report:
-    """Look in a sample of the data: some short runs, one to a row, from x and from y."""
-    dtype = complex if rule.is_complex else float
-    columns = [sample.astype(dtype).tolist() for sample in samples]
-    runs = [list(zip(*rows, strict=True)) for rows in zip(*columns, strict=True)]
-    return _search(rule, map(_Case, [*runs, *zip(*runs[:4], strict=True)]))
 
 
 def _probes(rule: UserRule, seed: int) -> Iterator[_Case]:
@@ -94,7 +85,7 @@ def _search(rule: UserRule, cases: Iterable[_Case]) -> Report:
 def _compare(rule: UserRule, case: _Case) -> Counterexample | None:
     """The first cut that changes the answer.
 
-    A case proves nothing if it has a NaN or the op fails on it: a run does those serially.
+    A case proves nothing if it has a NaN or the op fails on it: a run always verifies those.
     """
     update, op, combine = rule.python
     elements, start = case

@@ -1,10 +1,11 @@
-"""A program as plain Python with IEEE arithmetic, for the reference back end and the law checks.
+"""A program as plain Python with IEEE arithmetic, for the reference back end and `check_laws`.
 
 Only calls and operators are replaced. All else is read as the user wrote it, so any Python runs.
+A frozen program has nothing to read but its links.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -20,10 +21,12 @@ from nd4jops._user.values import widen
 _FUNCTIONS: Recent[list[Any]] = Recent(128)
 
 
-def interpret(program: Program) -> list[Callable[..., Any]]:
-    """A function for each of the program's units."""
+def interpret(program: Program, fields: Sequence[Any] | None = None) -> list[Callable[..., Any]]:
+    """A function for each of the program's units. A frozen one may be given other fields."""
+    if program.is_frozen:
+        return _translate_frozen(program, program.fields if fields is None else fields)
     links = (link for unit in program.units for link in unit.links.values())
-    if any(map(_holds_data, links)):
+    if any(map(_holds_data, links)) or any(unit.defaults for unit in program.units):
         return _translate(program)
     # The copies share the originals' globals and cells, so they serve only those originals.
     key = (program.key, *[unit.function for unit in program.units])
@@ -47,13 +50,36 @@ def _is_narrow(value: Any) -> bool:
 def _translate(program: Program) -> list[Any]:
     functions = [copy_function(unit.function, unit.function.__globals__) for unit in program.units]
     for unit, function in zip(program.units, functions, strict=True):
-        patch = functools.partial(_patch, unit, functions)
         if defaults := function.__defaults__:
             function.__defaults__ = tuple(widen(d) if _is_narrow(d) else d for d in defaults)
-        function.__code__ = rewrite(
-            function.__code__, unit.self_name, patch, ieee.OPERATORS, on_turn=count_turn
-        )
+        _rewrite(function, unit, functools.partial(_patch, unit, functions))
     return functions
+
+
+def _translate_frozen(program: Program, fields: Sequence[Any]) -> list[Any]:
+    def value_of(link: Link) -> Any:
+        return fields[link.target] if link.kind == "field" else link.target
+
+    def patch(unit: Unit, site: Site) -> Patch | None:
+        link = unit.links[site]
+        if link.callees or link.kind == "broken":
+            return _patch(unit, functions, site)
+        value = value_of(link)
+        return Patch("value", link.depth, _with_ieee(value, site) or value)
+
+    functions = [copy_function(unit.function, {"__name__": __name__}) for unit in program.units]
+    for unit, function in zip(program.units, functions, strict=True):
+        defaults, code = {k: value_of(v) for k, v in unit.defaults.items()}, function.__code__
+        positional = code.co_varnames[: code.co_argcount]
+        function.__defaults__ = tuple(defaults.pop(name) for name in positional if name in defaults)
+        function.__kwdefaults__ = defaults
+        _rewrite(function, unit, functools.partial(patch, unit))
+    return functions
+
+
+def _rewrite(function: Any, unit: Unit, patch: Callable[[Site], Patch | None]) -> None:
+    code = function.__code__
+    function.__code__ = rewrite(code, unit.self_name, patch, ieee.OPERATORS, on_turn=count_turn)
 
 
 def copy_function(function: Any, namespace: dict[str, Any]) -> Any:
@@ -65,25 +91,24 @@ def copy_function(function: Any, namespace: dict[str, Any]) -> Any:
 
 
 def _patch(unit: Unit, functions: list[Any], site: Site) -> Patch | None:
-    kind, depth, target, found = unit.links[site]
-    if kind in ("method", "bound"):
-        if isinstance(target, Unit):
-            method = functions[target.number]
+    kind, depth, target, found = link = unit.links[site]
+    if kind == "function" and type(found) is MethodType:
+        return None  # It is a condition's `apply`, and Python can run the real one.
+    if link.callees:
+        if isinstance(target, dict):
+            callee = _dispatcher({call: functions[to] for call, to in target.items()}, found)
         else:
-            method = _dispatcher({call: functions[to.number] for call, to in target.items()}, found)
+            callee = functions[target]
         if kind == "bound":
-            return Patch("value", depth, MethodType(method, found.__self__))
-        return Patch("method" if type(found) is MethodType else "value", depth, method)
-    if kind == "function":
-        # Only a condition's `apply` is a method here, and Python can run the real one.
-        return (
-            None if type(found) is MethodType else Patch("value", depth, functions[target.number])
-        )
-    if found is int and site.is_called:
-        return Patch("value", depth, ieee.saturating_int)
-    if id(found) in ieee.FUNCTIONS:
-        return Patch("value", depth, ieee.FUNCTIONS[id(found)])
+            callee = MethodType(callee, found.__self__ if found else unit)
+        return Patch("method" if kind == "method" else "value", depth, callee)
+    if replacement := _with_ieee(found, site):
+        return Patch("value", depth, replacement)
     return Patch("value", depth, widen(found)) if _is_narrow(found) else None
+
+
+def _with_ieee(value: Any, site: Site) -> Callable[..., Any] | None:
+    return ieee.saturating_int if value is int and site.is_called else ieee.FUNCTIONS.get(id(value))
 
 
 def _dispatcher(table: dict[tuple[int, bool], Any], original: Any) -> Callable[..., Any]:

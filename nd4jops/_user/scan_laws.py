@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._dtypes import Array
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._user import probes
 from nd4jops._user.patience import GAVE_UP, Patience
 from nd4jops._user.report import Counterexample, Report
 from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
-from nd4jops._user.values import seen_as, wrap
+from nd4jops._user.values import wrap
 
 _Parts = list[Any]
 
@@ -26,18 +25,6 @@ def check_probes(rule: ScanRule, effort: int = 1) -> Report:
     """Look around the function's constants. More effort tries more random inputs."""
     seeds = range(effort)
     return _search(rule, itertools.chain.from_iterable(_probes(rule, seed) for seed in seeds))
-
-
-def check_sample(rule: ScanRule, samples: Sequence[Array]) -> Report:
-    """Look in a sample of the data: some short runs, one to a row, from each leaf."""
-    columns = []
-    for leaf, sample in zip(rule.leaves, samples, strict=True):
-        wide = sample.astype(seen_as(leaf.dtype))
-        columns.append([list(run) for run in wide] if leaf.shape else wide.tolist())
-    runs = [list(map(list, zip(*rows, strict=True))) for rows in zip(*columns, strict=True)]
-    # Arrays are slow to try in Python, and each holds many numbers.
-    runs = runs[::2] if any(rule.core_shapes) else runs
-    return _search(rule, [run[:3] for run in runs if len(run) >= 3])
 
 
 def _probes(rule: ScanRule, seed: int) -> Iterator[Sequence[_Parts]]:
@@ -84,7 +71,7 @@ def _search(rule: ScanRule, triples: Iterable[Sequence[_Parts]]) -> Report:
 
 
 def _compare(rule: ScanRule, triple: Sequence[_Parts]) -> Counterexample | None:
-    """A triple on which the function fails or overflows proves nothing: runs do those serially."""
+    """A triple on which the function fails or overflows proves nothing: a run verifies those."""
     a, b, c = triple
     try:
         left, right = rule.combine(a, b), rule.combine(b, c)

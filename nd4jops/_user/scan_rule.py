@@ -16,7 +16,7 @@ from nd4jops._user.guards import Guards
 from nd4jops._user.interpret import interpret
 from nd4jops._user.program import Program
 from nd4jops._user.recent import Recent, once
-from nd4jops._user.user_rule import raised
+from nd4jops._user.user_rule import UNPICKLED, raised
 from nd4jops._user.values import TupleForm, make_tuple, seen_as, wrap
 
 #: The kinds of result that a leaf of each kind holds without losing a part of it.
@@ -84,8 +84,9 @@ class ScanRule:
     ) -> None:
         self.fn, self.form, self.identity = fn, form, identity
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ScanRule, (self.fn, self.form, self.identity)
+    def frozen(self, **how: Any) -> "ScanRule":
+        """A rule that no later change reaches. The options are those of `Program.frozen`."""
+        return _FrozenRule(self, self.program.frozen(**how))
 
     @property
     def name(self) -> str:
@@ -96,21 +97,25 @@ class ScanRule:
         return leaves_of(self.form)
 
     def recall(self) -> "ScanRule":
-        """Set `key` and `guards`, with no linking if the function would link as it did before.
+        """Set `key` and `fields`, with no linking if the function would link as it did before.
 
         The key stands for the function alone, and so can be had before the form is known.
         """
         function = _as_function(self.fn)
         guards = _LINKED.find(id(function.__code__))
-        if guards is None or guards.fields_of(function) is None:
-            guards = self.guards
-        self.guards, self.key = guards, guards.token
+        if guards is None or (fields := guards.fields_of(function)) is None:
+            guards, fields = self.guards, self.program.fields
+        self.key, self.fields = guards.token, fields
         return self
 
     @once
     def guards(self) -> Guards:
         guards = self.program.guards.seal(self.program.key)
         return _LINKED.put(id(self.program.units[0].function.__code__), guards)
+
+    @once
+    def fields(self) -> list[Any]:
+        return self.program.fields
 
     @property
     def dtypes(self) -> tuple[DType, ...]:
@@ -158,7 +163,7 @@ class ScanRule:
             result = self.python(self.element(left), self.element(right))
         except Exception as error:
             call = f"{self.name}({self.element(left)!r}, {self.element(right)!r})"
-            raise raised(error, call, self.program.origin(error, self.program.units[0])) from error
+            raise raised(error, call, self.program.origin(error, 0)) from error
         parts = take_apart(self.form, result)
         if parts is None:
             raise self.wrong_structure(repr(result))
@@ -204,7 +209,22 @@ class ScanRule:
         )
 
     def _where(self) -> str:
-        return f"{self.name}, at {self.program.home(self.program.units[0])},"
+        return f"{self.name}, at {self.program.home(0)},"
+
+
+class _FrozenRule(ScanRule):
+    # These hide the properties.
+    name: str = ""
+    author: Any = None
+    splittable: Any = None
+
+    def __init__(self, rule: ScanRule, program: Program) -> None:
+        self.program = program
+        for name in ["name", "form", "identity", "splittable", "code_key"]:
+            setattr(self, name, getattr(rule, name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in UNPICKLED}
 
 
 def as_part(value: Any, leaf: Leaf) -> Any:

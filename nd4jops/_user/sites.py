@@ -6,7 +6,7 @@ This is the only module that knows how Python's versions differ in it.
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -37,8 +37,8 @@ class Site(NamedTuple):
 class Patch(NamedTuple):
     """What takes the place of a site's root and its first `depth` attributes."""
 
-    #: "value": the target itself. "method": the target, called with self. "field": the attribute
-    #: of self that the target names.
+    #: "value": the target itself. "method": the target, called with self. "field": what the
+    #: target returns, given None.
     kind: str
     depth: int
     target: Any
@@ -70,14 +70,21 @@ def rewrite(
     operators: Mapping[BinaryOp, Callable[[Any, Any], Any]],
     namespace: dict[str, Any] | None = None,
     on_turn: Callable[[None], None] | None = None,
+    on_entry: Mapping[str | None, Callable[[Any], Any]] | None = None,
 ) -> CodeType:
     """The code with its sites patched, and calls in place of some operators.
 
     Targets become constants of the code; or, given a namespace, globals in it. Loops call
-    `on_turn(None)` each time that they go round.
+    `on_turn(None)` each time that they go round. The code begins with `name = function(name)` for
+    each item of `on_entry`, or only `function(None)` where the name is None.
     """
     rewriter = _Rewriter(patch, operators, namespace, [], on_turn)
-    return rewriter.run(code, self_name, frozenset(code.co_freevars))
+    entry = []
+    for name, function in (on_entry or {}).items():
+        load = Instr("LOAD_FAST", name) if name else Instr("LOAD_CONST", None)
+        store = Instr("STORE_FAST", name) if name else Instr("POP_TOP")
+        entry += [rewriter.load(f"<{name}>", function), load, *_call(0), store]
+    return rewriter.run(code, self_name, frozenset(code.co_freevars), entry)
 
 
 class _Rewriter(NamedTuple):
@@ -87,7 +94,13 @@ class _Rewriter(NamedTuple):
     literals: list[Any]
     on_turn: Callable[[None], None] | None = None
 
-    def run(self, code: CodeType, self_name: str | None, cells: frozenset[str]) -> CodeType:
+    def run(
+        self,
+        code: CodeType,
+        self_name: str | None,
+        cells: frozenset[str],
+        entry: Sequence[Instr] = (),
+    ) -> CodeType:
         program = Bytecode.from_code(code)
         old, new, at = list(_unfused(program)), [], 0
         load_self = _self_loader(code, self_name)
@@ -96,6 +109,8 @@ class _Rewriter(NamedTuple):
             found = _match(old, at, self_name, cells)
             if found is None:
                 made, at = self._plain(first, self_name, cells), at + 1
+                if _name(first) == "RESUME":
+                    made, entry = [*made, *entry], ()
             else:
                 site, ends = found
                 patch = self.patch(site)
@@ -120,27 +135,26 @@ class _Rewriter(NamedTuple):
             self.literals.extend(item.arg if isinstance(item.arg, tuple) else [item.arg])
         elif name == "BINARY_OP" and (function := self.operators.get(item.arg)):
             # With the function under its operands, the first passes for the self of a method.
-            load = self._load(f"<{BinaryOp(item.arg).name.lower()}>", function)
+            load = self.load(f"<{BinaryOp(item.arg).name.lower()}>", function)
             return [load, Instr("SWAP", 3), Instr("SWAP", 2), *_call(1)]
         elif self.on_turn and "JUMP_BACKWARD" in name and "NO_INTERRUPT" not in name:
-            load = self._load("<turn>", self.on_turn)
+            load = self.load("<turn>", self.on_turn)
             return [load, Instr("LOAD_CONST", None), *_call(0), Instr("POP_TOP"), item]
         return [item]
 
     def _patched(
         self, site: Site, patch: Patch, old: list[Any], load_self: Callable[[], Instr]
     ) -> list[Any]:
-        if patch.kind == "field":
-            attribute = patch.target if _HAS_PRECALL else (False, patch.target)
-            return [load_self(), Instr("LOAD_ATTR", attribute)]
-        load = self._load(site.spelling(patch.depth), patch.target)
+        load = [self.load(site.spelling(patch.depth), patch.target)]
         if patch.kind == "method":
-            return [load, load_self()]
+            return [*load, load_self()]
+        if patch.kind == "field":
+            load += [Instr("LOAD_CONST", None), *_call(0)]
         if not (_pushes_null(old[-1]) or (site.scope == "global" and _pushes_null(old[0]))):
-            return [load]
-        return [Instr("PUSH_NULL"), load] if _NULL_GOES_FIRST else [load, Instr("PUSH_NULL")]
+            return load
+        return [Instr("PUSH_NULL"), *load] if _NULL_GOES_FIRST else [*load, Instr("PUSH_NULL")]
 
-    def _load(self, name: str, value: Any) -> Instr:
+    def load(self, name: str, value: Any) -> Instr:
         if self.namespace is None:
             return Instr("LOAD_CONST", value)
         while self.namespace.setdefault(name, value) is not value:

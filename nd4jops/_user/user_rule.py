@@ -17,20 +17,24 @@ from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.interpret import interpret
 from nd4jops._user.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
 from nd4jops._user.patience import Patience
-from nd4jops._user.program import Program, Unit
+from nd4jops._user.program import Program
 from nd4jops._user.recent import once
 from nd4jops._user.resolve import LINKED, kind_of, name_of, users_classes
 from nd4jops._user.values import numbers_in, to_bytes
+
+#: What a frozen rule leaves behind when it travels.
+UNPICKLED = "python", "author"
 
 _START = struct.Struct("<dq")
 
 
 class Linked(NamedTuple):
     program: Program
-    update: Unit
-    op: Unit
+    #: The numbers of units.
+    update: int
+    op: int
     #: Only a `combineSubResults` that the user declared.
-    combine: Unit | None
+    combine: int | None
 
 
 class Methods(NamedTuple):
@@ -52,16 +56,13 @@ class UserRule:
         """A copy of the op without its arrays."""
         return self._op._detached()
 
-    def snapshot(self) -> "UserRule":
-        """A rule that later changes to the op do not reach, for a lazy result."""
-        return UserRule(self.source, self.pairwise, self.is_complex)
+    def frozen(self, **how: Any) -> "UserRule":
+        """A rule that no later change reaches. The options are those of `Program.frozen`."""
+        return _FrozenRule(self, self.program.frozen(**how))
 
     @property
     def name(self) -> str:
         return name_of(self._op)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return UserRule, (self.source, self.pairwise, self.is_complex)
 
     @once
     def linked(self) -> Linked:
@@ -85,8 +86,7 @@ class UserRule:
     def code_key(self) -> tuple[Any, ...]:
         """Equal for rules that the same kernels run."""
         program, _, op, combine = self.linked
-        entries = (op.number, combine and combine.number)
-        return program.key, self.pairwise, self.is_complex, self.value_dtype, entries
+        return program.key, self.pairwise, self.is_complex, self.value_dtype, op, combine
 
     @once
     def guards(self) -> Guards:
@@ -151,10 +151,10 @@ class UserRule:
     def python(self) -> Methods:
         functions, (_, update, op, combine) = interpret(self.program), self.linked
 
-        def bound(unit: Unit) -> Callable[..., Any]:
-            return MethodType(functions[unit.number], self.source)
+        def bound(number: int) -> Callable[..., Any]:
+            return MethodType(functions[number], self.source)
 
-        return Methods(bound(update), bound(op), bound(combine) if combine else None)
+        return Methods(bound(update), bound(op), None if combine is None else bound(combine))
 
     @once
     def value_dtype(self) -> DType:
@@ -236,8 +236,28 @@ class UserRule:
             f"keep the winner so far, or idx ({position}) to take this element."
         )
 
-    def _raised(self, error: Exception, unit: Unit, call: str) -> Nd4jOpsError:
+    def _raised(self, error: Exception, unit: int, call: str) -> Nd4jOpsError:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
+
+
+class _FrozenRule(UserRule):
+    # These hide the properties.
+    name: str = ""
+    author: Any = None
+    splittable: Any = None
+    source: Any = ()
+
+    def __init__(self, rule: UserRule, program: Program) -> None:
+        self.linked = rule.linked._replace(program=program)
+        self.pairwise, self.is_complex = rule.pairwise, rule.is_complex
+        for name in "name", "splittable", "code_key", "start", "value_dtype":
+            setattr(self, name, getattr(rule, name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in UNPICKLED}
+
+    def packed(self, between: bytes) -> bytes:
+        return to_bytes(self.start) + between + to_bytes(tuple(self.fields))
 
 
 def _expect_same_methods(guards: Guards, owner: type) -> None:
@@ -254,6 +274,14 @@ def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:
     is_type = isinstance(error, TypeError | AttributeError)
     kind = InvalidTypeError if is_type else InvalidValueError
     return kind(f"{call} raised {type(error).__name__} at {place}: {error}")
+
+
+def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:
+    return InvalidValueError(
+        f"{name}, at {place}, fails on {operands} when compiled, but not in plain Python. "
+        "Compiled integers have 64 bits and no negative powers. Use floats there, or pass "
+        'backend="reference".'
+    )
 
 
 def _listed(arguments: tuple[Any, ...]) -> str:

@@ -3,7 +3,7 @@
 import enum
 import hashlib
 import struct
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,6 +97,22 @@ def to_bytes(value: Any) -> bytes:
     return b"".join(map(to_bytes, value))
 
 
+def copied(value: Any) -> Any:
+    """A widened value that no later write to the user's array can change."""
+    return _with_arrays(np.copy, value)
+
+
+def hollow(value: Any) -> Any:
+    """A value of the same form that keeps no array alive."""
+    return _with_arrays(lambda array: np.empty((0,) * array.ndim, array.dtype), value)
+
+
+def _with_arrays(change: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, tuple):
+        return make_tuple(type(value), [_with_arrays(change, item) for item in value])
+    return change(value) if type(value) is np.ndarray else value
+
+
 def is_mutable(value: Any) -> bool:
     """Whether the same object could later widen to something else."""
     if isinstance(value, tuple):
@@ -131,10 +147,10 @@ def freeze(value: Any) -> Hashable:
         return type(value), *map(freeze, value)
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()
-    return _Identity(value)
+    return Identity(value)
 
 
-class _Identity:
+class Identity:
     """Compares by identity, and keeps the object alive so that its id is not used again."""
 
     __slots__ = ("value",)
@@ -146,4 +162,4 @@ class _Identity:
         return id(self.value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.value is self.value
+        return isinstance(other, Identity) and other.value is self.value

@@ -14,7 +14,7 @@ import pytest
 import nd4jops
 from nd4jops._engine.runtime.operands import whole
 from nd4jops._engine.runtime.records import CONTEXT_BYTES, pack
-from nd4jops._engine.runtime.threads import PAUSE, cpu_quota, thread_count
+from nd4jops._engine.runtime.threads import cpu_quota, thread_count
 from nd4jops._engine.runtime.work import Work, runner
 from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
 
@@ -106,20 +106,22 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
 @functools.cache
 def tally():
     """A task that counts its runs and marks its thread busy. The params say where it fails."""
-    from nd4jops._engine.runtime.launcher import context_at
+    import numba
+
+    from nd4jops._engine.runtime.signals import context_at, pause
     from nd4jops._engine.vectors import atomics
-    from nd4jops._engine.vectors.memory import call, compile_kernel, words
+    from nd4jops._engine.vectors.memory import words
 
     def task(context, number, thread):
         runs, busy = words(context + CONTEXT_BYTES)[0], words(context + CONTEXT_BYTES)[1]
         if atomics.claim(busy + 8 * thread, 1):
             return -2
-        call(PAUSE, ())
+        pause(context)
         atomics.add(runs + 8 * number, 1)
         atomics.swap(busy + 8 * thread, 0)
         return -1 if number == words(context_at(context).params)[0] else 0
 
-    return compile_kernel(task)
+    return numba.cfunc("int64(int64, int64, int64)")(task)
 
 
 def run_tally(runs, busy, failing=-1):

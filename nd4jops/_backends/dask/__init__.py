@@ -3,7 +3,6 @@
 import functools
 import math
 import types
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -99,14 +98,17 @@ class Dask(Backend):
             return _lazy(value), _lazy(index)
         if isinstance(op, Extremum | Match):
             length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
-            stages: Any = RunningSearch(op, length, axes, reverse, _per_task(request.split))
+            stages = RunningSearch(op, length, axes, reverse, _per_task(request.split))
             graph = _ranged(f"running-{op.name}", repr((op, reverse)), [x], x.ndim, axes)
-        else:
-            stages = self._user_stages(request, reverse)
-            # A fresh name each time: a hash of the op would miss a change in what it refers to.
-            graph = _ranged("index_op", uuid.uuid4().hex, [x, request.y], x.ndim, axes)
-            dtype = stages.folder.rule.value_dtype
-        value, index = graph.scan(stages, reverse, [dtype, INT64])
+            value, index = graph.scan(stages, reverse, [dtype, INT64])
+            return value, index
+        from nd4jops._backends.dask.users import UsersGraph
+
+        users, inputs = self._user_stages(request, reverse), [x, request.y]
+        verified = UsersGraph(
+            "index_op", users, inputs, in_ranges(shared_grid(inputs, x.ndim), axes)
+        )
+        value, index = verified.verified_scan(reverse, [users.engine.rule.value_dtype, INT64])
         return value, index
 
     def cumulate(self, request: Cumulation) -> Any:
@@ -135,18 +137,19 @@ class Dask(Backend):
         return graph.scan(stages, request.reverse, [dtype])[0]
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
-        from nd4jops._backends.dask.users import FunctionStages
+        from nd4jops._backends.dask.users import FunctionStages, UsersGraph
         from nd4jops._engine.jit.scans import Scanner
-        from nd4jops._user.splitting import may_split
 
         rule, leaves = request.rule, request.leaves
         if leaves[0].size == 0:
             return tuple(_lazy(_empty(leaf)) for leaf in leaves)
         options = request.axes, request.exclusive, request.reverse, _per_task(request.split)
         ndim = leaves[0].ndim - len(rule.core_shapes[0])
-        graph = _ranged("scan", uuid.uuid4().hex, [*leaves, request.resets], ndim, request.axes)
-        stages = FunctionStages(Scanner(rule, *options), may_split(rule))
-        return tuple(graph.scan(stages, request.reverse, rule.dtypes))
+        inputs, length = [*leaves, request.resets], slice_length(leaves[0].shape, request.axes)
+        stages = FunctionStages(Scanner(_frozen(rule), *options), length)
+        grid = in_ranges(shared_grid(inputs, ndim), request.axes)
+        graph = UsersGraph("scan", stages, inputs, grid)
+        return tuple(graph.verified_scan(request.reverse, rule.dtypes))
 
     def scan_batches(self, request: BatchScan) -> list[Any]:
         if isinstance(request.known, Monoid):
@@ -158,14 +161,13 @@ class Dask(Backend):
     def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages
         from nd4jops._engine.jit.index_ops import Folder
-        from nd4jops._user.splitting import may_split
 
         rule, x, axes = request.op, request.x, request.axes
         if isinstance(rule, HostedOp):
             self.refuse_hosted(rule)
         assert not isinstance(rule, Extremum | Match)
         length, split = slice_length(x.shape, axes), _per_task(request.split)
-        return IndexStages(Folder(rule.snapshot(), axes, split), length, reverse, may_split(rule))
+        return IndexStages(Folder(_frozen(rule), axes, split), length, reverse)
 
 
 @dataclass(frozen=True)
@@ -215,6 +217,13 @@ def _along_slices(initial: Any, shape: tuple[int, ...], axes: tuple[int, ...]) -
     return Broadcast(
         source[tuple(None if a in axes else slice(None) for a in range(len(shape)))], shape
     )
+
+
+def _frozen(rule: Any) -> Any:
+    """A lazy result has the code and the numbers of the moment of the call."""
+    frozen = rule.frozen()
+    frozen.author = rule.author
+    return frozen
 
 
 def _per_task(split: Split) -> Split:

@@ -1,107 +1,118 @@
-"""Reductions by a user's op: a tree, which is finished in order only if the data calls for it.
+"""Reductions by a user's op, which are finished in order only if a guess was wrong.
 
-After a NaN, each chunk may need the answer of the one before. A graph that allowed for that would
-be as deep as a slice has chunks, NaN or not, since Dask runs every task. So the graph is only the
-tree, and its last task computes such a chain as a second graph, from the first chunk that needs it.
+After a wrong guess, each chunk may need the answer of the one before. A graph that allowed for that
+would be as deep as a slice has chunks on any data, since Dask runs every task. So a tree finds how
+far the guesses held, and its last task computes the rest as a second graph.
 """
 
 import functools
-import sys
-import uuid
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from dask.delayed import Delayed
 
 from nd4jops._backends.dask.chunks import Chunk, Grid
-from nd4jops._backends.dask.graphs import Graph, on_chunk
-from nd4jops._backends.dask.users import IndexStages
+from nd4jops._backends.dask.graphs import on_chunk
+from nd4jops._backends.dask.users import Guess, IndexStages, Run, UsersGraph, is_on_a_cluster
 from nd4jops._dtypes import INT64, Array
 
 
 class _Prefix(NamedTuple):
-    """The state over the leading chunks of a range, as far as their sub-results can be trusted."""
+    """The leading chunks of a range, as far as each began where the one before it ended."""
 
-    state: Array | None
+    start: Array | None
+    end: Array | None
     chunks: int
     is_whole: bool
 
 
-class Folds(Graph):
+_EMPTY = _Prefix(None, None, 0, False)
+
+
+class Folds(UsersGraph):
     def __init__(self, stages: IndexStages, inputs: Sequence[Any], grid: Grid) -> None:
-        super().__init__("index_op", uuid.uuid4().hex, inputs, grid, stages.folder.axes)
-        self.stages = stages
+        super().__init__("index_op", stages, inputs, grid)
 
     def reduce(self) -> list[Any]:
         """The value and the index."""
         stages, results = self.stages, {}
-        is_tree = stages.is_lawful and len(self._block_numbers(self.axes)) > 1
-        if is_tree:
+        splits = stages.setting is not False and len(self._block_numbers(self.axes)) > 1
+        if splits:
             # Inside a partial the inputs are data, not dependencies, so no chunk waits in memory.
             again = f"{self.label}-inputs-{self.token}"
             self.tasks[again] = functools.partial(Folds, stages, self.inputs, self.grid)
         for lane in self._block_numbers(self.kept):
-            if is_tree:
+            if splits:
                 call = functools.partial(_complete, lane)
                 state = self._add("complete", lane, call, again, self._longest_prefix(lane))
             else:
-                state = self._in_order(lane, _Prefix(None, 0, False))
-            results[lane] = self._add("conclude", lane, stages.conclude, state)
-        return self._reduced(results, [stages.folder.rule.value_dtype, INT64])
+                state = self._in_order(lane, _EMPTY)
+            results[lane] = self._add("conclude", lane, stages.engine.result_of, state)
+        return self._reduced(results, [stages.engine.rule.value_dtype, INT64])
 
     def compute_rest(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
         """The lane's last state, on the cluster if this is one of its workers."""
         key = self._in_order(lane, prefix)
         rest = Delayed(key, self._graph(), layer=self.name)
-        if not _is_on_a_cluster():
-            return rest.compute(scheduler="synchronous")
-        from distributed import worker_client
+        if is_on_a_cluster():
+            from distributed import worker_client
 
-        # This gives up the task's thread, which the chain may need.
-        with worker_client() as client:
-            return client.compute(rest).result()
+            # This gives up the task's thread, which the chain may need.
+            with worker_client() as client:
+                state = client.compute(rest).result()
+        else:
+            state = rest.compute(scheduler="synchronous")
+        self.stages.report(2 * prefix.chunks < len(self._block_numbers(self.axes)))
+        return state
 
     def _longest_prefix(self, lane: tuple[int, ...]) -> Any:
-        stage, leaves = functools.partial(_summarise, self.stages), []
-        for block, start in self._chain(lane, False):
-            call = functools.partial(on_chunk, stage, start, 0)
-            leaves.append(self._add("fold", block, call, *self._keys(block)))
+        chain, leaves = self._chain(lane, False), []
+        if self.stages.setting:
+            for block, start in chain:
+                call = functools.partial(on_chunk, functools.partial(_trust, self.stages), start, 0)
+                leaves.append(self._add("fold", block, call, *self._keys(block)))
+        else:
+            for (block, _), attempt in zip(chain, self.attempts(chain, False), strict=True):
+                leaves.append(self._add("fold", block, _as_prefix, attempt))
         return self._merged(lane, leaves, functools.partial(_join, self.stages))
 
     def _in_order(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
-        state = self._add("start", lane, functools.partial(getattr, prefix, "state"))
+        state = self._add("start", lane, functools.partial(getattr, prefix, "end"))
         for block, start in self._chain(lane, False)[prefix.chunks :]:
-            call = functools.partial(on_chunk, self.stages.fold, start, 1)
+            call = functools.partial(on_chunk, functools.partial(_fold, self.stages), start, 1)
             state = self._add("carry", block, call, state, *self._keys(block))
         return state
 
 
-def _summarise(stages: IndexStages, chunk: Chunk) -> _Prefix:
-    state = stages.summarise(chunk)
-    return _Prefix(state, 1, True) if stages.can_merge(state) else _Prefix(None, 0, False)
+def _fold(stages: IndexStages, carry: Array | None, chunk: Chunk) -> Any:
+    return stages.run(carry, chunk, is_scan=False, is_guess=False)[1]
+
+
+def _trust(stages: IndexStages, chunk: Chunk) -> _Prefix:
+    summary = stages.summarise(chunk)
+    return _Prefix(None, summary.state, 1, True) if summary.is_sure else _EMPTY
+
+
+def _as_prefix(attempt: tuple[Guess, Run | None]) -> _Prefix:
+    guess, run = attempt
+    return _EMPTY if run is None else _Prefix(guess.state, run[1], 1, True)
 
 
 def _join(stages: IndexStages, parts: list[_Prefix]) -> _Prefix:
     left = parts[0]
     for right in parts[1:]:
-        if not left.is_whole:
-            break
-        state = stages.merge(left.state, right.state)
-        if state is None:
+        end = None
+        if left.is_whole and right.end is not None:
+            if stages.setting:
+                end = stages.engine.merge(left.end, right.end)
+            elif np.all(left.end == right.start):
+                end = right.end
+        if end is None:
             return left._replace(is_whole=False)
-        left = _Prefix(state, left.chunks + right.chunks, right.is_whole)
+        left = _Prefix(left.start, end, left.chunks + right.chunks, right.is_whole)
     return left
 
 
 def _complete(lane: tuple[int, ...], again: Any, prefix: _Prefix) -> Any:
-    return prefix.state if prefix.is_whole else again().compute_rest(lane, prefix)
-
-
-def _is_on_a_cluster() -> bool:
-    if (distributed := sys.modules.get("distributed")) is None:
-        return False
-    try:
-        distributed.get_worker()
-    except ValueError:
-        return False
-    return True
+    return prefix.end if prefix.is_whole else again().compute_rest(lane, prefix)

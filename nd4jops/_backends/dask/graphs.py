@@ -71,7 +71,6 @@ class Graph:
         return self._reduced(results, dtypes)
 
     def scan(self, stages: Stages, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
-        """Output k has the chunks of input k, or of the last input given if there are fewer."""
         results = {}
         for lane in self._block_numbers(self.kept):
             chain = self._chain(lane, reverse)
@@ -79,6 +78,10 @@ class Graph:
             for (block, start), carry in zip(chain, carries, strict=True):
                 call = functools.partial(on_chunk, stages.finish, start, 1)
                 results[block] = self._add("finish", block, call, carry, *self._keys(block))
+        return self._scanned(results, dtypes)
+
+    def _scanned(self, results: dict[tuple[int, ...], Any], dtypes: Sequence[DType]) -> list[Any]:
+        """Output k has the chunks of input k, or of the last input given if there are fewer."""
         grids = [array.chunks for array in self.inputs if array is not None]
         grids += grids[-1:] * len(dtypes)
         return self._arrays(results, list(zip(grids, dtypes, strict=False)))

@@ -1,99 +1,214 @@
-"""Users' index ops and scan functions on chunks.
+"""Users' index ops and scan functions on chunks: a guess that a second pass verifies.
 
-Chunks are folded side by side. A NaN, or a law that fails on the data, means folding that chunk
-again from its carry, so a scan takes the sub-results in order, each beside its chunk.
+Chunks are summarised side by side, and merging the summaries guesses each chunk's carry. The chunks
+are then run from their guesses, again side by side. A run counts only if the chunk before it really
+ended on that guess. Otherwise it is repeated from the true carry.
 """
 
+import copy
+import functools
+import operator
+import sys
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.dask.chunks import Chunk
-from nd4jops._backends.dask.graphs import Stages
-from nd4jops._dtypes import Array
+from nd4jops._backends.dask.chunks import Chunk, Grid
+from nd4jops._backends.dask.graphs import Graph, Stages, on_chunk
+from nd4jops._dtypes import Array, DType
 from nd4jops._engine.jit.index_ops import Folder, flip_indices
 from nd4jops._engine.jit.scans import Scanner
-from nd4jops._user.splitting import may_split
+from nd4jops._errors import Nd4jOpsWarning, warn
+from nd4jops._slices import slice_length
+from nd4jops._user.splitting import SHORTEST_COSTLY, setting_of, warn_of_misses
+
+#: A chunk's results, if it was scanned, and the state after it.
+Run: TypeAlias = tuple[Sequence[Array], Array]
+
+
+class Guess(NamedTuple):
+    """A carry, or a chunk's summary. The state is None at a slice's start, or after a failure."""
+
+    state: Array | None
+    #: Whether it needs no verifying: the code is declared splittable, and has met no NaN.
+    is_sure: bool
+    #: For a summary: the slices that a reset has cut off from any carry.
+    restarts: Array | None = None
+
+
+class _Truth(NamedTuple):
+    """The true carry at a cut, and how the run came to it."""
+
+    state: Array | None = None
+    before: Array | None = None
+    length: int = 0
+    chunks: int = 0
+    misses: int = 0
 
 
 @dataclass(frozen=True)
-class IndexStages(Stages):
+class UsersStages(Stages):
+    #: A `Folder` or a `Scanner`, whose rule is frozen.
+    engine: Any
+    length: int
+
+    rereads = False
+
+    @property
+    def setting(self) -> bool | None:
+        return setting_of(self.engine.rule)
+
+    def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
+        """A `Run`. It takes the keywords of the engine's `run_chunk`."""
+        raise NotImplementedError
+
+    def holds_nan(self, state: Array) -> bool:
+        raise NotImplementedError
+
+    def agrees(self, truth: _Truth, guess: Array | None) -> Array:
+        """The slices in which a guess may stand for the truth."""
+        return np.asarray(np.all(truth.state == guess, axis=-1))
+
+    def summary_of(self, run: Run | None, chunk: Chunk) -> Guess:
+        if run is None or not self.setting:
+            return Guess(run and run[1], False)
+        arrays = [array for array in chunk.arrays if array is not None]
+        return Guess(run[1], not (any(map(_has_nan, arrays)) or self.holds_nan(run[1])))
+
+    def advance(self, carry: Guess | None, summary: Guess, chunk: None) -> Guess:
+        before, is_sure, _ = carry or Guess(None, True)
+        merged = None if summary.state is None else self.engine.merge(before, summary.state)
+        if summary.restarts is not None and summary.state is not None:
+            others = summary.state if merged is None else merged
+            return Guess(np.where(summary.restarts[..., None], summary.state, others), False)
+        if merged is None:
+            return Guess(before, False)
+        return Guess(merged, is_sure and summary.is_sure and not self.holds_nan(merged))
+
+    def attempt(self, is_scan: bool, guess: Guess | None, chunk: Chunk) -> tuple[Guess, Run | None]:
+        guess = guess or Guess(None, True)
+        if guess.state is None and not guess.is_sure:
+            return guess, None
+        return guess, self.run(guess.state, chunk, is_scan=is_scan, is_guess=True)
+
+    def settle(self, truth: _Truth | None, attempt: Any, chunk: Chunk) -> list[Any]:
+        """A scanned chunk's results, and then the truth after it."""
+        truth, (guess, run) = truth or _Truth(), attempt or (None, None)
+        is_right = np.True_ if run is None or guess.is_sure else self.agrees(truth, guess.state)
+        if run is None or not is_right.all():
+            run = self.run(truth.state, chunk, is_scan=True, is_guess=False)
+        # Among many slices, rounding alone will put a few beyond the bound.
+        misses = truth.misses + bool(is_right.mean() <= 0.5)
+        if misses > truth.misses and misses in (1, 3):
+            self.report(misses == 3 and truth.chunks <= 3 * misses)
+        length = slice_length(chunk.arrays[0].shape, self.engine.axes)
+        return [*run[0], _Truth(run[1], truth.state, length, truth.chunks + 1, misses)]
+
+    def report(self, were_many: bool) -> None:
+        """Warn of wrong guesses. On a cluster, the client hears of it."""
+        say = _warn_the_client if is_on_a_cluster() else warn
+        warn_of_misses(self.engine.rule, were_many and self.length >= SHORTEST_COSTLY, say)
+
+
+@dataclass(frozen=True)
+class IndexStages(UsersStages):
     """The arrays of a chunk are x and y."""
 
-    folder: Folder
-    length: int
+    engine: Folder
     reverse: bool
-    #: The verdict of the law check without any data.
-    is_lawful: bool
 
-    def summarise(self, chunk: Chunk) -> Array | None:
-        may_merge = self.is_lawful and may_split(self.folder.rule, *chunk.arrays)
-        return self.fold(None, chunk) if may_merge else None
+    def summarise(self, chunk: Chunk) -> Guess:
+        return self.summary_of(self.run(None, chunk, is_scan=False, is_guess=True), chunk)
 
-    def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
-        if summary is not None and carry is None:
-            return np.asarray(summary)
-        merged = self.merge(carry, summary)
-        return self.fold(carry, chunk) if merged is None else merged
-
-    def can_merge(self, state: Array | None) -> bool:
-        return state is not None and not self.folder.needs_serial(state).any()
-
-    def merge(self, left: Any, right: Any) -> Array | None:
-        """The state over two adjacent ranges, or None if the right one must be folded again."""
-        if not (self.can_merge(left) and self.can_merge(right)):
-            return None
-        merged = self.folder.merge(left, right)
-        return merged if self.can_merge(merged) else None
-
-    def conclude(self, carry: Array) -> Sequence[Array]:
-        return self.folder.result_of(carry)
-
-    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
+    def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
         x, y = self._oriented(chunk.arrays)
-        value, index = self.folder.scan(x, y, chunk.start, carry)
-        if self.reverse:
-            flip_indices(index, self.length)
-        return self._oriented([value, index])
+        run = self.engine.run_chunk(x, y, chunk.start, carry, **how)
+        if run and run[0] and self.reverse:
+            flip_indices(run[0][1], self.length)
+        return run and (self._oriented(run[0]), run[1])
 
-    def fold(self, carry: Any, chunk: Chunk) -> Array:
-        x, y = self._oriented(chunk.arrays)
-        return self.folder.fold(x, y, chunk.start, carry)
+    def holds_nan(self, state: Array) -> bool:
+        return _has_nan(self.engine.result_of(state)[0])
 
     def _oriented(self, arrays: Sequence[Any]) -> list[Any]:
-        axes = self.folder.axes if self.reverse else ()
+        axes = self.engine.axes if self.reverse else ()
         return [np.flip(a, axes) if axes and a is not None else a for a in arrays]
 
 
 @dataclass(frozen=True)
-class FunctionStages(Stages):
+class FunctionStages(UsersStages):
     """The arrays of a chunk are the leaves, and then the resets."""
 
-    scanner: Scanner
-    is_lawful: bool
+    engine: Scanner
 
-    def summarise(self, chunk: Chunk) -> Array | None:
+    def summarise(self, chunk: Chunk) -> Guess:
         leaves, resets = _leaves_and_resets(chunk)
-        if not self.is_lawful or resets is not None or any(map(_has_nan, leaves)):
-            return None
-        if not may_split(self.scanner.rule, *leaves):
-            return None
-        try:
-            return self.scanner.total_of(leaves)
-        except Exception:  # The loop may never meet these operands. If it does, `advance` raises.
-            return None
+        rule = copy.copy(self.engine.rule)
+        if resets is None:  # The identity comes in once, by way of the first merge.
+            rule.identity = None
+        scanner = self.engine._replace(rule=rule)
+        run = scanner.run_chunk(leaves, resets, None, is_scan=False, is_guess=True)
+        restarts = None if resets is None else np.asarray(resets.any(scanner.axes))
+        return self.summary_of(run, chunk)._replace(restarts=restarts)
 
-    def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
-        states = [summary] if carry is None else [carry, summary]
-        if summary is None or any(map(self.scanner.holds_nan, states)):
-            return self.scanner.fold(*_leaves_and_resets(chunk), carry)
-        return self.scanner.merge(carry, summary)
+    def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
+        return self.engine.run_chunk(*_leaves_and_resets(chunk), carry, **how)
 
-    def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
-        return self.scanner.scan(*_leaves_and_resets(chunk), carry)
+    def holds_nan(self, state: Array) -> bool:
+        return self.engine.holds_nan(state)
+
+    def agrees(self, truth: _Truth, guess: Array | None) -> Array:
+        assert truth.state is not None and guess is not None
+        return self.engine.is_close(truth.before, truth.state, guess, truth.length)
+
+
+class UsersGraph(Graph):
+    def __init__(self, label: str, stages: UsersStages, inputs: Sequence[Any], grid: Grid) -> None:
+        # A fresh name each time: a hash of the code would cost more than it could save.
+        super().__init__(label, uuid.uuid4().hex, inputs, grid, stages.engine.axes)
+        self.stages = stages
+
+    def attempts(self, chain: list[Any], is_scan: bool) -> list[Any]:
+        """For each of a lane's blocks, the task that runs it from its guess."""
+        guesses, keys = self._carries(self.stages, chain[:-1]), []
+        for (block, start), guess in zip(chain, guesses, strict=True):
+            call = functools.partial(
+                on_chunk, functools.partial(self.stages.attempt, is_scan), start, 1
+            )
+            keys.append(self._add("attempt", block, call, guess, *self._keys(block)))
+        return keys
+
+    def verified_scan(self, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
+        results = {}
+        for lane in self._block_numbers(self.kept):
+            chain, truth = self._chain(lane, reverse), None
+            splits = self.stages.setting is not False and len(chain) > 1
+            attempts = self.attempts(chain, True) if splits else [None] * len(chain)
+            for (block, start), attempt in zip(chain, attempts, strict=True):
+                call = functools.partial(on_chunk, self.stages.settle, start, 2)
+                results[block] = self._add(
+                    "settle", block, call, truth, attempt, *self._keys(block)
+                )
+                truth = self._add("truth", block, operator.itemgetter(-1), results[block])
+        return self._scanned(results, dtypes)
+
+
+def is_on_a_cluster() -> bool:
+    if (distributed := sys.modules.get("distributed")) is None:
+        return False
+    try:
+        distributed.get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+def _warn_the_client(message: str) -> None:
+    sys.modules["distributed"].warn(message, Nd4jOpsWarning)
 
 
 def _leaves_and_resets(chunk: Chunk) -> tuple[list[Array], Array | None]:

@@ -1,12 +1,11 @@
 """A user's program as Numba functions, and calls to them that report an exception as a flag."""
 
-import collections
 import functools
 import inspect
+import itertools
 import os
 import re
 from collections.abc import Callable, Sequence
-from types import MethodType
 from typing import Any
 
 import numba
@@ -14,11 +13,14 @@ from numba import types
 from numba.core.errors import TypingError
 
 from nd4jops._engine.jit import arithmetic
-from nd4jops._errors import CompileError, InvalidValueError, UnsupportedError
+from nd4jops._engine.jit.isolation import Isolated
+from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion
+from nd4jops._engine.jit.words import word_types
+from nd4jops._errors import CompileError
 from nd4jops._user.interpret import copy_function
-from nd4jops._user.program import Program, Unit
+from nd4jops._user.program import Link, Program, Unit
 from nd4jops._user.sites import Patch, Site, rewrite
-from nd4jops._user.values import ArrayForm, TupleForm, form_of, make_tuple, widen
+from nd4jops._user.values import ArrayForm, TupleForm, form_of
 
 SCALARS = {
     "b": types.boolean,
@@ -41,77 +43,80 @@ def tuple_type(kind: type, items: Sequence[Any]) -> Any:
     return types.BaseTuple.from_types(list(items), kind if hasattr(kind, "_make") else None)
 
 
-@functools.cache
-def _record(count: int) -> type:
-    return collections.namedtuple("self", [f"field{slot}" for slot in range(count)])
+def field_readers(program: Program) -> list[Callable[..., Any]]:
+    fields = [numba_type(form_of(field)) for field in program.fields]
+    starts = itertools.accumulate((len(word_types(kind)) for kind in fields), initial=0)
+    return list(map(field_reader, fields, starts))
 
 
-def jit(function: Any, inline: bool = True) -> Any:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
-    return numba.njit(**arithmetic.OPTIONS, **options)(function)
+def jit(function: Any) -> Any:
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(**arithmetic.OPTIONS, **options, pipeline_class=Isolated)(function)
 
 
 class Code:
-    """The units of a program, compiled on demand. Their `self` is a record of the op's fields.
+    """The units of a frozen program, compiled on demand. Their `self` is None.
 
     `kinds` has the kind letters of the numbers that the program is given.
     """
 
     def __init__(self, name: str, program: Program, kinds: str) -> None:
-        if numba.config.DISABLE_JIT:
-            raise UnsupportedError(
-                f'NUMBA_DISABLE_JIT is set, so {name} cannot be compiled. Pass backend="reference".'
-            )
         self._name, self._program = name, program
-        fields = [numba_type(form_of(field)) for field in program.fields]
-        self.self_type = tuple_type(_record(len(fields)), fields) if fields else types.Tuple(())
-        functions = [_copy(unit.function) for unit in program.units]
+        self._readers = field_readers(program)
+        functions = [_copy(unit) for unit in program.units]
         # Units may call one another, so every dispatcher exists before any code is rewritten.
         self._jitted = [jit(function) for function in functions]
         operators = arithmetic.OPERATORS | (arithmetic.COMPLEX_OPERATORS if "c" in kinds else {})
         operators |= arithmetic.UNSIGNED_OPERATORS if "u" in kinds else {}
         for unit, function in zip(program.units, functions, strict=True):
-            patch = functools.partial(self._patch, unit)
+            patch, namespace = functools.partial(self._patch, unit), function.__globals__
+            on_entry = self._on_entry(unit)
             function.__code__ = rewrite(
-                function.__code__, unit.self_name, patch, operators, function.__globals__
+                function.__code__, unit.self_name, patch, operators, namespace, on_lap, on_entry
             )
 
-    def compile(self, unit: Unit, arguments: Sequence[Any]) -> "Entry":
+    def compile(self, number: int, arguments: Sequence[Any]) -> "Entry":
         try:
-            return Entry(self._jit(unit), arguments)
+            return Entry(self._jitted[number], arguments)
         except Exception as error:  # Numba's errors have no common base.
-            raise CompileError(self._explain(error, unit)) from error
+            raise CompileError(self._explain(error, number)) from error
 
-    def _jit(self, unit: Unit) -> Any:
-        return self._jitted[unit.number]
+    def _on_entry(self, unit: Unit) -> dict[str | None, Any]:
+        reached = list(_callees(unit))
+        for number in reached:
+            reached += _callees(self._program.units[number]).difference(reached)
+        calls: dict[str | None, Any] = {None: on_recursion} if unit.number in reached else {}
+        for name, link in unit.defaults.items():
+            if link.kind == "field":
+                calls[name] = _or_default(self._readers[link.target])
+        return calls
 
     def _patch(self, unit: Unit, site: Site) -> Patch:
-        kind, depth, target, found = unit.links[site]
+        kind, depth, target, _ = unit.links[site]
         if kind == "field":
-            return Patch("field", depth, f"field{target}")
+            return Patch("field", depth, self._readers[target])
         if kind == "value":
             if id(target) in arithmetic.FUNCTIONS and (target is not int or site.is_called):
                 return Patch("value", depth, arithmetic.FUNCTIONS[id(target)])
-            return Patch("value", depth, _fixed(target))
+            return Patch("value", depth, target)
         if kind == "broken":
             return Patch("value", depth, target)  # which Numba cannot type, and so reports
-        function = self._jit(target) if isinstance(target, Unit) else self._overloads(target)
+        function = self._overloads(target) if isinstance(target, dict) else self._jitted[target]
         if kind == "bound":
             return Patch("value", depth, _without_self(function))
-        is_method = kind == "method" and type(found) is MethodType
-        return Patch("method" if is_method else "value", depth, function)
+        return Patch("method" if kind == "method" else "value", depth, function)
 
-    def _overloads(self, table: dict[tuple[int, bool], Unit]) -> Any:
+    def _overloads(self, table: dict[tuple[int, bool], int]) -> Any:
         def overloaded(op: Any, *arguments: Any, **keywords: Any) -> Any:
             given = (*arguments, *keywords.values())
             unit = table.get((len(given), any(isinstance(kind, types.Complex) for kind in given)))
             if unit is None:
                 raise TypingError(f"no form of this method takes {len(given)} arguments")
-            return self._jit(unit).py_func
+            return self._jitted[unit].py_func
 
         return arithmetic.by_types(overloaded)
 
-    def _explain(self, error: Exception, entry: Unit) -> str:
+    def _explain(self, error: Exception, entry: int) -> str:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         units = [unit for unit in self._program.units if not unit.is_ours]
         files = {
@@ -131,6 +136,8 @@ class Code:
         )
 
     def _cause(self, text: str) -> str:
+        if "maximum recursion depth" in text:
+            return "its helpers call one another in too long a chain"
         if untyped := re.search(r"Untyped global name '([^']+?) *'", text):
             for unit in self._program.units:
                 for site, link in unit.links.items():
@@ -144,24 +151,34 @@ class Code:
         return line[1].rstrip(".") if line else "Numba does not support its form"
 
 
-def _copy(function: Any) -> Any:
-    """The function with empty globals and no keyword-only parameters, which Numba misbinds."""
-    made, code = copy_function(function, {"__name__": __name__}), function.__code__
-    defaults = function.__defaults__ or ()
+def _callees(unit: Unit) -> set[int]:
+    return {number for link in unit.links.values() for number in link.callees}
+
+
+def _copy(unit: Unit) -> Any:
+    """The function with no keyword-only parameters, which Numba misbinds.
+
+    A default that is a field becomes `...`, which `_or_default` replaces as the function begins.
+    """
+    made = copy_function(unit.function, {"__name__": __name__})
+    code = made.__code__
     if code.co_kwonlyargcount and not code.co_flags & inspect.CO_VARARGS:
         count = code.co_argcount + code.co_kwonlyargcount
-        names = code.co_varnames[code.co_argcount : count]
-        defaults += tuple((function.__kwdefaults__ or {}).get(name) for name in names)
-        made.__code__ = code.replace(co_argcount=count, co_kwonlyargcount=0)
-    made.__defaults__ = _fixed(widen(defaults)) or None
+        made.__code__ = code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    names = code.co_varnames[: code.co_argcount]
+    optional = itertools.dropwhile(lambda name: name not in unit.defaults, names)
+    links = [unit.defaults.get(name, Link("value", 0, None)) for name in optional]
+    made.__defaults__ = tuple(... if one.kind == "field" else one.target for one in links) or None
     return made
 
 
-def _fixed(value: Any) -> Any:
-    """A copy that no later write to the user's array can change."""
-    if isinstance(value, tuple):
-        return make_tuple(type(value), map(_fixed, value))
-    return value.copy() if isinstance(form_of(value), ArrayForm) else value
+@functools.cache
+def _or_default(read: Callable[..., Any]) -> Callable[..., Any]:
+    @arithmetic.by_types
+    def or_default(given: Any) -> Any:
+        return (lambda given: read(None)) if given == types.ellipsis else lambda given: given
+
+    return or_default
 
 
 def _without_self(function: Callable[..., Any]) -> Any:
@@ -202,11 +219,3 @@ class Entry:
         if self._may_be_none:
             return builder.and_(status.is_ok, builder.not_(status.is_none)), result
         return status.is_ok, result
-
-
-def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:
-    return InvalidValueError(
-        f"{name}, at {place}, fails on {operands} when compiled, but not in plain Python. "
-        "Compiled integers have 64 bits and no negative powers. Use floats there, or pass "
-        'backend="reference".'
-    )

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -11,15 +11,14 @@ from numba.core import cgutils
 from numba.np.arrayobj import load_item
 
 from nd4jops._engine.jit.code import SCALARS, Code, Entry, jit, tuple_type
+from nd4jops._engine.jit.isolation import Export
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.jit.words import make_array
-from nd4jops._engine.vectors.memory import WORD, intrinsic
+from nd4jops._engine.vectors.memory import WORD
 from nd4jops._user.scan_rule import HOLDS, Leaf, ScanRule
 from nd4jops._user.values import TupleForm, seen_as
 
 _KINDS = {types.Boolean: "b", types.Integer: "i", types.Float: "f", types.Complex: "c"}
-# A function of more numbers than this gains nothing from being copied into each loop.
-_MOST_INLINED = 9
 
 
 def _scalar(leaf: Leaf) -> Any:
@@ -30,43 +29,33 @@ def _numbers(rule: ScanRule) -> list[Leaf]:
     return [leaf._replace(shape=()) for leaf in rule.leaves for _ in range(math.prod(leaf.shape))]
 
 
-def flat_type(rule: ScanRule) -> Any:
-    return types.Tuple([_scalar(leaf) for leaf in _numbers(rule)])
-
-
-def combiner(rule: ScanRule) -> Callable[..., Any]:
+def combiner(rule: ScanRule) -> Export:
     """`combine(a, b)`, for `(whether it returned an element, that element)`."""
-    flat, form = flat_type(rule), rule.form
-    unrolled = unroll(rule) if any(rule.core_shapes) else None
-    if unrolled is not None:
-        form = TupleForm(tuple, tuple(_numbers(rule)))
-        entry = Entry(jit(unrolled, len(flat) <= _MOST_INLINED), (flat, flat))
+    flat, form = types.Tuple([_scalar(leaf) for leaf in _numbers(rule)]), rule.form
+    if (unrolled := unroll(rule)) is not None:
+        form, entry = TupleForm(tuple, tuple(_numbers(rule))), Entry(jit(unrolled), (flat, flat))
     else:
         kinds = "".join(seen_as(leaf.dtype).kind for leaf in rule.leaves)
-        code = Code(rule.name, rule.program, kinds)
-        entry = code.compile(rule.program.units[0], (_type_of(form),) * 2)
+        entry = Code(rule.name, rule.program, kinds).compile(0, (_type_of(form),) * 2)
     _check_result(rule, form, entry.returns)
     returns = types.Tuple((types.boolean, flat))
 
-    def combine(typing: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            numbers = [iter(cgutils.unpack_tuple(builder, value)) for value in args]
-            elements = [_build(context, builder, form, given) for given in numbers]
-            is_ok, result = entry.call(context, builder, elements)
-            outcome = cgutils.alloca_once(builder, context.get_value_type(returns))
-            builder.store(context.get_constant_null(returns), outcome)
-            with builder.if_then(is_ok, likely=True):
-                parts = list(_parts(context, builder, form, entry.returns, result))
-                with builder.if_then(_fits(context, builder, parts), likely=True):
-                    held = [n for part in parts for n in _held(context, builder, *part)]
-                    both = [cgutils.true_bit, context.make_tuple(builder, flat, held)]
-                    builder.store(context.make_tuple(builder, returns, both), outcome)
-                context.nrt.decref(builder, entry.returns, result)
-            return builder.load(outcome)
+    def combine(context: Any, builder: Any, *operands: Any) -> Any:
+        numbers = [iter(cgutils.unpack_tuple(builder, value)) for value in operands]
+        elements = [_build(context, builder, form, given) for given in numbers]
+        is_ok, result = entry.call(context, builder, elements)
+        outcome = cgutils.alloca_once(builder, context.get_value_type(returns))
+        builder.store(context.get_constant_null(returns), outcome)
+        with builder.if_then(is_ok, likely=True):
+            parts = list(_parts(context, builder, form, entry.returns, result))
+            with builder.if_then(_fits(context, builder, parts), likely=True):
+                held = [n for part in parts for n in _held(context, builder, *part)]
+                both = [cgutils.true_bit, context.make_tuple(builder, flat, held)]
+                builder.store(context.make_tuple(builder, returns, both), outcome)
+            context.nrt.decref(builder, entry.returns, result)
+        return builder.load(outcome)
 
-        return returns(flat, flat), generate
-
-    return intrinsic(combine)
+    return (flat, flat), returns, combine
 
 
 def _type_of(form: Any) -> Any:

@@ -1,186 +1,47 @@
-"""The kernels of a user's index op.
+"""The templates of a user's index op.
 
-A state is `(value, index, status, winner)`, where the winner is the raw `(x,)` or `(x, y)`, which
-a merge needs. The status is 0, `SAW_NAN`, or `FAILED` plus the position at which the op raised or
-returned neither index; that element then takes the winner's place, and the state stays as it is.
-
-The settings are whether a failure stops the call, the slice-wide position of the array's position
-0, and then the op's fields.
+A state is `(value, index, winner)`. The winner is the raw `(x,)` or `(x, y)`, which a merge needs.
+A block's summary is the guessed state before it, the state after, and whether to trust a merge.
+Each factory takes the number of words in a value, and the element type of each input.
 """
 
-import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from nd4jops._engine.jit.code import SCALARS, Code, Entry, jit
-from nd4jops._engine.jit.words import has_nan, reader, write
-from nd4jops._engine.scan.runs import RUN_BYTES, on_planes, run_at
-from nd4jops._engine.vectors.memory import WORD, call, compile_kernel, intrinsic, stack, words
-from nd4jops._user.recent import once
-from nd4jops._user.user_rule import UserRule
+from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
+from nd4jops._engine.jit.words import from_stub, has_nan, operands, reader, word_tuple_type, write
+from nd4jops._engine.scan.contract import IS_STATE, SUMMARISE
+from nd4jops._engine.scan.runs import run_at
+from nd4jops._engine.vectors.element import Element
+from nd4jops._engine.vectors.memory import (
+    copy_words,
+    inline,
+    intrinsic,
+    prefetch,
+    same_words,
+    stack,
+    word_tuple,
+    words,
+)
+from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 
-SAW_NAN, FAILED = 1, 2
-
-_NEITHER = -2
 # Elements that are tested together. A winner among them costs a plain loop over all of them.
 _STRIDE = 128
 
+_update, _merge = from_stub("update", types.int64), from_stub("merge", types.int64)
 
-class IndexCode:
-    """Each kernel is compiled when it is first asked for. They all work on planes."""
 
-    def __init__(self, rule: UserRule) -> None:
-        program, update, op, combine = rule.linked
-        self._code = code = Code(rule.name, program, "c" if rule.is_complex else "f")
-        self._value = value = SCALARS[rule.value_dtype.kind]
-        element = types.UniTuple(SCALARS["c" if rule.is_complex else "f"], 1 + rule.pairwise)
-        self._combine, self.inputs = combine, (1 + rule.pairwise) * (1 + rule.is_complex)
-        self.value_words = rule.value_dtype.itemsize // 8
-        #: The initial state, after its value and index.
-        self.rest_of_state = bytes(8 + 8 * self.inputs)
-
-        valued = code.compile(op, (code.self_type, *element))
-        kinds = types.Number if value == types.complex128 else types.Float | types.Integer
-        if not isinstance(valued.returns, kinds | types.Boolean):
-            raise rule.wrong_value(str(valued.returns))
-        self._keep = _keeper(valued, value)
-        self._choose = _chooser(
-            code.compile(update, (code.self_type, value, types.int64, *element, types.int64))
-        )
-        rule.refuse_truth_values()
-        self._read_fields, self._read_element = reader(code.self_type), reader(element)
-        self._read_state = reader(types.Tuple((value, types.int64, types.int64, element)))
-
-    @once
-    def fold(self) -> Any:
-        """It also summarises."""
-        return self._along(is_scan=False)
-
-    @once
-    def scan(self) -> Any:
-        return self._along(is_scan=True)
-
-    def _scout(self, is_scan: bool) -> Any:
-        """Counts the elements that would change a state, and the NaNs.
-
-        Few elements beat the winner so far. Testing each against the same state leaves no
-        dependence between them, so the loop vectorises, and it is exact for any op.
-        """
-        choose, keep, read, inputs = self._choose, self._keep, self._read_element, self.inputs
-
-        def scout(
-            fields: Any, value: Any, index: int, planes: int, pitch: int, count: int, position: int
-        ) -> tuple[int, int]:
-            changes = nans = 0
-            for j in range(count):
-                element = read(planes, pitch, j)
-                nans += has_nan((keep((fields, element))[1], element))
-                _assume(position + j != index)
-                changes += choose((fields, value, index, element, position + j)) != index
-                if is_scan:
-                    write(planes + inputs * pitch, pitch, j, (value, index))
-            return changes, nans
-
-        return jit(scout)
-
-    def _along(self, is_scan: bool) -> Any:
-        read_fields, read_element, read_state = self._readers
-        choose, keep, scout, inputs = self._choose, self._keep, self._scout(is_scan), self.inputs
-
-        def along(address: int) -> int:
-            at, planes, pitch, count, position, params = on_planes(address)
-            fields, results = read_fields(params + 16, 8, 0), planes + inputs * pitch
-            value, index, status, winner = read_state(at, 8, 0)
-            if status >= FAILED:
-                return 0
-            position += words(params)[1]
-            for start in range(0, count, _STRIDE):
-                stop = min(start + _STRIDE, count)
-                stride = (planes + 8 * start, pitch, stop - start, position + start)
-                # In each copy of the scout, the op's own test of accumIdx folds away.
-                if index < 0:
-                    changes, nans = scout(fields, value, -1, *stride)
-                elif index < position + start:
-                    changes, nans = scout(fields, value, index, *stride)
-                else:  # A zeroPair of the user's names an element that is yet to come.
-                    changes, nans = 1, 0
-                status |= SAW_NAN if nans else 0
-                for j in range(start, stop if changes else start):
-                    element = read_element(planes, pitch, j)
-                    chosen = choose((fields, value, index, element, position + j))
-                    if chosen != index or chosen == position + j:
-                        is_valued, kept = keep((fields, element))
-                        if chosen != position + j or not is_valued:
-                            write(at, 8, 0, (value, index, FAILED + position + j, element))
-                            return -words(params)[0]
-                        value, index, winner = kept, position + j, element
-                    if is_scan:
-                        write(results, pitch, j, (value, index))
-            write(at, 8, 0, (value, index, status, winner))
-            return 0
-
-        return compile_kernel(along)
-
-    @once
-    def across(self) -> Any:
-        """It has no branches, so that it vectorises."""
-        read_fields, read_element, read_state = self._readers
-        choose, keep = self._choose, self._keep
-
-        def across(address: int) -> int:
-            at, planes, pitch, count, position, params = on_planes(address)
-            fields, statuses = read_fields(params + 16, 8, 0), 0
-            position += words(params)[1]
-            for i in range(count):
-                value, index, status, winner = read_state(at, pitch, i)
-                element = read_element(planes, pitch, i)
-                chosen = choose((fields, value, index, element, position))
-                is_valued, kept = keep((fields, element))
-                is_live = status < FAILED
-                takes = is_live & (chosen == position) & is_valued
-                fails = is_live & (not takes) & ((chosen != index) | (chosen == position))
-                status = FAILED + position if fails else max(status, has_nan((kept, element)))
-                value, index = kept if takes else value, position if takes else index
-                write(at, pitch, i, (value, index, status, element if takes | fails else winner))
-                statuses |= status
-            return -words(params)[0] if statuses >= FAILED else 0
-
-        return compile_kernel(across)
-
-    @once
-    def advance(self) -> Any:
-        read_fields, _, read_state = self._readers
-        choose = self._choose
-        if self._combine is None:
-            merge = jit(lambda fields, a, b: choose((fields, a[0], a[1], b[3], b[1])))
-        else:
-            pair = (self._value, types.int64)
-            combine = _chooser(self._code.compile(self._combine, (self._code.self_type, *pair * 2)))
-            merge = jit(lambda fields, a, b: combine((fields, a[0], a[1], b[0], b[1])))
-
-        def advance(address: int) -> int:
-            run = run_at(address)
-            at, summary, params = run.state, run.summary, run.params
-            left, right = read_state(at, 8, 0), read_state(summary, 8, 0)
-            if left[2] or right[2]:
-                return 0
-            if right[1] < 0:
-                return 1
-            chosen = right[1] if left[1] < 0 else merge(read_fields(params + 16, 8, 0), left, right)
-            if chosen == right[1]:
-                write(at, 8, 0, right)
-            return 1 if chosen == right[1] or chosen == left[1] else 0
-
-        return compile_kernel(advance)
-
-    @property
-    def _readers(self) -> tuple[Callable[..., Any], ...]:
-        return self._read_fields, self._read_element, self._read_state
+def _parts(value_words: int, inputs: int) -> tuple[Any, Any, int]:
+    """A reader of states, the stub's `op`, and the words in a state."""
+    value, winner = word_tuple_type("f" * value_words), word_tuple_type("f" * inputs)
+    read_state = reader(types.Tuple((value, types.int64, winner)))
+    return (
+        read_state,
+        from_stub("op", types.Tuple((types.boolean, value))),
+        value_words + 1 + inputs,
+    )
 
 
 @intrinsic
@@ -192,69 +53,159 @@ def _assume(typing: Any, fact: Any) -> Any:
     return types.none(types.boolean), generate
 
 
-def _spread(builder: Any, kinds: Any, packed: Any) -> list[Any]:
-    """A call's arguments, with the element, a tuple after `self`, spread into x and y."""
-    first, *rest = cgutils.unpack_tuple(builder, packed)
-    values = [first]
-    for kind, value in zip(list(kinds)[1:], rest, strict=True):
-        is_element = isinstance(kind, types.BaseTuple)
-        values += cgutils.unpack_tuple(builder, value) if is_element else [value]
-    return values
+def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]:
+    inputs, (read, _) = len(elements), operands(*elements)
+    read_state, op, size = _parts(value_words, inputs)
+    _, emit = operands(*["f8"] * value_words, "i8")
+    input_row, output_row = word_tuple(inputs), word_tuple(value_words + 1)
+    width = Element.parse(elements[0]).size
 
+    @inline
+    def is_quiet(at: Any, start: int, count: int, value: Any, index: int, position: int) -> bool:
+        """Whether none of these elements would change a state.
 
-def _chooser(entry: Entry) -> Callable[..., Any]:
-    """Calls `update` with a tuple of arguments; `_NEITHER` if it raises or returns no integer."""
+        Few elements beat the winner so far. Testing each against the same state leaves no
+        dependence between them, so the loop vectorises, and it is exact for any op.
+        """
+        changes = False
+        for j in range(start, start + count):
+            _assume(position + j != index)
+            changes |= _update((value, index, read(at, j), position + j)) != index
+        return not changes
 
-    def choose(typing: Any, arguments: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            is_ok, result = entry.call(context, builder, _spread(builder, arguments, args[0]))
-            kind = entry.returns
-            if not isinstance(kind, types.Integer | types.Float | types.Boolean):
-                return WORD(_NEITHER)
-            index = context.cast(builder, result, kind, types.int64)
-            if isinstance(kind, types.Float):
-                size = context.cast(builder, result, kind, types.float64)
-                for test, bound in ((">=", -1.0), ("<", 2.0**63)):
-                    is_inside = builder.fcmp_ordered(test, size, ir.DoubleType()(bound))
-                    is_ok = builder.select(is_ok, is_inside, is_ok)
-                whole = context.cast(builder, index, types.int64, types.float64)
-                is_ok = builder.select(is_ok, builder.fcmp_ordered("==", whole, size), is_ok)
-            return builder.select(is_ok, index, WORD(_NEITHER))
+    @inline
+    def holds_nan(at: Any, count: int, watch: int) -> bool:
+        nans = 0
+        for j in range(count):
+            nans += has_nan((read(at, j), op(read(at, j))[1])) if may_call(watch, True) else 1
+        return nans > 0
 
-        return types.int64(arguments), generate
-
-    return intrinsic(choose)
-
-
-def _keeper(entry: Entry, value: Any) -> Callable[..., Any]:
-    """Calls `op` with a tuple of arguments, for `(whether it returned, its value or else NaN)`."""
-    returns = types.Tuple((types.boolean, value))
-
-    def keep(typing: Any, arguments: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            is_ok, result = entry.call(context, builder, _spread(builder, arguments, args[0]))
-            nan = context.cast(builder, ir.DoubleType()(math.nan), types.float64, value)
-            kept = builder.select(is_ok, context.cast(builder, result, entry.returns, value), nan)
-            return context.make_tuple(builder, returns, [is_ok, kept])
-
-        return returns(arguments), generate
-
-    return intrinsic(keep)
-
-
-@functools.cache
-def merge_all() -> Any:
-    """Runs an `advance` over rows of states. One that it declines is marked as `SAW_NAN`."""
-
-    def merge(
-        advance: int, left: int, right: int, count: int, size: int, status: int, params: int
-    ) -> int:
-        address = stack(RUN_BYTES)
+    def kernel(address: int) -> int:
         run = run_at(address)
-        for at in range(0, 8 * size * count, 8 * size):
-            run.state, run.summary, run.params = left + at, right + at, params
-            if not call(advance, (address,)):
-                words(left + at)[status] = max(words(left + at)[status], SAW_NAN)
+        state, summary, count, watch = run.state, run.summary, run.count, run.watch
+        if not is_scan and summary:
+            if run.mode == SUMMARISE:
+                copy_words(summary, state, size)
+            elif same_words(state, summary, size):  # The two runs are one from here on.
+                copy_words(state, summary + 8 * size, size)
+                return IS_STATE
+        at, results = input_row(run.operands), output_row(run.operands + 8 * inputs)
+        settings = settings_at(run.params)
+        position, (value, index, winner) = run.position + settings.start, read_state(state, 8, 0)
+        for start in range(0, count, _STRIDE):
+            stop = min(start + _STRIDE, count)
+            for line in range(0, _STRIDE * width, 64):
+                for source in at:
+                    prefetch(source + (start + PREFETCH_DISTANCE) * width + line)
+            # After a recent winner, as in sorted data, the test would most likely be wasted.
+            may_be_quiet = is_quick(()) and (index < 0 or index < position + start - _STRIDE)
+            if may_be_quiet and is_quiet(at, start, stop - start, value, index, position):
+                for j in range(start, stop if is_scan else start):
+                    emit(results, j, (value, index))
+                continue
+            for j in range(start, stop):
+                element, here = read(at, j), position + j
+                chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
+                is_ok, kept = op(element) if chosen == here else (chosen == index, value)
+                if not is_ok:
+                    if settings.failure:
+                        write(settings.failure, 8, 0, (value, index, element, here))
+                    return -1
+                value, index = kept, chosen
+                if is_scan:
+                    emit(results, j, (value, index))
+        if position <= index < position + count:
+            winner = read(at, index - position)
+        write(state, 8, 0, (value, index, winner))
+        if not is_scan and run.mode == SUMMARISE:
+            copy_words(summary + 8 * size, state, size)
+            words(summary)[2 * size] = is_trusted(()) and not holds_nan(at, count, watch)
         return 0
 
-    return compile_kernel(merge)
+    return kernel
+
+
+def across(value_words: int, *elements: str) -> Callable[..., int]:
+    """It only folds. For a quick op it has no branches, and so vectorises."""
+    inputs, (read, _) = len(elements), operands(*elements)
+    (read_state, op, _), row_of = _parts(value_words, inputs), word_tuple(inputs)
+    row_bytes = 8 * inputs
+
+    @inline
+    def row_at(run: Any, row: int) -> Any:
+        found = stack(row_bytes)
+        for k in range(inputs):
+            words(found)[k] = words(run.operands)[k] + row * words(run.strides)[k]
+        return row_of(found)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        states, pitch, lanes, watch = run.state, run.pitch, run.lanes, run.watch
+        first = run.position + settings_at(run.params).start
+        for here in range(first, first + run.count):
+            at, fails = row_at(run, here - first), False
+            for i in range(lanes):
+                (value, index, _), element = read_state(states, pitch, i), read(at, i)
+                chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
+                takes = chosen == here
+                is_valued, kept = op(element) if takes or is_quick(()) else (True, value)
+                fails |= not is_valued if takes else chosen != index
+                if fails and not is_quick(()):
+                    break
+                write(states, pitch, i, (kept if takes else value, chosen))
+            if fails:
+                return -1
+        for i in range(lanes * settings_at(run.params).keeps_winners):
+            value, index, _ = read_state(states, pitch, i)
+            if first <= index < first + run.count:
+                write(states, pitch, i, (value, index, read(row_at(run, index - first), i)))
+        return 0
+
+    return kernel
+
+
+def _merger(value_words: int, inputs: int) -> Callable[..., bool]:
+    read_state, _, size = _parts(value_words, inputs)
+
+    def merge(left_at: int, right_at: int, watch: int) -> bool:
+        """Leave the winner on the left. False if the op failed."""
+        left, right = read_state(left_at, 8, 0), read_state(right_at, 8, 0)
+        chosen = right[1]
+        if left[1] >= 0 and may_call(watch, True):
+            chosen = _merge((left[0], left[1], right))
+        if chosen == right[1]:
+            copy_words(left_at, right_at, size)
+        return chosen == right[1] or chosen == left[1]
+
+    return inline(merge)
+
+
+def advance(value_words: int, inputs: int) -> Callable[..., int]:
+    merge, (read_state, _, size) = _merger(value_words, inputs), _parts(value_words, inputs)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        state, before, after = run.state, run.summary, run.summary + 8 * size
+        if same_words(state, before, size):
+            copy_words(state, after, size)
+            return IS_STATE
+        is_sound = words(before)[2 * size] != 0 and not has_nan(read_state(state, 8, 0))
+        if words(after)[value_words] != words(before)[value_words]:
+            is_sound &= merge(state, after, run.watch)
+        return IS_STATE if is_sound else 1
+
+    return kernel
+
+
+def merge_states(value_words: int, inputs: int) -> Callable[..., int]:
+    """A fold along, whose inputs are the words of a later chunk's state. It has one position."""
+    merge, size = _merger(value_words, inputs), value_words + 1 + inputs
+    state_bytes = 8 * size
+
+    def kernel(address: int) -> int:
+        run, right = run_at(address), stack(state_bytes)
+        for w in range(size):
+            words(right)[w] = words(words(run.operands)[w])[0]
+        return 0 if words(right)[value_words] < 0 or merge(run.state, right, run.watch) else -1
+
+    return kernel

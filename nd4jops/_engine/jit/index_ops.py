@@ -5,60 +5,98 @@ Between chunks of a larger array, each slice's state travels as a row of int64 w
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.code import unexplained
-from nd4jops._engine.jit.index_kernels import FAILED, IndexCode, merge_all
-from nd4jops._engine.runtime.notice import compiling
-from nd4jops._engine.runtime.operands import Result, parts, result, scan_result, state_words, whole
-from nd4jops._engine.runtime.records import pack
-from nd4jops._engine.runtime.threads import thread_count
+from nd4jops._engine.jit.families import UsersKernels, report
+from nd4jops._engine.jit.loading import UserCode, code_of
+from nd4jops._engine.jit.settings import Settings
+from nd4jops._engine.runtime.operands import (
+    Operand,
+    Result,
+    parts,
+    result,
+    scan_result,
+    state_words,
+    whole,
+)
+from nd4jops._engine.runtime.records import LONGEST_ROW
 from nd4jops._engine.runtime.work import Runner
-from nd4jops._engine.scan.contract import ADVANCE, SCAN, Kernels
+from nd4jops._engine.scan.contract import ADVANCE, SCAN
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
-from nd4jops._user.recent import Recent
-from nd4jops._user.splitting import may_split
-from nd4jops._user.user_rule import UserRule, warn_if_inexact
+from nd4jops._user.splitting import setting_of
+from nd4jops._user.user_rule import UserRule, unexplained, warn_if_inexact
 from nd4jops._user.values import as_seen
 
-# A shorter slice is done before the law check on its data would be.
-_SHORTEST_SPLIT = 1 << 19
 
-_CODE: Recent[IndexCode] = Recent(256)
+class _Form(NamedTuple):
+    #: How many words a value has, and an element.
+    value: int
+    element: int
+    #: The stub that has the op's way of merging.
+    merger: str
+
+    @property
+    def state_size(self) -> int:
+        return self.value + 1 + self.element
+
+
+def _form_of(rule: UserRule) -> _Form:
+    element = (1 + rule.pairwise) * (1 + rule.is_complex)
+    merger = "main" if rule.linked.combine is None else "merge"
+    return _Form(rule.value_dtype.itemsize // 8, element, merger)
 
 
 @dataclass(unsafe_hash=True)
-class _IndexKernels(Kernels):
-    code: IndexCode
-    splits: bool
+class _IndexKernels(UsersKernels):
+    form: _Form = field(kw_only=True)
 
-    is_exact = True
+    cuts_anywhere = True
 
     def __post_init__(self) -> None:
-        self.inputs, self.outputs = "f" * self.code.inputs, "f" * self.code.value_words + "i"
-        self.state_size = len(self.inputs + self.outputs) + 1
-        self.summary_size = self.state_size * self.splits
+        self.inputs, self.outputs = "f" * self.form.element, "f" * self.form.value + "i"
+        self.state_size = self.form.state_size
+        self.summary_size = 0 if self.setting is False else 2 * self.state_size + 1
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        inputs, outputs = operands[: self.form.element], operands[self.form.element :]
+        is_fold = not any(any(operand.strides) for operand in outputs)
+        is_one_type = {operand.element for operand in inputs} in ({"f4"}, {"f8"})
+        adjacent = inputs if is_fold else operands
+        return is_one_type and (is_fold or not across) and self.are_adjacent(adjacent, across)
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        name = "across" if across else {SCAN: "scan", ADVANCE: "advance"}.get(mode, "fold")
-        with compiling():
-            return int(getattr(self.code, name).address)
+        value, inputs, merger = self.form
+        if mode == ADVANCE:
+            return self.link("index_kernels.advance", value, inputs, stub=merger)
+        if across:
+            return self.link("index_kernels.across", value, *elements[:inputs])
+        return self.link("index_kernels.along", mode == SCAN, value, *elements[:inputs])
 
 
-def _code_of(rule: UserRule) -> IndexCode:
-    with compiling():
-        return _CODE.get(rule.code_key, lambda: IndexCode(rule))
+@dataclass(unsafe_hash=True)
+class _MergeKernels(_IndexKernels):
+    def __post_init__(self) -> None:
+        self.state_size = self.form.state_size
+        self.inputs, self.outputs = "i" * self.state_size, "i"
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        return True
+
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        value, inputs, merger = self.form
+        return self.link("index_kernels.merge_states", value, inputs, stub=merger)
 
 
-def _params(rule: UserRule, code: IndexCode, stops: bool = True, start: int = 0) -> bytes:
-    return rule.packed(code.rest_of_state + pack(stops, start))
+def _rest_of_params(form: _Form, settings: Settings) -> bytes:
+    """What lies between the initial value and index, and the fields."""
+    return bytes(8 * form.element) + settings.packed()
 
 
 class Folder(NamedTuple):
@@ -88,115 +126,119 @@ class Folder(NamedTuple):
 
         return backwards if reverse else call
 
-    def fold(
-        self, x: Array, y: Array | None, start: int = 0, state: Array | None = None, **options: Any
-    ) -> Array:
-        """The state after a chunk whose first position is `start`. It is exact for any op."""
-        size = _IndexKernels(_code_of(self.rule), False).state_size
-        after = np.empty((*kept_shape(x.shape, self.axes), size), INT64)
-        self._run_once(x, y, start, state, [after], finals=state_words(3, after), **options)
-        return after
+    def run_chunk(
+        self, x: Array, y: Array | None, start: int, state: Array | None, *,
+        is_scan: bool, is_guess: bool,
+    ) -> tuple[list[Array], Array] | None:  # fmt: skip
+        """The running results, if it scans, and the state after a chunk that begins at `start`.
 
-    def scan(
-        self, x: Array, y: Array | None, start: int = 0, state: Array | None = None
-    ) -> tuple[Array, Array]:
-        """The running value and index in such a chunk."""
-        values, indices, outputs = self._scan_results(x)
-        value, index = values.make(x.shape, values.dtype), indices.make(x.shape, INT64)
-        if self._run_once(x, y, start, state, [value, index], outputs=outputs) < 0:
-            self.result_of(self.fold(x, y, start, state))
-        return value, index
-
-    def merge(self, left: Array, right: Array) -> Array:
-        """The states over two adjacent ranges together, for an op that may be split."""
-        merged, right = np.array(left, order="C"), np.ascontiguousarray(right)
-        code, size = _code_of(self.rule), merged.shape[-1]
-        params = np.frombuffer(_params(self.rule, code), INT64)
-        merge_all().ctypes(
-            code.advance.address,
-            *(merged.ctypes.data, right.ctypes.data, merged.size // size, size),
-            *(self._status_word, params[size:].ctypes.data),
+        If the op fails, this raises its error; or gives None if the state was only a guess.
+        """
+        rule, form = self.rule, _form_of(self.rule)
+        warn_if_inexact(rule.name, x, y)
+        x, y = as_seen(x), as_seen(y)
+        after = np.empty((*kept_shape(x.shape, self.axes), form.state_size), INT64)
+        options = {"finals": state_words(5, after), "seeds": _seeds(state)}
+        results: list[Any] = [None, None]
+        if is_scan:
+            *kinds, options["outputs"] = self._scan_results(x)
+            results = [kind.make(x.shape, kind.dtype) for kind in kinds]
+        setting = False if self.split.threads == 1 else setting_of(rule)
+        run = self._planner(x, y, **options)(
+            _IndexKernels(code_of(rule), setting, is_guess, form=form)
         )
-        return merged
+        params = rule.packed(_rest_of_params(form, Settings(start=start, keeps_winners=True)))
+        if run(params, x, y, state, *results, after) >= 0:
+            return results if is_scan else [], after
+        return None if is_guess else self._explain(x, y, start, state)
 
-    def needs_serial(self, state: Array) -> Array:
-        """The slices that met a NaN or a failure, and so have to be folded in order instead."""
-        return np.asarray(state[..., self._status_word] != 0)
+    def merge(self, left: Array | None, right: Array) -> Array | None:
+        """A guess of the states over two adjacent ranges together. None if the op fails."""
+        if left is None:
+            return right
+        form, merged = _form_of(self.rule), np.empty_like(left, order="C")
+        kernels = _MergeKernels(code_of(self.rule), False, True, goes_along=True, form=form)
+        states = {"seeds": state_words(1, left), "finals": state_words(2, merged)}
+        run = prepare_scan(kernels, left.shape[:-1], (), Split(1), state_words(0, right), **states)
+        params = self.rule.packed(_rest_of_params(form, Settings()))
+        return merged if run(params, right, left, merged) >= 0 else None
 
     def result_of(self, state: Array) -> tuple[Array, Array]:
-        """The value and index in each state. If the op failed, this raises its error."""
-        rule, status = self.rule, self._status_word
-        for words in state[state[..., status] >= FAILED][:1]:
-            # The kernels say only where. Python, on the same arguments, says what went wrong.
-            value = words[: status - 1].view(rule.value_dtype).item()
-            element = tuple(
-                words[status + 1 :].view(complex if rule.is_complex else float).tolist()
-            )
-            with np.errstate(all="ignore"):
-                if rule.takes(value, int(words[status - 1]), element, int(words[status]) - FAILED):
-                    rule.value_of(element)
-            raise unexplained(rule.name, rule.program.home(rule.linked.update), element)
-        values = np.array(state[..., : status - 1], order="C").view(rule.value_dtype)
-        return values[..., 0], state[..., status - 1].copy()
-
-    @property
-    def _status_word(self) -> int:
-        return self.rule.value_dtype.itemsize // 8 + 1
+        """The value and index in each state."""
+        words = _form_of(self.rule).value
+        values = np.array(state[..., :words], order="C").view(self.rule.value_dtype)
+        return values[..., 0], state[..., words].copy()
 
     def _scan_results(self, x: Array) -> tuple[Any, ...]:
         kinds = self.rule.value_dtype, INT64
         values, indices = (scan_result(x, kind, len(self.axes) == x.ndim) for kind in kinds)
         return values, indices, [*parts(3, values), whole(4, indices)]
 
-    def _planner(self, x: Array, y: Array | None, **options: Any) -> Callable[[bool], Runner]:
-        """It gives a runner that may split slices, or one that will not, and keeps no array."""
+    def _planner(self, x: Array, y: Array | None, **options: Any) -> Callable[..., Runner]:
+        """It takes the kernels, and keeps no array."""
         given = enumerate([x] if y is None else [x, y])
         inputs = [part for k, array in given for part in parts(k, array, self.rule.is_complex)]
-        code, place = _code_of(self.rule), (x.shape, self.axes, self.split)
-        return lambda splits: prepare_scan(_IndexKernels(code, splits), *place, inputs, **options)
+        place = x.shape, self.axes, self.split
+        return lambda kernels: prepare_scan(kernels, *place, inputs, **options)
 
-    def _run_once(
-        self, x: Array, y: Array | None, start: int, state: Array | None, results: list[Array],
-        **options: Any,
-    ) -> int:  # fmt: skip
-        warn_if_inexact(self.rule.name, x, y)
-        x, y, seeds = as_seen(x), as_seen(y), () if state is None else state_words(2, state)
-        params = _params(self.rule, _code_of(self.rule), "outputs" in options, start)
-        return self._planner(x, y, seeds=seeds, **options)(False)(params, x, y, state, *results)
+    def _explain(
+        self, x: Array, y: Array | None, start: int, state: Array | None, reverse: bool = False
+    ) -> NoReturn:
+        """Raise the first failure. Threads may fail in any order, so one more run finds it."""
+        rule, form = self.rule, _form_of(self.rule)
+        call = np.zeros(form.state_size + 1, INT64)
+        plan = self._replace(split=Split(1))._planner(x, y, seeds=_seeds(state), reverse=reverse)
+        run = plan(_IndexKernels(code_of(rule), False, goes_along=True, form=form))
+        run(rule.packed(_rest_of_params(form, Settings(call.ctypes.data, start))), x, y, state)
+        # The kernels say only where. Python, on the same arguments, says what went wrong.
+        value, index = (part.item() for part in self.result_of(call))
+        element = tuple(call[form.value + 1 : -1].view("c16" if rule.is_complex else "f8").tolist())
+        with np.errstate(all="ignore"):
+            if rule.takes(value, index, element, int(call[-1])):
+                rule.value_of(element)
+        raise unexplained(rule.name, rule.program.home(rule.linked.update), element)
 
     def _prepare(
         self, x: Array, y: Array | None, shape: Shape | None, values: Result, indices: Result,
         **options: Any,
     ) -> Call:  # fmt: skip
         """`shape` is that of the results, unless they have the shape of x."""
-        (_, axes, split), code = self, _code_of(self.rule)
+        (_, axes, split), form = self, _form_of(self.rule)
+        code = code_of(self.rule)
+        setting_of(self.rule)  # A wrong one is an error even where it has no effect.
         dtypes = [array.dtype for array in (x, y) if array is not None]
         may_round = any(one.kind in "iu" and one.itemsize == 8 for one in dtypes)
         is_extended = any(map(_dtypes.is_extended, dtypes))
-        runner_for = functools.cache(self._planner(as_seen(x), as_seen(y), **options))
-        is_long = slice_length(x.shape, axes) >= _SHORTEST_SPLIT
-        may_need_splits = is_long or bool(split.chunk_size)
-        middle = code.rest_of_state + pack(True, 0)
+        plan = self._planner(as_seen(x), as_seen(y), **options)
+        may_split = slice_length(x.shape, axes) > LONGEST_ROW or bool(split.chunk_size)
+        middle = _rest_of_params(form, Settings())
         dtype, make_value, make_index = values.dtype, values.make, indices.make
+
+        @functools.lru_cache(maxsize=4)
+        def runner_for(code: UserCode, setting: bool | None) -> Runner:
+            return plan(_IndexKernels(code, setting, form=form))
+
+        fixed = None if may_split or code.is_pinned else runner_for(code, False)
 
         def call(rule: UserRule, x: Array, y: Array | None) -> tuple[Array, Array]:
             if may_round:
                 warn_if_inexact(rule.name, x, y)
             if is_extended:
                 x, y = as_seen(x), as_seen(y)
-            params, splits = rule.packed(middle), False
-            if may_need_splits or not rule.guards.has_checked(params):
-                is_needed = bool(split.chunk_size) or (is_long and thread_count(split.threads) > 1)
-                splits = may_split(rule, x, y, is_needed=is_needed)
-            run, size = runner_for(splits), x.shape if shape is None else shape
+            run = fixed or runner_for(code_of(rule) if code.is_pinned else code, setting_of(rule))
+            size = x.shape if shape is None else shape
             value, index = make_value(size, dtype), make_index(size, INT64)
-            if run(params, x, y, None, value, index) < 0:
-                # Threads may fail in any order, so one more run finds the first failure.
-                folder = Folder(rule, axes, split)
-                folder.result_of(folder.fold(x, y, reverse=options.get("reverse", False)))
+            if outcome := run(rule.packed(middle), x, y, None, value, index):
+                if outcome < 0:
+                    Folder(rule, axes, split)._explain(x, y, 0, None, options.get("reverse", False))
+                report(rule, outcome, slice_length(x.shape, axes), split)
             return value, index
 
         return call
+
+
+def _seeds(state: Array | None) -> list[Operand]:
+    return [] if state is None else state_words(2, state)
 
 
 def flip_indices(index: Array, length: int) -> None:

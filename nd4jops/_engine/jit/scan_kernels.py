@@ -1,175 +1,283 @@
-"""The kernels of a scan with a user's function.
+"""The templates of a scan with a user's function.
 
-A state is `(carry, is_filled)`. The settings are whether an unfilled carry holds an identity to
-start from, and 0 or an address at which to leave the two operands of a call that failed.
+A state is `(carry, is_filled, doubt)`. Each factory takes an element type and a count of words for
+each leaf.
 
-One call of the function must wait for the last, so a plain loop is bound by its latency. An
-associative function instead runs on the four strips of a block at once, twice: first for their
-totals, and then from the carries that those give. Blocks are fixed by position, and every one is
-done so however the work is split: the bits never depend on that.
+One call of the function must wait for the last, so latency binds a plain loop. `regrouped`
+instead runs the four strips of a block at once, twice: first for their totals, which propose each
+strip's carry, and then from those carries. A strip counts only if the one before it ended on its
+carry. Blocks are fixed by position, and every one is done so however the work is split: the bits
+never depend on that.
 """
 
+import functools
+import itertools
+import sys
+from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.jit.combine import combiner, flat_type
-from nd4jops._engine.jit.words import has_nan, is_irregular, reader, write
-from nd4jops._engine.scan.contract import BLOCK
-from nd4jops._engine.scan.runs import on_planes, run_at
-from nd4jops._engine.vectors.memory import call, compile_kernel, stack, words
-from nd4jops._user.recent import once
-from nd4jops._user.scan_rule import ScanRule
+from numba import types
 
-STRIPS = 4
-# A summary is an element for each strip, a word that says what those are, and the next carry.
-_NOTHING, _TOTALS, _CARRIES = range(3)
+from nd4jops._engine.jit.settings import LOOSEST, STRIPS
+from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
+from nd4jops._engine.jit.words import (
+    from_stub,
+    has_nan,
+    is_irregular,
+    operands,
+    reader,
+    word_tuple_type,
+    write,
+)
+from nd4jops._engine.scan.contract import ADVANCE, BLOCK, SCAN, SUMMARISE
+from nd4jops._engine.scan.runs import run_at
+from nd4jops._engine.vectors.element import Element
+from nd4jops._engine.vectors.memory import (
+    copy_words,
+    doubles,
+    inline,
+    prefetch,
+    routine,
+    stack,
+    word_tuple,
+    words,
+)
+from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
+
+# A summary is each strip's total, and then one of these.
+_NOTHING, _TOTALS, _TRUSTED = range(3)
+# A block that fails adds to the doubt, and one that passes takes 1 away. At the limit, the rest of
+# the slice runs in the plain loop.
+_FAILURE, _MOST_DOUBT = 4, 32
+_EPSILON, _SMALLEST = sys.float_info.epsilon, sys.float_info.min
+_PLANE_BYTES = 8 * BLOCK
 
 
-class ScanCode:
-    """Each kernel is compiled when it is first asked for. They all work on planes."""
+class _Parts:
+    """What the templates for one form of element are written with."""
 
-    def __init__(self, rule: ScanRule) -> None:
-        self.size = sum(leaf.words for leaf in rule.leaves)
-        self.kinds = "".join("if"[leaf.kind in "fc"] * leaf.words for leaf in rule.leaves)
-        self.summary_size = (STRIPS + 1) * self.size + 1
-        # The planes of a block should fit the first-level cache.
-        self.block = BLOCK // min(1 << (self.size - 1).bit_length(), 4)
-        self._combine, self._flat = combiner(rule), flat_type(rule)
-        self._read = reader(self._flat)
+    def __init__(self, *leaves: Any) -> None:
+        names, counts = leaves[::2], leaves[1::2]
+        elements = [name for name, count in zip(names, counts, strict=True) for _ in range(count)]
+        flat = word_tuple_type("".join(name[0] for name in elements))
+        self.size, self.read_state, self.row = len(elements), reader(flat), word_tuple(len(flat))
+        self.read, self.emit = operands(*elements)
+        self.width = max(Element.parse(name).size for name in names)
+        #: Where each leaf's words begin and end, and whether they are floats.
+        spans = itertools.pairwise(itertools.accumulate(counts, initial=0))
+        self.leaves = tuple(
+            (*span, int(name[0] == "f")) for span, name in zip(spans, names, strict=True)
+        )
+        call = from_stub("combine", types.Tuple((types.boolean, flat)))
 
-    @once
-    def serial(self) -> Any:
-        """One plain loop, which is right for any function."""
-        combine, read, size = self._combine, self._read, self.size
+        def combine(a: Any, b: Any, watch: int, is_guess: bool) -> Any:
+            return call((a, b)) if may_call(watch, is_guess) else (False, a)
 
-        def serial(address: int) -> int:
-            at, planes, pitch, count, _, params = on_planes(address)
-            results, start = planes + size * pitch, 0
-            carry = read(at, 8, 0)
-            if not (words(at)[size] or words(params)[0]):
-                carry, start = read(planes, pitch, 0), 1
-                write(results, pitch, 0, carry)
-            for j in range(start, count):
-                element = read(planes, pitch, j)
-                is_ok, result = combine(carry, element)
+        self.combine = inline(combine)
+
+
+_parts = functools.cache(_Parts)
+
+
+@functools.cache
+def _plain_loop(*leaves: Any) -> Callable[..., int]:
+    parts = _parts(*leaves)
+    size, read_state, row, read, emit = (
+        parts.size,
+        parts.read_state,
+        parts.row,
+        parts.read,
+        parts.emit,
+    )
+    combine = parts.combine
+
+    def loop(address: int, outputs: int, start: int) -> int:
+        run = run_at(address)
+        state, settings, watch = run.state, settings_at(run.params), run.watch
+        at, results, carry = row(run.operands), row(outputs), read_state(state, 8, 0)
+        if not (words(state)[size] or settings.is_seeded):
+            carry, start = read(at, 0), 1
+            emit(results, 0, carry)
+        for j in range(start, run.count):
+            is_ok, result = combine(carry, read(at, j), watch, False)
+            if not is_ok:
+                if settings.failure:
+                    write(settings.failure, 8, 0, (carry, read(at, j)))
+                return -1
+            carry = result
+            emit(results, j, carry)
+        write(state, 8, 0, (carry, 1))
+        return 0
+
+    return routine(loop)
+
+
+@inline
+def _outputs(run: Any, size: int, spare_row: int, spare_plane: int) -> int:
+    """The address of the outputs' addresses. A fold writes its outputs where nothing reads them."""
+    if run.mode == SCAN:
+        return run.operands + 8 * size
+    for k in range(size):
+        words(spare_row)[k] = spare_plane
+    return spare_row
+
+
+def serial(*leaves: Any) -> Callable[..., int]:
+    """One plain loop, which is right for any function."""
+    loop, size = _plain_loop(*leaves), _parts(*leaves).size
+    row_bytes = 8 * size
+
+    def kernel(address: int) -> int:
+        return loop(
+            address, _outputs(run_at(address), size, stack(row_bytes), stack(_PLANE_BYTES)), 0
+        )
+
+    return kernel
+
+
+def across(*leaves: Any) -> Callable[..., int]:
+    """It folds one position, on planes."""
+    parts = _parts(*leaves)
+    size, read, combine = parts.size, parts.read_state, parts.combine
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        states, planes, pitch, watch = run.state, words(run.operands)[0], run.pitch, run.watch
+        filled, is_seeded = words(states + size * pitch), settings_at(run.params).is_seeded
+        fails = False
+        for i in range(run.lanes):
+            is_ok, result = True, read(planes, pitch, i)
+            if filled[i] | is_seeded:
+                is_ok, result = combine(read(states, pitch, i), result, watch, False)
+            fails |= not is_ok
+            if fails and not is_quick(()):
+                break
+            write(states, pitch, i, (result, 1))
+        return -1 if fails else 0
+
+    return kernel
+
+
+def _comparer(leaves: tuple[tuple[int, int, int], ...], strip: int) -> Callable[..., bool]:
+    def agrees(start: int, end: int, proposed: int) -> bool:
+        """Whether a strip ended on the next one's carry, as `Scanner.is_close` defines that."""
+        for first, stop, is_float in leaves:
+            largest = 0.0
+            for w in range(first, stop * is_float):
+                largest = max(largest, abs(doubles(start)[w]), abs(doubles(end)[w]))
+            for w in range(first, stop):
+                if words(end)[w] != words(proposed)[w]:
+                    gap = abs(doubles(end)[w] - doubles(proposed)[w])
+                    scale = max(min(LOOSEST * abs(doubles(end)[w]), largest), _SMALLEST)
+                    if not (is_float and 0 < gap / scale <= strip * _EPSILON):
+                        return False
+        return True
+
+    return routine(agrees)
+
+
+def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
+    parts, loop, strip = _parts(*leaves), _plain_loop(*leaves), block // STRIPS
+    size, read_state, row, read, emit = (
+        parts.size,
+        parts.read_state,
+        parts.row,
+        parts.read,
+        parts.emit,
+    )
+    combine, width, agrees = parts.combine, parts.width, _comparer(parts.leaves, strip)
+    step = 8 * size
+    room = step * (STRIPS + 1) + 8
+
+    @routine
+    def summarise(run: Any, summary: int) -> None:
+        at, watch = row(run.operands), run.watch
+        words(summary)[STRIPS * size] = _NOTHING
+        if run.count != block:
+            return
+        a, b, c, d = read(at, 0), read(at, strip), read(at, 2 * strip), read(at, 3 * strip)
+        for j in range(1, strip):
+            for source in at[:2]:
+                prefetch(source + (STRIPS * j + PREFETCH_DISTANCE) * width)
+            ok_a, a = combine(a, read(at, j), watch, True)
+            ok_b, b = combine(b, read(at, j + strip), watch, True)
+            ok_c, c = combine(c, read(at, j + 2 * strip), watch, True)
+            ok_d, d = combine(d, read(at, j + 3 * strip), watch, True)
+            if not (ok_a & ok_b & ok_c & ok_d):
+                return
+        nans = 0
+        for j in range(block if is_trusted(()) else 0):
+            nans += has_nan(read(at, j))
+        is_clean = is_trusted(()) and not (nans or is_irregular((a, b, c, d)))
+        write(summary, 8, 0, (a, b, c, d, _TRUSTED if is_clean else _TOTALS))
+
+    @routine
+    def propose(run: Any, summary: int, carries: int) -> int:
+        """Leave the carry into each strip, and out of the last. Gives how good they are."""
+        carry, quality = read_state(run.state, 8, 0), words(summary)[STRIPS * size]
+        for k in range(STRIPS + 1 if quality else 0):
+            write(carries, 8, k * size, carry)
+            quality = min(quality, _TRUSTED - is_irregular(carry))
+            if k < STRIPS:
+                is_ok, carry = combine(carry, read_state(summary, 8, k * size), run.watch, True)
                 if not is_ok:
-                    if words(params)[1]:
-                        write(words(params)[1], 8, 0, (carry, element))
-                    return -1
-                carry = result
-                write(results, pitch, j, carry)
-            write(at, 8, 0, (carry, 1))
+                    return _NOTHING
+        return quality
+
+    @inline
+    def run_strips(run: Any, outputs: int, carries: int, ends: int) -> bool:
+        at, results, watch = row(run.operands), row(outputs), run.watch
+        a, b = read_state(carries, 8, 0), read_state(carries, 8, size)
+        c, d = read_state(carries, 8, 2 * size), read_state(carries, 8, 3 * size)
+        for j in range(strip):
+            for target in results[:2]:
+                prefetch(target + (STRIPS * j + PREFETCH_DISTANCE) * width)
+            ok_a, a = combine(a, read(at, j), watch, True)
+            ok_b, b = combine(b, read(at, j + strip), watch, True)
+            ok_c, c = combine(c, read(at, j + 2 * strip), watch, True)
+            ok_d, d = combine(d, read(at, j + 3 * strip), watch, True)
+            if not (ok_a & ok_b & ok_c & ok_d):
+                return False
+            emit(results, j, a)
+            emit(results, j + strip, b)
+            emit(results, j + 2 * strip, c)
+            emit(results, j + 3 * strip, d)
+        write(ends, 8, 0, (a, b, c, d))
+        return True
+
+    def kernel(address: int) -> int:
+        run, carries, ends, own = run_at(address), stack(room), stack(room), stack(room)
+        state, summary, start = run.state, run.summary, 0
+        if run.mode == SUMMARISE:
+            summarise(run, summary)
             return 0
+        doubt = words(state + step + 8)
+        may_split = run.count == block and words(state)[size] != 0 and doubt[0] < _MOST_DOUBT
+        if may_split and not summary:
+            summary = own
+            summarise(run, own)
+        quality = propose(run, summary, carries) if may_split else _NOTHING
+        if run.mode == ADVANCE:
+            if quality:
+                copy_words(state, carries + STRIPS * step, size)
+                doubt[0] -= doubt[0] > 0
+            # Beyond all doubt, a guess that is plainly wrong makes the driver give up too.
+            return 1 if quality or doubt[0] >= _MOST_DOUBT else 0
 
-        return compile_kernel(serial)
-
-    @once
-    def across(self) -> Any:
-        combine, read, size = self._combine, self._read, self.size
-
-        def across(address: int) -> int:
-            at, planes, pitch, count, _, params = on_planes(address)
-            filled, is_seeded = words(at + size * pitch), words(params)[0]
-            for i in range(count):
-                result = element = read(planes, pitch, i)
-                if filled[i] | is_seeded:
-                    carry = read(at, pitch, i)
-                    is_ok, result = combine(carry, element)
-                    if not is_ok:
-                        if words(params)[1]:
-                            write(words(params)[1], 8, 0, (carry, element))
-                        return -1
-                write(at, pitch, i, (result, 1))
-            return 0
-
-        return compile_kernel(across)
-
-    @once
-    def summarise(self) -> Any:
-        """It leaves the totals only if the block is whole, and free of NaN and failures."""
-        combine, read, size, block = self._combine, self._read, self.size, self.block
-        strip = block // STRIPS
-
-        def summarise(address: int) -> int:
-            _, planes, pitch, count, _, _ = on_planes(address)
-            summary, nans = run_at(address).summary, 0
-            words(summary)[STRIPS * size] = _NOTHING
-            for j in range(count):
-                nans += has_nan(read(planes, pitch, j))
-            if nans or count != block:
+        outputs = _outputs(run, size, stack(step), stack(_PLANE_BYTES))
+        if quality and run_strips(run, outputs, carries, ends):
+            for k in range(STRIPS):
+                carry, end = carries + k * step, ends + k * step
+                is_sound = quality == _TRUSTED and not is_irregular(read_state(end, 8, 0))
+                if not (is_sound or agrees(carry, end, carry + step)):
+                    copy_words(state, end, size)
+                    start = (k + 1) * strip
+                    break
+            if not start:
+                copy_words(state, carries + STRIPS * step, size)
+                doubt[0] -= doubt[0] > 0
                 return 0
-            a, b = read(planes, pitch, 0), read(planes, pitch, strip)
-            c, d = read(planes, pitch, 2 * strip), read(planes, pitch, 3 * strip)
-            for j in range(1, strip):
-                ok_a, a = combine(a, read(planes, pitch, j))
-                ok_b, b = combine(b, read(planes, pitch, j + strip))
-                ok_c, c = combine(c, read(planes, pitch, j + 2 * strip))
-                ok_d, d = combine(d, read(planes, pitch, j + 3 * strip))
-                if not (ok_a & ok_b & ok_c & ok_d):
-                    return 0
-            write(summary, 8, 0, (a, b, c, d, _NOTHING if is_irregular((a, b, c, d)) else _TOTALS))
-            return 0
+        doubt[0] += _FAILURE * may_split
+        return loop(address, outputs, start)
 
-        return compile_kernel(summarise)
-
-    @once
-    def advance(self) -> Any:
-        """It also leaves the carry into each strip in the place of that strip's total."""
-        combine, read, size = self._combine, self._read, self.size
-
-        def advance(address: int) -> int:
-            at, summary = run_at(address).state, run_at(address).summary
-            carry, holds = read(at, 8, 0), words(summary + 8 * STRIPS * size)
-            has_totals, holds[0] = holds[0] == _TOTALS, _NOTHING
-            if not (words(at)[size] and has_totals) or is_irregular(carry):
-                return 0
-            for total in range(summary, summary + 8 * STRIPS * size, 8 * size):
-                is_ok, result = combine(carry, read(total, 8, 0))
-                if not is_ok or is_irregular(result):
-                    return 0
-                write(total, 8, 0, carry)
-                carry = result
-            write(at, 8, 0, carry)
-            write(summary + 8 * (STRIPS * size + 1), 8, 0, carry)
-            holds[0] = _CARRIES
-            return 1
-
-        return compile_kernel(advance)
-
-    @once
-    def regrouped(self) -> Any:
-        """A scan by strips. It moves the state by `summarise` and `advance`, to match them."""
-        combine, read, size = self._combine, self._read, self.size
-        serial, summarise = self.serial.address, self.summarise.address
-        advance, strip, room = self.advance.address, self.block // STRIPS, 8 * self.summary_size
-
-        def along(address: int) -> int:
-            at, planes, pitch, _, _, _ = on_planes(address)
-            run, own, results = run_at(address), stack(room), planes + size * pitch
-            if not run.summary:
-                run.summary = own
-                call(summarise, (address,))
-                call(advance, (address,))
-            summary, run.summary = run.summary, 0
-            if words(summary)[STRIPS * size] != _CARRIES:
-                return call(serial, (address,))
-            write(at, 8, 0, read(summary + 8 * (STRIPS * size + 1), 8, 0))
-            a, b = read(summary, 8, 0), read(summary, 8, size)
-            c, d = read(summary, 8, 2 * size), read(summary, 8, 3 * size)
-            for j in range(strip):
-                ok_a, a = combine(a, read(planes, pitch, j))
-                ok_b, b = combine(b, read(planes, pitch, j + strip))
-                ok_c, c = combine(c, read(planes, pitch, j + 2 * strip))
-                ok_d, d = combine(d, read(planes, pitch, j + 3 * strip))
-                if not (ok_a & ok_b & ok_c & ok_d):
-                    # Only the plain loop can tell whether that is real. The state stays as moved.
-                    write(own, 8, 0, (read(summary, 8, 0), 1))
-                    run.state = own
-                    status, run.state = call(serial, (address,)), at
-                    return status
-                write(results, pitch, j, a)
-                write(results, pitch, j + strip, b)
-                write(results, pitch, j + 2 * strip, c)
-                write(results, pitch, j + 3 * strip, d)
-            return 0
-
-        return compile_kernel(along)
+    return kernel

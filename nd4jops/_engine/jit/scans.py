@@ -4,63 +4,80 @@ Between chunks of a larger array, each slice's carry travels as a row of int64 w
 """
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.code import unexplained
-from nd4jops._engine.jit.scan_kernels import ScanCode
-from nd4jops._engine.runtime.notice import compiling
+from nd4jops._engine.jit.families import UsersKernels, report
+from nd4jops._engine.jit.loading import UserCode, code_of
+from nd4jops._engine.jit.settings import LOOSEST, STRIPS, Settings
 from nd4jops._engine.runtime.operands import Operand, Result, parts, scan_result, state_words, whole
-from nd4jops._engine.runtime.records import LONGEST_ROW, pack
+from nd4jops._engine.runtime.records import LONGEST_ROW
 from nd4jops._engine.runtime.work import Runner
-from nd4jops._engine.scan.contract import ADVANCE, SUMMARISE, Kernels
+from nd4jops._engine.scan.contract import BLOCK
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._errors import UnsupportedError
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
-from nd4jops._user.recent import Recent
 from nd4jops._user.scan_rule import ScanRule, as_part
-from nd4jops._user.splitting import may_split
-from nd4jops._user.values import as_seen, seen_as
+from nd4jops._user.splitting import setting_of
+from nd4jops._user.user_rule import unexplained
+from nd4jops._user.values import as_seen, seen_as, to_bytes
 
-# A slice of fewer numbers runs in the plain loop, which is done before the law check would be.
+# A slice of fewer numbers runs in the plain loop, and spares the compiling of the rest.
 _FEWEST_REGROUPED = 1 << 17
 # Every number of an element is a plane and a variable, so compilation grows with their count.
 _MOST_REGROUPED_WORDS, _MOST_WORDS = 64, 256
-
-_CODE: Recent[ScanCode] = Recent(256)
+# After the carry, a state has the words `is_filled` and `doubt`.
+_FLAGS = 2
 
 
 @dataclass(unsafe_hash=True)
-class _ScanKernels(Kernels):
-    code: ScanCode
-    regroups: bool
+class _ScanKernels(UsersKernels):
+    #: For each leaf: the kind of its planes, and how many there are.
+    leaves: tuple[tuple[str, int], ...] = field(kw_only=True)
 
     def __post_init__(self) -> None:
-        self.inputs = self.outputs = self.code.kinds
-        self.state_size, self.block = self.code.size + 1, self.code.block
-        self.summary_size = self.code.summary_size * self.regroups
+        self.inputs = self.outputs = "".join(kind * count for kind, count in self.leaves)
+        size = len(self.inputs)
+        self.state_size = size + _FLAGS
+        self.summary_size = 0 if self.setting is False else STRIPS * size + 1
+        # The planes of a block should fit the first-level cache. Only whole blocks have summaries.
+        self.block = BLOCK // min(1 << (size - 1).bit_length(), 4)
+        self.min_summarised = 8 * self.block
+
+    def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
+        size = len(self.inputs)
+        written = [operand for operand in operands[size:] if any(operand.strides)]
+        is_alike = all(a.element == b.element for a, b in zip(operands, written, strict=False))
+        is_plain = not across and size == len(self.leaves) and is_alike
+        return is_plain and self.are_adjacent([*operands[:size], *written], False)
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        along = "regrouped" if self.regroups else "serial"
-        name = "across" if across else {SUMMARISE: "summarise", ADVANCE: "advance"}.get(mode, along)
-        with compiling():
-            return int(getattr(self.code, name).address)
+        leaves: list[object] = []
+        for _, count in self.leaves:
+            leaves, elements = [*leaves, elements[0], count], elements[count:]
+        if across or self.setting is False:
+            return self.link(f"scan_kernels.{'across' if across else 'serial'}", *leaves)
+        return self.link("scan_kernels.regrouped", self.block, *leaves)
 
 
-def _code_of(rule: ScanRule) -> ScanCode:
-    if (size := sum(leaf.words for leaf in rule.leaves)) > _MOST_WORDS:
+def _planes_of(rule: ScanRule) -> tuple[tuple[str, int], ...]:
+    if (size := _size_of(rule)) > _MOST_WORDS:
         raise UnsupportedError(
             f"an element has {size} numbers, but a compiled scan takes at most {_MOST_WORDS}. "
             "Lower core_dims if they are independent, or use scan_associative."
         )
-    with compiling():
-        return _CODE.get(rule.code_key, lambda: ScanCode(rule))
+    return tuple(("if"[leaf.kind in "fc"], leaf.words) for leaf in rule.leaves)
+
+
+def _size_of(rule: ScanRule) -> int:
+    return sum(leaf.words for leaf in rule.leaves)
 
 
 class Scanner(NamedTuple):
@@ -74,70 +91,88 @@ class Scanner(NamedTuple):
 
     def prepare(self, leaves: Sequence[Array], resets: Array | None) -> Call:
         """`call(rule, *leaves, resets)` gives the results."""
-        size, length = _code_of(self.rule).size, slice_length(leaves[0].shape, self.axes)
+        planes, size = _planes_of(self.rule), _size_of(self.rule)
+        code, length = code_of(self.rule), slice_length(leaves[0].shape, self.axes)
+        setting_of(self.rule)  # A wrong one is an error even where it has no effect.
         # Rounded as for a row, so that the bits do not depend on which length prepared the call.
         length = 1 << (length - 1).bit_length() if 1 < length <= LONGEST_ROW else length
-        is_needed = size * length >= _FEWEST_REGROUPED and size <= _MOST_REGROUPED_WORDS
+        may_split = size * length >= _FEWEST_REGROUPED and size <= _MOST_REGROUPED_WORDS
         is_extended = any(_dtypes.is_extended(leaf.dtype) for leaf in leaves)
         leaves = list(map(as_seen, leaves))
-        results, params, options = self._results(leaves), self._params(), self[1:]
-        runner_for = functools.cache(self._planner(leaves, resets, None, results))
+        results, head, options = self._results(leaves), self._params(), self[1:]
+        plan = self._planner(leaves, resets, None, results)
+
+        @functools.lru_cache(maxsize=4)
+        def runner_for(code: UserCode, setting: bool | None) -> Runner:
+            return plan(_ScanKernels(code, setting if may_split else False, leaves=planes))
+
+        fixed = None if may_split or code.is_pinned else runner_for(code, False)
 
         def call(rule: ScanRule, *arrays: Any) -> tuple[Array, ...]:
             *leaves, resets = arrays
             if is_extended:
                 leaves = list(map(as_seen, leaves))
-            regroups = False
-            if is_needed or not rule.guards.has_checked(params):
-                regroups = may_split(rule, *leaves, is_needed=is_needed)
-            outputs = _made(results, leaves)
-            if runner_for(regroups)(params, resets, None, *leaves, *outputs) < 0:
-                shape = leaves[0].shape[: leaves[0].ndim - len(rule.core_shapes[0])]
-                resets = None if resets is None else np.broadcast_to(resets, shape)
-                Scanner(rule, *options)._explain(leaves, resets, None, regroups)
+            run = fixed or runner_for(code_of(rule) if code.is_pinned else code, setting_of(rule))
+            outputs, params = _made(results, leaves), head
+            for value in rule.fields:
+                params += to_bytes(value)
+            if outcome := run(params, resets, None, *leaves, *outputs):
+                scanner = Scanner(rule, *options)
+                if outcome < 0:
+                    scanner._explain(leaves, resets, None, setting_of(rule) if may_split else False)
+                report(rule, outcome, length, scanner.split)
             return _in_own_types(rule, outputs) if is_extended else tuple(outputs)
 
         return call
 
-    def scan(self, leaves: Sequence[Array], resets: Any, carry: Any = None) -> tuple[Array, ...]:
-        """The results in a chunk that follows `carry`, by the plain loop."""
-        leaves = list(map(as_seen, leaves))
-        results = self._results(leaves)
-        outputs, run = (
-            _made(results, leaves),
-            self._planner(leaves, resets, carry, results),
+    def run_chunk(
+        self, leaves: Sequence[Array], resets: Any, carry: Any, *, is_scan: bool, is_guess: bool
+    ) -> tuple[Sequence[Array], Array] | None:
+        """By the plain loop: the results, if it scans, and the carry out of a chunk.
+
+        If the function fails, this raises its error; or gives None if the carry was only a guess.
+        """
+        rule, planes, leaves = self.rule, _planes_of(self.rule), list(map(as_seen, leaves))
+        results = self._results(leaves) if is_scan else []
+        after = np.empty(
+            (*kept_shape(self._shape(leaves), self.axes), _size_of(rule) + _FLAGS), INT64
         )
-        if run(False)(self._params(), resets, carry, *leaves, *outputs) < 0:
-            self._explain(leaves, resets, carry, False)
-        return _in_own_types(self.rule, outputs)
+        finals, outputs = state_words(2 + len(leaves) + len(results), after), _made(results, leaves)
+        plan = self._planner(leaves, resets, carry, results, finals=finals)
+        run = plan(_ScanKernels(code_of(rule), False, is_guess, leaves=planes))
+        params = self._params() + to_bytes(tuple(rule.fields))
+        if run(params, resets, carry, *leaves, *outputs, after) >= 0:
+            return _in_own_types(rule, outputs) if is_scan else (), after
+        return None if is_guess else self._explain(leaves, resets, carry, False)
 
-    def fold(self, leaves: Sequence[Array], resets: Any, carry: Any = None) -> Array:
-        """The carry out of such a chunk."""
-        leaves, size = list(map(as_seen, leaves)), _code_of(self.rule).size + 1
-        state = np.empty((*kept_shape(self._shape(leaves), self.axes), size), INT64)
-        run = self._planner(leaves, resets, carry, finals=state_words(2 + len(leaves), state))
-        if run(False)(self._params(), resets, carry, *leaves, state) < 0:
-            self._explain(leaves, resets, carry, False)
-        return state
-
-    def total_of(self, leaves: Sequence[Array]) -> Array:
-        """A chunk's own total, without the identity, for `merge`."""
-        return self._replace(rule=ScanRule(self.rule.fn, self.rule.form)).fold(leaves, None)
-
-    def merge(self, left: Array | None, right: Array) -> Array:
-        """The carry after `right`, a total, given the carry before it; None at a slice's start."""
-        is_filled = right[..., -1] != 0
-        if is_filled.all():
-            return self._replace(axes=()).fold(self._leaves_in(right), None, left)
-        initial = np.frombuffer(self._params(), INT64, right.shape[-1])
-        before = np.array(np.broadcast_to(initial if left is None else left, right.shape))
-        if is_filled.any():
-            before[is_filled] = self.merge(before[is_filled], right[is_filled])
-        return before
+    def merge(self, left: Array | None, total: Array) -> Array | None:
+        """A guess of the carry after a chunk's total. `left` is None at a slice's start."""
+        leaves = self._leaves_in(total)
+        merged = self._replace(axes=()).run_chunk(leaves, None, left, is_scan=False, is_guess=True)
+        return None if merged is None else merged[1]
 
     def holds_nan(self, state: Array) -> bool:
-        """Whether any carry or total has a NaN, on which a function need not be associative."""
         return any(np.isnan(array).any() for array in self._leaves_in(state))
+
+    def is_close(self, start: Array | None, end: Array, guess: Array, length: int) -> Array:
+        """The slices in which a run of this length, from `start` to `end`, ended on the guess.
+
+        Integers must be equal. A float may be off by one rounding for each element, of the largest
+        magnitude that its leaf has at the start or the end, within the bound of `LOOSEST`.
+        """
+        is_off, first = end != guess, 0
+        for kind, count in _planes_of(self.rule):
+            span, first = np.s_[..., first : first + count], first + count
+            if kind == "f":
+                a, b, c = (
+                    one[span].view(float) for one in (end if start is None else start, end, guess)
+                )
+                with np.errstate(all="ignore"):
+                    largest = np.fmax(abs(a), abs(b)).max(-1, keepdims=True)
+                    scale = np.minimum(LOOSEST * abs(b), largest).clip(sys.float_info.min)
+                    gap = abs(b - c) / scale
+                is_off[span] &= ~((gap > 0) & (gap <= max(length, BLOCK) * sys.float_info.epsilon))
+        return np.asarray(~is_off.any(-1))
 
     def _leaves_in(self, state: Array) -> list[Array]:
         """The carry in a state, as one 64-bit array for each leaf."""
@@ -157,10 +192,11 @@ class Scanner(NamedTuple):
         return [scan_result(leaf, _dtypes.native(leaf.dtype), is_one_slice) for leaf in leaves]
 
     def _params(self, failure_address: int = 0) -> bytes:
+        """All but the fields."""
         identity = [np.array(part, ndmin=1) for part in self.rule.identity or ()]
         words = b"".join((p.astype(INT64) if p.dtype == bool else p).tobytes() for p in identity)
-        initial = words or bytes(8 * _code_of(self.rule).size)
-        return initial + pack(0, bool(identity), failure_address)
+        initial = (words or bytes(8 * _size_of(self.rule))) + bytes(8 * _FLAGS)
+        return initial + Settings(failure_address, is_seeded=bool(identity)).packed()
 
     def _operands(self, first: int, arrays: Sequence[Array | Result]) -> list[Operand]:
         """One for each number of an element."""
@@ -177,31 +213,36 @@ class Scanner(NamedTuple):
     def _planner(
         self, leaves: Sequence[Array], resets: Array | None, carry: Array | None,
         results: Sequence[Result] = (), **options: Any,
-    ) -> Callable[[bool], Runner]:  # fmt: skip
-        """It gives a runner that regroups, or one that does not, and keeps no array."""
-        code, place = _code_of(self.rule), (self._shape(leaves), self.axes, self.split)
-        inputs = self._operands(2, leaves)
+    ) -> Callable[..., Runner]:  # fmt: skip
+        """It takes the kernels, and keeps no array."""
+        place, inputs = (self._shape(leaves), self.axes, self.split), self._operands(2, leaves)
         options["outputs"] = self._operands(2 + len(leaves), results) if results else ()
         options["resets"] = None if resets is None else whole(0, resets)
         options["seeds"] = () if carry is None else state_words(1, carry)
         options |= {"reverse": self.reverse, "exclusive": self.exclusive}
-        return lambda regroups: prepare_scan(
-            _ScanKernels(code, regroups), *place, inputs, **options
-        )
+        return lambda kernels: prepare_scan(kernels, *place, inputs, **options)
 
-    def _explain(self, leaves: Sequence[Array], resets: Any, carry: Any, regroups: bool) -> None:
+    def _explain(
+        self, leaves: Sequence[Array], resets: Any, carry: Any, setting: bool | None
+    ) -> NoReturn:
         """Raise the first failure. Threads that fail together would mix up their operands."""
         rule, results = self.rule, self._results(leaves)
-        operands = np.zeros((2, _code_of(rule).size), INT64)
-        run = self._replace(split=Split(1))._planner(leaves, resets, carry, results)(regroups)
-        outputs = _made(results, leaves)
-        run(self._params(operands.ctypes.data), resets, carry, *leaves, *outputs)
+        resets = None if resets is None else np.broadcast_to(resets, self._shape(leaves))
+        operands = np.zeros((2, _size_of(rule)), INT64)
+        plan = self._replace(split=Split(1))._planner(leaves, resets, carry, results)
+        params = self._params(operands.ctypes.data) + to_bytes(tuple(rule.fields))
+        # A slice that went across was in the plain loop, and may round otherwise if regrouped.
+        for how in setting, False:
+            run = plan(_ScanKernels(code_of(rule), how, goes_along=True, leaves=_planes_of(rule)))
+            if run(params, resets, carry, *leaves, *_made(results, leaves)) < 0:
+                break
         both = list(zip(self._leaves_in(operands), rule.leaves, strict=True))
         left, right = ([as_part(array[side], leaf) for array, leaf in both] for side in (0, 1))
         with np.errstate(all="ignore"):
             rule.combine(left, right)
-        elements = rule.element(left), rule.element(right)
-        raise unexplained(rule.name, rule.program.home(rule.program.units[0]), elements)
+        raise unexplained(
+            rule.name, rule.program.home(0), (rule.element(left), rule.element(right))
+        )
 
 
 def _in_own_types(rule: ScanRule, results: list[Array]) -> tuple[Array, ...]:

@@ -13,6 +13,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from nd4jops._engine.jit import arithmetic
+from nd4jops._engine.jit.code import field_readers
+from nd4jops._user.interpret import interpret
 from nd4jops._user.program import Link
 from nd4jops._user.scan_rule import ScanRule, as_part, assemble, take_apart
 from nd4jops._user.values import form_of
@@ -76,11 +78,13 @@ class _Symbol:
     conjugate = _operation("np.conj({0})")
 
 
-def _is_pinned(link: Link) -> bool:
+def _is_covered(link: Link, fields: list[Any]) -> bool:
     """Whether the program's key covers all that Python could read through a link.
 
     It does not cover what a dict holds, say, which would be unrolled as a constant and go stale.
     """
+    if link.kind == "field":  # A number can be a symbol, but an array's shape is not in the key.
+        return isinstance(form_of(fields[link.target]), str)
     if link.kind != "value":
         return link.kind != "broken"
     value = link.target
@@ -91,13 +95,17 @@ def _is_pinned(link: Link) -> bool:
 
 
 def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
-    """The function over two flat tuples of numbers, or None if it cannot be written so."""
+    """A frozen rule's function over two flat tuples of numbers, if it can be written so."""
+    if not any(rule.core_shapes):
+        return None
     if any(leaf.kind == "b" for leaf in rule.leaves):
         return None  # Arrays of bool add as "or", and single ones as integers.
-    links = (link for unit in rule.program.units for link in unit.links.values())
-    if not all(map(_is_pinned, links)):
+    links = [one for u in rule.program.units for one in (*u.links.values(), *u.defaults.values())]
+    if not all(_is_covered(link, rule.program.fields) for link in links):
         return None
-    script, elements = _Script(), []
+    script, elements, program = _Script(), [], rule.program
+    readers = {f"field{slot}": read for slot, read in enumerate(field_readers(program))}
+    fields = [script.emit(f"{name}(None)") for name in readers]
     for side in "ab":
         count, parts = 0, []
         for leaf in rule.leaves:
@@ -107,7 +115,7 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
             count += size
         elements.append(assemble(rule.form, iter(parts)))
     try:
-        results = take_apart(rule.form, rule.python(*elements))
+        results = take_apart(rule.form, interpret(program, fields)[0](*elements))
         if results is None or [np.shape(part) for part in results] != list(rule.core_shapes):
             return None
         names = [script.name(item) for part in results for item in np.ravel(part)]
@@ -116,6 +124,8 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
     code = compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec")
     uncompiled: dict[str, Any] = {**script.namespace, "arithmetic": np}
+    for (name, read), field in zip(readers.items(), program.fields, strict=True):
+        script.namespace[name], uncompiled[name] = read, lambda _, field=field: field
     for namespace in (script.namespace, uncompiled):
         exec(code, namespace)
     return script.namespace["unrolled"] if _agrees(rule, uncompiled["unrolled"]) else None

@@ -1,13 +1,13 @@
-"""Moving numbers, and tuples of them, between compiled code and planes of 8-byte words.
+"""Numbers, and tuples of them, as 8-byte words: in memory, and between templates and stubs.
 
-Word k of item i is at `address + k * pitch + 8 * i`. With a pitch of 8 the words are adjacent.
+In planes, word k of item i is at `address + k * pitch + 8 * i`. A pitch of 8 makes them adjacent.
 """
 
-import itertools
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding as llvm, ir
 from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
@@ -15,19 +15,50 @@ from numba.np.arrayobj import populate_array
 from nd4jops._engine.vectors.memory import WORD, intrinsic
 
 _F64 = ir.DoubleType()
+#: The element types that templates read and write in place.
+_ELEMENTS = {"f8": types.float64, "f4": types.float32, "i8": types.int64, "i4": types.int32}
 
 
-def _pointers(builder: Any, address: Any, pitch: Any, item: Any) -> Iterator[Any]:
-    # Stepping from a fixed pointer by the item lets LLVM see a loop's stride, and vectorise it.
-    for k in itertools.count():
-        plane = builder.inttoptr(
-            builder.add(address, builder.mul(pitch, WORD(k))), WORD.as_pointer()
-        )
-        yield builder.gep(plane, [item], inbounds=True)
+def word_tuple_type(kinds: str) -> Any:
+    """A tuple with a float64 for each "f", and an int64 for each "i"."""
+    return types.BaseTuple.from_types([_ELEMENTS[f"{kind}8"] for kind in kinds])
 
 
-def _as_double(builder: Any, pointer: Any) -> Any:
-    return builder.bitcast(pointer, _F64.as_pointer())
+def word_types(kind: Any) -> list[Any]:
+    """An array is its address and shape."""
+    if isinstance(kind, types.BaseTuple):
+        return [word for item in kind for word in word_types(item)]
+    if isinstance(kind, types.Array):
+        return [WORD] * (1 + kind.ndim)
+    if isinstance(kind, types.Complex):
+        return [_F64, _F64]
+    return [_F64 if isinstance(kind, types.Float) else WORD]
+
+
+def from_words(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        items = [from_words(context, builder, item, words) for item in kind]
+        return context.make_tuple(builder, kind, items)
+    if isinstance(kind, types.Array):
+        data = builder.inttoptr(next(words), WORD.as_pointer())
+        return make_array(context, builder, kind, data, [next(words) for _ in range(kind.ndim)])
+    if isinstance(kind, types.Complex):
+        number = context.make_complex(builder, kind)
+        number.real, number.imag = next(words), next(words)
+        return number._getvalue()
+    word = next(words)
+    return builder.icmp_signed("!=", word, WORD(0)) if kind == types.boolean else word
+
+
+def to_words(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
+    if isinstance(kind, types.BaseTuple):
+        for item, inner in zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True):
+            yield from to_words(context, builder, item, inner)
+    elif isinstance(kind, types.Complex):
+        number = context.make_complex(builder, kind, value)
+        yield from (number.real, number.imag)
+    else:
+        yield builder.zext(value, WORD) if isinstance(kind, types.Boolean) else value
 
 
 def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
@@ -43,35 +74,13 @@ def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any
     return array._getvalue()
 
 
-def _load(context: Any, builder: Any, kind: Any, pointers: Iterator[Any]) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        items = [_load(context, builder, item, pointers) for item in kind]
-        return context.make_tuple(builder, kind, items)
-    if isinstance(kind, types.Array):
-        address, *shape = (builder.load(next(pointers)) for _ in range(1 + kind.ndim))
-        return make_array(
-            context, builder, kind, builder.inttoptr(address, WORD.as_pointer()), shape
-        )
-    if isinstance(kind, types.Complex):
-        number = context.make_complex(builder, kind)
-        number.real, number.imag = (_load(context, builder, types.float64, pointers) for _ in "ri")
-        return number._getvalue()
-    if isinstance(kind, types.Float):
-        return builder.load(_as_double(builder, next(pointers)))
-    word = builder.load(next(pointers))
-    return builder.icmp_signed("!=", word, WORD(0)) if kind == types.boolean else word
+def _pointer(builder: Any, address: Any, kind: Any, item: Any) -> Any:
+    # Stepping from a fixed pointer by the item lets LLVM see a loop's stride, and vectorise it.
+    return builder.gep(builder.inttoptr(address, kind.as_pointer()), [item], inbounds=True)
 
 
-def _words_of(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
-    """The doubles and int64s that make up a value."""
-    if isinstance(kind, types.BaseTuple):
-        for item, inner in zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True):
-            yield from _words_of(context, builder, item, inner)
-    elif isinstance(kind, types.Complex):
-        number = context.make_complex(builder, kind, value)
-        yield from (number.real, number.imag)
-    else:
-        yield builder.zext(value, WORD) if kind == types.boolean else value
+def _in_plane(builder: Any, k: int, kind: Any, address: Any, pitch: Any, item: Any) -> Any:
+    return _pointer(builder, builder.add(address, builder.mul(pitch, WORD(k))), kind, item)
 
 
 def reader(kind: Any) -> Callable[..., Any]:
@@ -79,7 +88,8 @@ def reader(kind: Any) -> Callable[..., Any]:
 
     def read(typing: Any, address: Any, pitch: Any, item: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return _load(context, builder, kind, _pointers(builder, *args))
+            places = (_in_plane(builder, *word, *args) for word in enumerate(word_types(kind)))
+            return from_words(context, builder, kind, map(builder.load, places))
 
         return kind(types.int64, types.int64, types.int64), generate
 
@@ -89,19 +99,75 @@ def reader(kind: Any) -> Callable[..., Any]:
 @intrinsic
 def write(typing: Any, address: Any, pitch: Any, item: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = list(_words_of(context, builder, value, args[3]))
-        for word, pointer in zip(words, _pointers(builder, *args[:3]), strict=False):
-            builder.store(word, _as_double(builder, pointer) if word.type == _F64 else pointer)
+        for k, word in enumerate(list(to_words(context, builder, value, args[3]))):
+            builder.store(word, _in_plane(builder, k, word.type, *args[:3]))
         return context.get_dummy_value()
 
     return types.none(types.int64, types.int64, types.int64, value), generate
+
+
+@functools.cache
+def operands(*elements: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """`read(at, i)` and `write(at, i, words)`. `at` has the addresses of adjacent elements."""
+    wide = word_tuple_type("".join(element[0] for element in elements))
+
+    def places(context: Any, builder: Any, at: Any, item: Any) -> Iterator[Any]:
+        addresses = cgutils.unpack_tuple(builder, at)
+        for address, element, word in zip(addresses, elements, wide, strict=True):
+            kind = _ELEMENTS[element]
+            yield _pointer(builder, address, context.get_value_type(kind), item), kind, word
+
+    def read(typing: Any, at: Any, item: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            words = [
+                context.cast(builder, builder.load(pointer, align=1), kind, word)
+                for pointer, kind, word in places(context, builder, *args)
+            ]
+            return context.make_tuple(builder, wide, words)
+
+        return wide(at, types.int64), generate
+
+    def write(typing: Any, at: Any, item: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = to_words(context, builder, value, args[2])
+            for (pointer, kind, word), number in zip(
+                places(context, builder, *args[:2]), given, strict=True
+            ):
+                builder.store(context.cast(builder, number, word, kind), pointer, align=1)
+            return context.get_dummy_value()
+
+        return types.none(at, types.int64, value), generate
+
+    return intrinsic(read), intrinsic(write)
+
+
+@functools.cache
+def from_stub(name: str, returns: Any) -> Callable[..., Any]:
+    """For a template: `call(arguments)`, of a function that the linker will supply."""
+    # Numba loads each template as it compiles it, although that copy never runs.
+    llvm.add_symbol(f"user.{name}", 1)
+
+    def call(typing: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given, results = (
+                list(to_words(context, builder, arguments, args[0])),
+                word_types(returns),
+            )
+            kind = ir.FunctionType(ir.LiteralStructType(results), [word.type for word in given])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"user.{name}")
+            words = cgutils.unpack_tuple(builder, builder.call(function, given), len(results))
+            return from_words(context, builder, returns, iter(words))
+
+        return returns(arguments), generate
+
+    return intrinsic(call)
 
 
 def _float_test(make: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def test(typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             found = cgutils.false_bit
-            for word in _words_of(context, builder, value, args[0]):
+            for word in to_words(context, builder, value, args[0]):
                 if word.type == _F64:
                     probe = make(builder, word)
                     found = builder.or_(found, builder.fcmp_unordered("uno", probe, probe))

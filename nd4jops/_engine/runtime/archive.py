@@ -5,13 +5,14 @@ import hashlib
 import io
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from nd4jops._engine.runtime.target import family, supported_levels
 
 PATH = Path(__file__).with_name("kernels.zip")
 
-_PACKAGE = Path(__file__).parents[2]
+PACKAGE = Path(__file__).parents[2]
 # Kernels are made from the engine, and from constants in these.
 _OTHER_SOURCES = ("_dtypes.py", "_ops/builtins.py")
 
@@ -19,11 +20,12 @@ _OTHER_SOURCES = ("_dtypes.py", "_ops/builtins.py")
 @functools.cache
 def source_digest() -> str:
     """It changes with any file that a built-in kernel is made from."""
-    engine = [path for path in (_PACKAGE / "_engine").rglob("*.py") if path.parent.name != "jit"]
-    digest = hashlib.sha256()
-    for path in (*sorted(engine), *[_PACKAGE / name for name in _OTHER_SOURCES]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:20]
+    engine = [path for path in (PACKAGE / "_engine").rglob("*.py") if path.parent.name != "jit"]
+    return digest_of([*engine, *[PACKAGE / name for name in _OTHER_SOURCES]])
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(paths)))).hexdigest()[:20]
 
 
 def folder(level: str) -> str:

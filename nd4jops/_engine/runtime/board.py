@@ -8,6 +8,7 @@ for a failure, and 1 if the work is finished early.
 from collections.abc import Callable
 
 from nd4jops._engine.runtime.records import Board
+from nd4jops._engine.runtime.signals import is_interrupted, pause
 from nd4jops._engine.vectors import atomics
 from nd4jops._engine.vectors.memory import call, record, routine, stack, words
 
@@ -21,7 +22,7 @@ _FREE, _HELD, _OPEN = range(3)
 
 # How often a helper looks for more work before it sleeps: on an idle core, for under half
 # a millisecond. Waking it takes longer than a whole call on 100,000 elements.
-_PATIENCE = 300
+_PATIENCE, _GRACE = 400, 100
 # Python waits for helpers as it exits, so a daemon thread's calls must not keep them for ever.
 _MOST_RUNS = 2000
 
@@ -33,28 +34,29 @@ def _take_tasks(at: int, thread: int) -> None:
         number = atomics.add(at + _NEXT, 1)
         if number >= board.stop:
             break
-        status = call(board.task, (board.context, number, thread))
+        status = call(board.task, (board.context, number, thread)) or is_interrupted(board.context)
         if status:
             board.status = status
 
 
 def lead() -> Callable[..., int]:
-    """Run tasks `first` to `stop`, with any helpers at the board.
+    """Run the tasks below `stop`, with any helpers at the board.
 
     It returns the result that stopped them, or 0. By then no helper still runs one of its tasks.
     """
 
-    def run(at: int, task: int, context: int, first: int, stop: int, threads: int) -> int:
+    def run(at: int, task: int, context: int, stop: int, threads: int) -> int:
         if atomics.claim(at + _STATE, _HELD) != _FREE:  # Another caller has the helpers.
             at = stack(_BOARD_BYTES)
             _board_at(at).inside = 0
         board = _board_at(at)
-        board.task, board.context, board.next, board.stop = task, context, first, stop
+        board.task, board.context, board.next, board.stop = task, context, 0, stop
         board.threads, board.joined, board.status = threads, 1, 0
         atomics.swap(at + _STATE, _OPEN)
         _take_tasks(at, 0)
         atomics.swap(at + _STATE, _HELD)
-        atomics.wait_until(at + _INSIDE, 0, board.pause)
+        while atomics.read(at + _INSIDE):
+            pause(context)
         status = board.status
         atomics.swap(at + _STATE, _FREE)
         return status
@@ -63,7 +65,7 @@ def lead() -> Callable[..., int]:
 
 
 def assist() -> Callable[..., int]:
-    """Help each run at the board until none has come for a while. Then clear `is_awake`."""
+    """Help each run at the board until none has come for a while."""
 
     def run(at: int, is_awake: int) -> int:
         board, idle, runs = _board_at(at), 0, 0
@@ -76,6 +78,8 @@ def assist() -> Callable[..., int]:
                 idle, runs = 0, runs + 1
             call(board.pause, ())
             idle += 1
+            if idle == _PATIENCE - _GRACE:  # A caller that has just seen us awake is not let down.
+                words(is_awake)[0] = 0
         words(is_awake)[0] = 0
         return 0
 

@@ -6,7 +6,10 @@ most of what NumPy needs for a short row. A built-in function costs a twentieth 
 
 import ctypes
 import functools
+import os
 import struct
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_void_p, py_object
 from typing import Any
@@ -32,13 +35,45 @@ def _address(name: str) -> int:
     return ctypes.cast(ctypes.pythonapi[name], c_void_p).value or 0
 
 
-_INTERPRETER = Interpreter(
+def _new_local_key() -> int:
+    key: int = ctypes.PYFUNCTYPE(c_void_p)(("PyThread_tss_alloc", ctypes.pythonapi))()
+    ctypes.pythonapi["PyThread_tss_create"](c_void_p(key))
+    return key
+
+
+def _note_main_thread() -> None:
+    _MAIN_THREAD.values[0] = threading.get_ident()
+
+
+_MAIN_THREAD = Words([threading.main_thread().ident or 0])
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_main_thread)
+
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
+
+INTERPRETER = Interpreter(
     header=object.__basicsize__,
     tuple_items=tuple.__basicsize__,
     tuple=id(tuple),
     ndarray=id(np.ndarray),
+    main_thread=_MAIN_THREAD.address,
+    watch_key=_new_local_key(),
+    params_key=_new_local_key(),
+    pause=ctypes.cast(_yield, c_void_p).value or 0,
+    clock=_address(
+        "PyTime_MonotonicRaw" if sys.version_info >= (3, 13) else "_PyTime_GetMonotonicClock"
+    ),
+    this_thread=_address("PyThread_get_thread_ident"),
+    get_local=_address("PyThread_tss_get"),
+    set_local=_address("PyThread_tss_set"),
     release_gil=_address("PyEval_SaveThread"),
     take_gil=_address("PyEval_RestoreThread"),
+    borrow_gil=_address("PyGILState_Ensure"),
+    return_gil=_address("PyGILState_Release"),
+    check_signals=_address("PyErr_CheckSignals"),
     make_int=_address("PyLong_FromLongLong"),
     make_bytes=_address("PyBytes_FromStringAndSize"),
 )
@@ -52,7 +87,7 @@ class _Record(bytes):
 
 def builtin(name: str, words: Sequence[int] = (), held: object = None) -> Callable[..., Any]:
     """A kernel of `launcher.py`, with a record of these words after the `Interpreter`."""
-    record = _Record(struct.pack(f"{len(_INTERPRETER) + len(words)}q", *_INTERPRETER, *words))
+    record = _Record(struct.pack(f"{len(INTERPRETER) + len(words)}q", *INTERPRETER, *words))
     record.held = held
     function: Callable[..., Any] = _make_function(_definition(name).address, record, None)
     return function

@@ -1,9 +1,12 @@
 """Compile a built-in kernel to an object file that stands alone."""
 
+import contextlib
 import functools
 import gc
 import importlib
 import inspect
+from collections.abc import Iterator
+from typing import Any
 
 import numba
 from llvmlite import binding as llvm
@@ -16,7 +19,7 @@ from nd4jops._engine.vectors.memory import routine
 from nd4jops._errors import UnsupportedError
 
 # numba.cfunc's wrapper reports exceptions through Numba's runtime, which a later process would
-# have to load. Built-in kernels raise none, so this one only unwraps Numba's calling convention.
+# have to load. Kernels raise none, so this one only unwraps Numba's calling convention.
 _WRAPPER = """
 define i64 @{entry}({parameters}) {{
   %result = alloca i64
@@ -28,11 +31,11 @@ define i64 @{entry}({parameters}) {{
 """
 
 
-def build(recipe: Recipe, level: str | None = None) -> bytes:
-    """A kernel as `kernels.py` stores it, for a level of CPU or else for this one."""
+@contextlib.contextmanager
+def using_numba() -> Iterator[None]:
     if numba.config.DISABLE_JIT:
         raise UnsupportedError(
-            "NUMBA_DISABLE_JIT is set, so no kernel can be compiled. Unset it, or pass "
+            "NUMBA_DISABLE_JIT is set, so nothing can be compiled. Unset it, or pass "
             'backend="reference".'
         )
     with global_compiler_lock:
@@ -40,16 +43,24 @@ def build(recipe: Recipe, level: str | None = None) -> bytes:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            count, text = _optimised(recipe)
-            return bytes([count]) + _machine_code(text, level)
+            yield
         finally:
             if was_collecting:
                 gc.enable()
 
 
+def build(recipe: Recipe, level: str | None = None) -> bytes:
+    """A kernel's object file, for a level of CPU or else for this one."""
+    with using_numba():
+        module = llvm.parse_assembly(llvm_text(recipe))
+        needed = hide_functions(module)
+        assert not needed, f"a kernel needs {needed} at run time"
+        return bytes(target_machine(level).emit_object(module))
+
+
 @functools.cache  # Threads that miss the cache together compile once.
-def _optimised(recipe: Recipe) -> tuple[int, str]:
-    """How many arguments the kernel takes, and its code in LLVM's language."""
+def llvm_text(recipe: Recipe) -> str:
+    """A kernel, optimised, in LLVM's language."""
     factory, *arguments = recipe
     module_name, name = factory.rsplit(".", 1)
     function = getattr(importlib.import_module(f"nd4jops._engine.{module_name}"), name)(*arguments)
@@ -62,14 +73,12 @@ def _optimised(recipe: Recipe) -> tuple[int, str]:
         inner=compiled.overloads[signature].fndesc.llvm_func_name,
         parameters=", ".join(f"i64 %a{i}" for i in range(count)),
     )
-    return count, compiled.inspect_llvm(signature) + wrapper
+    return compiled.inspect_llvm(signature) + wrapper
 
 
-def _machine_code(text: str, level: str | None) -> bytes:
-    module = llvm.parse_assembly(text)
+def hide_functions(module: Any) -> list[str]:
+    """Leave only the entry point in view. Gives the functions that must come from outside."""
     for symbol in module.functions:
-        if symbol.is_declaration:
-            assert symbol.name.startswith("llvm."), f"a kernel needs {symbol.name} at run time"
-        elif symbol.name != ENTRY_POINT:
+        if not symbol.is_declaration and symbol.name != ENTRY_POINT:
             symbol.linkage = "internal"
-    return bytes(target_machine(level).emit_object(module))
+    return [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]

@@ -1,45 +1,36 @@
 """Built-in kernels by name: from the wheel's archive, from the user's cache, or else compiled.
 
-Numba's own cache is not used, since it misses changes to a kernel's helpers in other files, and two
-processes that add to one index can pair a signature with the wrong code. Here each kernel is one
-file of machine code with a checksum, named by all that it depends on. Loading it needs no Numba.
+Loading one needs no Numba.
 """
 
-import contextlib
-import ctypes
-import functools
-import hashlib
 import importlib
 import os
 import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from nd4jops._engine.runtime import archive
+from nd4jops._engine.runtime import archive, cache
 from nd4jops._engine.runtime.notice import compiling
-from nd4jops._engine.runtime.target import family, target, target_machine
-from nd4jops._storage import atomic_write, cache_directory
+from nd4jops._engine.runtime.target import target_machine
 
 ENTRY_POINT = "nd4jops_kernel"
 
 #: A factory, which is a "folder.module.function" in the engine, and then its arguments.
 Recipe: TypeAlias = tuple[Any, ...]
 
-_DIGEST_SIZE = hashlib.sha256().digest_size
-_NUMBA_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")
+_Made = TypeVar("_Made")
 
 
 class Kernel(NamedTuple):
     address: int
-    #: Calls it with the GIL released.
-    call: Callable[..., int]
+    #: The code is freed with this.
+    owner: object
 
 
 _kernels: dict[Recipe, Kernel] = {}
-_engines: list[Any] = []  # They own the code, and calls in other threads may need it at any time.
-_lock, _compiling = threading.RLock(), threading.RLock()
+#: Hold `loading` to import or to load code, which no fork must interrupt.
+loading, _compiling = threading.RLock(), threading.RLock()
 _held_for_fork: list[Any] = []
 
 
@@ -48,7 +39,7 @@ def _before_fork() -> None:
     _compiling.acquire()
     numba_locks = sys.modules.get("numba.core.compiler_lock")
     _held_for_fork.append(_compiling)
-    for lock in (getattr(numba_locks, "global_compiler_lock", None), _lock):
+    for lock in (getattr(numba_locks, "global_compiler_lock", None), loading):
         if lock is not None:
             lock.acquire()
             _held_for_fork.append(lock)
@@ -72,14 +63,13 @@ def kernel(*recipe: str | int) -> Kernel:
     """The kernel that a `Recipe` makes."""
     found = _kernels.get(recipe)
     if found is None:
-        with _lock:  # These may import, which no fork must interrupt.
+        with loading:
             code = archive.read(name_of(recipe))
-            path = None if code else _folder() / name_of(recipe)
-        if path and not (code := _read(path)):
-            code = _compile(recipe)
-            _write(path, code)
+            path = None if code else cache.path_of(name_of(recipe))
+        if path and not (code := cache.read(path)):
+            cache.write(path, code := compile_with("runtime.compiler", lambda it: it.build(recipe)))
         assert code
-        found = _kernels.setdefault(recipe, _load(code))
+        found = _kernels.setdefault(recipe, load(code))
     return found
 
 
@@ -87,51 +77,18 @@ def name_of(recipe: Recipe) -> str:
     return "-".join(map(str, recipe))
 
 
-def _folder() -> Path:
-    return cache_directory() / "kernels" / _fingerprint()
+def compile_with(module: str, build: Callable[[Any], _Made]) -> _Made:
+    """Import one of the engine's modules that need Numba, and pass it to `build`.
 
-
-@functools.cache
-def _fingerprint() -> str:
-    import llvmlite
-
-    settings = [os.environ.get(name) for name in _NUMBA_SETTINGS]
-    facts = (archive.source_digest(), llvmlite.__version__, family(), target(), settings)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
-
-
-def _checksum(path: Path, code: bytes) -> bytes:
-    return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
-
-
-def _read(path: Path) -> bytes | None:
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    code = stored[_DIGEST_SIZE:]
-    return code if stored[:_DIGEST_SIZE] == _checksum(path, code) else None
-
-
-def _write(path: Path, code: bytes) -> None:
-    # The cache only saves time, so a read-only or full disk is no error.
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path, durable=False) as stream:
-            stream.write(_checksum(path, code) + code)
-
-
-def _compile(recipe: Recipe) -> bytes:
-    """Compile in another thread: Ctrl-C then acts at once, and never tears Numba's own state."""
-    outcome: list[bytes | BaseException] = []
+    That runs in another thread: Ctrl-C then acts at once, and never tears Numba's own state.
+    """
+    outcome: list[_Made | BaseException] = []
     finished = threading.Event()
 
     def work() -> None:
         try:
             with _compiling:
-                from nd4jops._engine.runtime.compiler import build
-
-                outcome.append(build(recipe))
+                outcome.append(build(importlib.import_module(f"nd4jops._engine.{module}")))
         except BaseException as error:
             outcome.append(error)
         finished.set()
@@ -147,15 +104,12 @@ def _compile(recipe: Recipe) -> bytes:
     return outcome[0]
 
 
-def _load(code: bytes) -> Kernel:
-    """Stored code is one byte that counts the arguments, and then an object file."""
-    with _lock:
+def load(code: bytes) -> Kernel:
+    """From an object file."""
+    with loading:
         from llvmlite import binding as llvm
 
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code[1:]))
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        _engines.append(engine)
-        address = engine.get_function_address(ENTRY_POINT)
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * code[0])
-    return Kernel(address, prototype(address))
+        return Kernel(engine.get_function_address(ENTRY_POINT), engine)

@@ -9,15 +9,15 @@ from nd4jops._engine.runtime.records import (
     CONTEXT_BYTES,
     LONGEST_ROW,
     STACK_BYTES,
-    Context,
     Interpreter,
     Launch,
 )
+from nd4jops._engine.runtime.signals import context_at, is_interrupted
 from nd4jops._engine.vectors.memory import call, opaque, record, stack, stay_small, words
 from nd4jops._engine.vectors.simd import highest_bit
 
 _FIELDS = Interpreter._fields + Launch._fields
-_record_at, _RECORD_BYTES, context_at = record(_FIELDS), 8 * len(_FIELDS), record(Context._fields)
+_record_at, _RECORD_BYTES = record(_FIELDS), 8 * len(_FIELDS)
 
 # The words of an object, counted from the end of its header. NumPy's C ABI fixes an array's.
 _TYPE, _TUPLE_LENGTH = -1, 0
@@ -28,7 +28,7 @@ _DESCRIPTION_BYTES = 8 * _MOST_WORDS
 
 
 def launch(record_offset: int) -> Callable[..., int]:
-    """Fill in a context and run the first tasks. It gives what stopped them, or 0.
+    """Fill in a context and run the tasks. It gives what stopped them, or else the outcome.
 
     The arguments are the params, as `bytes`; the arrays; and perhaps memory for the context.
     """
@@ -44,8 +44,9 @@ def launch(record_offset: int) -> Callable[..., int]:
             length = words(words(objects[1 + places[0]] + header)[_SHAPE])[0]
 
         context, origins = context_at(memory), words(memory + CONTEXT_BYTES)
-        context.job, context.length, context.pause = plan.job, length, plan.pause
-        context.params, context.status = objects[0] + record_offset, 0
+        context.job, context.length, context.python = plan.job, length, holder + record_offset
+        context.params, context.status, context.outcome = objects[0] + record_offset, 0, 0
+        context.is_interrupted = context.next_look = 0
         context.marks = memory + CONTEXT_BYTES + 8 * plan.operands
         context.scratch = (context.marks + 8 * plan.mark_words + 63) & -64
         for w in range(plan.mark_words):
@@ -58,14 +59,15 @@ def launch(record_offset: int) -> Callable[..., int]:
 
         thread, status = call(plan.release_gil, (0,)), 0
         if plan.threads > 1:
-            status = call(plan.lead, (plan.board, plan.task, memory, 0, plan.tasks, plan.threads))
+            status = call(plan.lead, (plan.board, plan.task, memory, plan.tasks, plan.threads))
         else:
             for number in range(plan.tasks):
                 status = call(plan.task, (memory, number, 0))
-                if status:
+                if status or (number + 1 < plan.tasks and is_interrupted(memory)):
                     break
         call(plan.take_gil, (thread,))
-        return call(plan.make_int, (status,))
+        # No object tells Python to raise what the signal's handler raised.
+        return 0 if context.is_interrupted else call(plan.make_int, (status or context.outcome,))
 
     return run
 

@@ -7,16 +7,29 @@ from typing import NamedTuple
 
 
 class Interpreter(NamedTuple):
-    """What the kernels of `launcher.py` must know of the Python that calls them."""
+    """What kernels must know of the Python that calls them."""
 
     #: The bytes in an object's header, and before a tuple's items. Free-threaded builds have more.
     header: int
     tuple_items: int
-    #: The addresses of two types, and of four functions of Python's C API.
+    #: The addresses of two types, and of a word that holds the main thread's number.
     tuple: int
     ndarray: int
+    main_thread: int
+    #: Under these keys a thread keeps the addresses of its `Watch`, and of the call's params.
+    watch_key: int
+    params_key: int
+    #: The rest are the addresses of C functions, which `bridge.py` names.
+    pause: int
+    clock: int
+    this_thread: int
+    get_local: int
+    set_local: int
     release_gil: int
     take_gil: int
+    borrow_gil: int
+    return_gil: int
+    check_signals: int
     make_int: int
     make_bytes: int
 
@@ -24,9 +37,7 @@ class Interpreter(NamedTuple):
 class Launch(NamedTuple):
     """One prepared call, less its arrays. Each operand's source, offset and growth follow."""
 
-    #: The address of a C function that lets another thread run.
-    pause: int
-    #: The kernel that runs each task, how many tasks the launch runs, and on how many threads.
+    #: The kernel that runs each task, how many tasks there are, and how many threads.
     task: int
     tasks: int
     threads: int
@@ -58,15 +69,33 @@ class Context(NamedTuple):
     length: int
     #: The address of the op's settings for this call, such as a threshold.
     params: int
-    pause: int
+    #: The address of the `Interpreter`.
+    python: int
     #: The addresses of zeroed words, by which tasks keep in step, and of memory to work in.
     marks: int
     scratch: int
-    #: One more zeroed word.
+    #: Two more zeroed words. The first is the driver's; the call gives the second if it succeeds.
     status: int
+    outcome: int
+    #: 1 once a signal's handler has raised; and when to look for signals next.
+    is_interrupted: int
+    next_look: int
 
 
 CONTEXT_BYTES = 8 * len(Context._fields)
+
+
+class Watch(NamedTuple):
+    """One thread's watch over a user's code. It lies on the stack, above all that code's frames."""
+
+    context: int
+    #: The address of the kernel `signals.turn`, and how often it has been called.
+    turn: int
+    turns: int
+    #: 1 while the state is a guess. The plain loop may never reach it, so it may never end.
+    is_guessing: int
+    #: How many more calls of `turn` the present call of the user's code may make.
+    patience: int
 
 
 class Board(NamedTuple):

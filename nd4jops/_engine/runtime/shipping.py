@@ -23,6 +23,7 @@ _TYPES = "f4", "f8", "i8", "i4", "b1"
 _DRIVERS = [
     "runtime.board.lead",
     "runtime.board.assist",
+    "runtime.signals.turn",
     "search.driver.task",
     "scan.driver.task",
     "scan.staging.along",

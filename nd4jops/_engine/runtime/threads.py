@@ -5,11 +5,11 @@ import ctypes
 import functools
 import math
 import os
-import sys
 import time
 import weakref
 from pathlib import Path
 
+from nd4jops._engine.runtime.bridge import INTERPRETER
 from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.records import Board, Words
 from nd4jops._errors import InvalidValueError
@@ -19,13 +19,7 @@ _MOST_THREADS = 256
 _LOOP_SECONDS = 1e-3
 # A pool that cannot start a thread keeps the request all the same, so it is not asked again soon.
 _RETRY_SECONDS = 10
-
-if sys.platform == "win32":
-    _yield = ctypes.windll.kernel32.SwitchToThread
-else:
-    _yield = ctypes.CDLL(None).sched_yield
-#: The address of a C function that lets another thread run, for kernels that wait.
-PAUSE = ctypes.cast(_yield, ctypes.c_void_p).value or 0
+_TWO_WORDS = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
 def thread_count(requested: int | None) -> int:
@@ -78,8 +72,8 @@ class Helpers:
     def __init__(self, threads: int) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        self.lead, self.board = kernel("runtime.board.lead"), Words(Board(PAUSE))
-        self._assist = kernel("runtime.board.assist")
+        self.lead, self.board = kernel("runtime.board.lead"), Words(Board(INTERPRETER.pause))
+        self._assist = _TWO_WORDS(kernel("runtime.board.assist").address)
         self._is_awake = Words([0] * (threads - 1))
         self._pool = ThreadPoolExecutor(max(threads - 1, 1), thread_name_prefix="nd4jops")
         #: When work was last done.
@@ -114,7 +108,7 @@ class Helpers:
     def _help(self, helper: int, cpus: set[int]) -> None:
         with contextlib.suppress(AttributeError, OSError):
             os.sched_setaffinity(0, cpus)  # The caller's may have changed since this thread began.
-        self._assist.call(self.board.address, self._is_awake.address + 8 * helper)
+        self._assist(self.board.address, self._is_awake.address + 8 * helper)
 
 
 _all_helpers: weakref.WeakSet[Helpers] = weakref.WeakSet()

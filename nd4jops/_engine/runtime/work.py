@@ -1,7 +1,6 @@
 """Run a driver's numbered tasks, on one thread or several.
 
-The calling thread works too, so a call never waits for a busy pool. It returns to Python between
-rounds of tasks, where it sees Ctrl-C and no helper is left using the caller's arrays.
+The calling thread works too, so a call never waits for a busy pool.
 """
 
 import functools
@@ -11,17 +10,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from nd4jops._dtypes import Array
 from nd4jops._engine.runtime.bridge import builtin
 from nd4jops._engine.runtime.operands import Operand
 from nd4jops._engine.runtime.records import CONTEXT_BYTES, STACK_BYTES, Launch
-from nd4jops._engine.runtime.threads import PAUSE, Helpers, helpers_for, thread_count
+from nd4jops._engine.runtime.threads import helpers_for, thread_count
 
-#: `run(params, *arrays)` does the work, and returns a negative number if a kernel failed.
+#: `run(params, *arrays)` does the work, and gives a kernel's failure or else the outcome.
 Runner: TypeAlias = Callable[..., int]
 
-# Tasks for each thread in a round. Rounds grow while they are quick, since each ends with a wait.
-_FIRST_ROUND, _LONGEST_ROUND, _QUICK_ROUND_SECONDS = 8, 256, 0.02
 _BYTE = np.dtype(np.uint8)
 
 
@@ -73,21 +69,15 @@ class _Launch:
     ) -> None:  # fmt: skip
         self._count = thread_count(most)
         self.work = work = plan(self._count)
-        self._first_round = min(work.tasks, _FIRST_ROUND * work.threads)
-        is_short = self._first_round == work.tasks
-        self.helpers: Helpers | None = None
-        places = 0, 0
-        if work.threads > 1 or not is_short:
-            self.helpers = helpers_for(self._count)
-            places = self.helpers.lead.address, self.helpers.board.address
+        self.helpers = helpers = helpers_for(self._count) if work.threads > 1 else None
+        places = (helpers.lead.address, helpers.board.address) if helpers else (0, 0)
         size = CONTEXT_BYTES + 8 * (len(operands) + work.mark_words) + 64 + work.scratch_bytes
-        self.memory_bytes = 0 if is_short and size <= STACK_BYTES else size
+        self.memory_bytes = 0 if size <= STACK_BYTES else size
         record = Launch(
-            PAUSE, work.task, self._first_round, work.threads, *places, work.job, length, is_row,
+            work.task, work.tasks, work.threads, *places, work.job, length, is_row,
             len(operands), work.mark_words, is_on_stack=not self.memory_bytes,
         )  # fmt: skip
         origins = [word for one in operands for word in (one.source, one.offset, one.growth)]
-        #: It runs the first round.
         self.enter: Runner = builtin("launch", [*record, *origins], held=work)
 
     def is_current(self, most: int | None) -> bool:
@@ -104,18 +94,4 @@ class _Launch:
         status = self.enter(*arguments, context)
         if self.helpers:
             self.helpers.last_run = time.perf_counter()
-            if context is not None and not status and self._first_round < self.work.tasks:
-                return self._later_rounds(self.helpers, context)
-        return status
-
-    def _later_rounds(self, helpers: Helpers, context: Array) -> int:
-        work, first, size, status = self.work, self._first_round, 2 * _FIRST_ROUND, 0
-        while first < work.tasks and not status:
-            began, stop = time.perf_counter(), min(first + size * work.threads, work.tasks)
-            helpers.wake(work.threads, work.threads)
-            tasks = work.task, context.ctypes.data, first, stop, work.threads
-            status = helpers.lead.call(helpers.board.address, *tasks)
-            first, helpers.last_run = stop, time.perf_counter()
-            if helpers.last_run - began < _QUICK_ROUND_SECONDS:
-                size = min(2 * size, _LONGEST_ROUND)
         return status

@@ -21,13 +21,18 @@ SCAN = 0
 FOLD = 1
 #: Fill in `summary`, knowing nothing of what came before. `state` is the same address, and starts
 #: as the initial state, so an exact op need only fold. Return `IS_STATE` if a reset among the
-#: elements makes the summary the true state after them.
+#: elements makes the state the true one after them. If the op `verifies`, `state` is instead a
+#: guess of the state before the block, at an address of its own.
 SUMMARISE = 2
 #: Move the state past a block by its summary, and return 1. The state must come out as a fold
 #: would leave it, bit for bit, or the answer would depend on the split. Where it would not, leave
-#: it and return 0: the block is then folded.
+#: it and return 0: the block is then folded. If the op `verifies`, any guess will do; it returns
+#: `IS_STATE` for one that needs no run to verify it, as does a fold that its summary spared.
 ADVANCE = 3
 IS_STATE = 2
+
+#: The outcomes of a call that verifies: a guess was wrong; so many were that splitting was dropped.
+MISSED, GAVE_UP = 1, 2
 
 #: Positions in a block, unless an op asks for fewer. No block crosses a multiple of its size.
 BLOCK = 1024
@@ -59,6 +64,8 @@ class Run(NamedTuple):
     #: The address of the op's settings. The initial state lies just before them.
     params: int
     summary: int
+    #: For users' code alone: the address of the thread's `Watch`.
+    watch: int
     #: For staging alone: the addresses of its record, and of its memory.
     staging: int
     scratch: int
@@ -108,6 +115,12 @@ class Scan(NamedTuple):
     summary_size: int
     #: 1 if one summary covers a whole piece, rather than one block.
     is_exact: int
+    #: For users' code: the address of `signals.turn`, and as in `Kernels`. If it `peeks`, a summary
+    #: starts from the latest true carry rather than from the initial state.
+    turn: int
+    is_guess: int
+    verifies: int
+    peeks: int
     block: int
     pitch: int
     #: A task is one `piece` of the positions, for `task_groups` of the `groups`.
@@ -119,10 +132,29 @@ class Scan(NamedTuple):
     carries: int
     #: The scratch holds those carries, and then an area for each thread. That has two rows of
     #: addresses, and then a group's states, the staging's memory and the summaries.
+    carry_bytes: int
     state_bytes: int
     thread_bytes: int
     states_offset: int
+    staging_offset: int
     summaries_offset: int
+
+
+class Chain(NamedTuple):
+    """The marks of one carry. Only `verifier.py` uses more than the first."""
+
+    #: How many pieces have passed the carry on, and how many have passed the truth on.
+    guessed: int
+    settled: int
+    #: 1 if the guess is known to be wrong, so that the next piece should wait for the truth.
+    is_lost: int
+    #: In this slice: how many summaries were wrong, and how many pieces the next had to wait for,
+    #: since their guess was wrong and their summaries did not spare most of the run.
+    misses: int
+    delays: int
+
+
+CHAIN_BYTES = 8 * len(Chain._fields)
 
 
 class Kernels(ABC):
@@ -136,13 +168,21 @@ class Kernels(ABC):
     summary_size = 0
     #: Whether one summary may cover any range. If not, as where floats round, it covers a block.
     is_exact = False
+    #: Whether the answer is the same wherever blocks are cut, though a summary covers only one.
+    cuts_anywhere = False
     #: A power of two.
     block = BLOCK
     #: The fewest lanes for which going across pays.
     min_lanes: float = 12
+    #: The shortest run for which a summary takes less time than the run itself.
+    min_summarised = 128
+    #: Whether it is a user's code, whose summaries are only guesses for `verifier.py`.
+    verifies = False
+    #: Whether the call's own seeds are a guess: see `Watch.is_guessing`.
+    is_guess = False
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
-        """Whether it has a kernel for these operands. Each one's only stride is that of a run."""
+        """Whether it has a kernel for these operands, whose strides are a run's and a lane's."""
         return False
 
     @abstractmethod

@@ -8,200 +8,101 @@ summaries. The piece is scanned afterwards, while it is still in the cache.
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.runtime.launcher import context_at
-from nd4jops._engine.runtime.loops import find_group, find_position, strides
-from nd4jops._engine.runtime.records import CONTEXT_BYTES
-from nd4jops._engine.scan.contract import ADVANCE, FOLD, HUGE_PAGE, IS_STATE, SCAN, SUMMARISE, Scan
+from nd4jops._engine.runtime.loops import find_group, strides
+from nd4jops._engine.runtime.records import CONTEXT_BYTES, Watch
+from nd4jops._engine.runtime.signals import context_at, python_at, wait_for_turn, watch_at
+from nd4jops._engine.scan.contract import ADVANCE, CHAIN_BYTES, SCAN, SUMMARISE, Scan
+from nd4jops._engine.scan.pieces import claim_pages, start_states, store_finals, take_piece
 from nd4jops._engine.scan.runs import RUN_BYTES, run_at
+from nd4jops._engine.scan.verifier import guess_and_verify
 from nd4jops._engine.vectors import atomics
-from nd4jops._engine.vectors.memory import (
-    call,
-    copy_words,
-    inline,
-    opaque,
-    record,
-    routine,
-    stack,
-    stay_small,
-    words,
-)
-from nd4jops._engine.vectors.simd import I64, WIDTH, splat, store
+from nd4jops._engine.vectors.memory import call, copy_words, inline, record, stack, stay_small
 
 _scan_at = record(Scan._fields)
-_VECTOR_BYTES = 8 * WIDTH
+_WATCH_BYTES = 8 * len(Watch._fields)
 
 
-@routine
-def _start_states(job: Any, initial: int, group_at: int, states: int, lanes: int) -> None:
-    stay_small()
-    lane_strides, loaded = words(strides(job.plan)[0]), stack(_VECTOR_BYTES)
-    for w in range(job.state_size):
-        k, word, plane = job.moving + w, words(initial)[w], states + w * job.pitch
-        if job.across and w < job.seeds:
-            call(words(job.loaders)[w], (words(group_at)[k], lane_strides[k], plane, lanes))
-        elif job.across:
-            for i in range(0, lanes, WIDTH):
-                store(plane + 8 * i, splat(I64, word))
+@inline
+def _take_turn(job: Any, address: int, request: int, places: Any, piece: Any, turn: int) -> int:
+    context, (group_at, carry, turns), (lanes, start, stop) = context_at(address), places, piece
+    states, summaries = group_at + job.states_offset, group_at + job.summaries_offset
+    # The first piece has nothing to wait for, and mostly nothing waits for the last.
+    is_summarised = job.summary_size > 0 and start > 0 and (stop < context.length or job.finals > 0)
+    if is_summarised:
+        take_piece(job, request, group_at, piece, SUMMARISE, 0, summaries)
+
+    wait_for_turn(turns, turn, address)
+    status = context.status  # An earlier piece's failure, which leaves no carry.
+    if status == 0:
+        if start == 0:
+            start_states(job, context.params, group_at, carry, lanes)
+        if is_summarised:
+            copy_words(states, carry, lanes * job.state_size)
+            status = take_piece(job, request, group_at, piece, ADVANCE, carry, summaries)
         else:
-            for i in range(lanes):
-                if w < job.seeds:
-                    seed = words(group_at)[k] + i * lane_strides[k]
-                    call(words(job.loaders)[w], (seed, 0, loaded, 1))
-                    word = words(loaded)[0]
-                words(states)[i * job.state_size + w] = word
+            status = take_piece(job, request, group_at, piece, job.mode, carry, 0)
+    if status < 0:
+        context.status = status
+    elif stop == context.length:
+        store_finals(job, group_at, carry, lanes)
+    atomics.add(turns, 1)
 
-
-@routine
-def _store_finals(job: Any, group_at: int, states: int, lanes: int) -> None:
-    stay_small()
-    word_pitch, lane_pitch = (job.pitch, 8) if job.across else (8, 8 * job.state_size)
-    for w in range(job.finals):
-        k = job.moving + job.seeds + w
-        final, stride = words(group_at)[k], words(strides(job.plan)[0])[k]
-        for i in range(lanes):
-            words(final + i * stride)[0] = words(states + w * word_pitch + i * lane_pitch)[0]
-
-
-@inline
-def _call(job: Any, address: int, mode: int) -> int:
-    run_at(address).mode = mode
-    return call(words(job.kernels)[mode], (address,))
-
-
-@inline
-def _take_block(job: Any, address: int, mode: int, is_new_summary: bool) -> int:
-    """One lane's block, with the upkeep of its summary. The result is negative for a failure."""
-    run, size = run_at(address), job.state_size
-    flag = words(run.summary + 8 * job.summary_size)
-    if mode == SUMMARISE:
-        run.state = run.summary
-        if is_new_summary:
-            copy_words(run.summary, run.params - 8 * size, size)
-            flag[0] = 0
-    elif mode == ADVANCE:
-        # From here on, the flag says whether the state has passed all that the summary covers.
-        if is_new_summary and flag[0] == IS_STATE:
-            copy_words(run.state, run.summary, size)
-        elif is_new_summary:
-            flag[0] = _call(job, address, ADVANCE)
-        if flag[0]:
-            return flag[0]
-        mode = FOLD
-    status = _call(job, address, mode)
-    if mode == SUMMARISE:
-        flag[0] |= status
+    if is_summarised and job.mode == SCAN:
+        take_piece(job, request, group_at, piece, SCAN, states, summaries)
+        claim_pages(job, request, group_at, start, stop)
     return status
 
 
-@routine
-def _take_piece(
-    job: Any, address: int, group_at: int, piece: Any, mode: int, states: int, summaries: int
-) -> int:
-    """Run a group's lanes over some positions, block by block. Returns a failure, or 0."""
-    stay_small()
-    lanes, start, stop = piece
-    run, position, block = run_at(address), start, job.block
-    operands, lane_strides = words(run.operands), words(run.lane_strides)
-    summary_bytes = 8 * (job.summary_size + 1) if summaries else 0
-    run.lanes = lanes if job.across else 1
-    while position < stop:
-        left_in_run = find_position(job.plan, position, group_at, run.operands)
-        count = min(left_in_run, stop - position, block - (position & (block - 1)))
-        for lane in range(1 if job.across else lanes):
-            run.position, run.count = position, count
-            run.state = states + 8 * lane * job.state_size
-            run.summary = summaries + lane * summary_bytes
-            status = _take_block(job, address, mode, position == start or not job.is_exact)
+@inline
+def _take_task(job: Any, address: int, number: int, thread: int, watch: int) -> int:
+    context, origins, request = context_at(address), address + CONTEXT_BYTES, stack(RUN_BYTES)
+    group_at = context.scratch + job.carries * job.carry_bytes + thread * job.thread_bytes
+    states, length, run = group_at + job.states_offset, context.length, run_at(request)
+    run.operands = group_at + 8 * (job.moving + job.seeds + job.finals)
+    run.lane_strides, run.strides = strides(job.plan)
+    run.params, run.pitch, run.watch = context.params + 8 * job.state_size, job.pitch, watch
+    run.staging, run.scratch, run.length = job.staging, group_at + job.staging_offset, length
+
+    if job.pieces == 1:
+        first = number * job.task_groups
+        for group in range(first, min(first + job.task_groups, job.groups)):
+            lanes = find_group(job.plan, group, origins, group_at)
+            start_states(job, context.params, group_at, states, lanes)
+            status = take_piece(job, request, group_at, (lanes, 0, length), job.mode, states, 0)
             if status < 0:
                 return status
-            for k in range(job.moving):
-                operands[k] += lane_strides[k]
-        position += count
-        if not job.is_exact:
-            summaries += lanes * summary_bytes
-    return 0
+            store_finals(job, group_at, states, lanes)
+        return 0
 
-
-@inline
-def _claim_pages(job: Any, address: int, group_at: int, start: int, stop: int) -> None:
-    """Touch the huge page, if any, that begins `lead` bytes after a piece's outputs.
-
-    The system zeroes a new page for every thread that finds it missing, and keeps only one. A page
-    holds several pieces, so threads would otherwise all arrive at it together.
-    """
-    run = run_at(address)
-    left = find_position(job.plan, start, group_at, run.operands)
-    for k in range(job.first_output, job.first_output + job.outputs):
-        stride = words(run.strides)[k]
-        ahead = job.lead // max(abs(stride), 1)
-        first = words(run.operands)[k] + ahead * stride
-        last = first + (stop - start) * stride
-        if ahead + stop - start < left and first // HUGE_PAGE != last // HUGE_PAGE:
-            atomics.add(last & -8, opaque(0))
+    # Tasks go round the carries. Each carry serves one group's pieces, and then another's.
+    chain, turn = number % job.carries, number // job.carries
+    group, start = turn // job.pieces * job.carries + chain, turn % job.pieces * job.piece
+    if group >= job.groups:
+        return 0
+    piece = find_group(job.plan, group, origins, group_at), start, min(start + job.piece, length)
+    carry, marks = context.scratch + chain * job.carry_bytes, context.marks + chain * CHAIN_BYTES
+    if job.verifies:
+        return guess_and_verify(job, request, (group_at, carry, marks), piece, turn, thread)
+    return _take_turn(job, address, request, (group_at, carry, marks), piece, turn)
 
 
 def task() -> Callable[..., int]:
     def scan(address: int, number: int, thread: int) -> int:
         stay_small()
-        context, origins = context_at(address), address + CONTEXT_BYTES
-        job, length, request = _scan_at(context.job), context.length, stack(RUN_BYTES)
-        group_at = context.scratch + job.carries * job.state_bytes + thread * job.thread_bytes
-        states = group_at + job.states_offset
-
-        run = run_at(request)
-        run.operands = group_at + 8 * (job.moving + job.seeds + job.finals)
-        run.lane_strides, run.strides = strides(job.plan)
-        run.params, run.pitch = context.params + 8 * job.state_size, job.pitch
-        run.staging, run.scratch, run.length = job.staging, states + job.state_bytes, length
-
-        if job.pieces == 1:
-            first = number * job.task_groups
-            for group in range(first, min(first + job.task_groups, job.groups)):
-                lanes = find_group(job.plan, group, origins, group_at)
-                _start_states(job, context.params, group_at, states, lanes)
-                status = _take_piece(
-                    job, request, group_at, (lanes, 0, length), job.mode, states, 0
-                )
-                if status < 0:
-                    return status
-                _store_finals(job, group_at, states, lanes)
-            return 0
-
-        # Tasks go round the carries. Each carry serves one group's pieces, and then another's.
-        chain, turn = number % job.carries, number // job.carries
-        group, start = turn // job.pieces * job.carries + chain, turn % job.pieces * job.piece
-        if group >= job.groups:
-            return 0
-        lanes, stop = find_group(job.plan, group, origins, group_at), min(start + job.piece, length)
-        piece, summaries = (lanes, start, stop), group_at + job.summaries_offset
-        carry, turns = context.scratch + chain * job.state_bytes, context.marks + 8 * chain
-
-        # The first piece has nothing to wait for, and mostly nothing waits for the last.
-        is_summarised = job.summary_size > 0 and start > 0 and (stop < length or job.finals > 0)
-        if is_summarised:
-            # A summary starts from a state that the plain loop never has, so a failure there
-            # proves nothing. The piece is then run from its carry.
-            is_summarised = _take_piece(job, request, group_at, piece, SUMMARISE, 0, summaries) == 0
-
-        atomics.wait_until(turns, turn, context.pause)
-        status = context.status  # An earlier piece's failure, which leaves no carry.
-        if status == 0:
-            if start == 0:
-                _start_states(job, context.params, group_at, carry, lanes)
-            if is_summarised:
-                copy_words(states, carry, lanes * job.state_size)
-                status = _take_piece(job, request, group_at, piece, ADVANCE, carry, summaries)
-            else:
-                status = _take_piece(job, request, group_at, piece, job.mode, carry, 0)
-        if status < 0:
-            context.status = status
-        elif stop == length:
-            _store_finals(job, group_at, carry, lanes)
-        atomics.add(turns, 1)
-
-        if status == 0 and is_summarised and job.mode == SCAN:
-            status = _take_piece(job, request, group_at, piece, SCAN, states, summaries)
-            _claim_pages(job, request, group_at, start, stop)
-        return status
+        context, at = context_at(address), stack(_WATCH_BYTES)
+        job, python, watch = _scan_at(context.job), python_at(context.python), watch_at(at)
+        outer_watch = outer_params = 0
+        if job.turn:  # A signal's handler may make a call within a call.
+            watch.context, watch.turn, watch.turns = address, job.turn, 0
+            watch.is_guessing = job.is_guess
+            outer_watch = call(python.get_local, (python.watch_key,))
+            outer_params = call(python.get_local, (python.params_key,))
+            call(python.set_local, (python.watch_key, at))
+            call(python.set_local, (python.params_key, context.params + 8 * job.state_size))
+        status = _take_task(job, address, number, thread, at)
+        if outer_watch:
+            call(python.set_local, (python.watch_key, outer_watch))
+            call(python.set_local, (python.params_key, outer_params))
+        return min(status, 0)
 
     return scan

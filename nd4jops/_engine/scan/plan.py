@@ -12,6 +12,7 @@ from nd4jops._engine.runtime.records import LONGEST_ROW, Words, whole_lines
 from nd4jops._engine.runtime.work import Runner, Work, runner
 from nd4jops._engine.scan.contract import (
     ADVANCE,
+    CHAIN_BYTES,
     FOLD,
     HUGE_PAGE,
     SCAN,
@@ -35,8 +36,6 @@ _ACROSS_WORDS, _DISTANT_LANES = 1 << 14, 256
 _THREAD_LANES = 32
 # Going along, this many lanes share the cost of finding a group, or share cache lines.
 _ALONG_LANES = 32
-# Each run has a summary of its own, and a shorter one would take as long to pass as to scan.
-_SUMMARISED_RUN = 128
 # A piece that is read twice fits the second-level cache.
 _SUMMARISED_BYTES = 1 << 18
 _NO_BLOCKS = 1 << 62
@@ -101,10 +100,11 @@ def plan_scan(
 ) -> Work:
     inputs, kinds = len(kernels.inputs), kernels.inputs + kernels.outputs
     size, moving = math.prod(layout.shape), len(kinds) + options.has_resets
+    cuts_anywhere = kernels.is_exact or kernels.cuts_anywhere
     if not chunk_size:
         threads = min(threads, max(size * inputs // _SHARE_ELEMENTS, 1))
     # Going along or across can change how floats round, so there only the layout may decide.
-    plan = make_plan(layout, math.inf if chunk_size and kernels.is_exact else kernels.min_lanes)
+    plan = make_plan(layout, math.inf if chunk_size and cuts_anywhere else kernels.min_lanes)
     length, across, run = plan.length, plan.across, plan.positions[-1]
     cuts = _cuts(kernels, plan, threads)
     lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
@@ -113,11 +113,11 @@ def plan_scan(
     may_summarise = bool(kernels.summary_size) and not across and not options.has_offsets
     if not chunk_size:
         may_summarise &= groups < 2 * threads and groups % threads > 0
-        may_summarise &= kernels.is_exact or run.extent >= _SUMMARISED_RUN
+        may_summarise &= kernels.is_exact or run.extent >= kernels.min_summarised
     # The first piece is scanned while the next are summarised, so one more fits in.
     task_size = ceil_div(size, threads + may_summarise)
     task_size = min(task_size, max(_TASK_ELEMENTS // ceil_div(inputs, 2), LONGEST_ROW))
-    if may_summarise and options.mode == SCAN:
+    if may_summarise and (options.mode == SCAN or kernels.verifies):
         read = sum(
             Element.parse(e).size
             for e, by in zip(elements[:inputs], run.strides, strict=False)
@@ -125,7 +125,7 @@ def plan_scan(
         )
         task_size = min(task_size, _SUMMARISED_BYTES // max(read, 1))
     if chunk_size:
-        multiple = 1 if kernels.is_exact or across else kernels.block
+        multiple = 1 if cuts_anywhere or across else kernels.block
         piece = ceil_div(min(chunk_size, length or 1), multiple) * multiple
     else:
         piece = even_size(length, ceil_div(task_size, lanes), 1 if across else kernels.block)
@@ -139,7 +139,8 @@ def plan_scan(
     )
     threads = min(threads, tasks if summary_size or pieces == 1 else carries)
 
-    along_run = [Operand(0, 0, name, (by,)) for name, by in zip(elements, run.strides, strict=True)]
+    steps = zip(run.strides, plan.lane.strides, strict=True)
+    along_run = [Operand(0, 0, name, by) for name, by in zip(elements, steps, strict=True)]
     is_staged = options.has_resets or options.exclusive or options.has_offsets
     is_staged = is_staged or not kernels.reads_in_place(along_run[: len(kinds)], across)
     modes = {FOLD if is_staged and across else options.mode}
@@ -168,8 +169,10 @@ def plan_scan(
     pitch = whole_lines((lanes if across else min(kernels.block, length)) + SLACK + 8)
     state_bytes = state_size * pitch if across else whole_lines(state_size * lanes)
     states_offset = whole_lines(2 * len(elements))
-    summaries_offset = states_offset + state_bytes
-    summaries_offset += (whole_lines(len(kinds)) + moving * pitch) * is_staged
+    verifies = kernels.verifies and summary_size > 0
+    carry_bytes = state_bytes * (2 if verifies else 1)
+    staging_offset = states_offset + state_bytes * (3 if verifies else 1)
+    summaries_offset = staging_offset + (whole_lines(len(kinds)) + moving * pitch) * is_staged
     blocks = 1 if kernels.is_exact else piece // kernels.block + piece // (run.extent or 1) + 2
     summary_bytes = whole_lines((summary_size + 1) * lanes * blocks) if summary_size else 0
     job = Scan(
@@ -188,6 +191,10 @@ def plan_scan(
         state_size=state_size,
         summary_size=summary_size,
         is_exact=kernels.is_exact,
+        turn=kernel("runtime.signals.turn").address if kernels.verifies else 0,
+        is_guess=kernels.is_guess,
+        verifies=verifies,
+        peeks=not chunk_size and groups == carries,
         block=_NO_BLOCKS if across else kernels.block,
         pitch=pitch,
         groups=groups,
@@ -195,9 +202,11 @@ def plan_scan(
         piece=piece,
         pieces=pieces,
         carries=carries,
+        carry_bytes=carry_bytes,
         state_bytes=state_bytes,
         thread_bytes=summaries_offset + summary_bytes,
         states_offset=states_offset,
+        staging_offset=staging_offset,
         summaries_offset=summaries_offset,
     )
     return Work(
@@ -206,8 +215,8 @@ def plan_scan(
         tasks=tasks,
         threads=threads,
         lasting_threads=threads if chunk_size else size * inputs // _LASTING_ELEMENTS,
-        mark_words=carries,
-        scratch_bytes=carries * state_bytes + threads * job.thread_bytes,
+        mark_words=carries * CHAIN_BYTES // 8,
+        scratch_bytes=carries * carry_bytes + threads * job.thread_bytes,
         held=(kernels, held),
     )
 

@@ -116,7 +116,7 @@ def along() -> Callable[..., int]:
                 _aim(inner, stage, planes + 8 * start)
                 inner.count, inner.position = stop - start, run.position + start
                 status = call(words(stage.kernels)[inner.mode], (inner_address,))
-                if status < 0:
+                if status < 0 or (status and not stage.has_resets):
                     return status
                 _add_offsets(run, stage, results + 8 * (start - shift), stop - start)
             if is_last:

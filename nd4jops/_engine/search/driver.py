@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.runtime.launcher import context_at
 from nd4jops._engine.runtime.loops import find_group, find_position, strides
 from nd4jops._engine.runtime.records import CONTEXT_BYTES, Context
+from nd4jops._engine.runtime.signals import context_at, pause
 from nd4jops._engine.search.job import (
     GROUP_MARKS,
     HAS_RESULTS,
@@ -54,12 +54,12 @@ def _join_strips(job: Any, keys: int, indices: int, lanes: int) -> None:
 
 
 @inline
-def _merge_piece(job: Any, marks: int, pause: int, bests: int, results: int, found: Any) -> bool:
+def _merge_piece(job: Any, marks: int, context: int, bests: int, results: int, found: Any) -> bool:
     """Take in a piece that ends at `stop`. True if it is the first to settle every lane."""
     keys, indices, lanes, stop, last = found
     is_settled, stride, mark = job.in_order, words(strides(job.plan)[0])[1], words(marks)
     while atomics.claim(marks + 8 * LOCK, 1):
-        call(pause, ())
+        pause(context)
     for i in range(lanes):
         key, index = words(keys)[i], words(indices)[i]
         best, result = words(bests + i * stride), words(results + i * stride)
@@ -136,7 +136,7 @@ def task() -> Callable[..., int]:
                     continue
                 bests = context.scratch + k * job.key_bytes + words(group_at)[1]
                 found = keys, indices, lanes, stop, last
-                if _merge_piece(job, marks, context.pause, bests, results, found):
+                if _merge_piece(job, marks, address, bests, results, found):
                     atomics.add(address + _SETTLED, 1)
         # Every earlier piece has begun by now, so none is lost if this stops the work.
         return atomics.read(address + _SETTLED) == ops * job.groups

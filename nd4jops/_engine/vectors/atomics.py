@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import types
 
-from nd4jops._engine.vectors.memory import WORD, call, inline, intrinsic
+from nd4jops._engine.vectors.memory import WORD, intrinsic
 
 _ORDER = "seq_cst"
 
@@ -34,10 +34,3 @@ def read(typing: Any, address: Any) -> Any:
         return builder.load_atomic(builder.inttoptr(args[0], WORD.as_pointer()), _ORDER, 8)
 
     return types.int64(types.int64), generate
-
-
-@inline
-def wait_until(address: int, value: int, pause: int) -> None:
-    """`pause` is the address of a C function that lets another thread run."""
-    while read(address) != value:
-        call(pause, ())

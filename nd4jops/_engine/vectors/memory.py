@@ -6,7 +6,6 @@ through pointers, so that element types and ops are compiled separately instead 
 """
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -24,12 +23,6 @@ WORD = ir.IntType(64)
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     """`numba.extending.intrinsic`, with types that mypy accepts."""
     return cast(Callable[..., Any], _intrinsic(define))
-
-
-def compile_kernel(function: Callable[..., int]) -> Any:
-    """Compile a function of int64s to a C function, at `.address` while the result lives."""
-    signature = types.int64(*[types.int64] * len(inspect.signature(function).parameters))
-    return numba.cfunc(signature, error_model="numpy")(function)
 
 
 def routine(function: _F, **options: Any) -> _F:
@@ -68,6 +61,14 @@ doubles = _pointer_maker(types.CPointer(types.float64))
 def copy_words(destination: int, source: int, count: int) -> None:
     for w in range(count):
         words(destination)[w] = words(source)[w]
+
+
+@inline
+def same_words(one: int, other: int, count: int) -> bool:
+    differences = 0
+    for w in range(count):
+        differences |= words(one)[w] ^ words(other)[w]
+    return differences == 0
 
 
 @functools.cache

@@ -1,0 +1,207 @@
+"""Users' code against its own Numba loop: python -m benchmarks.users_code [WORD]
+
+Each loop has the rule written into it, computes in float64 as ours does, and fills `np.empty`.
+"""
+
+import functools
+import math
+import sys
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+import nd4jops
+from benchmarks.timing import best_time, duration, machine, markdown, read_time
+
+N = 2**24
+HOUR = 3600
+
+
+def closest(best: float, best_idx: int, x: float, idx: int) -> int:
+    return idx if abs(x - 0.3) < abs(best - 0.3) else best_idx
+
+
+def clearly_larger(best: float, best_idx: int, x: float, idx: int) -> int:
+    return idx if x > best + 0.001 else best_idx
+
+
+def daily_peak(best: float, best_idx: int, x: float, idx: int) -> int:
+    return idx if idx % (24 * HOUR) == 0 or x > best else best_idx
+
+
+def gap(x: float, y: float) -> float:
+    return abs(x - y)
+
+
+def larger_gap(best: float, best_idx: int, x: float, y: float, idx: int) -> int:
+    return idx if abs(x - y) > best else best_idx
+
+
+def fill_forward(last: float, new: float) -> float:
+    return last if math.isnan(new) else new
+
+
+def compose(f: Any, g: Any) -> Any:
+    return f[0] * g[0], g[0] * f[1] + g[1]
+
+
+def floored_sum(total: float, x: float) -> float:
+    return max(0.0, total + x)
+
+
+def floored_sum_declared(total: float, x: float) -> float:
+    return max(0.0, total + x)
+
+
+floored_sum_declared.splittable = False
+
+
+@functools.cache
+def index_loop(update: Callable[..., int]) -> Callable[..., Any]:
+    """`loop(x, y, axis)`, on tables. A rule of one input is given x as y, and never reads it."""
+    rule, is_pairwise = numba.njit(update, inline="always"), update is larger_gap
+    if is_pairwise:
+        value = numba.njit(gap, inline="always")
+        takes = numba.njit(lambda b, at, x, y, i: rule(b, at, x, y, i) == i, inline="always")
+    else:
+        value = numba.njit(lambda x, y: x, inline="always")
+        takes = numba.njit(lambda b, at, x, y, i: rule(b, at, x, i) == i, inline="always")
+
+    @numba.njit
+    def along_rows(x: Any, y: Any, values: Any, indices: Any) -> None:
+        for row in range(x.shape[0]):
+            best, at = value(np.float64(x[row, 0]), np.float64(y[row, 0])), 0
+            for i in range(1, x.shape[1]):
+                a, b = np.float64(x[row, i]), np.float64(y[row, i])
+                if takes(best, at, a, b, i):
+                    best, at = value(a, b), i
+            values[row], indices[row] = best, at
+
+    @numba.njit
+    def down_columns(x: Any, y: Any, values: Any, indices: Any) -> None:
+        for k in range(x.shape[1]):
+            values[k], indices[k] = value(np.float64(x[0, k]), np.float64(y[0, k])), 0
+        for i in range(1, x.shape[0]):  # Row by row, in the order of memory.
+            for k in range(x.shape[1]):
+                a, b = np.float64(x[i, k]), np.float64(y[i, k])
+                if takes(values[k], indices[k], a, b, i):
+                    values[k], indices[k] = value(a, b), i
+
+    def loop(x: Any, y: Any, axis: int) -> Any:
+        results = np.empty(x.shape[1 - axis]), np.empty(x.shape[1 - axis], np.int64)
+        (along_rows if axis else down_columns)(x, y, *results)
+        return results
+
+    return loop
+
+
+@functools.cache
+def scan_loop(fn: Callable[..., Any]) -> Callable[..., Any]:
+    step = numba.njit(fn, inline="always")
+
+    @numba.njit
+    def singles(x: Any, out: Any) -> Any:
+        out[0] = carry = np.float64(x[0])
+        for i in range(1, len(x)):
+            out[i] = carry = step(carry, np.float64(x[i]))
+        return out
+
+    @numba.njit
+    def pairs(a: Any, x: Any, products: Any, sums: Any) -> Any:
+        products[0], sums[0] = carry = np.float64(a[0]), np.float64(x[0])
+        for i in range(1, len(x)):
+            products[i], sums[i] = carry = step(carry, (np.float64(a[i]), np.float64(x[i])))
+        return products, sums
+
+    return lambda *x: (pairs if len(x) == 2 else singles)(*x, *map(np.empty_like, x))
+
+
+class Row(NamedTuple):
+    name: str
+    code: Callable[..., Any]
+    #: "random", "sorted", "axis 0" or "rows of 10"; or for a scan "gaps", "pairs" or "steps".
+    data: str
+    floor: float
+
+
+ROWS = [
+    Row("closest to 0.3", closest, "random", 3),
+    Row("largest gap", larger_gap, "random", 2),
+    *(
+        Row(name, update, data, floor)
+        for data, floor in (("sorted", 1), ("axis 0", 1.5), ("rows of 10", 1.5))
+        for name, update in (("closest to 0.3", closest), ("largest gap", larger_gap))
+    ),
+    Row("larger by a margin, not associative", clearly_larger, "random", 0.95),
+    Row("larger by a margin, not associative", clearly_larger, "sorted", 0.95),
+    Row("peak since midnight, not associative", daily_peak, "random", 0.95),
+    Row("`scan`: forward fill", fill_forward, "gaps", 1.2),
+    Row("`scan`: affine maps", compose, "pairs", 1.2),
+    Row("`scan`: floored sum, not associative", floored_sum, "steps", 0.95),
+    Row("`scan`: the same, `splittable = False`", floored_sum_declared, "steps", 0.95),
+]
+
+
+def calls(row: Row, dtype: type) -> tuple[Callable[[], Any], Callable[[], Any], list[Any]]:
+    """Ours, the loop, and the inputs."""
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, N)).astype(dtype)
+    if row.name.startswith("`scan`"):
+        x = np.where(y > 1, np.nan, x) if row.data == "gaps" else x
+        inputs = [rng.random(N).astype(dtype), x] if row.data == "pairs" else [x]
+        elems = tuple(inputs) if row.data == "pairs" else x
+        return lambda: nd4jops.scan(row.code, elems), lambda: scan_loop(row.code)(*inputs), inputs
+    if row.data == "sorted":  # All below 0.3, so that each beats the last unless they tie.
+        x, y = np.sort(-abs(x)), np.full_like(y, -9)
+    shape, axis = {"axis 0": ((4096, 4096), 0), "rows of 10": ((N // 10, 10), 1)}.get(
+        row.data, ((1, N), 1)
+    )
+    inputs = [a[: math.prod(shape)].reshape(shape) for a in (x, y)[: 1 + (row.code is larger_gap)]]
+    op = nd4jops.index_op(row.code, op=gap if row.code is larger_gap else None)
+    ours = functools.partial(nd4jops.index_reduce, op, *inputs, axis=axis)
+    return ours, functools.partial(index_loop(row.code), inputs[0], inputs[-1], axis), inputs
+
+
+def measure(row: Row, dtype: type) -> list[str]:
+    ours, loop, inputs = calls(row, dtype)
+    if not np.allclose(
+        ours(), loop(), rtol=1e-6 * (row.data == "pairs"), atol=1e-12, equal_nan=True
+    ):
+        raise SystemExit(f"{row.name}, {row.data}: the answers differ")
+    tracemalloc.start()
+    answer = ours()
+    size, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del answer
+    if peak - size > 0.05 * sum(a.nbytes for a in inputs) + 8e6:
+        raise SystemExit(f"{row.name}, {row.data}: {peak - size} bytes beyond the result")
+    # Taking turns spreads a shared machine's slow spells over both.
+    mine, theirs = np.min([[best_time(call, 0.3) for call in (ours, loop)] for _ in range(3)], 0)
+    missed = " **missed**" * bool(theirs / mine < row.floor)
+    reads = f", {mine / sum(map(read_time, inputs)):.2f} reads" if row.floor >= 2 else ""
+    return [f"{duration(mine)}{reads}", f"{theirs / mine:.2f}x{missed}"]
+
+
+def main(word: str = "") -> None:
+    warnings.simplefilter("ignore", nd4jops.Nd4jOpsWarning)
+    lines = [
+        [
+            row.name,
+            row.data,
+            *measure(row, np.float32),
+            *measure(row, np.float64),
+            f"{row.floor:g}x",
+        ]
+        for row in ROWS
+        if word in f"{row.name} {row.data}"
+    ]
+    header = ["Rule", "Data", "float32", "Speed-up", "float64", "Speed-up", "Floor"]
+    print(machine(), markdown(header, lines), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,43 @@
+"""What the plan sees of any user's code, and what the user is told of a run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nd4jops._engine.jit.loading import UserCode
+from nd4jops._engine.runtime.operands import Operand
+from nd4jops._engine.scan.contract import GAVE_UP, Kernels
+from nd4jops._slices import Split
+from nd4jops._user.scan_rule import ScanRule
+from nd4jops._user.splitting import SHORTEST_COSTLY, warn_of_misses
+from nd4jops._user.user_rule import UserRule
+
+# Each costs a compilation, so rarer types are staged.
+_IN_PLACE = {"f8": 8, "f4": 4, "i8": 8, "i4": 4}
+
+
+@dataclass(unsafe_hash=True)
+class UsersKernels(Kernels):
+    code: UserCode
+    #: As `splittable`.
+    setting: bool | None
+    is_guess: bool = False
+    goes_along: bool = False
+
+    verifies = True
+
+    @property
+    def min_lanes(self) -> float:  # type: ignore[override]
+        return math.inf if self.goes_along else Kernels.min_lanes
+
+    def are_adjacent(self, operands: Sequence[Operand], across: bool) -> bool:
+        return all(one.strides[across] == _IN_PLACE.get(one.element) for one in operands)
+
+    def link(self, factory: str, *arguments: object, stub: str = "main") -> int:
+        return self.code.address((f"jit.{factory}", *arguments), stub, self.setting is True)
+
+
+def report(rule: UserRule | ScanRule, outcome: int, length: int, split: Split) -> None:
+    """After a run with wrong guesses. A few are no news, unless the caller asked for those cuts."""
+    if outcome == GAVE_UP or split.chunk_size:
+        warn_of_misses(rule, outcome == GAVE_UP and length >= SHORTEST_COSTLY)

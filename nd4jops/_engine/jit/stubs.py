@@ -1,0 +1,84 @@
+"""The functions that templates call, made from a user's frozen rule.
+
+An index op has "update", "op" and "merge". A scan has "combine". A `combineSubResults` is a stub
+of its own, "merge", so that it need compile only if a slice is split; all else is in "main".
+"""
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from nd4jops._engine.jit.code import SCALARS, Code, Entry
+from nd4jops._engine.jit.combine import combiner
+from nd4jops._engine.jit.isolation import Export, Stub, make_stub
+from nd4jops._engine.jit.unroll import unroll
+from nd4jops._engine.runtime.compiler import using_numba
+from nd4jops._engine.vectors.memory import WORD
+from nd4jops._user.scan_rule import ScanRule
+from nd4jops._user.user_rule import UserRule
+
+_NEITHER = -2
+
+
+def build(rule: UserRule | ScanRule, name: str) -> Stub:
+    with using_numba():
+        if isinstance(rule, ScanRule):
+            return make_stub({"combine": combiner(rule)})
+        return make_stub(_index_exports(rule, name))
+
+
+def unrolls_only_if_pinned(rule: UserRule | ScanRule) -> bool:
+    if isinstance(rule, UserRule) or unroll(rule.frozen()) is not None:
+        return False
+    return unroll(rule.frozen(pin=True)) is not None
+
+
+def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
+    program, update, op, combine = rule.linked
+    code = Code(rule.name, program, "c" if rule.is_complex else "f")
+    value, index = SCALARS[rule.value_dtype.kind], types.int64
+    element = [SCALARS["c" if rule.is_complex else "f"]] * (1 + rule.pairwise)
+    # Both sub-results, and then the right one's winning element.
+    merged = [value, index, value, index, *element]
+    if name == "merge" and combine is not None:
+        merge = code.compile(combine, (types.none, *merged[:4]))
+        return {"merge": (merged, index, lambda c, b, *given: _choice(merge, c, b, *given[:4]))}
+
+    valued = code.compile(op, (types.none, *element))
+    kinds = types.Number if value == types.complex128 else types.Float | types.Integer
+    if not isinstance(valued.returns, kinds | types.Boolean):
+        raise rule.wrong_value(str(valued.returns))
+    arguments, kept = [value, index, *element, index], types.Tuple((types.boolean, value))
+    choose = code.compile(update, (types.none, *arguments))
+
+    def keep(context: Any, builder: Any, *given: Any) -> Any:
+        is_ok, result = valued.call(context, builder, [context.get_dummy_value(), *given])
+        nan = context.cast(builder, ir.DoubleType()(math.nan), types.float64, value)
+        result = builder.select(is_ok, context.cast(builder, result, valued.returns, value), nan)
+        return context.make_tuple(builder, kept, [is_ok, result])
+
+    return {
+        "update": (arguments, index, lambda *given: _choice(choose, *given)),
+        "op": (element, kept, keep),
+        "merge": (merged, index, lambda c, b, *a: _choice(choose, c, b, *a[:2], *a[4:], a[3])),
+    }
+
+
+def _choice(entry: Entry, context: Any, builder: Any, *arguments: Any) -> Any:
+    """The index that a method returns; `_NEITHER` if it raises or returns no integer."""
+    is_ok, result = entry.call(context, builder, [context.get_dummy_value(), *arguments])
+    kind = entry.returns
+    if not isinstance(kind, types.Integer | types.Float | types.Boolean):
+        return WORD(_NEITHER)
+    index = context.cast(builder, result, kind, types.int64)
+    if isinstance(kind, types.Float):
+        size = context.cast(builder, result, kind, types.float64)
+        for test, bound in ((">=", -1.0), ("<", 2.0**63)):
+            is_inside = builder.fcmp_ordered(test, size, ir.DoubleType()(bound))
+            is_ok = builder.select(is_ok, is_inside, cgutils.false_bit)
+        whole = context.cast(builder, index, types.int64, types.float64)
+        is_ok = builder.select(is_ok, builder.fcmp_ordered("==", whole, size), is_ok)
+    return builder.select(is_ok, index, WORD(_NEITHER))

@@ -1,0 +1,63 @@
+"""How kernels wait, see Ctrl-C, and stop a user's code that would never end."""
+
+import sys
+from collections.abc import Callable
+
+from nd4jops._engine.runtime.records import Context, Interpreter, Watch
+from nd4jops._engine.vectors import atomics
+from nd4jops._engine.vectors.memory import call, inline, record, routine, stack, words
+
+context_at, watch_at = record(Context._fields), record(Watch._fields)
+python_at = record(Interpreter._fields)
+
+# Looking takes the GIL, for which a busy thread can make us wait 5 ms.
+_NANOSECONDS_BETWEEN_LOOKS = 100_000_000
+_TURNS_BETWEEN_CLOCKS = 16
+# About half of a thread's stack.
+_DEEPEST_STACK = 1 << (19 if sys.platform == "win32" else 22)
+
+
+@routine
+def is_interrupted(address: int) -> int:
+    """On the main thread, this runs Python's signal handlers. One that raises stops the call."""
+    context, time = context_at(address), stack(8)
+    python = python_at(context.python)
+    if not context.is_interrupted and call(python.this_thread, ()) == words(python.main_thread)[0]:
+        words(time)[0] = 0
+        # Python's clock returns the time before 3.13, and stores it since.
+        now = max(call(python.clock, (time,)), words(time)[0])
+        if now >= context.next_look:
+            if context.next_look:
+                held = call(python.borrow_gil, ())
+                context.is_interrupted = call(python.check_signals, ()) & 1
+                call(python.return_gil, (held,))
+            context.next_look = now + _NANOSECONDS_BETWEEN_LOOKS
+    return context.is_interrupted
+
+
+@inline
+def pause(context: int) -> None:
+    """Let another thread run. The one that we wait for may need us to see Ctrl-C."""
+    call(python_at(context_at(context).python).pause, ())
+    is_interrupted(context)
+
+
+@inline
+def wait_for_turn(turns: int, turn: int, context: int) -> None:
+    while atomics.read(turns) < turn:
+        pause(context)
+
+
+def turn() -> Callable[..., int]:
+    """A user's code calls this as it loops or recurses, and raises if it gives 1."""
+
+    def must_stop(address: int) -> int:
+        watch = watch_at(address)
+        watch.turns += 1
+        watch.patience -= 1
+        if watch.turns % _TURNS_BETWEEN_CLOCKS == 0:
+            is_interrupted(watch.context)
+        is_too_deep = address - stack(8) > _DEEPEST_STACK
+        return context_at(watch.context).is_interrupted | (watch.patience < 0) | is_too_deep
+
+    return must_stop
