@@ -59,7 +59,12 @@ def scan_associative(
     if name is not None and not isinstance(name, str):
         raise InvalidTypeError(f"name is {name!r}. Pass a string, or None.")
     options = max_num_levels, axis, validate_args, reverse, make_split(threads)
-    if type(elems) is np.ndarray and elems.dtype.kind != "O" and (known := _KNOWN.get(id(fn))):
+    is_array = type(elems) is np.ndarray and elems.dtype.kind != "O"
+    # A remembered call serves rows of several lengths, so the limit must hold for them all.
+    has_room = (
+        is_array and type(max_num_levels) is int and elems.size.bit_length() <= max_num_levels
+    )
+    if has_room and (known := _KNOWN.get(id(fn))):
         return run(_prepare_known, known, backend, ("elems",), (elems,), (name, *options))[0]
 
     given, rebuild = flatten(np.asarray(elems) if is_list_of_numbers(elems) else elems)

@@ -17,7 +17,7 @@ from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
 from nd4jops._user.user_rule import UserRule
 from nd4jops._user.values import TupleForm
 
-# How many times as many inputs as the quick check before a run.
+# How many times as many inputs as the quick search that explains a warning.
 _EFFORT = 4
 
 
@@ -86,7 +86,7 @@ def _scan_rule(fn: Any) -> ScanRule:
             errors.append(error)
     raise InvalidTypeError(
         "the function takes neither numbers, tuples of numbers nor small matrices, so there is "
-        f"nothing to try it on. Call scan, which checks it on your data. On numbers, {errors[0]}"
+        f"nothing to try it on. Call scan, which is right for any function. On numbers, {errors[0]}"
     ) from errors[0]
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from nd4jops import Conditions
-from nd4jops._engine.runtime.bridge import _INTERPRETER
+from nd4jops._engine.runtime.bridge import INTERPRETER
 from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.records import Words, pack
 from nd4jops._engine.scan.plan import plan_scan
@@ -126,7 +126,7 @@ def test_a_new_threshold_is_exact_at_its_edge(dtype, name, value):
 def test_the_one_offset_that_is_compiled_in_is_part_of_the_kernels_name():
     """Free-threaded Pythons have longer headers, and may share a kernel cache with this one."""
     for offset in (32, 48):
-        holder = Words([-1] * (offset // 8) + [*_INTERPRETER])
+        holder = Words([-1] * (offset // 8) + [*INTERPRETER])
         address = kernel("runtime.launcher.describe", offset).address
         describe = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_int64] * 3)(address)
         arguments = Words([id(None)])

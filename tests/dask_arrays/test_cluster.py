@@ -149,7 +149,9 @@ def test_the_worker_that_waits_for_a_second_pass_is_killed(client):
             Event("read").set()
         return block
 
-    x = da.from_array(sample(), (20, 6)).map_blocks(held_back_when_read_again, meta=sample()[:0])
+    data = np.arange(400.0)
+    data[100] = np.nan  # It hides the rest of its chunk from the summary, so a guess is wrong.
+    x = da.from_array(data, 20).map_blocks(held_back_when_read_again, meta=data[:0])
     future = client.compute(nd4jops.index_reduce(NaiveMax(), x, axis=0).index)
     assert Event("read again", client).wait(timeout=120)
     (worker,) = client.run_on_scheduler(
@@ -157,7 +159,16 @@ def test_the_worker_that_waits_for_a_second_pass_is_killed(client):
     )
     os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
     Event("killed", client).set()
-    assert_same(future.result(timeout=120), nd4jops.index_reduce(NaiveMax(), sample(), axis=0)[1])
+    assert future.result(timeout=120) == 399
+
+
+def test_the_client_hears_a_workers_warning(client):
+    lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, 1, -9, 3, 5]), 2))
+    with pytest.warns(nd4jops.Nd4jOpsWarning, match="not associative") as heard:
+        assert client.compute(lazy, sync=True).tolist() == [4, 5, 0, 3, 8]
+        deadline = time.monotonic() + 60
+        while not heard and time.monotonic() < deadline:
+            time.sleep(0.05)
 
 
 def depth(graph):
@@ -173,7 +184,7 @@ def test_no_task_needs_two_chunks_and_merges_form_a_tree():
     for result, most in (
         (nd4jops.argmax(x), 6),
         (nd4jops.cumsum(x), 2 * 1024 // 16 + 4),
-        (nd4jops.index_reduce(NaiveMax(), x).index, 8),
+        (nd4jops.index_reduce(NaiveMax(), x).index, 2 * 1024 // 16 + 10),
         (nd4jops.index_reduce(Above(1.0), x).index, 1024 + 3),
     ):
         graph = dict(result.__dask_graph__())

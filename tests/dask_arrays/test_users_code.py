@@ -1,8 +1,10 @@
 """Users' ops and functions give the single-machine answer for any chunking."""
 
+import functools
 import math
 import operator
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -18,7 +20,8 @@ from tests.dask_arrays.chunking import (
 )
 from tests.dask_arrays.ops import Above, NaiveMax, fill_forward, floored_sum
 from tests.recordings import FAULTS
-from tests.user.ops import JavaMax, LargestGap, product
+from tests.user import unlawful
+from tests.user.ops import LargestGap, LastAbove, product
 
 pytestmark = pytest.mark.usefixtures("small_graphs")
 
@@ -34,22 +37,51 @@ def test_users_ops(data, op, reverse):
         assert_lazy_and_same(function(op, lazy, lazy_y, axis=axis, **extra), expected)
 
 
-@pytest.mark.parametrize("op", [NaiveMax(), JavaMax()])
-@pytest.mark.parametrize("place", [None, 0, 1, 9, 10, 15, 21])
-def test_a_users_reduction_reads_chunks_again_only_from_the_first_nan(op, place):
-    x, reads = np.arange(22.0) * 5 % 13, []
+@pytest.mark.parametrize(("place", "again"), [(None, []), (9, []), (10, range(6, 11))])
+def test_a_users_reduction_reads_chunks_again_only_after_a_wrong_guess(place, again):
+    x, reads = np.arange(22.0), []
     if place is not None:
-        x[place] = np.nan
+        x[place] = np.nan  # As the first of a chunk, it hides the rest from the chunk's summary.
 
     def read(block_id):
         reads.append(block_id[0])
         return x.reshape(11, 2)[block_id[0]]
 
     lazy = da.map_blocks(read, chunks=((2,) * 11,), meta=x[:0], name=f"read-{place}")
-    actual = nd4jops.index_reduce(op, lazy)
+    actual = nd4jops.index_reduce(NaiveMax(), lazy)
     assert not reads
-    assert_lazy_and_same(actual, nd4jops.index_reduce(op, x, backend="reference"))
-    assert sorted(reads) == sorted([*range(11), *range(11 if place is None else place // 2, 11)])
+    assert_lazy_and_same(actual, nd4jops.index_reduce(NaiveMax(), x, backend="reference"))
+    assert sorted(reads) == sorted([*range(11), *again])
+
+
+@pytest.mark.filterwarnings("ignore:.*one compiled loop")
+@pytest.mark.parametrize("seed", range(10))
+def test_generated_code_that_is_not_associative(seed):
+    op, fn = unlawful.IndexOp(seed), unlawful.Function(seed)
+    for size in op.pick.randint(1000, 9000), op.pick.randint(9000, 50_000):
+        x, running = op.case(60_000)
+        lazy = da.from_array(x, size)
+        op.require(nd4jops.index_reduce(op.op, lazy).index.compute() == running[-1], size)
+        op.require(np.array_equal(nd4jops.index_scan(op.op, lazy).index.compute(), running), size)
+        elems, running = fn.case(60_000)
+        chunked = functools.partial(da.from_array, chunks=size)
+        lazy = tuple(map(chunked, elems)) if type(elems) is tuple else chunked(elems)
+        fn.require_close(dask.compute(nd4jops.scan(fn.fn, lazy))[0], running, size)
+
+
+ALPHA = 0.0
+
+
+@pytest.mark.filterwarnings("ignore:.*one compiled loop")
+def test_numbers_are_read_when_the_call_is_made(monkeypatch):
+    x, op, scans, reductions = da.from_array(np.array([9.0, 5, 1, 0]), 2), LastAbove(0.0), [], []
+    for alpha in 0, 0.5, 0.9:
+        monkeypatch.setitem(globals(), "ALPHA", alpha)
+        op.threshold = 8 * alpha
+        scans.append(nd4jops.scan(lambda h, v: ALPHA * h + v, x)[-1])
+        reductions.append(nd4jops.index_reduce(op, x).index)
+    assert dask.compute(*scans) == pytest.approx((0, 2.875, 11.511))
+    assert dask.compute(*reductions) == (2, 1, 0)
 
 
 def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():
@@ -80,11 +112,12 @@ def test_scan_with_core_axes():
     assert_lazy_and_same(actual, nd4jops.scan_associative(np.matmul, x))
 
 
-def test_an_unlawful_function_warns_when_called_and_runs_in_order():
-    x = np.array([4, -9, 3, -1, 5])
-    with pytest.warns(nd4jops.Nd4jOpsWarning, match="one compiled loop"):
-        lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(x, 2))
+def test_an_unlawful_function_warns_when_a_guess_is_wrong():
+    lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, -9, 3, -1, 5]), 2))
     assert lazy.compute().tolist() == FAULTS["R02"]["expected"]
+    lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, 1, -9, 3, 5]), 2))
+    with pytest.warns(nd4jops.Nd4jOpsWarning, match="not associative.*one compiled loop"):
+        assert lazy.compute().tolist() == [4, 5, 0, 3, 8]
 
 
 def test_scan_associative_keeps_the_chunks_of_a_known_sum():

@@ -9,12 +9,23 @@ from tests.hard_use.support import IS_SOAK, ROOT, cases, finish, start
 
 pytestmark = pytest.mark.hard_use
 
-# The family and the type that should show it, the engine's file, and the right and wrong text.
+# What should show it: a family and a type, or a kind of users' code. Then the engine's file, and
+# the right and the wrong text.
 # fmt: off
 PLANTED = {
     "strips run the wrong way": (
         "search f4", "search/plan.py", "-weight if last", "weight if last"),
     "a carry has no room": ("sum f4", "scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
+    "a guess is taken for the truth": (
+        "IndexOp", "scan/verifier.py", "same_words(left, truth, size)", "True"),
+    "a strip's end is not compared": (
+        "Function", "jit/scan_kernels.py", "is_sound or agrees(", "True or agrees("),
+    "a piece of a scan is not repeated": (
+        "Function", "scan/verifier.py", "same_words(left, truth, size)", "True"),
+    "two runs are thought to have met": (
+        "IndexOp", "jit/index_kernels.py", "same_words(state, summary, size)", "True"),
+    "every leaf has the first's scale": (
+        "Function", "jit/scan_kernels.py", "gap / scale", "gap / abs(doubles(end)[0])"),
     "a row's plan is too short": (
         "search f4", "runtime/plan.py", "1 << (shape[0] - 1).bit_length()", "shape[0] - 1"),
     "the merge prefers the later piece": (
@@ -63,13 +74,15 @@ def test_each_fault_still_has_its_place(fault):
 
 
 # Each compiles its kernels afresh.
-@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
+@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 4])
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
     where, name, right, wrong = PLANTED[fault]
-    (family, dtype), source = where.split(), tmp_path / "nd4jops" / "_engine" / name
+    source = tmp_path / "nd4jops" / "_engine" / name
     source.write_text(source.read_text().replace(right, wrong))
-    code = cases(6000, dtype, guarded=True, families=[family])
+    family, _, dtype = where.partition(" ")
+    code = f"from tests.user.unlawful import *\nfor seed in range(40): run({family}, seed, 4)"
+    code = cases(6000, dtype, guarded=True, families=[family]) if dtype else code
     status, _, errors = finish(start(code, cwd=tmp_path, PYTHONPATH=tmp_path))
     assert status == -signal.SIGSEGV or "AssertionError: wrong" in errors

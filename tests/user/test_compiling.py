@@ -18,9 +18,7 @@ from nd4jops import (
     javamath,
     scan,
 )
-from nd4jops._engine.jit import index_ops as user_index
 from nd4jops._user.resolve import resolve
-from tests.user import ops
 from tests.user.backends import BACKENDS, winner
 
 
@@ -85,15 +83,64 @@ def test_fields_constants_and_helpers():
     assert winner(Everything(3.0), [-3.0, 9.0, 4.0, 3.5]) == 2
 
 
-def test_a_new_field_value_needs_no_new_kernel():
-    x = np.arange(10.0)[::-1]
-    index_reduce(ops.LastAbove(0.5), x)
-    compiled = list(user_index._CODE._values.values())
-    op = ops.LastAbove(0.0)
-    for threshold in range(12):
-        op.threshold = np.float32(threshold + 0.5)
-        assert index_reduce(op, x).index == max(8 - threshold, -1)
-    assert list(user_index._CODE._values.values()) == compiled
+def files_in(folder):
+    return sorted(folder.rglob("*"))
+
+
+SWEPT = 0.0
+
+
+def test_a_sweep_over_fields_globals_closures_and_defaults_compiles_once(tmp_path, monkeypatch):
+    class Above(BaseIndexAccumulation):
+        def update(self, accum, accumIdx, x, idx):
+            return idx if x > self.threshold + SWEPT else accumIdx
+
+    def answers(value):
+        op, x = Above(), np.arange(700.0)[::-1]
+        op.threshold = np.float32(value + 0.5)
+        monkeypatch.setitem(globals(), "SWEPT", value)
+        weighted = scan(lambda a, b, twice=2 * value: value * a + twice * b, [1.0, 1.0])
+        return index_reduce(op, x).index, weighted[-1]
+
+    monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path))
+    answers(0.0)
+    compiled = files_in(tmp_path)
+    assert [answers(float(k)) for k in range(300)] == [(698 - 2 * k, 3 * k) for k in range(300)]
+    assert compiled
+    assert files_in(tmp_path) == compiled
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_captured_number_may_index_a_tuple_of_mixed_types(place):
+    def pick(a, b):
+        return a[0] + b[0], a[1] + int(b[place])
+
+    elems = np.array([1.0, 2.0]), np.array([10, 20])
+    assert scan(pick, elems)[1].tolist() == [10, [12, 30][place]]
+
+
+def is_even(n):
+    return True if n < 1 else is_odd(n - 1)
+
+
+def is_odd(n):
+    return False if n < 1 else is_even(n - 1)
+
+
+def test_helpers_may_call_each_other():
+    assert winner(index_op(lambda best, at, x, i: i if is_even(x) else at), [1.0, 6.0, 9.0]) == 1
+
+
+def test_an_op_may_print_and_allocate(capfd):
+    @index_op
+    def by_digits(best, at, x, i):
+        digits = np.array([x // 10, x % 10])
+        if x == 19:
+            print("saw", x)
+        return i if digits.sum() > best // 10 + best % 10 else at
+
+    assert index_reduce(by_digits, [30.0, 19.0, 81.0]).index == 1
+    assert "saw 19.0" in capfd.readouterr().out
 
 
 LIMIT, TABLE, config = 0.0, np.zeros(1), types.ModuleType("config")
@@ -159,16 +206,20 @@ last = index_op(lambda best, best_idx, x, idx: idx)
     op = namespace["Shifted"](np.zeros(10**5))
     op.limit = 2.0
     rules = [
-        resolve(one, pairwise=False, is_complex=False).snapshot() for one in (op, namespace["last"])
+        resolve(one, pairwise=False, is_complex=False).frozen() for one in (op, namespace["last"])
     ]
     op.limit = 9.0
     assert rules[0].python.update(0.0, -1, 3.0, 0) == -1
     payload = cloudpickle.dumps(rules)
     assert len(payload) < 20_000  # The array stayed behind.
     script = """
-import pickle, sys, nd4jops
+import pickle, sys, numpy as np
+from nd4jops._engine.jit.index_ops import Folder
+from nd4jops._slices import Split
 for rule in pickle.load(sys.stdin.buffer):
-    print(nd4jops.index_reduce(rule.source, [1.0, 2.0, 3.0]).index, rule.source.update(0, -1, 1, 5))
+    x = np.array([1.0, 2.0, 3.0])
+    call = Folder(rule, (0,), Split()).prepare_reduction(x, None)
+    print(call(rule, x, None)[1], rule.python.update(0, -1, 1, 5))
 """
     done = subprocess.run([sys.executable, "-c", script], input=payload, capture_output=True)
     assert done.stdout.split() == [b"1", b"5", b"2", b"5"], done.stderr.decode()

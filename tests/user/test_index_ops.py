@@ -1,5 +1,6 @@
 """Compiled index ops against the loop that defines them."""
 
+import functools
 import math
 import pickle
 import tracemalloc
@@ -67,6 +68,13 @@ def test_complex_and_mixed_input(data, reverse):
     assert_matches_the_loop(op, *case, reverse)
 
 
+def test_a_short_piece_may_cross_both_a_run_and_a_block():
+    x = np.arange(3 * 511.0).reshape(511, 3).T  # Runs end at 1022, and blocks at 1024.
+    for _ in range(300):
+        found = reduce_op(ops.LargestGap(), x, 0 * x, None, False, "native", Split(3, 26))
+        assert found.index == x.size - 1
+
+
 def test_the_reference_is_the_documented_loop():
     x, y = np.random.default_rng(0).integers(0, 9, (2, 50)).astype(float)
     op = ops.LargestGap()
@@ -106,7 +114,7 @@ def test_a_long_slice_is_split_with_little_memory(threads):
     assert peak < 2**20
 
 
-def test_a_nan_finishes_the_slice_serially():
+def test_a_merge_across_a_nan_is_not_believed():
     # Merging the last chunk's winner, 1, into the 9 would give 0. The NaN forgot the 9.
     x = [9.0, 0.0, math.nan, 1.0]
     assert ParallelExecutor(chunk_size=2).exec(ops.JavaMax(x)) == 3
@@ -141,19 +149,18 @@ def test_chunks_chain_and_merge(op, data):
         [*(a[..., part] for a in inputs), None][:2] for part in (slice(cut), slice(cut, None))
     )
 
-    left = folder.fold(*head)
-    chained = folder.fold(*tail, cut, left)
+    run = functools.partial(folder.run_chunk, is_scan=True, is_guess=False)
+    left = run(*head, 0, None, is_scan=False)[1]
+    (_, running), chained = run(*tail, cut, left)
     whole = index_reduce(op, *inputs, axis=-1, backend="reference")
     for actual, expected in zip(folder.result_of(chained), whole, strict=True):
         assert_same(actual, expected)
-    _, running = folder.scan(*tail, cut, left)
     assert_same(running, index_scan(op, *inputs, axis=-1, backend="reference").index[..., cut:])
 
-    merged = folder.merge(left, folder.fold(*tail, cut))
-    is_clean = ~folder.needs_serial(merged)
+    merged = folder.merge(left, run(*tail, cut, None, is_scan=False)[1])
     with np.errstate(invalid="ignore"):
-        assert_same(is_clean, ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1))
-    assert_same(merged[is_clean], chained[is_clean])
+        is_lawful = ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1)
+    assert_same(merged[is_lawful], chained[is_lawful])
 
 
 def test_threads_may_compile_and_run_one_op_together():

@@ -192,14 +192,13 @@ def test_a_declared_merge_is_used_left_first():
     assert split(Trusted(), [1.0] * 4, [0.0] * 4) == 2
 
 
-def test_the_data_can_show_what_the_probes_miss():
+def test_a_run_is_right_where_the_probes_miss():
     def is_odd_one(x):
         return x * x == 289
 
     op = index_op(lambda a, i, x, j: j if (x != a if is_odd_one(a) else x > a) else i)
     assert check_laws(op).ok
-    with pytest.warns(Nd4jOpsWarning, match="depends on the split"):
-        assert split(op, [2.0, 1.0, 17.0, 0.0]) == 3
+    assert split(op, [2.0, 1.0, 17.0, 0.0]) == 3
 
 
 def test_inputs_on_which_a_loop_never_ends_are_dropped():

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from nd4jops import Nd4jOpsError, Nd4jOpsWarning, scan
+from nd4jops import Nd4jOpsError, scan
 from nd4jops._engine.jit import scans
 from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.jit.unroll import unroll
@@ -107,12 +107,25 @@ def test_matrices(fn, data):
 
 
 def test_only_what_cannot_go_stale_is_unrolled():
-    form, weights, settings = Leaf("elems", np.dtype("f8"), (2, 2)), np.ones(2), {"scale": 1.0}
-    assert unroll(ScanRule(lambda a, b: np.dot(a, b) * weights, form)) is not None
-    assert unroll(ScanRule(lambda a, b: a @ b * settings["scale"], form)) is None
-    assert unroll(ScanRule(product_with_a_branch, form)) is None
-    assert unroll(ScanRule(ops.product, form._replace(dtype=np.dtype("c16")))) is not None
-    assert unroll(ScanRule(lambda a, b: a @ b % 7, form._replace(dtype=np.dtype("i1")))) is not None
+    weights, settings = np.ones(2), {"scale": 1.0}
+
+    def unrolls(fn, dtype="f8", pin=False):
+        rule = ScanRule(fn, Leaf("elems", np.dtype(dtype), (2, 2)))
+        return unroll(rule.frozen(pin=pin)) is not None
+
+    assert unrolls(lambda a, b: np.dot(a, b) * weights, pin=True)
+    assert not unrolls(lambda a, b: np.dot(a, b) * weights)
+    assert not unrolls(lambda a, b: a @ b * settings["scale"], pin=True)
+    assert not unrolls(product_with_a_branch)
+    assert unrolls(ops.product, "c16")
+    assert unrolls(lambda a, b: a @ b % 7, "i1")
+
+
+def test_what_an_unrolled_function_captures_is_read_at_each_call():
+    m, weights = np.array([[[1.0, 1], [1, 0]]] * 5), np.ones(2)
+    for weights[1], scale in (1, 1.0), (2, 1.0), (2, 0.5):
+        for fn in lambda a, b: a @ b * weights, lambda a, b, scale=scale: a @ b * scale:
+            assert_same(*(scan(fn, m, core_dims=2, backend=backend) for backend in BACKENDS))
 
 
 @both
@@ -175,8 +188,7 @@ def test_faults():
 
     run("S05", lambda a, b: b if b != 0 else a)
     run("S02", ops.product, core_dims=2, reverse=True)
-    with pytest.warns(Nd4jOpsWarning, match="not associative"):
-        run("R02", lambda s, x: max(0, s + x), identity=0)
+    run("R02", lambda s, x: max(0, s + x), identity=0)
 
 
 @quiet
@@ -286,19 +298,17 @@ def test_elements_too_large_to_compile_are_refused():
 
 @settings(max_examples=60)
 @given(data=st.data())
-def test_chunks_chain_and_merge(data):
+def test_chunks_chain(data):
     shape = (*data.draw(st.sampled_from([(), (3,), (14,)])), data.draw(st.integers(0, 8)))
     x, axes = data.draw(strategies.arrays(np.dtype("i1"), shape)), (len(shape) - 1,)
     drawn = data.draw(options(shape, 5)) | {"axis": -1}
     whole = scan(ops.add, x, **drawn)
     reverse, identity, resets = drawn["reverse"], drawn["identity"], drawn["resets"]
     rule = ScanRule(ops.add, Leaf("elems", x.dtype), identity and [identity])
-    cut, carry, merged = data.draw(st.integers(0, shape[-1])), None, None
+    cut, carry = data.draw(st.integers(0, shape[-1])), None
     for part in (slice(cut), slice(cut, None))[:: -1 if reverse else 1]:
         scanner = Scanner(rule, axes, drawn["exclusive"], reverse, Split())
-        chunk = [x[..., part]], None if resets is None else resets[..., part]
-        assert_same(scanner.scan(*chunk, carry)[0], whole[..., part])
-        carry = scanner.fold(*chunk, carry)
-        if resets is None:
-            merged = scanner.merge(merged, scanner.total_of(chunk[0]))
-            assert_same(merged, carry)
+        chunk = [x[..., part]], None if resets is None else resets[..., part], carry
+        (results,), carry = scanner.run_chunk(*chunk, is_scan=True, is_guess=False)
+        assert_same(results, whole[..., part])
+        assert_same(scanner.run_chunk(*chunk, is_scan=False, is_guess=False)[1], carry)

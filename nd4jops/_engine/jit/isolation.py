@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import ir
+from llvmlite.binding.newpassmanagers import NewPassManager
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
 from numba.core.environment import lookup_environment
@@ -37,7 +38,22 @@ class Stub(NamedTuple):
     held: list[Any]
 
 
+def run_passes(module: Any, manager: Any, builder: Any) -> None:
+    manager.run(module, builder)
+    # llvmlite never frees a pass manager, since another base class hides this method.
+    NewPassManager._dispose(manager)
+    manager.detach()
+
+
 class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        # Only the linker, which sees the loops round the code, should vectorise.
+        passes = self._codegen._module_pass_manager(loop_vectorize=False, slp_vectorize=False)
+        run_passes(self._final_module, *passes)
+
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
@@ -47,9 +63,6 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 class _UnitLibrary(_Library):
     """It leaves all optimising to the stub's."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         pass

@@ -7,7 +7,7 @@ import sys
 from llvmlite import binding as llvm
 from numba.core.registry import cpu_target
 
-from nd4jops._engine.jit.isolation import Stub
+from nd4jops._engine.jit.isolation import Stub, run_passes
 from nd4jops._engine.jit.settings import SYMBOLS
 from nd4jops._engine.runtime.compiler import hide_functions, llvm_text, using_numba
 from nd4jops._engine.runtime.kernels import Recipe
@@ -39,7 +39,7 @@ def link(template: str, stub: Stub, is_trusted: bool) -> bytes:
                     symbol.add_function_attribute("alwaysinline")
             tuning = llvm.create_pipeline_tuning_options(speed_level=3)
             builder = llvm.create_pass_builder(machine, tuning)
-            builder.getModulePassManager().run(module, builder)
+            run_passes(module, builder.getModulePassManager(), builder)
             needed = set(hide_functions(module)) - set(SYMBOLS.values())
             assert not any(name.startswith("user.") for name in needed)
             return bytes([not all(map(_is_in_c_library, needed))]) + machine.emit_object(module)

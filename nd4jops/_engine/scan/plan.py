@@ -173,7 +173,9 @@ def plan_scan(
     carry_bytes = state_bytes * (2 if verifies else 1)
     staging_offset = states_offset + state_bytes * (3 if verifies else 1)
     summaries_offset = staging_offset + (whole_lines(len(kinds)) + moving * pitch) * is_staged
-    blocks = 1 if kernels.is_exact else piece // kernels.block + piece // (run.extent or 1) + 2
+    # A piece's blocks end at each multiple of their size, at each run's end, and at its own.
+    blocks = ceil_div(piece, kernels.block) + ceil_div(piece, run.extent or 1) + 1
+    blocks = 1 if kernels.is_exact else blocks
     summary_bytes = whole_lines((summary_size + 1) * lanes * blocks) if summary_size else 0
     job = Scan(
         plan=keep(plan.encode(cuts)),

@@ -1,0 +1,130 @@
+"""Users' code never hangs or crashes Python, is compiled once, and is freed when dropped."""
+
+import pytest
+
+from nd4jops import Nd4jOpsError, index_op, index_reduce
+from nd4jops._engine.runtime import cache
+from tests.hard_use.support import IS_SOAK, finish, run, start
+
+ENDLESS = """
+    def wrapped(v):
+        while v > np.pi:
+            v -= 2 * np.pi
+        return v
+    def slow(v):
+        for k in range(100_000):
+            v = np.sin(v) + 1
+        return v
+    def branching(n):
+        return 1.0 if n < 2 else branching(n - 1) + branching(n - 2)
+    def op_of(helper):
+        return nd4jops.index_op(lambda best, at, x, i: i if helper(x) > best else at)
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "bad"),
+    [
+        ("nd4jops.index_reduce(op_of(wrapped), x[:9])", "np.inf"),
+        ("nd4jops.index_reduce(op_of(wrapped), x, threads=2)", "np.inf"),
+        ("nd4jops.index_reduce(op_of(wrapped), x.reshape(-1, 1000), axis=0)", "np.inf"),
+        ("nd4jops.index_scan(op_of(branching), x, threads=2)", "99"),
+        ("nd4jops.scan(lambda a, b: wrapped(a + b), x, threads=2)", "np.inf"),
+        ("nd4jops.scan(lambda a, b: slow(a + b) if b else a, x, threads=2)", "1"),
+    ],
+)
+def test_ctrl_c_stops_users_code(call, bad):
+    code = f"""{ENDLESS}
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    x = np.zeros(10**6)
+    before = {call}
+    x[5:] = {bad}
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        x[:] = 0
+        print(np.array_equal({call}, before))
+    """
+    assert finish(start(code), timeout=200) == (0, "True", "")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_runaway_recursion_is_an_error(threads):
+    code = f"""
+    def depth(n):
+        return 0.0 if n < 1 else 1 + depth(n - 1)
+    x = np.ones(300_000)
+    x[200_000] = 5000
+    print(nd4jops.scan(lambda a, b: a + depth(b), x, threads={threads})[-1])
+    x[200_000] = 10**7
+    try:
+        nd4jops.scan(lambda a, b: a + depth(b), x, threads={threads})
+    except nd4jops.Nd4jOpsError as error:
+        print("recursion" in str(error))
+    """
+    assert run(code).split() == ["304999.0", "True"]
+
+
+def chain_of_helpers(length):
+    names = {"helper0": abs}
+    for k in range(length):
+        exec(f"def helper{k + 1}(x): return helper{k}(x) + 1", names)
+    return eval(f"lambda best, at, x, i: i if helper{length}(x) > best else at", names)
+
+
+def test_a_chain_of_helpers_runs_or_is_refused_by_name():
+    assert index_reduce(index_op(chain_of_helpers(8)), [5.0, -4.0, 1.0]).index == 2
+    with pytest.raises(Nd4jOpsError, match=r"too long a chain.*reference"):
+        index_reduce(index_op(chain_of_helpers(400)), [5.0, -4.0, 1.0])
+
+
+HELPERS = "LIMIT = {limit}\ndef score(x):\n    return {score}\n"
+SCRIPT = """
+    import helpers
+    op = nd4jops.index_op(lambda best, at, x, i: i if helpers.score(x) {test} helpers.LIMIT else at)
+    x = np.arange(10.0)
+    last = nd4jops.scan(lambda a, b: a + helpers.score(b), x)[-1]
+    print(nd4jops.index_reduce(op, x).index, last, "numba" in sys.modules)
+"""
+
+
+def test_a_later_process_compiles_only_what_was_edited(tmp_path):
+    def output(limit, score, test):
+        (tmp_path / "helpers.py").write_text(HELPERS.format(limit=limit, score=score))
+        return run(SCRIPT.format(test=test), PYTHONPATH=tmp_path, PYTHONDONTWRITEBYTECODE=1)
+
+    assert output(5.0, "x", "<").startswith("4 45.0")
+    assert output(5.0, "x", "<") == "4 45.0 False"
+    assert output(7.0, "x", "<") == "6 45.0 False"
+    assert output(7.0, "x", "<=").startswith("7 45.0")
+    assert output(7.0, "2 * x", "<=").startswith("3 90.0")
+    assert output(7.0, "3 * x", "<=").startswith("2 135.0")
+    assert output(10, "3 * x", "<=").startswith("3 135.0")
+
+
+def test_the_cache_drops_what_has_gone_unused_for_longest(tmp_path, monkeypatch):
+    monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path))
+    third, paths = bytes(cache.MOST_BYTES // 3 - 100), list(map(cache.path_of, "abcd"))
+    for path in paths[:3]:
+        cache.write(path, third)
+    assert cache.read(paths[0]) == third
+    cache.write(paths[3], third)
+    assert [path.exists() for path in paths] == [True, False, True, True]
+
+
+@pytest.mark.hard_use
+def test_dropped_code_leaves_little_behind(tmp_path):
+    # The latest calls are remembered, with their code. Once those caches are full, nothing grows.
+    first, count, most_each = (1100, 400, 15_000) if IS_SOAK else (10, 60, 130_000)
+    code = f"""
+    import gc, psutil
+    def memory_after(numbers):
+        for k in numbers:
+            assert nd4jops.scan(eval(f"lambda a, b: a + b + {{k}}"), [1.0, 1.0])[1] == k + 2
+        gc.collect()
+        return psutil.Process().memory_info().rss
+    before = memory_after(range({first}))
+    print(memory_after(range({first}, {first + count})) - before)
+    """
+    assert int(run(code, ND4JOPS_CACHE_DIR=tmp_path)) < count * most_each
