@@ -26,6 +26,12 @@ nd4jops.cumsum(x, resets=x > 500)
 nd4jops.cummax(x.astype("f8"), axis=1)
 """
 ONE_CALL = "import numpy as np, nd4jops; x = np.ones(2**24, 'f4'); nd4jops.{}"
+USERS_OP = """
+import numpy as np, nd4jops
+closest = nd4jops.index_op(lambda best, at, x, i: i if abs(x - 0.3) < abs(best - 0.3) else at)
+nd4jops.index_reduce(closest, np.ones(2**20, "f4"))
+"""
+USERS_SCAN = "import numpy as np, nd4jops; nd4jops.scan(lambda a, b: b or a, np.ones(2**20))"
 CALLS = ["argmax(x)", "cumsum(x)", "logcumsumexp(x)", "linear_recurrence(0.5, x)"]
 
 
@@ -40,6 +46,7 @@ def seconds(program: str, folder: Path, cache: str) -> float:
 def main() -> None:
     programs = {"`import numpy`": "import numpy", "ten common calls on small arrays": TEN_CALLS}
     programs |= {f"`{call}` on 2**24 float32s": ONE_CALL.format(call) for call in CALLS}
+    programs |= {"your own op on 2**20": USERS_OP, "your own `scan` on 2**20": USERS_SCAN}
     with tempfile.TemporaryDirectory() as name:
         folder, start = Path(name), time.perf_counter()
         build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
@@ -57,10 +64,10 @@ def main() -> None:
     best = {label: list(map(min, zip(*runs, strict=True))) for label, runs in times.items()}
     unit = min(best["`import numpy`"])
     rows = [
-        [label, f"{first:.2f} s", f"{first / unit:.1f}", f"{later:.2f} s"]
-        for label, (first, later) in best.items()
+        [label, *(f"{seconds:.2f} s, {seconds / unit:.1f} imports" for seconds in both)]
+        for label, both in best.items()
     ]
-    print("", markdown(["Program", "Empty cache", "In imports", "Later processes"], rows), sep="\n")
+    print("", markdown(["Program", "Empty cache", "Later processes"], rows), sep="\n")
 
 
 if __name__ == "__main__":

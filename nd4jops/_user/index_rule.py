@@ -11,7 +11,7 @@ from nd4jops._user.overloads import install_dispatchers
 class IndexRule:
     """The methods that decide an index op's answer. Only `update` has no default."""
 
-    #: True or False settles whether the op may be split. None leaves it to the law check.
+    #: None splits a slice and verifies the result. True skips verifying, and False never splits.
     splittable: ClassVar[bool | None] = None
 
     # Both are read from one class's own namespace, so a subclass does not inherit them.
