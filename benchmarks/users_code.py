@@ -60,16 +60,20 @@ def floored_sum_declared(total: float, x: float) -> float:
 floored_sum_declared.splittable = False
 
 
+#: Each rule as the `if` of a loop. A rule of one input is given x as y, and never reads it.
+TESTS = {
+    closest: lambda best, x, y, i: abs(x - 0.3) < abs(best - 0.3),
+    clearly_larger: lambda best, x, y, i: x > best + 0.001,
+    daily_peak: lambda best, x, y, i: i % (24 * HOUR) == 0 or x > best,
+    larger_gap: lambda best, x, y, i: abs(x - y) > best,
+}
+
+
 @functools.cache
 def index_loop(update: Callable[..., int]) -> Callable[..., Any]:
-    """`loop(x, y, axis)`, on tables. A rule of one input is given x as y, and never reads it."""
-    rule, is_pairwise = numba.njit(update, inline="always"), update is larger_gap
-    if is_pairwise:
-        value = numba.njit(gap, inline="always")
-        takes = numba.njit(lambda b, at, x, y, i: rule(b, at, x, y, i) == i, inline="always")
-    else:
-        value = numba.njit(lambda x, y: x, inline="always")
-        takes = numba.njit(lambda b, at, x, y, i: rule(b, at, x, i) == i, inline="always")
+    """`loop(x, y, axis)`, on tables."""
+    takes = numba.njit(TESTS[update], inline="always")
+    value = numba.njit(gap if update is larger_gap else lambda x, y: x, inline="always")
 
     @numba.njit
     def along_rows(x: Any, y: Any, values: Any, indices: Any) -> None:
@@ -77,7 +81,7 @@ def index_loop(update: Callable[..., int]) -> Callable[..., Any]:
             best, at = value(np.float64(x[row, 0]), np.float64(y[row, 0])), 0
             for i in range(1, x.shape[1]):
                 a, b = np.float64(x[row, i]), np.float64(y[row, i])
-                if takes(best, at, a, b, i):
+                if takes(best, a, b, i):
                     best, at = value(a, b), i
             values[row], indices[row] = best, at
 
@@ -88,7 +92,7 @@ def index_loop(update: Callable[..., int]) -> Callable[..., Any]:
         for i in range(1, x.shape[0]):  # Row by row, in the order of memory.
             for k in range(x.shape[1]):
                 a, b = np.float64(x[i, k]), np.float64(y[i, k])
-                if takes(values[k], indices[k], a, b, i):
+                if takes(values[k], a, b, i):
                     values[k], indices[k] = value(a, b), i
 
     def loop(x: Any, y: Any, axis: int) -> Any:

@@ -60,6 +60,9 @@ def _remembered(lookup: _Lookup) -> _Lookup:
     return cast(_Lookup, remembered)
 
 
+_ANY_METHOD = inspect.signature(lambda self, *args, **keywords: None)
+
+
 def install_dispatchers(owner: type) -> None:
     for name in DISPATCHED:
         setattr(owner, name, _dispatcher(owner, name, vars(owner).get(name)))
@@ -88,6 +91,8 @@ def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
     method = getattr(method, "_declared", method)
     if method is not None:
         functools.update_wrapper(dispatch, method)
+    else:
+        vars(dispatch)["__signature__"] = _ANY_METHOD
     dispatch.__name__ = name
     vars(dispatch).update(_owner=owner, _declared=method)
     return dispatch

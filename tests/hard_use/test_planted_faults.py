@@ -15,7 +15,7 @@ pytestmark = pytest.mark.hard_use
 PLANTED = {
     "strips run the wrong way": (
         "search f4", "search/plan.py", "-weight if last", "weight if last"),
-    "a carry has no room": ("sum f4", "scan/plan.py", "state_bytes=state_bytes", "state_bytes=0"),
+    "a carry has no room": ("sum f4", "scan/plan.py", "carry_bytes=carry_bytes", "carry_bytes=0"),
     "a guess is taken for the truth": (
         "IndexOp", "scan/verifier.py", "same_words(left, truth, size)", "True"),
     "a strip's end is not compared": (

@@ -11,14 +11,21 @@ from typing import Any
 from numba import types
 
 from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
-from nd4jops._engine.jit.words import from_stub, has_nan, operands, reader, word_tuple_type, write
+from nd4jops._engine.jit.words import (
+    choose,
+    from_stub,
+    has_nan,
+    operands,
+    reader,
+    word_tuple_type,
+    write,
+)
 from nd4jops._engine.scan.contract import IS_STATE, SUMMARISE
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
     copy_words,
     inline,
-    intrinsic,
     prefetch,
     same_words,
     stack,
@@ -31,6 +38,7 @@ from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 _STRIDE = 128
 
 _update, _merge = from_stub("update", types.int64), from_stub("merge", types.int64)
+_challenge = from_stub("challenge", types.UniTuple(types.boolean, 2))
 
 
 def _parts(value_words: int, inputs: int) -> tuple[Any, Any, int]:
@@ -44,13 +52,27 @@ def _parts(value_words: int, inputs: int) -> tuple[Any, Any, int]:
     )
 
 
-@intrinsic
-def _assume(typing: Any, fact: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.assume(args[0])
-        return context.get_dummy_value()
+def _steppers(op: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Each gives the next value and index, and 1 if the op failed; with no branch, if it is quick.
 
-    return types.none(types.boolean), generate
+    The second is faster, but needs a winner that lies before the element.
+    """
+
+    @inline
+    def follow(takes: bool, keeps: bool, value: Any, index: int, element: Any, here: int) -> Any:
+        is_valued, kept = op(element) if is_quick(()) or takes else (True, value)
+        fails = not is_valued if takes else not keeps
+        return choose(takes, kept, value), choose(takes, here, index), int(fails)
+
+    def step(value: Any, index: int, element: Any, here: int, watch: int) -> Any:
+        chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
+        return follow(chosen == here, chosen == index, value, index, element, here)
+
+    def step_on(value: Any, index: int, element: Any, here: int) -> Any:
+        takes, keeps = _challenge((value, index, element, here))
+        return follow(takes, keeps, value, index, element, here)
+
+    return inline(step), inline(step_on)
 
 
 def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]:
@@ -58,7 +80,7 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
     read_state, op, size = _parts(value_words, inputs)
     _, emit = operands(*["f8"] * value_words, "i8")
     input_row, output_row = word_tuple(inputs), word_tuple(value_words + 1)
-    width = Element.parse(elements[0]).size
+    width, (_, step_on) = Element.parse(elements[0]).size, _steppers(op)
 
     @inline
     def is_quiet(at: Any, start: int, count: int, value: Any, index: int, position: int) -> bool:
@@ -69,7 +91,6 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
         """
         changes = False
         for j in range(start, start + count):
-            _assume(position + j != index)
             changes |= _update((value, index, read(at, j), position + j)) != index
         return not changes
 
@@ -97,12 +118,25 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
             for line in range(0, _STRIDE * width, 64):
                 for source in at:
                     prefetch(source + (start + PREFETCH_DISTANCE) * width + line)
+            is_under_way = is_quick(()) and 0 <= index < position + start
             # After a recent winner, as in sorted data, the test would most likely be wasted.
             may_be_quiet = is_quick(()) and (index < 0 or index < position + start - _STRIDE)
             if may_be_quiet and is_quiet(at, start, stop - start, value, index, position):
                 for j in range(start, stop if is_scan else start):
                     emit(results, j, (value, index))
                 continue
+            if is_under_way:
+                new_value, new_index, failures = value, index, 0
+                for j in range(start, stop):
+                    new_value, new_index, fails = step_on(
+                        new_value, new_index, read(at, j), position + j
+                    )
+                    failures |= fails
+                    if is_scan:
+                        emit(results, j, (new_value, new_index))
+                if not failures:
+                    value, index = new_value, new_index
+                    continue
             for j in range(start, stop):
                 element, here = read(at, j), position + j
                 chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
@@ -126,39 +160,81 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
 
 
 def across(value_words: int, *elements: str) -> Callable[..., int]:
-    """It only folds. For a quick op it has no branches, and so vectorises."""
+    """It only folds. Either the lanes are adjacent, or each lane's positions are."""
     inputs, (read, _) = len(elements), operands(*elements)
     (read_state, op, _), row_of = _parts(value_words, inputs), word_tuple(inputs)
-    row_bytes = 8 * inputs
+    row_bytes, width, (step, step_on) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
 
     @inline
-    def row_at(run: Any, row: int) -> Any:
-        found = stack(row_bytes)
+    def place(run: Any, position: int, lane: int) -> Any:
+        found, strides, lane_strides = stack(row_bytes), words(run.strides), words(run.lane_strides)
         for k in range(inputs):
-            words(found)[k] = words(run.operands)[k] + row * words(run.strides)[k]
+            words(found)[k] = (
+                words(run.operands)[k] + position * strides[k] + lane * lane_strides[k]
+            )
         return row_of(found)
+
+    @inline
+    def take_rows(run: Any, rows: Any, start: int) -> int:
+        """It vectorises. Several positions share the reading and writing of each state."""
+        states, pitch, watch, failures = run.state, run.pitch, run.watch, 0
+        for i in range(run.lanes):
+            (value, index, _), here = read_state(states, pitch, i), start
+            for at in rows:
+                value, index, fails = step(value, index, read(at, i), here, watch)
+                failures, here = failures | fails, here + 1
+            write(states, pitch, i, (value, index))
+            if not is_quick(()) and failures:
+                break
+        return failures
+
+    @inline
+    def take_lanes(run: Any, start: int) -> int:
+        """For short rows, where gathering a vector of lanes would cost more than it saved."""
+        states, pitch, watch, count, failures = run.state, run.pitch, run.watch, run.count, 0
+        for i in range(run.lanes):
+            (value, index, _), at = read_state(states, pitch, i), place(run, 0, i)
+            for source in at:
+                prefetch(source + PREFETCH_DISTANCE * width)
+            done = 0
+            while done < count and not (is_quick(()) and 0 <= index < start + done):
+                value, index, fails = step(value, index, read(at, done), start + done, watch)
+                if fails:
+                    return 1
+                done += 1
+            for j in range(done, count * is_quick(())):
+                value, index, fails = step_on(value, index, read(at, j), start + j)
+                failures |= fails
+            write(states, pitch, i, (value, index))
+        return failures
 
     def kernel(address: int) -> int:
         run = run_at(address)
-        states, pitch, lanes, watch = run.state, run.pitch, run.lanes, run.watch
-        first = run.position + settings_at(run.params).start
-        for here in range(first, first + run.count):
-            at, fails = row_at(run, here - first), False
-            for i in range(lanes):
-                (value, index, _), element = read_state(states, pitch, i), read(at, i)
-                chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
-                takes = chosen == here
-                is_valued, kept = op(element) if takes or is_quick(()) else (True, value)
-                fails |= not is_valued if takes else chosen != index
-                if fails and not is_quick(()):
-                    break
-                write(states, pitch, i, (kept if takes else value, chosen))
-            if fails:
+        states, pitch, lanes = run.state, run.pitch, run.lanes
+        first, count, adjacent = run.position + settings_at(run.params).start, run.count, 0
+        for k in range(inputs):
+            adjacent += words(run.lane_strides)[k] == width
+        if adjacent < inputs:
+            if take_lanes(run, first):
+                return -1
+            count = 0
+        fours = (count & -4) * is_quick(())
+        for r in range(0, fours, 4):
+            rows = (
+                place(run, r, 0),
+                place(run, r + 1, 0),
+                place(run, r + 2, 0),
+                place(run, r + 3, 0),
+            )
+            if take_rows(run, rows, first + r):
+                return -1
+        for r in range(fours, count):
+            if take_rows(run, (place(run, r, 0),), first + r):
                 return -1
         for i in range(lanes * settings_at(run.params).keeps_winners):
             value, index, _ = read_state(states, pitch, i)
             if first <= index < first + run.count:
-                write(states, pitch, i, (value, index, read(row_at(run, index - first), i)))
+                write(states, pitch, i, (value, index, read(place(run, index - first, i), 0)))
         return 0
 
     return kernel

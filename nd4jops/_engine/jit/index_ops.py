@@ -68,8 +68,10 @@ class _IndexKernels(UsersKernels):
         inputs, outputs = operands[: self.form.element], operands[self.form.element :]
         is_fold = not any(any(operand.strides) for operand in outputs)
         is_one_type = {operand.element for operand in inputs} in ({"f4"}, {"f8"})
-        adjacent = inputs if is_fold else operands
-        return is_one_type and (is_fold or not across) and self.are_adjacent(adjacent, across)
+        if across:
+            is_by_rows = self.are_adjacent(inputs, False)
+            return is_one_type and is_fold and (self.are_adjacent(inputs, True) or is_by_rows)
+        return is_one_type and self.are_adjacent(inputs if is_fold else operands, False)
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         value, inputs, merger = self.form

@@ -144,13 +144,13 @@ def across(*leaves: Any) -> Callable[..., int]:
         run = run_at(address)
         states, planes, pitch, watch = run.state, words(run.operands)[0], run.pitch, run.watch
         filled, is_seeded = words(states + size * pitch), settings_at(run.params).is_seeded
-        fails = False
+        fails = 0
         for i in range(run.lanes):
             is_ok, result = True, read(planes, pitch, i)
             if filled[i] | is_seeded:
                 is_ok, result = combine(read(states, pitch, i), result, watch, False)
             fails |= not is_ok
-            if fails and not is_quick(()):
+            if not is_quick(()) and fails:
                 break
             write(states, pitch, i, (result, 1))
         return -1 if fails else 0

@@ -1,6 +1,6 @@
 """The functions that templates call, made from a user's frozen rule.
 
-An index op has "update", "op" and "merge". A scan has "combine". A `combineSubResults` is a stub
+An index op has "update", "challenge", "op" and "merge". A scan has "combine". A `combineSubResults` is a stub
 of its own, "merge", so that it need compile only if a slice is split; all else is in "main".
 """
 
@@ -60,7 +60,21 @@ def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
         result = builder.select(is_ok, context.cast(builder, result, valued.returns, value), nan)
         return context.make_tuple(builder, kept, [is_ok, result])
 
+    def challenge(context: Any, builder: Any, *given: Any) -> Any:
+        """Whether `update` takes the element, and whether it keeps the winner, which lies before it.
+
+        With that fact, LLVM reduces both to the op's own test, and no index is compared.
+        """
+        winner, here = given[1], given[-1]
+        builder.assume(builder.icmp_signed(">=", winner, WORD(0)))
+        builder.assume(builder.icmp_signed("!=", winner, here))
+        chosen = _choice(choose, context, builder, *given)
+        answers = [builder.icmp_signed("==", chosen, one) for one in (here, winner)]
+        return context.make_tuple(builder, both, answers)
+
+    both = types.UniTuple(types.boolean, 2)
     return {
+        "challenge": (arguments, both, challenge),
         "update": (arguments, index, lambda *given: _choice(choose, *given)),
         "op": (element, kept, keep),
         "merge": (merged, index, lambda c, b, *a: _choice(choose, c, b, *a[:2], *a[4:], a[3])),

@@ -83,6 +83,14 @@ def _in_plane(builder: Any, k: int, kind: Any, address: Any, pitch: Any, item: A
     return _pointer(builder, builder.add(address, builder.mul(pitch, WORD(k))), kind, item)
 
 
+def _apart(access: Any, memory: str) -> Any:
+    """Tell LLVM that "inputs" and "states" never overlap, so that it vectorises with no checks."""
+    node = access.module.add_metadata
+    kind = node([memory, node(["nd4jops"]), WORD(0)])
+    access.set_metadata("tbaa", node([kind, kind, WORD(0)]))
+    return access
+
+
 def reader(kind: Any) -> Callable[..., Any]:
     """`read(address, pitch, i)`, for values of one type."""
 
@@ -100,10 +108,24 @@ def reader(kind: Any) -> Callable[..., Any]:
 def write(typing: Any, address: Any, pitch: Any, item: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         for k, word in enumerate(list(to_words(context, builder, value, args[3]))):
-            builder.store(word, _in_plane(builder, k, word.type, *args[:3]))
+            _apart(builder.store(word, _in_plane(builder, k, word.type, *args[:3])), "states")
         return context.get_dummy_value()
 
     return types.none(types.int64, types.int64, types.int64, value), generate
+
+
+@intrinsic
+def choose(typing: Any, test: Any, yes: Any, no: Any) -> Any:
+    """`yes if test else no`, with no branch for the data to mispredict."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = [list(to_words(context, builder, yes, side)) for side in args[1:]]
+        chosen = [builder.select(args[0], *pair) for pair in zip(*sides, strict=True)]
+        for word in chosen:
+            word.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return from_words(context, builder, yes, iter(chosen))
+
+    return yes(types.boolean, yes, yes), generate
 
 
 @functools.cache
@@ -120,7 +142,7 @@ def operands(*elements: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def read(typing: Any, at: Any, item: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             words = [
-                context.cast(builder, builder.load(pointer, align=1), kind, word)
+                context.cast(builder, _apart(builder.load(pointer, align=1), "inputs"), kind, word)
                 for pointer, kind, word in places(context, builder, *args)
             ]
             return context.make_tuple(builder, wide, words)
