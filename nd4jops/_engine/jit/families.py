@@ -30,8 +30,8 @@ class UsersKernels(Kernels):
     def min_lanes(self) -> float:  # type: ignore[override]
         return math.inf if self.goes_along else Kernels.min_lanes
 
-    def are_adjacent(self, operands: Sequence[Operand], across: bool) -> bool:
-        return all(one.strides[across] == _IN_PLACE.get(one.element) for one in operands)
+    def are_adjacent(self, operands: Sequence[Operand]) -> bool:
+        return all(one.strides[0] == _IN_PLACE.get(one.element) for one in operands)
 
     def link(self, factory: str, *arguments: object, stub: str = "main") -> int:
         return self.code.address((f"jit.{factory}", *arguments), stub, self.setting is True)

@@ -32,10 +32,14 @@ from nd4jops._engine.vectors.memory import (
     word_tuple,
     words,
 )
-from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
+from nd4jops._engine.vectors.simd import WIDTH, convert, form, store
+from nd4jops._engine.vectors.transpose import strip_reader
 
 # Elements that are tested together. A winner among them costs a plain loop over all of them.
 _STRIDE = 128
+_BYTES_AHEAD = 2048
+# Lanes that are not adjacent are copied so, this many at a time.
+_GATHERED_LANES = 128
 
 _update, _merge = from_stub("update", types.int64), from_stub("merge", types.int64)
 _challenge = from_stub("challenge", types.UniTuple(types.boolean, 2))
@@ -117,7 +121,7 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
             stop = min(start + _STRIDE, count)
             for line in range(0, _STRIDE * width, 64):
                 for source in at:
-                    prefetch(source + (start + PREFETCH_DISTANCE) * width + line)
+                    prefetch(source + start * width + _BYTES_AHEAD + line)
             is_under_way = is_quick(()) and 0 <= index < position + start
             # After a recent winner, as in sorted data, the test would most likely be wasted.
             may_be_quiet = is_quick(()) and (index < 0 or index < position + start - _STRIDE)
@@ -159,11 +163,24 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
     return kernel
 
 
+@inline
+def _window(position: int, count: int) -> int:
+    """The first of the four positions that are gathered with this one. The last four overlap."""
+    return max(min(position & -4, count - 4), 0)
+
+
 def across(value_words: int, *elements: str) -> Callable[..., int]:
-    """It only folds. Either the lanes are adjacent, or each lane's positions are."""
-    inputs, (read, _) = len(elements), operands(*elements)
+    """It only folds, four positions at a time, which share the reading and writing of a state."""
+    inputs, (read, _), (read_one, write_one) = (
+        len(elements),
+        operands(*elements),
+        operands(elements[0]),
+    )
     (read_state, op, _), row_of = _parts(value_words, inputs), word_tuple(inputs)
-    row_bytes, width, (step, step_on) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
+    row_bytes, width, (step, _) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
+    read_columns, numbers = strip_reader(Element.parse(elements[0])), form(elements[0], WIDTH)
+    line_bytes = _GATHERED_LANES * width
+    gathered_bytes = 4 * inputs * line_bytes
 
     @inline
     def place(run: Any, position: int, lane: int) -> Any:
@@ -175,10 +192,37 @@ def across(value_words: int, *elements: str) -> Callable[..., int]:
         return row_of(found)
 
     @inline
-    def take_rows(run: Any, rows: Any, start: int) -> int:
-        """It vectorises. Several positions share the reading and writing of each state."""
-        states, pitch, watch, failures = run.state, run.pitch, run.watch, 0
-        for i in range(run.lanes):
+    def row_at(run: Any, position: int, gathered: int) -> Any:
+        found, row = stack(row_bytes), position - _window(position, run.count)
+        for k in range(inputs):
+            words(found)[k] = gathered + (4 * k + row) * line_bytes
+        return row_of(found) if gathered else place(run, position, 0)
+
+    @inline
+    def gather(run: Any, position: int, lane: int, lanes: int, gathered: int) -> None:
+        """Make the lanes adjacent, at up to four positions."""
+        sources, rows = place(run, _window(position, run.count), lane), min(run.count, 4)
+        for k in range(inputs):
+            by, lane_by = words(run.strides)[k], words(run.lane_strides)[k]
+            source, target = sources[k], gathered + 4 * k * line_bytes
+            turned = lanes & -WIDTH if by == width and rows == 4 else 0
+            # Each window asks for its share of the next lanes' memory.
+            ahead = source + _GATHERED_LANES * lane_by + position // 4 * 64
+            for i in range(0, turned, WIDTH):
+                for line in range(0, WIDTH * min(lane_by, 256), (run.count + 3) // 4 * 64):
+                    prefetch(ahead + i * lane_by + line)
+                for row, column in enumerate(read_columns(source + i * lane_by, lane_by)):
+                    store(target + row * line_bytes + i * width, convert(numbers, column))
+            for row in range(rows):
+                for i in range(turned, lanes):
+                    element = read_one((source + row * by + i * lane_by,), 0)
+                    write_one((target + row * line_bytes,), i, element)
+
+    @inline
+    def take_rows(run: Any, states: int, lanes: int, rows: Any, start: int) -> int:
+        """Gives 1 if the op failed. For a quick op it vectorises."""
+        pitch, watch, failures = run.pitch, run.watch, 0
+        for i in range(lanes):
             (value, index, _), here = read_state(states, pitch, i), start
             for at in rows:
                 value, index, fails = step(value, index, read(at, i), here, watch)
@@ -188,53 +232,32 @@ def across(value_words: int, *elements: str) -> Callable[..., int]:
                 break
         return failures
 
-    @inline
-    def take_lanes(run: Any, start: int) -> int:
-        """For short rows, where gathering a vector of lanes would cost more than it saved."""
-        states, pitch, watch, count, failures = run.state, run.pitch, run.watch, run.count, 0
-        for i in range(run.lanes):
-            (value, index, _), at = read_state(states, pitch, i), place(run, 0, i)
-            for source in at:
-                prefetch(source + PREFETCH_DISTANCE * width)
-            done = 0
-            while done < count and not (is_quick(()) and 0 <= index < start + done):
-                value, index, fails = step(value, index, read(at, done), start + done, watch)
-                if fails:
-                    return 1
-                done += 1
-            for j in range(done, count * is_quick(())):
-                value, index, fails = step_on(value, index, read(at, j), start + j)
-                failures |= fails
-            write(states, pitch, i, (value, index))
-        return failures
-
     def kernel(address: int) -> int:
-        run = run_at(address)
-        states, pitch, lanes = run.state, run.pitch, run.lanes
-        first, count, adjacent = run.position + settings_at(run.params).start, run.count, 0
+        run, gathered, memory = run_at(address), 0, stack(gathered_bytes)
+        first, count, most = run.position + settings_at(run.params).start, run.count, run.lanes
         for k in range(inputs):
-            adjacent += words(run.lane_strides)[k] == width
-        if adjacent < inputs:
-            if take_lanes(run, first):
-                return -1
-            count = 0
-        fours = (count & -4) * is_quick(())
-        for r in range(0, fours, 4):
-            rows = (
-                place(run, r, 0),
-                place(run, r + 1, 0),
-                place(run, r + 2, 0),
-                place(run, r + 3, 0),
-            )
-            if take_rows(run, rows, first + r):
-                return -1
-        for r in range(fours, count):
-            if take_rows(run, (place(run, r, 0),), first + r):
-                return -1
-        for i in range(lanes * settings_at(run.params).keeps_winners):
-            value, index, _ = read_state(states, pitch, i)
-            if first <= index < first + run.count:
-                write(states, pitch, i, (value, index, read(place(run, index - first, i), 0)))
+            if words(run.lane_strides)[k] != width:
+                gathered, most = memory, _GATHERED_LANES
+        for lane in range(0, run.lanes, most):
+            states, lanes, r = run.state + 8 * lane, min(most, run.lanes - lane), 0
+            while r < count:
+                if gathered and r % 4 == 0:
+                    gather(run, r, lane, lanes, gathered)
+                a = row_at(run, r, gathered)
+                if is_quick(()) and r % 4 == 0 and r + 4 <= count:
+                    b, c = row_at(run, r + 1, gathered), row_at(run, r + 2, gathered)
+                    rows = a, b, c, row_at(run, r + 3, gathered)
+                    fails, r = take_rows(run, states, lanes, rows, first + r), r + 4
+                else:
+                    fails, r = take_rows(run, states, lanes, (a,), first + r), r + 1
+                if fails:
+                    return -1
+        for i in range(run.lanes * settings_at(run.params).keeps_winners):
+            value, index, _ = read_state(run.state, run.pitch, i)
+            if first <= index < first + count:
+                write(
+                    run.state, run.pitch, i, (value, index, read(place(run, index - first, i), 0))
+                )
         return 0
 
     return kernel

@@ -69,9 +69,8 @@ class _IndexKernels(UsersKernels):
         is_fold = not any(any(operand.strides) for operand in outputs)
         is_one_type = {operand.element for operand in inputs} in ({"f4"}, {"f8"})
         if across:
-            is_by_rows = self.are_adjacent(inputs, False)
-            return is_one_type and is_fold and (self.are_adjacent(inputs, True) or is_by_rows)
-        return is_one_type and self.are_adjacent(inputs if is_fold else operands, False)
+            return is_one_type and is_fold
+        return is_one_type and self.are_adjacent(inputs if is_fold else operands)
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         value, inputs, merger = self.form

@@ -21,6 +21,7 @@ from numba import types
 from nd4jops._engine.jit.settings import LOOSEST, STRIPS
 from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
 from nd4jops._engine.jit.words import (
+    fenced,
     from_stub,
     has_nan,
     is_irregular,
@@ -61,7 +62,8 @@ class _Parts:
         elements = [name for name, count in zip(names, counts, strict=True) for _ in range(count)]
         flat = word_tuple_type("".join(name[0] for name in elements))
         self.size, self.read_state, self.row = len(elements), reader(flat), word_tuple(len(flat))
-        self.read, self.emit = operands(*elements)
+        read, self.emit = operands(*elements)
+        self.read = inline(lambda at, j: fenced(read(at, j)))
         self.width = max(Element.parse(name).size for name in names)
         #: Where each leaf's words begin and end, and whether they are floats.
         spans = itertools.pairwise(itertools.accumulate(counts, initial=0))

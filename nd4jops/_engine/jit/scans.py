@@ -56,7 +56,7 @@ class _ScanKernels(UsersKernels):
         written = [operand for operand in operands[size:] if any(operand.strides)]
         is_alike = all(a.element == b.element for a, b in zip(operands, written, strict=False))
         is_plain = not across and size == len(self.leaves) and is_alike
-        return is_plain and self.are_adjacent([*operands[:size], *written], False)
+        return is_plain and self.are_adjacent([*operands[:size], *written])
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         leaves: list[object] = []

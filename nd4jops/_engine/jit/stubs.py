@@ -1,7 +1,7 @@
 """The functions that templates call, made from a user's frozen rule.
 
-An index op has "update", "challenge", "op" and "merge". A scan has "combine". A `combineSubResults` is a stub
-of its own, "merge", so that it need compile only if a slice is split; all else is in "main".
+An index op has "update", "challenge", "op" and "merge". A scan has "combine". A `combineSubResults`
+is a stub of its own, "merge", so that it compiles only if a slice is split. All else is in "main".
 """
 
 import math
@@ -61,7 +61,7 @@ def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
         return context.make_tuple(builder, kept, [is_ok, result])
 
     def challenge(context: Any, builder: Any, *given: Any) -> Any:
-        """Whether `update` takes the element, and whether it keeps the winner, which lies before it.
+        """Whether `update` takes the element, and whether it keeps a winner that lies before it.
 
         With that fact, LLVM reduces both to the op's own test, and no index is compared.
         """

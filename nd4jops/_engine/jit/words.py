@@ -128,6 +128,20 @@ def choose(typing: Any, test: Any, yes: Any, no: Any) -> Any:
     return yes(types.boolean, yes, yes), generate
 
 
+@intrinsic
+def fenced(typing: Any, value: Any) -> Any:
+    """The same words. LLVM would test a widened float32 as one, and then choose by a slower way."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_F64, [_F64])
+        fence = cgutils.get_or_insert_function(builder.module, kind, "llvm.arithmetic.fence.f64")
+        words = to_words(context, builder, value, args[0])
+        kept = [builder.call(fence, [word]) if word.type == _F64 else word for word in words]
+        return from_words(context, builder, value, iter(kept))
+
+    return value(value), generate
+
+
 @functools.cache
 def operands(*elements: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """`read(at, i)` and `write(at, i, words)`. `at` has the addresses of adjacent elements."""

@@ -128,6 +128,9 @@ class Scan(NamedTuple):
     task_groups: int
     piece: int
     pieces: int
+    #: If slices are whole, there are this many tasks for each thread.
+    threads: int
+    thread_tasks: int
     #: How many groups may be under way at once, if slices are in pieces. Each has a carry.
     carries: int
     #: The scratch holds those carries, and then an area for each thread. That has two rows of

@@ -64,7 +64,8 @@ def _take_task(job: Any, address: int, number: int, thread: int, watch: int) -> 
     run.staging, run.scratch, run.length = job.staging, group_at + job.staging_offset, length
 
     if job.pieces == 1:
-        first = number * job.task_groups
+        # Tasks that run together lie far apart, or they would wait for the same new page.
+        first = (number % job.threads * job.thread_tasks + number // job.threads) * job.task_groups
         for group in range(first, min(first + job.task_groups, job.groups)):
             lanes = find_group(job.plan, group, origins, group_at)
             start_states(job, context.params, group_at, states, lanes)

@@ -138,6 +138,7 @@ def plan_scan(
         ceil_div(groups, carries) * carries * pieces if carries else ceil_div(groups, task_groups)
     )
     threads = min(threads, tasks if summary_size or pieces == 1 else carries)
+    tasks += -tasks % threads if pieces == 1 else 0
 
     steps = zip(run.strides, plan.lane.strides, strict=True)
     along_run = [Operand(0, 0, name, by) for name, by in zip(elements, steps, strict=True)]
@@ -203,6 +204,8 @@ def plan_scan(
         task_groups=task_groups,
         piece=piece,
         pieces=pieces,
+        threads=threads,
+        thread_tasks=tasks // threads,
         carries=carries,
         carry_bytes=carry_bytes,
         state_bytes=state_bytes,
