@@ -68,6 +68,27 @@ def test_complex_and_mixed_input(data, reverse):
     assert_matches_the_loop(op, *case, reverse)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("op", [ops.LargestGap(), ops.Expiring()], ids=name)
+def test_short_rows_of_every_length(op, dtype):
+    table = np.random.default_rng(0).choice(VALUES, (2, 77, 26)).astype(dtype)
+    for view in [*(np.s_[:, :, :n] for n in range(1, 14)), np.s_[:, ::-1, 1:], np.s_[:, :, ::2]]:
+        x, y = table[view]
+        assert_matches_the_loop(op, x, y if forms(op)[0] else None, 1, (None, Split()), False)
+
+
+@quiet
+@pytest.mark.parametrize("start", [0, 3, 200])
+def test_an_op_may_start_from_an_index_that_lies_ahead(start):
+    class Ahead(ops.JavaMax):
+        def zeroPair(self):
+            return 2.5, start
+
+    x = np.random.default_rng(0).standard_normal((300, 300))
+    for axis in 0, 1, None:
+        assert_matches_the_loop(Ahead(), x, None, axis, (None, Split()), False)
+
+
 def test_a_short_piece_may_cross_both_a_run_and_a_block():
     x = np.arange(3 * 511.0).reshape(511, 3).T  # Runs end at 1022, and blocks at 1024.
     for _ in range(300):

@@ -31,6 +31,8 @@ _EMPTY = _Prefix(None, None, 0, False)
 
 
 class Folds(UsersGraph):
+    stages: IndexStages
+
     def __init__(self, stages: IndexStages, inputs: Sequence[Any], grid: Grid) -> None:
         super().__init__("index_op", stages, inputs, grid)
 

@@ -97,7 +97,7 @@ class UsersStages(Stages):
 
     def settle(self, truth: _Truth | None, attempt: Any, chunk: Chunk) -> list[Any]:
         """A scanned chunk's results, and then the truth after it."""
-        truth, (guess, run) = truth or _Truth(), attempt or (None, None)
+        truth, (guess, run) = truth or _Truth(), attempt or (Guess(None, False), None)
         is_right = np.True_ if run is None or guess.is_sure else self.agrees(truth, guess.state)
         if run is None or not is_right.all():
             run = self.run(truth.state, chunk, is_scan=True, is_guess=False)
@@ -156,7 +156,8 @@ class FunctionStages(UsersStages):
         return self.summary_of(run, chunk)._replace(restarts=restarts)
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
-        return self.engine.run_chunk(*_leaves_and_resets(chunk), carry, **how)
+        leaves, resets = _leaves_and_resets(chunk)
+        return self.engine.run_chunk(leaves, resets, carry, **how)
 
     def holds_nan(self, state: Array) -> bool:
         return self.engine.holds_nan(state)

@@ -39,7 +39,7 @@ from nd4jops._engine.vectors.transpose import strip_reader
 _STRIDE = 128
 _BYTES_AHEAD = 2048
 # Lanes that are not adjacent are copied so, this many at a time.
-_GATHERED_LANES = 128
+_GATHERED_LANES = 64
 
 _update, _merge = from_stub("update", types.int64), from_stub("merge", types.int64)
 _challenge = from_stub("challenge", types.UniTuple(types.boolean, 2))
@@ -206,11 +206,11 @@ def across(value_words: int, *elements: str) -> Callable[..., int]:
             by, lane_by = words(run.strides)[k], words(run.lane_strides)[k]
             source, target = sources[k], gathered + 4 * k * line_bytes
             turned = lanes & -WIDTH if by == width and rows == 4 else 0
-            # Each window asks for its share of the next lanes' memory.
-            ahead = source + _GATHERED_LANES * lane_by + position // 4 * 64
+            # Each window asks for as much of the next lanes' memory as it reads of these.
+            ahead = source + _GATHERED_LANES * lane_by + position * line_bytes
             for i in range(0, turned, WIDTH):
-                for line in range(0, WIDTH * min(lane_by, 256), (run.count + 3) // 4 * 64):
-                    prefetch(ahead + i * lane_by + line)
+                for line in range(0, 4 * WIDTH * width, 64):
+                    prefetch(ahead + 4 * i * width + line)
                 for row, column in enumerate(read_columns(source + i * lane_by, lane_by)):
                     store(target + row * line_bytes + i * width, convert(numbers, column))
             for row in range(rows):

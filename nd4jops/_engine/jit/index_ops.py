@@ -159,7 +159,7 @@ class Folder(NamedTuple):
             return right
         form, merged = _form_of(self.rule), np.empty_like(left, order="C")
         kernels = _MergeKernels(code_of(self.rule), False, True, goes_along=True, form=form)
-        states = {"seeds": state_words(1, left), "finals": state_words(2, merged)}
+        states: dict[str, Any] = {"seeds": state_words(1, left), "finals": state_words(2, merged)}
         run = prepare_scan(kernels, left.shape[:-1], (), Split(1), state_words(0, right), **states)
         params = self.rule.packed(_rest_of_params(form, Settings()))
         return merged if run(params, right, left, merged) >= 0 else None

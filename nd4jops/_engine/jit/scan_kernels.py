@@ -63,7 +63,7 @@ class _Parts:
         flat = word_tuple_type("".join(name[0] for name in elements))
         self.size, self.read_state, self.row = len(elements), reader(flat), word_tuple(len(flat))
         read, self.emit = operands(*elements)
-        self.read = inline(lambda at, j: fenced(read(at, j)))
+        self.read: Callable[..., Any] = inline(lambda at, j: fenced(read(at, j)))
         self.width = max(Element.parse(name).size for name in names)
         #: Where each leaf's words begin and end, and whether they are floats.
         spans = itertools.pairwise(itertools.accumulate(counts, initial=0))
