@@ -141,6 +141,8 @@ def checked_resets(engine: Backend, resets: Any, shape: Shape) -> Any:
 def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
     if given.kind == "c" and not op.has_step_for(given):
         raise InvalidTypeError(f"x is {given}, but only real input works. Pass x.real.")
+    if _dtypes.kind(given) == "f" and not op.has_step_for(given):
+        raise InvalidTypeError(f"x is {given}, but only integers work. Pass x.astype(int).")
     if dtype is None and out is None:
         return op.result_type(given)
     if dtype is InputType:

@@ -94,8 +94,8 @@ class Monoid:
     identity: float
     #: The function's name in NumPy and in the array API.
     function: str
-    #: With none for integers, they are scanned as float64. With none for complex numbers, those
-    #: are refused.
+    #: With none for integers, they are scanned as float64. With none for floats or for complex
+    #: numbers, those are refused.
     steps: tuple[Step, ...]
     #: None if no grouping overflows or underflows where the plain loop does not.
     bounds: Bounds | None

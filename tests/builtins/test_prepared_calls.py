@@ -1,8 +1,10 @@
 """A remembered call answers for the arguments that it is given, and for no earlier ones."""
 
 import ctypes
+import dataclasses
 import math
 
+import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -14,6 +16,8 @@ from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.records import Words, pack
 from nd4jops._engine.scan.plan import plan_scan
 from nd4jops._engine.search.plan import plan_search
+from nd4jops._functions.cumulation import cumulate
+from nd4jops._ops.builtins import SUM
 from nd4jops._ops.ranges import range_finder
 from tests import strategies as draws
 from tests.strategies import BFLOAT16, assert_same
@@ -39,6 +43,14 @@ def test_rows_of_many_lengths_share_a_plan_and_each_stops_at_its_own_end(name, v
         for pair in zip(CALLS[name](x), CALLS[name](x, backend="reference"), strict=True):
             assert_same(*pair)
     assert plan_scan.cache_info().misses + plan_search.cache_info().misses - planned < 40
+
+
+@pytest.mark.parametrize("backend", ["native", "reference", "dask"])
+def test_a_scan_refuses_the_kinds_that_it_has_no_step_for(backend):
+    integers_only = dataclasses.replace(SUM, name="tally", steps=SUM.steps[2:])
+    x = da.ones(3) if backend == "dask" else np.ones(3)
+    with pytest.raises(TypeError, match="float64, but only integers work"):
+        cumulate(integers_only, x, backend=None if backend == "dask" else backend)
 
 
 def test_a_loop_of_matrix_products_is_planned_once():
