@@ -6,13 +6,14 @@ fixed, and the `guards` notice any change in that.
 """
 
 import builtins
+import dis
 import functools
 import inspect
 import linecache
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -93,14 +94,22 @@ class Program:
     def key(self) -> tuple[Hashable, ...]:
         return tuple(self._parts)
 
-    def frozen(self, keep: Callable[[Any], Any] = copied, pin: bool = False) -> "Program":
+    @property
+    def opcodes(self) -> set[str]:
+        return {step.opname for unit in self.units for step in dis.get_instructions(unit.function)}
+
+    @property
+    def has_handlers(self) -> bool:
+        return "PUSH_EXC_INFO" in self.opcodes
+
+    def frozen(self, keep: Callable[[Any], Any] = copied, pin: Collection[int] = ()) -> "Program":
         """A copy that reads nothing from outside. No later change reaches it, and it pickles.
 
-        `keep` makes its fields. With `pin`, the outer ones become values.
+        `keep` makes its fields. Those whose numbers are in `pin` become values.
         """
 
         def bare(link: Link) -> Link:
-            if pin and link.kind == "field" and link.target in self.outer_slots:
+            if link.kind == "field" and link.target in pin:
                 return Link("value", link.depth, copied(self.fields[link.target]))
             return link._replace(found=None)
 
@@ -129,9 +138,8 @@ class Program:
         )
         self.units.append(unit)
         self._waiting.append(unit)
-        if (
-            len(self._waiting) == 1
-        ):  # Not by recursion, which a long chain of helpers would exhaust.
+        # Not by recursion, which a long chain of helpers would exhaust.
+        if len(self._waiting) == 1:
             for waiting in self._waiting:
                 self._link_unit(waiting)
             self._waiting.clear()

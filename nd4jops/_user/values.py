@@ -117,7 +117,7 @@ def is_mutable(value: Any) -> bool:
     """Whether the same object could later widen to something else."""
     if isinstance(value, tuple):
         return any(map(is_mutable, value))
-    return isinstance(value, list | np.ndarray)
+    return isinstance(value, list | np.ndarray | np.void)
 
 
 def wrap(number: int, dtype: _dtypes.DType) -> int:

@@ -25,7 +25,7 @@ PLANTED = {
     "two runs are thought to have met": (
         "IndexOp", "jit/index_kernels.py", "same_words(state, summary, size)", "True"),
     "every leaf has the first's scale": (
-        "Function", "jit/scan_kernels.py", "gap / scale", "gap / abs(doubles(end)[0])"),
+        "Function", "jit/scan_kernels.py", "gap <= scale <", "gap <= abs(doubles(end)[0]) <"),
     "a row's plan is too short": (
         "search f4", "runtime/plan.py", "1 << (shape[0] - 1).bit_length()", "shape[0] - 1"),
     "the merge prefers the later piece": (

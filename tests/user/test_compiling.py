@@ -95,17 +95,20 @@ def test_a_sweep_over_fields_globals_closures_and_defaults_compiles_once(tmp_pat
         def update(self, accum, accumIdx, x, idx):
             return idx if x > self.threshold + SWEPT else accumIdx
 
+    matrix = np.eye(2)
+
     def answers(value):
         op, x = Above(), np.arange(700.0)[::-1]
         op.threshold = np.float32(value + 0.5)
         monkeypatch.setitem(globals(), "SWEPT", value)
         weighted = scan(lambda a, b, twice=2 * value: value * a + twice * b, [1.0, 1.0])
-        return index_reduce(op, x).index, weighted[-1]
+        unrolled = scan(lambda a, b: value * (matrix @ a) + 0 * b, np.ones((2, 2)), core_dims=1)
+        return index_reduce(op, x).index, weighted[-1] + unrolled[-1, 0]
 
     monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path))
     answers(0.0)
     compiled = files_in(tmp_path)
-    assert [answers(float(k)) for k in range(300)] == [(698 - 2 * k, 3 * k) for k in range(300)]
+    assert [answers(float(k)) for k in range(300)] == [(698 - 2 * k, 4 * k) for k in range(300)]
     assert compiled
     assert files_in(tmp_path) == compiled
 
@@ -117,6 +120,25 @@ def test_a_captured_number_may_index_a_tuple_of_mixed_types(place):
 
     elems = np.array([1.0, 2.0]), np.array([10, 20])
     assert scan(pick, elems)[1].tolist() == [10, [12, 30][place]]
+
+
+def test_so_may_one_in_a_merge():
+    mixed, place = (1, 2.5, 0), 2
+
+    class Merged(BaseIndexAccumulation):
+        def update(self, accum, accumIdx, x, idx):
+            return idx if accumIdx < 0 or x > accum else accumIdx
+
+        def combineSubResults(self, first, idxFirst, second, idxSecond):
+            return idxSecond if second > first + mixed[place] else idxFirst
+
+    assert index_reduce(Merged(), np.arange(10.0**6), threads=2).index == 10**6 - 1
+
+
+def test_a_structured_scalar_that_changes_in_place_is_read_again():
+    record = np.zeros(1, [("step", "f8")])[0]
+    for record["step"] in 0, 5:
+        assert scan(lambda a, b: a + b + record["step"], [1.0, 2.0])[1] == 3 + record["step"]
 
 
 def is_even(n):

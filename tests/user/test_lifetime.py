@@ -17,6 +17,9 @@ ENDLESS = """
         return v
     def branching(n):
         return 1.0 if n < 2 else branching(n - 1) + branching(n - 2)
+    def lazy(x):
+        import dask.array as da
+        return da.from_array(x, 250_000)
     def op_of(helper):
         return nd4jops.index_op(lambda best, at, x, i: i if helper(x) > best else at)
 """
@@ -30,6 +33,8 @@ ENDLESS = """
         ("nd4jops.index_reduce(op_of(wrapped), x.reshape(-1, 1000), axis=0)", "np.inf"),
         ("nd4jops.index_scan(op_of(branching), x, threads=2)", "99"),
         ("nd4jops.scan(lambda a, b: wrapped(a + b), x, threads=2)", "np.inf"),
+        ("nd4jops.scan(lambda a, b: wrapped(a + b), lazy(x)).compute()", "np.inf"),
+        ("nd4jops.index_reduce(op_of(wrapped), lazy(x)).index.compute()", "np.inf"),
         ("nd4jops.scan(lambda a, b: slow(a + b) if b else a, x, threads=2)", "1"),
     ],
 )
@@ -64,6 +69,22 @@ def test_runaway_recursion_is_an_error(threads):
         print("recursion" in str(error))
     """
     assert run(code).split() == ["304999.0", "True"]
+
+
+def test_so_it_is_on_a_small_stack():
+    code = """
+    def depth(n):
+        return 0.0 if n < 1 else np.sin(depth(n - 1)) + 1
+    def call():
+        try:
+            nd4jops.scan(lambda a, b: a + depth(b), [1.0, 1e8])
+        except nd4jops.Nd4jOpsError as error:
+            print("recursion" in str(error))
+    call()
+    threading.stack_size(1 << 20)
+    threading.Thread(target=call).start()
+    """
+    assert run(code).split() == ["True", "True"]
 
 
 def chain_of_helpers(length):

@@ -109,16 +109,32 @@ def test_matrices(fn, data):
 def test_only_what_cannot_go_stale_is_unrolled():
     weights, settings = np.ones(2), {"scale": 1.0}
 
-    def unrolls(fn, dtype="f8", pin=False):
+    def unrolls(fn, dtype="f8", pin=()):
         rule = ScanRule(fn, Leaf("elems", np.dtype(dtype), (2, 2)))
         return unroll(rule.frozen(pin=pin)) is not None
 
-    assert unrolls(lambda a, b: np.dot(a, b) * weights, pin=True)
+    assert unrolls(lambda a, b: np.dot(a, b) * weights, pin=[0])
     assert not unrolls(lambda a, b: np.dot(a, b) * weights)
-    assert not unrolls(lambda a, b: a @ b * settings["scale"], pin=True)
+    assert not unrolls(lambda a, b: a @ b * settings["scale"])
     assert not unrolls(product_with_a_branch)
     assert unrolls(ops.product, "c16")
     assert unrolls(lambda a, b: a @ b % 7, "i1")
+
+
+def test_tests_that_a_symbol_cannot_refuse_are_not_unrolled():
+    def guarded(a, b):
+        try:
+            if b[0] > 100:
+                return b
+        except Exception:
+            pass
+        return a + b
+
+    x = np.array([[1.0, 1], [200, 1], [1, 1]])
+    assert scan(guarded, x, core_dims=1)[-1].tolist() == [201, 2]
+    for flag, expected in (False, 3), (True, -1):
+        found = scan(lambda a, b, flag=flag: a - b if flag is True else a + b, x, core_dims=1)
+        assert found[-1, 1] == expected
 
 
 def test_what_an_unrolled_function_captures_is_read_at_each_call():

@@ -1,7 +1,9 @@
 """Code that is not associative gets the plain loop's answer, however it is split."""
 
+import itertools
 import math
 
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -68,3 +70,45 @@ def test_a_loop_that_only_a_guess_makes_endless_is_left():
     x = np.tile([-1.0, 1.0], 150_000)
     x[0] = 5
     assert np.array_equal(scan(add_to_positive, x, threads=2), np.cumsum(x))
+
+
+@pytest.mark.filterwarnings("ignore:.*one compiled loop")
+@pytest.mark.parametrize("chunks", [None, 100_000])
+def test_a_function_that_only_picks_has_no_rounding_to_excuse_it(chunks):
+    def debounce(last, time):
+        return time if time - last >= 1e-4 else last
+
+    times = 1.7e9 + np.cumsum(np.random.default_rng(0).exponential(2e-6, 400_000))
+    found = scan(debounce, da.from_array(times, chunks) if chunks else times)
+    assert np.array_equal(np.asarray(found), list(itertools.accumulate(times.tolist(), debounce)))
+
+
+@pytest.mark.parametrize("chunks", [None, 1 << 16])
+@pytest.mark.parametrize("period", [64, 882])
+def test_a_sum_that_cancels_at_the_cuts_is_split_with_no_warning(period, chunks):
+    wave = np.sin(np.arange(1 << 19) * 2 * np.pi / period)
+    found = scan(lambda a, b: a + b, da.from_array(wave, chunks) if chunks else wave, threads=2)
+    np.testing.assert_allclose(np.asarray(found), np.cumsum(wave), atol=1e-9)
+
+
+def test_a_handler_cannot_hide_that_a_guess_was_dropped():
+    @index_op
+    def slow(best, at, x, i):
+        try:
+            bonus = 0.0
+            for _ in range(3_000_000 * (x == 7)):
+                bonus += 1.0
+            return i if x + bonus > best else at
+        except Exception:
+            return at
+
+    x = np.zeros(10**6)
+    x[750_000] = 7
+    assert index_reduce(slow, x, threads=2).index == 750_000
+
+
+def test_one_nan_at_a_cut_of_dasks_costs_no_warning():
+    x = np.random.default_rng(0).standard_normal(1 << 19)
+    x[1 << 16], x[(1 << 16) + 5] = math.nan, 9
+    larger = index_op(lambda best, at, x, i: i if x > best else at)
+    assert index_reduce(larger, da.from_array(x, 1 << 16)).index.compute() == (1 << 16) + 5

@@ -6,7 +6,7 @@ far the guesses held, and its last task computes the rest as a second graph.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,29 +53,27 @@ class Folds(UsersGraph):
             results[lane] = self._add("conclude", lane, stages.engine.result_of, state)
         return self._reduced(results, [stages.engine.rule.value_dtype, INT64])
 
-    def compute_rest(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
-        """The lane's last state, on the cluster if this is one of its workers."""
-        key = self._in_order(lane, prefix)
+    def compute(self, key: Any) -> Any:
+        """On the cluster, if this is one of its workers."""
         rest = Delayed(key, self._graph(), layer=self.name)
-        if is_on_a_cluster():
-            from distributed import worker_client
+        if not is_on_a_cluster():
+            return rest.compute(scheduler="synchronous")
+        from distributed import worker_client
 
-            # This gives up the task's thread, which the chain may need.
-            with worker_client() as client:
-                state = client.compute(rest).result()
-        else:
-            state = rest.compute(scheduler="synchronous")
-        self.stages.report(2 * prefix.chunks < len(self._block_numbers(self.axes)))
-        return state
+        # This gives up the task's thread, which the chain may need.
+        with worker_client() as client:
+            return client.compute(rest).result()
 
-    def _longest_prefix(self, lane: tuple[int, ...]) -> Any:
-        chain, leaves = self._chain(lane, False), []
+    def _longest_prefix(self, lane: tuple[int, ...], known: _Prefix = _EMPTY) -> Any:
+        """Of the chunks after those that are known."""
+        chain, leaves = self._chain(lane, False)[known.chunks :], []
         if self.stages.setting:
             for block, start in chain:
                 call = functools.partial(on_chunk, functools.partial(_trust, self.stages), start, 0)
                 leaves.append(self._add("fold", block, call, *self._keys(block)))
         else:
-            for (block, _), attempt in zip(chain, self.attempts(chain, False), strict=True):
+            first = self._add("start", lane, functools.partial(Guess, known.end, True))
+            for (block, _), attempt in zip(chain, self.attempts(chain, False, first), strict=True):
                 leaves.append(self._add("fold", block, _as_prefix, attempt))
         return self._merged(lane, leaves, functools.partial(_join, self.stages))
 
@@ -116,5 +114,19 @@ def _join(stages: IndexStages, parts: list[_Prefix]) -> _Prefix:
     return left
 
 
-def _complete(lane: tuple[int, ...], again: Any, prefix: _Prefix) -> Any:
-    return prefix.end if prefix.is_whole else again().compute_rest(lane, prefix)
+def _complete(lane: tuple[int, ...], again: Callable[[], Folds], prefix: _Prefix) -> Any:
+    """The lane's last state."""
+    if prefix.is_whole:
+        return prefix.end
+    if not (folds := again()).stages.setting:
+        # One wrong guess may be chance, such as a NaN at a cut, so guess again from the truth.
+        folds.stages.report(False)
+        more = folds.compute(folds._longest_prefix(lane, prefix))
+        if more.is_whole:
+            return more.end
+        if more.chunks:
+            prefix = more._replace(chunks=prefix.chunks + more.chunks)
+    folds = again()
+    state = folds.compute(folds._in_order(lane, prefix))
+    folds.stages.report(2 * prefix.chunks < len(folds._chain(lane, False)))
+    return state

@@ -104,9 +104,11 @@ class Graph:
         sizes = [math.prod(self.grid[axis][block[axis]] for axis in self.axes) for block in blocks]
         return list(zip(blocks, starts(sizes), strict=True))
 
-    def _carries(self, stages: Stages, chain: list[tuple[tuple[int, ...], int]]) -> list[Any]:
+    def _carries(
+        self, stages: Stages, chain: list[tuple[tuple[int, ...], int]], first: Any = None
+    ) -> list[Any]:
         """The carry into each block, and out of the last."""
-        carries: list[Any] = [None]
+        carries = [first]
         summaries = []
         for block, start in chain:
             call = functools.partial(on_chunk, stages.summarise, start, 0)

@@ -15,11 +15,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from dask.callbacks import Callback
 
 from nd4jops import _dtypes
 from nd4jops._backends.dask.chunks import Chunk, Grid
 from nd4jops._backends.dask.graphs import Graph, Stages, on_chunk
 from nd4jops._dtypes import Array, DType
+from nd4jops._engine.jit.families import ChunkStop
 from nd4jops._engine.jit.index_ops import Folder, flip_indices
 from nd4jops._engine.jit.scans import Scanner
 from nd4jops._errors import Nd4jOpsWarning, warn
@@ -38,13 +40,15 @@ class Guess(NamedTuple):
     is_sure: bool
     #: For a summary: the slices that a reset has cut off from any carry.
     restarts: Array | None = None
+    #: For a carry: the words that the merge took from one side as they were, with no rounding.
+    is_picked: Array | None = None
 
 
 class _Truth(NamedTuple):
     """The true carry at a cut, and how the run came to it."""
 
     state: Array | None = None
-    before: Array | None = None
+    peaks: Array | None = None
     length: int = 0
     chunks: int = 0
     misses: int = 0
@@ -69,9 +73,13 @@ class UsersStages(Stages):
     def holds_nan(self, state: Array) -> bool:
         raise NotImplementedError
 
-    def agrees(self, truth: _Truth, guess: Array | None) -> Array:
+    def peaks_of(self, results: Sequence[Array]) -> Array | None:
+        """What `agrees` must know of a chunk's results."""
+        return None
+
+    def agrees(self, truth: _Truth, guess: Guess) -> Array:
         """The slices in which a guess may stand for the truth."""
-        return np.asarray(np.all(truth.state == guess, axis=-1))
+        return np.asarray(np.all(truth.state == guess.state, axis=-1))
 
     def summary_of(self, run: Run | None, chunk: Chunk) -> Guess:
         if run is None or not self.setting:
@@ -80,14 +88,14 @@ class UsersStages(Stages):
         return Guess(run[1], not (any(map(_has_nan, arrays)) or self.holds_nan(run[1])))
 
     def advance(self, carry: Guess | None, summary: Guess, chunk: None) -> Guess:
-        before, is_sure, _ = carry or Guess(None, True)
+        before, is_sure, *_ = carry or Guess(None, True)
         merged = None if summary.state is None else self.engine.merge(before, summary.state)
+        is_sure = is_sure and summary.is_sure and merged is not None and not self.holds_nan(merged)
         if summary.restarts is not None and summary.state is not None:
             others = summary.state if merged is None else merged
-            return Guess(np.where(summary.restarts[..., None], summary.state, others), False)
-        if merged is None:
-            return Guess(before, False)
-        return Guess(merged, is_sure and summary.is_sure and not self.holds_nan(merged))
+            merged, is_sure = np.where(summary.restarts[..., None], summary.state, others), False
+        merged = before if merged is None else merged
+        return Guess(merged, is_sure, None, (merged == before) | (merged == summary.state))
 
     def attempt(self, is_scan: bool, guess: Guess | None, chunk: Chunk) -> tuple[Guess, Run | None]:
         guess = guess or Guess(None, True)
@@ -98,7 +106,7 @@ class UsersStages(Stages):
     def settle(self, truth: _Truth | None, attempt: Any, chunk: Chunk) -> list[Any]:
         """A scanned chunk's results, and then the truth after it."""
         truth, (guess, run) = truth or _Truth(), attempt or (Guess(None, False), None)
-        is_right = np.True_ if run is None or guess.is_sure else self.agrees(truth, guess.state)
+        is_right = np.True_ if run is None or guess.is_sure else self.agrees(truth, guess)
         if run is None or not is_right.all():
             run = self.run(truth.state, chunk, is_scan=True, is_guess=False)
         # Among many slices, rounding alone will put a few beyond the bound.
@@ -106,7 +114,7 @@ class UsersStages(Stages):
         if misses > truth.misses and misses in (1, 3):
             self.report(misses == 3 and truth.chunks <= 3 * misses)
         length = slice_length(chunk.arrays[0].shape, self.engine.axes)
-        return [*run[0], _Truth(run[1], truth.state, length, truth.chunks + 1, misses)]
+        return [*run[0], _Truth(run[1], self.peaks_of(run[0]), length, truth.chunks + 1, misses)]
 
     def report(self, were_many: bool) -> None:
         """Warn of wrong guesses. On a cluster, the client hears of it."""
@@ -162,9 +170,13 @@ class FunctionStages(UsersStages):
     def holds_nan(self, state: Array) -> bool:
         return self.engine.holds_nan(state)
 
-    def agrees(self, truth: _Truth, guess: Array | None) -> Array:
-        assert truth.state is not None and guess is not None
-        return self.engine.is_close(truth.before, truth.state, guess, truth.length)
+    def peaks_of(self, results: Sequence[Array]) -> Array:
+        return self.engine.peaks_of(results)
+
+    def agrees(self, truth: _Truth, guess: Guess) -> Array:
+        assert truth.state is not None and truth.peaks is not None and guess.state is not None
+        close = self.engine.is_close
+        return close(truth.state, guess.state, guess.is_picked, truth.peaks, truth.length)
 
 
 class UsersGraph(Graph):
@@ -173,9 +185,9 @@ class UsersGraph(Graph):
         super().__init__(label, uuid.uuid4().hex, inputs, grid, stages.engine.axes)
         self.stages = stages
 
-    def attempts(self, chain: list[Any], is_scan: bool) -> list[Any]:
-        """For each of a lane's blocks, the task that runs it from its guess."""
-        guesses, keys = self._carries(self.stages, chain[:-1]), []
+    def attempts(self, chain: list[Any], is_scan: bool, first: Any = None) -> list[Any]:
+        """For each block, the task that runs it from its guess. `first` is the first one's key."""
+        guesses, keys = self._carries(self.stages, chain[:-1], first), []
         for (block, start), guess in zip(chain, guesses, strict=True):
             call = functools.partial(
                 on_chunk, functools.partial(self.stages.attempt, is_scan), start, 1
@@ -196,6 +208,15 @@ class UsersGraph(Graph):
                 )
                 truth = self._add("truth", block, operator.itemgetter(-1), results[block])
         return self._scanned(results, dtypes)
+
+
+def _stop_after_ctrl_c(graph: Any, state: Any, has_failed: bool) -> None:
+    """Dask's pool of threads would go on with the tasks that it had begun, perhaps for ever."""
+    if has_failed and isinstance(sys.exception(), KeyboardInterrupt):
+        ChunkStop.stop_all()
+
+
+Callback(finish=_stop_after_ctrl_c).register()
 
 
 def is_on_a_cluster() -> bool:

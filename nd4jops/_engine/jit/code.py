@@ -14,7 +14,7 @@ from numba.core.errors import TypingError
 
 from nd4jops._engine.jit import arithmetic
 from nd4jops._engine.jit.isolation import Isolated
-from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion
+from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion, was_stopped
 from nd4jops._engine.jit.words import word_types
 from nd4jops._errors import CompileError
 from nd4jops._user.interpret import copy_function
@@ -77,7 +77,7 @@ class Code:
 
     def compile(self, number: int, arguments: Sequence[Any]) -> "Entry":
         try:
-            return Entry(self._jitted[number], arguments)
+            return Entry(self._jitted[number], arguments, self._program.has_handlers)
         except Exception as error:  # Numba's errors have no common base.
             raise CompileError(self._explain(error, number)) from error
 
@@ -188,8 +188,8 @@ def _without_self(function: Callable[..., Any]) -> Any:
 class Entry:
     """A compiled function that an intrinsic can call."""
 
-    def __init__(self, function: Any, arguments: Sequence[Any]) -> None:
-        self._packing = None
+    def __init__(self, function: Any, arguments: Sequence[Any], has_handlers: bool = False) -> None:
+        self._packing, self._has_handlers = None, has_handlers
         self.arguments = tuple(arguments)
         signature = self.arguments
         code = function.py_func.__code__
@@ -216,6 +216,9 @@ class Entry:
         status, result = context.call_internal_no_propagate(
             builder, compiled.fndesc, compiled.signature, values
         )
+        is_ok = status.is_ok
         if self._may_be_none:
-            return builder.and_(status.is_ok, builder.not_(status.is_none)), result
-        return status.is_ok, result
+            is_ok = builder.and_(is_ok, builder.not_(status.is_none))
+        if self._has_handlers:
+            is_ok = builder.and_(is_ok, builder.not_(was_stopped(builder)))
+        return is_ok, result

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from nd4jops._engine.jit.loading import UserCode
 from nd4jops._engine.runtime.operands import Operand
+from nd4jops._engine.runtime.records import Words
 from nd4jops._engine.scan.contract import GAVE_UP, Kernels
 from nd4jops._slices import Split
 from nd4jops._user.scan_rule import ScanRule
@@ -35,6 +36,24 @@ class UsersKernels(Kernels):
 
     def link(self, factory: str, *arguments: object, stub: str = "main") -> int:
         return self.code.address((f"jit.{factory}", *arguments), stub, self.setting is True)
+
+
+class ChunkStop(Words):
+    """Stops the chunks that are running now. Ctrl-C itself reaches only the main thread."""
+
+    current: "ChunkStop"
+
+    @classmethod
+    def stop_all(cls) -> None:
+        running, cls.current = cls.current, cls([0])
+        running.values[0] = 1
+
+    def raise_if_set(self) -> None:
+        if self.values[0]:
+            raise KeyboardInterrupt
+
+
+ChunkStop.current = ChunkStop([0])
 
 
 def report(rule: UserRule | ScanRule, outcome: int, length: int, split: Split) -> None:

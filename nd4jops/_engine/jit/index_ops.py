@@ -13,7 +13,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.families import UsersKernels, report
+from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
 from nd4jops._engine.jit.loading import UserCode, code_of
 from nd4jops._engine.jit.settings import Settings
 from nd4jops._engine.runtime.operands import (
@@ -148,9 +148,12 @@ class Folder(NamedTuple):
         run = self._planner(x, y, **options)(
             _IndexKernels(code_of(rule), setting, is_guess, form=form)
         )
-        params = rule.packed(_rest_of_params(form, Settings(start=start, keeps_winners=True)))
+        stop = ChunkStop.current
+        settings = Settings(stop.address, start=start, keeps_winners=True)
+        params = rule.packed(_rest_of_params(form, settings))
         if run(params, x, y, state, *results, after) >= 0:
             return results if is_scan else [], after
+        stop.raise_if_set()
         return None if is_guess else self._explain(x, y, start, state)
 
     def merge(self, left: Array | None, right: Array) -> Array | None:
@@ -190,7 +193,8 @@ class Folder(NamedTuple):
         call = np.zeros(form.state_size + 1, INT64)
         plan = self._replace(split=Split(1))._planner(x, y, seeds=_seeds(state), reverse=reverse)
         run = plan(_IndexKernels(code_of(rule), False, goes_along=True, form=form))
-        run(rule.packed(_rest_of_params(form, Settings(call.ctypes.data, start))), x, y, state)
+        settings = Settings(failure=call.ctypes.data, start=start)
+        run(rule.packed(_rest_of_params(form, settings)), x, y, state)
         # The kernels say only where. Python, on the same arguments, says what went wrong.
         value, index = (part.item() for part in self.result_of(call))
         element = tuple(call[form.value + 1 : -1].view("c16" if rule.is_complex else "f8").tolist())

@@ -1,11 +1,10 @@
 """The kernels of one user's op or function: from the kernel cache, or else compiled."""
 
-import contextlib
 import functools
 import hashlib
 import importlib.util
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,25 +26,25 @@ _CODE: "Recent[UserCode]" = Recent(128)
 
 
 def code_of(rule: UserRule | ScanRule) -> "UserCode":
-    code = _CODE.get(rule.code_key, lambda: UserCode(rule, rule.code_key, is_pinned=False))
-    if code.needs_pinning:
-        key = rule.code_key, freeze(tuple(rule.fields[slot] for slot in code.outer_slots))
-        return _CODE.get(key, lambda: UserCode(rule, key, is_pinned=True))
+    code = _CODE.get(rule.code_key, lambda: UserCode(rule, rule.code_key))
+    if slots := code.slots_to_pin:
+        key = rule.code_key, freeze(tuple(rule.fields[slot] for slot in slots))
+        return _CODE.get(key, lambda: UserCode(rule, key, slots))
     return code
 
 
 class UserCode:
     """Its machine code is freed with it. It keeps none of the user's objects alive."""
 
-    def __init__(self, rule: UserRule | ScanRule, key: Hashable, is_pinned: bool) -> None:
+    def __init__(self, rule: UserRule | ScanRule, key: Hashable, pin: Sequence[int] = ()) -> None:
         if isinstance(rule, UserRule):
             rule.refuse_truth_values()
-        self._rule, self._key = rule.frozen(keep=hollow, pin=is_pinned), key
+        self._rule, self._key = rule.frozen(keep=hollow, pin=pin), key
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
         self._stubs: dict[str, Any] = {}
-        self.outer_slots, self.is_pinned = rule.program.outer_slots, is_pinned
-        #: Whether it compiles only with its globals as constants, as when one indexes a tuple.
-        self.needs_pinning = bool(self.outer_slots) and not is_pinned and self._try_unpinned(rule)
+        self.is_pinned = bool(pin)
+        #: The captured fields that must be constants, as when one indexes a tuple of mixed types.
+        self.slots_to_pin = self._try_unpinned(rule) if rule.program.outer_slots and not pin else []
 
     def address(self, template: Recipe, stub: str, is_trusted: bool) -> int:
         """Of the kernel that is made of a template and one of `stubs.py`."""
@@ -59,17 +58,21 @@ class UserCode:
             kernel = self._kernels.setdefault(request, _load(code))
         return kernel.address
 
-    def _try_unpinned(self, rule: UserRule | ScanRule) -> bool:
-        path = self._path("needs pinning")
-        if (answer := path and cache.read(path)) is None:
-            answer = b"yes"
-            with contextlib.suppress(CompileError, InvalidTypeError):
-                if not compile_with("jit.stubs", lambda it: it.unrolls_only_if_pinned(rule)):
-                    self._stub("main")
-                    answer = b"no"
-            if path:
-                cache.write(path, answer)
-        return answer == b"yes"
+    def _try_unpinned(self, rule: UserRule | ScanRule) -> list[int]:
+        path = self._path("slots to pin")
+        if (stored := path and cache.read(path)) is not None:
+            return list(map(int, stored.split()))
+        try:
+            slots: list[int] = compile_with("jit.stubs", lambda it: it.slots_to_pin(rule))
+            if not slots:
+                self._stub("main")
+            if isinstance(rule, UserRule) and rule.linked.combine is not None:
+                self._stub("merge")
+        except (CompileError, InvalidTypeError):
+            slots = rule.program.outer_slots
+        if path:
+            cache.write(path, " ".join(map(str, slots)).encode())
+        return slots
 
     def _stub(self, name: str) -> Any:
         if name not in self._stubs:

@@ -12,13 +12,14 @@ never depend on that.
 
 import functools
 import itertools
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from numba import types
 
-from nd4jops._engine.jit.settings import LOOSEST, STRIPS
+from nd4jops._engine.jit.settings import STRIPS
 from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
 from nd4jops._engine.jit.words import (
     fenced,
@@ -52,6 +53,8 @@ _NOTHING, _TOTALS, _TRUSTED = range(3)
 _FAILURE, _MOST_DOUBT = 4, 32
 _EPSILON, _SMALLEST = sys.float_info.epsilon, sys.float_info.min
 _PLANE_BYTES = 8 * BLOCK
+# The other numbers of a leaf lend a float their magnitude, up to this many times its own.
+_LOOSEST = 1024.0
 
 
 class _Parts:
@@ -160,19 +163,45 @@ def across(*leaves: Any) -> Callable[..., int]:
     return kernel
 
 
-def _comparer(leaves: tuple[tuple[int, int, int], ...], strip: int) -> Callable[..., bool]:
-    def agrees(start: int, end: int, proposed: int) -> bool:
-        """Whether a strip ended on the next one's carry, as `Scanner.is_close` defines that."""
+def _comparer(parts: _Parts, strip: int) -> Callable[..., bool]:
+    leaves, row, read, step = parts.leaves, parts.row, parts.read, 8 * parts.size
+
+    @routine
+    def search(operands: int, k: int, w: int, wanted: int) -> tuple[bool, float]:
+        """In one word of strip k: whether it ever has these bits, and its largest magnitude."""
+        at, element, is_found, peak = row(operands), stack(step), False, 0.0
+        for j in range(k * strip, (k + 1) * strip):
+            write(element, 8, 0, read(at, j))
+            is_found |= words(element)[w] == wanted
+            peak = max(peak, abs(doubles(element)[w]))
+        return is_found, peak
+
+    def agrees(inputs: int, outputs: int, k: int, start: int, end: int, total: int) -> bool:
+        """Whether strip k ended on the next one's carry, which follows its own at `start`.
+
+        Integers must be equal, and so must a float that the function only picked from its operands.
+        Any other may be off by one rounding for each element, at the scale of its leaf.
+        """
+        proposed = start + step
         for first, stop, is_float in leaves:
             largest = 0.0
             for w in range(first, stop * is_float):
                 largest = max(largest, abs(doubles(start)[w]), abs(doubles(end)[w]))
             for w in range(first, stop):
-                if words(end)[w] != words(proposed)[w]:
-                    gap = abs(doubles(end)[w] - doubles(proposed)[w])
-                    scale = max(min(LOOSEST * abs(doubles(end)[w]), largest), _SMALLEST)
-                    if not (is_float and 0 < gap / scale <= strip * _EPSILON):
-                        return False
+                bits, guess = words(end)[w], words(proposed)[w]
+                if bits == guess:
+                    continue
+                is_picked = guess == words(start)[w] or guess == words(total)[w]
+                if not is_float or (is_picked and bits == words(start)[w]):
+                    return False
+                if is_picked and search(inputs, k, w, bits)[0]:
+                    return False
+                gap = abs(doubles(end)[w] - doubles(proposed)[w]) / (strip * _EPSILON)
+                scale = max(min(_LOOSEST * abs(doubles(end)[w]), largest), _SMALLEST)
+                if gap > scale and not is_picked:  # Larger values may have cancelled on the way.
+                    scale = search(outputs, k, w, 0)[1]
+                if not 0 < gap <= scale < math.inf:
+                    return False
         return True
 
     return routine(agrees)
@@ -187,7 +216,7 @@ def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
         parts.read,
         parts.emit,
     )
-    combine, width, agrees = parts.combine, parts.width, _comparer(parts.leaves, strip)
+    combine, width, agrees = parts.combine, parts.width, _comparer(parts, strip)
     step = 8 * size
     room = step * (STRIPS + 1) + 8
 
@@ -269,9 +298,9 @@ def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
         outputs = _outputs(run, size, stack(step), stack(_PLANE_BYTES))
         if quality and run_strips(run, outputs, carries, ends):
             for k in range(STRIPS):
-                carry, end = carries + k * step, ends + k * step
+                carry, end, total = carries + k * step, ends + k * step, summary + k * step
                 is_sound = quality == _TRUSTED and not is_irregular(read_state(end, 8, 0))
-                if not (is_sound or agrees(carry, end, carry + step)):
+                if not (is_sound or agrees(run.operands, outputs, k, carry, end, total)):
                     copy_words(state, end, size)
                     start = (k + 1) * strip
                     break

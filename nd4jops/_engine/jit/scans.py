@@ -4,6 +4,7 @@ Between chunks of a larger array, each slice's carry travels as a row of int64 w
 """
 
 import functools
+import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,9 +15,9 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.families import UsersKernels, report
+from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
 from nd4jops._engine.jit.loading import UserCode, code_of
-from nd4jops._engine.jit.settings import LOOSEST, STRIPS, Settings
+from nd4jops._engine.jit.settings import STRIPS, Settings
 from nd4jops._engine.runtime.operands import Operand, Result, parts, scan_result, state_words, whole
 from nd4jops._engine.runtime.records import LONGEST_ROW
 from nd4jops._engine.runtime.work import Runner
@@ -35,6 +36,7 @@ _FEWEST_REGROUPED = 1 << 17
 _MOST_REGROUPED_WORDS, _MOST_WORDS = 64, 256
 # After the carry, a state has the words `is_filled` and `doubt`.
 _FLAGS = 2
+_PEAK_SAMPLES = 512
 
 
 @dataclass(unsafe_hash=True)
@@ -140,9 +142,11 @@ class Scanner(NamedTuple):
         finals, outputs = state_words(2 + len(leaves) + len(results), after), _made(results, leaves)
         plan = self._planner(leaves, resets, carry, results, finals=finals)
         run = plan(_ScanKernels(code_of(rule), False, is_guess, leaves=planes))
-        params = self._params() + to_bytes(tuple(rule.fields))
+        stop = ChunkStop.current
+        params = self._params(stop=stop.address) + to_bytes(tuple(rule.fields))
         if run(params, resets, carry, *leaves, *outputs, after) >= 0:
             return _in_own_types(rule, outputs) if is_scan else (), after
+        stop.raise_if_set()
         return None if is_guess else self._explain(leaves, resets, carry, False)
 
     def merge(self, left: Array | None, total: Array) -> Array | None:
@@ -154,24 +158,39 @@ class Scanner(NamedTuple):
     def holds_nan(self, state: Array) -> bool:
         return any(np.isnan(array).any() for array in self._leaves_in(state))
 
-    def is_close(self, start: Array | None, end: Array, guess: Array, length: int) -> Array:
-        """The slices in which a run of this length, from `start` to `end`, ended on the guess.
+    def peaks_of(self, results: Sequence[Array]) -> Array:
+        """For each word of a carry, the largest magnitude in a sample of a chunk's results."""
+        sample = tuple(
+            slice(None, None, n // _PEAK_SAMPLES | 1 if axis in self.axes else 1)
+            for axis, n in enumerate(self._shape(results))
+        )
+        peaks = []
+        for leaf, array in zip(self.rule.leaves, results, strict=True):
+            sizes = np.abs(array[sample].astype(complex if leaf.kind == "c" else float))
+            peak = np.fmax.reduce(sizes, self.axes, initial=0)
+            peak = peak.reshape(
+                (*kept_shape(self._shape(results), self.axes), math.prod(leaf.shape))
+            )
+            peaks.append(peak.repeat(1 + (leaf.kind == "c"), -1))
+        return np.concatenate(peaks, -1)
 
-        Integers must be equal. A float may be off by one rounding for each element, of the largest
-        magnitude that its leaf has at the start or the end, within the bound of `LOOSEST`.
+    def is_close(
+        self, end: Array, guess: Array, is_picked: Any, peaks: Array, length: int
+    ) -> Array:
+        """The slices in which a run of this length ended on the guess.
+
+        Integers must be equal, and so must the floats that a merge only picked from its operands.
+        Any other may be off by one rounding for each element, at the scale of its own results.
         """
-        is_off, first = end != guess, 0
-        for kind, count in _planes_of(self.rule):
-            span, first = np.s_[..., first : first + count], first + count
-            if kind == "f":
-                a, b, c = (
-                    one[span].view(float) for one in (end if start is None else start, end, guess)
-                )
-                with np.errstate(all="ignore"):
-                    largest = np.fmax(abs(a), abs(b)).max(-1, keepdims=True)
-                    scale = np.minimum(LOOSEST * abs(b), largest).clip(sys.float_info.min)
-                    gap = abs(b - c) / scale
-                is_off[span] &= ~((gap > 0) & (gap <= max(length, BLOCK) * sys.float_info.epsilon))
+        is_off, size = end != guess, _size_of(self.rule)
+        is_float = np.repeat(
+            *zip(*[(kind == "f", n) for kind, n in _planes_of(self.rule)], strict=True)
+        )
+        true, guessed = end[..., :size].view(float), guess[..., :size].view(float)
+        with np.errstate(all="ignore"):
+            gap = abs(true - guessed) / np.fmax(abs(true), peaks).clip(sys.float_info.min)
+        is_rounding = (gap > 0) & (gap <= max(length, BLOCK) * sys.float_info.epsilon)
+        is_off[..., :size] &= ~(is_rounding & is_float & ~is_picked[..., :size])
         return np.asarray(~is_off.any(-1))
 
     def _leaves_in(self, state: Array) -> list[Array]:
@@ -191,12 +210,12 @@ class Scanner(NamedTuple):
         is_one_slice = len(self.axes) == len(self._shape(leaves))
         return [scan_result(leaf, _dtypes.native(leaf.dtype), is_one_slice) for leaf in leaves]
 
-    def _params(self, failure_address: int = 0) -> bytes:
+    def _params(self, **settings: int) -> bytes:
         """All but the fields."""
         identity = [np.array(part, ndmin=1) for part in self.rule.identity or ()]
         words = b"".join((p.astype(INT64) if p.dtype == bool else p).tobytes() for p in identity)
         initial = (words or bytes(8 * _size_of(self.rule))) + bytes(8 * _FLAGS)
-        return initial + Settings(failure_address, is_seeded=bool(identity)).packed()
+        return initial + Settings(is_seeded=bool(identity), **settings).packed()
 
     def _operands(self, first: int, arrays: Sequence[Array | Result]) -> list[Operand]:
         """One for each number of an element."""
@@ -230,7 +249,7 @@ class Scanner(NamedTuple):
         resets = None if resets is None else np.broadcast_to(resets, self._shape(leaves))
         operands = np.zeros((2, _size_of(rule)), INT64)
         plan = self._replace(split=Split(1))._planner(leaves, resets, carry, results)
-        params = self._params(operands.ctypes.data) + to_bytes(tuple(rule.fields))
+        params = self._params(failure=operands.ctypes.data) + to_bytes(tuple(rule.fields))
         # A slice that went across was in the plain loop, and may round otherwise if regrouped.
         for how in setting, False:
             run = plan(_ScanKernels(code_of(rule), how, goes_along=True, leaves=_planes_of(rule)))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Settings(NamedTuple):
+    #: 0, or the address of a word that stops the call once it is set. `signals.py` needs it first.
+    stop: int = 0
     #: 0, or an address at which a kernel that goes along leaves the arguments of a failed call.
     failure: int = 0
     #: For an index op: the slice-wide position of the array's position 0, and whether a kernel that
@@ -23,5 +25,3 @@ SYMBOLS = {name: f"nd4jops_{name}" for name in ("get_local", "params_key", "watc
 
 #: How many strips of a block a scan runs at once.
 STRIPS = 4
-#: A float's rounding is scaled by its leaf's largest magnitude, up to this many times its own.
-LOOSEST = 1024.0

@@ -19,6 +19,7 @@ from nd4jops._engine.runtime.compiler import using_numba
 from nd4jops._engine.vectors.memory import WORD
 from nd4jops._user.scan_rule import ScanRule
 from nd4jops._user.user_rule import UserRule
+from nd4jops._user.values import form_of
 
 _NEITHER = -2
 
@@ -30,10 +31,12 @@ def build(rule: UserRule | ScanRule, name: str) -> Stub:
         return make_stub(_index_exports(rule, name))
 
 
-def unrolls_only_if_pinned(rule: UserRule | ScanRule) -> bool:
+def slots_to_pin(rule: UserRule | ScanRule) -> list[int]:
+    """The captured arrays and tuples, if the function unrolls only with those as constants."""
     if isinstance(rule, UserRule) or unroll(rule.frozen()) is not None:
-        return False
-    return unroll(rule.frozen(pin=True)) is not None
+        return []
+    slots = [k for k in rule.program.outer_slots if not isinstance(form_of(rule.fields[k]), str)]
+    return slots if slots and unroll(rule.frozen(pin=slots)) is not None else []
 
 
 def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:

@@ -90,6 +90,8 @@ def _is_covered(link: Link, fields: list[Any]) -> bool:
     value = link.target
     if not callable(value):
         return value is None or isinstance(value, str) or form_of(value) is not None
+    if value in (isinstance, type, hasattr, getattr, np.isscalar):  # They see a symbol as it is.
+        return False
     package = str(getattr(value, "__module__", "numpy")).partition(".")[0]
     return package in ("numpy", "math", "builtins", "_operator") or hasattr(value, "_make")
 
@@ -102,6 +104,9 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         return None  # Arrays of bool add as "or", and single ones as integers.
     links = [one for u in rule.program.units for one in (*u.links.values(), *u.defaults.values())]
     if not all(_is_covered(link, rule.program.fields) for link in links):
+        return None
+    # A handler would hide a symbol's refusal to be tested, and `is` cannot be refused.
+    if rule.program.has_handlers or "IS_OP" in rule.program.opcodes:
         return None
     script, elements, program = _Script(), [], rule.program
     readers = {f"field{slot}": read for slot, read in enumerate(field_readers(program))}

@@ -66,6 +66,12 @@ def field_reader(kind: Any, first_word: int) -> Callable[..., Any]:
     return intrinsic(field)
 
 
+def was_stopped(builder: Any) -> Any:
+    """Whether the call that has just returned was told to stop, which a handler may hide."""
+    place = builder.gep(_local(builder, "watch_key"), [WORD(Watch._fields.index("patience"))])
+    return builder.icmp_signed("<", builder.load(place), WORD(0))
+
+
 def _take_turn(context: Any, builder: Any) -> None:
     watch = _local(builder, "watch_key")
     address = builder.load(builder.gep(watch, [WORD(Watch._fields.index("turn"))]))

@@ -76,6 +76,9 @@ INTERPRETER = Interpreter(
     check_signals=_address("PyErr_CheckSignals"),
     make_int=_address("PyLong_FromLongLong"),
     make_bytes=_address("PyBytes_FromStringAndSize"),
+    get_attributes=_address("pthread_getattr_np") if sys.platform == "linux" else 0,
+    get_stack=_address("pthread_attr_getstack") if sys.platform == "linux" else 0,
+    free_attributes=_address("pthread_attr_destroy") if sys.platform == "linux" else 0,
 )
 
 

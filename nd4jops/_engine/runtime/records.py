@@ -32,6 +32,10 @@ class Interpreter(NamedTuple):
     check_signals: int
     make_int: int
     make_bytes: int
+    #: These three find a thread's stack, and are 0 where the C library lacks them.
+    get_attributes: int
+    get_stack: int
+    free_attributes: int
 
 
 class Launch(NamedTuple):
@@ -94,8 +98,11 @@ class Watch(NamedTuple):
     turns: int
     #: 1 while the state is a guess. The plain loop may never reach it, so it may never end.
     is_guessing: int
-    #: How many more calls of `turn` the present call of the user's code may make.
+    #: How many more calls of `turn` the present call of the user's code may make. It is negative
+    #: once that call has been told to stop.
     patience: int
+    #: The lowest address that the code's frames may take, or 0 until that has been looked up.
+    floor: int
 
 
 class Board(NamedTuple):

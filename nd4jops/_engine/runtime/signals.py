@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from nd4jops._engine.runtime.records import Context, Interpreter, Watch
 from nd4jops._engine.vectors import atomics
@@ -13,8 +14,10 @@ python_at = record(Interpreter._fields)
 # Looking takes the GIL, for which a busy thread can make us wait 5 ms.
 _NANOSECONDS_BETWEEN_LOOKS = 100_000_000
 _TURNS_BETWEEN_CLOCKS = 16
-# About half of a thread's stack.
-_DEEPEST_STACK = 1 << (19 if sys.platform == "win32" else 22)
+# Finding a stack's bounds is slow, and so waits until this much of it is in use.
+_SHALLOW_STACK = 1 << 15
+# Where they cannot be found, about half of the usual size. An unlimited stack gets a limit too.
+_ASSUMED_STACK, _MOST_STACK = 1 << (19 if sys.platform == "win32" else 22), 1 << 26
 
 
 @routine
@@ -48,16 +51,37 @@ def wait_for_turn(turns: int, turn: int, context: int) -> None:
         pause(context)
 
 
+@inline
+def _floor_of_stack(python: Any, top: int) -> int:
+    attributes, bounds = stack(256), stack(16)
+    if not python.get_attributes:
+        return top - _ASSUMED_STACK
+    if call(python.get_attributes, (call(python.this_thread, ()), attributes)) & 0xFF:
+        return top - _ASSUMED_STACK
+    call(python.get_stack, (attributes, bounds, bounds + 8))
+    call(python.free_attributes, (attributes,))
+    # An eighth is left for signal handlers, and for a JVM's guard pages.
+    return max(words(bounds)[0] + words(bounds)[1] // 8, top - _MOST_STACK)
+
+
 def turn() -> Callable[..., int]:
     """A user's code calls this as it loops or recurses, and raises if it gives 1."""
 
     def must_stop(address: int) -> int:
-        watch = watch_at(address)
+        watch, here = watch_at(address), stack(8)
+        context = context_at(watch.context)
+        python = python_at(context.python)
         watch.turns += 1
         watch.patience -= 1
         if watch.turns % _TURNS_BETWEEN_CLOCKS == 0:
             is_interrupted(watch.context)
-        is_too_deep = address - stack(8) > _DEEPEST_STACK
-        return context_at(watch.context).is_interrupted | (watch.patience < 0) | is_too_deep
+            stop = words(call(python.get_local, (python.params_key,)))[0]
+            if stop and atomics.read(stop):
+                watch.floor = address  # Every later turn stops too.
+        if not watch.floor and address - here > _SHALLOW_STACK:
+            watch.floor = _floor_of_stack(python, address)
+        if context.is_interrupted or here < watch.floor:
+            watch.patience = -1
+        return watch.patience < 0
 
     return must_stop

@@ -95,7 +95,7 @@ def task() -> Callable[..., int]:
         outer_watch = outer_params = 0
         if job.turn:  # A signal's handler may make a call within a call.
             watch.context, watch.turn, watch.turns = address, job.turn, 0
-            watch.is_guessing = job.is_guess
+            watch.is_guessing, watch.patience, watch.floor = job.is_guess, 0, 0
             outer_watch = call(python.get_local, (python.watch_key,))
             outer_params = call(python.get_local, (python.params_key,))
             call(python.set_local, (python.watch_key, at))

@@ -34,7 +34,7 @@ def _guess(job: Any, request: int, group_at: int, piece: Any, mode: int, states:
     watch, summaries = watch_at(run_at(request).watch), group_at + job.summaries_offset
     watch.is_guessing = 1
     worked = take_piece(job, request, group_at, piece, mode, states, summaries)
-    watch.is_guessing = job.is_guess
+    watch.is_guessing, watch.patience = job.is_guess, 0
     return worked
 
 
