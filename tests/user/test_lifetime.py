@@ -21,7 +21,7 @@ ENDLESS = """
         import dask.array as da
         return da.from_array(x, 250_000)
     def op_of(helper):
-        return nd4jops.index_op(lambda best, at, x, i: i if helper(x) > best else at)
+        return nd4jops.index_op(lambda top, at, x, i: i if helper(x) > helper(top) else at)
 """
 
 
