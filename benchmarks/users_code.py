@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 import nd4jops
+from benchmarks.cases import LargestGap
 from benchmarks.timing import best_time, duration, machine, markdown, read_time
 
 N = 2**24
@@ -33,12 +35,15 @@ def daily_peak(best: float, best_idx: int, x: float, idx: int) -> int:
     return idx if idx % (24 * HOUR) == 0 or x > best else best_idx
 
 
-def gap(x: float, y: float) -> float:
-    return abs(x - y)
+@register_jitable
+def wrapped(angle: float) -> float:
+    while angle > math.pi:
+        angle -= 2 * math.pi
+    return angle
 
 
-def larger_gap(best: float, best_idx: int, x: float, y: float, idx: int) -> int:
-    return idx if abs(x - y) > best else best_idx
+def largest_angle(best: float, best_idx: int, x: float, idx: int) -> int:
+    return idx if wrapped(x) > wrapped(best) else best_idx
 
 
 def fill_forward(last: float, new: float) -> float:
@@ -65,15 +70,17 @@ TESTS = {
     closest: lambda best, x, y, i: abs(x - 0.3) < abs(best - 0.3),
     clearly_larger: lambda best, x, y, i: x > best + 0.001,
     daily_peak: lambda best, x, y, i: i % (24 * HOUR) == 0 or x > best,
-    larger_gap: lambda best, x, y, i: abs(x - y) > best,
+    largest_angle: lambda best, x, y, i: wrapped(x) > wrapped(best),
+    LargestGap: lambda best, x, y, i: abs(x - y) > best,
 }
 
 
 @functools.cache
-def index_loop(update: Callable[..., int]) -> Callable[..., Any]:
+def index_loop(update: Callable[..., Any]) -> Callable[..., Any]:
     """`loop(x, y, axis)`, on tables."""
     takes = numba.njit(TESTS[update], inline="always")
-    value = numba.njit(gap if update is larger_gap else lambda x, y: x, inline="always")
+    is_gap = update is LargestGap
+    value = numba.njit((lambda x, y: abs(x - y)) if is_gap else lambda x, y: x, inline="always")
 
     @numba.njit
     def along_rows(x: Any, y: Any, values: Any, indices: Any) -> None:
@@ -134,12 +141,13 @@ class Row(NamedTuple):
 
 ROWS = [
     Row("closest to 0.3", closest, "random", 3),
-    Row("largest gap", larger_gap, "random", 2),
+    Row("largest gap", LargestGap, "random", 2),
     *(
         Row(name, update, data, floor)
         for data, floor in (("sorted", 1), ("axis 0", 1.5), ("rows of 10", 1.5))
-        for name, update in (("closest to 0.3", closest), ("largest gap", larger_gap))
+        for name, update in (("closest to 0.3", closest), ("largest gap", LargestGap))
     ),
+    Row("largest angle, with a `while` loop", largest_angle, "random", 0.95),
     Row("larger by a margin, not associative", clearly_larger, "random", 0.95),
     Row("larger by a margin, not associative", clearly_larger, "sorted", 0.95),
     Row("peak since midnight, not associative", daily_peak, "random", 0.95),
@@ -164,8 +172,8 @@ def calls(row: Row, dtype: type) -> tuple[Callable[[], Any], Callable[[], Any], 
     shape, axis = {"axis 0": ((4096, 4096), 0), "rows of 10": ((N // 10, 10), 1)}.get(
         row.data, ((1, N), 1)
     )
-    inputs = [a[: math.prod(shape)].reshape(shape) for a in (x, y)[: 1 + (row.code is larger_gap)]]
-    op = nd4jops.index_op(row.code, op=gap if row.code is larger_gap else None)
+    inputs = [a[: math.prod(shape)].reshape(shape) for a in (x, y)[: 1 + (row.code is LargestGap)]]
+    op = LargestGap() if row.code is LargestGap else nd4jops.index_op(row.code)
     ours = functools.partial(nd4jops.index_reduce, op, *inputs, axis=axis)
     return ours, functools.partial(index_loop(row.code), inputs[0], inputs[-1], axis), inputs
 

@@ -18,6 +18,7 @@ from nd4jops import (
     javamath,
     scan,
 )
+from nd4jops._engine.jit import stubs
 from nd4jops._user.resolve import resolve
 from tests.user.backends import BACKENDS, winner
 
@@ -245,3 +246,23 @@ for rule in pickle.load(sys.stdin.buffer):
 """
     done = subprocess.run([sys.executable, "-c", script], input=payload, capture_output=True)
     assert done.stdout.split() == [b"1", b"5", b"2", b"5"], done.stderr.decode()
+
+
+class Branching(BaseIndexAccumulation):
+    def op(self, x):
+        return abs(x)
+
+    def update(self, accum, accumIdx, x, idx):
+        return idx if accumIdx < 0 or self.op(x) > accum else accumIdx
+
+
+class Looping(Branching):
+    def op(self, x):
+        while x > 1:
+            x /= 2
+        return x
+
+
+@pytest.mark.parametrize(("op", "is_quick"), [(Branching(), True), (Looping(), False)])
+def test_only_code_that_loops_is_kept_from_the_vectorised_kernels(op, is_quick):
+    assert stubs.build(resolve(op, False, False).frozen(), "main").is_quick == is_quick

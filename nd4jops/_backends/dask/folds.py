@@ -16,6 +16,7 @@ from nd4jops._backends.dask.chunks import Chunk, Grid
 from nd4jops._backends.dask.graphs import on_chunk
 from nd4jops._backends.dask.users import Guess, IndexStages, Run, UsersGraph, is_on_a_cluster
 from nd4jops._dtypes import INT64, Array
+from nd4jops._engine.jit.families import ChunkStop
 
 
 class _Prefix(NamedTuple):
@@ -57,7 +58,7 @@ class Folds(UsersGraph):
         """On the cluster, if this is one of its workers."""
         rest = Delayed(key, self._graph(), layer=self.name)
         if not is_on_a_cluster():
-            return rest.compute(scheduler="synchronous")
+            return rest.compute(scheduler="synchronous", callbacks=())
         from distributed import worker_client
 
         # This gives up the task's thread, which the chain may need.
@@ -114,6 +115,7 @@ def _join(stages: IndexStages, parts: list[_Prefix]) -> _Prefix:
     return left
 
 
+@ChunkStop.holding()
 def _complete(lane: tuple[int, ...], again: Callable[[], Folds], prefix: _Prefix) -> Any:
     """The lane's last state."""
     if prefix.is_whole:

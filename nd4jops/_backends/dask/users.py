@@ -95,7 +95,8 @@ class UsersStages(Stages):
             others = summary.state if merged is None else merged
             merged, is_sure = np.where(summary.restarts[..., None], summary.state, others), False
         merged = before if merged is None else merged
-        return Guess(merged, is_sure, None, (merged == before) | (merged == summary.state))
+        is_picked = np.asarray((merged == before) | (merged == summary.state))
+        return Guess(merged, is_sure, None, is_picked)
 
     def attempt(self, is_scan: bool, guess: Guess | None, chunk: Chunk) -> tuple[Guess, Run | None]:
         guess = guess or Guess(None, True)

@@ -1,7 +1,9 @@
 """What the plan sees of any user's code, and what the user is told of a run."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from nd4jops._engine.jit.loading import UserCode
@@ -42,6 +44,21 @@ class ChunkStop(Words):
     """Stops the chunks that are running now. Ctrl-C itself reaches only the main thread."""
 
     current: "ChunkStop"
+    #: For a task that runs many chunks: the stop that was current as it began.
+    held: ContextVar["ChunkStop | None"] = ContextVar("held", default=None)
+
+    @classmethod
+    def of_this_task(cls) -> "ChunkStop":
+        return cls.held.get() or cls.current
+
+    @classmethod
+    @contextlib.contextmanager
+    def holding(cls) -> Iterator[None]:
+        token = cls.held.set(cls.of_this_task())
+        try:
+            yield
+        finally:
+            cls.held.reset(token)
 
     @classmethod
     def stop_all(cls) -> None:

@@ -170,14 +170,14 @@ def _window(position: int, count: int) -> int:
 
 
 def across(value_words: int, *elements: str) -> Callable[..., int]:
-    """It only folds, four positions at a time, which share the reading and writing of a state."""
+    """It only folds. Up to four positions at a time share the reading and writing of a state."""
     inputs, (read, _), (read_one, write_one) = (
         len(elements),
         operands(*elements),
         operands(elements[0]),
     )
     (read_state, op, _), row_of = _parts(value_words, inputs), word_tuple(inputs)
-    row_bytes, width, (step, _) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
+    row_bytes, width, (step, step_on) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
     read_columns, numbers = strip_reader(Element.parse(elements[0])), form(elements[0], WIDTH)
     line_bytes = _GATHERED_LANES * width
     gathered_bytes = 4 * inputs * line_bytes
@@ -219,17 +219,27 @@ def across(value_words: int, *elements: str) -> Callable[..., int]:
                     write_one((target + row * line_bytes,), i, element)
 
     @inline
-    def take_rows(run: Any, states: int, lanes: int, rows: Any, start: int) -> int:
-        """Gives 1 if the op failed. For a quick op it vectorises."""
-        pitch, watch, failures = run.pitch, run.watch, 0
+    def take_row(run: Any, states: int, lanes: int, at: Any, here: int) -> tuple[int, bool]:
+        """Gives 1 if the op failed, and whether every lane may go on by `take_rows_on`."""
+        pitch, watch, failures, strays = run.pitch, run.watch, 0, 0
+        for i in range(lanes):
+            value, index, _ = read_state(states, pitch, i)
+            value, index, fails = step(value, index, read(at, i), here, watch)
+            write(states, pitch, i, (value, index))
+            failures, strays = failures | fails, strays | index | (here - index)
+            if not is_quick(()) and failures:
+                break
+        return failures, is_quick(()) and strays >= 0
+
+    @inline
+    def take_rows_on(run: Any, states: int, lanes: int, rows: Any, start: int) -> int:
+        pitch, failures = run.pitch, 0
         for i in range(lanes):
             (value, index, _), here = read_state(states, pitch, i), start
             for at in rows:
-                value, index, fails = step(value, index, read(at, i), here, watch)
+                value, index, fails = step_on(value, index, read(at, i), here)
                 failures, here = failures | fails, here + 1
             write(states, pitch, i, (value, index))
-            if not is_quick(()) and failures:
-                break
         return failures
 
     def kernel(address: int) -> int:
@@ -240,16 +250,22 @@ def across(value_words: int, *elements: str) -> Callable[..., int]:
                 gathered, most = memory, _GATHERED_LANES
         for lane in range(0, run.lanes, most):
             states, lanes, r = run.state + 8 * lane, min(most, run.lanes - lane), 0
+            is_under_way = False
             while r < count:
                 if gathered and r % 4 == 0:
                     gather(run, r, lane, lanes, gathered)
-                a = row_at(run, r, gathered)
-                if is_quick(()) and r % 4 == 0 and r + 4 <= count:
+                a, here, left = row_at(run, r, gathered), first + r, min(count - r, 4 - r % 4)
+                if not is_under_way:
+                    (fails, is_under_way), r = take_row(run, states, lanes, a, here), r + 1
+                elif left == 4:
                     b, c = row_at(run, r + 1, gathered), row_at(run, r + 2, gathered)
                     rows = a, b, c, row_at(run, r + 3, gathered)
-                    fails, r = take_rows(run, states, lanes, rows, first + r), r + 4
+                    fails, r = take_rows_on(run, states, lanes, rows, here), r + 4
+                elif left >= 2:  # A lone row ends in a masked store, which is slow on AMD.
+                    pair = a, row_at(run, r + 1, gathered)
+                    fails, r = take_rows_on(run, states, lanes, pair, here), r + 2
                 else:
-                    fails, r = take_rows(run, states, lanes, (a,), first + r), r + 1
+                    fails, r = take_rows_on(run, states, lanes, (a,), here), r + 1
                 if fails:
                     return -1
         for i in range(run.lanes * settings_at(run.params).keeps_winners):

@@ -135,7 +135,7 @@ class Folder(NamedTuple):
 
         If the op fails, this raises its error; or gives None if the state was only a guess.
         """
-        rule, form = self.rule, _form_of(self.rule)
+        rule, form, stop = self.rule, _form_of(self.rule), ChunkStop.of_this_task()
         warn_if_inexact(rule.name, x, y)
         x, y = as_seen(x), as_seen(y)
         after = np.empty((*kept_shape(x.shape, self.axes), form.state_size), INT64)
@@ -148,7 +148,6 @@ class Folder(NamedTuple):
         run = self._planner(x, y, **options)(
             _IndexKernels(code_of(rule), setting, is_guess, form=form)
         )
-        stop = ChunkStop.current
         settings = Settings(stop.address, start=start, keeps_winners=True)
         params = rule.packed(_rest_of_params(form, settings))
         if run(params, x, y, state, *results, after) >= 0:

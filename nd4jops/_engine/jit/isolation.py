@@ -4,6 +4,7 @@ Numba keeps all its machine code in one engine, which frees nothing. These funct
 This is the only module that leans on the insides of Numba's compiler.
 """
 
+import graphlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -128,12 +129,13 @@ def _describe(text: str, functions: list[Any]) -> Stub:
 
 
 def _is_quick(function: str, defined: set[str]) -> bool:
-    labels, instructions = set(), 0
+    jumps: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
+    block, instructions = "", 0
     for line in function.splitlines():
         if label := re.match(r"([^\s;]+):", line):
-            labels.add(label[1])
-        elif labels.intersection(re.findall(r"label %([^\s,\]]+)", line)):
-            return False  # Every loop has a jump backwards.
+            block = label[1]
+        elif targets := re.findall(r"label %([^\s,\]]+)", line):
+            jumps.add(block, *targets)
         elif re.search(r"\bcall ", line):
             callee = re.search(r"@([\w.$]+)\(", line)
             if not callee or callee[1] in defined or callee[1].startswith(("numba_", "NRT_")):
@@ -141,4 +143,8 @@ def _is_quick(function: str, defined: set[str]) -> bool:
             is_cheap = re.match(r"llvm\.(?!exp|log|pow|sin|cos|tan)|nd4jops_", callee[1])
             instructions += 0 if is_cheap else _CALL_INSTRUCTIONS
         instructions += 1
+    try:
+        jumps.prepare()
+    except graphlib.CycleError:
+        return False
     return instructions <= _MOST_INSTRUCTIONS

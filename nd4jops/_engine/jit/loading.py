@@ -60,7 +60,7 @@ class UserCode:
 
     def _try_unpinned(self, rule: UserRule | ScanRule) -> list[int]:
         path = self._path("slots to pin")
-        if (stored := path and cache.read(path)) is not None:
+        if path and (stored := cache.read(path)) is not None:
             return list(map(int, stored.split()))
         try:
             slots: list[int] = compile_with("jit.stubs", lambda it: it.slots_to_pin(rule))

@@ -135,14 +135,13 @@ class Scanner(NamedTuple):
         If the function fails, this raises its error; or gives None if the carry was only a guess.
         """
         rule, planes, leaves = self.rule, _planes_of(self.rule), list(map(as_seen, leaves))
-        results = self._results(leaves) if is_scan else []
+        stop, results = ChunkStop.of_this_task(), self._results(leaves) if is_scan else []
         after = np.empty(
             (*kept_shape(self._shape(leaves), self.axes), _size_of(rule) + _FLAGS), INT64
         )
         finals, outputs = state_words(2 + len(leaves) + len(results), after), _made(results, leaves)
         plan = self._planner(leaves, resets, carry, results, finals=finals)
         run = plan(_ScanKernels(code_of(rule), False, is_guess, leaves=planes))
-        stop = ChunkStop.current
         params = self._params(stop=stop.address) + to_bytes(tuple(rule.fields))
         if run(params, resets, carry, *leaves, *outputs, after) >= 0:
             return _in_own_types(rule, outputs) if is_scan else (), after
@@ -183,9 +182,7 @@ class Scanner(NamedTuple):
         Any other may be off by one rounding for each element, at the scale of its own results.
         """
         is_off, size = end != guess, _size_of(self.rule)
-        is_float = np.repeat(
-            *zip(*[(kind == "f", n) for kind, n in _planes_of(self.rule)], strict=True)
-        )
+        is_float = np.array([kind == "f" for kind, n in _planes_of(self.rule) for _ in range(n)])
         true, guessed = end[..., :size].view(float), guess[..., :size].view(float)
         with np.errstate(all="ignore"):
             gap = abs(true - guessed) / np.fmax(abs(true), peaks).clip(sys.float_info.min)

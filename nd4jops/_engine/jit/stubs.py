@@ -63,6 +63,11 @@ def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
         result = builder.select(is_ok, context.cast(builder, result, valued.returns, value), nan)
         return context.make_tuple(builder, kept, [is_ok, result])
 
+    def choose_at(context: Any, builder: Any, *given: Any) -> Any:
+        # Python's `%` and `//` cost far less on a number that is known not to be negative.
+        builder.assume(builder.icmp_signed(">=", given[-1], WORD(0)))
+        return _choice(choose, context, builder, *given)
+
     def challenge(context: Any, builder: Any, *given: Any) -> Any:
         """Whether `update` takes the element, and whether it keeps a winner that lies before it.
 
@@ -71,14 +76,14 @@ def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
         winner, here = given[1], given[-1]
         builder.assume(builder.icmp_signed(">=", winner, WORD(0)))
         builder.assume(builder.icmp_signed("!=", winner, here))
-        chosen = _choice(choose, context, builder, *given)
+        chosen = choose_at(context, builder, *given)
         answers = [builder.icmp_signed("==", chosen, one) for one in (here, winner)]
         return context.make_tuple(builder, both, answers)
 
     both = types.UniTuple(types.boolean, 2)
     return {
         "challenge": (arguments, both, challenge),
-        "update": (arguments, index, lambda *given: _choice(choose, *given)),
+        "update": (arguments, index, choose_at),
         "op": (element, kept, keep),
         "merge": (merged, index, lambda c, b, *a: _choice(choose, c, b, *a[:2], *a[4:], a[3])),
     }

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from nd4jops._engine.jit.settings import SYMBOLS, Settings
 from nd4jops._engine.jit.words import from_stub, from_words, word_types
 from nd4jops._engine.runtime.records import Watch
-from nd4jops._engine.runtime.signals import watch_at
+from nd4jops._engine.runtime.signals import TURNS_BETWEEN_CLOCKS, watch_at
 from nd4jops._engine.vectors.memory import WORD, call, inline, intrinsic, record
 
 settings_at = record(Settings._fields)
@@ -34,6 +34,9 @@ def may_call(address: int, is_guess: bool) -> bool:
         return True
     watch = watch_at(address)
     watch.patience = _PATIENCE if is_guess or watch.is_guessing else 1 << 62
+    if (watch.turns + 1) % TURNS_BETWEEN_CLOCKS:  # This turn would only be counted.
+        watch.turns += 1
+        return True
     return not call(watch.turn, (address,))
 
 

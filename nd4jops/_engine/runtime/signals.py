@@ -13,7 +13,7 @@ python_at = record(Interpreter._fields)
 
 # Looking takes the GIL, for which a busy thread can make us wait 5 ms.
 _NANOSECONDS_BETWEEN_LOOKS = 100_000_000
-_TURNS_BETWEEN_CLOCKS = 16
+TURNS_BETWEEN_CLOCKS = 16
 # Finding a stack's bounds is slow, and so waits until this much of it is in use.
 _SHALLOW_STACK = 1 << 15
 # Where they cannot be found, about half of the usual size. An unlimited stack gets a limit too.
@@ -73,7 +73,7 @@ def turn() -> Callable[..., int]:
         python = python_at(context.python)
         watch.turns += 1
         watch.patience -= 1
-        if watch.turns % _TURNS_BETWEEN_CLOCKS == 0:
+        if watch.turns % TURNS_BETWEEN_CLOCKS == 0:
             is_interrupted(watch.context)
             stop = words(call(python.get_local, (python.params_key,)))[0]
             if stop and atomics.read(stop):
