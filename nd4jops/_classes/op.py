@@ -77,9 +77,12 @@ class Op:
     _op_name: ClassVar[str | None] = None
 
     def __init__(self, x: Any = None, y: Any = None, z: Any = None, n: int | None = None) -> None:
-        if n is None and z is not None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
-            z, n = None, int(z)
-        Op.init(self, x, y, z, n)
+        if y is z is n is None and "_bound_x" not in (state := self.__dict__):
+            state["_bound_x"] = x  # An op is often made for each row, and the rest are defaults.
+        elif n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
+            Op.init(self, x, y, None, int(z))
+        else:
+            Op.init(self, x, y, z, n)
 
     def init(self, x: Any, y: Any = None, z: Any = None, n: int | None = None) -> None:
         """Bind all the arrays afresh."""

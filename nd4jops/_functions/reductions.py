@@ -56,9 +56,8 @@ def argmax(
         threads: The most threads to use. The answer never depends on it.
     """
     op = with_rules(ARGMAX, nan, ties)
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
@@ -78,9 +77,8 @@ def argmin(
     1
     """
     op = with_rules(ARGMIN, nan, ties)
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
@@ -100,9 +98,8 @@ def argamax(
     1
     """
     op = with_rules(ARGAMAX, nan, ties)
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
@@ -122,9 +119,8 @@ def argamin(
     0
     """
     op = with_rules(ARGAMIN, nan, ties)
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
@@ -164,9 +160,8 @@ def first_index(
     1
     """
     op = Match(require_condition(condition))
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
@@ -186,9 +181,8 @@ def last_index(
     2
     """
     op = Match(require_condition(condition), last=True)
-    return run(
-        _prepare_indices, op, backend, _NAMES, (x, None), (axis, keepdims, make_split(threads))
-    )
+    options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
+    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
 
 
 @names_errors
