@@ -124,7 +124,7 @@ def _parts(name: str, ranking: str, is_magnitude: bool) -> tuple[Any, ...]:
 
 def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
     read, shown, write, read_settings, forms = _parts(name, ranking, bool(is_magnitude))
-    scan, single = lane_scan(_combine), forms(1)
+    scan, single, narrow = lane_scan(_combine), forms(1), forms(WIDTH)[0]
 
     def kernel(address: int) -> int:
         run = run_at(address)
@@ -136,22 +136,25 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
         (x, values, indices), by = _three(run.operands), _three(run.strides)
         settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
         lowest, no_value = params[_LOWEST], params[_NO_VALUE]
-        origin, steps = _first_index(run, direction), LANE_NUMBERS() * direction
+        origin = _first_index(run, direction)
         best = _spread(held, held)
         if lane(held[1], 0) < 0:
             best = read(x, 0, 1, splat(I64, origin), settings)
         settled = shown(best, lowest, no_value)
         for i in range(0, count, WIDTH):
             prefetch(x + (i + PREFETCH_DISTANCE) * by[0])
-            numbers, outputs = steps + (origin + i * direction), settled
+            # Within a vector, lane numbers as narrow as the keys stand for the indices.
+            numbers, outputs = convert(narrow, LANE_NUMBERS()), settled
             if count - i < WIDTH:  # The lanes past the end repeat the last element.
                 numbers = select(LANE_NUMBERS() < count - i, numbers, lane(numbers, count - i - 1))
             items = read(x + i * by[0], by[0], count - i, numbers, settings)
             # Most vectors have no new winner, and only repeat the last.
             if mask_bits(_beats(items[0], best[0], later_wins)):
-                items = scan(items, later_wins)
-                outputs = shown(_combine(best, items, later_wins), lowest, no_value)
-                best = _combine(best, last(items, items), later_wins)
+                items = scan(items, True) if later_wins else scan(items, False)
+                places = convert(I64, items[1] if direction > 0 else 0 - items[1])
+                found = (items[0], places + (origin + i * direction)) + items[2:]  # noqa: RUF005
+                outputs = shown(_combine(best, found, later_wins), lowest, no_value)
+                best = last(found, found)
                 settled = shown(best, lowest, no_value)
             if emits:
                 prefetch(values + (i + PREFETCH_DISTANCE) * by[1])
