@@ -7,12 +7,14 @@ import argparse
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import jpype
 import numpy as np
 import psutil
 
@@ -25,6 +27,7 @@ Row = tuple[str, str, str, bool | None]
 
 SIZE = 2**24
 NAMES = {"jpype": "JPype", "py4j": "Py4J"}
+TEAM = Path(__file__).parents[1] / "examples" / "team"
 OPS = Path(__file__).parents[1] / "java" / "examples"
 # The same ops as the back end runs, timed with no Python in between.
 STOPWATCH = """
@@ -79,6 +82,60 @@ def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Ite
         seconds = typical_time(call, 5)
         measured = f"{duration(seconds)}, {seconds / copy:.2f} of `x.copy()`"
         yield f"{name} by Py4J, {x.nbytes >> 20} MiB", measured, "within 3", seconds <= 3 * copy
+
+
+def median_times(calls: Sequence[Callable[[], Any]], runs: int) -> list[float]:
+    """Taken in turns, after as many runs to warm up."""
+    times = [[elapsed(call) for call in calls] for _ in range(2 * runs)][runs:]
+    return list(map(statistics.median, zip(*times, strict=True)))
+
+
+def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
+    """Against the same calls through raw JPype, on the example's network."""
+    x = np.random.default_rng(0).random((10_000, 20), np.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/network.zip"
+        nd4j.function(TEAM / "Trainer.java", "train")(path, x[:3], np.eye(3))
+        model = nd4j.load_model(path)
+        model(x)
+        serializer = nd4j.java_class("org.deeplearning4j.util.ModelSerializer")
+        normalizer = serializer.restoreNormalizerFromFile(nd4j.java_class("java.io.File")(path))
+    network, create = model.java, nd4j.Nd4j.create
+
+    def raw(rows: np.ndarray) -> np.ndarray:
+        features = create(jpype.JFloat[:](rows.ravel()), jpype.JLong[:](rows.shape), "c")
+        normalizer.transform(features)
+        output = network.output(features).dup("c")
+        return np.array(output.data().asFloat()).reshape(len(rows), -1)
+
+    for rows, runs, most in ((x[:1], 3000, 1.5), (x, 100, 1.1)):
+        assert np.allclose(model(rows), raw(rows))
+        ours, theirs = median_times([partial(model, rows), partial(raw, rows)], runs)
+        measured = f"{duration(ours)}, {ours / theirs:.2f} of raw JPype"
+        yield f"`model(x)`, {len(rows):,} x 20", measured, f"within {most}", ours <= most * theirs
+
+    prepare = nd4j.function(TEAM / "Features.java", "prepare")
+    count = nd4j.function("java.util.Objects", "nonNull")
+    seconds = typical_time(partial(count, x[0]), 5000)
+    yield (
+        "A `function` that does nothing, on one row",
+        duration(seconds),
+        "150 µs",
+        seconds < 150e-6,
+    )
+    large = np.ones(SIZE, np.float32)
+    ours, copy = median_times([partial(count, large), large.copy], 10)
+    measured = f"{duration(ours)}, {ours / copy:.2f} of `x.copy()`"
+    yield f"The same on {large.nbytes >> 20} MiB", measured, "one copy", None
+
+    sizes = []
+    for _ in range(2):
+        for _ in range(calls):
+            model(prepare(x[:1000]))
+        sizes.append(psutil.Process().memory_info().rss)
+    growth = (sizes[1] - sizes[0]) / 1e6
+    label = f"{calls:,} more calls of a `function` and a model, on 1,000 rows"
+    yield label, f"{growth:.0f} MB more", "flat", growth < 50
 
 
 def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
@@ -168,7 +225,7 @@ def main() -> None:
     with jvm.connect() as local, jvm.connect(transport="py4j") as child:
         rows += [growth(local, calls), growth(child, calls)]
         rows += [*large_ops(local, x), *large_ops(child, x), *small_calls([local, child], x[:100])]
-        rows += [*runner(local, x), *handover(local, child, x)]
+        rows += [*runner(local, x), *handover(local, child, x), *pipelines(local, calls)]
     verdicts = {True: "yes", False: "NO", None: ""}
     lines = [(*row[:3], verdicts[None if row[3] is None else bool(row[3])]) for row in rows]
     print(markdown(["Case", "Measured", "Target", "Met"], lines))

@@ -73,7 +73,7 @@ def named({parameters}):
     try:
         return _function({arguments})
     except _Error as error:
-        error._call = _function.__name__
+        error._call = _name
         raise
 """
 
@@ -91,6 +91,8 @@ def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
         parameters=str(inspect.Signature(bare))[1:-1], arguments=", ".join(arguments)
     )
     namespace: dict[str, Any] = {"_function": function, "_Error": Nd4jOpsError}
+    # An object that is called goes by its class.
+    namespace["_name"] = function.__qualname__.removesuffix(".__call__").rpartition(".")[2]
     exec(
         compile(source, os.path.join(os.path.dirname(__file__), "<names_errors>"), "exec"),
         namespace,

@@ -8,7 +8,7 @@ array([9., 4.])
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +16,8 @@ from nd4jops import _dtypes
 from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
-from nd4jops._jvm import custom_ops, wire
+from nd4jops._jvm import custom_ops, jars, users_jars, wire
+from nd4jops._jvm.functions import JavaFunction
 from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.models import LoadedModel
 
@@ -25,18 +26,28 @@ __all__ = ["Connection", "Model", "connect"]
 
 @names_errors
 def connect(
-    version: str = "1.0.0-M2.1", transport: str | None = None, gateway: Any = None
+    version: str | None = None,
+    transport: str | None = None,
+    gateway: Any = None,
+    *,
+    classpath: Iterable[str | os.PathLike[str]] | os.PathLike[str] = (),
+    maven: Iterable[str] = (),
 ) -> "Connection":
     """Start ND4J, fetching its jars on first use.
 
     Args:
-        version: "1.0.0-M2.1", "0.9.1" or "0.7.2".
+        version: Such as "1.0.0-beta7" or "0.9.1". The default is the ND4J among your own jars, or
+            else "1.0.0-M2.1".
         transport: "jpype" runs it in this process and shares arrays with no copy. "py4j" runs it
             in a child process, where a crash is only an exception. The default is JPype for
             1.0.0-M2.1 and Py4J for the others.
         gateway: A Py4J gateway to a JVM on this machine, to use in place of a child process.
+        classpath: Your own jars, folders of classes, and `lib/*` for a folder of jars.
+        maven: Artifacts to fetch with their dependencies, each as "group:artifact:version".
     """
-    link = Link(version, transport, gateway)
+    own = users_jars.gather(classpath, maven)
+    version = own.choose_version(version)
+    link = Link(jars.MODERN if version is None else version, transport, gateway, own)
     link.session()
     return Connection(link)
 
@@ -76,7 +87,7 @@ class Connection:
 
     @names_errors
     def java_class(self, name: str) -> Any:
-        """Any class of Java, ND4J or DL4J, by its full name."""
+        """Any class of Java, ND4J, DL4J or your own, by its full name."""
         if not isinstance(name, str):
             raise InvalidTypeError(f"name is {name!r}. Pass a class's full name as a string.")
         return self._link.session().java_class(name)
@@ -118,11 +129,26 @@ class Connection:
         return custom_ops.execute(session, name, arrays, iargs, targs, bargs, bool(as_java))
 
     @names_errors
-    def load_model(self, path: str | os.PathLike[str]) -> "Model":
-        """Open a SameDiff .fb file, or a DL4J MultiLayerNetwork or ComputationGraph zip."""
+    def function(self, owner: Any, method: str) -> Callable[..., Any]:
+        """A public Java method as a Python function, which is given copies of NumPy arrays.
+
+        `owner` is a class's full name, a .java file, or a Java object.
+        """
+        return JavaFunction(self._link, owner, method, _base.to_numpy)
+
+    @names_errors
+    def load_model(
+        self, path: str | os.PathLike[str], *, normalizer: str | os.PathLike[str] | None = None
+    ) -> "Model":
+        """Open a SameDiff .fb file, or a DL4J MultiLayerNetwork or ComputationGraph zip.
+
+        `normalizer` is a file of NormalizerSerializer's. The default is the zip's own, if any.
+        """
         if not isinstance(path, str | os.PathLike):
             raise InvalidTypeError(f"path is {path!r}. Pass the path of a model file.")
-        return Model(self._link, Path(path))
+        if not isinstance(normalizer, str | os.PathLike | None):
+            raise InvalidTypeError(f"normalizer is {normalizer!r}. Pass the path of its file.")
+        return Model(self._link, Path(path), None if normalizer is None else Path(normalizer))
 
     @names_errors
     def load_op(
@@ -134,15 +160,16 @@ class Connection:
         of the version that it was written for, 0.7.2 or 0.9.1, and outlives this connection.
         """
         version = self.version if self._link.is_legacy else None
-        return _backend.load_op(path, *args, class_name=class_name, version=version)
+        own = self._link.own
+        return _backend.load_op(path, *args, class_name=class_name, version=version, own=own)
 
 
 class Model:
     """A saved model, from `Connection.load_model`. Printing it shows its inputs and outputs."""
 
-    def __init__(self, link: Link, path: Path) -> None:
+    def __init__(self, link: Link, path: Path, normalizer: Path | None = None) -> None:
         self._link, self._path = link, path
-        self._loaded = LoadedModel(link, path)
+        self._loaded = LoadedModel(link, path, normalizer)
 
     def __repr__(self) -> str:
         return f"<Model {self._path.name}: {self.inputs} -> {self.outputs}>"
@@ -154,7 +181,20 @@ class Model:
             dtype = placeholder.type or "any type" if known is None else known
             note = "" if name in self.inputs else ", not needed for these outputs"
             lines.append(f"  input   {name}: {dtype}, {placeholder.shape_text}{note}")
-        return "\n".join([*lines, *(f"  output  {name}" for name in self.outputs)])
+        lines += [f"  output  {name}" for name in self.outputs]
+        if normalizer := self._loaded.normalizer:
+            lines.append(f"  normalizer  {normalizer.entry or normalizer}")
+        return "\n".join(lines)
+
+    @names_errors
+    def __call__(self, *inputs: Any, mask: Any = None) -> Any:
+        """The whole pipeline: normalize, run, and undo the labels' normalization if it was fitted.
+
+        It takes an array for each of `inputs`, which may be one example with no batch axis. It
+        gives an array, or a dict if there are several outputs. `mask` is an array, or a dict by
+        input.
+        """
+        return self._loaded.call(self._operands(inputs), self._mask(mask))
 
     @property
     def inputs(self) -> list[str]:
@@ -166,11 +206,40 @@ class Model:
         """The declared outputs, or else the last results that need no label."""
         return list(self._loaded.graph.outputs)
 
+    @property
+    def layers(self) -> list[str]:
+        """The layers and vertices, or a SameDiff graph's results, in the order of computing."""
+        return list(self._loaded.graph.layers)
+
+    @property
+    def weights(self) -> dict[str, Any]:
+        """Copies, as `{layer: {"W": array, "b": array}}`, or for SameDiff `{variable: array}`."""
+        return self._loaded.weights()
+
+    @property
+    def java(self) -> Any:
+        """The network or the SameDiff itself. Training it changes this model."""
+        return self._loaded.java()
+
+    @names_errors
+    def stream(self) -> Callable[..., Any]:
+        """A function like the model itself, whose recurrent layers keep their state between calls.
+
+        It takes one time step as (batch, features), or several as the model does.
+        """
+        state = self._loaded.stream()
+
+        @names_errors
+        def step(*inputs: Any) -> Any:
+            return self._loaded.call(self._operands(inputs), None, state)
+
+        return step
+
     @names_errors
     def run(
-        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
+        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None, *, mask: Any = None
     ) -> dict[str, Array]:
-        """Compute `outputs`, which may name any variable of a SameDiff graph, from named arrays."""
+        """The bare network, with no normalizer. `outputs` may name any layer or variable."""
         if not isinstance(inputs, Mapping):
             example = ", ".join(f"{name!r}: x" for name in self.inputs)
             raise InvalidTypeError(f"inputs must map names to arrays, as in {{{example}}}.")
@@ -181,7 +250,15 @@ class Model:
         if not all(isinstance(name, str) for name in names):
             raise InvalidTypeError(f"outputs is {outputs!r}. Pass names, as in {self.outputs}.")
         feeds = {name: _operand(self._link, x, str(name)) for name, x in inputs.items()}
-        return self._loaded.run(feeds, names)
+        return self._loaded.run(feeds, names, self._mask(mask))
+
+    def _operands(self, inputs: Sequence[Any]) -> list[Any]:
+        return [_operand(self._link, x, "an input") for x in inputs]
+
+    def _mask(self, mask: Any) -> Any:
+        if isinstance(mask, Mapping):
+            return {k: self._mask(one) for k, one in mask.items() if one is not None}
+        return None if mask is None else _operand(self._link, mask, "mask")
 
 
 def _operand(link: Link, x: Any, name: str) -> Any:

@@ -78,3 +78,8 @@ def test_the_digits_example(tmp_path):
     assert f"{np.sum(first[2:6, 2:6]):.0f} of {np.sum(first):.0f}" in output
     assert float(re.search(r"([\d.]+)% of 898", output)[1]) > 85
     assert "the same labels and the same table" in output
+
+
+def test_the_team_example(tmp_path):
+    output = python(ROOT / "examples" / "team_pipeline.py", cwd=tmp_path)
+    assert int(re.fullmatch(r"150 of 150 labels equal Java's; (\d+) are right\s*", output)[1]) > 135

@@ -180,7 +180,10 @@ class JavaEntrant(Entrant):
             *map(literal, op._arguments),
             f"class_name={literal(op.name)}",
         ]
-        load = f"nd4jops.jvm.connect({literal(op._version)}).load_op({', '.join(arguments)})"
+        where = literal(op._version)
+        if jars := op._class.own.paths:
+            where += f", classpath=[{', '.join(literal(str(jar)) for jar in jars)}]"
+        load = f"nd4jops.jvm.connect({where}).load_op({', '.join(arguments)})"
         return [f"{self.variable} = {load}"]
 
 

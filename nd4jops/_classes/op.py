@@ -37,8 +37,9 @@ def sliceable(data: Any, name: str) -> Any:
     """`data` as an array that indexes by position. A Dask or device array stays what it is."""
     if type(data) is np.ndarray:
         return data
-    is_array = hasattr(data, "reshape") and not isinstance(data, np.ndarray)
-    return data if is_array else to_numpy(data, name)
+    # An INDArray has both names, but as Java methods.
+    is_array = hasattr(data, "reshape") and not callable(getattr(data, "shape", None))
+    return data if is_array and not isinstance(data, np.ndarray) else to_numpy(data, name)
 
 
 class Op:

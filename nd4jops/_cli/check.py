@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays, check_output, ops
+from nd4jops._cli import arrays, check_output, java_options, ops
 from nd4jops._cli.console import fail, progress
 
 if TYPE_CHECKING:
     from nd4jops._check.report import Report
     from nd4jops._check.survey import Row
     from nd4jops._dtypes import Array
+    from nd4jops._jvm.users_jars import UsersJars
 
 
 def command(
@@ -53,6 +54,8 @@ def command(
         int, typer.Option("--seed", metavar="N", help="The same seed gives the same inputs.")
     ] = 0,
     as_json: arrays.JsonOption = False,
+    classpath: java_options.ClassPath = None,
+    maven: java_options.Maven = None,
 ) -> None:
     """Compare the native kernels, the plain loop and a real ND4J, or a Java op and its port.
 
@@ -71,6 +74,11 @@ def command(
     source = None if op is None else ops.locate(op)
     versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
     is_java = isinstance(source, ops.OpFile) and source.is_java
+    own = java_options.gather(classpath, maven)
+    if own is not None and not is_java:
+        if isinstance(source, ops.OpFile) or not own.versions:
+            fail("--classpath and --maven are for a Java op's libraries, or name an ND4J to check.")
+        versions = [jars.require_version(own.choose_version(one)) for one in nd4j or own.versions]
     if port is not None and not is_java:
         fail("--port goes with a Java op, as in: nd4jops check MyOp.java --port my_op.py")
     if len(data or ()) > (2 if isinstance(source, ops.OpFile) else 1):
@@ -88,7 +96,7 @@ def command(
         reports = [
             report
             for version in chosen
-            for report in _check_op(source, definition, values, version, inputs, seed)
+            for report in _check_op(source, definition, values, version, inputs, seed, own)
         ]
     else:
         if versions:
@@ -105,9 +113,9 @@ def command(
         raise typer.Exit(1)
 
 
-def check_port(java: Path, definition: Any, values: Sequence[Any]) -> bool:
+def check_port(java: Path, definition: Any, values: Sequence[Any], own: "UsersJars | None") -> bool:
     """What `nd4jops check MyOp.java` does, for a port that is loaded already."""
-    reports = _check_op(ops.OpFile(java, None), definition, values, None, [], 0)
+    reports = _check_op(ops.OpFile(java, None), definition, values, None, [], 0, own)
     typer.echo(check_output.text(reports))
     return all(report.ok for report in reports)
 
@@ -161,6 +169,7 @@ def _check_op(
     version: str | None,
     inputs: "Sequence[Array]",
     seed: int,
+    own: "UsersJars | None" = None,
 ) -> "list[Report]":
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
@@ -168,7 +177,7 @@ def _check_op(
     from nd4jops._check.constructors import draw_arguments
     from nd4jops._errors import InvalidValueError
 
-    op_class = jvm.OpClass(java.path, java.name, version) if java else None
+    op_class = jvm.OpClass(java.path, java.name, version, own) if java else None
     parameters = ops.constructor_parameters(definition)
     sets = [tuple(values)] if values else draw_arguments(parameters, op_class, seed)
     names = [parameter.name for parameter in parameters]

@@ -17,6 +17,7 @@ import typer
 from nd4jops._cli.console import fail
 
 if TYPE_CHECKING:
+    from nd4jops._jvm.users_jars import UsersJars
     from nd4jops._ops.builtins import Builtin
 
 ArgOption = Annotated[
@@ -91,13 +92,15 @@ def locate(spec: str) -> "Builtin | OpFile":
     )
 
 
-def load_op(source: OpFile, values: Sequence[Any] = (), nd4j_version: str | None = None) -> Any:
+def load_op(
+    source: OpFile, values: Sequence[Any], version: str | None, own: "UsersJars | None"
+) -> Any:
     """A user's op, built with these constructor arguments."""
     if not source.is_java:
         return construct(load_definition(source), values)
     from nd4jops._backends import jvm
 
-    return jvm.load_op(source.path, *values, class_name=source.name, version=nd4j_version)
+    return jvm.load_op(source.path, *values, class_name=source.name, version=version, own=own)
 
 
 def load_definition(source: OpFile) -> Any:

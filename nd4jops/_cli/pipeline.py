@@ -1,11 +1,12 @@
 """`nd4jops pipeline`: run a saved model."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays
+from nd4jops._cli import arrays, java_options
 from nd4jops._cli.console import fail
 
 
@@ -26,6 +27,25 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="Compute this variable in place of the usual outputs."),
     ] = None,
+    normalize: Annotated[
+        bool, typer.Option("--normalize", help="Apply the normalizer that the zip holds.")
+    ] = False,
+    normalizer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Apply the normalizer in this file.")
+    ] = None,
+    mask: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]FILE", help="Which time steps of an input count."),
+    ] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="OUT.npz", help="Save the weights, as LAYER/NAME.")
+    ] = None,
+    classpath: java_options.ClassPath = None,
+    maven: java_options.Maven = None,
+    version: Annotated[
+        str | None,
+        typer.Option("--nd4j", metavar="VERSION", help="By default the class path's, or the last."),
+    ] = None,
 ) -> None:
     """Run a SameDiff or DL4J model on ND4J. With no inputs, describe it.
 
@@ -34,27 +54,56 @@ def command(
       nd4jops pipeline model.fb
       nd4jops pipeline model.fb input=x.npy -o out.npz
       nd4jops pipeline model.fb x.csv --select hidden
+      nd4jops pipeline model.zip x.csv --normalize --classpath app.jar
     """
     from nd4jops import jvm
     from nd4jops._files import writing
 
     holds_one = output is not None and writing.choose_format(output) != ".npz"
+    is_whole = normalize or normalizer is not None
+    if is_whole and select:
+        fail("--select reads the bare network, so it cannot go with a normalizer. Leave one out.")
+    if weights is not None and weights.suffix.lower() != ".npz":
+        fail(f"{weights} cannot hold several named arrays. Pass a name that ends in .npz.")
+    own = {"classpath": classpath or (), "maven": maven or ()}
     # In a child JVM, so that a crash in a model's op is only an error.
-    with jvm.connect(transport="py4j") as nd4j:
-        loaded = nd4j.load_model(model)
-        if not inputs and output is None and not select:
+    with jvm.connect(version=version, transport="py4j", **own) as nd4j:
+        loaded = nd4j.load_model(model, normalizer=normalizer)
+        if is_whole and loaded._loaded.normalizer is None:
+            fail(f"{model} holds no normalizer. Pass its file as --normalizer FILE.")
+        if weights is not None:
+            arrays.write(weights, dict(_flattened(loaded.weights)))
+        if not inputs and output is None and not select and not mask:
             typer.echo(loaded)
             return
         names = select or loaded.outputs
         if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
-        files = _by_name(inputs or [], loaded.inputs)
-        results = loaded.run({name: arrays.read(file) for name, file in files.items()}, names)
+        feeds, masks = (_read(given or [], loaded.inputs) for given in (inputs, mask))
+        if not is_whole:
+            results = loaded.run(feeds, names, mask=masks or None)
+        elif feeds.keys() != set(loaded.inputs):
+            fail(f"give the inputs {', '.join(loaded.inputs)}, and no other.")
+        else:
+            results = loaded(*map(feeds.get, loaded.inputs), mask=masks or None)
+            results = results if len(names) > 1 else {names[0]: results}
     if output is None:
         for name, result in results.items():
             typer.echo(f"{name}: {result.dtype}, {result.shape}\n{result}")
     else:
         arrays.write(output, results)
+
+
+def _flattened(weights: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for layer, held in weights.items():
+        if isinstance(held, dict):
+            yield from ((f"{layer}/{name}", array) for name, array in held.items())
+        else:
+            yield layer, held
+
+
+def _read(arguments: list[str], needed: list[str]) -> dict[str, Any]:
+    return {name: arrays.read(file) for name, file in _by_name(arguments, needed).items()}
 
 
 def _by_name(arguments: list[str], needed: list[str]) -> dict[str, str]:

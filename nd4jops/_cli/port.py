@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from nd4jops._cli import java_options
 from nd4jops._cli.check import check_port
 from nd4jops._cli.console import fail, note
 from nd4jops._cli.ops import ArgOption, parse_values
@@ -23,6 +24,8 @@ def command(
         bool, typer.Option("--no-check", help="Skip the cross-check, which runs the Java.")
     ] = False,
     arg: ArgOption = None,
+    classpath: java_options.ClassPath = None,
+    maven: java_options.Maven = None,
 ) -> None:
     """Translate a Java index op into Python, and check it against the Java.
 
@@ -42,7 +45,8 @@ def command(
         note(f"warning: {warning}")
     if not no_check:
         with contextlib.redirect_stdout(sys.stderr):
-            agrees = check_port(java, port.load(), parse_values(arg))
+            own = java_options.gather(classpath, maven)
+            agrees = check_port(java, port.load(), parse_values(arg), own)
         if not agrees:
             note("The port and the Java disagree, so nothing was written. --no-check writes it.")
             raise typer.Exit(1)

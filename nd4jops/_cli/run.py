@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 import nd4jops
-from nd4jops._cli import arrays, console, ops
+from nd4jops._cli import arrays, console, java_options, ops
 from nd4jops._cli.conditions import parse_condition
 
 
@@ -76,6 +76,8 @@ def command(
     initial: Annotated[
         str | None, Option(metavar="NUMBER|FILE", help="For linear_recurrence: the first h.")
     ] = None,
+    classpath: java_options.ClassPath = None,
+    maven: java_options.Maven = None,
 ) -> None:
     """Run a built-in, or an op of your own, on a file.
 
@@ -126,9 +128,17 @@ def command(
     )
 
     with contextlib.ExitStack() as stack:
+        kind, _, version = (backend or "").partition(":")
+        if (classpath or maven) and not (isinstance(source, ops.OpFile) and source.is_java):
+            if kind != "jvm":
+                console.fail("--classpath and --maven are for a Java op, or for --backend jvm.")
+            from nd4jops import jvm
+
+            nd4j = jvm.connect(version or None, classpath=classpath or (), maven=maven or ())
+            options["backend"] = stack.enter_context(nd4j)
         if isinstance(source, ops.OpFile):
-            kind, _, version = (backend or "").partition(":")
-            options["op"] = ops.load_op(source, ops.parse_values(arg), version or None)
+            own = java_options.gather(classpath, maven)
+            options["op"] = ops.load_op(source, ops.parse_values(arg), version or None, own)
             stack.enter_context(ops.blame(source.path))
             if source.is_java and kind == "jvm":
                 del options["backend"]  # The op brings its own JVM, of that version.

@@ -17,6 +17,7 @@ from pathlib import Path
 from nd4jops._errors import CompileError, JvmError
 from nd4jops._jvm import jars
 from nd4jops._jvm.runtime import COMMON_OPTIONS, OLDEST_JAVA, find_java
+from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._storage import atomic_write, cache_directory
 
 # A compiler lives for a second or two, which is too short for the optimiser to pay.
@@ -52,12 +53,17 @@ def _own_jar(folders: Sequence[str], bundles: Sequence[str], *others: Path) -> P
 
 
 def compile_jar(
-    sources: Mapping[Path, str], class_path: Sequence[Path], release: int | None = None
+    sources: Mapping[Path, str],
+    class_path: Sequence[Path],
+    release: int | None = None,
+    own: UsersJars | None = None,
 ) -> Path:
     """A jar of these sources. The paths are for error messages; the files need not exist."""
     java = find_java()
     texts = [(path.name, text) for path, text in sources.items()]
     key = repr((texts, [path.name for path in class_path], release or java.major))
+    if own is not None:
+        key, class_path = key + own.fingerprint, [*own.paths, *class_path]
     name = hashlib.sha256(key.encode()).hexdigest()[:32] + ".jar"
     cached = cache_directory().absolute() / "java" / name
     if _is_sound(cached):

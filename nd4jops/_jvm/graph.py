@@ -40,8 +40,15 @@ class Graph:
             self._sources.update(dict.fromkeys(outputs, inputs))
             for name in inputs:
                 self._uses.setdefault(name, []).extend(outputs)
+        #: In the order of computing.
+        self.layers = list(self._sources)
+        #: The variables that hold strings.
+        self.texts = set(described["texts"])
         #: Everything that can be asked for.
         self.names = [*self._sources, *self.placeholders, *self._weights, *described["constants"]]
+        for name in set(described["outputs"]).difference(self.names):  # A MultiLayerNetwork's.
+            self._sources[name] = self.layers[-1:]
+            self.names.append(name)
         self.outputs: list[str] = described["outputs"] or self._predictions(described["losses"])
         self.inputs = self.needed_for(self.outputs)
 

@@ -8,6 +8,7 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jpype
@@ -17,7 +18,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, warn
-from nd4jops._jvm import joining, runtime, wire
+from nd4jops._jvm import joining, jpype_classes, runtime, wire
 from nd4jops._jvm.session import Session, bridge_class, class_path, require_same_process
 
 _SAFE_STACK_BYTES = 4 << 20
@@ -28,7 +29,7 @@ _session: "InProcessSession | None" = None
 _jvm_pid: int | None = None
 
 
-def session(version: str) -> "InProcessSession":
+def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
     """The one session of this process, starting its JVM or joining the user's."""
     global _session, _jvm_pid
     require_same_process(_jvm_pid or os.getpid())
@@ -39,9 +40,10 @@ def session(version: str) -> "InProcessSession":
                 _warn_of_small_stack()
                 bridge = joining.join(_Host(), version)
             else:
-                bridge = _start(version)
+                bridge = _start(version, own)
             started = InProcessSession(version, bridge)
             started.start()
+            jpype_classes.extend_indarrays(started)
             _session = started
     if _session.version != version:
         raise JvmError(
@@ -51,10 +53,10 @@ def session(version: str) -> "InProcessSession":
     return _session
 
 
-def _start(version: str) -> Any:
+def _start(version: str, own: Sequence[Path]) -> Any:
     global _jvm_pid
     java = runtime.find_java()
-    library, files = java.library, class_path(version)
+    library, files = java.library, class_path(version, own)
     # The JVM handles SIGSEGV itself, and faulthandler would later put back the handler before it.
     faulthandler.disable()
     # Waiting for Java's threads at exit can hang.
@@ -147,6 +149,8 @@ class _JavaMemory:
 
 
 class InProcessSession(Session):
+    shares_memory = True
+
     def compute(
         self, command: str, *arguments: Any, as_java: bool = False, may_write: bool = True
     ) -> list[Any]:
@@ -160,7 +164,7 @@ class InProcessSession(Session):
         replies = self.call("compute", 0, 0, as_java, command, *self._with_arrays(arguments, place))
         if as_java:
             return [self.bridge.take(handle) for handle in replies]
-        return [self._view(reply) for reply in replies]
+        return [reply if "value" in reply else self._view(reply) for reply in replies]
 
     def _view(self, reply: dict[str, Any]) -> Array:
         if "handle" not in reply:
@@ -188,7 +192,9 @@ class InProcessSession(Session):
         return str(self.bridge.call(request))
 
     def _load_class(self, name: str) -> Any:
-        return jpype.JClass(name, loader=self.bridge.loader())
+        loaded = jpype.JClass(name, loader=self.bridge.loader())
+        jpype_classes.settle_integers(self, loaded)
+        return loaded
 
 
 def _writable(x: Array) -> Array:

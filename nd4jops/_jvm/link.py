@@ -9,12 +9,16 @@ from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
 from nd4jops._jvm import jars, wire
 from nd4jops._jvm.session import Session, require_same_process
+from nd4jops._jvm.users_jars import UsersJars
 
 _TRANSPORTS = ("jpype", "py4j")
 
 
 class Link:
-    def __init__(self, version: str, transport: str | None = None, gateway: Any = None) -> None:
+    def __init__(
+        self, version: str, transport: str | None = None, gateway: Any = None,
+        own: UsersJars | None = None,
+    ) -> None:  # fmt: skip
         self.version = jars.require_version(version)
         self.is_legacy = version in jars.LEGACY
         if transport is None:
@@ -26,7 +30,7 @@ class Link:
         self.transport = transport
         self.pid = os.getpid()
         self.is_closed = False
-        self._gateway = gateway
+        self._gateway, self.own = gateway, own or UsersJars()
         self._sessions: dict[str, Session] = {}
         self._lock = threading.Lock()
 
@@ -40,7 +44,13 @@ class Link:
             if session is None or not session.is_alive:
                 if session is not None:
                     session.close()
-                session = self._sessions[float_type] = self._open(float_type)
+                session = self._open(float_type)
+                try:
+                    session.add_users_jars(self.own)
+                except BaseException:
+                    session.close()
+                    raise
+                self._sessions[float_type] = session
             return session
 
     def _require_usable(self) -> None:
@@ -52,12 +62,12 @@ class Link:
         if self.transport == "jpype":
             from nd4jops._jvm import in_process
 
-            return in_process.session(self.version)
+            return in_process.session(self.version, self.own.paths)
         from nd4jops._jvm import remote
 
         if self._gateway is not None:
             return remote.join(self.version, self._gateway)
-        return remote.launch(self.version, float_type)
+        return remote.launch(self.version, float_type, self.own.paths)
 
     def admit(self, x: Array) -> tuple[Session, Array]:
         """The JVM for an array, and the array as this version can hold it."""

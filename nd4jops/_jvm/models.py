@@ -1,14 +1,14 @@
-"""Opening SameDiff and DL4J files, and checking what is fed to them."""
+"""Running a loaded model: bare, as a whole pipeline, or as a stream."""
 
 import difflib
-import zipfile
+import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._errors import (
     FileFormatError,
@@ -16,41 +16,75 @@ from nd4jops._errors import (
     InvalidValueError,
     JvmCrashError,
     JvmError,
+    UnsupportedError,
     warn,
 )
-from nd4jops._jvm import wire
+from nd4jops._jvm.feeds import fit, fit_mask
 from nd4jops._jvm.graph import Graph, Placeholder
 from nd4jops._jvm.link import Link
+from nd4jops._jvm.model_files import KINDS, ModelFile, NormalizerFile, normalizer_at
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session
 
-_KINDS = "a SameDiff .fb file or a DL4J model zip"
-
 
 class LoadedModel:
-    def __init__(self, link: Link, path: Path) -> None:
+    """Its inputs and masks are NumPy or Java arrays."""
+
+    def __init__(self, link: Link, path: Path, normalizer: Path | None) -> None:
         self._link = link
         session = link.require_modern("SameDiff or DL4J models")
-        is_dl4j, absolute = _is_dl4j(path), str(path.absolute())
-
-        def load(session: Session) -> Any:
-            if is_dl4j:
-                session.add_dl4j()
-            loader = "nd4jops.dl4j.Network" if is_dl4j else "nd4jops.modern.SameDiffModel"
-            try:
-                return session.call("loadModel", loader, absolute)
-            except JvmError as error:
-                if isinstance(error, JvmCrashError):
-                    raise
-                raise FileFormatError(f"{path} is damaged, or is not {_KINDS} ({error}).") from None
-
-        self._resident = Resident(load)
-        self.graph = Graph(self._resident.reply(session)["graph"])
+        self._file = file = ModelFile(path)
+        self.normalizer = file.normalizer if normalizer is None else normalizer_at(normalizer)
+        self._model = Resident(file.load)
+        self.graph = Graph(self._model.reply(session)["graph"])
         if not self.graph.outputs:
-            raise FileFormatError(f"{path} holds no ops. Pass {_KINDS}.")
+            raise FileFormatError(f"{path} holds no ops. Pass {KINDS}.")
+        self._bare, self._whole = self._pipeline(None), self._pipeline(self.normalizer)
+        if normalizer is not None:
+            self._whole.reply(session)
+        self._is_warning_due = normalizer is None and file.normalizer is not None
+        #: The JVM whose model the user holds, and so may have changed.
+        self._lent_from: Session | None = None
 
-    def run(self, feeds: Mapping[str, Any], outputs: Sequence[str]) -> dict[str, Array]:
-        """The feeds are NumPy or Java arrays."""
+    def _pipeline(self, normalizer: NormalizerFile | None, is_stream: bool = False) -> Resident:
+        model = self._model
+        place = (str(normalizer.path), normalizer.entry) if normalizer else ("", "")
+
+        def make(session: Session) -> Any:
+            handle = model.handle(session)
+            try:
+                return session.call("pipeline", handle, *place, is_stream)
+            except JvmCrashError:
+                raise
+            except JvmError as error:
+                raise FileFormatError(
+                    f"cannot read a normalizer from {normalizer} ({error}). Pass the file that "
+                    "DL4J's NormalizerSerializer wrote."
+                ) from None
+
+        return Resident(make)
+
+    def _session(self) -> Session:
+        session = self._link.session()
+        if self._lent_from not in (None, session):
+            self._lent_from = None
+            warn(f"the JVM died, so {self._file.path} is read again. Any change to it is lost.")
+        return session
+
+    def java(self) -> Any:
+        self._lent_from = session = self._session()
+        return session.bridge.take(session.call("modelItself", self._model.handle(session)))
+
+    def weights(self) -> dict[str, Any]:
+        session = self._session()
+        handle, weights = self._model.handle(session), dict[str, Any]()
+        names, arrays = session.call("weightNames", handle), session.compute("weights", handle)
+        for (*layer, name), array in zip(names, arrays, strict=True):
+            (weights.setdefault(layer[0], {}) if layer else weights)[name] = array
+        return weights
+
+    def run(self, feeds: Mapping[str, Any], outputs: Sequence[str], mask: Any) -> dict[str, Array]:
+        """The bare network."""
         graph, outputs = self.graph, list(dict.fromkeys(outputs))
         _require_known(outputs, graph.names, "output", graph.outputs)
         _require_known(feeds, graph.placeholders, "input", graph.inputs)
@@ -60,30 +94,98 @@ class LoadedModel:
                 f"computing {_listing(outputs)} needs the input {_listing(missing)}. Pass it, or "
                 "ask for other outputs."
             )
-        session = self._link.session()
-        arrays = [_fit(session, name, feeds[name], graph.placeholders[name]) for name in needed]
-        if not outputs:
-            return {}
-        results = session.compute("model", self._resident.handle(session), needed, arrays, outputs)
+        if self._is_warning_due:
+            self._is_warning_due = False
+            warn(
+                f"{self._file.path} holds a normalizer, which, as in DL4J, is not applied here. "
+                "To apply it, call the model itself, or pass --normalize."
+            )
+        session, wanted = self._session(), graph.placeholders
+        arrays = {name: fit(session, name, feeds[name], wanted[name]) for name in needed}
+        results = self._compute(session, self._bare, arrays, self._masks(mask), outputs)
         return dict(zip(outputs, results, strict=True))
 
+    def call(self, inputs: Sequence[Any], mask: Any, stream: "Stream | None" = None) -> Any:
+        """The whole pipeline."""
+        graph, session = self.graph, self._session()
+        if len(inputs) != len(graph.inputs):
+            raise InvalidTypeError(
+                f"got {len(inputs)} arrays. Pass one for each of {_listing(graph.inputs)}, in "
+                "that order."
+            )
+        arrays, masks, singles = {}, self._masks(mask), []
+        for name, x in zip(graph.inputs, inputs, strict=True):
+            wanted = graph.placeholders[name]
+            rank = x.ndim if isinstance(x, np.ndarray) else len(session.describe(x)[1])
+            if stream and rank < 3 and wanted.shape and len(wanted.shape) == 3:  # One time step.
+                wanted = replace(wanted, shape=(None, wanted.shape[1] or wanted.shape[2]))
+            singles.append(self._is_one_example(rank, wanted))
+            if singles[-1]:
+                x = np.asarray(x)[None]
+                if name in masks:
+                    masks[name] = np.asarray(masks[name])[None]
+            arrays[name] = fit(session, name, x, wanted, widens=True)
+        pipeline = stream.pipeline_in(session) if stream else self._whole
+        results = self._compute(session, pipeline, arrays, masks, graph.outputs)
+        if singles and all(singles):
+            results = [one[0, ...] if one.shape[:1] == (1,) else one for one in results]
+        return results[0] if len(results) == 1 else dict(zip(graph.outputs, results, strict=True))
 
-def _is_dl4j(path: Path) -> bool:
-    try:
-        with path.open("rb") as stream:
-            if stream.read(4) != b"PK\x03\x04":
-                return False
-        with zipfile.ZipFile(path) as archive:
-            entries = archive.namelist()
-    except OSError as error:
-        raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
-    except zipfile.BadZipFile as error:
-        raise FileFormatError(f"{path} is a damaged zip ({error}). Copy it again.") from error
-    if not {"configuration.json", "coefficients.bin"} <= set(entries):
-        raise FileFormatError(f"{path} is a zip with no DL4J network in it. Pass {_KINDS}.")
-    if "normalizer.bin" in entries:
-        warn(f"{path} holds a normalizer, which, as in DL4J, is not applied. Normalize the inputs.")
-    return True
+    def stream(self) -> "Stream":
+        if not self._file.is_dl4j:
+            raise UnsupportedError("a SameDiff graph keeps no state. Feed its state in yourself.")
+        return Stream(self._session(), self._pipeline(self.normalizer, is_stream=True))
+
+    def _is_one_example(self, rank: int, wanted: Placeholder) -> bool:
+        if wanted.shape is not None:
+            return rank == len(wanted.shape) - 1 and wanted.shape[0] in (None, 1)
+        # No layer but an embedding, whose input has no set type, takes a vector.
+        return rank == 1 and self._file.is_dl4j and wanted.type is not None
+
+    def _masks(self, mask: Any) -> dict[str, Any]:
+        if mask is None:
+            return {}
+        if not self._file.is_dl4j:
+            raise InvalidValueError("a SameDiff graph takes a mask only as one of its inputs.")
+        names = self.graph.inputs
+        if isinstance(mask, dict):
+            _require_known(mask, names, "input", names)
+            return mask
+        if len(names) > 1:
+            raise InvalidValueError(f"say whose mask it is, as in {{{names[0]!r}: mask}}.")
+        return {names[0]: mask}
+
+    def _compute(
+        self, session: Session, pipeline: Resident, arrays: dict[str, Any], masks: dict[str, Any],
+        outputs: Sequence[str],
+    ) -> list[Array]:  # fmt: skip
+        if not outputs:
+            return []
+        names, wanted = list(arrays), self.graph.placeholders
+        fitted = [fit_mask(session, k, mask, arrays[k], wanted[k]) for k, mask in masks.items()]
+        request = names, list(arrays.values()), fitted, *map(names.index, masks), outputs
+        has_text = not self.graph.texts.isdisjoint(outputs)
+        results = session.compute("model", pipeline.handle(session), *request, as_java=has_text)
+        return [_read(session, array) for array in results] if has_text else results
+
+
+class Stream:
+    """The state of the recurrent layers, which cannot outlive its JVM."""
+
+    def __init__(self, session: Session, pipeline: Resident) -> None:
+        self._session, self._pipeline = session, pipeline
+
+    def pipeline_in(self, session: Session) -> Resident:
+        if session is not self._session:
+            raise JvmError("the JVM died, and this stream's state with it. Start a new stream.")
+        return self._pipeline
+
+
+def _read(session: Session, array: Any) -> Array:
+    type_name, shape = session.describe(array)
+    if type_name != "UTF8":
+        return session.to_numpy(array)
+    return np.array([str(array.getString(k)) for k in range(math.prod(shape))], str).reshape(shape)
 
 
 def _listing(names: Collection[str]) -> str:
@@ -100,45 +202,3 @@ def _require_known(
             raise InvalidValueError(
                 f"the model has no {role} {name!r}. {hint}Its {role}s are {_listing(usual)}."
             )
-
-
-def _fit(session: Session, name: str, x: Any, placeholder: Placeholder) -> Any:
-    """ND4J would take another type silently, and fail on another shape with no message."""
-    if not isinstance(x, np.ndarray):
-        type_name, shape = session.describe(x)
-        if placeholder.type in (None, type_name):
-            _require_shape(name, shape, placeholder)
-            return x
-        x = session.to_numpy(x)
-    _require_shape(name, x.shape, placeholder)
-    return wire.holdable(x if placeholder.type is None else _cast(name, x, placeholder.type))
-
-
-def _require_shape(name: str, shape: tuple[int, ...], placeholder: Placeholder) -> None:
-    wanted = placeholder.shape
-    if wanted is not None and (
-        len(shape) != len(wanted)
-        or any(extent not in (None, given) for extent, given in zip(wanted, shape, strict=True))
-    ):
-        raise InvalidValueError(
-            f"the input {name!r} has shape {shape}, but the model takes {placeholder.shape_text}."
-        )
-
-
-def _cast(name: str, x: Array, type_name: str) -> Array:
-    dtype = wire.dtype_named(type_name)
-    given, wanted = (_dtypes.kind(each).replace("u", "i") for each in (x.dtype, dtype))
-    if given != wanted:
-        raise InvalidTypeError(
-            f"the input {name!r} is {x.dtype}, but the model takes {dtype}. If that is meant, "
-            f'convert it with .astype("{dtype}").'
-        )
-    if x.dtype == dtype:
-        return x
-    cast = _dtypes.round_once(x, dtype)
-    is_lost = (cast != x) if wanted == "i" else np.isinf(cast) & np.isfinite(x)
-    if is_lost.any():
-        raise InvalidValueError(
-            f"the input {name!r} holds {x[is_lost].flat[0]}, which the model's {dtype} cannot."
-        )
-    return cast

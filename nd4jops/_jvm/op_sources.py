@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nd4jops._errors import CompileError, FileFormatError, InvalidValueError, UnsupportedError
 from nd4jops._jvm import compiler, jars
+from nd4jops._jvm.users_jars import UsersJars
 
 _BUILT_IN_PACKAGE = "org.nd4j.linalg.api.ops.impl.indexaccum"
 # Names that 0.7.2 lacks, and the one that tells of it: its IndexAccumulation uses that Pair.
@@ -29,14 +30,16 @@ class Classes:
     preferred: str = ""
 
 
-def find_classes(path: Path | None, class_name: str | None, version: str | None) -> Classes:
+def find_classes(
+    path: Path | None, class_name: str | None, version: str | None, own: UsersJars
+) -> Classes:
     """With no path, one of ND4J's own classes. `version` serves when the code does not tell."""
     if path is None:
         name = str(class_name) if "." in str(class_name) else f"{_BUILT_IN_PACKAGE}.{class_name}"
         return Classes(version or jars.LEGACY[-1], (), (name,))
     try:
         if path.suffix.lower() == ".java":
-            version, jar = _compile(path, version)
+            version, jar = _compile(path, version, own)
         elif path.suffix.lower() == ".jar":
             jar = path.absolute()
         else:
@@ -50,16 +53,16 @@ def find_classes(path: Path | None, class_name: str | None, version: str | None)
                 if entry.endswith(".class") and not entry.startswith("META-INF/")
             }
             # A jar may bundle ND4J itself, whose classes are neither candidates nor evidence.
-            own = [name for name in entries if not name.startswith(("org.nd4j.", "org.apache."))]
-            names = _named(list(entries), class_name, path) if class_name else own or list(entries)
+            mine = [name for name in entries if not name.startswith(("org.nd4j.", "org.apache."))]
+            names = _named(list(entries), class_name, path) if class_name else mine or list(entries)
             if path.suffix.lower() == ".jar":
-                code = b" ".join(archive.read(entries[name]) for name in {*own, *names})
+                code = b" ".join(archive.read(entries[name]) for name in {*mine, *names})
                 version = _versions(code.decode("latin-1"), version)[0]
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     except zipfile.BadZipFile as error:
         raise FileFormatError(f"{path} is not a sound jar ({error}). Build it again.") from error
-    return Classes(str(version), (str(jar),), tuple(names), path.stem)
+    return Classes(str(version), tuple(map(str, [jar, *own.paths])), tuple(names), path.stem)
 
 
 def _named(names: list[str], wanted: str, path: Path) -> list[str]:
@@ -83,8 +86,8 @@ def _versions(code: str, usual: str | None) -> list[str]:
     return sorted(jars.LEGACY, key=lambda version: version != likely)
 
 
-def _compile(path: Path, usual: str | None) -> tuple[str, Path]:
-    sources = _with_neighbours(path)
+def _compile(path: Path, usual: str | None, own: UsersJars) -> tuple[str, Path]:
+    sources = with_neighbours(path)
     code = _COMMENTS_AND_STRINGS.sub(" ", "\n".join(sources.values()))
     if re.search(r"org\.nd4j\.(autodiff|common)\b", code):
         raise UnsupportedError(
@@ -94,7 +97,7 @@ def _compile(path: Path, usual: str | None) -> tuple[str, Path]:
     failures = []
     for version in _versions(code, usual):
         try:
-            return version, compiler.compile_jar(sources, jars.fetch(version))
+            return version, compiler.compile_jar(sources, jars.fetch(version), own=own)
         except CompileError as error:
             failures.append(f"{path} does not compile against ND4J {version}:\n{error}")
             if not re.search(r"symbol|resolved|not exist|overrid|abstract|undefined", str(error)):
@@ -102,7 +105,7 @@ def _compile(path: Path, usual: str | None) -> tuple[str, Path]:
     raise CompileError(failures[0])
 
 
-def _with_neighbours(path: Path) -> dict[Path, str]:
+def with_neighbours(path: Path) -> dict[Path, str]:
     """The source, and those in its folder that it names, such as its parent class."""
     sources = {path: _read(path)}
     others = {other.stem: other for other in sorted(path.parent.glob("*.java")) if other != path}

@@ -3,16 +3,24 @@
 import collections
 import contextlib
 import os
+import weakref
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from py4j.java_gateway import JavaClass, JavaGateway, JavaObject
-from py4j.protocol import Py4JError, Py4JJavaError
+from py4j.protocol import (
+    OUTPUT_CONVERTER,
+    REFERENCE_TYPE,
+    Py4JError,
+    Py4JJavaError,
+    register_output_converter,
+)
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, JvmCrashError, JvmError
-from nd4jops._jvm import joining, runtime, wire
+from nd4jops._jvm import indarrays, joining, runtime, wire
 from nd4jops._jvm.child import Child, quote
 from nd4jops._jvm.segments import Segment, Segments
 from nd4jops._jvm.session import Session, bridge_class, class_path
@@ -22,10 +30,10 @@ _ALIGNMENT = 64
 _MOST_GAPS, _FREE_GAP_BYTES = 8, 1 << 24
 
 
-def launch(version: str, float_type: str) -> "RemoteSession":
+def launch(version: str, float_type: str, own: Sequence[Path] = ()) -> "RemoteSession":
     """A new child JVM with ND4J loaded."""
-    options = runtime.options(version, float_type)
-    with new_child(version, bridge_class(version), class_path(version), options) as session:
+    files, options = class_path(version, own), runtime.options(version, float_type)
+    with new_child(version, bridge_class(version), files, options) as session:
         session.start()
     return session
 
@@ -86,6 +94,38 @@ class _Host:
         return array
 
 
+class _INDArray(JavaObject):  # type: ignore[misc]
+    _session: Session
+
+    def __getattr__(self, name: str) -> Any:
+        # Py4J would offer a method of any name, and NumPy asks for several.
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return super().__getattr__(name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return indarrays.as_array(self._session, self, dtype, copy)
+
+    def __repr__(self) -> str:
+        return indarrays.show(self._session, self)
+
+
+_sessions: "weakref.WeakSet[RemoteSession]" = weakref.WeakSet()
+
+
+def _convert(target: str, client: Any, usual: Any = OUTPUT_CONVERTER[REFERENCE_TYPE]) -> Any:
+    """A child JVM marks its arrays' names. Other gateways' objects stay as Py4J makes them."""
+    made = usual(target, client)
+    if target.endswith("_INDArray"):
+        for session in list(_sessions):
+            if session.owns(made):
+                return session.as_indarray(made)
+    return made
+
+
+register_output_converter(REFERENCE_TYPE, _convert)
+
+
 class RemoteSession(Session):
     def __init__(self, version: str, gateway: Any, bridge: Any, child: Child | None) -> None:
         super().__init__(version, bridge)
@@ -93,6 +133,11 @@ class RemoteSession(Session):
         self._client = gateway._gateway_client
         self._released: collections.deque[int] = collections.deque()
         self.segments = Segments(self)
+        _sessions.add(self)
+
+    def as_indarray(self, array: Any) -> Any:
+        array.__class__, array._session = _INDArray, self
+        return array
 
     @property
     def is_alive(self) -> bool:
@@ -133,8 +178,8 @@ class RemoteSession(Session):
                 _write(x, segment, offset)
             replies = self.call("compute", segment.handle, used, as_java, command, *fields)
             if as_java:
-                return [self.bridge.take(handle) for handle in replies]
-            return [self._read(reply, segment) for reply in replies]
+                return [self.as_indarray(self.bridge.take(handle)) for handle in replies]
+            return [one if "value" in one else self._read(one, segment) for one in replies]
 
     def _read(self, reply: dict[str, Any], segment: Segment) -> Array:
         if "address" in reply:
@@ -158,7 +203,8 @@ class RemoteSession(Session):
                 content = content[segment.file.write(content.data) :]
         else:
             _write(x, segment, 0)
-        return self.bridge.take(self.call("share", segment.handle, wire.layout(x, 0)))
+        handle = self.call("share", segment.handle, wire.layout(x, 0))
+        return self.as_indarray(self.bridge.take(handle))
 
     def owns(self, value: object) -> bool:
         return isinstance(value, JavaObject) and value._gateway_client is self._client

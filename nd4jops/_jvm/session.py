@@ -4,7 +4,8 @@ import functools
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,26 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, JvmError
 from nd4jops._jvm import compiler, jars, wire
+from nd4jops._jvm.users_jars import UsersJars
 
 
 def bridge_class(version: str) -> str:
     return "nd4jops." + ("legacy.LegacyBridge" if version in jars.LEGACY else "modern.ModernBridge")
 
 
-def class_path(version: str) -> list[str]:
-    """The bridge, and ND4J with its native library."""
+def class_path(version: str, own: Sequence[Path] = ()) -> list[str]:
+    """The bridge, the user's own jars, and ND4J with its native library.
+
+    The user's come before ours, so that their code finds the libraries that it was built with. It
+    may need DL4J, and would not see that if it were added later.
+    """
     files = jars.fetch(version, jars.require_native_bundle(version))
-    return [str(path) for path in (compiler.bridge_jar(version), *files)]
+    files += _dl4j_jars(version) if own else []
+    return [str(path) for path in (compiler.bridge_jar(version), *own, *files)]
+
+
+def _dl4j_jars(version: str) -> list[Path]:
+    return compiler.dl4j_jars() if version == jars.MODERN else []
 
 
 def require_same_process(owner: int) -> None:
@@ -34,14 +45,18 @@ def require_same_process(owner: int) -> None:
 
 
 class Session(ABC):
+    #: Whether Java reads NumPy arrays where they lie, and NumPy Java's.
+    shares_memory = False
+
     def __init__(self, version: str, bridge: Any) -> None:
         self.version = version
         self.bridge = bridge
         self.pid = os.getpid()
         #: The one float type of an old version, once started.
         self.float_type: str | None = None
-        self._has_dl4j = False
-        self._dl4j_lock = threading.Lock()
+        self._dl4j: list[Path] | None = None
+        self._own = UsersJars()
+        self._jars_lock = threading.RLock()
 
     def start(self) -> None:
         """Load ND4J's native library."""
@@ -65,25 +80,52 @@ class Session(ABC):
         return dict.fromkeys(self.call("opNames"))
 
     def java_class(self, name: str) -> Any:
-        if name.startswith("org.deeplearning4j.") and self.version == jars.MODERN:
+        return self._load_class(self.binary_name(name))
+
+    def binary_name(self, name: str) -> str:
+        """Java spells a nested class Outer.Inner, and its class loader Outer$Inner."""
+        if name.startswith("org.deeplearning4j."):
             self.add_dl4j()
         nested = name
-        # Java spells a nested class Outer.Inner, and its class loader Outer$Inner.
         while not self.call("hasClass", nested):
             outer, dot, inner = nested.rpartition(".")
             if not dot:
                 raise InvalidValueError(
                     f"ND4J {self.version} has no class {name!r}. Pass its full name, as in "
-                    '"org.nd4j.linalg.factory.Nd4j".'
+                    '"org.nd4j.linalg.factory.Nd4j", and any jar of your own as classpath=.'
                 )
             nested = f"{outer}${inner}"
-        return self._load_class(nested)
+        return nested
 
     def add_dl4j(self) -> None:
-        with self._dl4j_lock:
-            if not self._has_dl4j:
-                self.call("addJars", [str(path) for path in compiler.dl4j_jars()])
-                self._has_dl4j = True
+        with self._jars_lock:
+            if self._dl4j is None:
+                if files := _dl4j_jars(self.version):
+                    self.call("addJars", list(map(str, files)))
+                    self.call("initialize", "nd4jops.dl4j.ModelZip")
+                self._dl4j = files
+
+    def add_users_jars(self, given: UsersJars) -> None:
+        with self._jars_lock:
+            known = self._own.classes
+            for name, checksum in given.classes.items():
+                if known.get(name, checksum) != checksum:
+                    raise JvmError(
+                        f"the JVM in this process already has another build of {name}, and Java "
+                        'cannot replace a class. Pass transport="py4j", for a JVM of its own.'
+                    )
+            if new := [path for path in given.paths if path not in self._own.paths]:
+                self.call("addJars", list(map(str, new)))
+                self._own.paths += new
+                known.update(given.classes)
+                self.add_dl4j()
+
+    def compile(self, sources: Mapping[Path, str]) -> Path:
+        """A jar of a user's sources, which see all that this JVM does."""
+        if any("org.deeplearning4j." in text for text in sources.values()):
+            self.add_dl4j()
+        libraries = [*jars.fetch(self.version), *(self._dl4j or ())]
+        return compiler.compile_jar(sources, libraries, own=self._own)
 
     def _with_arrays(self, arguments: Sequence[Any], place: Callable[[Array], Any]) -> list[Any]:
         """Arguments with each NumPy array replaced by its place, and each Java one by a handle."""
@@ -103,7 +145,7 @@ class Session(ABC):
         return result
 
     def describe(self, array: Any) -> tuple[str, tuple[int, ...]]:
-        """A Java array's type and shape, on 1.0.0-M2.1."""
+        """A Java array's type and shape, on ND4J 1.0."""
         reply = self.call("describe", int(self.bridge.hold(array)))
         return reply["type"], tuple(reply["shape"])
 

@@ -15,6 +15,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedErro
 from nd4jops._jvm import jars, op_host, op_sources, wire
 from nd4jops._jvm.remote import RemoteSession
 from nd4jops._jvm.resident import Resident
+from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.conditions import Comparison
 
 _CHUNK_SIZE = 1 << 16
@@ -40,6 +41,7 @@ class OpClass:
         path: str | os.PathLike[str] | None,
         class_name: str | None = None,
         version: str | None = None,
+        own: UsersJars | None = None,
     ) -> None:
         if not isinstance(path, str | os.PathLike) and (path is not None or class_name is None):
             raise InvalidTypeError(f"path is {path!r}. Pass the path of a .java file or a jar.")
@@ -51,7 +53,10 @@ class OpClass:
             raise UnsupportedError(
                 f"ND4J {version} has no update method to run. Choose {' or '.join(jars.LEGACY)}."
             )
-        found = op_sources.find_classes(None if path is None else Path(path), class_name, version)
+        self.own = own = own or UsersJars()
+        version = version or next((one for one in own.versions if one in jars.LEGACY), None)
+        file = None if path is None else Path(path)
+        found = op_sources.find_classes(file, class_name, version, own)
         self.path, self.version = path, found.version
         self.resident = Resident(
             lambda host: host.call("loadClass", found.jars, found.names, found.preferred)

@@ -44,3 +44,8 @@ def any_nd4j(request):
 def unwarned():
     with quiet():
         yield
+
+
+@pytest.fixture(scope="session", params=["in_process", "in_child"])
+def with_models(request):
+    return request.getfixturevalue(request.param)

@@ -136,6 +136,7 @@ def graph_of(placeholders, ops, losses=()):
             "ops": [(op.split()[1:], op.split()[:1]) for op in ops],
             "weights": ["w"],
             "constants": [],
+            "texts": [],
             "outputs": [],
             "losses": list(losses),
         }
@@ -220,7 +221,7 @@ def test_a_computation_graph(nd4j, tmp_path):
 @pytest.mark.parametrize("nd4j", ["in_child"], indirect=True)
 def test_the_pipeline_command(nd4j, trained, tmp_path, monkeypatch):
     # A new JVM takes seconds to load SameDiff, so the commands borrow the shared one.
-    monkeypatch.setattr(jvm, "connect", lambda transport: contextlib.nullcontext(nd4j))
+    monkeypatch.setattr(jvm, "connect", lambda **options: contextlib.nullcontext(nd4j))
 
     def pipeline(*arguments):
         return CliRunner().invoke(app, ["pipeline", str(trained), *arguments])

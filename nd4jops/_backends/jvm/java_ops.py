@@ -9,6 +9,7 @@ import numpy as np
 from nd4jops._backends.base import Backend, Reduction
 from nd4jops._dtypes import Array
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
+from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
 from nd4jops._user.user_rule import warn_if_inexact
 
@@ -47,8 +48,9 @@ def load_op(
     *arguments: Any,
     class_name: str | None = None,
     version: str | None = None,
+    own: UsersJars | None = None,
 ) -> JavaOp:
-    return JavaOp(OpClass(path, class_name, version), arguments)
+    return JavaOp(OpClass(path, class_name, version, own), arguments)
 
 
 class _Runner(Backend):

@@ -74,6 +74,8 @@ public abstract class ArrayBridge extends Bridge {
             case "share":
                 Region region = taken(request.nextLong(), Region.class);
                 return hold(share(request, region.address, region));
+            case "function":
+                return Map.of("handle", hold(UsersMethod.find(this, request)));
             case "compute":
                 return compute(request);
             default:
@@ -93,6 +95,11 @@ public abstract class ArrayBridge extends Bridge {
         try {
             if (command.equals("read")) {
                 return List.of(operands.give(lasting(operands.nextArray()), false));
+            }
+            if (command.equals("function")) {
+                UsersMethod method = held(request.nextLong(), UsersMethod.class);
+                Values values = new Values(this, operands);
+                return values.reply(method.call(values.nextList()));
             }
             List<Object> replies = new ArrayList<>();
             for (INDArray result : operands.separate(compute(command, operands))) {
@@ -116,11 +123,11 @@ public abstract class ArrayBridge extends Bridge {
     }
 
     /** Unlike the buffer's {@code address()}, this counts a view's offset. */
-    private static long addressOf(INDArray array) {
+    static long addressOf(INDArray array) {
         return array.data().addressPointer().address();
     }
 
-    private long byteSize(INDArray array) {
+    long byteSize(INDArray array) {
         return array.data() == null ? 0 : layoutOf(array).span() * array.data().getElementSize();
     }
 
@@ -155,6 +162,11 @@ public abstract class ArrayBridge extends Bridge {
         /** Names an array that a result may turn out to be a view of. */
         public void borrow(INDArray array) {
             borrowed.add(array);
+        }
+
+        /** Describes an array that Java may go on using. Python gets a copy. */
+        Map<String, Object> giveCopy(INDArray array) {
+            return region == Region.PROCESS ? give(array.dup('c'), true) : give(array, false);
         }
 
         /** Copies the results that share memory with anything else, so that each can be freed. */

@@ -27,9 +27,11 @@ public abstract class Bridge {
         try {
             Request request = new Request(text);
             return "{\"result\":" + Json.of(run(request.nextString(), request)) + "}";
-        } catch (Refusal refusal) {
-            return Json.of(Map.of("error", refusal.getMessage(), "kind", refusal.kind));
         } catch (Exception | Error failure) {
+            Throwable cause = failure instanceof InvocationTargetException ? failure.getCause() : failure;
+            if (cause instanceof Refusal) {
+                return Json.of(Map.of("error", cause.getMessage(), "kind", ((Refusal) cause).kind));
+            }
             return Json.of(Map.of("error", describe(failure), "kind", Refusal.Kind.JAVA));
         } finally {
             thread.setContextClassLoader(previous);
@@ -85,6 +87,11 @@ public abstract class Bridge {
                 return null;
             case "linkTarget":
                 return Files.readSymbolicLink(Path.of(request.nextString()));
+            case "initialize":
+                Class.forName(request.nextString(), true, loader);
+                return null;
+            case "ambiguousMethods":
+                return Overloads.ambiguous(loader.loadClass(request.nextString()));
             case "hasClass":
                 return loader.has(request.nextString());
             default:

@@ -10,6 +10,8 @@ import java.nio.file.Path;
 
 /** A class path that can grow after the JVM has started. */
 public final class Loader extends URLClassLoader {
+    private boolean isFirst;
+
     public Loader(ClassLoader parent) {
         super(new URL[0], parent);
     }
@@ -20,13 +22,25 @@ public final class Loader extends URLClassLoader {
         }
     }
 
-    boolean has(String name) {
-        try {
-            loadClass(name);
-            return true;
-        } catch (ClassNotFoundException | LinkageError missing) {
-            return false;
+    /** Their classes hide the parent's, so that an edited source replaces an older build of itself. */
+    void addFirst(String[] jars) throws MalformedURLException {
+        isFirst = true;
+        add(jars);
+    }
+
+    @Override
+    protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+        if (!isFirst || findResource(name.replace('.', '/') + ".class") == null) {
+            return super.loadClass(name, resolve);
         }
+        synchronized (getClassLoadingLock(name)) {
+            Class<?> loaded = findLoadedClass(name);
+            return loaded == null ? findClass(name) : loaded;
+        }
+    }
+
+    boolean has(String name) {
+        return getResource(name.replace('.', '/') + ".class") != null;
     }
 
     /**

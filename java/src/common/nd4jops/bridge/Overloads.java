@@ -3,11 +3,18 @@ package nd4jops.bridge;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.Executable;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Fits Python's values to Java's parameters, never losing more than a float's rounding. */
 public final class Overloads {
@@ -25,11 +32,25 @@ public final class Overloads {
         public int cost;
     }
 
-    static Optional<List<Object>> adapt(Executable[] overloads, List<Object> arguments) {
-        return Arrays.stream(overloads)
-                .flatMap(overload -> fit(overload.getParameterTypes(), overload.isVarArgs(), arguments).stream())
-                .min(Comparator.comparingInt(fit -> fit.cost))
-                .map(fit -> fit.arguments);
+    /** The overload that fits best. Among equals it is the first. */
+    static <T extends Executable> Optional<Map.Entry<T, Fit>> choose(List<T> overloads, List<Object> arguments) {
+        return overloads.stream()
+                .flatMap(overload -> fit(overload.getParameterTypes(), overload.isVarArgs(), arguments).stream()
+                        .map(fit -> Map.entry(overload, fit)))
+                .min(Comparator.comparingInt(choice -> choice.getValue().cost));
+    }
+
+    /** The methods that take an int in one overload and a long in another, which JPype cannot choose between. */
+    static Set<String> ambiguous(Class<?> owner) {
+        Set<String> names = taking(owner, int.class, int[].class);
+        names.retainAll(taking(owner, long.class, long[].class));
+        return names;
+    }
+
+    private static Set<String> taking(Class<?> owner, Class<?>... types) {
+        return Arrays.stream(owner.getMethods())
+                .filter(method -> !Collections.disjoint(Arrays.asList(method.getParameterTypes()), Arrays.asList(types)))
+                .map(Method::getName).collect(Collectors.toCollection(HashSet::new));
     }
 
     public static Optional<Fit> fit(Class<?>[] types, boolean isVarArgs, List<Object> arguments) {
@@ -66,6 +87,9 @@ public final class Overloads {
             return fit.arguments.add(value) && (value != null || !type.isPrimitive());
         } else if (value instanceof List && type.isArray()) {
             converted = array((List<?>) value, type.getComponentType(), fit);
+        } else if (value instanceof INDArray && type.isArray()) {
+            converted = Primitives.of((INDArray) value, type);
+            fit.cost += Primitives.isExact((INDArray) value, type) ? 1 : 2;
         } else if (value instanceof String && primitive == char.class && ((String) value).length() == 1) {
             converted = ((String) value).charAt(0);
         } else if (value instanceof String && type.isEnum()) {
@@ -90,7 +114,7 @@ public final class Overloads {
         return array;
     }
 
-    private static Number number(Number value, Class<?> type) {
+    static Number number(Number value, Class<?> type) {
         if (type == double.class) {
             return value.doubleValue();
         }

@@ -46,6 +46,14 @@ public final class ModernBridge extends ArrayBridge {
                 Model model = (Model) loader().loadClass(request.nextString()).getConstructor(File.class)
                         .newInstance(new File(request.nextString()));
                 return Map.of("graph", model.describe(), "handle", hold(model));
+            case "pipeline":
+                Pipeline pipeline = new Pipeline(
+                        held(request.nextLong(), Model.class), request.nextString(), request.nextString(), request.nextBoolean());
+                return Map.of("handle", hold(pipeline));
+            case "modelItself":
+                return hold(held(request.nextLong(), Model.class).java());
+            case "weightNames":
+                return held(request.nextLong(), Model.class).weights().keySet();
             case "describe":
                 Layout layout = layoutOf(lasting(taken(request.nextLong(), INDArray.class)));
                 return Map.of("type", layout.type, "shape", layout.shape);
@@ -61,12 +69,24 @@ public final class ModernBridge extends ArrayBridge {
             case "op":
                 return ModernOps.byName(request.nextString(), operands.nextArrays(), request);
             case "model":
-                Model model = held(request.nextLong(), Model.class);
-                model.parameters().forEach(operands::borrow);
-                return model.run(request.nextStrings(), operands.nextArrays(), request.nextStrings());
+                return runModel(held(request.nextLong(), Pipeline.class), operands);
+            case "weights":
+                return held(request.nextLong(), Model.class).weights().values().stream()
+                        .map(weight -> weight.dup('c')).toArray(INDArray[]::new);
             default:
                 return new INDArray[] {ModernOps.builtIn(command, operands.nextArray(), request)};
         }
+    }
+
+    private static INDArray[] runModel(Pipeline pipeline, Operands operands) {
+        pipeline.model.parameters().forEach(operands::borrow);
+        String[] names = operands.request.nextStrings();
+        INDArray[] inputs = operands.nextArrays();
+        INDArray[] masks = new INDArray[inputs.length];
+        for (INDArray mask : operands.nextArrays()) {
+            masks[operands.request.nextInt()] = mask;
+        }
+        return pipeline.run(names, inputs, masks, operands.request.nextStrings());
     }
 
     @Override

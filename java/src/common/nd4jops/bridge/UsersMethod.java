@@ -1,0 +1,108 @@
+package nd4jops.bridge;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.net.MalformedURLException;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.nd4j.linalg.api.ndarray.INDArray;
+
+/** The overloads of one public method of a user's class or object. */
+final class UsersMethod {
+    private final Class<?> owner;
+    private final String name;
+    private final List<Method> overloads;
+    private Object receiver;
+
+    private UsersMethod(Class<?> owner, Object receiver, String name) {
+        this.owner = owner;
+        this.receiver = receiver;
+        this.name = owner.getSimpleName() + "." + name;
+        // Reflection's own order differs from run to run.
+        this.overloads = Arrays.stream(owner.getMethods())
+                .filter(method -> method.getName().equals(name))
+                .sorted(Comparator.comparing(Method::isBridge).thenComparing(Method::toString))
+                .collect(Collectors.toList());
+        overloads.forEach(Method::trySetAccessible);
+        if (overloads.isEmpty()) {
+            String others = Arrays.stream(owner.getMethods())
+                    .filter(method -> method.getDeclaringClass() != Object.class)
+                    .map(Method::getName).distinct().sorted().limit(12).collect(Collectors.joining(", "));
+            throw new Refusal(Refusal.Kind.VALUE, owner.getName() + " has no public method " + name + ". "
+                    + (others.isEmpty() ? "Make it public." : "It has " + others + "."));
+        }
+    }
+
+    /** The request has the method's name, an object's handle or 0, a class's name, and jars that only it sees. */
+    static UsersMethod find(Bridge bridge, Request request) throws ClassNotFoundException, MalformedURLException {
+        String name = request.nextString();
+        Object receiver = bridge.take(request.nextLong());
+        String className = request.nextString();
+        Loader loader = new Loader(bridge.loader());
+        loader.addFirst(request.nextStrings());
+        try {
+            return new UsersMethod(receiver == null ? loader.loadClass(className) : receiver.getClass(), receiver, name);
+        } catch (LinkageError failure) {
+            throw explain(className, failure);
+        }
+    }
+
+    Object call(List<Object> arguments) {
+        Map.Entry<Method, Overloads.Fit> choice = Overloads.choose(overloads, arguments).orElseThrow(() -> misfit(arguments));
+        Method method = choice.getKey();
+        try {
+            return method.invoke(Modifier.isStatic(method.getModifiers()) ? null : receiver(), choice.getValue().arguments.toArray());
+        } catch (InvocationTargetException failure) {
+            throw explain(name, failure.getCause());
+        } catch (ReflectiveOperationException | LinkageError failure) {
+            throw explain(name, failure);
+        }
+    }
+
+    private synchronized Object receiver() throws ReflectiveOperationException {
+        if (receiver == null) {
+            if (Arrays.stream(owner.getConstructors()).noneMatch(made -> made.getParameterCount() == 0)) {
+                throw new Refusal(Refusal.Kind.VALUE, name + " is not static, and its class has no public constructor without "
+                        + "arguments. Make an object with java_class, and pass that in place of the class.");
+            }
+            receiver = owner.getConstructor().newInstance();
+        }
+        return receiver;
+    }
+
+    private Refusal misfit(List<Object> arguments) {
+        String given = arguments.stream().map(UsersMethod::kindOf).collect(Collectors.joining(", "));
+        String taken = overloads.stream().filter(method -> !method.isBridge())
+                .map(method -> Arrays.stream(method.getParameterTypes()).map(Class::getSimpleName)
+                        .collect(Collectors.joining(", ", "(", ")")))
+                .collect(Collectors.joining(" or "));
+        return new Refusal(Refusal.Kind.TYPE, name + " cannot take (" + given + "). Pass " + taken + ".");
+    }
+
+    private static String kindOf(Object value) {
+        if (value instanceof INDArray) {
+            return "an array of rank " + ((INDArray) value).rank();
+        }
+        return value == null ? "null" : value instanceof List ? "a list" : value.getClass().getSimpleName();
+    }
+
+    private static Refusal explain(String what, Throwable failure) {
+        String message = String.valueOf(failure.getMessage()).replace('/', '.');
+        boolean isMissing = failure instanceof NoClassDefFoundError && !message.contains(" ");
+        if ((isMissing || failure instanceof IncompatibleClassChangeError) && message.matches("(?s).*org\\.(nd4j|deeplearning4j)\\..*")) {
+            return new Refusal(Refusal.Kind.JAVA, what + " needs " + message + ", which this ND4J and DL4J lack. Connect to the "
+                    + "version that it was built with, and put any other module of theirs on the class path.");
+        }
+        if (isMissing) {
+            return new Refusal(Refusal.Kind.JAVA, what + " needs the class " + message + ". Add its jar to classpath= or maven=.");
+        }
+        String place = Arrays.stream(failure.getStackTrace())
+                .filter(frame -> !frame.getClassName().matches("(java|jdk|sun|nd4jops|py4j|org\\.(nd4j|deeplearning4j|jpype|apache|bytedeco))\\..*"))
+                .findFirst().map(frame -> " at " + frame.getFileName() + ":" + frame.getLineNumber()).orElse("");
+        return new Refusal(Refusal.Kind.JAVA, what + " threw" + place + ": " + Bridge.describe(failure));
+    }
+}

@@ -1,0 +1,25 @@
+"""The options of every command that starts Java."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from nd4jops._jvm.users_jars import UsersJars
+
+ClassPath = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="A jar, a folder of classes or 'lib/*' for Java to see."),
+]
+Maven = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GROUP:ARTIFACT:VERSION", help="The same from Maven, with dependencies."),
+]
+
+
+def gather(classpath: list[str] | None, maven: list[str] | None) -> "UsersJars | None":
+    if not classpath and not maven:
+        return None
+    from nd4jops._jvm import users_jars
+
+    return users_jars.gather(classpath, maven)

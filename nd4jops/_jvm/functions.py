@@ -1,0 +1,162 @@
+"""A user's Java method as a Python function. nd4jops.bridge.Values is the other end."""
+
+import base64
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array
+from nd4jops._errors import CompileError, InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._jvm import wire
+from nd4jops._jvm.link import Link, is_java
+from nd4jops._jvm.op_sources import with_neighbours
+from nd4jops._jvm.resident import Resident
+from nd4jops._jvm.session import Session
+
+
+class JavaFunction:
+    """`adopt(value, name)` makes a NumPy array of whatever is not a plain Python value."""
+
+    def __init__(self, link: Link, owner: Any, method: str, adopt: Any) -> None:
+        if not isinstance(method, str):
+            raise InvalidTypeError(f"the method is {method!r}. Pass its name as a string.")
+        self._link, self._adopt = link, adopt
+        #: A Java object ties the function to its JVM.
+        self._receiver = receiver = owner if is_java(owner) else None
+        name, own_jars = _class_of(link, owner)
+        self.__name__, self.__qualname__ = method, f"{name}.{method}"
+
+        def find(session: Session) -> Any:
+            handle = 0 if receiver is None else int(session.bridge.hold(receiver))
+            found = name if handle or own_jars else session.binary_name(name)
+            return session.call("function", method, handle, found, own_jars)
+
+        self._resident = Resident(find)
+        self._resident.reply(self._session_for(()))
+
+    def __repr__(self) -> str:
+        return f"<Java function {self.__qualname__}>"
+
+    @names_errors
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self._call(arguments)
+        except InvalidTypeError as misfit:
+            # A list is a List or an array to Java, and failing those an INDArray.
+            arrays = list(map(_as_numbers, arguments))
+            if all(new is old for new, old in zip(arrays, arguments, strict=True)):
+                raise
+            try:
+                return self._call(arrays)
+            except InvalidTypeError:
+                raise misfit from None
+
+    def _call(self, arguments: Any) -> Any:
+        session = self._session_for(arguments)
+        described = [self._describe(session, value) for value in arguments]
+        handle = self._resident.handle(session)
+        *arrays, last = session.compute("function", handle, described, may_write=False)
+        return _rebuild(last["value"], arrays, session)
+
+    def _session_for(self, arguments: Any) -> Session:
+        if self._receiver is not None:
+            return self._link.owner_of(self._receiver)
+        if self._link.is_legacy:  # It has a JVM for each float type.
+            for value in arguments:
+                if is_java(value):
+                    return self._link.owner_of(value)
+                if getattr(value, "dtype", None) == np.float32:
+                    return self._link.session("FLOAT")
+        return self._link.session()
+
+    def _describe(self, session: Session, value: Any) -> list[Any]:
+        if type(value) is np.ndarray and value.dtype.kind not in "OUST":
+            return ["array", self._holdable(session, value)]
+        if is_java(value):
+            self._link.owner_of(value)
+            return ["java", value]
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None:
+            return ["none", ""]
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            raise InvalidValueError(f"{value} does not fit a Java long. Pass it as a float.")
+        for kind in (bool, int, float, str):
+            if isinstance(value, kind):
+                return [kind.__name__, kind(value)]
+        if isinstance(value, Mapping):
+            items = [self._describe(session, part) for item in value.items() for part in item]
+            return ["map", items]
+        if isinstance(value, list | tuple | range):
+            return ["list", [self._describe(session, item) for item in value]]
+        if hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
+            return self._describe(session, value.tolist())
+        return ["array", self._holdable(session, self._adopt(value, "an argument"))]
+
+    def _holdable(self, session: Session, x: Array) -> Array:
+        if session.float_type is None:
+            return wire.holdable(x)
+        _dtypes.require_numeric(x.dtype, "an argument")
+        wire.type_name(x.dtype)
+        return self._link.admit(x.astype(wire.dtype_named(session.float_type), copy=False))[1]
+
+
+def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
+    """A class's name, and the jar that was compiled for it, if any."""
+    if is_java(owner):
+        return str(owner.getClass().getName()), []
+    if isinstance(owner, str) and not owner.endswith(".java"):
+        return owner, []
+    if not isinstance(owner, str | os.PathLike) or Path(owner).suffix != ".java":
+        raise InvalidTypeError(
+            f"got {owner!r}. Pass a class's full name, a .java file, or a Java object. A jar goes "
+            "in connect(classpath=...)."
+        )
+    path = Path(owner)
+    try:
+        sources = with_neighbours(path)
+    except OSError as error:
+        raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+    try:
+        jar = link.session().compile(sources)
+    except CompileError as error:
+        raise CompileError(f"{path} does not compile with ND4J {link.version}:\n{error}") from None
+    with zipfile.ZipFile(jar) as archive:
+        for entry in map(Path, archive.namelist()):
+            if entry.stem == path.stem:
+                return ".".join(entry.with_suffix("").parts), [str(jar)]
+    raise InvalidValueError(f"{path} declares no class {path.stem}. Name the file for its class.")
+
+
+def _as_numbers(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        try:
+            array = np.array(value)
+        except ValueError:
+            return value
+        return array if array.dtype.kind in "biuf" else value
+    return value
+
+
+def _rebuild(described: list[Any], arrays: list[Array], session: Session) -> Any:
+    kind, content = described
+    if kind == "plain":
+        return content
+    if kind == "array":
+        return arrays[content]
+    if kind == "java":
+        return session.bridge.take(content)
+    if kind == "numbers":
+        dtype = wire.dtype_named(content[0])
+        return np.frombuffer(base64.b64decode(content[1]), dtype.newbyteorder(">")).astype(dtype)
+    if kind == "map":
+        pairs = [[_rebuild(part, arrays, session) for part in pair] for pair in content]
+        return {tuple(key) if type(key) is list else key: value for key, value in pairs}
+    items = [_rebuild(item, arrays, session) for item in content]
+    is_table = kind == "table" and all(type(item) is np.ndarray for item in items)
+    return np.array(items) if is_table and len({item.shape for item in items}) == 1 else items

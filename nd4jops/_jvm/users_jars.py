@@ -1,0 +1,110 @@
+"""What a user adds to the class path, and which ND4J it was built with."""
+
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
+
+# Maven writes this into ND4J's jar, and a jar that bundles its dependencies keeps it.
+_ND4J_PROPERTIES = "META-INF/maven/org.nd4j/nd4j-api/pom.properties"
+
+
+@dataclass
+class UsersJars:
+    """Jars and folders of classes, in the order of look-up."""
+
+    paths: list[Path] = field(default_factory=list)
+    #: Each ND4J version among them, and where it is.
+    versions: dict[str, Path] = field(default_factory=dict)
+    #: The checksum of each class file.
+    classes: dict[str, int] = field(default_factory=dict)
+
+    def add(self, path: Path) -> None:
+        if path in self.paths:
+            return
+        try:
+            checksums = self._read_folder(path) if path.is_dir() else self._read_jar(path)
+        except OSError as error:
+            raise InvalidValueError(
+                f"cannot read {path}, on the class path: {error.strerror}. Check the path."
+            ) from error
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise FileFormatError(
+                f"{path}, on the class path, is not a sound jar ({error}). Pass jars, or the "
+                "folder at the top of your compiled classes."
+            ) from error
+        self.paths.append(path)
+        for name, checksum in checksums:
+            if name.endswith(".class") and "-" not in name:  # As in META-INF and module-info.
+                self.classes.setdefault(name, checksum)
+
+    def _read_jar(self, path: Path) -> list[tuple[str, int]]:
+        with zipfile.ZipFile(path) as jar:
+            if _ND4J_PROPERTIES in jar.NameToInfo:
+                for version in re.findall(rb"(?m)^version=(\S+)", jar.read(_ND4J_PROPERTIES)):
+                    self.versions.setdefault(version.decode("latin-1"), path)
+            return [(entry.filename, entry.CRC) for entry in jar.infolist()]
+
+    def _read_folder(self, path: Path) -> list[tuple[str, int]]:
+        files = list(path.rglob("*.class"))
+        if not files and any(path.glob("*.jar")):
+            raise InvalidValueError(
+                f'{path} holds jars, and Java would look only for classes there. Pass "{path}/*".'
+            )
+        return [(one.relative_to(path).as_posix(), zlib.crc32(one.read_bytes())) for one in files]
+
+    @property
+    def fingerprint(self) -> str:
+        """For the cache of compiled sources, into which Java copies other classes' constants."""
+        return repr(sorted(self.classes.items()))
+
+    def choose_version(self, asked: str | None) -> str | None:
+        if len(self.versions) > 1:
+            places = " and ".join(f"{version} ({jar})" for version, jar in self.versions.items())
+            raise InvalidValueError(f"the class path has ND4J {places}. Leave all but one out.")
+        for version, jar in self.versions.items():
+            if asked not in (None, version):
+                raise InvalidValueError(
+                    f"{jar} is ND4J {version}, but {asked} was asked for. Leave out the version, "
+                    "or that jar."
+                )
+            return version
+        return asked
+
+
+def gather(classpath: Any, maven: Any) -> UsersJars:
+    found = UsersJars()
+    for entry in _listed(classpath, "classpath", "paths"):
+        for part in filter(None, entry.split(os.pathsep)):
+            for path in _expanded(Path(part).expanduser().absolute()):
+                found.add(path)
+    if coordinates := _listed(maven, "maven", '"group:artifact:version"'):
+        from nd4jops._jvm.dependencies import resolve
+
+        for path in resolve(coordinates):
+            found.add(path)
+    return found
+
+
+def _listed(given: Any, name: str, what: str) -> list[str]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    items = list(given) if is_several else [] if given is None else [given]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise InvalidTypeError(f"{name} is {given!r}. Pass a list of {what}.")
+    return list(map(os.fspath, items))
+
+
+def _expanded(path: Path) -> Iterator[Path]:
+    """As in Java, `lib/*` stands for the jars in lib. So does a shell's pattern."""
+    if "*" not in path.name:
+        yield path
+    elif jars := [one for one in path.parent.glob(path.name) if one.suffix.lower() == ".jar"]:
+        yield from sorted(jars)
+    else:
+        raise InvalidValueError(f"{path}, on the class path, matches no jar. Check the path.")

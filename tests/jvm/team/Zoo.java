@@ -1,0 +1,129 @@
+import java.io.File;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.graph.MergeVertex;
+import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.*;
+import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.util.ModelSerializer;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
+import org.nd4j.linalg.dataset.MultiDataSet;
+import org.nd4j.linalg.dataset.api.preprocessor.*;
+import org.nd4j.linalg.dataset.api.preprocessor.serializer.NormalizerSerializer;
+import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.learning.config.Adam;
+import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
+
+/** Each method saves a model as a team would, and returns what Java computes with it. */
+public class Zoo {
+    private static NeuralNetConfiguration.Builder start() {
+        return new NeuralNetConfiguration.Builder().seed(1).updater(new Adam(0.05)).activation(Activation.TANH);
+    }
+
+    private static MultiLayerNetwork stack(InputType type, Layer... layers) {
+        var list = start().list(layers);
+        MultiLayerNetwork network = new MultiLayerNetwork((type == null ? list : list.setInputType(type)).build());
+        network.init();
+        return network;
+    }
+
+    private static OutputLayer last(int width) {
+        return new OutputLayer.Builder(LossFunction.MSE).activation(Activation.IDENTITY).nIn(width).nOut(2).build();
+    }
+
+    private static DenseLayer dense(String name, int width) {
+        return new DenseLayer.Builder().name(name).nIn(width).nOut(5).build();
+    }
+
+    private static INDArray labels(INDArray x) {
+        return Nd4j.rand(new long[] {x.size(0), 2}).muli(50).addi(100);
+    }
+
+    private static INDArray save(MultiLayerNetwork network, DataNormalization normalizer, String path, INDArray x) throws Exception {
+        ModelSerializer.writeModel(network, new File(path), true, normalizer);
+        NormalizerSerializer.getDefault().write(normalizer, path + ".normalizer");
+        normalizer.transform(x);
+        INDArray y = network.output(x);
+        if (normalizer.isFitLabel()) {
+            normalizer.revertLabels(y);
+        }
+        return y;
+    }
+
+    public static INDArray dense(String path, INDArray x, String kind, boolean fitsLabels) throws Exception {
+        DataNormalization normalizer = kind.equals("standardize") ? new NormalizerStandardize() : new NormalizerMinMaxScaler(-1, 2);
+        normalizer.fitLabel(fitsLabels);
+        normalizer.fit(new DataSet(x, labels(x)));
+        return save(stack(null, dense("hidden", 4), last(5)), normalizer, path, x);
+    }
+
+    public static INDArray convolutional(String path, INDArray x) throws Exception {
+        MultiLayerNetwork network = stack(InputType.convolutional(6, 6, 3),
+                new ConvolutionLayer.Builder(3, 3).nOut(2).activation(Activation.SOFTSIGN).build(),
+                new SubsamplingLayer.Builder(new int[] {2, 2}).build(), new BatchNormalization(), last(0));
+        return save(network, new ImagePreProcessingScaler(0, 1), path, x);
+    }
+
+    /** With no mask, it gives an output for each time step. */
+    public static INDArray recurrent(String path, INDArray x, INDArray mask) throws Exception {
+        Layer memory = new LSTM.Builder().nIn(4).nOut(5).build();
+        MultiLayerNetwork network = mask == null
+                ? stack(null, memory, new RnnOutputLayer.Builder(LossFunction.MSE).nIn(5).nOut(2).build())
+                : stack(null, memory, new GlobalPoolingLayer.Builder(PoolingType.AVG).build(), last(5));
+        NormalizerStandardize normalizer = new NormalizerStandardize();
+        normalizer.fit(new DataSet(x, x, mask, mask));
+        ModelSerializer.writeModel(network, new File(path), true, normalizer);
+        normalizer.transform(x, mask);
+        return network.output(x, false, mask, null);
+    }
+
+    /** The second input is a sequence. */
+    public static Map<String, INDArray> graph(String path, INDArray a, INDArray b, INDArray mask, String kind) throws Exception {
+        ComputationGraph graph = new ComputationGraph(start().graphBuilder().addInputs("table", "series")
+                .addLayer("left", dense(null, 4), "table")
+                .addLayer("memory", new LSTM.Builder().nIn(4).nOut(5).build(), "series")
+                .addLayer("right", new GlobalPoolingLayer.Builder(PoolingType.AVG).build(), "memory")
+                .addVertex("both", new MergeVertex(), "left", "right")
+                .addLayer("price", last(10), "both").addLayer("demand", last(5), "left")
+                .setOutputs("price", "demand").build());
+        graph.init();
+        INDArray[] inputs = {a, b};
+        INDArray[] masks = {null, mask};
+        MultiDataNormalization normalizer;
+        if (kind.equals("hybrid")) {
+            normalizer = new MultiNormalizerHybrid().standardizeInput(0).minMaxScaleInput(1).minMaxScaleOutput(1);
+        } else {
+            var alike = kind.equals("standardize") ? new MultiNormalizerStandardize() : new MultiNormalizerMinMaxScaler();
+            alike.fitLabel(true);
+            normalizer = alike;
+        }
+        MultiDataSet data = new MultiDataSet(inputs, new INDArray[] {labels(a), labels(a)}, masks, null);
+        normalizer.fit(data);
+        ModelSerializer.writeModel(graph, new File(path), true);
+        ModelSerializer.addNormalizerToModel(new File(path), normalizer);
+        normalizer.preProcess(data);
+        INDArray[] results = graph.output(false, inputs, masks, null);
+        normalizer.revertLabels(results);
+        Map<String, INDArray> named = new LinkedHashMap<>();
+        named.put("price", results[0]);
+        named.put("demand", results[1]);
+        return named;
+    }
+
+    public static void inPlace(String path) throws Exception {
+        Layer relu = new ActivationLayer(Activation.RELU);
+        Layer linear = new DenseLayer.Builder().activation(Activation.IDENTITY).nIn(3).nOut(5).build();
+        ModelSerializer.writeModel(stack(null, relu, linear, relu.clone(), last(5)), path, false);
+    }
+
+    public static INDArray frozenEmbedding(String path, INDArray indices) throws Exception {
+        MultiLayerNetwork network = stack(null, new FrozenLayer(new EmbeddingLayer.Builder().nIn(9).nOut(5).build()), last(5));
+        ModelSerializer.writeModel(network, path, false);
+        return network.output(indices);
+    }
+}

@@ -1,0 +1,216 @@
+"""A team's own classes: the class path, `function`, and INDArrays in Python."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from typer.testing import CliRunner
+
+import nd4jops
+from nd4jops import Nd4jOpsError, jvm
+from nd4jops._cli import app
+from nd4jops._jvm import compiler, jars, users_jars
+from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, distinct, run
+
+TEAM = Path(__file__).with_name("team")
+SCORING = TEAM / "Scoring.java"
+
+
+def built(folder, sources, *class_path):
+    """A jar of these classes, each given by its name and text."""
+    texts = {Path(f"{name}.java"): text for name, text in sources.items()}
+    libraries = [*class_path, *jars.fetch(jars.MODERN)]
+    return Path(shutil.copy(compiler.compile_jar(texts, libraries), folder / f"{min(sources)}.jar"))
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS.values(), *COPIED_LAYOUTS.values()])
+def test_a_method_gets_a_copy_of_any_layout(nd4j, layout):
+    x = layout(distinct())
+    assert_array_equal(nd4j.function(SCORING, "score")(x, 0.5), layout(distinct()) * 0.5)
+    assert_array_equal(x, layout(distinct()))
+
+
+def test_every_version_runs_methods(any_nd4j):
+    for x in (np.float32([[1, 2], [3, 4]]), np.float64([[1, 2], [3, 4]]).T):
+        assert_array_equal(any_nd4j.function(SCORING, "score")(x, 2), 2 * x, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"),
+    [
+        ([1], "long"),
+        ([np.int8(1)], "long"),
+        ([1.0], "double"),
+        ([True], "boolean"),
+        (["a"], "String"),
+        ([np.ones(2)], "INDArray"),
+        ([pd.DataFrame({"a": [1.0], "b": [2]})], "INDArray"),
+        ([pd.Series(["a", "b"])], "List"),
+        ([[1, 2]], "List"),
+        (["a", 1, 2], "varargs"),
+    ],
+)
+def test_the_overload_follows_from_the_arguments(nd4j, arguments, kind):
+    assert nd4j.function(SCORING, "kind")(*arguments) == kind
+
+
+def test_values_go_in_and_come_out(nd4j):
+    def call(name, *arguments):
+        return nd4j.function(SCORING, name)(*arguments)
+
+    for value in (None, True, 2**62, -0.1, np.inf, "né\U0001f600", [1, ["a"]], {"k": [2.5]}):
+        assert call("same", value) == value
+    assert_array_equal(call("table", np.eye(2, 3, dtype="f4")), np.eye(2, 3), strict=True)
+    assert_array_equal(call("counts", [3, -1]), np.int32([3, -1]), strict=True)
+    assert_array_equal(call("score", [[1.0, 2.0]], 3), [[3, 6]])
+    assert call("same", np.empty((0, 3))).shape == (0, 3)
+    assert call("other", "LOW") == "HIGH"
+    report = call("report", np.arange(3))
+    assert (report["x"].tolist(), report["more"]) == ([0, 1, 2], [1, "a"])
+    assert call("shift", np.zeros(2)).tolist() == [1, 1]
+
+
+def test_java_objects_pass_through(nd4j):
+    array = nd4j.to_java(np.ones(3))
+    nd4j.function(SCORING, "score")(array, 4)
+    assert nd4j.to_numpy(array).tolist() == [4, 4, 4]
+    builder = nd4j.function("java.lang.StringBuilder", "append")("ab")
+    assert nd4j.function(builder, "length")() == 2
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "arguments", "words"),
+    [
+        (SCORING, "divide", (1, 0), r"Scoring.divide threw at Scoring.java:\d+: Arithm.*by zero$"),
+        (SCORING, "divide", (1.5, 2), r"cannot take \(Double, Long\). Pass \(int, int\)"),
+        (SCORING, "divide", (2**40, 2), "cannot take"),
+        (SCORING, "counts", (np.array([2**40]),), "cannot take"),
+        (SCORING, "same", (2**64,), "does not fit a Java long"),
+        (SCORING, "same", (object(),), "object"),
+        (SCORING, "scroe", (), "no public method scroe. It has counts, "),
+        ("com.acme.Absent", "f", (), "no class 'com.acme.Absent'.*classpath="),
+        (TEAM / "Absent.java", "f", (), "cannot read .*Absent.java"),
+        (Path("app.jar"), "f", (), "A jar goes in connect"),
+    ],
+)
+def test_errors_name_their_cause(nd4j, owner, method, arguments, words):
+    with pytest.raises(Nd4jOpsError, match=words):
+        nd4j.function(owner, method)(*arguments)
+
+
+def test_an_edited_source_is_compiled_again(nd4j, tmp_path):
+    for number in (1, 2):
+        source = f"public class Edited {{ public static int f() {{ return {number}; }} }}"
+        (tmp_path / "Edited.java").write_text(source)
+        assert nd4j.function(tmp_path / "Edited.java", "f")() == number
+
+
+@pytest.fixture(scope="module")
+def team_folder(tmp_path_factory):
+    """lib/ has two jars, of which Front needs the other. classes/ has a custom layer."""
+    folder = tmp_path_factory.mktemp("team")
+    (lib := folder / "lib").mkdir()
+    back = built(lib, {"Back": "public class Back { public static int f() { return 7; } }"})
+    front = "public class Front { public static int f() { return Back.f(); } }"
+    built(lib, {"Front": front, "Scoring": SCORING.read_text()}, back)
+    layer = {"Doubling": (TEAM / "Doubling.java").read_text()}
+    with zipfile.ZipFile(built(folder, layer, *compiler.dl4j_jars())) as jar:
+        jar.extractall(folder / "classes")
+    return folder
+
+
+@pytest.mark.parametrize("how", ["'py4j'", "'jpype'", "jvm.connect().transport"])
+def test_jars_and_folders_on_the_class_path(team_folder, tmp_path, how):
+    script = f"""
+    import os, numpy as np
+    from nd4jops import jvm
+    os.chdir({str(team_folder)!r})
+    path = {str(tmp_path / "model.zip")!r}
+    nd4j = jvm.connect(transport={how}, classpath=["lib/*", "classes"])
+    print(nd4j.function("Front", "f")())
+    print(nd4j.function(nd4j.java_class("com.acme.Scoring")(5.0), "shift")(np.zeros(1)))
+    x = np.ones(2)
+    nd4j.function("com.acme.Scoring", "keep")(x)
+    x[:] = nd4j.function("com.acme.Scoring", "kept")()[:] = 9
+    print(nd4j.function("com.acme.Scoring", "kept")())
+    nd4j.function("com.acme.Doubling", "save")(path)
+    results = nd4j.load_model(path).run({{"input": np.ones((1, 4))}}, ["layer0", "output"])
+    print(np.array_equal(2 * results["layer0"], results["output"]))
+    """
+    assert run(script).split("\n") == ["7", "[5.]", "[1. 1.]", "True", ""]
+
+
+def test_a_class_that_is_missing_or_cannot_be_replaced(team_folder, tmp_path):
+    nd4j = jvm.connect(classpath=team_folder / "lib" / "Front.jar")
+    with pytest.raises(Nd4jOpsError, match=r"Front\.f needs the class Back\. Add its jar"):
+        nd4j.function("Front", "f")()
+    newer = built(tmp_path, {"Front": "public class Front {}"})
+    with pytest.raises(Nd4jOpsError, match=r'another build of Front\.class.*transport="py4j"'):
+        jvm.connect(classpath=[newer])
+
+
+def api_jar(version):
+    return next(path for path in jars.fetch(version) if path.name.startswith("nd4j-api"))
+
+
+def test_the_version_is_that_of_the_users_jars():
+    with jvm.connect(classpath=[api_jar("0.9.1")]) as nd4j:
+        assert nd4j.version == "0.9.1"
+    with pytest.raises(Nd4jOpsError, match=r"is ND4J 0\.9\.1, but 0\.7\.2 was asked for"):
+        jvm.connect("0.7.2", classpath=[api_jar("0.9.1")])
+    with pytest.raises(Nd4jOpsError, match=r"has ND4J 0\.9\.1 .* and 0\.7\.2"):
+        jvm.connect(classpath=[api_jar("0.9.1"), api_jar("0.7.2")])
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("absent.jar", "cannot read .*absent.jar"),
+        ("lib", r'holds jars.*lib/\*"'),
+        ("classes/*", "matches no jar"),
+        ("classes/com/acme/Doubling.class", "not a sound jar"),
+    ],
+)
+def test_a_bad_class_path(team_folder, entry, words):
+    with pytest.raises(Nd4jOpsError, match=words):
+        users_jars.gather([team_folder / entry], ())
+
+
+def test_numpy_and_our_functions_read_an_indarray(nd4j):
+    array = nd4j.to_java(np.float32([[1, 9, 3], [8, 0, 2]])).add(1.0).transpose()
+    x = np.float32([[2, 9], [10, 1], [4, 3]])
+    assert_array_equal(np.asarray(array), x, strict=True)
+    assert repr(array.getRow(1)) == "<INDArray float32 (2,) [10.,  1.]>"
+    assert nd4jops.argmax(array) == nd4jops.argmax(array, backend=nd4j) == 2
+    assert_array_equal(nd4jops.cumsum(array, 0), x.cumsum(0))
+    assert_allclose(nd4jops.scan(lambda a, b: a + b, array), x.cumsum(0))
+    assert nd4jops.index_reduce(nd4jops.IMin(), array).index == 3
+    assert nd4jops.Nd4j.getExecutioner().exec(nd4jops.IMax(array), 0).tolist() == [1, 0]
+    np.array(array)[...] = 0
+    assert array.getDouble(0, 0) == 2
+
+
+def test_a_python_int_chooses_an_overload(nd4j):
+    array = nd4j.Nd4j.zeros(6).addi(2.0)
+    assert array.getDouble(0) == 2
+    assert np.shape(np.asarray(array.reshape(3, 2))) == (3, 2)
+    assert np.asarray(nd4j.Nd4j.ones([2, 1])).tolist() == [[1], [1]]
+
+
+def test_a_java_op_sees_the_class_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = (Path(__file__).parents[2] / "java" / "examples" / "LastMax.java").read_text()
+    assert "x >= accum" in source
+    Path("LastMax.java").write_text(source.replace("x >= accum", "x >= accum && x < Cap.MOST"))
+    np.save("x.npy", [1.0, 7, 3, 9])
+    for most, index in ((8, "1"), (5, "2")):  # Java copies the constant into the op.
+        text = f"public class Cap {{ public static final int MOST = {most}; }}"
+        shutil.copy(compiler.compile_jar({Path("Cap.java"): text}, []), "cap.jar")
+        arguments = ["run", "LastMax.java", "x.npy", "--classpath", "cap.jar"]
+        assert CliRunner().invoke(app, arguments).stdout.strip() == index
+    refused = CliRunner().invoke(app, ["run", "argmax", "x.npy", "--classpath", "cap.jar"])
+    assert "are for a Java op" in refused.stderr
