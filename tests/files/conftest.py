@@ -1,6 +1,22 @@
 import pytest
 
 import nd4jops
+from nd4jops import jvm
+from tests.files.samples import CURRENT
+
+
+@pytest.fixture(scope="module")
+def current():
+    return jvm.connect()
+
+
+@pytest.fixture(scope="module", params=[CURRENT, "0.9.1", "0.7.2"])
+def nd4j(request, current):
+    if request.param == CURRENT:
+        yield current
+        return
+    with jvm.connect(request.param) as connection:
+        yield connection
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import numpy as np
 
 from tests.recordings import DATA, ND4J_DTYPES, numbers
 
+CURRENT = "1.0.0-M2.1"
 FOLDER = DATA / "files"
 SAMPLES = json.loads((FOLDER / "index.json").read_text())
 
@@ -23,6 +24,10 @@ def assert_identical(actual, expected):
     assert (
         actual.astype(actual.dtype.type).tobytes() == expected.astype(expected.dtype.type).tobytes()
     )
+
+
+def java_file(nd4j, path):
+    return nd4j.java_class("java.io.File")(str(path))
 
 
 def java_string(text):
@@ -46,6 +51,34 @@ def oldest_file(shape, strides, values, type_name="FLOAT", field="real"):
     return (
         header + java_string(word) + java_string(field) + buffer("HEAP", type_name, values, dtype)
     )
+
+
+def row(*values):
+    return legacy_file((1, len(values)), (1, 1), values)
+
+
+def ints(*values):
+    return struct.pack(f">{len(values)}i", *values)
+
+
+def normalizer_file(kind, *fields, version=1):
+    return b"".join([java_string("NORMALIZER"), ints(version), java_string(kind), *fields])
+
+
+STANDARDIZER = normalizer_file("STANDARDIZE", b"\0", row(1, 2), row(3, 4))
+DATASET = b"\3" + row(1, -7, 2) + row(0, 1)
+
+OLD_DENSE = {"dense": {"activationFn": {"TanH": {}}, "nin": 4, "nout": 3}}
+#: As DL4J wrote it before 1.0.
+OLD_GRAPH = {
+    "networkInputs": ["in"],
+    "networkOutputs": ["both"],
+    "vertexInputs": {"hidden": ["in"], "both": ["in", "hidden"]},
+    "vertices": {
+        "hidden": {"LayerVertex": {"layerConf": {"layer": OLD_DENSE}}},
+        "both": {"MergeVertex": {}},
+    },
+}
 
 
 def write_zip(path, members, method=zipfile.ZIP_DEFLATED):

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 import nd4jops
-from nd4jops import jvm
-from tests.files.samples import assert_identical
+from tests.files.samples import CURRENT, assert_identical, java_file
 from tests.recordings import FAULTS, ND4J_DTYPES, fault_array
 
-CURRENT = "1.0.0-M2.1"
 SHAPES = [
     (),
     (3,),
@@ -21,24 +19,6 @@ SHAPES = [
     (2, 3, 1),
     (2, 3, 2, 2),
 ]
-
-
-@pytest.fixture(scope="module")
-def current():
-    return jvm.connect()
-
-
-@pytest.fixture(scope="module", params=[CURRENT, "0.9.1", "0.7.2"])
-def nd4j(request, current):
-    if request.param == CURRENT:
-        yield current
-        return
-    with jvm.connect(request.param) as connection:
-        yield connection
-
-
-def java_file(nd4j, path):
-    return nd4j.java_class("java.io.File")(str(path))
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
