@@ -1,4 +1,4 @@
-"""Arrays as they are named at a shell, `FILE` or `FILE.npz:NAME`, and as they are printed."""
+"""Arrays as they are named at a shell, `FILE` or `FILE:NAME`, and as they are printed."""
 
 import math
 import os
@@ -12,9 +12,12 @@ from nd4jops._cli import console
 
 if TYPE_CHECKING:
     from nd4jops._dtypes import Array
-    from nd4jops._files.reading import Contents
+    from nd4jops._files.contents import Contents
 
-FILE_HELP = "An ND4J file, a DL4J zip, .npy, .npz (FILE.npz:NAME picks one array), CSV or TSV."
+FILE_HELP = (
+    "An ND4J array, normalizer or DataSet, a DL4J zip, .npy, .npz, CSV or TSV. FILE:NAME picks "
+    "one array of several."
+)
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -22,10 +25,13 @@ def contents(spec: str | Path) -> "Contents":
     """What a file holds, mapped where its format allows."""
     from nd4jops._files import reading
 
-    path, _, member = str(spec).rpartition(":")
-    if os.path.exists(spec) or not os.path.isfile(path):
-        return reading.read(spec, "if possible")
-    return reading.read(path, "if possible", member)
+    # Both the path and the name may have colons, as in C:/model.zip:normalizer.bin:mean.
+    path = spec = str(spec)
+    while ":" in path and not os.path.exists(spec):
+        path = path.rpartition(":")[0]
+        if os.path.isfile(path):
+            return reading.read(path, "if possible", spec[len(path) + 1 :])
+    return reading.read(spec, "if possible")
 
 
 def read(spec: str | Path) -> "Array":

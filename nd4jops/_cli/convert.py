@@ -32,6 +32,8 @@ def command(
       nd4jops convert model.zip weights.npy
       nd4jops convert table.csv table.bin --nd4j 0.9.1
       nd4jops convert results.npz:index index.csv
+      nd4jops convert dataset.bin dataset.npz
+      nd4jops convert model.zip:normalizer.bin:mean mean.csv
     """
     from nd4jops._files import writing
 

@@ -10,30 +10,91 @@ from typing import IO
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, Nd4jOpsError
-from nd4jops._files import binary, npy, raw
+from nd4jops._files import npy, raw, unpacked
+from nd4jops._files.contents import Contents
+from nd4jops._files.record import JAVA_OBJECT_MAGIC
 
 MAGICS = (b"PK\3\4", b"PK\5\6")
 #: A zip may inflate to the larger of this size and this multiple of its own.
 FREE_BYTES, MAX_RATIO = 1 << 30, 100
 _DEFLATE_BEST_RATIO = 1032
-_WEIGHTS = "coefficients.bin"
-_DL4J_ARRAYS = (_WEIGHTS, "updaterState.bin")
+WEIGHTS, UPDATER_STATE, NORMALIZER = "coefficients.bin", "updaterState.bin", "normalizer.bin"
+NO_WEIGHTS = "noParams.marker"
+_MODEL_TITLE = "DL4J model zip"
 
 
-def read(
-    stream: IO[bytes], size: int, member: str | None, label: str
-) -> tuple[str, dict[str, Array]]:
-    """The kind of zip and its arrays: the one named, or else a model's weights or every .npy."""
-    with _damage_reported(), zipfile.ZipFile(stream) as archive:
-        title, entries = _catalogue(archive)
-        if member is None and _WEIGHTS in entries:
-            member = _WEIGHTS
-        if member is not None:
-            if member not in entries:
-                raise FileFormatError(f"it has no array {member!r}, only {', '.join(entries)}.")
-            entries = {member: entries[member]}
-        _require_bounded(list(entries.values()), size)
-        return title, {name: _read_entry(archive, entry, label) for name, entry in entries.items()}
+class Archive:
+    """An open zip that holds arrays."""
+
+    def __init__(self, zipped: zipfile.ZipFile, size: int, label: str) -> None:
+        self._zipped, self._size, self._label = zipped, size, label
+        self.entries = zipped.infolist()
+        #: `members` are the entries that hold arrays, by the names that pick them.
+        self.title, self.members = _catalogue(self.entries)
+        self.is_model = self.title == _MODEL_TITLE
+        if self.is_model and (normalizer := self.beside_weights(NORMALIZER)):
+            self.members[NORMALIZER] = normalizer
+
+    def beside_weights(self, name: str) -> zipfile.ZipInfo | None:
+        """The model's entry of this name. Of two, DL4J reads the last."""
+        path = self.members[WEIGHTS].filename.removesuffix(WEIGHTS) + name
+        return next((entry for entry in reversed(self.entries) if entry.filename == path), None)
+
+    def read(self, member: str | None) -> Contents:
+        """The member that is named, or else a model's weights or every .npy."""
+        if member is None and WEIGHTS not in self.members:
+            _require_bounded(list(self.members.values()), self._size)
+            arrays: dict[str, Array] = {}
+            for name, entry in self.members.items():
+                arrays |= qualified(name, self.read_entry(entry))
+            return Contents(self.title, arrays)
+        member = WEIGHTS if member is None else member
+        name, _, part = (member, "", "") if member in self.members else member.partition(":")
+        if name not in self.members:
+            raise FileFormatError(f"it has no array {member!r}, only {', '.join(self.members)}.")
+        contents = self.read_entry(self.members[name])
+        if part and not contents.is_record:
+            raise FileFormatError(f"it has no array {member!r}, since {name} is a single array.")
+        if part:
+            return contents.only(part)
+        return contents if contents.is_record else Contents(self.title, qualified(name, contents))
+
+    def read_entry(self, entry: zipfile.ZipInfo) -> Contents:
+        with self.open(entry) as stream:
+            try:
+                label = f"{self._label}:{entry.filename}"
+                if contents := unpacked.read(stream, entry.file_size, False, label):
+                    return contents
+                raise FileFormatError(self._why_unreadable(unpacked.head_of(stream)))
+            except FileFormatError as error:
+                raise FileFormatError(f"in {entry.filename}, {error}") from error
+
+    def _why_unreadable(self, head: bytes) -> str:
+        if head.startswith(JAVA_OBJECT_MAGIC):
+            return "there is a serialised Java object, which only Java can read."
+        if self.is_model and self.beside_weights(NO_WEIGHTS) and not head:
+            return "there is no array, since the network has no weights."
+        return "this is neither a .npy file nor an ND4J array."
+
+    @contextlib.contextmanager
+    def open(self, entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+        _require_bounded([entry], self._size)
+        with _damage_reported(), self._zipped.open(entry) as stream:
+            yield stream
+            # zipfile verifies the checksum only on reaching the end.
+            while stream.read(1 << 20):
+                pass
+
+
+@contextlib.contextmanager
+def opened(stream: IO[bytes], size: int, label: str) -> Iterator[Archive]:
+    with _damage_reported(), zipfile.ZipFile(stream) as zipped:
+        yield Archive(zipped, size, label)
+
+
+def qualified(member: str, contents: Contents) -> dict[str, Array]:
+    """A member's arrays, by the names that pick them from the zip."""
+    return {f"{member}:{name}" if name else member: x for name, x in contents.arrays.items()}
 
 
 @contextlib.contextmanager
@@ -56,19 +117,24 @@ def _damage_reported() -> Iterator[None]:
         ) from error
 
 
-def _catalogue(archive: zipfile.ZipFile) -> tuple[str, dict[str, zipfile.ZipInfo]]:
+def _catalogue(entries: list[zipfile.ZipInfo]) -> tuple[str, dict[str, zipfile.ZipInfo]]:
     # A model that was unpacked and zipped again sits in a folder, on a Mac beside shadow files.
-    entries = [entry for entry in archive.infolist() if not entry.filename.startswith("__MACOSX/")]
+    entries = [entry for entry in entries if not entry.filename.startswith("__MACOSX/")]
     named = [(posixpath.basename(entry.filename), entry) for entry in entries]
-    if any(name == _WEIGHTS for name, _ in named):
-        title, named = "DL4J model zip", [pair for pair in named if pair[0] in _DL4J_ARRAYS]
+    if any(name == WEIGHTS for name, _ in named):
+        title, named = _MODEL_TITLE, [pair for pair in named if pair[0] in (WEIGHTS, UPDATER_STATE)]
     else:
         title = "NumPy .npz"
         named = [(e.filename[:-4], e) for e in entries if e.filename.endswith(".npy")]
+    if not named and any(entry.filename == "syn0.txt" for entry in entries):
+        raise FileFormatError(
+            "the zip holds DL4J's word vectors. In Java, read them with WordVectorSerializer and "
+            "save their table with Nd4j.saveBinary."
+        )
     if not named:
         is_workbook = any(e.filename in ("xl/workbook.xml", "content.xml") for e in entries)
         way_out = "Save the sheet as CSV." if is_workbook else "Unzip the file that has the array."
-        raise FileFormatError(f"the zip holds no .npy file and no {_WEIGHTS}. {way_out}")
+        raise FileFormatError(f"the zip holds no .npy file and no {WEIGHTS}. {way_out}")
     if len(dict(named)) < len(named):
         raise FileFormatError("the zip holds two arrays of one name. Unzip the one that you want.")
     return title, dict(named)
@@ -94,27 +160,6 @@ def _require_bounded(entries: list[zipfile.ZipInfo], size: int) -> None:
             f"the zip would inflate from {size:,} to {total:,} bytes, and the limit is 1 GiB or "
             f"{MAX_RATIO} times its size. If you trust it, unzip it and load the files inside."
         )
-
-
-def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, label: str) -> Array:
-    label = f"{label}:{entry.filename}"
-    with archive.open(entry) as stream:
-        try:
-            head = stream.read(512)
-            stream.seek(0)
-            if head.startswith(npy.MAGIC):
-                layout = npy.read_layout(stream)
-            elif binary.recognises(head):
-                layout = binary.read_layout(stream, entry.file_size, label)
-            else:
-                raise FileFormatError("this is neither a .npy file nor an ND4J array.")
-            array = raw.read(stream, entry.file_size, layout, False, label)
-        except FileFormatError as error:
-            raise FileFormatError(f"in {entry.filename}, {error}") from error
-        # zipfile verifies the checksum only on reaching the end.
-        while stream.read(1 << 20):
-            pass
-    return array
 
 
 def write(stream: IO[bytes], arrays: Mapping[str, Array], progress: raw.Progress) -> None:

@@ -34,6 +34,11 @@ class Layout:
     #: The stored element that is the array's first.
     offset: int = 0
 
+    @property
+    def end(self) -> int:
+        """The byte after the stored elements."""
+        return self.start + self.count * self.dtype.itemsize
+
 
 def require_shape(shape: tuple[int, ...]) -> None:
     if len(shape) > MAX_RANK:
@@ -59,7 +64,7 @@ def take(stream: IO[bytes], size: int) -> bytes:
 
 def read(stream: IO[bytes], size: int, layout: Layout, mapped: bool, label: str) -> Array:
     """The array in a stream of `size` bytes, which stands just after its header."""
-    needed, held = layout.count * layout.dtype.itemsize, size - layout.start
+    needed, held = layout.end - layout.start, size - layout.start
     if needed > held:
         raise FileFormatError(
             f"the header promises {needed:,} bytes of data, but only {held:,} follow it. "

@@ -3,11 +3,14 @@
 import codecs
 import io
 import os
-from typing import IO, Literal, NamedTuple, TypeAlias
+import re
+from typing import IO, Literal, TypeAlias
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import archive, binary, npy, raw, table, text
+from nd4jops._files import archive, table, text, unpacked
+from nd4jops._files.contents import Contents
+from nd4jops._files.record import JAVA_OBJECT_MAGIC
 from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -18,15 +21,21 @@ _OTHER_FORMATS = {
     (b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"): (
         "is a Python pickle, and unpickling can run any code. Save the array as .npy."
     ),
-    (b"\xac\xed\0\5",): "is a serialised Java object. In Java, save it with Nd4j.saveBinary.",
+    (JAVA_OBJECT_MAGIC,): "is a serialised Java object. In Java, save it with Nd4j.saveBinary.",
     (b"\xd0\xcf\x11\xe0",): "is an Excel workbook or the like. Save the sheet as CSV.",
 }
-
-
-class Contents(NamedTuple):
-    format: str
-    #: By name. The one array of a file that is not a zip has the name "".
-    arrays: dict[str, Array]
+# Neither has a magic number. Each pattern needs a control byte, so that no table matches.
+_OTHER_BINARIES = {
+    # The offset of the root table, then the sizes of its index and of the table itself.
+    re.compile(rb"(?s)[\x0c-\x40]\0\0\0(\0\0){0,3}[\x06-\x3c]\0.\0"): (
+        "looks like a SameDiff graph (.fb), which only ND4J can read. Open it with `nd4jops "
+        "pipeline` or load_model."
+    ),
+    re.compile(rb"(?s)\d+ \d+\r?\n\S+ .*[\0-\x08]"): (
+        "looks like word vectors in word2vec's binary format. In Java, read them with "
+        "WordVectorSerializer and save their table with Nd4j.saveBinary."
+    ),
+}
 
 
 @names_errors
@@ -34,7 +43,9 @@ def load(path: PathLike, *, mmap: bool = False) -> Array | dict[str, Array]:
     """Read an array, telling the format from the content. No JVM is needed.
 
     The formats are ND4J's binary and text formats of any version, a DL4J model zip (its
-    weights), .npy, .npz and delimited text. An .npz of several arrays gives a dict by name.
+    weights), .npy, .npz and delimited text. An .npz of several arrays gives a dict by name. So
+    do a saved normalizer (`mean` and `std`, or `min` and `max`, and `label_mean` and so on) and a
+    saved DataSet (`features`, `labels`, `features_mask` and `labels_mask`).
 
     >>> import nd4jops
     >>> nd4jops.save("weights.bin", [[1.5, -2.0, 0.25]], nd4j_version="0.9.1")
@@ -42,11 +53,12 @@ def load(path: PathLike, *, mmap: bool = False) -> Array | dict[str, Array]:
     array([[ 1.5 , -2.  ,  0.25]])
 
     Args:
-        mmap: Map a .npy or ND4J binary file instead of reading it. The array is read-only, and
-            has the file's byte order.
+        mmap: Map a .npy, an ND4J binary file or a DataSet instead of reading it. The arrays are
+            read-only, and have the file's byte order.
     """
-    arrays = read(path, "always" if flag(mmap, "mmap") else "never").arrays
-    return arrays.popitem()[1] if len(arrays) == 1 else arrays
+    contents = read(path, "always" if flag(mmap, "mmap") else "never")
+    arrays = contents.arrays
+    return arrays if contents.is_record or len(arrays) > 1 else arrays.popitem()[1]
 
 
 def require_path(path: PathLike) -> str:
@@ -56,7 +68,7 @@ def require_path(path: PathLike) -> str:
 
 
 def read(path: PathLike, mapped: Mapped, member: str | None = None) -> Contents:
-    """What a file holds. `member` picks one array of a zip."""
+    """What a file holds. `member` picks a part by name."""
     name = require_path(path)
     with open(name, "rb") as stream:
         try:
@@ -67,45 +79,52 @@ def read(path: PathLike, mapped: Mapped, member: str | None = None) -> Contents:
 
 
 def read_stream(
-    stream: IO[bytes], label: str, mapped: Mapped = "never", member: str | None = None
+    stream: IO[bytes],
+    label: str,
+    mapped: Mapped = "never",
+    member: str | None = None,
 ) -> Contents:
     is_pipe = not stream.seekable()
     if is_pipe:
         stream = io.BytesIO(stream.read())
     size = stream.seek(0, os.SEEK_END)
-    stream.seek(0)
-    head = stream.read(512)
-    stream.seek(0)
-    is_npy = bool(head) and npy.MAGIC.startswith(head[: len(npy.MAGIC)])
-    is_raw = is_npy or binary.recognises(head)
-    if mapped == "always" and size and (is_pipe or not is_raw):
-        raise InvalidValueError(
-            f"{label} cannot be mapped: only .npy and ND4J binary files on disk can. Leave "
-            "mmap=False, or convert it to .npy."
-        )
-    if head.startswith(archive.MAGICS):
-        return Contents(*archive.read(stream, size, member, label))
-    if member is not None:
-        raise FileFormatError(f"it is not a zip, so it has no array named {member!r}.")
-    if is_raw:
-        layout = npy.read_layout(stream) if is_npy else binary.read_layout(stream, size, label)
-        array = raw.read(stream, size, layout, mapped != "never" and not is_pipe, label)
-        return Contents(layout.format, {"": array})
-    content = _decode(stream, head)
-    read_text = text.read if text.recognises(content) else table.read
-    title, array = read_text(content, label)
-    return Contents(title, {"": array})
+    head = unpacked.head_of(stream)
+    if mapped == "always" and size and is_pipe:
+        raise _cannot_map(label)
+    contents = unpacked.read(stream, size, mapped != "never" and not is_pipe, label)
+    if contents is None:
+        if mapped == "always" and size:
+            raise _cannot_map(label)
+        if head.startswith(archive.MAGICS):
+            with archive.opened(stream, size, label) as zipped:
+                return zipped.read(member)
+        content = _decode(stream, head)
+        read_text = text.read if text.recognises(content) else table.read
+        title, array = read_text(content, label)
+        contents = Contents(title, {"": array})
+    return contents if member is None else contents.only(member)
+
+
+def _cannot_map(label: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"{label} cannot be mapped: only .npy and ND4J binary files on disk can. Leave "
+        "mmap=False, or convert it to .npy."
+    )
 
 
 def _decode(stream: IO[bytes], head: bytes) -> str:
     for magics, cause in _OTHER_FORMATS.items():
         if head.startswith(magics):
             raise FileFormatError(f"the file {cause}")
+    for pattern, cause in _OTHER_BINARIES.items():
+        if pattern.match(head):
+            raise FileFormatError(f"the file {cause}")
     is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if b"\0" in head and not is_wide:
         raise FileFormatError(
             "the file is damaged, or of an unknown kind. The known kinds are ND4J's binary and "
-            "text files, DL4J model zips, .npy, .npz, and delimited text in UTF-8."
+            "text files, normalizers and DataSets, DL4J model zips, .npy, .npz, and delimited "
+            "text in UTF-8."
         )
     # Any other encoding spells digits as UTF-8 does, and only titles have other characters.
     encoding = "utf-16" if is_wide else "utf-8-sig"

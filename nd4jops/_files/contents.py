@@ -1,0 +1,24 @@
+"""What reading a file gives."""
+
+from typing import NamedTuple
+
+from nd4jops._dtypes import Array
+from nd4jops._errors import FileFormatError
+
+
+class Contents(NamedTuple):
+    format: str
+    #: By name. The array of a format that holds only one has the name "".
+    arrays: dict[str, Array]
+    #: Whether the format fixes the names, so that `load` keeps them even for one array.
+    is_record: bool = False
+    #: What else the file holds, in words.
+    unread: tuple[str, ...] = ()
+
+    def only(self, name: str) -> "Contents":
+        """The one array of this name."""
+        if "" in self.arrays:
+            raise FileFormatError(f"it is not a zip, so it has no array named {name!r}.")
+        if name not in self.arrays:
+            raise FileFormatError(f"it has no array {name!r}, only {', '.join(self.arrays)}.")
+        return Contents(self.format, {name: self.arrays[name]})
