@@ -21,8 +21,8 @@ FILE_HELP = (
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
-def contents(spec: str | Path) -> "Contents":
-    """What a file holds, mapped where its format allows."""
+def contents(spec: str | Path, whole: bool = False) -> "Contents":
+    """What a file holds, mapped where its format allows. `whole` asks for all of a model zip."""
     from nd4jops._files import reading
 
     # Both the path and the name may have colons, as in C:/model.zip:normalizer.bin:mean.
@@ -31,7 +31,7 @@ def contents(spec: str | Path) -> "Contents":
         path = path.rpartition(":")[0]
         if os.path.isfile(path):
             return reading.read(path, "if possible", spec[len(path) + 1 :])
-    return reading.read(spec, "if possible")
+    return reading.read(spec, "if possible", whole=whole)
 
 
 def read(spec: str | Path) -> "Array":

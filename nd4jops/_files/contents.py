@@ -4,6 +4,16 @@ from typing import NamedTuple
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
+from nd4jops._files.network import Network
+
+
+class Entry(NamedTuple):
+    """A file in a zip."""
+
+    name: str
+    bytes: int
+    #: What it holds, in words.
+    holds: str
 
 
 class Contents(NamedTuple):
@@ -14,6 +24,9 @@ class Contents(NamedTuple):
     is_record: bool = False
     #: What else the file holds, in words.
     unread: tuple[str, ...] = ()
+    #: Of a model zip that was read whole.
+    entries: tuple[Entry, ...] = ()
+    network: Network | None = None
 
     def only(self, name: str) -> "Contents":
         """The one array of this name."""

@@ -8,7 +8,7 @@ from typing import IO, Literal, TypeAlias
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import archive, table, text, unpacked
+from nd4jops._files import archive, model_zip, table, text, unpacked
 from nd4jops._files.contents import Contents
 from nd4jops._files.record import JAVA_OBJECT_MAGIC
 from nd4jops._functions.arguments import flag
@@ -67,12 +67,14 @@ def require_path(path: PathLike) -> str:
     return os.fsdecode(path)
 
 
-def read(path: PathLike, mapped: Mapped, member: str | None = None) -> Contents:
-    """What a file holds. `member` picks a part by name."""
+def read(
+    path: PathLike, mapped: Mapped, member: str | None = None, whole: bool = False
+) -> Contents:
+    """What a file holds. `member` picks a part by name. `whole` asks for all of a model zip."""
     name = require_path(path)
     with open(name, "rb") as stream:
         try:
-            return read_stream(stream, name, mapped, member)
+            return read_stream(stream, name, mapped, member, whole)
         except FileFormatError as error:
             joint = ", " if str(error).startswith("line ") else ": "
             raise FileFormatError(f"{name}{joint}{error}") from error.__cause__
@@ -83,6 +85,7 @@ def read_stream(
     label: str,
     mapped: Mapped = "never",
     member: str | None = None,
+    whole: bool = False,
 ) -> Contents:
     is_pipe = not stream.seekable()
     if is_pipe:
@@ -97,7 +100,8 @@ def read_stream(
             raise _cannot_map(label)
         if head.startswith(archive.MAGICS):
             with archive.opened(stream, size, label) as zipped:
-                return zipped.read(member)
+                is_listed = whole and member is None and zipped.is_model
+                return model_zip.read(zipped) if is_listed else zipped.read(member)
         content = _decode(stream, head)
         read_text = text.read if text.recognises(content) else table.read
         title, array = read_text(content, label)

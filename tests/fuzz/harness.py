@@ -4,6 +4,7 @@ To fuzz with atheris: `python -m tests.fuzz.harness CORPUS_FOLDER -max_total_tim
 """
 
 import io
+import json
 import sys
 import warnings
 import zipfile
@@ -11,17 +12,23 @@ from pathlib import Path
 
 
 def seeds():
-    from tests.files.samples import FOLDER, oldest_file, write_zip
+    from tests.files.samples import FOLDER, OLD_GRAPH, STANDARDIZER, oldest_file, write_zip
+    from tests.files.test_records import SOUND
     from tests.files.test_tables import SAME_TABLE
 
     found = [path.read_bytes() for path in sorted(FOLDER.glob("*_*"))]
     found += [text.encode() if isinstance(text, str) else text for text in SAME_TABLE.values()]
     oldest = oldest_file((2, 3), (3, 1), range(6))
     npy = (FOLDER / "1.0.0-M2.1_int_matrix_c.npy").read_bytes()
-    for members in ({"coefficients.bin": oldest}, {"a.npy": npy, "b.npy": npy}):
+    model = {
+        "configuration.json": json.dumps(OLD_GRAPH),
+        "coefficients.bin": oldest,
+        "normalizer.bin": STANDARDIZER,
+    }
+    for members in (model, {"a.npy": npy, "b.npy": npy}):
         for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             found.append(write_zip(io.BytesIO(), members, method).getvalue())
-    return [*found, oldest]
+    return [*found, oldest, *SOUND.values()]
 
 
 def check(content):
@@ -31,7 +38,7 @@ def check(content):
 
     with warnings.catch_warnings(action="ignore"):
         try:
-            arrays = reading.read_stream(io.BytesIO(content), "input").arrays
+            arrays = reading.read_stream(io.BytesIO(content), "input", whole=True).arrays
         except FileFormatError:
             return False
     for array in arrays.values():
