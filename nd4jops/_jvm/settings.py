@@ -1,15 +1,45 @@
-"""The parts of Maven's settings.xml that say where jars are kept and fetched from."""
+"""What Maven's settings say about where jars are kept and fetched from."""
 
 import fnmatch
+import functools
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from nd4jops._errors import JvmError
+from nd4jops._jvm.maven.documents import PROPERTY, flag, maven_home, parse, system_property, text
+from nd4jops._jvm.maven.passwords import reveal
+from nd4jops._jvm.maven.profiles import active_profiles
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: str
+    url: str = field(repr=False)
+    #: Maven's <updatePolicy> for each kind of version, or "" if that kind is not served.
+    releases: str = "daily"
+    snapshots: str = ""
+    is_blocked: bool = False
+
+    @property
+    def public_url(self) -> str:
+        """The address with no password in it, for messages."""
+        return re.sub(r"//[^/]*@", "//", self.url, count=1)
+
+    @property
+    def is_external(self) -> bool:
+        is_local = re.match(r"file:|\w+://(localhost|127\.0\.0\.1)([:/]|$)", self.public_url)
+        return not is_local
+
+    @property
+    def is_external_http(self) -> bool:
+        return self.is_external and self.url.lower().startswith("http:")
+
+
+_CENTRAL = Repository("central", "https://repo.maven.apache.org/maven2")
 
 
 @dataclass(frozen=True)
@@ -18,61 +48,93 @@ class Settings:
     offline: bool
     _root: Element = field(repr=False)
 
-    @property
-    def url(self) -> str:
-        """The mirror of Maven Central, or else Maven Central."""
-        if (mirror := self._mirror()) is not None:
-            return _text(mirror, "url").rstrip("/")
-        from jgo.constants import MAVEN_CENTRAL_URL
+    @functools.cached_property
+    def repositories(self) -> list[Repository]:
+        """In the order of asking, and before mirrors: the last active profile's come first."""
+        profiles = active_profiles(self._root)
+        properties = {
+            entry.tag: text(entry, ".")
+            for profile in profiles
+            for entry in profile.iterfind("properties/*")
+        }
+        found: dict[str, Repository] = {}
+        for profile in reversed(profiles):
+            for entry in profile.iterfind("repositories/repository"):
+                name = text(entry, "id")
+                url = PROPERTY.sub(lambda m: properties.get(m[1], m[0]), text(entry, "url"))
+                policies = _policy(entry, "releases"), _policy(entry, "snapshots")
+                found.setdefault(name, Repository(name, url.rstrip("/"), *policies))
+        found.setdefault(_CENTRAL.id, _CENTRAL)
+        return [*found.values()]
 
-        return str(MAVEN_CENTRAL_URL)
+    @property
+    def release_sources(self) -> list[Repository]:
+        """Where a released jar is asked for."""
+        mirrored = [self.mirrored(one) for one in self.repositories if one.releases]
+        return [*{one.id: one for one in mirrored}.values()]
 
     @property
     def public_url(self) -> str:
-        """The address with no password in it, for messages."""
-        return re.sub(r"//[^/]*@", "//", self.url, count=1)
+        """The addresses of `release_sources`, for messages."""
+        usable = [one.public_url for one in self.release_sources if not one.is_blocked]
+        return ", ".join(usable) or "no repository"
 
     @property
-    def credentials(self) -> tuple[str, str] | None:
-        """The mirror's user name and password."""
-        mirror = self._mirror()
-        for server in self._root.iterfind("{*}servers/{*}server"):
-            is_mirrors = mirror is not None and _text(server, "id") == _text(mirror, "id")
-            if is_mirrors and _text(server, "username"):
-                return _text(server, "username"), _text(server, "password")
+    def proxies(self) -> bool:
+        """Whether the settings send any of `release_sources` through a proxy."""
+        return any(self._proxy(one.url) is not None for one in self.release_sources)
+
+    def mirrored(self, repository: Repository) -> Repository:
+        """Its mirror, or else itself. A mirror of exactly its id comes before any pattern."""
+        mirrors = [
+            mirror
+            for mirror in self._root.iterfind("mirrors/mirror")
+            if _is_mirror_of(text(mirror, "mirrorOf"), repository)
+        ]
+        if not mirrors:
+            return repository
+        mirror = min(mirrors, key=lambda found: text(found, "mirrorOf") != repository.id)
+        if flag(mirror, "blocked"):
+            # Such a mirror's address is a dummy, so messages need the repository's own.
+            return replace(repository, id=_id(mirror), is_blocked=True)
+        url = text(mirror, "url").rstrip("/")
+        return replace(repository, id=_id(mirror), url=url, is_blocked=False)
+
+    def login(self, repository: Repository) -> tuple[str, str] | None:
+        """The user name and password of its <server>."""
+        server = self._server(repository)
+        return _login(server) if text(server, "username") else None
+
+    def headers(self, repository: Repository) -> dict[str, str]:
+        """The HTTP headers of its <server>, in either of Maven's two spellings."""
+        return {
+            text(header, "name"): text(header, "value")
+            for place in ("httpHeaders", "httpConfiguration/all/headers")
+            for header in self._server(repository).iterfind(f"configuration/{place}/*")
+        }
+
+    def proxy_url(self, url: str) -> str | None:
+        """Its proxy: "" if <nonProxyHosts> exempts it, None if the settings name none."""
+        if (proxy := self._proxy(url)) is None:
+            return "" if any(_exempts(proxy, url) for proxy in self._active_proxies()) else None
+        user, password = (quote(part, safe="") for part in _login(proxy))
+        login = f"{user}:{password}@" if user else ""
+        return f"http://{login}{text(proxy, 'host')}:{text(proxy, 'port', '8080')}"
+
+    def _proxy(self, url: str) -> Element | None:
+        # Maven lets an http proxy serve https, if there is no other.
+        for protocol in (url.partition(":")[0].lower(), "http"):
+            for proxy in self._active_proxies():
+                if text(proxy, "protocol", "http").lower() == protocol and not _exempts(proxy, url):
+                    return proxy
         return None
 
-    @property
-    def proxies(self) -> dict[str, str]:
-        """The proxy for `url`, as requests takes it. With none, HTTPS_PROXY and its kin apply."""
-        target = urlsplit(self.url)
-        usable = [
-            proxy
-            for proxy in self._root.iterfind("{*}proxies/{*}proxy")
-            if _text(proxy, "active", "true") == "true"
-            # Maven lets an http proxy serve https, if there is no other.
-            and _text(proxy, "protocol", "http").lower() in (target.scheme, "http")
-            and not any(
-                fnmatch.fnmatch(target.hostname or "", pattern.strip().lower())
-                for pattern in re.split("[|,]", _text(proxy, "nonProxyHosts"))
-            )
-        ]
-        if not usable:
-            return {}
-        proxy = min(usable, key=lambda proxy: _text(proxy, "protocol", "http") != target.scheme)
-        user, password = (quote(_text(proxy, tag), safe="") for tag in ("username", "password"))
-        login = f"{user}:{password}@" if user else ""
-        address = f"{_text(proxy, 'host')}:{_text(proxy, 'port', '8080')}"
-        return {target.scheme: f"http://{login}{address}"}
+    def _active_proxies(self) -> list[Element]:
+        return [one for one in self._root.iterfind("proxies/proxy") if flag(one, "active", True)]
 
-    def _mirror(self) -> Element | None:
-        """As in Maven, a mirror of exactly "central" comes before any that matches by pattern."""
-        matches = []
-        for mirror in self._root.iterfind("{*}mirrors/{*}mirror"):
-            names = {name.strip() for name in _text(mirror, "mirrorOf").split(",")}
-            if names & {"central", "*", "external:*"} and "!central" not in names:
-                matches.append(mirror)
-        return min(matches, key=lambda found: _text(found, "mirrorOf") != "central", default=None)
+    def _server(self, repository: Repository) -> Element:
+        servers = self._root.iterfind("servers/server")
+        return next((one for one in servers if _id(one) == repository.id), Element("server"))
 
 
 def settings_file() -> Path:
@@ -80,23 +142,65 @@ def settings_file() -> Path:
 
 
 def read_settings() -> Settings:
-    path = settings_file()
-    try:
-        root = ElementTree.parse(path).getroot()
-    except (FileNotFoundError, NotADirectoryError):
-        root = Element("settings")
-    except (OSError, ElementTree.ParseError) as error:
-        raise JvmError(f"cannot read {path} ({error}). Repair it, or move it aside.") from error
-    local = os.environ.get("M2_REPO") or _text(root, "localRepository")
-    offline = os.environ.get("ND4JOPS_OFFLINE") or _text(root, "offline", "false")
-    return Settings(
-        Path(local).expanduser().absolute() if local else path.with_name("repository"),
-        offline.lower() not in ("0", "false", "no"),
-        root,
-    )
+    """The user's settings, over those of the installed Maven."""
+    root = parse(settings_file())
+    if (home := maven_home()) and os.access(home / "conf" / "settings.xml", os.R_OK):
+        _inherit(root, parse(home / "conf" / "settings.xml"))
+    offline = os.environ.get("ND4JOPS_OFFLINE") or text(root, "offline", "false")
+    return Settings(_local_repository(root), offline.lower() not in ("0", "false", "no"), root)
 
 
-def _text(parent: Element, tag: str, default: str = "") -> str:
-    text = (parent.findtext("{*}" + tag) or "").strip() or default
-    text = text.replace("${user.home}", str(Path.home()))
-    return re.sub(r"\$\{env\.(\w+)\}", lambda match: os.environ.get(match[1], match[0]), text)
+def _inherit(root: Element, installed: Element) -> None:
+    """Add what the user's file does not define. Maven leaves out the installation's <offline>."""
+    for section in installed:
+        if section.tag == "localRepository" and not text(root, section.tag):
+            root.insert(0, section)
+        elif section.tag == "activeProfiles":
+            root.append(section)
+        elif section.tag in ("mirrors", "servers", "proxies", "profiles"):
+            taken = {_id(entry) for entry in root.iterfind(f"{section.tag}/*")}
+            section[:] = [entry for entry in section if _id(entry) not in taken]
+            root.append(section)
+
+
+def _local_repository(root: Element) -> Path:
+    chosen = os.environ.get("M2_REPO") or system_property("maven.repo.local")
+    if not chosen:
+        chosen = text(root, "localRepository")
+        # Maven's JVM may know this property, and would then use another folder.
+        if unknown := re.search(r"\$\{(?!env\.)[^}]+\}", chosen):
+            raise JvmError(
+                f"<localRepository> in Maven's settings uses {unknown[0]}, which has no value "
+                f"here. Write the folder out in {settings_file()}, or set M2_REPO to it."
+            )
+    return Path(chosen).expanduser().absolute() if chosen else Path.home() / ".m2" / "repository"
+
+
+def _id(entry: Element) -> str:
+    return text(entry, "id", "default")
+
+
+def _policy(repository: Element, kind: str) -> str:
+    is_enabled = flag(repository, f"{kind}/enabled", True)
+    return text(repository, f"{kind}/updatePolicy", "daily") if is_enabled else ""
+
+
+def _is_mirror_of(patterns: str, repository: Repository) -> bool:
+    names = {name.strip() for name in patterns.split(",")}
+    fitting = {
+        repository.id: True,
+        "*": True,
+        "external:*": repository.is_external,
+        "external:http:*": repository.is_external_http,
+    }
+    return any(map(fitting.get, names)) and f"!{repository.id}" not in names
+
+
+def _exempts(proxy: Element, url: str) -> bool:
+    patterns = re.split("[|,]", text(proxy, "nonProxyHosts").lower())
+    return any(fnmatch.fnmatch(urlsplit(url).hostname or "", one.strip()) for one in patterns)
+
+
+def _login(entry: Element) -> tuple[str, str]:
+    owner = f"the <{entry.tag}> {_id(entry)!r} in Maven's settings"
+    return text(entry, "username"), reveal(text(entry, "password"), owner)

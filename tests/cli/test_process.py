@@ -40,7 +40,7 @@ def test_the_largest_weight_of_an_old_model_needs_no_jvm(tmp_path):
     (tmp_path / "coefficients.bin").write_bytes(oldest_file((1, 781), (1, 1), weights))
     output, loaded = imports_of("run", "argamax", tmp_path / "coefficients.bin")
     assert int(output) == np.abs(weights).argmax()
-    assert not loaded & {"jpype", "py4j", "jgo"}
+    assert not loaded & {"jpype", "py4j", "requests"}
 
 
 def test_input_from_a_pipe_and_a_plain_warning():

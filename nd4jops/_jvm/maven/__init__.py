@@ -1,0 +1,1 @@
+"""Behaving as Maven does: its settings files, its downloads and its resolver."""
