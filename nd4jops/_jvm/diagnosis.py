@@ -33,7 +33,7 @@ def examine() -> Iterator[Finding]:
     yield Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}{proxy}")
     for version in jars.VERSIONS:
         yield _version(version, settings, can_start=java.status == "ok")
-    for bundle, subject in (("dl4j", "DL4J"), ("lombok", "Lombok")):
+    for bundle, subject in (("dl4j", "DL4J"), ("lombok", "Lombok"), ("resolver", "Resolver")):
         yield _jars(subject, [bundle], settings, is_essential=False)
 
 

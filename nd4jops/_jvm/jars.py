@@ -70,4 +70,4 @@ def offline_bundles(versions: Sequence[str]) -> list[str]:
     """All that this machine can ask for when it runs these versions."""
     names = [name for version in versions for name in (version, native_bundle(version)) if name]
     names += ["dl4j"] * (MODERN in versions) + ["lombok"] * bool(set(versions) & set(LEGACY))
-    return list(dict.fromkeys([*names, "ecj"]))
+    return list(dict.fromkeys([*names, "ecj", "resolver"]))
