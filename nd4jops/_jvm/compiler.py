@@ -36,6 +36,11 @@ def dl4j_jars() -> list[Path]:
     return [own, *jars.fetch("dl4j")]
 
 
+def resolver_jars() -> list[Path]:
+    """Maven's resolver, and the program that drives it."""
+    return [_own_jar(("resolver",), ["resolver"]), *jars.fetch("resolver")]
+
+
 def _own_jar(folders: Sequence[str], bundles: Sequence[str], *others: Path) -> Path:
     here = Path(__file__).resolve().parent
     # A wheel has the sources beside this file; a checkout has them at its top.
