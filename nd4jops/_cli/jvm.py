@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from nd4jops._cli import java_options
+
 app = typer.Typer(
     help="Look after ND4J's jars.\n\n\b\nExamples:\n  nd4jops jvm fetch",
     no_args_is_help=True,
@@ -18,6 +20,7 @@ def fetch(
         list[str] | None,
         typer.Option("--nd4j", metavar="VERSION", help="Only this version. The default is all."),
     ] = None,
+    maven: java_options.Maven = None,
 ) -> None:
     """Download and verify all that nd4jops can need, so that it works offline.
 
@@ -32,3 +35,5 @@ def fetch(
         files = jars.fetch(name)
         size = sum(file.stat().st_size for file in files)
         typer.echo(f"{name}: {len(files)} jar{'s' * (len(files) > 1)}, {size / 1e6:.0f} MB")
+    if own := java_options.gather(None, maven):
+        typer.echo(f"your artifacts: {len(own.paths)} jar{'s' * (len(own.paths) > 1)}")

@@ -5,10 +5,11 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from nd4jops import Nd4jOpsWarning
+from nd4jops import Nd4jOpsWarning, jvm
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError
 from nd4jops._jvm import compiler, jars
 from nd4jops._jvm.dependencies import resolve
@@ -316,3 +317,35 @@ def test_bad_coordinates(server, coordinates, error, words):
     with pytest.raises(error, match=words):
         resolve(coordinates)
     assert resolve([]) == server.requests == []
+
+
+@pytest.fixture(scope="module")
+def nd4j_and_a_team():
+    """Before HOME moves: the files that a connection needs, by their places, and two jars."""
+    bundles = [name for name in jars.offline_bundles([jars.MODERN]) if name != "resolver"]
+    files = {
+        f"maven/{jar.path}": path
+        for name in bundles
+        for jar, path in zip(jars.bundles()[name], jars.fetch(name), strict=True)
+    }
+    for own in (compiler.bridge_jar(jars.MODERN), compiler.dl4j_jars()[0]):
+        files[f"java/{own.name}"] = own
+    back = "public class Back { public static int f() { return 7; } }"
+    front = "public class Front { public static int f() { return Back.f(); } }"
+    library = compiler.compile_jar({Path("Back.java"): back}, [])
+    return files, library, compiler.compile_jar({Path("Front.java"): front}, [library])
+
+
+def test_connecting_with_an_artifact_and_its_dependency(nd4j_and_a_team, server, home):
+    files, library, application = nd4j_and_a_team
+    for name, path in files.items():
+        (link := home / "cache" / name).parent.mkdir(parents=True, exist_ok=True)
+        if not link.exists():
+            link.symlink_to(path)
+    publish(server, "com.acme:library:1")
+    publish(server, "com.acme:app:1", needs("com.acme:library:1"))
+    for name, jar in (("library", library), ("app", application)):
+        server.files[path := place(f"com.acme:{name}:1")] = jar.read_bytes()
+        server.files[f"{path}.sha1"] = hashlib.sha1(jar.read_bytes()).hexdigest().encode()
+    with jvm.connect(transport="py4j", maven="com.acme:app:1") as nd4j:
+        assert nd4j.function("Front", "f")() == 7
