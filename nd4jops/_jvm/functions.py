@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._errors import CompileError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._jvm import wire
@@ -17,6 +16,9 @@ from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.op_sources import with_neighbours
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session
+
+# From here on NumPy's copy, into huge pages, is several times as fast as ND4J's.
+_LARGE_BYTES = 1 << 22
 
 
 class JavaFunction:
@@ -61,6 +63,8 @@ class JavaFunction:
         described = [self._describe(session, value) for value in arguments]
         handle = self._resident.handle(session)
         *arrays, last = session.compute("function", handle, described, may_write=False)
+        if session.shares_memory:  # Java may go on using them.
+            arrays = [array.copy() for array in arrays]
         return _rebuild(last["value"], arrays, session)
 
     def _session_for(self, arguments: Any) -> Session:
@@ -76,7 +80,7 @@ class JavaFunction:
 
     def _describe(self, session: Session, value: Any) -> list[Any]:
         if type(value) is np.ndarray and value.dtype.kind not in "OUST":
-            return ["array", self._holdable(session, value)]
+            return self._describe_array(session, value)
         if is_java(value):
             self._link.owner_of(value)
             return ["java", value]
@@ -96,14 +100,15 @@ class JavaFunction:
             return ["list", [self._describe(session, item) for item in value]]
         if hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
             return self._describe(session, value.tolist())
-        return ["array", self._holdable(session, self._adopt(value, "an argument"))]
+        return self._describe_array(session, self._adopt(value, "an argument"))
 
-    def _holdable(self, session: Session, x: Array) -> Array:
-        if session.float_type is None:
-            return wire.holdable(x)
-        _dtypes.require_numeric(x.dtype, "an argument")
-        wire.type_name(x.dtype)
-        return self._link.admit(x.astype(wire.dtype_named(session.float_type), copy=False))[1]
+    def _describe_array(self, session: Session, x: Array) -> list[Any]:
+        x = wire.holdable(x)
+        if session.float_type is not None:
+            x = self._link.admit(x.astype(wire.dtype_named(session.float_type), copy=False))[1]
+        if session.shares_memory and x.nbytes >= _LARGE_BYTES:
+            return ["java", session.to_java(x.copy())]
+        return ["array", x]
 
 
 def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:

@@ -14,7 +14,7 @@ import nd4jops
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
 from nd4jops._jvm import compiler, jars, users_jars
-from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, distinct, run
+from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, collect, distinct, run
 
 TEAM = Path(__file__).with_name("team")
 SCORING = TEAM / "Scoring.java"
@@ -32,6 +32,17 @@ def test_a_method_gets_a_copy_of_any_layout(nd4j, layout):
     x = layout(distinct())
     assert_array_equal(nd4j.function(SCORING, "score")(x, 0.5), layout(distinct()) * 0.5)
     assert_array_equal(x, layout(distinct()))
+
+
+@pytest.mark.parametrize("size", [5, 1 << 20])
+def test_java_may_keep_its_copy(nd4j, size):
+    x, scoring = np.ones(size), nd4j.function(SCORING, "make")()
+    keep, kept = (nd4j.function(scoring, name) for name in ("keep", "kept"))
+    keep(x)
+    x[:] = kept()[:] = 9
+    del x
+    collect(nd4j)
+    assert_array_equal(kept(), np.ones(size))
 
 
 def test_every_version_runs_methods(any_nd4j):
@@ -133,15 +144,11 @@ def test_jars_and_folders_on_the_class_path(team_folder, tmp_path, how):
     nd4j = jvm.connect(transport={how}, classpath=["lib/*", "classes"])
     print(nd4j.function("Front", "f")())
     print(nd4j.function(nd4j.java_class("com.acme.Scoring")(5.0), "shift")(np.zeros(1)))
-    x = np.ones(2)
-    nd4j.function("com.acme.Scoring", "keep")(x)
-    x[:] = nd4j.function("com.acme.Scoring", "kept")()[:] = 9
-    print(nd4j.function("com.acme.Scoring", "kept")())
     nd4j.function("com.acme.Doubling", "save")(path)
     results = nd4j.load_model(path).run({{"input": np.ones((1, 4))}}, ["layer0", "output"])
     print(np.array_equal(2 * results["layer0"], results["output"]))
     """
-    assert run(script).split("\n") == ["7", "[5.]", "[1. 1.]", "True", ""]
+    assert run(script).split("\n") == ["7", "[5.]", "True", ""]
 
 
 def test_a_class_that_is_missing_or_cannot_be_replaced(team_folder, tmp_path):

@@ -15,6 +15,7 @@ public class Scoring {
 
     public static INDArray score(INDArray x, double scale) { return x.muli(scale); }
     public INDArray shift(INDArray x) { return x.addi(bias); }
+    public static Scoring make() { return new Scoring(); }
     public static void keep(INDArray x) { kept = x; }
     public static INDArray kept() { return kept; }
     public static Object same(Object value) { return value; }

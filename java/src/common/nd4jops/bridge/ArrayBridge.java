@@ -164,11 +164,6 @@ public abstract class ArrayBridge extends Bridge {
             borrowed.add(array);
         }
 
-        /** Describes an array that Java may go on using. Python gets a copy. */
-        Map<String, Object> giveCopy(INDArray array) {
-            return region == Region.PROCESS ? give(array.dup('c'), true) : give(array, false);
-        }
-
         /** Copies the results that share memory with anything else, so that each can be freed. */
         INDArray[] separate(INDArray[] results) {
             for (int i = 0; i < results.length; i++) {

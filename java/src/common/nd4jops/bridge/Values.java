@@ -77,7 +77,7 @@ final class Values {
 
     private List<Object> describe(Object value) {
         if (value instanceof INDArray) {
-            replies.add(operands.giveCopy(collectable(bridge.lasting((INDArray) value))));
+            replies.add(operands.give(collectable(bridge.lasting((INDArray) value)), false));
             return List.of("array", replies.size() - 1);
         }
         if (value instanceof Optional) {
