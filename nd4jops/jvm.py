@@ -159,7 +159,7 @@ class Connection:
         `args` are its constructor's arguments, leaving out the arrays. The op runs in a child JVM
         of the version that it was written for, 0.7.2 or 0.9.1, and outlives this connection.
         """
-        version = self.version if self._link.is_legacy else None
+        version = self.version if self.version in jars.FOR_JAVA_OPS else None
         own = self._link.own
         return _backend.load_op(path, *args, class_name=class_name, version=version, own=own)
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from nd4jops._jvm.jars import LEGACY, MODERN, VERSIONS
+from nd4jops._jvm.jars import LEGACY, MODERN, VERSIONS, between
 
 _EXTREMA = ("argmax", "argmin", "argamax", "argamin", "argminmax")
 MATCHES = ("first_index", "last_index")
+_TYPED = between("1.0.0-beta4")
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,14 @@ def _fault(
 
 ARGAMIN_SIGN = _fault(
     "argamin-sign",
-    (MODERN,),
+    between("1.0.0-M1"),
     ("argamin",),
     "ArgAmin starts from the first element with its sign, so nothing beats a negative one.",
     "Take ArgMin of the absolute values.",
 )
 IAMIN_IS_IMIN = _fault(
     "iamin-runs-imin",
-    ("0.9.1",),
+    between("0.9.1", "1.0.0-beta2"),
     ("argamin",),
     "IAMin has the op number of IMin, and so ignores magnitudes.",
     "Take IMin of the absolute values.",
@@ -55,9 +56,17 @@ START_VALUE = _fault(
     "The search starts from -1e37, 1e37 or (IAMax) 1e-37, and answers 0 if nothing beats that.",
     "Scale the data into that range.",
 )
+INTEGER_START = _fault(
+    "integer-start",
+    between("1.0.0-beta4", "1.0.0-beta7"),
+    ("argmax", "argminmax"),
+    "IMax starts from minus the type's largest value, which in an unsigned type is 1, and answers "
+    "0 if nothing beats that.",
+    "Cast to a wider signed type, or to float64.",
+)
 MEMORY_ORDER = _fault(
     "memory-order",
-    LEGACY,
+    between("0.7.2", "1.0.0-beta7"),
     (*_EXTREMA, *MATCHES),
     "A Fortran-ordered array is read in memory order, whole or in slices of one element.",
     "Pass a copy in C order: dup('c').",
@@ -71,36 +80,44 @@ ROUNDED_INDEX = _fault(
 )
 MOST_NEGATIVE = _fault(
     "most-negative-integer",
-    (MODERN,),
+    _TYPED,
     ("argamax", "argamin", *MATCHES),
     "The absolute value of the most negative integer stays negative.",
     "Cast to a wider type, or to float64.",
 )
 LOOSE_EQUALS = _fault(
     "loose-equals",
-    (MODERN,),
+    between("1.0.0-M2"),
     MATCHES,
     "Conditions.equals runs epsEquals, and so matches anything within 1e-5.",
     "Pass an eps of 0 to the op.",
 )
 ABS_EQUALS = _fault(
     "abs-equals-sign",
-    ("0.9.1", MODERN),
+    ("0.9.1", *between("1.0.0-M2")),
     MATCHES,
     "Conditions.absEquals takes no absolute value.",
     "Test the absolute values with equals.",
 )
 CAST_CONDITION = _fault(
     "truncated-condition",
-    (MODERN,),
+    _TYPED,
     MATCHES,
     "A condition's value is truncated to the array's type: on integers, less than 2.5 acts as "
     "less than 2.",
     "Use a value that the type holds, or cast the array to float64.",
 )
+WIDE_CONDITION = _fault(
+    "misread-condition",
+    between("1.0.0-beta4", "1.0.0-M2"),
+    MATCHES,
+    "A condition is written as 64-bit integers and read in the array's type: on booleans and "
+    "narrower integers, most conditions act as equals.",
+    "Cast to int64 or float64 first.",
+)
 NARROW_DISTANCE = _fault(
     "narrow-distance",
-    ("0.9.1", MODERN),
+    between("0.8.0"),
     MATCHES,
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
     "infinity is not close to itself.",
@@ -108,7 +125,7 @@ NARROW_DISTANCE = _fault(
 )
 LOST_MATCH = _fault(
     "lost-first-match",
-    (MODERN,),
+    _TYPED,
     ("first_index",),
     "From 2048 elements FirstIndex runs on several threads. If -inf (or the type's lowest value) "
     "meets the condition, a thread that finds nothing erases the matches before its share.",
@@ -116,7 +133,7 @@ LOST_MATCH = _fault(
 )
 HALF_BITS = _fault(
     "16-bit-patterns",
-    (MODERN,),
+    _TYPED,
     MATCHES,
     "Conditions test 16-bit floats by their bits: most NaNs are not NaN, -0.0 is not 0.0, and a "
     "bfloat16 above 32768 is infinite.",
@@ -131,14 +148,14 @@ BOOLEAN_CONDITION = _fault(
 )
 STALLED_SUM = _fault(
     "stalled-float16-sum",
-    (MODERN,),
+    _TYPED,
     ("cumsum",),
     "CumSum keeps a float16 total, which stops growing: a sum of ones ends at 2048.",
     "Cast to float32 first, or call INDArray.cumsum, which sums in float64.",
 )
 NARROW_TOTAL = _fault(
     "narrow-total",
-    (MODERN,),
+    _TYPED,
     ("cumsum", "cumprod"),
     "The running value is kept in the array's own float type, where it drifts, stalls, "
     "overflows or underflows.",
@@ -146,7 +163,7 @@ NARROW_TOTAL = _fault(
 )
 FLOAT_TOTAL = _fault(
     "integer-sum-in-float64",
-    (MODERN,),
+    _TYPED,
     ("cumsum",),
     "Integers are summed in float64, so sums beyond 2**53 round, and saturate rather than wrap.",
     "Sum the high and low halves of the numbers apart.",

@@ -20,7 +20,7 @@ from nd4jops._check.faults import Fault
 from nd4jops._check.trial import same
 from nd4jops._dtypes import Array
 from nd4jops._jvm import wire
-from nd4jops._jvm.jars import MODERN
+from nd4jops._jvm.jars import LEGACY, between
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, BUILTINS
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum
@@ -31,6 +31,8 @@ _LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
 #: The one pattern of each type that ND4J takes for NaN.
 _NAN_BITS = {"float16": 0x7FFF, "bfloat16": 0x7FC0}
 _LARGEST_FINITE_BFLOAT16 = 32768
+#: The versions that start a search from the first element: always, and along dimensions.
+_FROM_M1, _BEFORE_091 = between("1.0.0-M1"), between("0.7.2", "0.8.0")
 
 
 def explain(
@@ -68,13 +70,14 @@ class Model:
         ops: Any = [ARGMIN, ARGMAX] if self.op == "argminmax" else [BUILTINS[self.op].op]
         return [
             self._stored([index for op in ops for index in self._extremum(op, parts)])
-            for parts in ((1, 4) if self.version == MODERN else (1,))
+            for parts in ((1, 4) if self.version in _FROM_M1 else (1,))
         ]
 
     def _rows(self) -> Array:
         x = wire.holdable(self.case.x)
         rows = to_rows(x, self.case.axes).astype(_dtypes.native(x.dtype))
-        is_flat = len(rows) == 1 or (rows.shape[1] == 1 and "condition" in self.case.options)
+        tests_singly = rows.shape[1] == 1 and "condition" in self.case.options
+        is_flat = len(rows) == 1 or (tests_singly and self.version in LEGACY)
         if faults.MEMORY_ORDER in self.faults and x.flags.f_contiguous and is_flat:
             return x.reshape(-1, order="F").reshape(rows.shape).astype(rows.dtype)
         return rows
@@ -101,8 +104,12 @@ class Model:
             return best
 
         def start(first: Any) -> Any:
-            if self.version == MODERN or (self.version == "0.7.2" and len(rows) > 1):
+            if self.version in _FROM_M1 or (self.version in _BEFORE_091 and len(rows) > 1):
                 return first if faults.ARGAMIN_SIGN in self.faults else key(first)
+            if self.version not in LEGACY and op.largest and op.magnitude:
+                return 0
+            if faults.INTEGER_START in self.faults and op.largest and rows.dtype.kind in "iu":
+                return _start(rows).item()
             if faults.START_VALUE not in self.faults:
                 return -sign * math.inf
             value = 1 / _LEGACY_START if op.magnitude and op.largest else -sign * _LEGACY_START
@@ -135,6 +142,8 @@ class Model:
     def _meets(self, x: Array) -> Array:
         condition: Comparison = self.case.options["condition"]
         is_whole, is_half = x.dtype.kind in "biu", x.dtype.name in _NAN_BITS
+        if faults.WIDE_CONDITION in self.faults and is_whole and x.itemsize < 8:
+            return _meets_misread(x, condition)
         if faults.CAST_CONDITION in self.faults and (is_whole or is_half):
             condition = replace(condition, value=_cast(condition.value, x).item())
         if faults.BOOLEAN_CONDITION in self.faults and x.dtype == bool:
@@ -158,7 +167,7 @@ class Model:
         x, axes, options = self.case.x, self.case.axes, self.case.options
         dtype = _dtypes.widened(x.dtype)
         is_float, is_sum = _dtypes.kind(dtype) == "f", self.op == "cumsum"
-        is_method = is_sum and not (is_float and self.version == MODERN)
+        is_method = is_sum and not (is_float and self.version not in LEGACY)
         if faults.IGNORED_AXIS in self.faults and is_method and x.ndim == 2 and 1 in x.shape:
             axes = (0, 1)
         order = slice(None, None, -1 if options.get("reverse") else 1)
@@ -191,7 +200,7 @@ def _cast(number: Any, like: Array) -> Any:
 
 
 def _start(like: Array) -> Array:
-    """The value that a thread of FirstIndex holds while it has found nothing."""
+    """The value that a thread of FirstIndex, or a beta's IMax, holds while it has found nothing."""
     if _dtypes.kind(like.dtype) == "f":
         return np.array([-np.inf], like.dtype)
     largest = 1 if like.dtype == bool else np.iinfo(like.dtype).max
@@ -211,6 +220,16 @@ def _after_last_empty_share(meets: Array, threads: int) -> int:
 def _shares(length: int, count: int) -> Iterator[tuple[int, int]]:
     """Equal ranges, of which the last takes the remainder."""
     return itertools.pairwise([*(length // count * share for share in range(count)), length])
+
+
+def _meets_misread(x: Array, condition: Comparison) -> Array:
+    """The kernel takes its value, eps and condition number from the bytes of the first two."""
+    x = x.astype(np.uint8) if x.dtype == bool else x
+    written = np.array([condition.value, condition.eps], np.float64).astype(np.int64)
+    value, eps, number = written.view(x.dtype)[:3]
+    if number > 1 or number < 0:
+        return np.asarray(x != 0)  # An unknown condition gives the element back.
+    return np.asarray((abs(x - value) <= eps) != bool(number))
 
 
 def _meets_by_bits(x: Array, condition: Comparison) -> Array:

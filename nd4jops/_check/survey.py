@@ -1,4 +1,4 @@
-"""The built-ins on every ND4J version, with agreement and times for a table."""
+"""The built-ins on several ND4J versions, with agreement and times for a table."""
 
 import time
 from collections.abc import Sequence
@@ -29,8 +29,8 @@ class Row(NamedTuple):
 
 
 def available_versions() -> list[str]:
-    """Those with a native library for this platform. The newest, if none has, to say so."""
-    return [one for one in jars.VERSIONS if jars.native_bundle(one)] or [jars.MODERN]
+    """The usual ones with a native library for this platform. The newest, if none has, to say so."""
+    return [one for one in jars.USUAL if jars.native_bundle(one)] or [jars.MODERN]
 
 
 def every_axis(x: Array | None) -> list[int | None]:

@@ -18,20 +18,22 @@ app = typer.Typer(
 def fetch(
     versions: Annotated[
         list[str] | None,
-        typer.Option("--nd4j", metavar="VERSION", help="Only this version. The default is all."),
+        typer.Option("--nd4j", metavar="VERSION", help="This version, in place of the usual four."),
     ] = None,
     maven: java_options.Maven = None,
 ) -> None:
     """Download and verify all that nd4jops can need, so that it works offline.
 
+    The usual versions are those of `nd4jops check`: 1.0.0-M2.1, 1.0.0-beta7, 0.9.1 and 0.7.2.
+
     \b
     Examples:
       nd4jops jvm fetch
-      nd4jops jvm fetch --nd4j 1.0.0-M2.1
+      nd4jops jvm fetch --nd4j 1.0.0-M1.1
     """
     from nd4jops._jvm import jars
 
-    for name in jars.offline_bundles([jars.require_version(v) for v in versions or jars.VERSIONS]):
+    for name in jars.offline_bundles([jars.require_version(v) for v in versions or jars.USUAL]):
         files = jars.fetch(name)
         size = sum(file.stat().st_size for file in files)
         typer.echo(f"{name}: {len(files)} jar{'s' * (len(files) > 1)}, {size / 1e6:.0f} MB")

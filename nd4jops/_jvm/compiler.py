@@ -27,13 +27,20 @@ _LONGEST_REPORT = 40
 
 def bridge_jar(version: str) -> Path:
     """The bridge, built for one ND4J version."""
-    return _own_jar(("common", "legacy" if version in jars.LEGACY else "modern"), [version])
+    release = jars.release(version)
+    # These would not compile against a version that does not run them.
+    lacks = ["SameDiffModel.java"] * (not release.has_models) + ["runner"] * (
+        not release.runs_java_ops
+    )
+    return _own_jar(("common", release.bridge), [version], without=lacks)
 
 
-def dl4j_jars() -> list[Path]:
-    """DL4J, and the part of the bridge that needs it."""
-    own = _own_jar(("dl4j",), [jars.MODERN, "dl4j"], bridge_jar(jars.MODERN))
-    return [own, *jars.fetch("dl4j")]
+def dl4j_jars(version: str) -> list[Path]:
+    """A version's own DL4J, and the part of the bridge that needs it if that runs its models."""
+    dl4j = f"{version} dl4j"
+    if not jars.release(version).has_models:
+        return jars.fetch(dl4j)
+    return [_own_jar(("dl4j",), [version, dl4j], bridge_jar(version)), *jars.fetch(dl4j)]
 
 
 def resolver_jars() -> list[Path]:
@@ -41,12 +48,18 @@ def resolver_jars() -> list[Path]:
     return [_own_jar(("resolver",), ["resolver"]), *jars.fetch("resolver")]
 
 
-def _own_jar(folders: Sequence[str], bundles: Sequence[str], *others: Path) -> Path:
+def _own_jar(
+    folders: Sequence[str], bundles: Sequence[str], *others: Path, without: Sequence[str] = ()
+) -> Path:
     here = Path(__file__).resolve().parent
     # A wheel has the sources beside this file; a checkout has them at its top.
     root = here / "java" if (here / "java").is_dir() else here.parents[1] / "java" / "src"
     paths = sorted(path for folder in folders for path in (root / folder).rglob("*.java"))
-    sources = {path: path.read_text("utf-8") for path in paths}
+    sources = {
+        path: path.read_text("utf-8")
+        for path in paths
+        if not set(without) & set(path.relative_to(root).parts)
+    }
     try:
         # For the oldest Java, since a user's gateway may run another than the one found here.
         return compile_jar(sources, [*others, *jars.fetch(*bundles)], release=OLDEST_JAVA)

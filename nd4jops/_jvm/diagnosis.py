@@ -32,8 +32,10 @@ def examine() -> Iterator[Finding]:
     proxy = " through a proxy" if settings.proxies and not settings.offline else ""
     yield Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}{proxy}")
     for version in jars.VERSIONS:
-        yield _version(version, settings, can_start=java.status == "ok")
-    for bundle, subject in (("dl4j", "DL4J"), ("lombok", "Lombok"), ("resolver", "Resolver")):
+        if version in jars.USUAL or _has_natives(version, settings):
+            yield _version(version, settings, can_start=java.status == "ok")
+    extras = {f"{jars.MODERN} dl4j": "DL4J", "lombok": "Lombok", "resolver": "Resolver"}
+    for bundle, subject in extras.items():
         yield _jars(subject, [bundle], settings, is_essential=False)
 
 
@@ -63,6 +65,11 @@ def _cache() -> Finding:
         )
         return Finding("Cache", "note", text)
     return Finding("Cache", "ok", os.fspath(folder))
+
+
+def _has_natives(version: str, settings: Settings) -> bool:
+    natives = jars.bundles().get(jars.native_bundle(version) or "", ())
+    return bool(natives) and all(repository.locate(jar, settings) for jar in natives)
 
 
 def _version(version: str, settings: Settings, can_start: bool) -> Finding:

@@ -8,13 +8,14 @@ import numpy as np
 
 from nd4jops._dtypes import Array, kind
 from nd4jops._errors import warn
-from nd4jops._jvm.jars import LEGACY, MODERN
+from nd4jops._jvm.jars import LEGACY, MODERN, between
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum, Match
 
 _LARGEST_FLOAT32_INDEX = 2**24
 _THREADED_FROM = 2**15
 _FIRST_INDEX_THREADED_FROM = 2048
+_BETAS = between("1.0.0-beta4", "1.0.0-beta7")
 
 _given: set[tuple[str, str]] = set()
 _is_quiet = contextvars.ContextVar("is_quiet", default=False)
@@ -42,51 +43,61 @@ def warn_of_reduction(
     version: str, op: Extremum | Match, x: Array, length: int, threads: int | None
 ) -> None:
     """`length` is that of one slice."""
-    if op.name == "argamin" and version == MODERN:
+    if op.name == "argamin" and version in between("1.0.0-M1"):
         _warn_once(version, "takes the first element's sign into account in ArgAmin")
-    if op.name == "argamin" and version == "0.9.1":
+    if op.name == "argamin" and version in between("0.9.1", "1.0.0-beta2"):
         _warn_once(version, "runs IMin in place of IAMin")
-    if version == MODERN and isinstance(op, Match) and isinstance(op.condition, Comparison):
-        _warn_of_condition(op.name, op.condition, x, length)
+    if op.name == "argmax" and version in _BETAS and x.dtype.kind == "u":
+        _warn_once(version, "answers 0 in IMax if no unsigned element is above 1")
+    is_fortran = x.flags.f_contiguous and not x.flags.c_contiguous
+    if is_fortran and length == x.size and version in (*LEGACY, *_BETAS):
+        _warn_once(version, "counts a whole Fortran-ordered array in memory order")
+    if is_fortran and length == 1 and isinstance(op, Match) and version in LEGACY:
+        _warn_once(version, "tests one-element slices of a Fortran array in memory order")
+    if version not in LEGACY and isinstance(op, Match) and isinstance(op.condition, Comparison):
+        _warn_of_condition(version, op.name, op.condition, x, length)
     if version in LEGACY:
         _warn_of_legacy_reduction(version, op, x, length, threads)
 
 
-def _warn_of_condition(name: str, condition: Comparison, x: Array, length: int) -> None:
-    if condition.test == "equals" and kind(x.dtype) == "f":
-        _warn_once(MODERN, "lets Conditions.equals match anything within 1e-5")
+def _warn_of_condition(
+    version: str, name: str, condition: Comparison, x: Array, length: int
+) -> None:
+    if version != MODERN and x.dtype.kind in "biu" and x.itemsize < 8:
+        _warn_once(version, "treats most conditions on booleans and narrow integers as equals")
+    if version in between("1.0.0-M2") and condition.test == "equals" and kind(x.dtype) == "f":
+        _warn_once(version, "lets Conditions.equals match anything within 1e-5")
     if condition.test == "absEquals":
-        _warn_once(MODERN, "takes no absolute value in Conditions.absEquals")
+        _warn_once(version, "takes no absolute value in Conditions.absEquals")
     if kind(x.dtype) == "f" and x.itemsize == 2:
-        _warn_once(MODERN, "tests 16-bit NaN, -0.0 and infinity by their bits in a condition")
-    if x.dtype == bool and condition.test not in ("equals", "epsEquals", "notEquals"):
-        _warn_once(MODERN, "treats most conditions on booleans as notEquals")
+        _warn_once(version, "tests 16-bit NaN, -0.0 and infinity by their bits in a condition")
+    if (
+        version == MODERN
+        and x.dtype == bool
+        and condition.test not in ("equals", "epsEquals", "notEquals")
+    ):
+        _warn_once(version, "treats most conditions on booleans as notEquals")
     if name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
         lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
         if x.dtype != bool and condition._mask(np.array(lowest, x.dtype)):
-            _warn_once(MODERN, "can lose FirstIndex's match if the lowest value would match")
+            _warn_once(version, "can lose FirstIndex's match if the lowest value would match")
 
 
 def _warn_of_legacy_reduction(
     version: str, op: Extremum | Match, x: Array, length: int, threads: int | None
 ) -> None:
-    if x.flags.f_contiguous and not x.flags.c_contiguous:
-        if length == x.size:
-            _warn_once(version, "counts a whole Fortran-ordered array in memory order")
-        if length == 1 and isinstance(op, Match):
-            _warn_once(version, "tests one-element slices of a Fortran array in memory order")
     if x.itemsize == 4 and length > _LARGEST_FLOAT32_INDEX:
         _warn_once(version, "rounds the indices of a float32 array to float32")
     if (threads or 1) > 1 and length == x.size and isinstance(op, Extremum):
         if version == "0.9.1":
             _warn_once(version, "breaks ties at random on several threads")
-        elif length >= _THREADED_FROM:
+        elif version == "0.7.2" and length >= _THREADED_FROM:
             _warn_once(version, "gives an index within one thread's share of a long array")
 
 
-def warn_of_scan_op(name: str, x: Array) -> None:
+def warn_of_scan_op(version: str, name: str, x: Array) -> None:
     if kind(x.dtype) == "f" and x.itemsize == 2:
-        _warn_once(MODERN, f"keeps the running value of {name} in 16 bits, where it soon stalls")
+        _warn_once(version, f"keeps the running value of {name} in 16 bits, where it soon stalls")
 
 
 def warn_of_cumsum_method(version: str, x: Array, length: int) -> None:

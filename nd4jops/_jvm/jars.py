@@ -1,4 +1,4 @@
-"""Which jars each ND4J version needs here. Gradle writes jars.json: see java/jars.gradle."""
+"""The ND4J versions, and the jars that each needs here. java/jars.gradle writes jars.json."""
 
 import functools
 import json
@@ -6,13 +6,48 @@ import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from nd4jops._errors import InvalidValueError, UnsupportedError
 from nd4jops._jvm.repository import Jar, obtain
 
+
+class Release(NamedTuple):
+    """How the bridge is built for an ND4J version."""
+
+    #: "legacy" is for the versions that hold one float type a process.
+    bridge: Literal["modern", "legacy"]
+    has_models: bool = False
+    #: Whether `load_op` runs users' index ops on it.
+    runs_java_ops: bool = False
+
+    @property
+    def bridge_class(self) -> str:
+        return f"nd4jops.{self.bridge}.{self.bridge.title()}Bridge"
+
+
 MODERN = "1.0.0-M2.1"
-LEGACY = ("0.9.1", "0.7.2")
-VERSIONS = (MODERN, *LEGACY)
+#: The newest first. A new row needs one in java/jars.gradle too.
+RELEASES = {
+    MODERN: Release("modern", has_models=True),
+    "1.0.0-M2": Release("modern", has_models=True),
+    "1.0.0-M1.1": Release("modern", has_models=True),
+    "1.0.0-M1": Release("modern", has_models=True),
+    "1.0.0-beta7": Release("modern", has_models=True),
+    "1.0.0-beta6": Release("modern"),
+    "1.0.0-beta5": Release("modern"),
+    "1.0.0-beta4": Release("modern"),
+    "1.0.0-beta3": Release("legacy"),
+    "1.0.0-beta2": Release("legacy"),
+    "0.9.1": Release("legacy", runs_java_ops=True),
+    "0.8.0": Release("legacy"),
+    "0.7.2": Release("legacy", runs_java_ops=True),
+}
+VERSIONS = tuple(RELEASES)
+LEGACY = tuple(version for version in VERSIONS if RELEASES[version].bridge == "legacy")
+FOR_JAVA_OPS = tuple(version for version in VERSIONS if RELEASES[version].runs_java_ops)
+#: What `nd4jops check`, `doctor` and `jvm fetch` cover when no version is named.
+USUAL = (MODERN, "1.0.0-beta7", "0.9.1", "0.7.2")
 
 
 def require_version(version: object) -> str:
@@ -23,9 +58,18 @@ def require_version(version: object) -> str:
     return version
 
 
+def release(version: object) -> Release:
+    return RELEASES[require_version(version)]
+
+
+def between(oldest: str, newest: str = MODERN) -> tuple[str, ...]:
+    """The versions from one to another, both included."""
+    return VERSIONS[VERSIONS.index(newest) : VERSIONS.index(oldest) + 1]
+
+
 @functools.cache
 def bundles() -> dict[str, tuple[Jar, ...]]:
-    """Named sets of jars: a version, "VERSION PLATFORM", "VERSION sources", "dl4j", and so on."""
+    """Named sets of jars: a version, "VERSION PLATFORM", "VERSION dl4j", "ecj", and so on."""
     listed = json.loads(Path(__file__).with_name("jars.json").read_text())
     return {name: tuple(Jar(*entry) for entry in jars.items()) for name, jars in listed.items()}
 
@@ -66,8 +110,13 @@ def require_native_bundle(version: str) -> str:
     return name
 
 
+def dl4j_bundle(version: str) -> str | None:
+    """The jars that this version's DL4J adds to it, if they are pinned."""
+    return name if (name := f"{version} dl4j") in bundles() else None
+
+
 def offline_bundles(versions: Sequence[str]) -> list[str]:
     """All that this machine can ask for when it runs these versions."""
-    names = [name for version in versions for name in (version, native_bundle(version)) if name]
-    names += ["dl4j"] * (MODERN in versions) + ["lombok"] * bool(set(versions) & set(LEGACY))
+    names = [name for v in versions for name in (v, native_bundle(v), dl4j_bundle(v)) if name]
+    names += ["lombok"] * bool(set(versions) & set(FOR_JAVA_OPS))
     return list(dict.fromkeys([*names, "ecj", "resolver"]))

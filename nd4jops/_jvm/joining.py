@@ -7,12 +7,13 @@ from nd4jops._errors import JvmError
 from nd4jops._jvm import compiler, jars, runtime
 from nd4jops._jvm.session import bridge_class, class_path
 
-# The first of these classes that a JVM has tells which ND4J it has.
+# Which versions a JVM can have, by the first of these classes in it. A fat jar may tell no more.
 _MARKERS = {
-    "org.nd4j.common.config.ND4JClassLoading": jars.MODERN,
-    "org.nd4j.linalg.api.ops.DynamicCustomOp": "between 0.9.1 and 1.0.0-M1",
-    "org.nd4j.linalg.api.ops.impl.indexaccum.FirstIndex": "0.9.1",
-    "org.nd4j.linalg.api.ops.IndexAccumulation": "0.7.2",
+    "org.nd4j.common.config.ND4JClassLoading": jars.between("1.0.0-M1"),
+    "org.nd4j.linalg.api.buffer.DataType": jars.between("1.0.0-beta4", "1.0.0-beta7"),
+    "org.nd4j.linalg.api.ops.DynamicCustomOp": jars.between("1.0.0-beta2", "1.0.0-beta3"),
+    "org.nd4j.linalg.api.ops.impl.indexaccum.FirstIndex": jars.between("0.8.0", "0.9.1"),
+    "org.nd4j.linalg.api.ops.IndexAccumulation": ("0.7.2",),
 }
 
 
@@ -28,6 +29,16 @@ class Host(Protocol):
     def array(self, component: str, items: Sequence[Any]) -> Any: ...
 
 
+def _stated_version(host: Host, marker: Any) -> tuple[str, ...]:
+    """The version in nd4j-api's own Maven record, if the JVM has that."""
+    stream = marker.getResourceAsStream("/META-INF/maven/org.nd4j/nd4j-api/pom.properties")
+    if stream is None:
+        return ()
+    record = host.static("java.util.Properties")()
+    record.load(stream)
+    return (str(record.getProperty("version")),)
+
+
 def join(host: Host, version: str) -> Any:
     """A bridge in the host, over its own ND4J if it has one."""
     system = host.static("java.lang.System")
@@ -37,13 +48,15 @@ def join(host: Host, version: str) -> Any:
             f"the running JVM is Java {release}, and nd4jops needs {runtime.OLDEST_JAVA} or later. "
             'Pass transport="py4j" and no gateway, for a JVM of its own.'
         )
-    for marker, present in _MARKERS.items():
+    for marker, possible in _MARKERS.items():
         if (found := host.find(marker)) is None:
             continue
-        if present != version:
+        present = _stated_version(host, found) or possible
+        if version not in present:
             raise JvmError(
-                f"the running JVM has ND4J {present}, and one JVM cannot hold two versions. Pass "
-                f'transport="py4j" and no gateway, to run {version} in a JVM of its own.'
+                f"the running JVM has ND4J {' or '.join(present)}, and one JVM cannot hold two "
+                f'versions. Pass transport="py4j" and no gateway, to run {version} in a JVM of its '
+                "own."
             )
         parent, files = found.getClassLoader(), [str(compiler.bridge_jar(version))]
         break

@@ -22,7 +22,8 @@ class Link:
         self.version = jars.require_version(version)
         self.is_legacy = version in jars.LEGACY
         if transport is None:
-            transport = "py4j" if self.is_legacy or gateway is not None else "jpype"
+            # A process holds one version, and that place is kept for the default one.
+            transport = "jpype" if version == jars.MODERN and gateway is None else "py4j"
         if transport not in _TRANSPORTS:
             raise InvalidValueError(f'transport={transport!r} is unknown. Pass "jpype" or "py4j".')
         if gateway is not None and transport != "py4j":
@@ -111,6 +112,14 @@ class Link:
         if self.is_legacy:
             raise UnsupportedError(
                 f"ND4J {self.version} has no {what}. Connect to {jars.MODERN} for those."
+            )
+        return self.session()
+
+    def require_models(self) -> Session:
+        if not jars.release(self.version).has_models:
+            raise UnsupportedError(
+                f"ND4J {self.version} has no SameDiff or DL4J models here. Connect to "
+                "1.0.0-beta7 or later for those."
             )
         return self.session()
 

@@ -32,7 +32,7 @@ class LoadedModel:
 
     def __init__(self, link: Link, path: Path, normalizer: Path | None) -> None:
         self._link = link
-        session = link.require_modern("SameDiff or DL4J models")
+        session = link.require_models()
         self._file = file = ModelFile(path)
         self.normalizer = file.normalizer if normalizer is None else normalizer_at(normalizer)
         self._model = Resident(file.load)

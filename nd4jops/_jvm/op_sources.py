@@ -36,7 +36,7 @@ def find_classes(
     """With no path, one of ND4J's own classes. `version` serves when the code does not tell."""
     if path is None:
         name = str(class_name) if "." in str(class_name) else f"{_BUILT_IN_PACKAGE}.{class_name}"
-        return Classes(version or jars.LEGACY[-1], (), (name,))
+        return Classes(version or jars.FOR_JAVA_OPS[-1], (), (name,))
     try:
         if path.suffix.lower() == ".java":
             version, jar = _compile(path, version, own)
@@ -83,7 +83,7 @@ def _versions(code: str, usual: str | None) -> list[str]:
     if _OF_091.search(code):
         return ["0.9.1"]
     likely = "0.7.2" if _OF_072.search(code) else usual or "0.7.2"
-    return sorted(jars.LEGACY, key=lambda version: version != likely)
+    return sorted(jars.FOR_JAVA_OPS, key=lambda version: version != likely)
 
 
 def _compile(path: Path, usual: str | None, own: UsersJars) -> tuple[str, Path]:

@@ -17,7 +17,7 @@ from nd4jops._jvm.users_jars import UsersJars
 
 
 def bridge_class(version: str) -> str:
-    return "nd4jops." + ("legacy.LegacyBridge" if version in jars.LEGACY else "modern.ModernBridge")
+    return jars.release(version).bridge_class
 
 
 def class_path(version: str, own: Sequence[Path] = ()) -> list[str]:
@@ -32,7 +32,7 @@ def class_path(version: str, own: Sequence[Path] = ()) -> list[str]:
 
 
 def _dl4j_jars(version: str) -> list[Path]:
-    return compiler.dl4j_jars() if version == jars.MODERN else []
+    return compiler.dl4j_jars(version) if jars.dl4j_bundle(version) else []
 
 
 def require_same_process(owner: int) -> None:
@@ -102,6 +102,7 @@ class Session(ABC):
             if self._dl4j is None:
                 if files := _dl4j_jars(self.version):
                     self.call("addJars", list(map(str, files)))
+                if jars.release(self.version).has_models:
                     self.call("initialize", "nd4jops.dl4j.ModelZip")
                 self._dl4j = files
 
@@ -145,7 +146,7 @@ class Session(ABC):
         return result
 
     def describe(self, array: Any) -> tuple[str, tuple[int, ...]]:
-        """A Java array's type and shape, on ND4J 1.0."""
+        """A Java array's type and shape, on the modern bridge."""
         reply = self.call("describe", int(self.bridge.hold(array)))
         return reply["type"], tuple(reply["shape"])
 

@@ -49,12 +49,17 @@ class OpClass:
             raise InvalidTypeError(
                 f"class_name is {class_name!r}. Pass a class's name as a string."
             )
-        if version is not None and jars.require_version(version) not in jars.LEGACY:
+        if version is not None and jars.require_version(version) not in jars.FOR_JAVA_OPS:
+            lack = (
+                "is not one that Java ops run on"
+                if version == "0.8.0"
+                else "has no update method to run"
+            )
             raise UnsupportedError(
-                f"ND4J {version} has no update method to run. Choose {' or '.join(jars.LEGACY)}."
+                f"ND4J {version} {lack}. Choose {' or '.join(jars.FOR_JAVA_OPS)}."
             )
         self.own = own = own or UsersJars()
-        version = version or next((one for one in own.versions if one in jars.LEGACY), None)
+        version = version or next((one for one in own.versions if one in jars.FOR_JAVA_OPS), None)
         file = None if path is None else Path(path)
         found = op_sources.find_classes(file, class_name, version, own)
         self.path, self.version = path, found.version

@@ -46,6 +46,12 @@ def unwarned():
         yield
 
 
-@pytest.fixture(scope="session", params=["in_process", "in_child"])
+@pytest.fixture(scope="session")
+def on_beta7():
+    with jvm.connect("1.0.0-beta7") as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session", params=["in_process", "in_child", "on_beta7"])
 def with_models(request):
     return request.getfixturevalue(request.param)

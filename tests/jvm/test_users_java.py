@@ -129,7 +129,7 @@ def team_folder(tmp_path_factory):
     front = "public class Front { public static int f() { return Back.f(); } }"
     built(lib, {"Front": front, "Scoring": SCORING.read_text()}, back)
     layer = {"Doubling": (TEAM / "Doubling.java").read_text()}
-    with zipfile.ZipFile(built(folder, layer, *compiler.dl4j_jars())) as jar:
+    with zipfile.ZipFile(built(folder, layer, *compiler.dl4j_jars(jars.MODERN))) as jar:
         jar.extractall(folder / "classes")
     return folder
 

@@ -37,7 +37,7 @@ def backend(detail: Any) -> "JvmBackend":
 
 def isolated(version: str) -> "JvmBackend":
     """The back end in a child JVM, whose crash is only an exception."""
-    return _shared(version, None if version in jars.LEGACY else "py4j")
+    return _shared(version, "py4j" if version == jars.MODERN else None)
 
 
 @functools.cache
@@ -120,7 +120,7 @@ class JvmBackend(Backend):
         else:
             options = request.exclusive, request.reverse
             result = self._run(name, x, request.axes, request.split, *options)
-            faults.warn_of_scan_op(name, x)
+            faults.warn_of_scan_op(self.version, name, x)
         result = result.reshape(x.shape)
         if result.dtype != request.dtype:
             result = _dtypes.round_once(result, request.dtype)

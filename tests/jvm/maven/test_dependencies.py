@@ -328,7 +328,7 @@ def nd4j_and_a_team():
         for name in bundles
         for jar, path in zip(jars.bundles()[name], jars.fetch(name), strict=True)
     }
-    for own in (compiler.bridge_jar(jars.MODERN), compiler.dl4j_jars()[0]):
+    for own in (compiler.bridge_jar(jars.MODERN), compiler.dl4j_jars(jars.MODERN)[0]):
         files[f"java/{own.name}"] = own
     back = "public class Back { public static int f() { return 7; } }"
     front = "public class Front { public static int f() { return Back.f(); } }"

@@ -16,6 +16,7 @@ import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
 import nd4jops.bridge.ArrayBridge;
 import nd4jops.bridge.Refusal;
+import nd4jops.modern.Dialect;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.serde.JsonMappers;
 import org.deeplearning4j.util.ModelSerializer;
@@ -31,20 +32,11 @@ public final class ModelZip {
 
     static {
         // Otherwise Jackson asks the calling thread's loader, which is ours only inside the bridge.
+        for (String place : List.of("config", "common.config")) { // It has moved between versions.
+            Dialect.setLoader("org.deeplearning4j." + place + ".DL4JClassLoading", "setDl4jClassloader", LOADER);
+        }
         for (ObjectMapper mapper : List.of(JsonMappers.getMapper(), JsonMappers.getMapperYaml())) {
             mapper.setTypeFactory(mapper.getTypeFactory().withClassLoader(LOADER));
-        }
-    }
-
-    // From 1.0.0-M1 on DL4J keeps a loader of its own, in a class that has since moved.
-    static {
-        for (String place : List.of("config", "common.config")) {
-            try {
-                LOADER.loadClass("org.deeplearning4j." + place + ".DL4JClassLoading")
-                        .getMethod("setDl4jClassloader", ClassLoader.class).invoke(null, LOADER);
-            } catch (ReflectiveOperationException notInThisVersion) {
-                continue;
-            }
         }
     }
 

@@ -14,12 +14,13 @@ import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.indexer.DoubleIndexer;
 import org.bytedeco.javacpp.indexer.FloatIndexer;
 import org.nd4j.linalg.api.buffer.DataBuffer;
+import org.nd4j.linalg.api.buffer.util.DataTypeUtil;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** The bridge to ND4J 0.7.2 and 0.9.1, which hold one float type a process and no rank under 2. */
+/** The bridge to ND4J up to 1.0.0-beta3, which holds one float type a process. */
 public final class LegacyBridge extends ArrayBridge {
-    /** Null in 0.7.2, which has no workspaces. */
+    /** Null before 0.9, which has no workspaces. */
     private static final Method DETACH = Arrays.stream(INDArray.class.getMethods())
             .filter(method -> method.getName().equals("detach")).findAny().orElse(null);
 
@@ -28,6 +29,11 @@ public final class LegacyBridge extends ArrayBridge {
     @Override
     protected void start() {
         Nd4j.getExecutioner();
+        // 0.8.0 ignores the property. An ND4J that the user loaded keeps its type.
+        boolean isOurs = Nd4j.class.getClassLoader() == LegacyBridge.class.getClassLoader();
+        if (isOurs && "double".equals(System.getProperty("dtype")) && Nd4j.dataType() != DataBuffer.Type.DOUBLE) {
+            DataTypeUtil.setDTypeForContext(DataBuffer.Type.DOUBLE);
+        }
     }
 
     @Override
@@ -60,10 +66,16 @@ public final class LegacyBridge extends ArrayBridge {
 
     @Override
     protected Layout layoutOf(INDArray array) {
-        return new Layout(
-                array.data().dataType().name(),
-                Arrays.stream(array.shape()).asLongStream().toArray(),
-                Arrays.stream(array.stride()).asLongStream().toArray());
+        return new Layout(array.data().dataType().name(), longs(array.shape()), longs(array.stride()));
+    }
+
+    private static long[] longs(int[] values) {
+        return Arrays.stream(values).asLongStream().toArray();
+    }
+
+    /** The betas count in longs already. */
+    private static long[] longs(long[] values) {
+        return values;
     }
 
     @Override

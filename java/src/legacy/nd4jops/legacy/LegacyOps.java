@@ -12,7 +12,7 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.conditions.Condition;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
-/** Runs the native ops of ND4J 0.7.2 and 0.9.1 as a Java program would. */
+/** Runs the native ops of ND4J up to 1.0.0-beta3 as a Java program would. */
 final class LegacyOps {
     private LegacyOps() {}
 

@@ -13,7 +13,6 @@ import nd4jops.bridge.Refusal;
 import nd4jops.bridge.Region;
 import nd4jops.bridge.Request;
 import org.bytedeco.javacpp.LongPointer;
-import org.nd4j.common.config.ND4JClassLoading;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -21,7 +20,7 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.nativeblas.NativeOps;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
-/** The bridge to ND4J 1.0.0-M2.1. */
+/** The bridge to ND4J from 1.0.0-beta4 on. */
 public final class ModernBridge extends ArrayBridge {
     private static final Cleaner CLEANER = Cleaner.create();
 
@@ -33,7 +32,7 @@ public final class ModernBridge extends ArrayBridge {
     @Override
     protected void start() {
         // DL4J, whose jars may be added later, looks its own classes up through ND4J.
-        ND4JClassLoading.setNd4jClassloader(loader());
+        Dialect.setLoader("org.nd4j.common.config.ND4JClassLoading", "setNd4jClassloader", loader());
         Nd4j.getExecutioner();
     }
 
@@ -111,7 +110,7 @@ public final class ModernBridge extends ArrayBridge {
 
     @Override
     protected INDArray lasting(INDArray array) {
-        if (array.wasClosed()) {
+        if (Dialect.wasClosed(array)) {
             throw new Refusal(Refusal.Kind.VALUE, "the Java array has been closed, and its memory is gone.");
         }
         if (array.isCompressed()) {
@@ -123,7 +122,7 @@ public final class ModernBridge extends ArrayBridge {
     @Override
     protected void free(INDArray array) {
         if (array.closeable()) {
-            long bytes = array.length() * array.dataType().width();
+            long bytes = array.length() * Nd4j.sizeOfDataType(array.dataType());
             array.close();
             Pins.freed(bytes);
         }
