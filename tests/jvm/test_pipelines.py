@@ -148,7 +148,7 @@ def test_layers_that_work_in_place_spoil_nothing(zoo):
 def test_indices_for_a_frozen_embedding(zoo):
     model, expected = zoo("frozenEmbedding", np.float32([[8], [0], [3]]))
     assert_close(model.run({"input": [[8], [0], [3]]})["output"], expected)
-    assert_close(model([8, 0, 3]), expected)
+    assert_close(model(np.uint8([[8], [0], [3]])), expected)
 
 
 def test_fine_tuning_and_saving(with_models, zoo, tmp_path):
