@@ -1,16 +1,16 @@
-"""ND4J's ops by name, with checks on the arguments that are known to crash it or to give junk."""
+"""ND4J's ops by name: checked, and run where they can do no harm."""
 
 import difflib
 import math
 import numbers
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from nd4jops._dtypes import Array, from_nd4j
-from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, axis_out_of_bounds
-from nd4jops._jvm import wire
+from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmCrashError, JvmError
+from nd4jops._jvm import op_checks, op_hazards, op_isolation, wire
 from nd4jops._jvm.session import Session
 
 
@@ -29,19 +29,31 @@ def execute(
     flags = [bool(value) for value in _listed(bargs, "bargs", numbers.Integral, "booleans")]
     if any(not -(2**63) <= value < 2**63 for value in integers):
         raise InvalidValueError(f"iargs is {integers}, but ND4J's integers have 64 bits.")
-    if name in _GUARDS and inputs:
-        _GUARDS[name]([_for_guard(session, x) for x in inputs], integers)
+    arguments = (integers, floats, flags)
+
+    op = op_hazards.of(name, session.version)
+    check = op_checks.check_of(op)
+    outlines = [_outline(session, x, reads_values=check is not None) for x in inputs]
+    op_checks.require_same_types(op, outlines)
+    if check and inputs and all(x.dtype.kind != "U" for x in outlines):
+        check(outlines, integers)
+    is_apart = op.is_unsafe(outlines) and not op_isolation.is_child(session)
+    is_fenced = op.may_stray(outlines)
+    run = op_isolation.run_apart if is_apart else op_isolation.run_here
     try:
-        return session.compute("op", name, inputs, integers, floats, flags, as_java=as_java)
+        return run(session, name, inputs, arguments, as_java, is_fenced)
     except JvmError as error:
-        if type(error) is not JvmError or not session.is_alive:
+        if type(error) is JvmError and session.is_alive:
+            outcome, detail = "failed", str(error)
+        elif type(error) is JvmCrashError and is_apart and session.is_alive:
+            outcome = "crashed or read outside an array" if is_fenced else "crashed"
+            detail = "It ran in a JVM of its own, so nothing else is lost."
+        else:
             raise
-        given = [
-            f"{x.dtype}{list(x.shape)}" if isinstance(x, np.ndarray) else "Java" for x in inputs
-        ]
-        raise JvmError(
-            f"{name} failed on inputs ({', '.join(given)}) with iargs={integers}, targs={floats} "
-            f"and bargs={flags}. Check their number, types and shapes. {error}"
+        given = ", ".join(f"{x.dtype}{list(x.shape)}" for x in outlines)
+        raise type(error)(
+            f"{name} {outcome} on inputs ({given}) with iargs={integers}, targs={floats} and "
+            f"bargs={flags}. Check their number, types, shapes and values. {detail}"
         ) from None
 
 
@@ -53,15 +65,17 @@ def _require_known(name: object, names: Collection[str]) -> None:
         raise InvalidValueError(f"ND4J has no op named {name!r}. {hint}ops() lists them all.")
 
 
-def _for_guard(session: Session, x: Any) -> Array:
-    """Guards read axes, indices and integers. Of a Java array of other data, the shape will do."""
+def _outline(session: Session, x: Any, reads_values: bool) -> Array:
+    """A Java array's type and shape, with its elements if a check may take them for integers."""
     if isinstance(x, np.ndarray):
         return x
     type_name, shape = session.describe(x)
     dtype = from_nd4j(type_name)
-    if dtype is not None and (dtype.kind in "biu" or math.prod(shape) <= wire.HIGHEST_RANK):
+    if dtype is None:
+        return np.broadcast_to(np.str_(), shape)
+    if reads_values and (dtype.kind in "biu" or math.prod(shape) <= wire.HIGHEST_RANK):
         return session.to_numpy(x)
-    return np.broadcast_to(0.0, shape)
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def _listed(values: Any, name: str, kind: type, description: str) -> list[Any]:
@@ -72,63 +86,3 @@ def _listed(values: Any, name: str, kind: type, description: str) -> list[Any]:
         if all(isinstance(item, kind) for item in items):
             return items
     raise InvalidTypeError(f"{name} is {values!r}. Pass a list of {description}.")
-
-
-def _require_axes(axes: Sequence[int], rank: int) -> list[int]:
-    for axis in axes:
-        if not -rank <= axis < rank:
-            raise axis_out_of_bounds(axis, rank)
-    positive = [axis % rank for axis in axes]
-    if len(set(positive)) < len(positive):
-        raise InvalidValueError(f"the axes {list(axes)} repeat one. List each once.")
-    return positive
-
-
-def _axes(inputs: list[Any], iargs: list[int]) -> list[int]:
-    """Ops take their axes as a second input, or else as integer arguments. [] is every axis."""
-    axes = [int(axis) for axis in inputs[1].flat] if len(inputs) > 1 else iargs
-    return [] if axes == [wire.LARGEST_INT] else _require_axes(axes, inputs[0].ndim)
-
-
-def _check_index_reduction(inputs: list[Any], iargs: list[int]) -> None:
-    shape = inputs[0].shape
-    if 0 in [shape[axis] for axis in _axes(inputs, iargs) or range(len(shape))]:
-        raise InvalidValueError("an empty slice has no extreme element. Leave it out.")
-
-
-def _check_gather(inputs: list[Any], iargs: list[int]) -> None:
-    axes = [int(inputs[2].flat[0])] if len(inputs) > 2 and inputs[2].size else iargs[:1] or [0]
-    extent = inputs[0].shape[_require_axes(axes, inputs[0].ndim)[0]]
-    indices = inputs[1] if len(inputs) > 1 else np.array(iargs[1:])
-    if indices.size and not (indices.min() >= 0 and indices.max() < extent):
-        raise InvalidValueError(
-            f"the indices run from {indices.min()} to {indices.max()}, and ND4J would read outside "
-            f"the array. Pass indices from 0 to {extent - 1}."
-        )
-
-
-def _check_divisor(position: int) -> Callable[[list[Any], list[int]], None]:
-    def check(inputs: list[Any], iargs: list[int]) -> None:
-        if len(inputs) != 2 or not all(x.dtype.kind in "biu" for x in inputs):
-            return
-        dividend, divisor = inputs[1 - position], inputs[position]
-        overflows = dividend.dtype.kind == "i" and dividend.itemsize >= 4 and (divisor == -1).any()
-        if not divisor.all() or (overflows and (dividend == np.iinfo(dividend.dtype).min).any()):
-            raise InvalidValueError(
-                "integer division by zero, or of the most negative integer by -1, crashes ND4J. "
-                "Remove those elements, or pass floats."
-            )
-
-    return check
-
-
-_GUARDS: dict[str, Callable[[list[Any], list[int]], object]] = {
-    **dict.fromkeys(("argmax", "argmin", "argamax", "argamin"), _check_index_reduction),
-    **dict.fromkeys(("cumsum", "cumprod"), lambda inputs, iargs: _axes(inputs, iargs[2:])),
-    **dict.fromkeys(
-        ("divide", "floordiv", "floormod", "mod", "realdiv", "truncatediv"), _check_divisor(1)
-    ),
-    **dict.fromkeys(("reversedivide", "reversemod"), _check_divisor(0)),
-    "gather": _check_gather,
-    "permute": _axes,
-}

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nd4jops import Nd4jOpsError, jvm
-from nd4jops._jvm import custom_ops
+from nd4jops._jvm import op_checks
 
 X = np.array([[3.0, 9, 4], [8, 1, 5]])
 
@@ -107,7 +107,7 @@ def test_checked_java_arrays_still_run(nd4j):
 
 
 def test_a_native_crash_is_an_exception_and_the_next_call_gets_a_new_jvm(monkeypatch):
-    monkeypatch.delitem(custom_ops._GUARDS, "gather")
+    monkeypatch.delitem(op_checks._CHECKS, "gather")
     with jvm.connect(transport="py4j") as nd4j:
         stale, index = nd4j.to_java(X), nd4j.to_java([10**9])
         with pytest.raises(RuntimeError, match=r"exec_op: the child JVM died \(SIGSEGV\)"):

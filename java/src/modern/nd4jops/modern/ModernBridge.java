@@ -41,6 +41,15 @@ public final class ModernBridge extends ArrayBridge {
         switch (command) {
             case "opNames":
                 return new TreeSet<>(Nd4j.getExecutioner().getCustomOperations().keySet());
+            case "randomStates":
+                return OpsByName.randomStates();
+            case "setRandomStates":
+                OpsByName.setRandomStates(request.nextLongs());
+                return null;
+            case "readText":
+                return OpsByName.readText(taken(request.nextLong(), INDArray.class));
+            case "makeText":
+                return hold(OpsByName.makeText(request.nextStrings(), request.nextLongs()));
             case "loadModel":
                 Model model = (Model) loader().loadClass(request.nextString()).getConstructor(File.class)
                         .newInstance(new File(request.nextString()));
@@ -66,7 +75,9 @@ public final class ModernBridge extends ArrayBridge {
         Request request = operands.request;
         switch (command) {
             case "op":
-                return ModernOps.byName(request.nextString(), operands.nextArrays(), request);
+                return OpsByName.run(operands, this::free);
+            case "opAsGuest":
+                return OpsByName.runAsGuest(operands, this::free);
             case "model":
                 return runModel(held(request.nextLong(), Pipeline.class), operands);
             case "weights":

@@ -1,6 +1,5 @@
 package nd4jops.modern;
 
-import java.util.Arrays;
 import java.util.function.Supplier;
 import nd4jops.bridge.Conditionals;
 import nd4jops.bridge.Request;
@@ -14,15 +13,6 @@ import org.nd4j.linalg.indexing.conditions.Condition;
 /** Runs ND4J's ops as a Java program would. */
 final class ModernOps {
     private ModernOps() {}
-
-    static INDArray[] byName(String name, INDArray[] inputs, Request request) {
-        // The builder counts arguments against a table that is wrong for some ops; the op checks too.
-        DynamicCustomOp op = new DynamicCustomOp(name, inputs, null);
-        op.addIArgument(request.nextLongs());
-        op.addTArgument(request.nextDoubles());
-        Arrays.stream(request.nextLongs()).forEach(flag -> op.addBArgument(flag != 0));
-        return Nd4j.exec(op);
-    }
 
     /** No dimensions means the whole array, and 0 threads means ND4J's choice. */
     static INDArray builtIn(String name, INDArray x, Request request) {
