@@ -86,3 +86,10 @@ def test_a_broadcast_input(nd4j, in_java):
 def test_a_view_of_large_integers_is_copied_exactly(nd4j):
     x = 2**62 + np.arange(12).reshape(3, 4)
     assert_array_equal(nd4j.exec_op("identity", nd4j.to_java(x[:, ::2]))[0], x[:, ::2])
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "u4", "u8", "f2", "f4"])
+def test_the_copy_of_an_input_is_exact_in_every_type(nd4j, dtype):
+    x = np.array([[1, 0, -1], [-3, 2, 7]]).astype(dtype)
+    for given in (x, nd4j.to_java(np.asfortranarray(x))):
+        assert_array_equal(nd4j.exec_op("identity", given)[0], x, strict=True)
