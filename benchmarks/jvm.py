@@ -190,7 +190,10 @@ def runner(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
 
 
 def warm_starts() -> Iterator[Row]:
-    for version, transport in [(jars.MODERN, "jpype"), *((v, "py4j") for v in jars.VERSIONS)]:
+    for version, transport in [
+        (jars.MODERN, "jpype"),
+        *((v, "py4j") for v in (jars.MODERN, *jars.FOR_JAVA_OPS)),
+    ]:
         script = (
             f"import nd4jops; nd4j = nd4jops.jvm.connect({version!r}, {transport!r}); "
             "assert nd4jops.argmax([1.0, 2.0], backend=nd4j) == 1"

@@ -53,7 +53,8 @@ START_VALUE = _fault(
     "start-value",
     LEGACY,
     _EXTREMA,
-    "The search starts from -1e37, 1e37 or (IAMax) 1e-37, and answers 0 if nothing beats that.",
+    "The search starts from -1e37, 1e37 or (IAMax) 1e-37, or in the betas from the end of the "
+    "finite range, and answers 0 if nothing beats that.",
     "Scale the data into that range.",
 )
 INTEGER_START = _fault(
@@ -92,6 +93,13 @@ LOOSE_EQUALS = _fault(
     "Conditions.equals runs epsEquals, and so matches anything within 1e-5.",
     "Pass an eps of 0 to the op.",
 )
+EXACT_EPS_EQUALS = _fault(
+    "exact-eps-equals",
+    ("0.8.0",),
+    MATCHES,
+    "Conditions.epsEquals ignores its eps, and matches only the value itself.",
+    "Subtract the value, and test with absLessThan.",
+)
 ABS_EQUALS = _fault(
     "abs-equals-sign",
     ("0.9.1", *between("1.0.0-M2")),
@@ -117,7 +125,7 @@ WIDE_CONDITION = _fault(
 )
 NARROW_DISTANCE = _fault(
     "narrow-distance",
-    between("0.8.0"),
+    between("0.9.1"),
     MATCHES,
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
     "infinity is not close to itself.",
@@ -125,7 +133,7 @@ NARROW_DISTANCE = _fault(
 )
 LOST_MATCH = _fault(
     "lost-first-match",
-    _TYPED,
+    between("1.0.0-beta6"),
     ("first_index",),
     "From 2048 elements FirstIndex runs on several threads. If -inf (or the type's lowest value) "
     "meets the condition, a thread that finds nothing erases the matches before its share.",

@@ -31,8 +31,7 @@ _LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
 #: The one pattern of each type that ND4J takes for NaN.
 _NAN_BITS = {"float16": 0x7FFF, "bfloat16": 0x7FC0}
 _LARGEST_FINITE_BFLOAT16 = 32768
-#: The versions that start a search from the first element: always, and along dimensions.
-_FROM_M1, _BEFORE_091 = between("1.0.0-M1"), between("0.7.2", "0.8.0")
+_FROM_M1, _BETAS = between("1.0.0-M1"), between("1.0.0-beta2", "1.0.0-beta7")
 
 
 def explain(
@@ -104,14 +103,16 @@ class Model:
             return best
 
         def start(first: Any) -> Any:
-            if self.version in _FROM_M1 or (self.version in _BEFORE_091 and len(rows) > 1):
+            if self.version in _FROM_M1 or (self.version == "0.7.2" and len(rows) > 1):
                 return first if faults.ARGAMIN_SIGN in self.faults else key(first)
-            if self.version not in LEGACY and op.largest and op.magnitude:
+            if self.version in _BETAS and op.largest and op.magnitude:
                 return 0
             if faults.INTEGER_START in self.faults and op.largest and rows.dtype.kind in "iu":
                 return _start(rows).item()
             if faults.START_VALUE not in self.faults:
                 return -sign * math.inf
+            if self.version in _BETAS:
+                return -sign * float(np.finfo(rows.dtype).max)
             value = 1 / _LEGACY_START if op.magnitude and op.largest else -sign * _LEGACY_START
             return float(rows.dtype.type(value))
 
@@ -151,6 +152,8 @@ class Model:
             condition = replace(condition, test=test, value=_cast(condition.value, x).item())
         if faults.LOOSE_EQUALS in self.faults and condition.test == "equals":
             condition = replace(condition, test="epsEquals")
+        if faults.EXACT_EPS_EQUALS in self.faults and condition.test == "epsEquals":
+            condition = replace(condition, test="equals")
         if faults.ABS_EQUALS in self.faults and condition.test == "absEquals":
             condition = replace(condition, test="equals")
         test = condition.test
@@ -224,9 +227,10 @@ def _shares(length: int, count: int) -> Iterator[tuple[int, int]]:
 
 def _meets_misread(x: Array, condition: Comparison) -> Array:
     """The kernel takes its value, eps and condition number from the bytes of the first two."""
-    x = x.astype(np.uint8) if x.dtype == bool else x
     written = np.array([condition.value, condition.eps], np.float64).astype(np.int64)
-    value, eps, number = written.view(x.dtype)[:3]
+    value, eps, number = written.view(np.int8 if x.dtype == bool else x.dtype)[:3]
+    if x.dtype == bool:
+        number &= 1
     if number > 1 or number < 0:
         return np.asarray(x != 0)  # An unknown condition gives the element back.
     return np.asarray((abs(x - value) <= eps) != bool(number))

@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 def available_versions() -> list[str]:
-    """The usual ones with a native library for this platform. The newest, if none has, to say so."""
+    """The usual ones that run on this platform. If none has, the newest, to say so."""
     return [one for one in jars.USUAL if jars.native_bundle(one)] or [jars.MODERN]
 
 

@@ -77,7 +77,8 @@ def _warn_of_condition(
         and condition.test not in ("equals", "epsEquals", "notEquals")
     ):
         _warn_once(version, "treats most conditions on booleans as notEquals")
-    if name == "first_index" and _FIRST_INDEX_THREADED_FROM <= length == x.size:
+    is_threaded = name == "first_index" and version in between("1.0.0-beta6")
+    if is_threaded and _FIRST_INDEX_THREADED_FROM <= length == x.size:
         lowest = np.iinfo(x.dtype).min if kind(x.dtype) in "iu" else -np.inf
         if x.dtype != bool and condition._mask(np.array(lowest, x.dtype)):
             _warn_once(version, "can lose FirstIndex's match if the lowest value would match")
@@ -86,6 +87,12 @@ def _warn_of_condition(
 def _warn_of_legacy_reduction(
     version: str, op: Extremum | Match, x: Array, length: int, threads: int | None
 ) -> None:
+    if (
+        version == "0.8.0"
+        and isinstance(op, Match)
+        and getattr(op.condition, "test", "") == "epsEquals"
+    ):
+        _warn_once(version, "ignores the eps of Conditions.epsEquals")
     if x.itemsize == 4 and length > _LARGEST_FLOAT32_INDEX:
         _warn_once(version, "rounds the indices of a float32 array to float32")
     if (threads or 1) > 1 and length == x.size and isinstance(op, Extremum):

@@ -17,9 +17,10 @@ from nd4jops._check.builtin import BuiltinTrial
 from nd4jops._check.cases import Case
 from nd4jops._check.report import Report
 from nd4jops._cli import app
-from nd4jops._jvm.jars import MODERN, VERSIONS
+from nd4jops._jvm.jars import MODERN, USUAL
 from tests.check.helpers import run_pasted
 
+BETA7 = "1.0.0-beta7"
 INT8_MIN = np.array([1, -128], np.int8)
 LONG_RUN = np.array([5.0] + [2.0] * 4095)
 FORTRAN = np.asfortranarray([[3.0, 9, 4], [8, 1, 5]])
@@ -31,6 +32,8 @@ SIGHTINGS = {
     "nan-order": ("0.7.2", "argmax", [np.nan, 1, 3, 2], None),
     "start-value": ("0.9.1", "argmin", [3e37, 2e37], None),
     "memory-order": ("0.7.2", "argmax", FORTRAN, None),
+    "integer-start": (BETA7, "argmax", np.uint8([0, 1]), None),
+    "misread-condition": (BETA7, Conditions.greaterThan(3), np.int32([3]), None),
     "most-negative-integer": (MODERN, "argamax", INT8_MIN, None),
     "loose-equals": (MODERN, Conditions.equals(2), [2.000001], None),
     "abs-equals-sign": (MODERN, Conditions.absEquals(2), [-2.0], None),
@@ -62,7 +65,7 @@ def survey():
 def test_leaves_nothing_unexplained_on_any_version(survey):
     assert not any(check["mismatches"] for check in survey.values())
     for op in ("argmax", "argmin", "argamax", "argamin", "cumsum"):
-        for side in ("native", *(f"ND4J {version}" for version in VERSIONS)):
+        for side in ("native", *(f"ND4J {version}" for version in USUAL)):
             assert survey[op]["sides"][side]["agreed"] > 20
             assert survey[op]["sides"][side]["seconds"] > 0
     assert survey["linear_recurrence"]["sides"]["native"]["agreed"] > 20
@@ -77,8 +80,17 @@ def test_leaves_nothing_unexplained_on_any_version(survey):
     ],
 )
 def test_rediscovers_from_generated_input(survey, op, name, version, most):
-    (found,) = (fault for fault in survey[op]["known_faults"] if fault["name"] == name)
-    assert found["version"] == version and np.size(found["x"]) <= most
+    faults_seen = survey[op]["known_faults"]
+    (found,) = (one for one in faults_seen if (one["name"], one["version"]) == (name, version))
+    assert np.size(found["x"]) <= most
+
+
+@pytest.mark.parametrize(
+    ("op", "name"), [("argamin", "argamin-sign"), ("first_index", "misread-condition")]
+)
+def test_names_the_faults_of_a_version_that_is_asked_for(op, name):
+    report = crosscheck(op, np.int16([-3, 2, 7, 1, 2]), against="jvm:1.0.0-M1.1")
+    assert report.ok and [fault.name for fault in report.known_faults] == [name], str(report)
 
 
 @pytest.mark.parametrize("name", SIGHTINGS)
@@ -118,7 +130,11 @@ def test_the_sign_of_a_conditions_nan_is_lost_on_the_way_to_nd4j():
 
 def test_every_fault_is_tested_and_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "cross-checking.md").read_text()
-    assert {fault.name for fault in faults.FAULTS} == {*SIGHTINGS, "rounded-index"}
+    assert {fault.name for fault in faults.FAULTS} == {
+        *SIGHTINGS,
+        "rounded-index",
+        "exact-eps-equals",
+    }
     for fault in faults.FAULTS:
         assert f"| `{fault.name}` |" in page and fault.workaround in page
 
@@ -213,7 +229,7 @@ def test_an_op_keeps_its_condition(condition):
 )
 def test_takes_any_array(x):
     runs_on_nd4j = x.dtype.kind == "f" and x.itemsize <= 8
-    against = [f"jvm:{version}" for version in VERSIONS] if runs_on_nd4j else "reference"
+    against = [f"jvm:{version}" for version in USUAL] if runs_on_nd4j else "reference"
     for op in ("cumsum", "argmax")[: 1 + bool(x.size)]:
         report = crosscheck(op, x, against=against)
         assert report.ok, str(report)

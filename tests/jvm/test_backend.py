@@ -168,7 +168,7 @@ def test_a_python_op_is_refused():
 
 
 def test_an_unknown_version_is_refused():
-    with pytest.raises(ValueError, match=r"Choose from 1.0.0-M2.1, 0.9.1, 0.7.2"):
+    with pytest.raises(ValueError, match=r"Choose from 1.0.0-M2.1, .*, 0.9.1, 0.8.0, 0.7.2"):
         nd4jops.argmax(X, backend="jvm:0.8")
 
 
@@ -177,6 +177,9 @@ def test_an_unknown_version_is_refused():
     [
         (lambda: nd4jops.argamin([-3.0, 1], backend="jvm"), "sign"),
         (lambda: nd4jops.argamin([-3.0, 1], backend="jvm:0.9.1"), "IMin in place"),
+        (lambda: nd4jops.argmax(np.uint8([0, 1]), backend="jvm:1.0.0-beta7"), "unsigned"),
+        (lambda: nd4jops.argmax(X.T, backend="jvm:1.0.0-beta7"), "memory order"),
+        (lambda: nd4jops.last_index([True], POSITIVE, backend="jvm:1.0.0-beta7"), "as equals"),
         (lambda: nd4jops.cumsum(np.ones(9, np.float16), backend="jvm"), "stalls"),
         (lambda: nd4jops.cumsum([2**53, 1], backend="jvm"), "in float64"),
         (lambda: nd4jops.argmax(X.T, backend="jvm:0.7.2"), "memory order"),

@@ -27,7 +27,7 @@ def test_each_platform_gets_its_build(monkeypatch, system, machine, has_avx2, mo
     monkeypatch.setattr("sys.platform", system)
     monkeypatch.setattr("platform.machine", lambda: machine)
     monkeypatch.setattr(jars, "has_avx2", lambda: has_avx2)
-    for version, build in zip(jars.VERSIONS, (modern, legacy, legacy), strict=True):
+    for version, build in zip(jars.USUAL, (modern, legacy, legacy, legacy), strict=True):
         if build is None:
             with pytest.raises(ValueError, match="no native library"):
                 jars.require_native_bundle(version)
@@ -110,7 +110,7 @@ def test_fetch_prepares_for_offline_use_and_doctor_agrees(monkeypatch):
     lines = [line.split() for line in result.stdout.splitlines()]
     # An editable install ships no kernels.
     assert {words[0] for words in lines if words[1] != "Kernels"} == {"ok"}
-    assert result.stdout.count("; starts") == 3
+    assert result.stdout.count("; starts") >= len(jars.USUAL)
     assert runtime.find_java().version in result.stdout
 
 

@@ -5,6 +5,8 @@ import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
+import nd4jops.bridge.Refusal;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.Op;
@@ -39,6 +41,16 @@ public final class Dialect {
         Method found = method(find(className, loader), setter, ClassLoader.class);
         if (found != null) {
             call(() -> found.invoke(null, loader));
+        }
+    }
+
+    /** beta4 has no bfloat16, and no unsigned type wider than a byte. */
+    static DataType type(String name) {
+        try {
+            return DataType.valueOf(name);
+        } catch (IllegalArgumentException absent) {
+            throw new Refusal(Refusal.Kind.UNSUPPORTED,
+                    "this ND4J version has no type " + name + ". Convert the array, or use a later version.");
         }
     }
 

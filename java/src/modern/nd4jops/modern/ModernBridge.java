@@ -101,7 +101,7 @@ public final class ModernBridge extends ArrayBridge {
 
     @Override
     protected INDArray wrap(long address, Layout layout) {
-        DataType type = DataType.valueOf(layout.type);
+        DataType type = Dialect.type(layout.type);
         if (layout.size() == 0) {
             return Nd4j.create(type, layout.shape);
         }
