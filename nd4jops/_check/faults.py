@@ -51,10 +51,10 @@ NAN_ORDER = _fault(
 )
 START_VALUE = _fault(
     "start-value",
-    LEGACY,
+    between("0.7.2", "1.0.0-beta7"),
     _EXTREMA,
-    "The search starts from -1e37, 1e37 or (IAMax) 1e-37, or in the betas from the end of the "
-    "finite range, and answers 0 if nothing beats that.",
+    "The search answers 0 if nothing beats its start: -1e37 or 1e37, in the betas the end of the "
+    "finite range (from beta5, only in 16 bits), and for IAMax up to beta3 1e-37.",
     "Scale the data into that range.",
 )
 INTEGER_START = _fault(

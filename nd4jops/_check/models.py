@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -32,6 +33,8 @@ _LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
 _NAN_BITS = {"float16": 0x7FFF, "bfloat16": 0x7FC0}
 _LARGEST_FINITE_BFLOAT16 = 32768
 _FROM_M1, _BETAS = between("1.0.0-M1"), between("1.0.0-beta2", "1.0.0-beta7")
+#: These start a search from an infinity, except in the 16-bit types.
+_UNBOUNDED = between("1.0.0-beta5", "1.0.0-beta7")
 
 
 def explain(
@@ -105,14 +108,16 @@ class Model:
         def start(first: Any) -> Any:
             if self.version in _FROM_M1 or (self.version == "0.7.2" and len(rows) > 1):
                 return first if faults.ARGAMIN_SIGN in self.faults else key(first)
-            if self.version in _BETAS and op.largest and op.magnitude:
+            if self.version not in LEGACY and op.largest and op.magnitude:
                 return 0
             if faults.INTEGER_START in self.faults and op.largest and rows.dtype.kind in "iu":
                 return _start(rows).item()
-            if faults.START_VALUE not in self.faults:
+            is_bounded = self.version not in _UNBOUNDED or rows.itemsize == 2
+            if faults.START_VALUE not in self.faults or rows.dtype.kind in "iu" or not is_bounded:
                 return -sign * math.inf
-            if self.version in _BETAS:
-                return -sign * float(np.finfo(rows.dtype).max)
+            if self.version in _BETAS and not (op.magnitude and op.largest):
+                info = ml_dtypes.finfo(rows.dtype)  # type: ignore[no-untyped-call]
+                return -sign * float(info.max)
             value = 1 / _LEGACY_START if op.magnitude and op.largest else -sign * _LEGACY_START
             return float(rows.dtype.type(value))
 

@@ -15,6 +15,7 @@ from nd4jops._ops.records import Extremum, Match
 _LARGEST_FLOAT32_INDEX = 2**24
 _THREADED_FROM = 2**15
 _FIRST_INDEX_THREADED_FROM = 2048
+_RACING_FROM = 1024
 _BETAS = between("1.0.0-beta4", "1.0.0-beta7")
 
 _given: set[tuple[str, str]] = set()
@@ -49,6 +50,9 @@ def warn_of_reduction(
         _warn_once(version, "runs IMin in place of IAMin")
     if op.name == "argmax" and version in _BETAS and x.dtype.kind == "u":
         _warn_once(version, "answers 0 in IMax if no unsigned element is above 1")
+    races = version in between("1.0.0-beta4", "1.0.0-beta5") and threads != 1
+    if races and isinstance(op, Extremum) and _RACING_FROM <= length == x.size:
+        _warn_once(version, "breaks ties at random on several threads")
     is_fortran = x.flags.f_contiguous and not x.flags.c_contiguous
     if is_fortran and length == x.size and version in (*LEGACY, *_BETAS):
         _warn_once(version, "counts a whole Fortran-ordered array in memory order")
@@ -96,9 +100,9 @@ def _warn_of_legacy_reduction(
     if x.itemsize == 4 and length > _LARGEST_FLOAT32_INDEX:
         _warn_once(version, "rounds the indices of a float32 array to float32")
     if (threads or 1) > 1 and length == x.size and isinstance(op, Extremum):
-        if version == "0.9.1":
+        if version != "0.7.2":
             _warn_once(version, "breaks ties at random on several threads")
-        elif version == "0.7.2" and length >= _THREADED_FROM:
+        elif length >= _THREADED_FROM:
             _warn_once(version, "gives an index within one thread's share of a long array")
 
 

@@ -110,6 +110,14 @@ def test_the_pasted_test_shows_the_fault(name):
         run_pasted(sight(name).known_faults[0])
 
 
+@pytest.mark.parametrize(
+    ("x", "name"), [(FORTRAN, "memory-order"), (np.float16([-np.inf, -65504]), "start-value")]
+)
+def test_beta7_keeps_some_of_the_old_faults(x, name):
+    report = crosscheck("argmax", x, against=f"jvm:{BETA7}")
+    assert report.ok and [fault.name for fault in report.known_faults] == [name], str(report)
+
+
 def test_a_rounded_index_is_named():
     # Straight to the model, since the plain loop would take half a minute.
     x = np.zeros(2**24 + 4, np.float32)
