@@ -124,6 +124,9 @@ def _read_buffer_header(stream: IO[bytes], prefix: bytes | None = None) -> tuple
     if mode not in _COUNT_FORMATS:
         raise FileFormatError(f"{mode!r} is none of ND4J's allocation modes: the file is damaged.")
     (count,) = _read_numbers(stream, _COUNT_FORMATS[mode])
+    if count == 0 and _COUNT_FORMATS[mode] == ">i":
+        # 1.0.0-beta2 counts in 64 bits in every mode, and no earlier version had empty buffers.
+        (count,) = _read_numbers(stream, ">I")
     if count < 0:
         raise FileFormatError(f"the header counts {count} elements, so it is damaged.")
     return count, _read_string(stream)

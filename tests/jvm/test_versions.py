@@ -158,3 +158,12 @@ def test_the_docs_and_the_pinned_jars_have_every_version():
     for version in jars.VERSIONS:
         assert f"\n| {version} |" in page
         assert f"nd4j-api-{version}.jar" in [jar.name for jar in jars.bundles()[version]]
+
+
+def test_a_file_of_beta2_with_a_long_count_after_an_old_mode(tmp_path):
+    """As beta2 wrote it, having read the array from a file of 0.9.1's kind."""
+    shape = np.array([2, 2, 3, 3, 1, 0, 1, 99], ">i8").tobytes()
+    head = b"\0\x0aLONG_SHAPE" + (8).to_bytes(8) + b"\0\x04LONG" + shape
+    data = b"\0\x07JAVACPP" + (6).to_bytes(8) + b"\0\x06DOUBLE" + X.astype(">f8").tobytes()
+    (tmp_path / "x.bin").write_bytes(head + data)
+    assert_array_equal(nd4jops.load(tmp_path / "x.bin"), X)
