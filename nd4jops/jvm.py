@@ -120,8 +120,8 @@ class Connection:
     ) -> list[Any]:
         """Run an op on NumPy or Java arrays, with its integer, float and boolean arguments.
 
-        The outputs are NumPy arrays, or with `as_java` Java arrays to pass to the next op. ND4J
-        does not check every argument, so try unfamiliar ones over Py4J.
+        The outputs are NumPy arrays, or with `as_java` Java arrays to pass to the next op. The
+        inputs never change. An op that can crash ND4J runs in a child JVM.
         """
         session = self._link.require_modern("ops by name")
         arrays = [_operand(self._link, x, f"inputs[{i}]") for i, x in enumerate(inputs)]
