@@ -149,6 +149,7 @@ def test_a_gateways_own_nd4j_is_told_from_its_neighbours():
         with jvm.connect(BETA7, gateway=gateway) as nd4j:
             assert nd4jops.argamin([-3.0, 7, 1], backend=nd4j) == 2
     finally:
+        gateway.shutdown()
         process.kill()
         process.wait()
 
