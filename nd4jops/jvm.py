@@ -17,7 +17,7 @@ from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
 from nd4jops._jvm import custom_ops, jars, users_jars, wire
-from nd4jops._jvm.functions import JavaFunction
+from nd4jops._jvm.functions import Function
 from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.models import LoadedModel
 
@@ -134,7 +134,7 @@ class Connection:
 
         `owner` is a class's full name, a .java file, or a Java object.
         """
-        return JavaFunction(self._link, owner, method, _base.to_numpy)
+        return Function(self._link, owner, method, _base.to_numpy)
 
     @names_errors
     def load_model(
@@ -253,7 +253,9 @@ class Model:
         return self._loaded.run(feeds, names, self._mask(mask))
 
     def _operands(self, inputs: Sequence[Any]) -> list[Any]:
-        return [_operand(self._link, x, "an input") for x in inputs]
+        if any(isinstance(x, Mapping) for x in inputs):
+            raise InvalidTypeError(f"pass arrays in the order {self.inputs}. A dict is for run.")
+        return [_operand(self._link, x, "x") for x in inputs]
 
     def _mask(self, mask: Any) -> Any:
         if isinstance(mask, Mapping):

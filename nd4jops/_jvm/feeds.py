@@ -27,6 +27,10 @@ def fit(session: Session, name: str, x: Any, wanted: Placeholder, widens: bool =
             return x if type_name == "UTF8" else x.dup("c")
         x = session.to_numpy(x)
     _require_shape(name, x.shape, wanted)
+    if wanted.type is None and x.dtype.kind == "f" and (is_odd := ~(x == np.floor(x))).any():
+        raise InvalidValueError(
+            f"the input {name!r} holds {x[is_odd].flat[0]}, but an embedding takes whole numbers."
+        )
     fitted = wire.holdable(x if wanted.type is None else _cast(name, x, wanted.type, widens))
     must_copy = session.shares_memory and np.may_share_memory(fitted, x)
     return np.array(fitted, order="C", copy=must_copy or None)

@@ -21,7 +21,7 @@ from nd4jops._jvm.session import Session
 _LARGE_BYTES = 1 << 22
 
 
-class JavaFunction:
+class Function:
     """`adopt(value, name)` makes a NumPy array of whatever is not a plain Python value."""
 
     def __init__(self, link: Link, owner: Any, method: str, adopt: Any) -> None:
@@ -86,6 +86,10 @@ class JavaFunction:
             return ["java", value]
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, bytes | bytearray):
+            return self._describe_array(session, np.frombuffer(value, np.int8))
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if value is None:
             return ["none", ""]
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -96,11 +100,11 @@ class JavaFunction:
         if isinstance(value, Mapping):
             items = [self._describe(session, part) for item in value.items() for part in item]
             return ["map", items]
-        if isinstance(value, list | tuple | range):
+        if isinstance(value, list | tuple | range | set | frozenset):
             return ["list", [self._describe(session, item) for item in value]]
         if hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
             return self._describe(session, value.tolist())
-        return self._describe_array(session, self._adopt(value, "an argument"))
+        return self._describe_array(session, self._adopt(value, "x"))
 
     def _describe_array(self, session: Session, x: Array) -> list[Any]:
         x = wire.holdable(x)
@@ -119,8 +123,8 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
         return owner, []
     if not isinstance(owner, str | os.PathLike) or Path(owner).suffix != ".java":
         raise InvalidTypeError(
-            f"got {owner!r}. Pass a class's full name, a .java file, or a Java object. A jar goes "
-            "in connect(classpath=...)."
+            f"got {owner!r}. Pass a class's full name as a string, a .java file, or a Java "
+            "object. A jar goes in connect(classpath=...)."
         )
     path = Path(owner)
     try:

@@ -14,6 +14,8 @@ class Placeholder:
     type: str | None
     #: None for an unknown rank, or for an axis of any length.
     shape: tuple[int | None, ...] | None
+    #: Whether a vector may be a batch, though the shape is unknown.
+    takes_vector: bool = True
 
     @property
     def shape_text(self) -> str:
@@ -29,9 +31,11 @@ class Graph:
     def __init__(self, described: dict[str, Any]) -> None:
         self.placeholders = {
             name: Placeholder(
-                type_name, None if shape is None else tuple(n if n >= 0 else None for n in shape)
+                type_name,
+                None if shape is None else tuple(n if n >= 0 else None for n in shape),
+                *more,
             )
-            for name, (type_name, shape) in described["placeholders"].items()
+            for name, (type_name, shape, *more) in described["placeholders"].items()
         }
         self._weights = set(described["weights"])
         self._sources: dict[str, list[str]] = {}

@@ -21,3 +21,15 @@ def show(session: Session, array: Any) -> str:
         return f"<INDArray: {error}>"
     start = f"<INDArray {elements.dtype} {elements.shape} "
     return f"{start}{np.array2string(elements, separator=', ', prefix=start)}>"
+
+
+def call_numpy(array: Any, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+    """As `__array_function__`. Or `np.std` would call Java's `std`, which divides by n - 1."""
+
+    def read(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(read, value))
+        is_indarray = getattr(type(value), "__array_function__", None) is call_numpy
+        return np.asarray(value) if is_indarray else value
+
+    return function(*read(arguments), **{name: read(value) for name, value in keywords.items()})

@@ -18,6 +18,8 @@ def extend_indarrays(session: Session) -> None:
             # On the interface alone, it would lose to java.lang.Object's.
             cls._customize("__repr__", lambda self: indarrays.show(session, self))
 
+        __array_function__ = indarrays.call_numpy
+
         def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
             return indarrays.as_array(session, self, dtype, copy)
 

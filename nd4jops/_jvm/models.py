@@ -114,11 +114,15 @@ class LoadedModel:
                 "that order."
             )
         arrays, masks, singles = {}, self._masks(mask), []
+        has_new_axis = False
         for name, x in zip(graph.inputs, inputs, strict=True):
             wanted = graph.placeholders[name]
             rank = x.ndim if isinstance(x, np.ndarray) else len(session.describe(x)[1])
-            if stream and rank < 3 and wanted.shape and len(wanted.shape) == 3:  # One time step.
-                wanted = replace(wanted, shape=(None, wanted.shape[1] or wanted.shape[2]))
+            if stream and 0 < rank < 3 and wanted.shape and len(wanted.shape) == 3:  # One step.
+                if wanted.shape[1]:
+                    wanted = replace(wanted, shape=wanted.shape[:2])
+                else:  # DL4J would put the time axis last.
+                    x, rank, has_new_axis = np.expand_dims(x, -2), rank + 1, True
             singles.append(self._is_one_example(rank, wanted))
             if singles[-1]:
                 x = np.asarray(x)[None]
@@ -127,6 +131,8 @@ class LoadedModel:
             arrays[name] = fit(session, name, x, wanted, widens=True)
         pipeline = stream.pipeline_in(session) if stream else self._whole
         results = self._compute(session, pipeline, arrays, masks, graph.outputs)
+        if has_new_axis:
+            results = [one[:, 0] if one.ndim == 3 else one for one in results]
         if singles and all(singles):
             results = [one[0, ...] if one.shape[:1] == (1,) else one for one in results]
         return results[0] if len(results) == 1 else dict(zip(graph.outputs, results, strict=True))
@@ -139,8 +145,7 @@ class LoadedModel:
     def _is_one_example(self, rank: int, wanted: Placeholder) -> bool:
         if wanted.shape is not None:
             return rank == len(wanted.shape) - 1 and wanted.shape[0] in (None, 1)
-        # No layer but an embedding, whose input has no set type, takes a vector.
-        return rank == 1 and self._file.is_dl4j and wanted.type is not None
+        return rank == 1 and not wanted.takes_vector
 
     def _masks(self, mask: Any) -> dict[str, Any]:
         if mask is None:

@@ -96,6 +96,7 @@ class _Host:
 
 class _INDArray(JavaObject):  # type: ignore[misc]
     _session: Session
+    __array_function__ = indarrays.call_numpy
 
     def __getattr__(self, name: str) -> Any:
         # Py4J would offer a method of any name, and NumPy asks for several.

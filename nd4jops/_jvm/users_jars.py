@@ -8,11 +8,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 
-# Maven writes this into ND4J's jar, and a jar that bundles its dependencies keeps it.
-_ND4J_PROPERTIES = "META-INF/maven/org.nd4j/nd4j-api/pom.properties"
+# Maven writes a record into each jar, and a jar that bundles its dependencies keeps theirs.
+_MODULES = "org.nd4j/nd4j-api", "org.nd4j/nd4j-native", "org.deeplearning4j/deeplearning4j-nn"
+_VERSION_RECORDS = [f"META-INF/maven/{module}/pom.properties" for module in _MODULES]
+_ND4J_CLASS = "org/nd4j/linalg/factory/Nd4j.class"
+_MANIFEST = "META-INF/MANIFEST.MF"
 
 
 @dataclass
@@ -29,7 +33,9 @@ class UsersJars:
         if path in self.paths:
             return
         try:
-            checksums = self._read_folder(path) if path.is_dir() else self._read_jar(path)
+            checksums, named = (
+                (self._read_folder(path), []) if path.is_dir() else self._read_jar(path)
+            )
         except OSError as error:
             raise InvalidValueError(
                 f"cannot read {path}, on the class path: {error.strerror}. Check the path."
@@ -43,13 +49,25 @@ class UsersJars:
         for name, checksum in checksums:
             if name.endswith(".class") and "-" not in name:  # As in META-INF and module-info.
                 self.classes.setdefault(name, checksum)
+        for other in filter(Path.exists, named):  # Java passes over those that are missing.
+            self.add(other.resolve())
 
-    def _read_jar(self, path: Path) -> list[tuple[str, int]]:
+    def _read_jar(self, path: Path) -> tuple[list[tuple[str, int]], list[Path]]:
+        """Its entries' checksums, and the paths that its manifest adds to the class path."""
         with zipfile.ZipFile(path) as jar:
-            if _ND4J_PROPERTIES in jar.NameToInfo:
-                for version in re.findall(rb"(?m)^version=(\S+)", jar.read(_ND4J_PROPERTIES)):
+            entries = jar.NameToInfo
+            if any(name.startswith("BOOT-INF/") for name in entries):
+                raise InvalidValueError(
+                    f"{path} is a Spring Boot jar, whose classes Java cannot see from outside. "
+                    'Unzip it, and pass its "BOOT-INF/classes" and "BOOT-INF/lib/*".'
+                )
+            for record in filter(entries.__contains__, _VERSION_RECORDS):
+                for version in re.findall(rb"(?m)^version=(\S+)", jar.read(record)):
                     self.versions.setdefault(version.decode("latin-1"), path)
-            return [(entry.filename, entry.CRC) for entry in jar.infolist()]
+            manifest = re.sub(rb"\r?\n ", b"", jar.read(_MANIFEST)) if _MANIFEST in entries else b""
+            named = b" ".join(re.findall(rb"(?mi)^Class-Path: (.*)", manifest)).split()
+            others = [path.parent / unquote(name).removeprefix("file:") for name in named]
+            return [(name, entry.CRC) for name, entry in entries.items()], others
 
     def _read_folder(self, path: Path) -> list[tuple[str, int]]:
         files = list(path.rglob("*.class"))
@@ -71,10 +89,14 @@ class UsersJars:
         for version, jar in self.versions.items():
             if asked not in (None, version):
                 raise InvalidValueError(
-                    f"{jar} is ND4J {version}, but {asked} was asked for. Leave out the version, "
-                    "or that jar."
+                    f"{jar} is for ND4J {version}, but {asked} was asked for. Leave out the "
+                    "version, or that jar."
                 )
             return version
+        if asked is None and _ND4J_CLASS in self.classes:
+            raise InvalidValueError(
+                "the class path has an ND4J of no stated version. Pass version=."
+            )
         return asked
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ HIGHEST_RANK = 32
 #: The limit of Java's int, and so of a Java buffer's bytes and an old ND4J's elements.
 LARGEST_INT = 2**31 - 1
 _MOST_THREADS = 1024
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ERRORS = {
     "VALUE": InvalidValueError,
     "TYPE": InvalidTypeError,
@@ -45,6 +47,8 @@ def _flatten(values: Iterable[Any], fields: list[str]) -> None:
         elif isinstance(value, str):
             if "\0" in value:
                 raise InvalidValueError(f"{value!r} holds a NUL character. Remove it.")
+            if not value.isascii() and _SURROGATE.search(value):
+                raise InvalidValueError(f"{value!r} is not valid Unicode. Rename or decode it.")
             fields.append(value)
         elif isinstance(value, list | tuple):
             fields.append(str(len(value)))

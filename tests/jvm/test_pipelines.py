@@ -97,6 +97,32 @@ def test_a_graph_with_two_inputs(zoo, kind):
         model(TABLE)
 
 
+@pytest.mark.parametrize("kind", ["time first", "both ways", "convolution", "words"])
+def test_one_sequence_with_no_batch_axis(zoo, kind):
+    x = {"time first": SERIES.swapaxes(1, 2), "words": np.float32([[1, 8, 3]])}.get(kind, SERIES)
+    model, expected = zoo("beginningWith", x, kind)
+    assert_close(model(x[0]), expected[0])
+    if kind == "time first":
+        step = model.stream()
+        assert_close(np.stack([step(x[:, t]) for t in range(6)], 1), expected)
+    if kind == "words":
+        with pytest.raises(ValueError, match="holds nan"):
+            model([1, np.nan])
+
+
+def test_a_normalizer_of_another_precision_or_width(with_models, zoo, tmp_path):
+    def normalized_by(x, y):
+        with_models.function(ZOO, "saveNormalizer")(tmp_path / "own", x, y)
+        return with_models.load_model(tmp_path / "model.zip", normalizer=tmp_path / "own")(TABLE)
+
+    model, _ = zoo("dense", TABLE, "standardize", False)
+    x, y = np.float64(TABLE), np.float64(TABLE[:, :2])
+    bare = model.run({"input": (x - x.mean(0)) / x.std(0, ddof=1)})["output"]
+    assert_close(normalized_by(x, y), np.float32(bare * y.std(0, ddof=1) + y.mean(0)))
+    with pytest.raises(ValueError, match="fitted on 1 features, but the input has 4"):
+        normalized_by(x[:, :1], y)
+
+
 def test_each_stream_has_its_own_state(zoo):
     model, expected = zoo("recurrent", SERIES, None)
     by_steps, by_halves, alone = model.stream(), model.stream(), model.stream()

@@ -36,9 +36,8 @@ def test_a_method_gets_a_copy_of_any_layout(nd4j, layout):
 
 @pytest.mark.parametrize("size", [5, 1 << 20])
 def test_java_may_keep_its_copy(nd4j, size):
-    x, scoring = np.ones(size), nd4j.function(SCORING, "make")()
-    keep, kept = (nd4j.function(scoring, name) for name in ("keep", "kept"))
-    keep(x)
+    x, kept = np.ones(size), nd4j.function(SCORING, "kept")
+    nd4j.function(SCORING, "keep")(x)
     x[:] = kept()[:] = 9
     del x
     collect(nd4j)
@@ -63,6 +62,8 @@ def test_every_version_runs_methods(any_nd4j):
         ([pd.Series(["a", "b"])], "List"),
         ([[1, 2]], "List"),
         (["a", 1, 2], "varargs"),
+        (["LOW"], "String"),
+        ([Path("a")], "String"),
     ],
 )
 def test_the_overload_follows_from_the_arguments(nd4j, arguments, kind):
@@ -85,6 +86,26 @@ def test_values_go_in_and_come_out(nd4j):
     assert call("shift", np.zeros(2)).tolist() == [1, 1]
 
 
+def test_elements_take_the_types_that_java_declares(nd4j):
+    def call(name, *arguments):
+        return nd4j.function(SCORING, name)(*arguments)
+
+    assert call("hasThree", [1, 3], {3}, {3: 1}) == [True, True, 1.0]
+    assert [call("width", np.ones(1, t)) for t in ("i4", "u8", "f2")] == ["long", "long", "double"]
+    assert call("table", np.uint64([[2**63 + 2048]])).tolist() == [[2.0**63 + 2048]]
+    assert call("counts", b"\x01\xff").tolist() == [1, -1]
+    for huge in (1e300, np.array([1e300])):
+        with pytest.raises(TypeError, match="cannot take"):
+            call("narrow", huge)
+
+
+def test_the_functions_of_a_source_share_its_classes(nd4j):
+    nd4j.function(SCORING, "keep")(np.arange(3))
+    assert nd4j.function(SCORING, "kept")().tolist() == [0, 1, 2]
+    hidden = nd4j.java_class("java.util.Collections").nCopies(4, "a")
+    assert nd4j.function(hidden, "size")() == 4
+
+
 def test_java_objects_pass_through(nd4j):
     array = nd4j.to_java(np.ones(3))
     nd4j.function(SCORING, "score")(array, 4)
@@ -101,6 +122,7 @@ def test_java_objects_pass_through(nd4j):
         (SCORING, "divide", (2**40, 2), "cannot take"),
         (SCORING, "counts", (np.array([2**40]),), "cannot take"),
         (SCORING, "same", (2**64,), "does not fit a Java long"),
+        (SCORING, "same", ("\udc80",), "not valid Unicode"),
         (SCORING, "same", (object(),), "object"),
         (SCORING, "scroe", (), "no public method scroe. It has counts, "),
         ("com.acme.Absent", "f", (), "no class 'com.acme.Absent'.*classpath="),
@@ -167,10 +189,26 @@ def api_jar(version):
 def test_the_version_is_that_of_the_users_jars():
     with jvm.connect(classpath=[api_jar("0.9.1")]) as nd4j:
         assert nd4j.version == "0.9.1"
-    with pytest.raises(Nd4jOpsError, match=r"is ND4J 0\.9\.1, but 0\.7\.2 was asked for"):
+    with pytest.raises(Nd4jOpsError, match=r"is for ND4J 0\.9\.1, but 0\.7\.2 was asked for"):
         jvm.connect("0.7.2", classpath=[api_jar("0.9.1")])
     with pytest.raises(Nd4jOpsError, match=r"has ND4J 0\.9\.1 .* and 0\.7\.2"):
         jvm.connect(classpath=[api_jar("0.9.1"), api_jar("0.7.2")])
+
+
+def test_what_a_jar_hides(tmp_path):
+    def version_of(entry, content=""):
+        with zipfile.ZipFile(tmp_path / "app.jar", "w") as jar:
+            jar.writestr(entry, content)
+        return users_jars.gather(tmp_path / "app.jar", ()).choose_version(None)
+
+    shutil.copy(api_jar("0.9.1"), tmp_path / "our api.jar")
+    assert (
+        version_of("META-INF/MANIFEST.MF", "Class-Path: gone.jar our%20\r\n api.jar\r\n") == "0.9.1"
+    )
+    with pytest.raises(Nd4jOpsError, match="no stated version"):
+        version_of("org/nd4j/linalg/factory/Nd4j.class")
+    with pytest.raises(Nd4jOpsError, match="Spring Boot"):
+        version_of("BOOT-INF/classes/App.class")
 
 
 @pytest.mark.parametrize(
@@ -197,6 +235,9 @@ def test_numpy_and_our_functions_read_an_indarray(nd4j):
     assert_allclose(nd4jops.scan(lambda a, b: a + b, array), x.cumsum(0))
     assert nd4jops.index_reduce(nd4jops.IMin(), array).index == 3
     assert nd4jops.Nd4j.getExecutioner().exec(nd4jops.IMax(array), 0).tolist() == [1, 0]
+    assert np.std(array) == x.std()
+    assert_array_equal(np.sum(array, axis=0), x.sum(0))
+    assert np.vstack([array, x]).shape == (6, 2)
     np.array(array)[...] = 0
     assert array.getDouble(0, 0) == 2
 

@@ -1,7 +1,9 @@
 package com.acme;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 public class Scoring {
@@ -15,7 +17,6 @@ public class Scoring {
 
     public static INDArray score(INDArray x, double scale) { return x.muli(scale); }
     public INDArray shift(INDArray x) { return x.addi(bias); }
-    public static Scoring make() { return new Scoring(); }
     public static void keep(INDArray x) { kept = x; }
     public static INDArray kept() { return kept; }
     public static Object same(Object value) { return value; }
@@ -25,6 +26,21 @@ public class Scoring {
     public static Map<String, Object> report(INDArray x) { return Map.of("x", x, "more", List.of(1, "a")); }
     public static int divide(int a, int b) { return a / b; }
 
+    public static List<Object> hasThree(List<Integer> list, Set<Integer> set, Map<Integer, Double> map) {
+        double found = map.get(3);
+        return List.of(list.contains(3), set.contains(3), found);
+    }
+
+    public static void narrow(float x) {}
+    public static void narrow(float[] x) {}
+    public static String width(double[] x) { return "double"; }
+    public static String width(long[] x) { return "long"; }
+
+    public static String kind(char x) { return "char"; }
+    public static String kind(CharSequence x) { return "CharSequence"; }
+    public static String kind(Side x) { return "enum"; }
+    public static String kind(Collection<Object> x) { return "Collection"; }
+    public static String kind(long[] x) { return "long[]"; }
     public static String kind(long x) { return "long"; }
     public static String kind(double x) { return "double"; }
     public static String kind(boolean x) { return "boolean"; }

@@ -2,10 +2,12 @@ import java.io.File;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.RNNFormat;
 import org.deeplearning4j.nn.conf.graph.MergeVertex;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
+import org.deeplearning4j.nn.conf.layers.recurrent.Bidirectional;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.util.ModelSerializer;
@@ -113,6 +115,23 @@ public class Zoo {
         named.put("price", results[0]);
         named.put("demand", results[1]);
         return named;
+    }
+
+    /** A network over sequences of four features, or of words. */
+    public static INDArray beginningWith(String path, INDArray x, String kind) throws Exception {
+        RNNFormat format = kind.equals("time first") ? RNNFormat.NWC : RNNFormat.NCW;
+        Layer memory = new LSTM.Builder().dataFormat(format).nIn(4).nOut(5).build();
+        Layer first = Map.of("time first", memory, "both ways", new Bidirectional(Bidirectional.Mode.ADD, memory),
+                "convolution", new Convolution1DLayer.Builder(2).nIn(4).nOut(5).build(),
+                "words", new EmbeddingSequenceLayer.Builder().nIn(9).nOut(5).build()).get(kind);
+        MultiLayerNetwork network = stack(null, first, new RnnOutputLayer.Builder(LossFunction.MSE).dataFormat(format).nIn(5).nOut(2).build());
+        ModelSerializer.writeModel(network, path, false);
+        return network.output(x);
+    }
+
+    public static void saveNormalizer(String path, INDArray x, INDArray y) throws Exception {
+        NormalizerStandardize normalizer = new NormalizerStandardize(x.mean(0), x.std(0), y.mean(0), y.std(0));
+        NormalizerSerializer.getDefault().write(normalizer, path);
     }
 
     public static void inPlace(String path) throws Exception {

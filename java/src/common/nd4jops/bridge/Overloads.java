@@ -3,12 +3,20 @@ package nd4jops.bridge;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.Executable;
+import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.Method;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.Type;
+import java.lang.reflect.TypeVariable;
+import java.lang.reflect.WildcardType;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,12 +40,37 @@ public final class Overloads {
         public int cost;
     }
 
-    /** The overload that fits best. Among equals it is the first. */
+    /** The overload that fits best. Among equals it is the most specific, and then the first. */
     static <T extends Executable> Optional<Map.Entry<T, Fit>> choose(List<T> overloads, List<Object> arguments) {
+        Comparator<Map.Entry<T, Fit>> byCost = Comparator.comparingInt(choice -> choice.getValue().cost);
         return overloads.stream()
-                .flatMap(overload -> fit(overload.getParameterTypes(), overload.isVarArgs(), arguments).stream()
+                .flatMap(overload -> fit(typesOf(overload), overload.isVarArgs(), arguments).stream()
                         .map(fit -> Map.entry(overload, fit)))
-                .min(Comparator.comparingInt(choice -> choice.getValue().cost));
+                .min(byCost.thenComparingInt(choice -> -depth(choice.getKey().getParameterTypes())));
+    }
+
+    /** An inner class's constructor leaves its hidden parameter out of the generic ones. */
+    private static Type[] typesOf(Executable overload) {
+        return overload instanceof Method ? overload.getGenericParameterTypes() : overload.getParameterTypes();
+    }
+
+    /** A class has more ancestors than any of those has. */
+    private static int depth(Class<?>... types) {
+        return Arrays.stream(types).mapToInt(
+                type -> type == null ? 0 : 1 + depth(type.getSuperclass()) + depth(type.getInterfaces())).sum();
+    }
+
+    private static Class<?> erased(Type type) {
+        if (type instanceof ParameterizedType) {
+            return erased(((ParameterizedType) type).getRawType());
+        }
+        if (type instanceof GenericArrayType) {
+            return Array.newInstance(erased(((GenericArrayType) type).getGenericComponentType()), 0).getClass();
+        }
+        if (type instanceof WildcardType) {
+            return erased(((WildcardType) type).getUpperBounds()[0]);
+        }
+        return type instanceof TypeVariable ? erased(((TypeVariable<?>) type).getBounds()[0]) : (Class<?>) type;
     }
 
     /** The methods that take an int in one overload and a long in another, which JPype cannot choose between. */
@@ -53,7 +86,7 @@ public final class Overloads {
                 .map(Method::getName).collect(Collectors.toCollection(HashSet::new));
     }
 
-    public static Optional<Fit> fit(Class<?>[] types, boolean isVarArgs, List<Object> arguments) {
+    public static Optional<Fit> fit(Type[] types, boolean isVarArgs, List<Object> arguments) {
         Optional<Fit> plain = fit(types, arguments);
         int fixed = types.length - 1;
         if (plain.isPresent() || !isVarArgs || arguments.size() < fixed) {
@@ -66,7 +99,7 @@ public final class Overloads {
         return spread;
     }
 
-    private static Optional<Fit> fit(Class<?>[] types, List<?> arguments) {
+    private static Optional<Fit> fit(Type[] types, List<?> arguments) {
         Fit fit = new Fit();
         boolean fits = types.length == arguments.size();
         for (int i = 0; fits && i < types.length; i++) {
@@ -75,32 +108,70 @@ public final class Overloads {
         return fits ? Optional.of(fit) : Optional.empty();
     }
 
-    private static boolean add(Object value, Class<?> type, Fit fit) {
+    private static boolean add(Object value, Type generic, Fit fit) {
+        Class<?> type = erased(generic);
         Class<?> primitive = MethodType.methodType(type).unwrap().returnType();
+        Type[] parts = generic instanceof ParameterizedType ? ((ParameterizedType) generic).getActualTypeArguments() : new Type[0];
         Object converted = null;
         if (value instanceof Number && primitive.isPrimitive()) {
-            int cost = (value instanceof Double ? FOR_FRACTIONS : FOR_INTEGERS).indexOf(primitive);
+            int cost = (value instanceof Double || value instanceof Float ? FOR_FRACTIONS : FOR_INTEGERS).indexOf(primitive);
             converted = cost < 0 ? null : number((Number) value, primitive);
             fit.cost += cost;
+        } else if (value instanceof ArrayList && parts.length == 1 && type.isAssignableFrom(ArrayList.class)) {
+            converted = list((List<?>) value, parts[0], fit);
+        } else if (value instanceof List && parts.length == 1 && type.isAssignableFrom(LinkedHashSet.class) && !type.isInstance(value)) {
+            List<?> items = list((List<?>) value, parts[0], fit);
+            converted = items == null ? null : new LinkedHashSet<>(items);
+            fit.cost += 1;
+        } else if (value instanceof LinkedHashMap && parts.length == 2 && type.isAssignableFrom(LinkedHashMap.class)) {
+            converted = map((Map<?, ?>) value, parts, fit);
         } else if (value == null || MethodType.methodType(type).wrap().returnType().isInstance(value)) {
-            fit.cost += type == Object.class ? FOR_INTEGERS.size() : 0;
+            fit.cost += type == Object.class ? FOR_INTEGERS.size() + 2 : 0;
             return fit.arguments.add(value) && (value != null || !type.isPrimitive());
         } else if (value instanceof List && type.isArray()) {
-            converted = array((List<?>) value, type.getComponentType(), fit);
+            boolean isGeneric = generic instanceof GenericArrayType;
+            converted = array((List<?>) value, isGeneric ? ((GenericArrayType) generic).getGenericComponentType() : type.getComponentType(), fit);
+            fit.cost += 1;
         } else if (value instanceof INDArray && type.isArray()) {
             converted = Primitives.of((INDArray) value, type);
-            fit.cost += Primitives.isExact((INDArray) value, type) ? 1 : 2;
+            List<Class<?>> order = Primitives.holdsFloats((INDArray) value) ? FOR_FRACTIONS : FOR_INTEGERS;
+            fit.cost += Primitives.isExact((INDArray) value, type) ? 1 : 2 + order.indexOf(Primitives.elementOf(type));
         } else if (value instanceof String && primitive == char.class && ((String) value).length() == 1) {
             converted = ((String) value).charAt(0);
+            fit.cost += 1;
         } else if (value instanceof String && type.isEnum()) {
             converted = Arrays.stream(type.getEnumConstants())
                     .filter(constant -> ((Enum<?>) constant).name().equals(value)).findAny().orElse(null);
+            fit.cost += 2;
         }
         return converted != null && fit.arguments.add(converted);
     }
 
-    private static Object array(List<?> items, Class<?> component, Fit fit) {
-        Object array = Array.newInstance(component, items.size());
+    /** Java would let a Long into a list of Integers, and then never find it there. A list that fits stays itself. */
+    private static List<?> list(Collection<?> items, Type element, Fit fit) {
+        List<?> given = items instanceof List ? (List<?>) items : new ArrayList<>(items);
+        Object[] fitted = erased(element) == Object.class ? given.toArray() : (Object[]) array(given, element, fit);
+        if (fitted == null) {
+            return null;
+        }
+        return given.equals(Arrays.asList(fitted)) ? given : new ArrayList<>(Arrays.asList(fitted));
+    }
+
+    private static Map<?, ?> map(Map<?, ?> given, Type[] parts, Fit fit) {
+        List<?> keys = list(given.keySet(), parts[0], fit);
+        List<?> values = list(given.values(), parts[1], fit);
+        if (keys == null || values == null) {
+            return null;
+        }
+        Map<Object, Object> fitted = new LinkedHashMap<>();
+        for (int i = 0; i < keys.size(); i++) {
+            fitted.put(keys.get(i), values.get(i));
+        }
+        return fitted.equals(given) ? given : fitted;
+    }
+
+    private static Object array(List<?> items, Type component, Fit fit) {
+        Object array = Array.newInstance(erased(component), items.size());
         int worst = 0;
         for (int i = 0; i < items.size(); i++) {
             Fit item = new Fit();
@@ -119,7 +190,7 @@ public final class Overloads {
             return value.doubleValue();
         }
         if (type == float.class) {
-            return value.floatValue();
+            return Float.isInfinite(value.floatValue()) && Double.isFinite(value.doubleValue()) ? null : value.floatValue();
         }
         Number narrowed = type == long.class ? (Number) value.longValue()
                 : type == int.class ? (Number) value.intValue()

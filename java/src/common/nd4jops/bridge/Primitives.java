@@ -26,7 +26,11 @@ final class Primitives {
         return array.data() != null && array.data().dataType().name().equals(ND4J_TYPES.get(elementOf(type)));
     }
 
-    private static Class<?> elementOf(Class<?> type) {
+    static boolean holdsFloats(INDArray array) {
+        return array.data() != null && FLOATS.contains(array.data().dataType().name());
+    }
+
+    static Class<?> elementOf(Class<?> type) {
         return type.isArray() ? elementOf(type.getComponentType()) : type;
     }
 
@@ -55,7 +59,7 @@ final class Primitives {
     private static Object flat(INDArray dense, Class<?> element) {
         String given = dense.data().dataType().name();
         if (element == double.class || element == float.class) {
-            return element == double.class ? dense.data().asDouble() : dense.data().asFloat();
+            return floats(dense, given, element);
         }
         if (FLOATS.contains(given) || given.equals("BOOL") != (element == boolean.class)) {
             return null;
@@ -77,6 +81,27 @@ final class Primitives {
             Array.set(flat, i, narrowed);
         }
         return flat;
+    }
+
+    private static Object floats(INDArray dense, String given, Class<?> element) {
+        if (element == float.class && given.equals("FLOAT")) {
+            return dense.data().asFloat();
+        }
+        double[] wide = dense.data().asDouble();
+        if (given.equals("UINT64")) { // ND4J reads them as signed.
+            Arrays.setAll(wide, i -> wide[i] < 0 ? wide[i] + 0x1p64 : wide[i]);
+        }
+        if (element == double.class) {
+            return wide;
+        }
+        float[] narrow = new float[wide.length];
+        for (int i = 0; i < wide.length; i++) {
+            narrow[i] = (float) wide[i];
+            if (Float.isInfinite(narrow[i]) && Double.isFinite(wide[i])) {
+                return null;
+            }
+        }
+        return narrow;
     }
 
     /** Returns the position after the elements that it took. */

@@ -8,11 +8,16 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** The overloads of one public method of a user's class or object. */
 final class UsersMethod {
+    /** A source's functions share its classes, and so its static fields. An edit gives it another jar. */
+    private static final Map<List<String>, Loader> LOADERS = new ConcurrentHashMap<>();
+
     private final Class<?> owner;
     private final String name;
     private final List<Method> overloads;
@@ -23,11 +28,10 @@ final class UsersMethod {
         this.receiver = receiver;
         this.name = owner.getSimpleName() + "." + name;
         // Reflection's own order differs from run to run.
-        this.overloads = Arrays.stream(owner.getMethods())
-                .filter(method -> method.getName().equals(name))
+        this.overloads = methodsOf(owner)
+                .filter(method -> method.getName().equals(name) && method.trySetAccessible())
                 .sorted(Comparator.comparing(Method::isBridge).thenComparing(Method::toString))
                 .collect(Collectors.toList());
-        overloads.forEach(Method::trySetAccessible);
         if (overloads.isEmpty()) {
             String others = Arrays.stream(owner.getMethods())
                     .filter(method -> method.getDeclaringClass() != Object.class)
@@ -37,13 +41,23 @@ final class UsersMethod {
         }
     }
 
+    /** A class of Java's own that is not public can be called only through its interfaces. */
+    private static Stream<Method> methodsOf(Class<?> type) {
+        Stream<Method> own = Arrays.stream(type.getMethods());
+        return Modifier.isPublic(type.getModifiers()) || !type.getModule().isNamed() ? own
+                : Stream.concat(own, Stream.concat(Arrays.stream(type.getInterfaces()), Stream.ofNullable(type.getSuperclass()))
+                        .flatMap(UsersMethod::methodsOf)).distinct();
+    }
+
     /** The request has the method's name, an object's handle or 0, a class's name, and jars that only it sees. */
     static UsersMethod find(Bridge bridge, Request request) throws ClassNotFoundException, MalformedURLException {
         String name = request.nextString();
         Object receiver = bridge.take(request.nextLong());
         String className = request.nextString();
-        Loader loader = new Loader(bridge.loader());
-        loader.addFirst(request.nextStrings());
+        String[] jars = request.nextStrings();
+        Loader fresh = new Loader(bridge.loader());
+        fresh.addFirst(jars);
+        Loader loader = LOADERS.computeIfAbsent(List.of(jars), key -> fresh);
         try {
             return new UsersMethod(receiver == null ? loader.loadClass(className) : receiver.getClass(), receiver, name);
         } catch (LinkageError failure) {

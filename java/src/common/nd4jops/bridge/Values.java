@@ -75,8 +75,12 @@ final class Values {
         return replies;
     }
 
+    private static boolean holdsStrings(INDArray array) {
+        return array.data() != null && array.data().dataType().name().equals("UTF8");
+    }
+
     private List<Object> describe(Object value) {
-        if (value instanceof INDArray) {
+        if (value instanceof INDArray && !holdsStrings((INDArray) value)) {
             replies.add(operands.give(collectable(bridge.lasting((INDArray) value)), false));
             return List.of("array", replies.size() - 1);
         }

@@ -10,6 +10,7 @@ import org.deeplearning4j.nn.conf.RNNFormat;
 import org.deeplearning4j.nn.conf.graph.GraphVertex;
 import org.deeplearning4j.nn.conf.graph.LayerVertex;
 import org.deeplearning4j.nn.conf.layers.BaseRecurrentLayer;
+import org.deeplearning4j.nn.conf.layers.Convolution1DLayer;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.EmbeddingLayer;
@@ -18,10 +19,11 @@ import org.deeplearning4j.nn.conf.layers.FeedForwardLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
-import org.deeplearning4j.nn.conf.layers.misc.FrozenLayerWithBackprop;
+import org.deeplearning4j.nn.conf.layers.recurrent.Bidirectional;
+import org.deeplearning4j.nn.conf.layers.wrapper.BaseWrapperLayer;
 import org.nd4j.linalg.api.buffer.DataType;
 
-/** The type and the shape that a network's input must have, each null if it is unknown. */
+/** The type and the shape that a network's input must have, each null if it is unknown; and whether a vector is a batch. */
 final class Placeholders {
     private static final long ANY = -1;
 
@@ -35,21 +37,24 @@ final class Placeholders {
                 return of(first.getLayerConf().getLayer(), first.getPreProcessor(), settings.getDataType());
             }
         }
-        return Arrays.asList(settings.getDataType().name(), null);
+        return Arrays.asList(settings.getDataType().name(), null, false);
     }
 
     static List<Object> of(Layer layer, InputPreProcessor before, DataType type) {
-        Layer first = thawed(layer);
+        Layer first = unwrapped(layer);
         // An embedding takes its indices in any type.
         boolean takesIndices = first instanceof EmbeddingLayer || first instanceof EmbeddingSequenceLayer;
-        return Arrays.asList(takesIndices ? null : type.name(), before == null ? shape(first) : null);
+        return Arrays.asList(takesIndices ? null : type.name(), before == null ? shape(first) : null, first instanceof EmbeddingLayer);
     }
 
-    private static Layer thawed(Layer layer) {
-        if (layer instanceof FrozenLayerWithBackprop) {
-            return thawed(((FrozenLayerWithBackprop) layer).getUnderlying());
+    private static Layer unwrapped(Layer layer) {
+        if (layer instanceof BaseWrapperLayer && !layer.getClass().getSimpleName().equals("TimeDistributed")) {
+            return unwrapped(((BaseWrapperLayer) layer).getUnderlying());
         }
-        return layer instanceof FrozenLayer ? thawed(((FrozenLayer) layer).getLayer()) : layer;
+        if (layer instanceof Bidirectional) {
+            return unwrapped(((Bidirectional) layer).getFwd());
+        }
+        return layer instanceof FrozenLayer ? unwrapped(((FrozenLayer) layer).getLayer()) : layer;
     }
 
     /** A zip does not store its input's shape, but the usual first layers imply it. */
@@ -58,9 +63,10 @@ final class Placeholders {
         if (first.getClass() == DenseLayer.class || first.getClass() == OutputLayer.class) {
             return new long[] {ANY, width};
         }
-        if (first instanceof BaseRecurrentLayer) {
-            boolean isTimeLast = ((BaseRecurrentLayer) first).getRnnDataFormat() != RNNFormat.NWC;
-            return isTimeLast ? new long[] {ANY, width, ANY} : new long[] {ANY, ANY, width};
+        if (first instanceof BaseRecurrentLayer || first instanceof Convolution1DLayer) {
+            RNNFormat format = first instanceof BaseRecurrentLayer
+                    ? ((BaseRecurrentLayer) first).getRnnDataFormat() : ((Convolution1DLayer) first).getRnnDataFormat();
+            return format != RNNFormat.NWC ? new long[] {ANY, width, ANY} : new long[] {ANY, ANY, width};
         }
         if (first.getClass() == ConvolutionLayer.class) {
             boolean isChannelFirst = ((ConvolutionLayer) first).getCnn2dDataFormat() != CNN2DFormat.NHWC;

@@ -6,13 +6,17 @@ import java.io.InputStream;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.zip.ZipFile;
 import nd4jops.bridge.Refusal;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
 import org.nd4j.linalg.dataset.api.preprocessor.DataNormalization;
 import org.nd4j.linalg.dataset.api.preprocessor.MultiDataNormalization;
 import org.nd4j.linalg.dataset.api.preprocessor.Normalizer;
+import org.nd4j.linalg.dataset.api.preprocessor.NormalizerMinMaxScaler;
+import org.nd4j.linalg.dataset.api.preprocessor.NormalizerStandardize;
 import org.nd4j.linalg.dataset.api.preprocessor.serializer.NormalizerSerializer;
 
 /** One way to run a model: bare or inside a normalizer, and afresh each time or as a stream. */
@@ -41,23 +45,46 @@ final class Pipeline {
             ((MultiDataNormalization) normalizer).preProcess(new MultiDataSet(inputs, new INDArray[0], masks, null));
         } else if (normalizer != null) {
             requireOne(inputs, "inputs");
+            requireFitting(inputs[0]);
             ((DataNormalization) normalizer).transform(inputs[0], masks[0]);
         }
         INDArray[] results = state == null ? model.run(names, inputs, masks, outputs) : model.step(inputs, state);
         if (normalizer instanceof MultiDataNormalization) {
-            results = copies(results);
-            ((MultiDataNormalization) normalizer).revertLabels(results);
-        } else if (normalizer != null && ((DataNormalization) normalizer).isFitLabel()) {
+            return reverted(results, ((MultiDataNormalization) normalizer)::revertLabels);
+        }
+        if (normalizer != null && ((DataNormalization) normalizer).isFitLabel()) {
             requireOne(results, "outputs");
-            results = copies(results);
-            ((DataNormalization) normalizer).revertLabels(results[0]);
+            return reverted(results, all -> ((DataNormalization) normalizer).revertLabels(all[0]));
         }
         return results;
     }
 
-    /** A result may be a view of a weight, or of a stream's state. */
-    private static INDArray[] copies(INDArray[] results) {
-        return Arrays.stream(results).map(INDArray::dup).toArray(INDArray[]::new);
+    /** It works on copies, since a result may be a view of a weight or of a stream's state. */
+    private static INDArray[] reverted(INDArray[] results, Consumer<INDArray[]> revert) {
+        INDArray[] copies = Arrays.stream(results).map(INDArray::dup).toArray(INDArray[]::new);
+        try {
+            revert.accept(copies);
+        } catch (IllegalArgumentException | IllegalStateException otherPrecision) {
+            // ND4J will not mix float with double, and not every normalizer tells which it holds.
+            DataType other = results[0].dataType() == DataType.FLOAT ? DataType.DOUBLE : DataType.FLOAT;
+            Arrays.setAll(copies, i -> results[i].dup().castTo(other));
+            revert.accept(copies);
+            Arrays.setAll(copies, i -> copies[i].castTo(results[i].dataType()));
+        }
+        return copies;
+    }
+
+    /** ND4J would round the results to integers, and stretch one column's statistics over many. */
+    private void requireFitting(INDArray input) {
+        if (!input.dataType().isFPType()) {
+            throw new Refusal(Refusal.Kind.TYPE, "a normalizer cannot work on the model's integer input. Use run, which applies none.");
+        }
+        INDArray statistics = normalizer instanceof NormalizerStandardize ? ((NormalizerStandardize) normalizer).getMean()
+                : normalizer instanceof NormalizerMinMaxScaler ? ((NormalizerMinMaxScaler) normalizer).getMin() : null;
+        if (statistics != null && input.rank() > 1 && statistics.length() != input.size(1)) {
+            throw new Refusal(Refusal.Kind.VALUE, "the normalizer was fitted on " + statistics.length()
+                    + " features, but the input has " + input.size(1) + ". Pass the normalizer that goes with this model.");
+        }
     }
 
     private void requireOne(INDArray[] arrays, String role) {
