@@ -12,3 +12,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no worker is left to run one alone at the end."""
+    slow = "tests/test_wheel.py", "tests/test_manual.py", "tests/hard_use/", "tests/user/"
+    items.sort(key=lambda item: not item.nodeid.startswith(slow))

@@ -71,7 +71,9 @@ def installed(tmp_path_factory):
 
 
 def in_folder(folder, cache, **environment):
-    return {"cwd": folder, "PYTHONPATH": folder, "ND4JOPS_CACHE_DIR": cache, **environment}
+    # With no jars to find, `doctor` starts no JVM.
+    places = {"PYTHONPATH": folder, "ND4JOPS_CACHE_DIR": cache, "M2_REPO": cache / "no-jars"}
+    return {"cwd": folder, **places, **environment}
 
 
 def without_avx512():

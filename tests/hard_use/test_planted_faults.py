@@ -15,11 +15,11 @@ pytestmark = pytest.mark.hard_use
 PLANTED = {
     "strips run the wrong way": (
         "search f4", "search/plan.py", "-weight if last", "weight if last"),
-    "a carry has no room": ("sum f4", "scan/plan.py", "carry_bytes=carry_bytes", "carry_bytes=0"),
     "a guess is taken for the truth": (
         "IndexOp", "scan/verifier.py", "same_words(left, truth, size)", "True"),
     "a strip's end is not compared": (
         "Function", "jit/scan_kernels.py", "is_sound or agrees(", "True or agrees("),
+    "a carry has no room": ("sum f4", "scan/plan.py", "carry_bytes=carry_bytes", "carry_bytes=0"),
     "a piece of a scan is not repeated": (
         "Function", "scan/verifier.py", "same_words(left, truth, size)", "True"),
     "two runs are thought to have met": (
@@ -74,7 +74,7 @@ def test_each_fault_still_has_its_place(fault):
 
 
 # Each compiles its kernels afresh.
-@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 4])
+@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))

@@ -16,6 +16,7 @@ from nd4jops._backends.base import Reduction
 from nd4jops._backends.jvm import load_op
 from nd4jops._errors import CompileError, FileFormatError, JvmCrashError, JvmError
 from nd4jops._jvm import op_sources
+from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._slices import Split
 from tests.recordings import UPDATE_CALLS, numbers
 
@@ -179,7 +180,7 @@ def test_the_version_is_told_from_the_imports_in_source_and_jar(tmp_path):
             f"package mine;\n{IMAX}import {pair}.Pair;\npublic class Seeded extends IMax {{"
             "public Pair<Double, Integer> zeroPair() { return new Pair<>(5.0, -1); } }"
         )
-        (jar,) = op_sources.find_classes(source, None, None).jars
+        (jar,) = op_sources.find_classes(source, None, None, UsersJars()).jars
         for loaded in (load_op(source), load_op(jar, class_name="mine.Seeded"), load_op(jar)):
             assert loaded._version == version
             assert index_reduce(loaded, [[1, 4], [9, 6]], axis=1).index.tolist() == [-1, 0]

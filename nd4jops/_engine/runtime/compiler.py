@@ -8,7 +8,6 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-import numba
 from llvmlite import binding as llvm
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
@@ -16,7 +15,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from nd4jops._engine.runtime.kernels import ENTRY_POINT, Recipe
 from nd4jops._engine.runtime.target import target_machine
 from nd4jops._engine.vectors.memory import routine
-from nd4jops._errors import UnsupportedError
 
 # numba.cfunc's wrapper reports exceptions through Numba's runtime, which a later process would
 # have to load. Kernels raise none, so this one only unwraps Numba's calling convention.
@@ -33,11 +31,6 @@ define i64 @{entry}({parameters}) {{
 
 @contextlib.contextmanager
 def using_numba() -> Iterator[None]:
-    if numba.config.DISABLE_JIT:
-        raise UnsupportedError(
-            "NUMBA_DISABLE_JIT is set, so nothing can be compiled. Unset it, or pass "
-            'backend="reference".'
-        )
     with global_compiler_lock:
         # The compiler makes so many objects that collecting them takes a fifth of its time.
         was_collecting = gc.isenabled()

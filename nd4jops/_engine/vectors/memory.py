@@ -15,6 +15,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
+from nd4jops._errors import UnsupportedError
+
+# Whatever compiles imports this first, and its decorators would fail obscurely.
+if numba.config.DISABLE_JIT:
+    raise UnsupportedError(
+        "NUMBA_DISABLE_JIT is set, so nothing can be compiled. Unset it, or pass "
+        'backend="reference".'
+    )
+
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 WORD = ir.IntType(64)
