@@ -124,8 +124,7 @@ def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
         seconds < 150e-6,
     )
     large = np.ones(SIZE, np.float32)
-    ours, copy = median_times([partial(count, large), large.copy], 10)
-    measured = f"{duration(ours)}, {ours / copy:.2f} of `x.copy()`"
+    measured = duration(typical_time(partial(count, large), 10))
     yield f"The same on {large.nbytes >> 20} MiB", measured, "one copy", None
 
     sizes = []
