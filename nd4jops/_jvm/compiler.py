@@ -37,7 +37,8 @@ def bridge_jar(version: str) -> Path:
 
 def dl4j_jars(version: str) -> list[Path]:
     """A version's own DL4J, and the part of the bridge that needs it if that runs its models."""
-    dl4j = f"{version} dl4j"
+    if (dl4j := jars.dl4j_bundle(version)) is None:
+        return []
     if not jars.release(version).has_models:
         return jars.fetch(dl4j)
     return [_own_jar(("dl4j",), [version, dl4j], bridge_jar(version)), *jars.fetch(dl4j)]
@@ -84,9 +85,9 @@ def compile_jar(
         key, class_path = key + own.fingerprint, [*own.paths, *class_path]
     name = hashlib.sha256(key.encode()).hexdigest()[:32] + ".jar"
     cached = cache_directory().absolute() / "java" / name
-    if _is_sound(cached):
+    if is_sound_zip(cached):
         return cached
-    if _spare_folder.cache_info().currsize and _is_sound(_spare_folder() / name):
+    if _spare_folder.cache_info().currsize and is_sound_zip(_spare_folder() / name):
         return _spare_folder() / name
     try:
         content = _compile(sources, class_path, release)
@@ -100,7 +101,7 @@ def compile_jar(
         ) from error
 
 
-def _is_sound(path: Path) -> bool:
+def is_sound_zip(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None

@@ -76,8 +76,8 @@ def _cast(name: str, x: Array, type_name: str, widens: bool) -> Array:
             f'convert it with .astype("{dtype}").'
         )
     cast = _dtypes.round_once(x, dtype)
-    is_lost = (cast != x) if wanted == "i" else np.isinf(cast)
-    if is_lost.any() and (is_lost := is_lost & np.isfinite(x)).any():
+    is_lost = (cast != x) if wanted == "i" else np.isinf(cast) & np.isfinite(x)
+    if is_lost.any():
         raise InvalidValueError(
             f"the input {name!r} holds {x[is_lost].flat[0]}, which the model's {dtype} cannot."
         )

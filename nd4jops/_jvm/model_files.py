@@ -13,6 +13,7 @@ from nd4jops._errors import (
     JvmError,
     UnsupportedError,
 )
+from nd4jops._jvm.compiler import is_sound_zip
 from nd4jops._jvm.session import Session
 
 KINDS = "a SameDiff .fb file or a DL4J model zip"
@@ -58,7 +59,7 @@ class ModelFile:
             raise
         except JvmError as error:
             cause = textwrap.shorten(str(error), _LONGEST_CAUSE)
-            if self.is_dl4j and _is_whole(self.path):
+            if self.is_dl4j and is_sound_zip(self.path):
                 raise UnsupportedError(
                     f"{self.path} is a whole zip, but DL4J {session.version} cannot load it "
                     f"({cause}). Connect to the version that saved it."
@@ -93,11 +94,3 @@ def _entries(path: Path) -> list[str] | None:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     except zipfile.BadZipFile as error:
         raise FileFormatError(f"{path} is a damaged zip ({error}). Copy it again.") from error
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except Exception:  # zipfile has no one error for damage
-        return False

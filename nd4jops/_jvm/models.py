@@ -1,7 +1,6 @@
 """Running a loaded model: bare, as a whole pipeline, or as a stream."""
 
 import difflib
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -190,7 +189,7 @@ def _read(session: Session, array: Any) -> Array:
     type_name, shape = session.describe(array)
     if type_name != "UTF8":
         return session.to_numpy(array)
-    return np.array([str(array.getString(k)) for k in range(math.prod(shape))], str).reshape(shape)
+    return np.array(session.call("readText", int(session.bridge.hold(array))), str).reshape(shape)
 
 
 def _listing(names: Collection[str]) -> str:

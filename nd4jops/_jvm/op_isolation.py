@@ -45,8 +45,9 @@ def run_here(
         inputs = _fenced(home, home, inputs)
     elif not _REDUCTION.fullmatch(name):
         # NumPy's arrays reach another process as copies anyway.
-        is_remote = hasattr(home, "segments")
-        to_copy = [i for i, x in enumerate(inputs) if not (is_remote and isinstance(x, np.ndarray))]
+        to_copy = [
+            i for i, x in enumerate(inputs) if home.shares_memory or not isinstance(x, np.ndarray)
+        ]
     inputs = [np.asarray(x, order="C") if isinstance(x, np.ndarray) else x for x in inputs]
     return home.compute("op", name, inputs, *arguments, to_copy, as_java=as_java)
 

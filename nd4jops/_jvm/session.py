@@ -27,12 +27,8 @@ def class_path(version: str, own: Sequence[Path] = ()) -> list[str]:
     may need DL4J, and would not see that if it were added later.
     """
     files = jars.fetch(version, jars.require_native_bundle(version))
-    files += _dl4j_jars(version) if own else []
+    files += compiler.dl4j_jars(version) if own else []
     return [str(path) for path in (compiler.bridge_jar(version), *own, *files)]
-
-
-def _dl4j_jars(version: str) -> list[Path]:
-    return compiler.dl4j_jars(version) if jars.dl4j_bundle(version) else []
 
 
 def require_same_process(owner: int) -> None:
@@ -100,7 +96,7 @@ class Session(ABC):
     def add_dl4j(self) -> None:
         with self._jars_lock:
             if self._dl4j is None:
-                if files := _dl4j_jars(self.version):
+                if files := compiler.dl4j_jars(self.version):
                     self.call("addJars", list(map(str, files)))
                 if jars.release(self.version).has_models:
                     self.call("initialize", "nd4jops.dl4j.ModelZip")
