@@ -1,5 +1,6 @@
 """Arrays as they are named at a shell, `FILE` or `FILE:NAME`, and as they are printed."""
 
+import io
 import math
 import os
 import sys
@@ -14,28 +15,59 @@ if TYPE_CHECKING:
     from nd4jops._dtypes import Array
     from nd4jops._files.contents import Contents
 
+STANDARD_INPUT = "-"
 FILE_HELP = (
-    "An ND4J array, normalizer or DataSet, a DL4J zip, .npy, .npz, CSV or TSV. FILE:NAME picks "
-    "one array of several."
+    "An ND4J array, normalizer or DataSet, a DL4J zip, .npy, .npz, CSV or TSV, or - for standard "
+    "input. FILE:NAME picks one array of several, or columns of a table."
 )
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ColumnsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--columns", metavar="A,B", help="Read these columns of a table: names or positions from 0."
+    ),
+]
+KeepEmptyRowsOption = Annotated[
+    bool, typer.Option("--keep-empty-rows", help="Read a table's empty rows as NaN.")
+]
 
 
-def contents(spec: str | Path, whole: bool = False) -> "Contents":
+def contents(
+    spec: str | Path,
+    columns: list[str] | None = None,
+    keep_empty_rows: bool = False,
+    *,
+    whole: bool = False,
+) -> "Contents":
     """What a file holds, mapped where its format allows. `whole` asks for all of a model zip."""
-    from nd4jops._files import reading
+    from nd4jops._files import reading, selection
 
+    path, member = _path_and_member(str(spec))
+    wanted = selection.from_shell(columns, keep_empty_rows)
+    if path != STANDARD_INPUT:
+        return reading.read(path, "if possible", member, whole, wanted)
+    if sys.stdin is None or sys.stdin.closed:
+        console.fail("standard input is closed, or was read already. Pass - for one file only.")
+    with sys.stdin.buffer as stream:
+        content = io.BytesIO(stream.read())
+    return reading.read_stream(content, "standard input", "never", member, whole, wanted)
+
+
+def _path_and_member(spec: str) -> tuple[str, str | None]:
     # Both the path and the name may have colons, as in C:/model.zip:normalizer.bin:mean.
-    path = spec = str(spec)
+    path = spec
     while ":" in path and not os.path.exists(spec):
         path = path.rpartition(":")[0]
-        if os.path.isfile(path):
-            return reading.read(path, "if possible", spec[len(path) + 1 :])
-    return reading.read(spec, "if possible", whole=whole)
+        if path == STANDARD_INPUT or os.path.isfile(path):
+            return path, spec[len(path) + 1 :]
+    return spec, None
 
 
-def read(spec: str | Path) -> "Array":
-    arrays = contents(spec).arrays
+def read(
+    spec: str | Path, columns: list[str] | None = None, keep_empty_rows: bool = False
+) -> "Array":
+    """One array. The options are the values of ColumnsOption and KeepEmptyRowsOption."""
+    arrays = contents(spec, columns, keep_empty_rows).arrays
     if len(arrays) > 1:
         choices = " or ".join(f"{spec}:{name}" for name in arrays)
         console.fail(f"{spec} holds several arrays. Pass {choices}.")

@@ -11,6 +11,7 @@ from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 from nd4jops._files import archive, model_zip, table, text, unpacked
 from nd4jops._files.contents import Contents
 from nd4jops._files.record import JAVA_OBJECT_MAGIC
+from nd4jops._files.selection import EVERYTHING, Selection
 from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -68,16 +69,16 @@ def require_path(path: PathLike) -> str:
 
 
 def read(
-    path: PathLike, mapped: Mapped, member: str | None = None, whole: bool = False
+    path: PathLike,
+    mapped: Mapped,
+    member: str | None = None,
+    whole: bool = False,
+    wanted: Selection = EVERYTHING,
 ) -> Contents:
     """What a file holds. `member` picks a part by name. `whole` asks for all of a model zip."""
     name = require_path(path)
     with open(name, "rb") as stream:
-        try:
-            return read_stream(stream, name, mapped, member, whole)
-        except FileFormatError as error:
-            joint = ", " if str(error).startswith("line ") else ": "
-            raise FileFormatError(f"{name}{joint}{error}") from error.__cause__
+        return read_stream(stream, name, mapped, member, whole, wanted)
 
 
 def read_stream(
@@ -86,6 +87,22 @@ def read_stream(
     mapped: Mapped = "never",
     member: str | None = None,
     whole: bool = False,
+    wanted: Selection = EVERYTHING,
+) -> Contents:
+    try:
+        return _read(stream, label, mapped, member, whole, wanted)
+    except FileFormatError as error:
+        joint = ", " if str(error).startswith("line ") else ": "
+        raise FileFormatError(f"{label}{joint}{error}") from error.__cause__
+
+
+def _read(
+    stream: IO[bytes],
+    label: str,
+    mapped: Mapped,
+    member: str | None,
+    whole: bool,
+    wanted: Selection,
 ) -> Contents:
     is_pipe = not stream.seekable()
     if is_pipe:
