@@ -1,18 +1,16 @@
 """The inputs and options on which the built-ins are checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from nd4jops import _dtypes
 from nd4jops._check import inputs
 from nd4jops._check.cases import AS_GIVEN, PLAIN, Case
-from nd4jops._check.drawing import examples
 from nd4jops._check.faults import MATCHES
+from nd4jops._check.inputs import Dice
 from nd4jops._dtypes import Array, DType
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.conditions import FACTORIES, Comparison
@@ -42,11 +40,9 @@ def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) ->
             continue
         # Complex arithmetic on infinities has no one right answer.
         is_tame = op == RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
-        arrays = _arrays(dtype, seed, is_tame, has_factors=op == RECURRENCE)
-        each = (
-            _with_options(_flattened(one) if is_reduced else one, op, options) for one in arrays
-        )
-        cases += examples(st.tuples(*each), 1, seed, op, dtype.name)[0]
+        dice = Dice(seed, op, dtype.name)
+        for one in _arrays(dtype, seed, is_tame, has_factors=op == RECURRENCE):
+            cases.append(_with_options(dice, _flattened(one) if is_reduced else one, op, options))
     return cases
 
 
@@ -70,18 +66,17 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
     return [Case((x,), axis, AS_GIVEN, options)]
 
 
-@st.composite
-def _with_options(draw: st.DrawFn, case: Case, op: str, fixed: Mapping[str, Any]) -> Case:
+def _with_options(dice: Dice, case: Case, op: str, fixed: Mapping[str, Any]) -> Case:
     if fixed:
         x = case.values[0].copy()
         for test in _comparisons(fixed):  # Plant a value on either side of each.
-            near = test.value + draw(st.sampled_from([0, 0, test.eps, -2 * test.eps, 1, -1]))
+            near = test.value + dice.choice([0, 0, test.eps, -2 * test.eps, 1, -1])
             with np.errstate(all="ignore"):
                 planted = np.array(float(near.real)).astype(x.dtype)
-            x.flat[draw(st.integers(0, x.size - 1))] = planted
+            x.flat[dice.randrange(x.size)] = planted
         return replace(case, values=(x,), options=fixed)
     if op in MATCHES:
-        return replace(case, options={"condition": draw(_conditions(case.values[0]))})
+        return replace(case, options={"condition": _condition(dice, case.values[0])})
     choices: dict[str, Any] = {}
     if BUILTINS[op].is_scan:
         choices["reverse"] = True
@@ -92,35 +87,33 @@ def _with_options(draw: st.DrawFn, case: Case, op: str, fixed: Mapping[str, Any]
     if op != RECURRENCE:
         choices["nan"] = "skip"
     # Seldom, since ND4J lacks most of them.
-    options = {name: value for name, value in choices.items() if draw(st.integers(0, 7)) == 7}
+    options = {name: value for name, value in choices.items() if dice.one_in(8)}
     return replace(case, options=options)
 
 
-@lru_cache(maxsize=32)
-def _arrays(dtype: DType, seed: int, is_tame: bool, has_factors: bool) -> list[Case]:
-    """The ops share these, since drawing an array takes longer than checking it."""
+def _arrays(dtype: DType, seed: int, is_tame: bool, has_factors: bool) -> Iterator[Case]:
+    dice = Dice(seed, dtype.name)
     short, long = _COUNTS.get(dtype.name, _OTHER_COUNTS)
-    palettes = [inputs.palettes(dtype, hard=not is_tame)]
-    if has_factors:
-        factors = [1, 0, 1] if dtype.kind in "biu" else [0.5, 1, -1, 0.9, 0]
-        palettes.append(st.permutations(factors).map(lambda some: np.array(some, dtype)))
-    return [
-        *examples(inputs.cases(palettes), short, seed, dtype.name),
-        *examples(inputs.long_runs(dtype), 0 if has_factors else long, seed, dtype.name, "long"),
-    ]
+    factors = [1, 0, 1] if dtype.kind in "biu" else [0.5, 1, -1, 0.9, 0]
+    for _ in range(short):
+        palettes = [inputs.palette(dice, dtype, hard=not is_tame)]
+        if has_factors:
+            palettes.append(np.array(dice.sample(factors, len(factors)), dtype))
+        yield inputs.case(dice, palettes)
+    for _ in range(0 if has_factors else long):
+        yield inputs.long_run(dice, dtype)
 
 
-@st.composite
-def _conditions(draw: st.DrawFn, x: Array) -> Comparison:
+def _condition(dice: Dice, x: Array) -> Comparison:
     """A test against one of the array's own values, or one near it."""
-    test = draw(st.sampled_from(FACTORIES))
+    test = dice.choice(FACTORIES)
     if test.startswith("is") or test == "notFinite":
         return Comparison(test, -1)  # as the factories make it
-    element = x.flat[draw(st.integers(0, x.size - 1))]
+    element = x.flat[dice.randrange(x.size)]
     value: Any = complex(element).real
     if x.dtype.kind in "biu":
         # ND4J takes the value as a double, and the cast of one out of range is undefined.
-        value = min(max(int(element), -100), 100) + draw(st.sampled_from([0, 0, 0, 0.5]))
-    elif draw(st.integers(0, 3)) == 3:
-        value = draw(st.sampled_from([-value, value * (1 + 1e-6), 0.1, 2.5]))
+        value = min(max(int(element), -100), 100) + dice.choice([0, 0, 0, 0.5])
+    elif dice.one_in(4):
+        value = dice.choice([-value, value * (1 + 1e-6), 0.1, 2.5])
     return Comparison(test, value)

@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from inspect import Parameter
 from typing import Any
 
-from hypothesis import strategies as st
-
 from nd4jops._backends.jvm import OpClass
-from nd4jops._check.drawing import examples
+from nd4jops._check.inputs import Dice
 from nd4jops._errors import InvalidValueError
 
 _SETS = 4
-_WHOLE = st.integers(0, 4) | st.integers(-9, 40)
+_WHOLE = range(5), range(-9, 41)
 # Eighths are exact in any float type, so ties occur; hundredths are exact in none.
-_REAL = st.integers(-24, 40).map(lambda n: n / 8) | st.integers(1, 999).map(lambda n: n / 100)
-_BY_TYPE: dict[str, st.SearchStrategy[Any]] = {
+_REAL = [n / 8 for n in range(-24, 41)], [n / 100 for n in range(1, 1000)]
+_POOLS: dict[str, Sequence[Sequence[Any]]] = {
     **dict.fromkeys(("double", "float", "number"), _REAL),
     **dict.fromkeys(("long", "int", "integer", "short", "byte"), _WHOLE),
-    **dict.fromkeys(("boolean", "bool"), st.booleans()),
+    **dict.fromkeys(("boolean", "bool"), ((False, True),)),
 }
 
 
@@ -49,9 +47,10 @@ def _type_name(parameter: Parameter) -> str:
 
 def _draw(types: Sequence[str], seed: int) -> list[tuple[Any, ...]]:
     names = [name.rpartition(".")[2].lower() for name in types]
-    if not set(names) <= _BY_TYPE.keys():
+    if not set(names) <= _POOLS.keys():
         raise InvalidValueError(
             f"cannot draw arguments of the types {', '.join(types)}. Pass --arg VALUE for each."
         )
-    drawn = examples(st.tuples(*(_BY_TYPE[name] for name in names)), 3 * _SETS, seed, "arguments")
+    dice, pools = Dice(seed, "arguments"), [_POOLS[name] for name in names]
+    drawn = [tuple(dice.choice(dice.choice(each)) for each in pools) for _ in range(3 * _SETS)]
     return list(dict.fromkeys(drawn))[:_SETS]

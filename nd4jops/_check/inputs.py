@@ -1,12 +1,13 @@
-"""Strategies for hard inputs. Hypothesis draws the recipe, and NumPy fills the array."""
+"""Seeded draws, and the hard inputs that ops are checked on."""
 
 import math
+import random
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import ml_dtypes
 import numpy as np
-from hypothesis import strategies as st
 
 from nd4jops import _dtypes
 from nd4jops._check.cases import LAYOUTS, PLAIN, Case
@@ -21,6 +22,24 @@ _EDGES = [n + step for n in (8, 16, 32, 64, 256, 1024, 2048, 4096) for step in (
 _ORDINARY = (0, 1, 2, 3, 7, 100, -1, -2, -3, -7, -100)
 _FRACTIONS = (-0.0, 0.1, 0.5, -0.5, 1.5, 2.5, -2.5, 1.000001)
 _NOT_FINITE = (math.inf, -math.inf, math.nan)
+
+
+class Dice(random.Random):
+    """The same draws for the same seed and purpose, in any process."""
+
+    def __init__(self, *seed: Any) -> None:
+        super().__init__(repr(seed))
+
+    @cached_property
+    def arrays(self) -> np.random.Generator:
+        return np.random.default_rng(self.getrandbits(64))
+
+    def one_in(self, count: int) -> bool:
+        return self.randrange(count) == 0
+
+    def few(self, *pools: Sequence[Any]) -> list[Any]:
+        """Values to fill an array with, so that it has many ties. Each pool is as likely."""
+        return [self.choice(self.choice(pools)) for _ in range(self.randint(2, 6))]
 
 
 def ordinary_values(dtype: DType) -> list[Any]:
@@ -44,66 +63,47 @@ def hard_values(dtype: DType) -> list[Any]:
     return [*_NOT_FINITE, math.nan, *ends]
 
 
-def palettes(dtype: DType, hard: bool = True) -> st.SearchStrategy[Array]:
-    """A few values to fill an array with, so that it has many ties."""
+def palette(dice: Dice, dtype: DType, hard: bool = True) -> Array:
     usual = ordinary_values(dtype)
     unusual = hard_values(dtype) if hard else usual
-    signs = [[v for v in usual if v.real > 0], [v for v in usual if v.real < 0] or usual]
-    return st.one_of(
-        _few(st.sampled_from(usual)),
-        _few(st.sampled_from(usual) | st.sampled_from(unusual)),
-        _few(st.sampled_from(usual + unusual)),
-        _few(st.sampled_from(unusual)),
-        *(_few(st.sampled_from(values)) for values in signs),
-    ).map(lambda values: np.array(values, dtype))
+    positive, negative = [v for v in usual if v.real > 0], [v for v in usual if v.real < 0] or usual
+    pools = [[usual], [usual, unusual], [usual + unusual], [unusual], [positive], [negative]]
+    return np.array(dice.few(*dice.choice(pools)), dtype)
 
 
-def _few(values: st.SearchStrategy[Any]) -> st.SearchStrategy[list[Any]]:
-    return st.lists(values, min_size=2, max_size=5)
+def _shape(dice: Dice, most: int) -> tuple[int, ...]:
+    extents = dice.choice([range(1, 6), range(2, 13), range(2, 41), _EDGES])
+    shape = [min(dice.choice(extents), most)]
+    for _ in range(dice.choice([0, 0, 0, 1, 1, 1, 2, 3])):
+        shape.append(min(dice.randint(1, 5), most // math.prod(shape)))
+    dice.shuffle(shape)
+    return tuple(shape)
 
 
-_SHORT = st.integers(1, 5)
-_EXTENTS = st.one_of(_SHORT, st.integers(2, 12), st.integers(2, 40), st.sampled_from(_EDGES))
-
-
-@st.composite
-def shapes(draw: st.DrawFn, most: int) -> tuple[int, ...]:
-    shape: list[int] = []
-    for _ in range(draw(st.sampled_from([1, 1, 1, 2, 2, 2, 3, 4]))):
-        shape.append(min(draw(_SHORT if shape else _EXTENTS), max(most // math.prod(shape), 1)))
-    return tuple(draw(st.permutations(shape)))
-
-
-@st.composite
-def filled(draw: st.DrawFn, palette: Array, shape: tuple[int, ...]) -> Array:
-    rng = np.random.default_rng(draw(st.integers(0, 2**16 - 1)))
+def filled(dice: Dice, values: Array, shape: tuple[int, ...]) -> Array:
     # Rare values put the winner far from the start.
-    rarity = draw(st.sampled_from([1.0, 1.0, min(1.0, 1 / math.prod(shape))]))
-    weights = np.array([1.0] + [rarity] * (len(palette) - 1))
-    return np.asarray(palette[rng.choice(len(palette), shape, p=weights / weights.sum())])
+    rarity = 1 / math.prod(shape) if dice.one_in(3) else 1.0
+    weights = np.array([1.0] + [rarity] * (len(values) - 1))
+    return np.asarray(values[dice.arrays.choice(len(values), shape, p=weights / weights.sum())])
 
 
-@st.composite
-def cases(draw: st.DrawFn, sources: Sequence[st.SearchStrategy[Array]], most: int = 4200) -> Case:
-    """An input of any shape, layout, axis and split, with one array for each source of palettes."""
-    shape = draw(shapes(most))
-    rank, size = len(shape), math.prod(shape)
-    one = st.integers(0, rank - 1)
-    several = st.lists(one, min_size=1, max_size=3).map(lambda axes: tuple(sorted(set(axes))))
-    least = size // 40 + 1
+def case(dice: Dice, palettes: Sequence[Array], most: int = 4200) -> Case:
+    """An input of any shape, layout, axis and split, with one array for each palette."""
+    shape = _shape(dice, most)
+    rank, least = len(shape), math.prod(shape) // 40 + 1
+    several = tuple(sorted(set(dice.choices(range(rank), k=dice.randint(1, 3)))))
     return Case(
-        values=tuple(draw(filled(draw(source), shape)) for source in sources),
-        axis=draw(st.one_of(st.none(), one, st.integers(-rank, -1), several)),
-        layout=draw(st.sampled_from([PLAIN, PLAIN, "Fortran", *LAYOUTS])),
-        chunk_size=draw(st.none() | st.integers(least, least + 7)),
+        values=tuple(filled(dice, values, shape) for values in palettes),
+        axis=dice.choice([None, dice.randrange(rank), dice.randrange(-rank, 0), several]),
+        layout=dice.choice([PLAIN, PLAIN, "Fortran", *LAYOUTS]),
+        chunk_size=dice.choice([None, dice.randint(least, least + 7)]),
     )
 
 
-@st.composite
-def long_runs(draw: st.DrawFn, dtype: DType) -> Case:
+def long_run(dice: Dice, dtype: DType) -> Case:
     """One ordinary value some thousands of times, with a few others among them."""
-    values = st.sampled_from([value for value in ordinary_values(dtype) if value])
-    x = np.full(draw(st.sampled_from(_EDGES[-5:])), draw(values), dtype)
-    for _ in range(draw(st.integers(0, 2))):
-        x[draw(st.integers(0, len(x) - 1))] = draw(st.sampled_from(ordinary_values(dtype)))
+    values = ordinary_values(dtype)
+    x = np.full(dice.choice(_EDGES[-5:]), dice.choice([one for one in values if one]), dtype)
+    for _ in range(dice.randint(0, 2)):
+        x[dice.randrange(len(x))] = dice.choice(values)
     return Case((x,))

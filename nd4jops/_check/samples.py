@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from nd4jops._check import inputs
 from nd4jops._check.cases import Case
-from nd4jops._check.drawing import examples
 from nd4jops._check.entrants import Entrant
+from nd4jops._check.inputs import Dice
 from nd4jops._dtypes import FLOAT64, Array
 
 _SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
@@ -40,7 +39,7 @@ class Samples:
         """Pairs of elements, by number: ties, neighbours in size, plain ones and random ones."""
         count = len(self.elements)
         by_size = np.argsort([element[0] for element in self.elements]).tolist()
-        rng = np.random.default_rng(self._seed % 2**64)
+        rng = Dice(self._seed, "meetings").arrays
         pairs = [(i, i) for i in range(count)]
         pairs += itertools.combinations(range(min(count, 30)), 2)
         pairs += itertools.pairwise(by_size)
@@ -52,13 +51,10 @@ class Samples:
         """Many short slices at once: every element alone, every meeting, and drawn ones."""
         elements = np.array(self.elements)
         tables = [elements[:, np.newaxis], elements[np.array(self.meetings())]]
-        numbers = st.integers(0, len(elements) - 1) | st.integers(0, min(len(elements), 30) - 1)
-        recipes = st.lists(numbers, min_size=2, max_size=6).flatmap(
-            lambda chosen: st.integers(3, 8).flatmap(
-                lambda length: inputs.filled(np.array(chosen), (_ROWS, length))
-            )
-        )
-        tables += [elements[rows] for rows in examples(recipes, _SHORT_INPUTS, self._seed)]
+        dice, numbers = Dice(self._seed, "tables"), range(len(elements))
+        for _ in range(_SHORT_INPUTS):
+            chosen = np.array(dice.few(numbers, numbers[:30]))
+            tables.append(elements[inputs.filled(dice, chosen, (_ROWS, dice.randint(3, 8)))])
         cases = [
             Case(tuple(np.moveaxis(table, -1, 0)), axis=1, chunk_size=1 + number % 3)
             for number, table in enumerate(tables)
@@ -70,10 +66,9 @@ class Samples:
 
     def arrays(self) -> list[Case]:
         """Arrays of any shape, layout and split, in a few types: an op sees them all as float64."""
-        numbers = st.lists(st.integers(0, len(self.elements) - 1), min_size=2, max_size=6)
-        strategy = inputs.cases([numbers.map(np.array)], most=2100)
-        elements, cases = np.array(self.elements), []
-        for number, case in enumerate(examples(strategy, _ARRAY_INPUTS, self._seed, "arrays")):
+        dice, elements, cases = Dice(self._seed, "arrays"), np.array(self.elements), []
+        for number in range(_ARRAY_INPUTS):
+            case = inputs.case(dice, [np.array(dice.few(range(len(elements))))], most=2100)
             values = np.moveaxis(elements[case.values[0]], -1, 0)
             dtype = np.float32 if number % 4 == 3 else np.float64
             cases.append(replace(case, values=tuple(values.astype(dtype))))

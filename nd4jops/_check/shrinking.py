@@ -1,6 +1,6 @@
 """From an input that shows a mismatch to a minimal one.
 
-Hypothesis can shrink only what it drew, and the caller's own arrays need shrinking too.
+Hypothesis is not used: it can shrink only what it drew, and the caller's own arrays need it too.
 """
 
 import contextlib

@@ -7,17 +7,15 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import strategies as st
 
 import nd4jops
 from nd4jops import BaseIndexAccumulation, crosscheck, legacy
 from nd4jops._backends import jvm
 from nd4jops._check.cases import LAYOUTS, Case, literal
-from nd4jops._check.drawing import examples
 from nd4jops._check.inputs import DTYPES, hard_values
 from nd4jops.testing import assert_matches_jvm
 from tests.check.helpers import java, planted, run_pasted
-from tests.port.helpers import LARGEST, java_op, ported
+from tests.port.helpers import EXAMPLES, LARGEST, java_op, ported
 from tests.strategies import assert_same
 
 
@@ -154,35 +152,17 @@ def test_a_reports_source_rebuilds_an_ops_arguments(value, source):
     assert literal(value) == source
 
 
-def test_drawing_gives_up_on_a_strategy_that_rejects_everything():
-    with pytest.raises(RuntimeError, match="only 0 of 1"):
-        examples(st.integers().filter(lambda n: False), 1)
-
-
 USERS_SUITE = """
-from hypothesis import Phase, given, settings, strategies as st
+import sys
+sys.modules["hypothesis"] = None  # Only the tests need it.
 import nd4jops
-
-def report():
-    return str(nd4jops.crosscheck(nd4jops.IMax(), against=nd4jops.legacy.IMax(), seed=5))
-
-def test_leaves_no_file():
-    import os
-    print("REPORT", hash(report()))
-    assert os.listdir() == ["test_mine.py"]
-
-@settings(max_examples=1, deadline=None, phases=[Phase.generate])
-@given(st.integers())
-def test_inside_given(number):
-    print("REPORT", hash(report()))
+print(nd4jops.crosscheck(nd4jops.IMax(), against=nd4jops.legacy.IMax(), seed=5))
 """
 
 
-def test_inside_a_users_hypothesis_suite(tmp_path):
-    (tmp_path / "test_mine.py").write_text(USERS_SUITE)
-    command = [sys.executable, "-B", "-m", "pytest", "-sq", "-p", "no:cacheprovider"]
-    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+def test_a_seed_gives_the_same_report_in_another_process(tmp_path):
+    command = [sys.executable, "-B", "-c", USERS_SUITE]
+    environment = os.environ | {"PYTHONPATH": str(EXAMPLES.parents[1])}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    first, second = (part.split()[0] for part in done.stdout.split("REPORT")[1:])
-    assert first == second
+    assert done.stdout == f"{crosscheck(nd4jops.IMax(), against=legacy.IMax(), seed=5)}\n", done
+    assert not os.listdir(tmp_path)
