@@ -152,16 +152,26 @@ class Connection:
 
     @names_errors
     def load_op(
-        self, path: str | os.PathLike[str], *args: Any, class_name: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        *args: Any,
+        class_name: str | None = None,
+        sourcepath: Iterable[str | os.PathLike[str]] | os.PathLike[str] = (),
     ) -> _backend.JavaOp:
         """An index op from a .java file or a jar, for `index_reduce`. This runs the file's code.
 
-        `args` are its constructor's arguments, leaving out the arrays. The op runs in a child JVM
-        of the version that it was written for, 0.7.2 or 0.9.1, and outlives this connection.
+        `args` are its constructor's arguments, leaving out the arrays. The classes that it names
+        are looked for under the root of its package, and then in the folders of `sourcepath`. The
+        op runs in a child JVM of the version that it was written for, and outlives this connection.
         """
-        version = self.version if self.version in jars.FOR_JAVA_OPS else None
-        own = self._link.own
-        return _backend.load_op(path, *args, class_name=class_name, version=version, own=own)
+        return _backend.load_op(
+            path,
+            *args,
+            class_name=class_name,
+            own=self._link.own,
+            sourcepath=sourcepath,
+            usual=None if self.version == jars.MODERN else self.version,
+        )
 
 
 class Model:

@@ -15,6 +15,13 @@ Maven = Annotated[
     list[str] | None,
     typer.Option(metavar="GROUP:ARTIFACT:VERSION", help="The same from Maven, with dependencies."),
 ]
+#: Its value goes, as it is, to `sourcepath=` of `ops.load_op`, `OpClass` and `_port.translate`.
+SourcePath = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FOLDER", help="A root of Java sources, such as src/main/java, that the op needs."
+    ),
+]
 
 
 def gather(classpath: list[str] | None, maven: list[str] | None) -> "UsersJars | None":

@@ -46,7 +46,18 @@ def parse_value(text: str) -> Any:
 
 
 def parse_values(texts: Sequence[str] | None) -> list[Any]:
-    return [parse_value(text) for text in texts or ()]
+    """A constructor's arguments, which may also be conditions such as `greaterThan(0.5)`."""
+    return [_parse_argument(text) for text in texts or ()]
+
+
+def _parse_argument(text: str) -> Any:
+    if called := re.match(r"[~(\s]*(?:Conditions\.)?(\w+)\(", text):
+        from nd4jops._cli.conditions import parse_condition
+        from nd4jops._ops.conditions import FACTORIES
+
+        if called[1] in FACTORIES:
+            return parse_condition(text)
+    return parse_value(text)
 
 
 def find_builtin(name: str) -> "Builtin | None":
@@ -93,14 +104,25 @@ def locate(spec: str) -> "Builtin | OpFile":
 
 
 def load_op(
-    source: OpFile, values: Sequence[Any], version: str | None, own: "UsersJars | None"
+    source: OpFile,
+    values: Sequence[Any],
+    version: str | None,
+    own: "UsersJars | None",
+    sourcepath: Sequence[str] | None = None,
 ) -> Any:
     """A user's op, built with these constructor arguments."""
     if not source.is_java:
         return construct(load_definition(source), values)
     from nd4jops._backends import jvm
 
-    return jvm.load_op(source.path, *values, class_name=source.name, version=version, own=own)
+    return jvm.load_op(
+        source.path,
+        *values,
+        class_name=source.name,
+        version=version,
+        own=own,
+        sourcepath=sourcepath,
+    )
 
 
 def load_definition(source: OpFile) -> Any:

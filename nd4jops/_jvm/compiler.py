@@ -29,9 +29,8 @@ def bridge_jar(version: str) -> Path:
     """The bridge, built for one ND4J version."""
     release = jars.release(version)
     # These would not compile against a version that does not run them.
-    lacks = ["SameDiffModel.java"] * (not release.has_models) + ["runner"] * (
-        not release.runs_java_ops
-    )
+    lacks = ["modern/nd4jops/modern/SameDiffModel.java"] * (not release.has_models)
+    lacks += ["legacy/nd4jops/runner"] * (not release.runs_java_ops)
     return _own_jar(("common", release.bridge), [version], without=lacks)
 
 
@@ -59,7 +58,7 @@ def _own_jar(
     sources = {
         path: path.read_text("utf-8")
         for path in paths
-        if not set(without) & set(path.relative_to(root).parts)
+        if not any(path.is_relative_to(root / left_out) for left_out in without)
     }
     try:
         # For the oldest Java, since a user's gateway may run another than the one found here.

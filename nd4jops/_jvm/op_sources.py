@@ -2,20 +2,28 @@
 
 import re
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nd4jops._errors import CompileError, FileFormatError, InvalidValueError, UnsupportedError
-from nd4jops._jvm import compiler, jars
+from nd4jops._errors import CompileError, FileFormatError, InvalidValueError
+from nd4jops._jvm import compiler, jars, source_tree
+from nd4jops._jvm.source_tree import SourceTree
 from nd4jops._jvm.users_jars import UsersJars
 
 _BUILT_IN_PACKAGE = "org.nd4j.linalg.api.ops.impl.indexaccum"
 # Names that 0.7.2 lacks, and the one that tells of it: its IndexAccumulation uses that Pair.
 _OF_091 = re.compile(
     r"org.nd4j.linalg.(primitives|api.memory)\b|indexaccum.(First|Last)Index\b|\bzeroHalf\b"
+    r"|Conditions\s*\.\s*abs|AbsValue\w+OrEquals"
 )
 _OF_072 = re.compile(r"org.apache.commons.math3.util.Pair\b")
-_COMMENTS_AND_STRINGS = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
+# Names that came with 1.0, and the dimensions that constructors take from beta4 on.
+_OF_BETAS = re.compile(r"org.nd4j.(autodiff|common)\b|\b(opName|onnxName|doDiff)\b")
+_FROM_BETA4 = re.compile(r"\bint\s*(\.\.\.|\[\s*\])\s*(dim|ax[ie]s)|\bkeepDims\b|\[I\)V")
+_UP_TO_BETA3 = re.compile(r"\bzero(Double|Float|Half)\b|Ljava.lang.Double;Ljava.lang.Integer;")
+_HAS_UPDATE = re.compile(r"\bint\s+update\s*\(|\(DIDD?I\)I")
+_BETAS = ["1.0.0-beta7", "1.0.0-beta3"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,11 @@ class Classes:
 
 
 def find_classes(
-    path: Path | None, class_name: str | None, version: str | None, own: UsersJars
+    path: Path | None,
+    class_name: str | None,
+    version: str | None,
+    own: UsersJars,
+    roots: Sequence[Path] = (),
 ) -> Classes:
     """With no path, one of ND4J's own classes. `version` serves when the code does not tell."""
     if path is None:
@@ -39,7 +51,7 @@ def find_classes(
         return Classes(version or jars.FOR_JAVA_OPS[-1], (), (name,))
     try:
         if path.suffix.lower() == ".java":
-            version, jar = _compile(path, version, own)
+            version, jar = _compile(path, version, own, roots)
         elif path.suffix.lower() == ".jar":
             jar = path.absolute()
         else:
@@ -57,7 +69,7 @@ def find_classes(
             names = _named(list(entries), class_name, path) if class_name else mine or list(entries)
             if path.suffix.lower() == ".jar":
                 code = b" ".join(archive.read(entries[name]) for name in {*mine, *names})
-                version = _versions(code.decode("latin-1"), version)[0]
+                version = likely_versions(code.decode("latin-1"), version)[0]
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     except zipfile.BadZipFile as error:
@@ -78,51 +90,42 @@ def _named(names: list[str], wanted: str, path: Path) -> list[str]:
     return found
 
 
-def _versions(code: str, usual: str | None) -> list[str]:
-    """The old versions, the likelier first."""
-    if _OF_091.search(code):
-        return ["0.9.1"]
-    likely = "0.7.2" if _OF_072.search(code) else usual or "0.7.2"
-    return sorted(jars.FOR_JAVA_OPS, key=lambda version: version != likely)
+def likely_versions(code: str, usual: str | None = None) -> list[str]:
+    """The versions that some sources or class files may be for, the likeliest first."""
+    old = usual if usual in jars.FOR_JAVA_OPS else "0.7.2"
+    likely = "0.7.2" if _OF_072.search(code) else old
+    with_update = sorted(jars.FOR_JAVA_OPS, key=lambda version: version != likely)
+    with_update = ["0.9.1"] if _OF_091.search(code) else with_update
+    is_later = usual is not None and usual not in ("0.8.0", *jars.FOR_JAVA_OPS)
+    later = [str(usual)] if is_later else _BETAS[:: -1 if _UP_TO_BETA3.search(code) else 1]
+    if _OF_BETAS.search(code):
+        return later
+    if _HAS_UPDATE.search(code):
+        return with_update
+    return [*later, *with_update] if is_later or _FROM_BETA4.search(code) else with_update + later
 
 
-def _compile(path: Path, usual: str | None, own: UsersJars) -> tuple[str, Path]:
-    sources = with_neighbours(path)
-    code = _COMMENTS_AND_STRINGS.sub(" ", "\n".join(sources.values()))
-    if re.search(r"org\.nd4j\.(autodiff|common)\b", code):
-        raise UnsupportedError(
-            f"{path} is written for ND4J 1.0, whose index ops have no update method to run. "
-            "Write it against 0.7.2 or 0.9.1."
-        )
+def _compile(
+    path: Path, usual: str | None, own: UsersJars, roots: Sequence[Path]
+) -> tuple[str, Path]:
+    start = source_tree.read(path)
+    sources = SourceTree.around(start, roots).closure(start, own.classes)
+    texts = {source.path: source.text for source in sources if source.path}
     failures = []
-    for version in _versions(code, usual):
+    for version in likely_versions("\n".join(source.code for source in sources), usual):
         try:
-            return version, compiler.compile_jar(sources, jars.fetch(version), own=own)
+            return version, compiler.compile_jar(texts, jars.fetch(version), own=own)
         except CompileError as error:
-            failures.append(f"{path} does not compile against ND4J {version}:\n{error}")
-            if not re.search(r"symbol|resolved|not exist|overrid|abstract|undefined", str(error)):
-                break  # The other version would not help with, say, a missing semicolon.
+            report = str(error)
+        if re.search(r"package (?!org\.nd4j)\S+ does not exist|import \S+ cannot be res", report):
+            report += "\nIf that is yours, pass its sources as sourcepath, or its jar as classpath."
+        failures.append(f"{path} does not compile against ND4J {version}:\n{report}")
+        if not re.search(r"symbol|resolved|not exist|overrid|abstract|undefined|construc", report):
+            break  # Another version would not help with, say, a missing semicolon.
     raise CompileError(failures[0])
 
 
 def with_neighbours(path: Path) -> dict[Path, str]:
     """The source, and those in its folder that it names, such as its parent class."""
-    sources = {path: _read(path)}
-    others = {other.stem: other for other in sorted(path.parent.glob("*.java")) if other != path}
-    waiting = [path]
-    while waiting:
-        code = _COMMENTS_AND_STRINGS.sub(" ", sources[waiting.pop()])
-        declared = re.findall(r"\b(?:class|interface|enum|record|import\s[\w.]+\.)\s*(\w+)", code)
-        for word in sorted(set(re.findall(r"\w+", code)) - set(declared)):
-            if other := others.pop(word, None):
-                sources[other] = _read(other)
-                waiting.append(other)
-    return sources
-
-
-def _read(path: Path) -> str:
-    content = path.read_bytes()
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("latin-1")
+    sources = SourceTree().closure(source_tree.read(path))
+    return {source.path: source.text for source in sources if source.path}

@@ -15,11 +15,13 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedErro
 from nd4jops._jvm import jars, op_host, op_sources, wire
 from nd4jops._jvm.remote import RemoteSession
 from nd4jops._jvm.resident import Resident
+from nd4jops._jvm.source_tree import SourcePath, source_roots
 from nd4jops._jvm.users_jars import UsersJars
-from nd4jops._ops.conditions import Comparison
+from nd4jops._ops.conditions import Combination, Comparison
 
 _CHUNK_SIZE = 1 << 16
 _NO_Y = -1
+_CHOOSE_OLD = f"Choose {' or '.join(jars.FOR_JAVA_OPS)}."
 
 
 class Parameter(NamedTuple):
@@ -34,7 +36,10 @@ class Calls(NamedTuple):
 
 
 class OpClass:
-    """A Java class that implements IndexAccumulation. With no path, one of ND4J's own."""
+    """A Java class that implements IndexAccumulation. With no path, one of ND4J's own.
+
+    It must run on `version`. `usual` is the one to prefer where the code suits several.
+    """
 
     def __init__(
         self,
@@ -42,6 +47,8 @@ class OpClass:
         class_name: str | None = None,
         version: str | None = None,
         own: UsersJars | None = None,
+        sourcepath: SourcePath | None = None,
+        usual: str | None = None,
     ) -> None:
         if not isinstance(path, str | os.PathLike) and (path is not None or class_name is None):
             raise InvalidTypeError(f"path is {path!r}. Pass the path of a .java file or a jar.")
@@ -49,19 +56,15 @@ class OpClass:
             raise InvalidTypeError(
                 f"class_name is {class_name!r}. Pass a class's name as a string."
             )
-        if version is not None and jars.require_version(version) not in jars.FOR_JAVA_OPS:
-            lack = (
-                "is not one that Java ops run on"
-                if version == "0.8.0"
-                else "has no update method to run"
-            )
-            raise UnsupportedError(
-                f"ND4J {version} {lack}. Choose {' or '.join(jars.FOR_JAVA_OPS)}."
-            )
+        if version is not None and jars.require_version(version) == "0.8.0":
+            raise UnsupportedError(f"ND4J 0.8.0 is not one that Java ops run on. {_CHOOSE_OLD}")
         self.own = own = own or UsersJars()
-        version = version or next((one for one in own.versions if one in jars.FOR_JAVA_OPS), None)
+        self.sourcepath = source_roots(sourcepath)
+        usual = version or next(iter(own.versions), usual)
         file = None if path is None else Path(path)
-        found = op_sources.find_classes(file, class_name, version, own)
+        found = op_sources.find_classes(file, class_name, usual, own, self.sourcepath)
+        if version not in (None, *jars.FOR_JAVA_OPS) and found.version != version:
+            raise UnsupportedError(f"ND4J {version} has no update method to run. {_CHOOSE_OLD}")
         self.path, self.version = path, found.version
         self.resident = Resident(
             lambda host: host.call("loadClass", found.jars, found.names, found.preferred)
@@ -80,6 +83,8 @@ class OpInstance:
 
     def __init__(self, op_class: OpClass, arguments: Sequence[Any]) -> None:
         self._version = version = op_class.version
+        if version not in jars.FOR_JAVA_OPS:
+            jars.require_native_bundle(version)
         values = [_tagged(argument) for argument in arguments]
         # 0.9.1's constructors load the native library when they are given an array.
         prefers_arrays = version == "0.7.2" or jars.native_bundle(version) is not None
@@ -93,6 +98,11 @@ class OpInstance:
         self.fields: dict[str, float] = described["fields"]
         self.forms = frozenset(described["forms"])
         self.is_pairwise: bool = described["pairwise"]
+        #: Its `opNum`, or -1 if that names no kernel.
+        self.kernel: int = described["kernel"]
+        self.extra_args: list[float] = described["extraArgs"]
+        #: Whether it has no rule of its own, so that the kernel is all that it means.
+        self.by_kernel: bool = described["byKernel"]
 
     @contextlib.contextmanager
     def _host(self) -> Iterator[RemoteSession]:
@@ -112,11 +122,15 @@ class OpInstance:
         threads: int | None = None,
         chunk_size: int | None = None,
         merges: bool = False,
+        executes: bool = False,
     ) -> tuple[Array, Array]:
         """The value and index over the last `reduced` axes.
 
-        The answer is the defining loop's, unless `merges` asks for that of splitting and merging.
+        The answer is the defining loop's, unless `merges` asks for that of splitting and merging,
+        or `executes` for that of ND4J's executioner.
         """
+        if executes:
+            jars.require_native_bundle(self._version)
         kept = x.shape[: x.ndim - reduced]
         count, length = math.prod(kept), math.prod(x.shape[len(kept) :])
         if length > wire.LARGEST_INT:
@@ -130,7 +144,7 @@ class OpInstance:
             for position, array in enumerate(inputs):
                 data[position * x.size : (position + 1) * x.size].reshape(x.shape)[...] = array
             host.call(
-                "reduce",
+                "execute" if executes else "reduce",
                 segment.handle,
                 self._resident.handle(host),
                 *(0, _NO_Y if y is None else x.size, length, count, start),
@@ -196,7 +210,9 @@ def _tagged(value: Any) -> wire.Fields:
         return wire.Fields(["list", [_tagged(item) for item in value]])
     if isinstance(value, Comparison) and not isinstance(value.value, complex):
         return wire.Fields(["condition", value.test, float(value.value)])
+    if isinstance(value, Combination):
+        return wire.Fields([value.logic, [_tagged(part) for part in value.parts]])
     raise InvalidTypeError(
         f"cannot pass {value!r} to a Java constructor. Pass numbers, booleans, strings, lists of "
-        "those, or a single condition; the arrays are supplied for you."
+        "those, or conditions; the arrays are supplied for you."
     )

@@ -53,7 +53,7 @@ def port(java_source: JavaSource) -> str:
     return result.source
 
 
-def translate(java_source: JavaSource) -> Port:
+def translate(java_source: JavaSource, sourcepath: Any = None) -> Port:
     """The port, with its warnings as values."""
     java = read(java_source)
 

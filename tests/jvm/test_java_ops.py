@@ -207,7 +207,6 @@ def test_a_compile_error_shows_the_file_and_line(tmp_path, in_process):
 
 def test_bad_files_are_refused(tmp_path):
     (tmp_path / "cut.jar").write_bytes(b"PK\x03\x04")
-    (tmp_path / "New.java").write_text("import org.nd4j.autodiff.samediff.SameDiff;")
     with zipfile.ZipFile(tmp_path / "empty.jar", "w") as archive:
         archive.writestr("A.class", "junk")
     for path, name, error, words in [
@@ -215,7 +214,6 @@ def test_bad_files_are_refused(tmp_path):
         (tmp_path / "op.py", None, ValueError, "neither"),
         (tmp_path / "cut.jar", None, FileFormatError, "not a sound jar"),
         (tmp_path / "empty.jar", None, ValueError, "no concrete class"),
-        (tmp_path / "New.java", None, ValueError, "written for ND4J 1.0"),
         (OPS, None, ValueError, "several ops.*class_name"),
         (OPS, "Nope", ValueError, "has no class Nope"),
         (OPS, 3, TypeError, "class_name is 3"),

@@ -8,6 +8,8 @@ import numpy as np
 
 from nd4jops._backends.base import Backend, Reduction
 from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError
+from nd4jops._jvm.source_tree import SourcePath
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
@@ -26,6 +28,9 @@ class JavaOp(HostedOp):
         self._fields = self._instance.fields
         self._forms = self._instance.forms
         self._pairwise = self._instance.is_pairwise
+        self._kernel = self._instance.kernel
+        self._extra_args = self._instance.extra_args
+        self._by_kernel = self._instance.by_kernel
 
     def __repr__(self) -> str:
         arguments = ", ".join(map(repr, self._arguments))
@@ -39,6 +44,10 @@ class JavaOp(HostedOp):
         """Chunks folded apart and merged, along the last axis, whether or not the op is lawful."""
         return self._instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
 
+    def _execute(self, x: Array, y: Array | None = None) -> tuple[Array, Array]:
+        """What ND4J's executioner answers, along the last axis."""
+        return self._instance.reduce(x, y, 1, executes=True)
+
     def _call(self, method: str, signature: str, *columns: Any) -> Calls:
         return self._instance.call(method, signature, columns)
 
@@ -49,8 +58,10 @@ def load_op(
     class_name: str | None = None,
     version: str | None = None,
     own: UsersJars | None = None,
+    sourcepath: SourcePath | None = None,
+    usual: str | None = None,
 ) -> JavaOp:
-    return JavaOp(OpClass(path, class_name, version, own), arguments)
+    return JavaOp(OpClass(path, class_name, version, own, sourcepath, usual), arguments)
 
 
 class _Runner(Backend):
@@ -63,12 +74,14 @@ class _Runner(Backend):
         inputs = [request.x] if request.y is None else [request.x, request.y]
         if any(array.dtype.kind == "c" for array in inputs):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
+        if op._by_kernel and request.y is not None:
+            raise InvalidTypeError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
         warn_if_inexact(op.name, *inputs)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x = np.moveaxis(request.x, axes, last)
         y = None if request.y is None else np.moveaxis(request.y, axes, last)
-        split = request.split
-        return op._instance.reduce(x, y, len(axes), split.threads, split.chunk_size)
+        threads, chunk_size = request.split.threads, request.split.chunk_size
+        return op._instance.reduce(x, y, len(axes), threads, chunk_size, executes=op._by_kernel)
 
 
 _RUNNER = _Runner()

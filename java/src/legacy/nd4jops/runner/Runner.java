@@ -50,11 +50,11 @@ final class Runner {
     private void reduce(long from, long to, Function<Fold, Fold.Best> reduce) {
         Slice slice = first.copy();
         slice.advance(from);
-        JavaOp.Instance instance = null;
+        Recipe.Instance instance = null;
         Fold fold = null;
         for (long i = from; i < to; i++, slice.advance(1)) {
             if (instance == null || instance.wasBuiltFromData) {
-                instance = op.construct(slice);
+                instance = op.construct(slice, false);
                 fold = new Fold(instance.op, slice);
             }
             Fold.Best best = reduce.apply(fold);

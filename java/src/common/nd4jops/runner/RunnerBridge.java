@@ -6,10 +6,13 @@ import java.util.Map;
 import nd4jops.bridge.Bridge;
 import nd4jops.bridge.Conditionals;
 import nd4jops.bridge.Loader;
-import nd4jops.bridge.Refusal;
 import nd4jops.bridge.Request;
+import org.nd4j.linalg.indexing.conditions.And;
+import org.nd4j.linalg.indexing.conditions.Condition;
+import org.nd4j.linalg.indexing.conditions.Not;
+import org.nd4j.linalg.indexing.conditions.Or;
 
-/** The bridge of a child JVM that hosts users' ops. It loads no native library unless they do. */
+/** The bridge of a child JVM that hosts users' ops. It loads the native library only if needed. */
 public final class RunnerBridge extends Bridge {
     public RunnerBridge() {}
 
@@ -25,40 +28,15 @@ public final class RunnerBridge extends Bridge {
                 OpClass type = OpClass.find(own, request.nextStrings(), request.nextString());
                 return Map.of("class", type.describe(), "handle", hold(type));
             case "construct":
-                JavaOp op = new JavaOp(held(request.nextLong(), OpClass.class), nextValues(request), request.nextBoolean());
+                Recipe op = Recipe.of(held(request.nextLong(), OpClass.class), nextValues(request), request.nextBoolean());
                 return Map.of("op", op.describe(), "handle", hold(op));
+            case "execute":
             case "reduce":
-                reduce(held(request.nextLong(), Doubles.class), held(request.nextLong(), JavaOp.class), request);
-                return null;
             case "calls":
                 Doubles data = held(request.nextLong(), Doubles.class);
-                return new Calls(held(request.nextLong(), JavaOp.class), request.nextString(), request.nextString(), data)
-                        .run(request.nextLong(), request.nextInt(), request.nextLong());
+                return held(request.nextLong(), Recipe.class).run(command, data, request);
             default:
                 return super.run(command, request);
-        }
-    }
-
-    private static void reduce(Doubles data, JavaOp op, Request request) {
-        Slice first = new Slice(data, request.nextLong(), request.nextLong(), request.nextInt());
-        Runner runner = new Runner(op, first, request.nextLong(), data, request.nextLong());
-        int threads = request.nextInt();
-        int chunkSize = request.nextInt();
-        try {
-            if (request.nextBoolean()) {
-                runner.split(chunkSize);
-            } else {
-                runner.run(threads == 0 ? Runtime.getRuntime().availableProcessors() : threads, chunkSize);
-            }
-        } catch (Refusal refusal) {
-            throw refusal;
-        } catch (RuntimeException | StackOverflowError failure) {
-            String name = op.type.type.getSimpleName();
-            if (failure instanceof UnsupportedOperationException) {
-                throw new Refusal(Refusal.Kind.TYPE, name + " threw " + op.blame(failure) + ". If it is "
-                        + (first.isPairwise() ? "a one-input op, leave y out." : "a pairwise op, pass y too."));
-            }
-            throw new Refusal(Refusal.Kind.JAVA, name + " threw " + op.blame(failure) + ".");
         }
     }
 
@@ -85,8 +63,18 @@ public final class RunnerBridge extends Bridge {
                 return nextValues(request);
             case "condition":
                 return Conditionals.named(request.nextString(), request.nextDouble());
+            case "and":
+                return new And(nextConditions(request));
+            case "or":
+                return new Or(nextConditions(request));
+            case "not":
+                return new Not(nextConditions(request)[0]);
             default:
                 return null;
         }
+    }
+
+    private static Condition[] nextConditions(Request request) {
+        return nextValues(request).toArray(new Condition[0]);
     }
 }

@@ -20,10 +20,18 @@ import org.nd4j.linalg.api.ops.IndexAccumulation;
 
 /** A class that implements {@code IndexAccumulation}, and what can be told without running it. */
 final class OpClass {
+    static final boolean HAS_UPDATE = hasMethod("update");
+    /** From 1.0.0-beta4 on, an op's constructor takes the dimensions, and no y or n. */
+    static final boolean TAKES_DIMENSIONS = hasMethod("dimensions");
+
     final Class<? extends IndexAccumulation> type;
 
     OpClass(Class<? extends IndexAccumulation> type) {
         this.type = type;
+    }
+
+    private static boolean hasMethod(String name) {
+        return Arrays.stream(IndexAccumulation.class.getMethods()).anyMatch(method -> method.getName().equals(name));
     }
 
     /** The one concrete op among some classes, or else the one with the preferred simple name. */
@@ -46,7 +54,7 @@ final class OpClass {
         }
         if (ops.isEmpty()) {
             throw new Refusal(Refusal.Kind.VALUE, "found no concrete class that implements IndexAccumulation"
-                    + trouble + ". Extend BaseIndexAccumulation of ND4J 0.7.2 or 0.9.1.");
+                    + trouble + ". Extend BaseIndexAccumulation, or one of its subclasses.");
         }
         if (ops.size() > 1) {
             String choices = ops.stream().map(Class::getName).sorted().collect(Collectors.joining(", "));
@@ -73,6 +81,11 @@ final class OpClass {
         return classes;
     }
 
+    boolean declares(String name) {
+        return ownClasses().stream().flatMap(own -> Arrays.stream(own.getDeclaredMethods()))
+                .anyMatch(method -> method.getName().equals(name));
+    }
+
     boolean hasOwnMerge() {
         try {
             return !isNd4js(type.getMethod("combineSubResults", double.class, int.class, double.class, int.class)
@@ -85,13 +98,25 @@ final class OpClass {
     List<Constructor<?>> constructors() {
         return Arrays.stream(type.getDeclaredConstructors())
                 .filter(constructor -> !constructor.isSynthetic() && !Modifier.isPrivate(constructor.getModifiers()))
+                .filter(constructor -> Arrays.stream(constructor.getParameterTypes())
+                        .noneMatch(parameter -> parameter.getSimpleName().equals("SameDiff")))
                 .sorted(Comparator.comparing(Constructor::toString))
                 .collect(Collectors.toList());
     }
 
-    /** Whether the runner fills this parameter: an array, or the {@code n} that follows x and y. */
+    /**
+     * Whether the runner fills this parameter: an array, the {@code n} that follows x and y, or what
+     * later versions take in its place, {@code keepDims} and the dimensions.
+     */
     static boolean isSupplied(Parameter[] parameters, int i) {
         Class<?> type = parameters[i].getType();
+        if (TAKES_DIMENSIONS) {
+            boolean isKeepDims = parameters[i].isNamePresent()
+                    ? parameters[i].getName().equalsIgnoreCase("keepDims")
+                    : i == parameters.length - 2 && parameters[i + 1].getType() == int[].class;
+            return type == INDArray.class || type == int[].class && i == parameters.length - 1
+                    || type == boolean.class && isKeepDims;
+        }
         if (i == 0 || parameters[i - 1].getType() != INDArray.class || type != long.class && type != int.class) {
             return type == INDArray.class;
         }

@@ -55,9 +55,10 @@ final class SliceArray implements InvocationHandler {
         return arguments;
     }
 
-    private synchronized INDArray real() {
+    synchronized INDArray real() {
         if (real == null || realStart != slice.start()) {
-            real = Nd4j.create(IntStream.range(0, slice.length).mapToDouble(isY ? slice::y : slice::x).toArray());
+            double[] row = IntStream.range(0, slice.length).mapToDouble(isY ? slice::y : slice::x).toArray();
+            real = Nd4j.create(row, new int[] {1, slice.length}, 'c');
             realStart = slice.start();
         }
         return real;

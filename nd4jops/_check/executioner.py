@@ -1,0 +1,149 @@
+"""What ND4J's executioner makes of a Java op: it runs the kernel of `opNum`, and never `update`.
+
+For each `JavaOp` in a cross-check, the caller takes one of two routes. `given` is the user's arrays
+as `Case`s, and is empty for generated inputs.
+
+- If `java._by_kernel`, the op has no rule of its own: it only overrides `opNum`, or was written for
+  1.0. `index_reduce(java, x)` then runs on the executioner, and the op has no methods to call and
+  no split. Call `compare_with_kernel(java, other, given, report, progress)` in place of
+  `ops.compare`, with the entrants of the Java op and of each other op.
+- Otherwise compare as usual, and then call `note_two_meanings(java, given, report)` with the op.
+
+A command passes the folders of its `java_options.SourcePath` option as `sourcepath=` to `OpClass`
+and to `_port.translate`. For a constructor's parameter of type `Condition`, it draws from
+`CONDITIONS`.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nd4jops._backends.jvm import JavaOp
+from nd4jops._check import trial
+from nd4jops._check.builtin import BuiltinTrial
+from nd4jops._check.cases import Case, brief
+from nd4jops._check.entrants import Entrant
+from nd4jops._check.report import Report
+from nd4jops._check.trial import LOOP, NATIVE, Progress, Side
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidValueError, JvmError, Nd4jOpsError, UnsupportedError
+from nd4jops._functions.reductions import index_reduce
+from nd4jops._jvm import op_kernels
+from nd4jops._ops.conditions import Conditions
+
+#: Tests that every version has.
+CONDITIONS = (
+    Conditions.greaterThan(0.5),
+    Conditions.lessThanOrEqual(0.1),
+    Conditions.equals(2.0),
+    Conditions.lessThan(-1.5),
+)
+_HARD = (math.nan, math.inf, -math.inf, -0.0, 3e37, 2e37, -3e37, 1e-40)
+
+
+def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> None:
+    """Add a note with an input on which `update` and the executioner differ, if there is one."""
+    tables = [[rows.astype(float) for rows in case.rows()] for case in given if case.size]
+    for x in op_kernels.telling_rows(_constants(java)):
+        tables.append([x, np.roll(x, 1, axis=0)][: 1 + java._pairwise])
+    for number, table in enumerate(tables):
+        by_update = _by_update(java, table)
+        try:
+            by_kernel = java._execute(*table)[1]
+        except (JvmError, UnsupportedError, InvalidValueError) as error:
+            report._notes.append(f"Note: this op does not run on ND4J's executioner here: {error}")
+            return
+        by_update = np.where(by_update < -1, by_kernel, by_update)
+        if (row := op_kernels.most_telling(by_update, by_kernel)) is not None:
+            data = " and ".join(f"{n} = {brief(t[row])}" for n, t in zip("xy", table, strict=False))
+            text = op_kernels.two_meanings(java._kernel, data, by_update[row], by_kernel[row])
+            if number < sum(case.size > 0 for case in given):
+                count = np.count_nonzero(by_update != by_kernel)
+                text += f". They differ on {count} of the {len(by_kernel)} slices of your data"
+            report._notes.append(f"Note: {text}. nd4jops runs update.")
+            return
+
+
+def _by_update(java: JavaOp, table: Sequence[Array]) -> Array:
+    """Each row's index, or -2 where `update` throws."""
+    try:
+        return np.asarray(index_reduce(java, *table, axis=1).index)
+    except Nd4jOpsError:
+        if len(table[0]) == 1:
+            return np.array([-2])
+    halves = zip(*(np.array_split(rows, 2) for rows in table), strict=True)
+    return np.concatenate([_by_update(java, half) for half in halves])
+
+
+def _constants(java: JavaOp) -> list[float]:
+    return [*java._extra_args[:1], *java._fields.values(), *java._class.constants]
+
+
+def compare_with_kernel(
+    java: Entrant, other: Entrant, given: Sequence[Case], report: Report, progress: Progress
+) -> None:
+    """Hold an op to a Java op that the executioner runs, apart from the kernel's known faults."""
+    op: JavaOp = java.op
+    if any(len(case.values) > 1 for case in given):
+        raise InvalidValueError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
+    condition = op_kernels.condition_of(op._extra_args)
+    if op._kernel < 0 or (op._kernel >= op_kernels.FIRST_SEARCH and condition is None):
+        lack = "names no kernel" if op._kernel < 0 else "names a search, but it has no condition"
+        raise InvalidValueError(f"{op.name} has no update, and its opNum {lack}. Correct the Java.")
+    options = {"condition": condition} if op._kernel >= op_kernels.FIRST_SEARCH else {}
+    tables = [case.rows()[0].astype(float) for case in given] or _tables(op, report._seed)
+    # The executioner takes a slice at a time, so only those that differ need a closer look.
+    cases, agreed = [], 0
+    for table in tables:
+        ours, theirs = (index_reduce(one.op, table, axis=1).index for one in (other, java))
+        looked_at = (ours != theirs) | (np.arange(len(table)) == 0)
+        cases += [Case((row,), options=options) for row in table[looked_at]]
+        agreed += len(table) - int(looked_at.sum())
+    comparison = _KernelTrial(java, other)
+    trial.run(comparison, cases, report, progress)
+    report._tallies[comparison.sides[-1].name].agreed += agreed
+
+
+def _tables(java: JavaOp, seed: int) -> list[Array]:
+    values, rng = op_kernels.ordinary_values(_constants(java)), np.random.default_rng(seed % 2**64)
+    marks = java._extra_args[:1]
+    edges = [math.nextafter(mark, way) for mark in marks for way in (-math.inf, math.inf)]
+    return [
+        *op_kernels.telling_rows(_constants(java)),
+        np.array(list(itertools.permutations(_HARD, 2))),
+        *(rng.choice([*values, *edges, *_HARD], (20, length)) for length in (1, 4)),
+        rng.choice(values, (4, 300)) * rng.choice([1.0, 0.5, 1.25], (4, 300)),
+    ]
+
+
+class _KernelTrial(BuiltinTrial):
+    """A built-in's trial, with the two ops in place of the built-in."""
+
+    def __init__(self, java: Entrant, other: Entrant) -> None:
+        self.op, version = op_kernels.FUNCTIONS[java.op._kernel], java.op._version
+        self._setup = [*other.setup(), *java.setup()]
+        is_python = not isinstance(other.op, JavaOp)
+        self.sides = [
+            Side(LOOP, *_calls(other, "reference" if is_python else None)),
+            Side(NATIVE, *_calls(other, None)),
+            Side(f"ND4J {version}'s executioner", *_calls(java, None), version),
+        ]
+
+    def heading(self, side: Side) -> str | None:
+        return side.name if side.nd4j_version else None
+
+    def _test(self, *arguments: Any) -> str:
+        head, imports, body = super()._test(*arguments).partition("import nd4jops")
+        return head + "\n    ".join([imports, *self._setup]) + body
+
+
+def _calls(
+    entrant: Entrant, backend: str | None
+) -> tuple[Callable[[Case], Any], Callable[[Case], str]]:
+    reduce = partial(index_reduce, entrant.op, backend=backend)
+    source = f"nd4jops.index_reduce({entrant.variable}, x).index"
+    return lambda case: np.asarray(reduce(case.x).index), lambda case: source
