@@ -14,6 +14,7 @@ from dask.core import get_deps
 from distributed import Client, Event, LocalCluster
 
 import nd4jops
+from tests.dask_arrays.every_op import X, every_result
 from tests.dask_arrays.ops import Above, NaiveMax, fill_forward
 from tests.strategies import assert_same
 
@@ -72,16 +73,17 @@ def builtins(x):
 
 
 def test_workers_give_the_single_machine_answers(client):
-    def calls(x):
-        return [
+    def calls(x, small):
+        results = [
             *builtins(x),
             *nd4jops.index_reduce(NaiveMax(), x, axis=0),
             nd4jops.scan(fill_forward, x),
             *nd4jops.scan_associative(lambda a, b: (a[0] + b[0], b[1]), (x, x)),
         ]
+        return results + every_result(small)
 
-    results = client.compute(calls(da.from_array(sample(), (20, 4))), sync=True)
-    for actual, expected in zip(results, calls(sample()), strict=True):
+    lazy = calls(da.from_array(sample(), (20, 4)), da.from_array(X, (2, 3)))
+    for actual, expected in zip(client.compute(lazy, sync=True), calls(sample(), X), strict=True):
         assert_same(actual, expected)
 
 
@@ -104,6 +106,14 @@ def test_an_op_defined_in_main(client, tmp_path):
     command = [sys.executable, script, client.scheduler.address]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.stdout.strip() == "[30, 8]", done.stderr
+
+
+def test_every_op_with_query_planning(client):
+    """Dask reads the setting once, on import, so this takes a process of its own."""
+    command = [sys.executable, "-m", "tests.dask_arrays.planning", client.scheduler.address]
+    settings = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=settings)
+    assert done.returncode == 0, done.stderr
 
 
 def test_an_error_on_a_worker_reaches_the_caller(client):

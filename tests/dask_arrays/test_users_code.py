@@ -110,6 +110,9 @@ def test_scan_with_core_axes():
     x = np.random.default_rng(0).integers(-2, 3, (11, 2, 2))
     actual = nd4jops.scan(product, da.from_array(x, (3, 1, 2)), core_dims=2)
     assert_lazy_and_same(actual, nd4jops.scan_associative(np.matmul, x))
+    table = da.from_array(x[:10].reshape(5, 2, 2, 2), (2, 1, 1, 2))
+    flat = nd4jops.scan(product, table, None, core_dims=2)
+    assert_lazy_and_same(flat, nd4jops.scan_associative(np.matmul, x[:10]))
 
 
 def test_an_unlawful_function_warns_when_a_guess_is_wrong():
@@ -123,7 +126,7 @@ def test_an_unlawful_function_warns_when_a_guess_is_wrong():
 def test_scan_associative_keeps_the_chunks_of_a_known_sum():
     x = np.arange(24, dtype=np.int8).reshape(6, 4)
     actual = nd4jops.scan_associative(operator.add, da.from_array(x, 2))
-    assert actual.chunksize == (2, 2)
+    assert actual.chunks == ((2, 2, 2), (2, 2))
     assert_lazy_and_same(actual, np.cumsum(x, 0, dtype=np.int8))
 
 

@@ -23,28 +23,22 @@ from nd4jops._backends.base import (
     UserScan,
     to_numpy,
 )
+from nd4jops._backends.dask.arrays import in_ranges, is_array, reshape
 from nd4jops._backends.dask.batches import scan_batches
-from nd4jops._backends.dask.chunks import Broadcast, Chunk, in_ranges, shared_grid
+from nd4jops._backends.dask.chunks import Broadcast, Chunk, Input, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
 from nd4jops._backends.dask.sums import CumulationStages, RecurrenceStages
 from nd4jops._backends.native import NATIVE
-from nd4jops._dtypes import INT64, Array
+from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._engine.scan.carry import Cumulating, Recurring
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split, slice_length
 
-
-def _reshape(array: Any, shape: tuple[int, ...]) -> Any:
-    if array.size:
-        return array.reshape(shape)
-    return da.from_array(np.empty(array.shape, array.dtype).reshape(shape))
-
-
 _NAMESPACE = types.SimpleNamespace(
-    broadcast_to=Broadcast, concat=da.concatenate, full=da.full, reshape=_reshape
+    broadcast_to=Broadcast, concat=da.concatenate, full=da.full, reshape=reshape
 )
 
 
@@ -56,7 +50,7 @@ class Dask(Backend):
         if library_of(data.__class__) != "dask":
             # name=False: hashing the data would cost more than most calls.
             return da.from_array(to_numpy(data, name), chunks="auto", name=False)
-        if not isinstance(data, da.Array):
+        if not is_array(data):
             raise InvalidTypeError(
                 f"{name} is a Dask {type(data).__name__}. Pass a Dask array, as from "
                 f"{name}.to_dask_array(lengths=True) or dask.array.from_delayed."
@@ -99,7 +93,8 @@ class Dask(Backend):
         if isinstance(op, Extremum | Match):
             length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
             stages = RunningSearch(op, length, axes, reverse, _per_task(request.split))
-            graph = _ranged(f"running-{op.name}", repr((op, reverse)), [x], x.ndim, axes)
+            grid = in_ranges(shared_grid([x], x.ndim), axes)
+            graph = Graph(f"running-{op.name}", repr((op, reverse)), [x], grid, axes)
             value, index = graph.scan(stages, reverse, [dtype, INT64])
             return value, index
         from nd4jops._backends.dask.users import UsersGraph
@@ -120,10 +115,10 @@ class Dask(Backend):
         stages: Stages = CumulationStages(
             Cumulating(request.op, x.dtype, dtype, request.axes, *flags, options.split)
         )
-        if is_whole := _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
+        if _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
             stages = _WholeSlices(functools.partial(_cumulate, options))
         inputs = [x, request.resets]
-        graph = _ranged(request.op.name, repr(options), inputs, x.ndim, request.axes, is_whole)
+        graph = _arithmetic(request.op.name, repr(options), inputs, request.axes, dtype)
         return graph.scan(stages, request.reverse, [dtype])[0]
 
     def recur(self, request: Recurrence) -> Any:
@@ -132,8 +127,7 @@ class Dask(Backend):
             return _lazy(np.empty(x.shape, dtype))
         stages = RecurrenceStages(Recurring(axes, dtype, request.reverse, _per_task(request.split)))
         inputs = [x, request.a, _along_slices(request.initial, x.shape, axes)]
-        is_whole = _dtypes.is_extended(dtype)
-        graph = _ranged("linear_recurrence", repr(stages), inputs, x.ndim, axes, is_whole)
+        graph = _arithmetic("linear_recurrence", repr(stages), inputs, axes, dtype)
         return graph.scan(stages, request.reverse, [dtype])[0]
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
@@ -189,34 +183,33 @@ def _search(
 ) -> list[Any]:
     x, axes = request.x, request.axes
     grid = shared_grid([x], x.ndim)
-    with_value |= any(len(grid[axis]) > 1 for axis in axes)
-    search = Search(ops, x.shape, axes, with_value, _per_task(request.split))
-    graph = Graph("-".join(op.name for op in ops), repr(search), [x], grid, axes)
+    # Indices alone are int64 for chunks of every type.
+    chunks = Input(x, grid, None if with_value else np.dtype(np.clongdouble))
+    needs_values = with_value or any(len(grid[axis]) > 1 for axis in axes)
+    search = Search(ops, x.shape, axes, needs_values, _per_task(request.split))
+    graph = Graph("-".join(op.name for op in ops), repr((search, with_value)), [chunks], grid, axes)
     dtypes = [dtype for op in ops for dtype in (value_type(op, x.dtype), INT64)]
     return graph.tree(search.fold, search.merge, dtypes)
 
 
-def _ranged(
-    label: str,
-    identity: str,
-    inputs: list[Any],
-    ndim: int,
-    axes: tuple[int, ...],
-    is_whole: bool = False,
+def _arithmetic(
+    label: str, identity: str, inputs: list[Any], axes: tuple[int, ...], dtype: DType
 ) -> Graph:
-    grid = shared_grid(inputs, ndim)
-    if is_whole:
+    """The graph of a built-in scan with results of this type. The first input is x."""
+    grid = shared_grid(inputs, inputs[0].ndim)
+    if _dtypes.is_extended(dtype) or _dtypes.is_extended(inputs[0].dtype):
         grid = tuple((sum(n),) if axis in axes else n for axis, n in enumerate(grid))
-    return Graph(label, identity, inputs, in_ranges(grid, axes), axes)
+    grid, holder = in_ranges(grid, axes), _dtypes.accumulator(dtype)
+    chunks = [None if array is None else Input(array, grid, holder) for array in inputs]
+    return Graph(label, identity, chunks, grid, axes)
 
 
 def _along_slices(initial: Any, shape: tuple[int, ...], axes: tuple[int, ...]) -> Broadcast:
     """One number for each slice, repeated along it so that it is cut into chunks like the rest."""
     source = initial.source if isinstance(initial, Broadcast) else initial
-    source = source[(None,) * (len(shape) - len(axes) - source.ndim)]
-    return Broadcast(
-        source[tuple(None if a in axes else slice(None) for a in range(len(shape)))], shape
-    )
+    extents = iter((1,) * (len(shape) - len(axes) - source.ndim) + source.shape)
+    spaced = tuple(1 if axis in axes else next(extents) for axis in range(len(shape)))
+    return Broadcast(reshape(source, spaced), shape)
 
 
 def _frozen(rule: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.batched.pairs import Combine, take
+from nd4jops._backends.dask.arrays import moveaxis
 from nd4jops._backends.dask.chunks import Chunk, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._dtypes import Array
@@ -30,13 +31,13 @@ def scan_batches(
     dtypes = [_dtypes.native(leaf.dtype) for leaf in leaves]
     if leaves[0].shape[axes[0]] == 0:
         return [leaf.astype(dtype) for leaf, dtype in zip(leaves, dtypes, strict=True)]
-    moved = [da.moveaxis(leaf, axis, 0) for leaf, axis in zip(leaves, axes, strict=True)]
+    moved = [moveaxis(leaf, axis, 0) for leaf, axis in zip(leaves, axes, strict=True)]
     grid = shared_grid(moved, 1)
     if max(grid[0]) < least:
         grid = da.core.normalize_chunks(least, moved[0].shape[:1])
     graph = Graph("scan_associative", uuid.uuid4().hex, moved, grid, (0,))
     results = graph.scan(_Batches(combine, scan, axes, reverse), reverse, dtypes)
-    return [da.moveaxis(result, 0, axis) for result, axis in zip(results, axes, strict=True)]
+    return [moveaxis(result, 0, axis) for result, axis in zip(results, axes, strict=True)]
 
 
 @dataclass(frozen=True)

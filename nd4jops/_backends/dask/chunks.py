@@ -1,21 +1,21 @@
 """Dask arrays brought to one chunking, and a chunk as a worker sees it."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import dask.array as da
+import numpy as np
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._dtypes import Array
-
-#: The lengths of the chunks along each axis.
-Grid: TypeAlias = tuple[tuple[int, ...], ...]
+from nd4jops._backends.dask.arrays import Block, Grid, is_array, key_name, rechunk, shape_of
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 
 class Broadcast(NamedTuple):
-    """An array to be broadcast once the chunks are known. Dask's own would make one huge chunk."""
+    """An array that is broadcast chunk by chunk, as it is read."""
 
     source: Any
     shape: tuple[int, ...]
@@ -28,42 +28,56 @@ class Chunk(NamedTuple):
     arrays: tuple[Any, ...]
 
 
-def on_worker(block: Any) -> Array | None:
-    return None if block is None else to_numpy(block, "a chunk")
+class Input:
+    """An array on a grid, with any further axes whole, and the tasks that read its chunks."""
+
+    def __init__(self, given: Any, grid: Grid, holder: DType | None = None) -> None:
+        """Chunks are converted to the declared type, or left as they are if there is a `holder`.
+
+        That is for work whose results have the same types on any chunks that it can hold.
+        """
+        array = given.source if isinstance(given, Broadcast) else given
+        self.grid = (*grid, *((extent,) for extent in given.shape[len(grid) :]))
+        pairs = zip(array.shape, self.grid[len(self.grid) - array.ndim :], strict=True)
+        self.array = rechunk(array, tuple((1,) if n == 1 else lengths for n, lengths in pairs))
+        self._name, self._chunks = key_name(self.array), self.array.chunks
+        self._types = array.dtype, holder
+
+    def read(self, block: Block) -> tuple[Any, ...]:
+        """A task to nest in another, which gives the NumPy array at this place in the grid."""
+        block = (*block, *[0] * (len(self.grid) - len(block)))
+        pairs = zip(block[len(block) - len(self._chunks) :], self._chunks, strict=True)
+        own = tuple(number if len(lengths) > 1 else 0 for number, lengths in pairs)
+        shapes = shape_of(self._chunks, own), shape_of(self.grid, block)
+        return functools.partial(_checked, *self._types, *shapes), (self._name, *own)
+
+
+def _checked(
+    dtype: DType, holder: DType | None, shape: tuple[int, ...], spread: tuple[int, ...], block: Any
+) -> Array:
+    """Dask never compares a chunk with what its array declares, but the graph was built on that."""
+    chunk = to_numpy(block, "a chunk")
+    if chunk.shape != shape:
+        raise InvalidValueError(
+            f"a chunk has shape {chunk.shape}, but its Dask array declares {shape}. Give the true "
+            "lengths where the array is made, as in map_blocks(..., chunks=...)."
+        )
+    if chunk.dtype != dtype and (holder is None or not np.can_cast(chunk.dtype, holder)):
+        if not np.can_cast(chunk.dtype, dtype):
+            raise InvalidTypeError(
+                f"a chunk has type {chunk.dtype}, but its Dask array declares {dtype}, which "
+                "cannot hold it. Give the true type where the array is made, as in "
+                f'map_blocks(..., dtype="{chunk.dtype}").'
+            )
+        chunk = chunk.astype(dtype)
+    return chunk if shape == spread else np.broadcast_to(chunk, spread)
 
 
 def shared_grid(arrays: Sequence[Any], ndim: int) -> Grid:
     """The finest chunking among the arrays' leading axes, less its empty chunks."""
-    grids = [array.chunks[:ndim] for array in arrays if isinstance(array, da.Array)]
+    grids = [array.chunks[:ndim] for array in arrays if is_array(array)]
     finest = max(grids, key=lambda grid: math.prod(map(len, grid)))
     return tuple(tuple(filter(None, lengths)) for lengths in finest)
-
-
-def in_ranges(grid: Grid, axes: tuple[int, ...]) -> Grid:
-    """A grid whose chunks are consecutive ranges of their slices: only the first axis is cut."""
-    if all(len(grid[axis]) == 1 for axis in axes[1:]):
-        return grid
-    wanted: list[Any] = [-1 if axis in axes else lengths for axis, lengths in enumerate(grid)]
-    # As many rows as keep a chunk about its present size.
-    wanted[axes[0]] = max(max(grid[axes[0]]) // math.prod(len(grid[a]) for a in axes[1:]), 1)
-    result: Grid = da.core.normalize_chunks(tuple(wanted), tuple(map(sum, grid)))
-    return result
-
-
-def align(array: Any, grid: Grid) -> Any:
-    """`array` on the grid, with any further axes whole."""
-    if array is None:
-        return None
-    if isinstance(array, Broadcast):
-        source = array.source
-        pairs = zip(source.shape, grid[len(grid) - source.ndim :], strict=True)
-        source = align(source, tuple((1,) if extent == 1 else lengths for extent, lengths in pairs))
-        return da.broadcast_to(source, array.shape, chunks=grid)
-    for axis, lengths in enumerate(array.chunks):
-        if 0 in lengths and any(lengths):
-            filled = [number for number, length in enumerate(lengths) if length]
-            array = array.blocks[(*[slice(None)] * axis, filled)]
-    return array.rechunk((*grid, *((extent,) for extent in array.shape[len(grid) :])))
 
 
 def starts(lengths: Sequence[int]) -> list[int]:

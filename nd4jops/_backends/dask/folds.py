@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.delayed import Delayed
 
-from nd4jops._backends.dask.chunks import Chunk, Grid
+from nd4jops._backends.dask.arrays import Grid
+from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import on_chunk
 from nd4jops._backends.dask.users import Guess, IndexStages, Run, UsersGraph, is_on_a_cluster
 from nd4jops._dtypes import INT64, Array
@@ -71,7 +72,7 @@ class Folds(UsersGraph):
         if self.stages.setting:
             for block, start in chain:
                 call = functools.partial(on_chunk, functools.partial(_trust, self.stages), start, 0)
-                leaves.append(self._add("fold", block, call, *self._keys(block)))
+                leaves.append(self._add("fold", block, call, *self._reads(block)))
         else:
             first = self._add("start", lane, functools.partial(Guess, known.end, True))
             for (block, _), attempt in zip(chain, self.attempts(chain, False, first), strict=True):
@@ -82,7 +83,7 @@ class Folds(UsersGraph):
         state = self._add("start", lane, functools.partial(getattr, prefix, "end"))
         for block, start in self._chain(lane, False)[prefix.chunks :]:
             call = functools.partial(on_chunk, functools.partial(_fold, self.stages), start, 1)
-            state = self._add("carry", block, call, state, *self._keys(block))
+            state = self._add("carry", block, call, state, *self._reads(block))
         return state
 
 

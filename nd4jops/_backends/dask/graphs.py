@@ -1,18 +1,16 @@
 """The two shapes of task graph: a tree for what merges in any order, and a chain of carries."""
 
 import functools
-import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import dask.array as da
-import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from nd4jops._backends.dask.chunks import Chunk, Grid, align, on_worker, starts
+from nd4jops._backends.dask.arrays import Grid, blocks_of, from_tasks
+from nd4jops._backends.dask.chunks import Chunk, Input, starts
 from nd4jops._dtypes import Array, DType
 
 #: The most sub-results that one task merges, and the most carries that one task chains.
@@ -46,8 +44,9 @@ class Graph:
         self, label: str, identity: Any, inputs: Sequence[Any], grid: Grid, axes: tuple[int, ...]
     ) -> None:
         """`identity` is all that the result depends on but the inputs, the grid and the axes."""
-        self.inputs, self.grid, self.axes = [align(array, grid) for array in inputs], grid, axes
-        self.label, self.token = label, tokenize(label, identity, *self.inputs, axes)
+        self.inputs = [a if a is None or type(a) is Input else Input(a, grid) for a in inputs]
+        self.grid, self.axes, self.label = grid, axes, label
+        self.token = tokenize(label, identity, *[one and one.array for one in self.inputs], axes)
         self.name = f"{label}-{self.token}"
         self.kept = [axis for axis in range(len(grid)) if axis not in axes]
         self.tasks: dict[Any, Any] = {}
@@ -65,8 +64,8 @@ class Graph:
             for place in self._block_numbers(self.axes):
                 block = self._block(lane, place)
                 corner = tuple(corners[axis][number] for axis, number in enumerate(block))
-                call = functools.partial(_fold_block, fold, corner)
-                level.append(self._add("fold", block, call, *self._keys(block)))
+                call = functools.partial(fold, corner)
+                level.append(self._add("fold", block, call, *self._reads(block)))
             results[lane] = self._merged(lane, level, merge)
         return self._reduced(results, dtypes)
 
@@ -77,12 +76,12 @@ class Graph:
             carries = self._carries(stages, chain[:-1])
             for (block, start), carry in zip(chain, carries, strict=True):
                 call = functools.partial(on_chunk, stages.finish, start, 1)
-                results[block] = self._add("finish", block, call, carry, *self._keys(block))
+                results[block] = self._add("finish", block, call, carry, *self._reads(block))
         return self._scanned(results, dtypes)
 
     def _scanned(self, results: dict[tuple[int, ...], Any], dtypes: Sequence[DType]) -> list[Any]:
         """Output k has the chunks of input k, or of the last input given if there are fewer."""
-        grids = [array.chunks for array in self.inputs if array is not None]
+        grids = [one.grid for one in self.inputs if one]
         grids += grids[-1:] * len(dtypes)
         return self._arrays(results, list(zip(grids, dtypes, strict=False)))
 
@@ -112,11 +111,11 @@ class Graph:
         summaries = []
         for block, start in chain:
             call = functools.partial(on_chunk, stages.summarise, start, 0)
-            summaries.append(self._add("summarise", block, call, *self._keys(block)))
+            summaries.append(self._add("summarise", block, call, *self._reads(block)))
         if stages.rereads:
             for (block, start), summary in zip(chain, summaries, strict=True):
                 call = functools.partial(on_chunk, stages.advance, start, 2)
-                arguments = (carries[-1], summary, *self._keys(block))
+                arguments = (carries[-1], summary, *self._reads(block))
                 carries.append(self._add("carry", block, call, *arguments))
             return carries
         call = functools.partial(_advance_many, stages)
@@ -131,14 +130,17 @@ class Graph:
     ) -> list[Any]:
         """Dask arrays of the parts of each result."""
         base = self._graph()
+
+        def graph(name: str, layer: dict[Any, Any]) -> HighLevelGraph:
+            return HighLevelGraph(
+                {**base.layers, name: layer}, {**base.dependencies, name: {self.name}}
+            )
+
         arrays = []
         for part, (grid, dtype) in enumerate(outputs):
             name, pick = f"{self.label}-{tokenize(self.token, part)}", operator.itemgetter(part)
-            layer = {(name, *_padded(b, len(grid))): (pick, key) for b, key in results.items()}
-            graph = HighLevelGraph(
-                {**base.layers, name: layer}, {**base.dependencies, name: {self.name}}
-            )
-            arrays.append(da.Array(graph, name, grid, meta=np.empty((0,) * len(grid), dtype)))
+            tasks = {_padded(block, len(grid)): (pick, key) for block, key in results.items()}
+            arrays.append(from_tasks(name, tasks, grid, dtype, graph))
         return arrays
 
     def _reduced(self, results: dict[tuple[int, ...], Any], dtypes: Sequence[DType]) -> list[Any]:
@@ -146,7 +148,7 @@ class Graph:
         return self._arrays(results, [(grid, dtype) for dtype in dtypes])
 
     def _graph(self) -> HighLevelGraph:
-        inputs = [array for array in self.inputs if array is not None]
+        inputs = [one.array for one in self.inputs if one]
         return HighLevelGraph.from_collections(self.name, self.tasks, dependencies=inputs)
 
     def _add(self, stage: str, numbers: tuple[int, ...], *task: Any) -> Any:
@@ -154,11 +156,11 @@ class Graph:
         self.tasks[key] = task
         return key
 
-    def _keys(self, block: tuple[int, ...]) -> list[Any]:
-        return [None if a is None else (a.name, *_padded(block, a.ndim)) for a in self.inputs]
+    def _reads(self, block: tuple[int, ...]) -> list[Any]:
+        return [one and one.read(block) for one in self.inputs]
 
     def _block_numbers(self, axes: Sequence[int]) -> list[tuple[int, ...]]:
-        return list(itertools.product(*(range(len(self.grid[axis])) for axis in axes)))
+        return blocks_of([self.grid[axis] for axis in axes])
 
     def _block(self, lane: tuple[int, ...], place: tuple[int, ...]) -> tuple[int, ...]:
         numbers = dict(zip((*self.kept, *self.axes), (*lane, *place), strict=True))
@@ -169,12 +171,8 @@ def _padded(block: tuple[int, ...], ndim: int) -> tuple[int, ...]:
     return (*block, *[0] * (ndim - len(block)))
 
 
-def _fold_block(fold: Callable[..., Any], corner: tuple[int, ...], block: Any) -> Any:
-    return fold(corner, on_worker(block))
-
-
 def on_chunk(stage: Callable[..., Any], start: int, leading: int, *arguments: Any) -> Any:
-    return stage(*arguments[:leading], Chunk(start, tuple(map(on_worker, arguments[leading:]))))
+    return stage(*arguments[:leading], Chunk(start, arguments[leading:]))
 
 
 def _advance_many(stages: Stages, carry: Any, summaries: list[Any]) -> list[Any]:

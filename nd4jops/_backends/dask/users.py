@@ -18,7 +18,8 @@ import numpy as np
 from dask.callbacks import Callback
 
 from nd4jops import _dtypes
-from nd4jops._backends.dask.chunks import Chunk, Grid
+from nd4jops._backends.dask.arrays import Grid
+from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Graph, Stages, on_chunk
 from nd4jops._dtypes import Array, DType
 from nd4jops._engine.jit.families import ChunkStop
@@ -193,7 +194,7 @@ class UsersGraph(Graph):
             call = functools.partial(
                 on_chunk, functools.partial(self.stages.attempt, is_scan), start, 1
             )
-            keys.append(self._add("attempt", block, call, guess, *self._keys(block)))
+            keys.append(self._add("attempt", block, call, guess, *self._reads(block)))
         return keys
 
     def verified_scan(self, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
@@ -205,7 +206,7 @@ class UsersGraph(Graph):
             for (block, start), attempt in zip(chain, attempts, strict=True):
                 call = functools.partial(on_chunk, self.stages.settle, start, 2)
                 results[block] = self._add(
-                    "settle", block, call, truth, attempt, *self._keys(block)
+                    "settle", block, call, truth, attempt, *self._reads(block)
                 )
                 truth = self._add("truth", block, operator.itemgetter(-1), results[block])
         return self._scanned(results, dtypes)
