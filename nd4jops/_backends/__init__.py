@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,11 @@ def choose(backend: Any, *inputs: Any) -> Backend:
         f'backend={backend!r} is unknown. Pass "native", "reference", "jvm", a version such as '
         '"jvm:0.9.1", or a connection from nd4jops.jvm.connect().'
     )
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` is reading the caller. It cannot follow calls into NumPy or JAX."""
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
 
 
 @functools.lru_cache(maxsize=256)

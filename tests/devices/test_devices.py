@@ -188,14 +188,19 @@ def every_builtin(x):
     return [
         nd4jops.argmax(x, 0),
         nd4jops.argamin(x, nan="skip", ties="last"),
+        *nd4jops.argminmax(x, 1, keepdims=True),
         nd4jops.first_index(x, Conditions.greaterThan(0.5), 1),
+        nd4jops.last_index(x, Conditions.lessThan(0.5) | Conditions.isNan()),
         *nd4jops.index_reduce(nd4jops.IAMax(), x).coords,
         *nd4jops.cummax(x, 1, reverse=True),
+        *nd4jops.cummin(x, 0, nan="skip", ties="last"),
+        *nd4jops.index_scan(nd4jops.FirstIndex(condition=Conditions.greaterThan(0.5)), x),
         nd4jops.cumsum(x, 0, include_initial=True),
         nd4jops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
         nd4jops.cumprod(x),
         nd4jops.logcumsumexp(x, 1),
         nd4jops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
+        nd4jops.scan_associative(lambda a, b: a * b, x, axis=1, reverse=True),
     ]
 
 
@@ -208,9 +213,11 @@ def test_everything_runs_on_a_device_that_has_no_values_to_read():
         assert result.shape == expected.shape
 
 
-def test_everything_runs_under_jit():
+def test_everything_runs_under_jit_with_no_implicit_broadcasting():
     x = np.random.default_rng(0).random((2, 3), np.float32)
-    for result, expected in zip(jax.jit(every_builtin)(x), every_builtin(x), strict=True):
+    with jax.numpy_rank_promotion("raise"):
+        results = jax.jit(every_builtin)(x)
+    for result, expected in zip(results, every_builtin(x), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-5)
 
 
@@ -218,7 +225,7 @@ def test_gradients():
     def floats(x):
         return [result for result in every_builtin(x) if "float" in str(result.dtype)]
 
-    x = np.array([[0.3, 0.0, 0.9], [0.7, 0.2, 0.1]])
+    x = np.array([[0.6, 0.8, 0.9], [0.7, 0.0, 0.1]])
     tensor = torch.tensor(x, requires_grad=True)
     assert torch.autograd.gradcheck(floats, tensor)
     sum((result**2).sum() for result in floats(tensor)).backward()

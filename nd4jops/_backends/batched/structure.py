@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import optree
 
+from nd4jops._backends import is_compiling
+
 Path: TypeAlias = tuple[Any, ...]
 #: Builds the same containers round new leaves.
 Rebuild: TypeAlias = Callable[[Iterator[Any]], Any]
@@ -36,7 +38,8 @@ def flatten(tree: Any) -> tuple[dict[Path, Any], Rebuild]:
 def _flatten_foreign(item: Any) -> tuple[dict[Path, Any], Rebuild]:
     """Open what optree takes for a leaf: a class registered with JAX, or any dataclass."""
     leaves: dict[Path, Any]
-    if (jax := sys.modules.get("jax")) and not jax.tree_util.all_leaves([item]):
+    jax = None if is_compiling() else sys.modules.get("jax")
+    if jax is not None and not jax.tree_util.all_leaves([item]):
         keyed, spec = jax.tree_util.tree_flatten_with_path(item)
         leaves = {
             (_Field(jax.tree_util.keystr(keys).removeprefix(".")),): leaf for keys, leaf in keyed

@@ -5,7 +5,6 @@ Nothing here reads a value back from the device, so calls can be traced and diff
 
 from typing import Any
 
-from nd4jops._backends import library_of
 from nd4jops._backends.base import (
     Backend,
     BatchScan,
@@ -32,7 +31,7 @@ class Device(Backend):
         self.library, self.name = library, library.name
 
     def adopt(self, data: Any, name: str) -> Any:
-        if library_of(data.__class__) != self.name:
+        if not self.library.owns(data):
             return self.library.from_numpy(to_numpy(data, name), name)
         self.library.check(data, name)
         return data
@@ -41,7 +40,7 @@ class Device(Backend):
         return self.library.dtype_of(array)
 
     def namespace(self, array: Any) -> Any:
-        return self.library.xp
+        return self.library.namespace(array)
 
     def placement(self, array: Any) -> dict[str, Any]:
         device = self.library.device_of(array)
@@ -82,7 +81,8 @@ class Device(Backend):
         )
 
     def scan_batches(self, request: BatchScan) -> list[Any]:
-        return list(request.scanner(self)(request.leaves))
+        with self.library.working_on(request.leaves[0]):
+            return list(request.scanner(self)(request.leaves))
 
     def _builtin(self, op: IndexOp) -> Extremum | Match:
         if isinstance(op, HostedOp):

@@ -5,7 +5,7 @@ from typing import Any
 from nd4jops import _dtypes
 from nd4jops._backends.device.keys import modulus, portable, rank
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import from_rows, shifted, to_rows
+from nd4jops._backends.device.rows import filled, from_rows, shifted, to_rows
 from nd4jops._dtypes import INT64, DType
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._ops.winners import no_value
@@ -29,7 +29,7 @@ def reduce(
 def _winner(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> Any:
     xp = library.xp
     rows = xp.flip(library.constant(rows), axis=-1) if op.last else library.constant(rows)
-    has_own = library.ranks_floats and _dtypes.kind(dtype) == "f"
+    has_own = library.ranks_floats(rows) and _dtypes.kind(dtype) == "f"
     if has_own and isinstance(op, Extremum) and not op.skip_nan:
         keys, nothing = xp.abs(rows) if op.magnitude else rows, None
         found = (xp.argmax if op.largest else xp.argmin)(keys, axis=-1)
@@ -50,6 +50,7 @@ def scan(
     rows = to_rows(library, portable(library, x), axes, reverse)
     length = rows.shape[-1]
     positions = xp.arange(length, dtype=library.type_for(INT64), device=library.device_of(x))
+    positions = xp.broadcast_to(positions, rows.shape)
     keys, nothing = rank(library, op, rows, dtype)
     best = library.running_max(keys)
     takes_over = keys == best if op.last else (keys > shifted(library, best, 0)) | (positions == 0)
@@ -74,9 +75,10 @@ def _values(
     xp = library.xp
     values = xp.take_along_axis(rows, xp.where(index < 0, 0, index), axis=-1)
     if isinstance(op, Extremum) and op.magnitude and dtype.kind not in "bu":
+        values = filled(xp, index < 0, 0, values)  # A skipped NaN would have a gradient of NaN.
         values = modulus(library, values) if dtype.kind == "c" else xp.abs(values)
         dtype = _dtypes.magnitude_type(dtype)
-    values = xp.where(index < 0, xp.full_like(values, no_value(dtype)), values)
+    values = filled(xp, index < 0, no_value(dtype), values)
     if layout is not None:
         values = from_rows(library, values, *layout)
     return library.view(values, dtype) if dtype.kind == "u" else values

@@ -11,6 +11,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
+from nd4jops._backends.device.rows import filled
 from nd4jops._dtypes import DType
 from nd4jops._ops.conditions import Combination, Comparison, Condition
 from nd4jops._ops.ranges import range_finder
@@ -67,7 +68,9 @@ def modulus(library: Library, x: Any) -> Any:
     larger, one = xp.maximum(real, imag), xp.ones_like(real)
     scale = xp.where(larger > huge, one / factor, xp.where(larger < tiny, one * factor, one))
     real, imag = real * scale, imag * scale
-    return xp.sqrt(real * real + imag * imag) / scale
+    square = real * real + imag * imag
+    is_zero = square == 0  # There the root's gradient is infinite.
+    return filled(xp, is_zero, 0, xp.sqrt(filled(xp, is_zero, 1, square))) / scale
 
 
 def _meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:

@@ -1,5 +1,6 @@
 """What the device back end needs of PyTorch, JAX and CuPy beyond the array API."""
 
+import contextlib
 import functools
 import importlib
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
+from nd4jops._backends import is_compiling, library_of
 from nd4jops._backends.base import to_numpy
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._dtypes import Array, DType
@@ -15,15 +17,14 @@ from nd4jops._errors import InvalidTypeError
 
 
 class Library:
-    """A library that is spelled like NumPy, as CuPy is. Scans here run along the last axis."""
-
-    #: Whether its own argmax and argmin are known to follow our default rules on every float.
-    #: JAX's do not: XLA compares subnormal numbers as zero.
-    ranks_floats = False
+    """A library that is spelled like NumPy. Scans here run along the last axis."""
 
     def __init__(self, name: str, namespace: str) -> None:
         self.name = name
         self.xp: Any = importlib.import_module(namespace)
+
+    def owns(self, data: Any) -> bool:
+        return library_of(data.__class__) == self.name
 
     def type_for(self, dtype: DType) -> Any:
         """The library's name for a NumPy type, or for the widest of that kind that it has."""
@@ -37,11 +38,19 @@ class Library:
         _dtypes.require_numeric(self.dtype_of(array), name)
 
     def from_numpy(self, array: Array, name: str) -> Any:
-        return self.xp.asarray(array)
+        raise NotImplementedError
 
     def read(self, array: Any) -> Array | None:
         """A copy in CPU memory, or None if the array has no values yet."""
-        return np.asarray(array.get())
+        raise NotImplementedError
+
+    def namespace(self, array: Any) -> Any:
+        """`xp`, for work outside `run` on this array."""
+        return self.xp
+
+    def working_on(self, array: Any) -> contextlib.AbstractContextManager[Any]:
+        """The context in which the library computes on this array's device."""
+        return contextlib.nullcontext()
 
     def protected(self, array: Any) -> Any:
         """A copy, since the array cannot be made read-only."""
@@ -69,6 +78,13 @@ class Library:
         """The same values, with no gradient."""
         return array
 
+    def ranks_floats(self, array: Any) -> bool:
+        """Whether its argmax and argmin follow our default rules on this array's device.
+
+        JAX's do not: XLA compares subnormal numbers as zero.
+        """
+        return False
+
     def sums_in_order(self, array: Any) -> bool:
         """Whether its cumulative sum is a plain loop on this array's device."""
         return False
@@ -81,26 +97,29 @@ class Library:
 
 
 class Torch(Library):
-    ranks_floats = True
-
     def __init__(self) -> None:
         super().__init__("torch", "array_api_compat.torch")
         self.torch: Any = importlib.import_module("torch")
+        # A table, which `torch.compile` can read.
+        codes = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+        self._numpy_types = {getattr(self.torch, np.dtype(c).name): np.dtype(c) for c in codes}
+
+    def owns(self, data: Any) -> bool:
+        return isinstance(data, self.torch.Tensor)
 
     def type_for(self, dtype: DType) -> Any:
         return getattr(self.torch, _at_most_64_bits(dtype).name)
 
     def dtype_of(self, array: Any) -> DType:
-        return _numpy_type(array.dtype)
+        is_bfloat16 = array.dtype == self.torch.bfloat16
+        return _dtypes.bfloat16() if is_bfloat16 else self._numpy_types[array.dtype]
 
     def check(self, array: Any, name: str) -> None:
         if array.layout != self.torch.strided or array.is_nested or array.is_quantized:
             raise InvalidTypeError(
                 f"{name} is a sparse, nested or quantized tensor. Convert it to a dense one."
             )
-        if not hasattr(np, str(array.dtype).removeprefix("torch.")) and (
-            array.dtype != self.torch.bfloat16
-        ):
+        if array.dtype not in self._numpy_types and array.dtype != self.torch.bfloat16:
             raise InvalidTypeError(
                 f"{name} has elements of type {array.dtype}, which NumPy lacks. Convert it first, "
                 f"as in {name}.float()."
@@ -114,8 +133,10 @@ class Torch(Library):
         return self.torch.from_numpy(array)
 
     def read(self, array: Any) -> Array | None:
-        has_no_values = array.is_meta or self.torch._C._functorch.is_functorch_wrapped_tensor(array)
-        return None if has_no_values else to_numpy(array.cpu())
+        if is_compiling() or array.is_meta:
+            return None
+        is_transformed = self.torch._C._functorch.is_functorch_wrapped_tensor(array)
+        return None if is_transformed else to_numpy(array.cpu())
 
     def device_of(self, array: Any) -> Any:
         return array.device
@@ -126,20 +147,23 @@ class Torch(Library):
             return arrays
         moved = []
         for array in arrays:
-            if array is not None and array.is_cpu:  # Move a broadcast array's elements once.
-                stored = array[tuple(slice(None if step else 1) for step in array.stride())]
-                array = self._supported_on(stored, devices[0]).to(devices[0]).expand(array.shape)
+            if array is not None and array.is_cpu:
+                stored = _stored(array, array.stride())
+                stored = stored.to(self._type_on(devices[0], stored.dtype))
+                array = stored.to(devices[0]).expand(array.shape)
             moved.append(array)
         return moved
 
-    def _supported_on(self, array: Any, device: Any) -> Any:
-        """`array` in the widest type of its kind that `device` has."""
+    def _type_on(self, device: Any, dtype: Any) -> Any:
+        """The widest type of this kind that a device has. On MPS no float64 tensor can be made."""
         narrow = {self.torch.float64: self.torch.float32, self.torch.cdouble: self.torch.cfloat}
-        return array.to(narrow.get(array.dtype, array.dtype)) if device.type == "mps" else array
+        return narrow.get(dtype, dtype) if device.type == "mps" else dtype
 
     def cast(self, array: Any, dtype: DType) -> Any:
-        target = self._supported_on(self.torch.empty(0, dtype=self.type_for(dtype)), array.device)
-        return array.to(target.dtype)
+        return array.to(self._type_on(array.device, self.type_for(dtype)))
+
+    def ranks_floats(self, array: Any) -> bool:
+        return array.device.type in ("cpu", "cuda")  # On MPS, argmax skips NaN.
 
     def constant(self, array: Any) -> Any:
         return array.detach().resolve_conj().resolve_neg()
@@ -191,16 +215,70 @@ class Jax(Library):
         return self.jax.lax.cummax(array, axis=array.ndim - 1)
 
 
+class Cupy(Library):
+    """CuPy computes on the current device, whichever one holds the array."""
+
+    def __init__(self) -> None:
+        super().__init__("cupy", "array_api_compat.cupy")
+        self.cupy: Any = importlib.import_module("cupy")
+
+    def type_for(self, dtype: DType) -> Any:
+        return _at_most_64_bits(dtype)
+
+    def from_numpy(self, array: Array, name: str) -> Any:
+        return self.xp.asarray(array.astype(self.type_for(array.dtype), copy=False))
+
+    def read(self, array: Any) -> Array | None:
+        return np.asarray(array.get())
+
+    def namespace(self, array: Any) -> Any:
+        return _OnDevice(self.xp, array.device)
+
+    def working_on(self, array: Any) -> contextlib.AbstractContextManager[Any]:
+        device: contextlib.AbstractContextManager[Any] = array.device
+        return device
+
+    def together(self, arrays: list[Any]) -> list[Any]:
+        current = self.cupy.cuda.Device()  # Where `from_numpy` puts arrays.
+        devices = [a.device for a in arrays if a is not None and a.device != current]
+        if not devices:
+            return arrays
+        with devices[0]:  # `asarray` copies only from another device.
+            return [
+                a
+                if a is None
+                else self.xp.broadcast_to(self.xp.asarray(_stored(a, a.strides)), a.shape)
+                for a in arrays
+            ]
+
+    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
+        with self.working_on(arrays[0]):
+            return super().run(function, options, *arrays)
+
+
+class _OnDevice:
+    """CuPy's functions, each called with one device current."""
+
+    def __init__(self, xp: Any, device: Any) -> None:
+        self._xp, self._device = xp, device
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            with self._device:
+                return getattr(self._xp, name)(*arguments, **keywords)
+
+        return call
+
+
+def _stored(array: Any, strides: tuple[int, ...]) -> Any:
+    """A broadcast array's elements, each only once."""
+    return array[tuple(slice(None if step else 1) for step in strides)]
+
+
 @functools.lru_cache(maxsize=256)
 def _jitted(library: Jax, function: Callable[..., Any], options: tuple[Any, ...]) -> Any:
     """Outside a jit, JAX would compile each operation of each level of a scan separately."""
     return library.jax.jit(functools.partial(function, library, *options))
-
-
-@functools.cache
-def _numpy_type(torch_type: Any) -> DType:
-    name = str(torch_type).removeprefix("torch.")
-    return _dtypes.bfloat16() if name == "bfloat16" else np.dtype(name)
 
 
 def _at_most_64_bits(dtype: DType) -> DType:
@@ -209,8 +287,4 @@ def _at_most_64_bits(dtype: DType) -> DType:
     return _dtypes.native(dtype)
 
 
-LIBRARIES: dict[str, Callable[[], Library]] = {
-    "torch": Torch,
-    "jax": Jax,
-    "cupy": lambda: Library("cupy", "array_api_compat.cupy"),
-}
+LIBRARIES: dict[str, Callable[[], Library]] = {"torch": Torch, "jax": Jax, "cupy": Cupy}

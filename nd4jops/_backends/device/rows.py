@@ -29,3 +29,8 @@ def _slices_last(ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
 def shifted(library: Library, rows: Any, first: Any) -> Any:
     """Each element moved one place on, with `first` in the place left open."""
     return library.xp.concat([library.xp.full_like(rows[..., :1], first), rows[..., :-1]], axis=-1)
+
+
+def filled(xp: Any, mask: Any, number: Any, array: Any) -> Any:
+    """`array` with a number wherever the mask is true. No gradient reaches those elements."""
+    return xp.where(mask, xp.full_like(array, number), array)

@@ -1,5 +1,6 @@
 """The arithmetic scans."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import from_rows, shifted, to_rows
+from nd4jops._backends.device.rows import filled, from_rows, shifted, to_rows
 from nd4jops._dtypes import FLOAT64, INT64, DType
 from nd4jops._ops.records import Monoid
 
@@ -28,18 +29,21 @@ def cumulate(
     rows, starts = to_rows(library, _widen(library, x, dtype), axes, reverse), None
     identity = op.identity if _dtypes.kind(dtype) in "fc" else int(op.identity)
     if skip_nan:
-        rows = xp.where(rows != rows, xp.full_like(rows, identity), rows)
+        rows = filled(xp, rows != rows, identity, rows)
     if resets is not None:
         starts = to_rows(library, library.cast(resets, np.dtype(bool)), axes, reverse)
         starts = shifted(library, starts, False) if reverse else starts
     if exclusive:
         rows = shifted(library, rows, identity)
         if starts is not None:
-            rows = xp.where(starts, xp.full_like(rows, identity), rows)
+            rows = filled(xp, starts, identity, rows)
     if starts is None and op.cumulative:
         totals = getattr(xp, op.cumulative)(rows, axis=-1)
     else:
-        totals = _running(library, getattr(xp, op.function), rows, starts)
+        combine = getattr(xp, op.function)
+        if op.function == "logaddexp":
+            combine = functools.partial(_log_add_exp, xp)
+        totals = _running(library, combine, rows, starts, identity)
     is_in_order = starts is None and library.sums_in_order(rows)
     if op.is_monotone and _dtypes.kind(dtype) == "f" and not is_in_order:
         totals = _monotone(library, totals, rows, starts)
@@ -66,14 +70,28 @@ def recur(
     return _narrow(library, from_rows(library, states, tuple(x.shape), axes, reverse), dtype)
 
 
-def _running(library: Library, combine: Callable[[Any, Any], Any], rows: Any, starts: Any) -> Any:
-    """A scan that starts afresh wherever `starts`, which may be None, is true."""
+def _log_add_exp(xp: Any, a: Any, b: Any) -> Any:
+    """The libraries' own has a gradient of NaN at infinities. There it is just the larger one."""
+    is_edge = xp.isinf(a) | xp.isinf(b)
+    smooth = xp.logaddexp(filled(xp, is_edge, 0, a), filled(xp, is_edge, 0, b))
+    return xp.where(is_edge, xp.where((a > b) | (a != a), a, b), smooth)
+
+
+def _running(
+    library: Library, combine: Callable[[Any, Any], Any], rows: Any, starts: Any, filler: Any = None
+) -> Any:
+    """A scan that starts afresh wherever `starts`, which may be None, is true.
+
+    A `filler` replaces what a start cuts off. Dropping the result is not enough for gradients,
+    where a NaN would come back across the cut as 0 * NaN.
+    """
+    xp = library.xp
 
     def join(left: list[Any], right: list[Any]) -> list[Any]:
-        joined = combine(left[0], right[0])
         if starts is None:
-            return [joined]
-        return [library.xp.where(right[1], right[0], joined), left[1] | right[1]]
+            return [combine(left[0], right[0])]
+        before = left[0] if filler is None else filled(xp, right[1], filler, left[0])
+        return [xp.where(right[1], right[0], combine(before, right[0])), left[1] | right[1]]
 
     leaves = [rows] if starts is None else [rows, starts]
     return scan_by_pairs(library.xp, join, leaves, [rows.ndim - 1] * len(leaves))[0]
