@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._classes.op import Op, axis_of, sliceable
-from nd4jops._errors import InvalidValueError, names_errors
+from nd4jops._classes.op import EVERY_DIMENSION, FLAGS, Op, axis_of, shape_of, sliceable
+from nd4jops._classes.readers import Integer
+from nd4jops._classes.results import Index, readable
+from nd4jops._errors import InvalidValueError, names_errors, warn
 from nd4jops._functions.arguments import integer
 from nd4jops._functions.reductions import indices_of
 from nd4jops._slices import Split
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.resolve import builtin_of
+
+_INTEGERS = int, np.integer
 
 
 class IndexAccumulation(Op, IndexRule):
@@ -24,10 +29,43 @@ class IndexAccumulation(Op, IndexRule):
     _last_index: Any = 0
     _keeps_dims = False
 
-    def getFinalResult(self) -> int:
+    def __init__(
+        self, x: Any = None, y: Any = None, z: Any = None, n: Any = None, *dimensions: Any
+    ) -> None:
+        """Java's old `(x, y, [z,] n)`, or the betas' `(x, [keepDims or z,] dimensions...)`."""
+        if y is z is n is None and not dimensions:
+            self._bind_input(x, None)
+        elif type(y) is int and z is n is None and not dimensions and getattr(x, "ndim", None):
+            self._bind_input(x, axis_of((y,)))
+        else:
+            self._bind_overloaded(x, y, z, n, dimensions)
+
+    def _bind_overloaded(self, x: Any, y: Any, z: Any, n: Any, dimensions: Sequence[Any]) -> None:
+        """Arguments that can be read in the old way are."""
+        rest = [z, n, *dimensions]
+        while rest and rest[-1] is None:
+            rest.pop()
+        if isinstance(y, FLAGS) and shape_of(x):
+            self._bind_input(x, axis_of(rest))
+            self._set(_keeps_dims=bool(y))
+        elif _are_dimensions(y) and shape_of(y) != shape_of(x):
+            self._bind_input(x, axis_of([y, *rest]))
+        elif dimensions or _starts_with_z(x, y, rest):
+            self._bind_input(x, axis_of(rest))
+            self._set(_bound_z=y)
+        else:
+            Op.__init__(self, x, y, z, n)
+            if y is n is None and isinstance(z, _INTEGERS) and z < len(shape_of(x)):
+                name = type(self).__name__
+                warn(
+                    f"{name}(x, None, {z}) sets n here, as in old ND4J, but a dimension in ND4J "
+                    f"1.0. Write {name}(x, {z}) for the dimension, or {name}(x, n={z}) for n."
+                )
+
+    def getFinalResult(self) -> Integer:
         """The index from the last run that gave a single one; 0 before any, as in Java."""
         index = self._last_index
-        return int(index if type(index) is np.int64 else np.asarray(index).item())
+        return Integer(index if type(index) is Index else np.asarray(index).item())
 
     @names_errors
     def setFinalResult(self, idx: int) -> None:
@@ -37,10 +75,27 @@ class IndexAccumulation(Op, IndexRule):
         return [self.zeroDouble()]
 
     def _execute(self, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
-        axis, x = axis_of(dimensions) if dimensions else self._bound_axis, self._bound_x
-        if type(x) is not np.ndarray:
-            x = sliceable(self._input(), "x")
-        y = None if self._bound_y is None else self._second_input(x)
+        axis = axis_of(dimensions) if dimensions else self._bound_axis
+        x, y = self._bound_x, self._bound_y
+        if type(x) is ndarray and y is self._bound_n is None:
+            count = x.size
+        else:
+            x, y = self._bound_operands(axis)
+            count = math.prod(x.shape)
+        index = readable(indices_of(self, x, y, axis, self._keeps_dims, backend, split))
+        if self._bound_z is not None:
+            self._write_z(index)
+        state = self.__dict__
+        state["_last_z"], state["_last_count"] = index, count
+        if type(index) is Index or math.prod(index.shape) == 1:
+            # Kept as it is, so that a lazy result stays lazy until it is asked for.
+            state["_last_index"] = index
+        return index
+
+    def _bound_operands(self, axis: tuple[int, ...] | None) -> tuple[Any, Any]:
+        """What a run takes of x and y."""
+        x = sliceable(self._input(), "x")
+        y = self._second_input(x)
         if y is not None and builtin_of(self):  # ND4J's built-ins take a y and ignore it.
             y = None
         if self._bound_n is not None and (axis is None or len(axis) == x.ndim):
@@ -48,15 +103,7 @@ class IndexAccumulation(Op, IndexRule):
             x, y = self._limited(x), None if y is None else self._limited(y)
             if x.shape != whole:
                 x, y = (_as_rank(part, len(whole)) for part in (x, y))
-        index = indices_of(self, x, y, axis, self._keeps_dims, backend, split)
-        if self._bound_z is not None:
-            self._write_z(index)
-        state = self.__dict__
-        state["_last_z"], state["_last_count"] = index, math.prod(x.shape)
-        if type(index) is np.int64 or math.prod(index.shape) == 1:
-            # Kept as it is, so that a lazy result stays lazy until it is asked for.
-            state["_last_index"] = index
-        return index
+        return x, y
 
     def _write_z(self, index: Any) -> None:
         z = self._bound_z
@@ -64,7 +111,7 @@ class IndexAccumulation(Op, IndexRule):
             self._set(_bound_z=None)
             return
         index = to_numpy(index)
-        fits = isinstance(z, np.ndarray) and z.flags.writeable and z.size == index.size
+        fits = isinstance(z, ndarray) and z.flags.writeable and z.size == index.size
         with np.errstate(all="ignore"):
             if not fits or not np.array_equal(index.astype(z.dtype), index):
                 raise InvalidValueError(
@@ -72,6 +119,28 @@ class IndexAccumulation(Op, IndexRule):
                     f"of shape {index.shape}, or no z."
                 )
         z[...] = index.reshape(z.shape)
+
+
+def _are_dimensions(value: Any) -> bool:
+    """Whether it is an int, or stands for an int[]. An array in that place is a y or a z."""
+    values = value if isinstance(value, list | tuple | range) else [value]
+    return all(isinstance(one, _INTEGERS) and type(one) is not bool for one in values)
+
+
+def _starts_with_z(x: Any, second: Any, rest: list[Any]) -> bool:
+    """Whether the arguments after x are `z, dimensions...`, and cannot be `y, [z,] n`."""
+    if x is None or not all(map(_are_dimensions, rest)):
+        return False
+    could_be_n = (
+        len(rest) == 1 and isinstance(rest[0], _INTEGERS) and 0 <= rest[0] < EVERY_DIMENSION
+    )
+    if second is None:
+        return not could_be_n
+    if not isinstance(second, ndarray) or second.shape == shape_of(x):
+        return False
+    if not rest:  # The result is one index. A vector is likelier to be meant as dimensions.
+        return second.shape in ((), (1, 1))
+    return not could_be_n or bool(rest[0] < len(shape_of(x)))
 
 
 def _as_rank(flat: Any, rank: int) -> Any:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops._classes.accumulation import BaseIndexAccumulation
-from nd4jops._classes.op import FLAGS, axis_of
-from nd4jops._errors import InvalidTypeError
+from nd4jops._classes.op import FLAGS, CustomOp, axis_of
 from nd4jops._functions.arguments import flag
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
@@ -46,16 +45,15 @@ class IAMin(BaseIndexAccumulation, MagnitudeRule):
     _extremum, _op_number, _op_name = ARGAMIN, 3, "iamin"
 
 
-class _WithDimensions(BaseIndexAccumulation):
+class _WithDimensions(BaseIndexAccumulation, CustomOp):
     """Today's ND4J takes the dimensions in the constructor: `(x, [keepDims,] dimensions...)`."""
 
     _is_shipped = True
 
     def __init__(self, x: Any = None, *dimensions: Any, keepDims: bool = False) -> None:
-        super().__init__(x)
-        if dimensions and isinstance(dimensions[0], FLAGS):
+        if dimensions and type(dimensions[0]) is not int and isinstance(dimensions[0], FLAGS):
             keepDims, dimensions = bool(dimensions[0]), dimensions[1:]
-        self.__dict__["_bound_axis"] = axis_of(dimensions)
+        self._bind_input(x, axis_of(dimensions))
         if keepDims is not False:
             self._set(_keeps_dims=flag(keepDims, "keepDims"))
 
@@ -88,21 +86,28 @@ class ArgAmin(_WithDimensions, IAMin):
     _op_name = "argamin"
 
 
+def _is_tolerance(value: Any) -> bool:
+    """As in Java, an integer after a condition is a dimension."""
+    return np.ndim(value) == 0 and not isinstance(value, int | np.integer)
+
+
 class _Search(BaseIndexAccumulation, MatchRule):
     _is_shipped = True
 
     def __init__(
-        self, x: Any = None, condition: Condition | None = None, eps: float | None = None
+        self, x: Any = None, condition: Any = None, *arguments: Any, eps: float | None = None
     ) -> None:
         if condition is None and isinstance(x, Condition):
             x, condition = None, x
-        # In today's ND4J, an integer there is a dimension.
-        if eps is not None and isinstance(eps, int | np.integer):
-            raise InvalidTypeError(
-                f"{type(self).__name__} was given {eps} after its condition. For a tolerance, "
-                f"write {float(eps)}; for a dimension, call exec(op, {int(eps)})."
-            )
-        super().__init__(x)
+        if arguments:
+            if isinstance(condition, FLAGS):  # Java has keepDims on either side of it.
+                condition, arguments = arguments[0], (condition, *arguments[1:])
+            if isinstance(arguments[0], FLAGS):
+                self._set(_keeps_dims=bool(arguments[0]))
+                arguments = arguments[1:]
+            elif eps is None and _is_tolerance(arguments[0]):
+                eps, arguments = arguments[0], arguments[1:]
+        self._bind_input(x, axis_of(arguments) if arguments else None)
         if condition is not None:
             condition = require_condition(condition)
             self.__dict__["_condition"] = condition if eps is None else condition._with_eps(eps)
@@ -115,10 +120,11 @@ class _Search(BaseIndexAccumulation, MatchRule):
 class FirstIndex(_Search):
     """The index of the first element that meets a condition, or -1.
 
-    `eps` replaces the tolerance of `epsEquals` and `epsNotEquals`.
+    Its arguments are `(x, condition, [eps or keepDims,] dimensions...)`. A float `eps` replaces
+    the tolerance of `epsEquals` and `epsNotEquals`.
 
     >>> from nd4jops import Conditions, Nd4j
-    >>> Nd4j.getExecutioner().exec(FirstIndex([[0, 5], [0, 0]], Conditions.greaterThan(4)), 1)
+    >>> Nd4j.exec(FirstIndex([[0, 5], [0, 0]], Conditions.greaterThan(4), 1))
     array([ 1, -1])
     """
 

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._classes.op import FLAGS, Op, axis_of
+from nd4jops._classes.op import FLAGS, CustomOp, axis_of
+from nd4jops._classes.results import readable
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import flag, integer, make_split
 from nd4jops._functions.cumulation import InputType, cumulate
@@ -18,7 +19,7 @@ from nd4jops._ops.records import Monoid
 from nd4jops._slices import Split
 
 
-class _Cumulative(Op):
+class _Cumulative(CustomOp):
     _monoid: ClassVar[Monoid]
     _is_exclusive = _is_reverse = False
 
@@ -38,8 +39,9 @@ class _Cumulative(Op):
             exclusive, reverse, *rest = rest
         if rest and axis is not None:
             raise InvalidTypeError("the axis is given twice. Pass it by position or by keyword.")
-        super().__init__(x, None, z)
-        self.__dict__["_bound_axis"] = axis_of(rest if axis is None else [axis])
+        self._bind_input(x, axis_of(rest if axis is None else [axis]))
+        if z is not None:
+            self._set(_bound_z=z)
         if exclusive is not False or reverse is not False:
             self._set(
                 _is_exclusive=flag(exclusive, "exclusive"), _is_reverse=flag(reverse, "reverse")
@@ -57,6 +59,8 @@ class _Cumulative(Op):
             self._monoid, x, axis, self._is_exclusive, self._is_reverse,
             dtype=InputType, out=self._bound_z, backend=backend, split=split,
         )  # fmt: skip
+        if self._bound_z is None:
+            result = readable(result)
         self.__dict__["_last_z"], self.__dict__["_last_count"] = result, math.prod(x.shape)
         return result
 
@@ -71,7 +75,7 @@ class CumSum(_Cumulative):
     With no axis, or several, it is one scan over them in C order.
 
     >>> from nd4jops import Nd4j
-    >>> Nd4j.getExecutioner().exec(CumSum([[1, 2], [3, 4]], True, False, 1))
+    >>> Nd4j.exec(CumSum([[1, 2], [3, 4]], True, False, 1))[0]
     array([[0, 1],
            [0, 3]])
     """

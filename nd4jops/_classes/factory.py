@@ -3,7 +3,8 @@
 from typing import Any
 
 from nd4jops._classes.executor import ParallelExecutor
-from nd4jops._classes.op import axis_of
+from nd4jops._classes.op import Op, axis_of
+from nd4jops._classes.results import Result, SoleOutput, readable
 from nd4jops._errors import names_errors
 from nd4jops._functions.arguments import make_split
 from nd4jops._functions.cumulation import InputType, cumulate
@@ -26,21 +27,29 @@ class Nd4j:
         return _EXECUTIONER
 
     @staticmethod
+    def exec(op: Op, *, backend: Any = None, threads: int | None = None) -> Any:
+        """Run an op. `ArgMax`, `CumSum` and their like give a list of one result, as in Java."""
+        result = _EXECUTIONER.exec(op, backend=backend, threads=threads)
+        if not op._is_custom_op:
+            return result
+        return [result.view(Result) if type(result) is SoleOutput else readable(result)]
+
+    @staticmethod
     @names_errors
     def argMax(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
-        return argmax(x, axis_of(dimension), backend=backend, threads=threads)
+        return readable(argmax(x, axis_of(dimension), backend=backend, threads=threads))
 
     @staticmethod
     @names_errors
     def argMin(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
-        return argmin(x, axis_of(dimension), backend=backend, threads=threads)
+        return readable(argmin(x, axis_of(dimension), backend=backend, threads=threads))
 
     @staticmethod
     @names_errors
     def cumsum(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
         """Running sums in the input's type. With no dimension the result is flat."""
         axis, split = axis_of(dimension), make_split(threads)
-        return cumulate(SUM, x, axis, dtype=InputType, backend=backend, split=split)
+        return readable(cumulate(SUM, x, axis, dtype=InputType, backend=backend, split=split))
 
 
 class BooleanIndexing:
@@ -60,7 +69,8 @@ class BooleanIndexing:
         backend: Any = None,
         threads: int | None = None,
     ) -> Any:
-        return first_index(x, condition, axis_of(dimension), backend=backend, threads=threads)
+        axis = axis_of(dimension)
+        return readable(first_index(x, condition, axis, backend=backend, threads=threads))
 
     @staticmethod
     @names_errors
@@ -71,4 +81,5 @@ class BooleanIndexing:
         backend: Any = None,
         threads: int | None = None,
     ) -> Any:
-        return last_index(x, condition, axis_of(dimension), backend=backend, threads=threads)
+        axis = axis_of(dimension)
+        return readable(last_index(x, condition, axis, backend=backend, threads=threads))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from nd4jops._backends.base import to_numpy
+from nd4jops._classes.results import readable
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer, normalise_axes
@@ -25,8 +26,8 @@ def axis_of(dimensions: Sequence[Any]) -> tuple[int, ...] | None:
     """Java's `int... dimension`, spread or as one array, as an axis argument."""
     if not dimensions:
         return None
-    if len(dimensions) == 1 and type(dimensions[0]) is int and dimensions[0] != EVERY_DIMENSION:
-        return tuple(dimensions)
+    if len(dimensions) == 1 and type(first := dimensions[0]) is int and first != EVERY_DIMENSION:
+        return (first,)
     if len(dimensions) == 1 and np.ndim(dimensions[0]) == 1:
         dimensions = dimensions[0]
     axes = tuple([integer(dimension, "a dimension") for dimension in dimensions])
@@ -40,6 +41,14 @@ def sliceable(data: Any, name: str) -> Any:
     # An INDArray has both names, but as Java methods.
     is_array = hasattr(data, "reshape") and not callable(getattr(data, "shape", None))
     return data if is_array and not isinstance(data, np.ndarray) else to_numpy(data, name)
+
+
+def shape_of(data: Any) -> tuple[int, ...]:
+    """It reads no element of an array, wherever that lives."""
+    if data is None:
+        return ()
+    shape = data.shape if hasattr(data, "shape") else to_numpy(data).shape
+    return tuple(shape() if callable(shape) else shape)  # An INDArray's is a method.
 
 
 class Op:
@@ -76,11 +85,10 @@ class Op:
     _last_count = 0
     _op_number: ClassVar[int] = -1
     _op_name: ClassVar[str | None] = None
+    _is_custom_op: ClassVar[bool] = False
 
     def __init__(self, x: Any = None, y: Any = None, z: Any = None, n: int | None = None) -> None:
-        if y is z is n is None and "_bound_x" not in (state := self.__dict__):
-            state["_bound_x"] = x  # An op is often made for each row, and the rest are defaults.
-        elif n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
+        if n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
             Op.init(self, x, y, None, int(z))
         else:
             Op.init(self, x, y, z, n)
@@ -100,12 +108,14 @@ class Op:
 
     def z(self) -> Any:
         """The array given as z; failing that the last run's result, and before any run x."""
-        return next((z for z in (self._bound_z, self._last_z) if z is not None), self._bound_x)
+        if self._bound_z is not None:
+            return self._bound_z
+        return self._bound_x if self._last_z is None else readable(self._last_z)
 
     def n(self) -> int:
         if self._bound_n is not None:
             return self._bound_n
-        return 0 if self._bound_x is None else math.prod(np.shape(self._bound_x))
+        return 0 if self._bound_x is None else math.prod(shape_of(self._bound_x))
 
     @names_errors
     def setX(self, x: Any) -> None:
@@ -196,6 +206,13 @@ class Op:
             "BaseIndexAccumulation, and define update."
         )
 
+    def _bind_input(self, x: Any, axis: tuple[int, ...] | None) -> None:
+        """A constructor's work. An op is often made for each row, so the defaults are left."""
+        state = self.__dict__
+        if "_bound_x" in state:
+            Op.init(self, x)
+        state["_bound_x"], state["_bound_axis"] = x, axis
+
     def _default_extra_args(self) -> list[Any]:
         return []
 
@@ -232,6 +249,21 @@ class Op:
         if array.ndim > 1:  # flattening may copy, so drop the rows that are not needed first
             array = array[: -(-n // math.prod(array.shape[1:]))]
         return array.reshape(-1)[:n]
+
+
+class CustomOp(Op):
+    """An op for which Java gives a list of results."""
+
+    _is_custom_op = True
+
+    @names_errors
+    def getOutputArgument(self, index: int) -> Any:
+        """The result of the last run, which is output 0."""
+        if integer(index, "index") != 0:
+            raise InvalidValueError(f"index is {index}, but the op has one output. Pass 0.")
+        if self._last_z is None:
+            raise InvalidValueError("the op has not run. Pass it to Nd4j.exec first.")
+        return readable(self._last_z)
 
 
 def _present(array: Any, name: str) -> Any:

@@ -22,6 +22,7 @@ from nd4jops import (
     LastIndex,
     Nd4j,
     Nd4jOpsError,
+    Nd4jOpsWarning,
     Op,
     ParallelExecutor,
 )
@@ -37,7 +38,7 @@ def test_fault_n02():
     x = fault_array(FAULTS["N02"]["input"]["x"])
     for name, expected in FAULTS["N02"]["expected"].items():
         result = executioner.execAndReturn(getattr(nd4jops, name)(x)).getFinalResult()
-        assert (type(result), result) == (int, expected)
+        assert isinstance(result, int) and result == expected
 
 
 @pytest.mark.parametrize("runner", [executioner, ParallelExecutor(threads=3, chunk_size=2)])
@@ -55,6 +56,57 @@ def test_todays_names_take_dimensions_in_the_constructor():
     assert_same(executioner.execAndReturn(ArgMin(X, True, 0)).z(), X.argmin(0, keepdims=True))
     assert_same(executioner.exec(ArgAmax(X, [2], keepDims=True)), abs(X).argmax(2, keepdims=True))
     assert executioner.execAndReturn(ArgAmin(X)).getFinalResult() == abs(X).argmin()
+
+
+@pytest.mark.parametrize("x", [X, X.tolist()])
+def test_the_constructors_of_the_betas(x):
+    class Own(IMax):
+        def op(self, x):
+            return x
+
+    over_two = X.transpose(1, 0, 2).reshape(4, -1).argmax(1)
+    for arguments in ((0, 2), ([0, 2],), (False, 0, 2), (None, 0, 2), (None, (2, 0)), (-1, 0)):
+        assert_same(Nd4j.exec(IMax(x, *arguments)), over_two)
+    for arguments in ((2,), (np.int8(2),), (None, -1), (np.False_, 2)):
+        assert_same(Nd4j.exec(Own(x, *arguments), backend="reference"), X.argmax(2))
+    for arguments in ((0, 1, 2), (2**31 - 1,), (None, 2**31 - 1), ([],), (None, 0, 1, 2)):
+        assert_same(Nd4j.exec(IMax(x, *arguments)), X.argmax())
+    assert_same(Nd4j.exec(IMax(x, True, 0, 2)), over_two.reshape(1, 4, 1))
+    for dimensions, expected in (((0, 2), over_two), ((1,), X.argmax(1)), ((), X.argmax())):
+        Nd4j.exec(IMax(x, z := np.zeros(expected.shape, np.int64), *dimensions))
+        assert_same(z, expected)
+    positive, first = Conditions.greaterThan(-9), np.zeros((3, 1, 5), np.int64)
+    for arguments in ((True, positive, 1), (positive, True, [1])):
+        assert_same(Nd4j.exec(FirstIndex(x, *arguments)), first)
+    assert Nd4j.exec(FirstIndex([0, 3], Conditions.epsEquals(1), eps=1)) == 0
+
+
+def test_a_second_argument_in_the_shape_of_x_is_still_y():
+    assert executioner.exec(LargestGap([1, 5], [0, 1]), backend="reference") == 1
+    assert executioner.exec(LargestGap(5.0, 1), backend="reference") == 0
+    assert executioner.exec(LargestGap(X, -X, 1), backend="reference") == 0
+
+
+def test_a_number_after_none_is_still_n_with_a_warning():
+    with pytest.warns(Nd4jOpsWarning, match=r"Write IMax\(x, 1\) .* IMax\(x, n=1\)") as caught:
+        assert executioner.exec(IMax(X, None, 1)) == 0
+    assert [warning.filename for warning in caught] == [__file__]
+    assert executioner.exec(IMax(X, None, 3)) == X.flat[:3].argmax()  # No dimension is 3.
+
+
+@pytest.mark.parametrize(
+    ("op", "expected"), [(ArgMax(X, 1), X.argmax(1)), (CumSum(np.eye(2), 1), np.tri(2).T)]
+)
+def test_the_first_item_of_a_custom_ops_result_is_still_that_with_a_warning(op, expected):
+    result = executioner.exec(op)
+    for unambiguous in (list(result), [*reversed(result)][::-1], result[:], op.z()):
+        assert_same(unambiguous[0], expected[0])
+    assert_same(result[1], expected[1])
+    with pytest.warns(Nd4jOpsWarning, match=r"Write Nd4j.exec\(op\)\[0\] for Java's") as caught:
+        assert_same([result[0], result[0]], expected[[0, 0]])
+    assert [warning.filename for warning in caught] == [__file__]
+    (whole,) = Nd4j.exec(op)
+    assert_same(whole[0], expected[0])
 
 
 def test_shortcuts():
@@ -90,7 +142,7 @@ def test_n_limits_a_whole_array_run(x):
         assert op.numProcessed() == op.n() == n
     gap = LargestGap(x, -x, 7)
     assert executioner.exec(gap) == abs(x.ravel()[:7]).argmax()
-    assert_same(executioner.exec(IMax(X, None, 2), 0), X.argmax(0))
+    assert_same(executioner.exec(IMax(X, n=2), 0), X.argmax(0))
     assert nd4jops.index_reduce(gap, [0, 9], [0, 0]).index == 1
 
 
@@ -182,16 +234,23 @@ def test_cumsum_operation(dtype):
         (lambda: executioner.exec(IMax(X), 1, 1), ValueError, "repeated"),
         (lambda: executioner.exec(IMax(X), 0.5), TypeError, "a dimension is 0.5"),
         (lambda: executioner.exec(IMax(X, None, 61)), ValueError, "only 60 elements"),
-        (lambda: executioner.exec(IMax(X, None, 0)), ValueError, "empty"),
+        (lambda: executioner.exec(IMax(X, n=0)), ValueError, "empty"),
         (lambda: executioner.exec(IMax(X, None, np.zeros(2), None), 0), ValueError, "z cannot"),
         (lambda: executioner.exec(IMax(np.arange(300), z=np.int8([0]))), ValueError, "z cannot"),
         (lambda: executioner.exec(LargestGap(X)), TypeError, "no y was given"),
         (lambda: executioner.exec(LargestGap(X, X[0], 3)), ValueError, "y has shape"),
         (lambda: executioner.exec(FirstIndex(X)), ValueError, "has no condition"),
         (lambda: executioner.exec(IMax(np.ma.masked_less(X, 0))), TypeError, "masked"),
-        (lambda: executioner.exec(IMax(X, 1)), ValueError, "meant as dimensions"),
-        (lambda: executioner.exec(IAMax(X, 0, 2)), ValueError, "meant as dimensions"),
-        (lambda: LastIndex(X, Conditions.isNan(), 1), TypeError, "for a dimension, call exec"),
+        (lambda: Nd4j.exec(IMax(X, np.array([1]))), ValueError, "exec: .*meant as dimensions"),
+        (lambda: Nd4j.exec(IMax(X, np.zeros(3), 1)), ValueError, "z cannot"),
+        (lambda: Nd4j.exec(IMax(X, 3)), np.exceptions.AxisError, "axis 3"),
+        (lambda: Nd4j.exec("argmax"), TypeError, "is not an op"),
+        (lambda: IMax(X, 1, 0.5), TypeError, "a dimension is 0.5"),
+        (lambda: IMax([[1], [2, 3]], 1), ValueError, "not a rectangular"),
+        (lambda: LastIndex(X, Conditions.isNan(), 1, 0.5), TypeError, "a dimension is 0.5"),
+        (lambda: FirstIndex(X, True), TypeError, "is not a condition"),
+        (lambda: CumSum(X).getOutputArgument(0), ValueError, "has not run"),
+        (lambda: ArgMax(X).getOutputArgument(1), ValueError, "has one output"),
         (lambda: FirstIndex(X, 3), TypeError, "is not a condition"),
         (lambda: IMax(X).setX(None), ValueError, "setX: x is None"),
         (lambda: IMax(X).setN(-1), ValueError, "n is -1"),

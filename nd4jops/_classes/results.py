@@ -1,0 +1,88 @@
+"""What the classes return: NumPy's own values, with Java's readers added.
+
+Each prints and pickles as the plain value, and NumPy's functions and arithmetic give plain values.
+"""
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from nd4jops._classes.readers import ArrayReaders, NumberReaders
+from nd4jops._errors import warn
+
+
+class Index(np.int64, ArrayReaders, NumberReaders):
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return repr(np.int64(self))
+
+
+class Result(np.ndarray[Any, Any], ArrayReaders):
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if array is self:  # It was the `out`, as in `+=`.
+            return self
+        return array[()] if return_scalar else np.asarray(array)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        plain = {name: value if name == "out" else _plain(value) for name, value in kwargs.items()}
+        return super().__array_function__(func, types, _plain(args), plain)
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return np.asarray(value) if isinstance(value, Result) else value
+
+
+class SoleOutput(Result):
+    """An executioner's result where Java's gives a list of arrays, so that `[0]` misleads."""
+
+    # The op's name and the globals of the code that ran it, until the warning. Views have none.
+    __slots__ = ("_origin",)
+    _origin: tuple[str, dict[str, Any]]
+
+    def __getitem__(self, key: Any) -> Any:
+        if type(key) is int and key == 0:
+            name, module = getattr(self, "_origin", ("", None))
+            # A library, such as pandas, means the first item.
+            if module is sys._getframe(1).f_globals:
+                del self._origin
+                warn(
+                    f"exec({name}(...))[0] is the result's first item here, but the whole result "
+                    "in Java. Write Nd4j.exec(op)[0] for Java's meaning, or "
+                    "Nd4j.exec(op)[0][0] for the item."
+                )
+        return super().__getitem__(key)
+
+    # NumPy iterates by indexing.
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.view(Result))
+
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(self.view(Result))
+
+
+_WITH_READERS: dict[type, Callable[[Any], Any]] = {
+    # Making one takes a tenth of the time of a call on a short row, whose indices recur.
+    np.int64: functools.lru_cache(maxsize=1024)(Index),
+    np.ndarray: operator.methodcaller("view", Result),
+}
+
+
+def readable(result: Any) -> Any:
+    """A NumPy result with the readers. A Dask or device array stays as it is."""
+    convert = _WITH_READERS.get(type(result))
+    return convert(result) if convert else result
