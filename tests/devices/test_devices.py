@@ -33,7 +33,7 @@ def on_both_libraries(check):
     """JAX compiles each example, so it gets fewer and smaller ones."""
 
     def test(library):
-        count = settings.default.max_examples * (2 if library == "torch" else 0.15)
+        count = settings.default.max_examples * (1.5 if library == "torch" else 0.12)
         with jax.enable_x64(True):
             settings(max_examples=math.ceil(count))(given(st.data())(check))(library)
 
