@@ -9,20 +9,20 @@ import charset_normalizer
 
 # Other code pages spell digits and Java's keywords as these do. Latin-1 fits any bytes.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-# About a megabyte. It ends after an ASCII character, so that it cuts none in two.
-_SAMPLE = re.compile(rb"(?s).{1048576}(?:..)*?[\0-\x7f]{2}|.*")
-_BLOCK_LENGTH = 1 << 18
+# A sample goes on to an ASCII character, so that it cuts none in two.
+_SAMPLE_END = re.compile(rb"(?s)(?:..)*?[\0-\x7f]{2}|.*?[\0-\x7f]|.*")
+_BLOCK_LENGTH = 1 << 17
 
 
 def decode(content: bytes) -> str:
     """The text, with "\\n" for every line ending and no byte order mark. Binary data keeps NULs."""
-    return "".join(blocks(io.BytesIO(content)))
+    return "".join(blocks(io.BytesIO(content), len(content)))
 
 
-def blocks(stream: IO[bytes]) -> Iterator[str]:
+def blocks(stream: IO[bytes], sample_size: int = 1 << 16) -> Iterator[str]:
     """The same from the start of a stream, some whole lines at a time. The stream stays open."""
     stream.seek(0)
-    sample = _SAMPLE.findall(stream.read(1 << 21))[0]
+    sample = stream.read(sample_size) + _SAMPLE_END.findall(stream.read(1 << 12))[0]
     # With no chunk to score, the first encoding that fits wins. The scores are made for prose,
     # and would take the UTF-8 of a lone "∞" for three Western letters.
     encoding = charset_normalizer.from_bytes(

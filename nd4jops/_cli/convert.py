@@ -1,5 +1,6 @@
 """`nd4jops convert`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,8 @@ def command(
             metavar="VERSION", help="The ND4J that must read OUT: 1.0.0-M2.1, 0.9.1 or 0.7.2."
         ),
     ] = None,
+    columns: arrays.ColumnsOption = None,
+    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
 ) -> None:
     """Write an array in another format.
 
@@ -31,6 +34,7 @@ def command(
     Examples:
       nd4jops convert model.zip weights.npy
       nd4jops convert table.csv table.bin --nd4j 0.9.1
+      nd4jops convert prices.csv prices.npy --columns open,close
       nd4jops convert results.npz:index index.csv
       nd4jops convert dataset.bin dataset.npz
       nd4jops convert model.zip:normalizer.bin:mean mean.csv
@@ -38,6 +42,10 @@ def command(
     from nd4jops._files import writing
 
     if writing.choose_format(target, nd4j) == ".npz":
-        arrays.write(target, arrays.contents(source).arrays)
+        found = arrays.contents(source, columns, keep_empty_rows).arrays
     else:
-        arrays.write(target, {"": arrays.read(source)}, nd4j)
+        found = {"": arrays.read(source, columns, keep_empty_rows)}
+    if sys.platform == "win32" and target.resolve() == Path(source).resolve():
+        # Windows replaces no file that is mapped.
+        found = {name: array.copy("K") for name, array in found.items()}
+    arrays.write(target, found, nd4j)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def command(
     file: Annotated[str, typer.Argument(metavar="FILE", help=arrays.FILE_HELP)],
     as_json: arrays.JsonOption = False,
+    columns: arrays.ColumnsOption = None,
+    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
 ) -> None:
     """Describe a file: its format, and the type and shape of each array.
 
@@ -29,7 +31,7 @@ def command(
       nd4jops info model.zip
       nd4jops info results.npz --json
     """
-    contents = arrays.contents(file, whole=True)
+    contents = arrays.contents(file, columns, keep_empty_rows, whole=True)
     if as_json:
         print(json.dumps(_as_json(contents)))
         return

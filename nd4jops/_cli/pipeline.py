@@ -40,6 +40,8 @@ def command(
     weights: Annotated[
         Path | None, typer.Option(metavar="OUT.npz", help="Save the weights, as LAYER/NAME.")
     ] = None,
+    columns: arrays.ColumnsOption = None,
+    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
     version: Annotated[
@@ -53,7 +55,7 @@ def command(
     Examples:
       nd4jops pipeline model.fb
       nd4jops pipeline model.fb input=x.npy -o out.npz
-      nd4jops pipeline model.fb x.csv --select hidden
+      nd4jops pipeline model.fb x.csv --columns age,mass --select hidden
       nd4jops pipeline model.zip x.csv --normalize --classpath app.jar
     """
     from nd4jops import jvm
@@ -79,7 +81,8 @@ def command(
         names = select or loaded.outputs
         if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
-        feeds, masks = (_read(given or [], loaded.inputs) for given in (inputs, mask))
+        feeds = _read(inputs or [], loaded.inputs, columns, keep_empty_rows)
+        masks = _read(mask or [], loaded.inputs, None, keep_empty_rows)
         if not is_whole:
             results = loaded.run(feeds, names, mask=masks or None)
         elif feeds.keys() != set(loaded.inputs):
@@ -102,8 +105,11 @@ def _flattened(weights: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield layer, held
 
 
-def _read(arguments: list[str], needed: list[str]) -> dict[str, Any]:
-    return {name: arrays.read(file) for name, file in _by_name(arguments, needed).items()}
+def _read(
+    arguments: list[str], needed: list[str], columns: list[str] | None, keep_empty_rows: bool
+) -> dict[str, Any]:
+    files = _by_name(arguments, needed)
+    return {name: arrays.read(file, columns, keep_empty_rows) for name, file in files.items()}
 
 
 def _by_name(arguments: list[str], needed: list[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """`nd4jops run`."""
 
 import contextlib
+import functools
 import inspect
 import json
 from collections.abc import Callable
@@ -43,6 +44,8 @@ def command(
         Option("-o", "--output", metavar="OUT", help="Save the result, in the suffix's format."),
     ] = None,
     as_json: arrays.JsonOption = False,
+    columns: arrays.ColumnsOption = None,
+    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
     arg: ops.ArgOption = None,
     running: Annotated[
         bool, Option("--running", help="Give an index op's value and index after each element.")
@@ -85,6 +88,7 @@ def command(
     Examples:
       nd4jops run argamax coefficients.bin
       nd4jops run argmax scores.csv --axis 1 --nan skip --json
+      cat prices.csv | nd4jops run cummax - --columns close --keep-empty-rows
       nd4jops run first_index signal.npy --condition '> 0.5'
       nd4jops run cumsum huge.npy --axis 0 -o totals.npy
       nd4jops run argmin x.npy --backend jvm:0.9.1
@@ -122,10 +126,7 @@ def command(
     names = _RESULT_NAMES.get(function.__name__)
     if output is not None and names and not is_users_reduction:
         writing.require_npz(output, list(names))
-    options["x"] = arrays.read(file)
-    options.update(
-        {name: read(options[name]) for name, read in _READERS.items() if name in options}
-    )
+    options |= _read_inputs({"x": file, **options}, columns, keep_empty_rows)
 
     with contextlib.ExitStack() as stack:
         kind, _, version = (backend or "").partition(":")
@@ -149,6 +150,7 @@ def command(
             _scan_to_disk(function, options, output)
             return
         answer = function(**options)
+    options.clear()  # OUT may be one of the inputs, and Windows replaces no file that is mapped.
     if names:
         results = dict(zip(names, answer, strict=True))
     else:
@@ -205,27 +207,34 @@ def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any
             console.fail(f"{op} needs {flag(name)}. See `nd4jops run --help`.")
 
 
-def _number_or_array(text: str) -> Any:
-    value = ops.parse_value(text)
-    return value if isinstance(value, int | float | complex) else arrays.read(text)
+def _read_inputs(
+    given: dict[str, Any], columns: list[str] | None, keep_empty_rows: bool
+) -> dict[str, Any]:
+    """The options that stand for an array or a condition. `columns` is for x and y."""
+    data = functools.partial(arrays.read, columns=columns, keep_empty_rows=keep_empty_rows)
+    whole = functools.partial(arrays.read, keep_empty_rows=keep_empty_rows)
+
+    def number_or_array(text: str) -> Any:
+        value = ops.parse_value(text)
+        return value if isinstance(value, int | float | complex) else whole(text)
+
+    readers: dict[str, Callable[[str], Any]] = {
+        "x": data,
+        "y": data,
+        "condition": parse_condition,
+        "resets": lambda spec: _as_resets(whole(spec), spec),
+        "a": number_or_array,
+        "initial": number_or_array,
+    }
+    return {name: read(given[name]) for name, read in readers.items() if name in given}
 
 
-def _read_resets(spec: str) -> Any:
-    resets = arrays.read(spec)
+def _as_resets(resets: Any, spec: str) -> Any:
     if resets.dtype.kind == "b":
         return resets
     if not ((resets == 0) | (resets == 1)).all():
         console.fail(f"{spec} has values other than 0 and 1. Put 1 where a scan starts afresh.")
     return resets != 0
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    "y": arrays.read,
-    "condition": parse_condition,
-    "resets": _read_resets,
-    "a": _number_or_array,
-    "initial": _number_or_array,
-}
 
 
 def _scan_to_disk(function: Callable[..., Any], options: dict[str, Any], output: Path) -> None:
@@ -241,7 +250,12 @@ def _scan_to_disk(function: Callable[..., Any], options: dict[str, Any], output:
         shape[normalise_axes(axis, len(shape))[0]] += 1
     dtype = function(np.empty(0, x.dtype), dtype=options.get("dtype"), backend="reference").dtype
     with writing.mapped_output(output, tuple(shape), dtype) as out:
-        function(**options, out=out)
+        try:
+            function(**options, out=out)
+        finally:
+            # Windows renames no file that is mapped, nor replaces one, as OUT may be an input.
+            options.clear()
+            del x, out
 
 
 def _deliver(

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from typing import NoReturn
 
 import numpy as np
 
@@ -31,6 +32,7 @@ def _grammar(decimal: str, grouper: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[ed][-+]?\d+)?", re.A)
 
 
+_PLAIN = re.compile(r"-?[0-9]+[.,]?[0-9]*")
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _TO_PYTHON = {
     ".": str.maketrans("d", "e", "," + _GROUPERS),
@@ -44,41 +46,110 @@ def _tidy(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Whether some notation reads this as a value. An empty cell is NaN."""
+    if _PLAIN.fullmatch(cell):
+        return True
     cell = _tidy(cell)
     return cell in _WORDS or any(grammar.fullmatch(cell) for grammar in _GRAMMARS.values())
 
 
-def parse(cells: list[str], label: str, place: Callable[[int], str], presumed: str | None) -> Array:
-    """The cells as a flat array of bool, int64, uint64 or float64, whichever first holds them.
+def is_boolean(cell: str) -> bool:
+    return _tidy(cell) in _BOOLEANS
 
-    One decimal mark holds for all the cells. Where they fit either, a point is taken for one if
-    it is `presumed`. For messages, `label` names the file and `place` says where a cell is.
-    """
-    values, plain = _read(cells, place, presumed)
-    if (index := _first_rounded_integer(plain, values)) is not None:
-        warn(
-            f"{label}, {place(index)}: the integer {cells[index].strip()[:40]} is rounded to "
-            f"{values[index]:.17g}, as the file's values need float64. To keep every digit, put "
-            "integers of up to 64 bits in a file of their own, with none missing."
+
+class Doubt(FileFormatError):
+    """A fault in a part of a file, which the rest of the file may clear up."""
+
+
+class Notation:
+    """How one file spells its numbers, as far as it has been read. It has one decimal mark."""
+
+    def __init__(self, presumes_point: bool) -> None:
+        #: Whether 1.234 has a decimal point, if no other number settles that.
+        self.presumes_point = presumes_point
+        #: The decimal mark, once a number has been read with one.
+        self.mark: str | None = None
+        self._proof: str | None = None
+        #: The first integer that float64 would round, in words.
+        self.long_integer: str | None = None
+
+    def parse(self, cells: list[str], place: Callable[[int], str]) -> Array:
+        """The cells as bool, int64, uint64 or float64, whichever first holds them all."""
+
+        def quote(index: int) -> str:
+            return f"{place(index)}: {cells[index].strip()[:40]!r}"
+
+        joined, values, plain = "".join(cells), None, cells
+        if self._proof is None and ("." in joined or "," in joined):
+            self._settle(cells, quote)
+        # Python's own notation is the usual one, and far quicker to read.
+        if joined.isascii() and "_" not in joined and self.mark != ",":
+            with contextlib.suppress(ValueError):
+                values = _convert(cells)
+        if values is None:
+            if all(map(is_boolean, cells)):
+                return np.array([_tidy(cell) == "true" for cell in cells])
+            plain = [self._as_python(cell) or self._refuse(cells, cell, quote) for cell in cells]
+            values = _convert(plain)
+        for index in () if self.long_integer else np.flatnonzero(is_long(values)).tolist():
+            cell = plain[index].strip()
+            # Not int(), which has a limit on digits.
+            if cell.lstrip("+-").isdigit() and Decimal(cell) != float(cell):
+                integer = f"the integer {cells[index].strip()[:40]}"
+                self.long_integer = f"{place(index)}: {integer} is rounded to {float(cell):.17g}"
+                break
+        return values
+
+    def warn_of_rounding(self, values: Array, label: str) -> None:
+        if self.long_integer and values.dtype.kind == "f":
+            warn(
+                f"{label}, {self.long_integer}, as the file's values need float64. To keep every "
+                "digit, read integers of up to 64 bits on their own, with none missing."
+            )
+
+    def _settle(self, cells: list[str], quote: Callable[[int], str]) -> None:
+        doubts = []
+        for index, cell in enumerate(cells):
+            if "." not in cell and "," not in cell:
+                continue
+            marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell))]
+            if len(marks) == 1:
+                if self.mark not in (None, marks[0]):
+                    raise Doubt(f"{quote(index)} has another decimal mark than the lines above.")
+                self.mark, self._proof = marks[0], quote(index)
+                return
+            if marks and not ("." in cell and self.presumes_point):
+                doubts.append(index)
+        if doubts and all(map(is_number, cells)):
+            raise Doubt(
+                f"{quote(doubts[0])} may have a decimal mark or a thousands separator, and no "
+                "other number settles which. Save the file with commas between columns, decimal "
+                "points and no thousands separators."
+            )
+        self.mark = "." if self.presumes_point else None
+
+    def _as_python(self, cell: str) -> str | None:
+        mark = self.mark or "."
+        if _PLAIN.fullmatch(cell) and (mark in cell or cell.isdigit()):
+            return cell.replace(",", ".")
+        cell = _tidy(cell)
+        if _GRAMMARS[mark].fullmatch(cell):
+            return cell.translate(_TO_PYTHON[mark])
+        return _WORDS.get(cell)
+
+    def _refuse(self, cells: list[str], cell: str, quote: Callable[[int], str]) -> NoReturn:
+        found = quote(cells.index(cell))
+        if not is_number(cell):
+            raise FileFormatError(f"{found} is not a number. Correct or remove it.")
+        comma, point = (self._proof, found) if self.mark == "," else (found, self._proof)
+        raise FileFormatError(
+            f"{comma} has a decimal comma, but {point} has a decimal point. Use one of them "
+            "throughout."
         )
-    return values
 
 
-def _read(
-    cells: list[str], place: Callable[[int], str], presumed: str | None
-) -> tuple[Array, list[str]]:
-    """The values, and the cells as Python spells them."""
-    joined = "".join(cells)
-    # Python's own notation is the usual one, and far quicker to read.
-    if joined.isascii() and "_" not in joined and (presumed == "." or "." not in joined):
-        with contextlib.suppress(ValueError):
-            return _convert(cells), cells
-    tidy = [_tidy(cell) for cell in cells]
-    if tidy and all(cell in _BOOLEANS for cell in tidy):
-        return np.array([cell == "true" for cell in tidy]), tidy
-    table = _TO_PYTHON[_decimal_mark(cells, tidy, place, presumed)]
-    plain = [_WORDS.get(cell) or cell.translate(table) for cell in tidy]
-    return _convert(plain), plain
+def is_long(values: Array) -> Array:
+    """Where float64 has too few digits for some integers."""
+    return np.asarray(np.abs(values, dtype=np.float64) >= 2.0**53)
 
 
 def _convert(cells: list[str]) -> Array:
@@ -86,51 +157,6 @@ def _convert(cells: list[str]) -> Array:
         with contextlib.suppress(ValueError, OverflowError):
             return np.fromiter(map(int, cells), dtype, len(cells))
     return np.fromiter(map(float, cells), np.float64, len(cells))
-
-
-def _first_rounded_integer(plain: list[str], values: Array) -> int | None:
-    if values.dtype.kind == "f":
-        for index in np.flatnonzero(np.abs(values) >= 2.0**53).tolist():
-            cell = plain[index].strip()
-            # Not int(), which has a limit on digits.
-            if cell.lstrip("+-").isdigit() and Decimal(cell) != float(values[index]):
-                return int(index)
-    return None
-
-
-def _decimal_mark(
-    cells: list[str], tidy: list[str], place: Callable[[int], str], presumed: str | None
-) -> str:
-    def quote(index: int) -> str:
-        return f"{place(index)}: {cells[index].strip()[:40]!r}"
-
-    proofs: dict[str, int] = {}
-    doubts: dict[str, int] = {}
-    for index, cell in enumerate(tidy):
-        if cell in _WORDS:
-            continue
-        marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(cell)]
-        if not marks:
-            raise FileFormatError(f"{quote(index)} is not a number. Correct or remove it.")
-        if len(marks) == 1:
-            proofs.setdefault(marks[0], index)
-        elif "," in cell or "." in cell:
-            doubts.setdefault("," if "," in cell else ".", index)
-    if len(proofs) == 2:
-        raise FileFormatError(
-            f"{quote(proofs[','])} has a decimal comma, but {quote(proofs['.'])} has a decimal "
-            "point. Use one of them throughout."
-        )
-    if proofs:
-        return next(iter(proofs))
-    doubts.pop(presumed or "", None)
-    if doubts:
-        raise FileFormatError(
-            f"{quote(min(doubts.values()))} may have a decimal mark or a thousands separator, and "
-            "no other number settles which. Save the file with commas between columns, decimal "
-            "points and no thousands separators."
-        )
-    return "."
 
 
 def spell(x: Array, progress: raw.Progress) -> Iterator[str]:

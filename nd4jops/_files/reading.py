@@ -1,22 +1,26 @@
 """Telling a file's format from its content, and reading it."""
 
-import codecs
 import io
 import os
 import re
+from collections.abc import Iterable
 from typing import IO, Literal, TypeAlias
 
+from nd4jops import _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._files import archive, model_zip, table, text, unpacked
 from nd4jops._files.contents import Contents
 from nd4jops._files.record import JAVA_OBJECT_MAGIC
-from nd4jops._files.selection import EVERYTHING, Selection
+from nd4jops._files.selection import EVERYTHING, Selection, from_shell, require_columns
 from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Mapped: TypeAlias = Literal["never", "always", "if possible"]
 
+_READ_WORD_VECTORS = (
+    "In Java, read them with WordVectorSerializer and save their table with Nd4j.saveBinary."
+)
 _OTHER_FORMATS = {
     (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "is compressed. Unpack it first.",
     (b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"): (
@@ -33,14 +37,21 @@ _OTHER_BINARIES = {
         "pipeline` or load_model."
     ),
     re.compile(rb"(?s)\d+ \d+\r?\n\S+ .*[\0-\x08]"): (
-        "looks like word vectors in word2vec's binary format. In Java, read them with "
-        "WordVectorSerializer and save their table with Nd4j.saveBinary."
+        f"looks like word vectors in word2vec's binary format. {_READ_WORD_VECTORS}"
     ),
 }
+# A word and its numbers, below word2vec's line of sizes or, as GloVe has them, dozens of them.
+_WORD_VECTORS = re.compile(r"(\d+ \d+( \d+)?\n\S+( -?\d\.\S+){2}|\S*[^\d\s]\S*( -?\d\.\S+){25})")
 
 
 @names_errors
-def load(path: PathLike, *, mmap: bool = False) -> Array | dict[str, Array]:
+def load(
+    path: PathLike,
+    *,
+    mmap: bool = False,
+    columns: str | int | Iterable[str | int] | None = None,
+    keep_empty_rows: bool = False,
+) -> Array | dict[str, Array]:
     """Read an array, telling the format from the content. No JVM is needed.
 
     The formats are ND4J's binary and text formats of any version, a DL4J model zip (its
@@ -56,8 +67,13 @@ def load(path: PathLike, *, mmap: bool = False) -> Array | dict[str, Array]:
     Args:
         mmap: Map a .npy, an ND4J binary file or a DataSet instead of reading it. The arrays are
             read-only, and have the file's byte order.
+        columns: The columns of a table to read, by name or by position in the file from 0. The
+            others may hold anything, such as dates or labels. One column gives a vector.
+        keep_empty_rows: Read a table's empty rows as NaN. Otherwise they are skipped, with a
+            warning if they may be data.
     """
-    contents = read(path, "always" if flag(mmap, "mmap") else "never")
+    wanted = Selection(require_columns(columns), flag(keep_empty_rows, "keep_empty_rows"))
+    contents = read(path, "always" if flag(mmap, "mmap") else "never", wanted=wanted)
     arrays = contents.arrays
     return arrays if contents.is_record or len(arrays) > 1 else arrays.popitem()[1]
 
@@ -112,18 +128,41 @@ def _read(
     if mapped == "always" and size and is_pipe:
         raise _cannot_map(label)
     contents = unpacked.read(stream, size, mapped != "never" and not is_pipe, label)
+    if contents is None and mapped == "always" and size:
+        raise _cannot_map(label)
+    if contents is None and head.startswith(archive.MAGICS):
+        with archive.opened(stream, size, label) as zipped:
+            is_listed = whole and member is None and zipped.is_model
+            contents, member = model_zip.read(zipped) if is_listed else zipped.read(member), None
     if contents is None:
-        if mapped == "always" and size:
-            raise _cannot_map(label)
-        if head.startswith(archive.MAGICS):
-            with archive.opened(stream, size, label) as zipped:
-                is_listed = whole and member is None and zipped.is_model
-                return model_zip.read(zipped) if is_listed else zipped.read(member)
-        content = _decode(stream, head)
-        read_text = text.read if text.recognises(content) else table.read
-        title, array = read_text(content, label)
+        start = _start_of_text(stream, head)
+        if not text.recognises(start):
+            return _read_table(stream, start, label, member, wanted)
+        title, array = text.read("".join(_text.blocks(stream)), label)
         contents = Contents(title, {"": array})
+    if wanted.columns is not None:
+        raise InvalidValueError(
+            f"{label} is not a table but {contents.format}, so it has no columns to pick. Leave "
+            f"out {wanted.spelled('columns')}"
+            + (", and pick a table's as FILE:A,B." if wanted.is_from_shell else ", and index it.")
+        )
     return contents if member is None else contents.only(member)
+
+
+def _read_table(
+    stream: IO[bytes], start: str, label: str, member: str | None, wanted: Selection
+) -> Contents:
+    if member is not None:
+        wanted = from_shell([member], wanted.keep_empty_rows)
+    try:
+        title, array = table.read(stream, label, wanted)
+    except FileFormatError:
+        if wanted.columns is None and _WORD_VECTORS.match(start):
+            raise FileFormatError(
+                f"the file looks like word vectors as text. {_READ_WORD_VECTORS}"
+            ) from None
+        raise
+    return Contents(title, {"": array})
 
 
 def _cannot_map(label: str) -> InvalidValueError:
@@ -133,21 +172,19 @@ def _cannot_map(label: str) -> InvalidValueError:
     )
 
 
-def _decode(stream: IO[bytes], head: bytes) -> str:
+def _start_of_text(stream: IO[bytes], head: bytes) -> str:
+    """The first lines of a file that is in none of our binary formats, nor in another."""
     for magics, cause in _OTHER_FORMATS.items():
         if head.startswith(magics):
             raise FileFormatError(f"the file {cause}")
     for pattern, cause in _OTHER_BINARIES.items():
         if pattern.match(head):
             raise FileFormatError(f"the file {cause}")
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if b"\0" in head and not is_wide:
+    start = next(_text.blocks(stream), "")
+    if "\0" in start[:512]:
         raise FileFormatError(
             "the file is damaged, or of an unknown kind. The known kinds are ND4J's binary and "
             "text files, normalizers and DataSets, DL4J model zips, .npy, .npz, and delimited "
             "text in UTF-8."
         )
-    # Any other encoding spells digits as UTF-8 does, and only titles have other characters.
-    encoding = "utf-16" if is_wide else "utf-8-sig"
-    with io.TextIOWrapper(stream, encoding, errors="backslashreplace") as decoded:
-        return decoded.read().removesuffix("\x1a")
+    return start

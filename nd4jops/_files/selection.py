@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 
 _POSITION = re.compile(r"-?[0-9]{1,9}")
 
@@ -26,18 +26,37 @@ class Selection(NamedTuple):
             return "--" + option.replace("_", "-")
         return f"{option}=[...]" if option == "columns" else f"{option}=True"
 
-    def positions(self, names: list[str]) -> list[int] | None:
-        """Where the columns are among these, or None if one is not there."""
-        found = [self.position(column, names) for column in self.columns or ()]
-        return None if None in found else [each for each in found if each is not None]
+    def names(self, width: int) -> set[str]:
+        """The columns that can only be names, in a table this wide."""
+        unplaced = (each for each in self.columns or () if self._as_position(each, width) is None)
+        return {each.strip() for each in unplaced if isinstance(each, str)}
 
-    def position(self, column: str | int, names: list[str]) -> int | None:
-        if isinstance(column, str):
-            if column.strip() and column.strip() in names:
-                return names.index(column.strip())
-            if not (self.is_from_shell and _POSITION.fullmatch(column)):
-                return None
-        return int(column) % len(names) if -len(names) <= int(column) < len(names) else None
+    def positions(self, header: list[str]) -> list[int]:
+        """Where the columns are. `header` has a name for each of the table's, or else ""."""
+        return [self._find(column, header) for column in self.columns or ()]
+
+    def _find(self, column: str | int, header: list[str]) -> int:
+        found = [n for n, name in enumerate(header) if name and name == str(column).strip()]
+        if isinstance(column, str) and len(found) > 1:
+            raise FileFormatError(
+                f"the columns at {found[0]} and {found[1]} are both named {column!r}. Pick one by "
+                "its position."
+            )
+        if isinstance(column, str) and found:
+            return found[0]
+        if (position := self._as_position(column, len(header))) is not None:
+            return position
+        names = ", ".join(repr(name[:40]) for name in header[:20] if name)
+        names += ", ..." if len(header) > 20 else ""
+        raise FileFormatError(
+            f"it has no column {column!r}. Its positions are 0 to {len(header) - 1}, and "
+            + (f"its names are {names}." if any(header) else "it has no header.")
+        )
+
+    def _as_position(self, column: str | int, width: int) -> int | None:
+        if isinstance(column, str) and not (self.is_from_shell and _POSITION.fullmatch(column)):
+            return None
+        return int(column) % width if -width <= int(column) < width else None
 
 
 EVERYTHING = Selection()

@@ -72,7 +72,10 @@ def read(text: str, label: str) -> tuple[str, Array]:
             f"values, but the file has {len(cells):,}."
         )
     title = "ND4J text (0.4.0 to 0.9)" if is_legacy else "ND4J text (1.0)"
-    return title, numerals.parse(cells, label, place, presumed=".").reshape(shape)
+    notation = numerals.Notation(presumes_point=True)
+    values = notation.parse(cells, place)
+    notation.warn_of_rounding(values, label)
+    return title, values.reshape(shape)
 
 
 def write(stream: IO[bytes], x: Array, version: str | None, progress: raw.Progress) -> None:

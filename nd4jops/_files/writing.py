@@ -6,6 +6,7 @@ import math
 import mmap
 import os
 import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
@@ -146,12 +147,20 @@ def _naming(path: PathLike) -> Iterator[None]:
 
 @contextlib.contextmanager
 def mapped_output(path: PathLike, shape: tuple[int, ...], dtype: DType) -> Iterator[Array]:
-    """Yield an array on disk to fill, which becomes the file at `path` if the block completes."""
+    """Yield an array on disk to fill, which becomes the file at `path` if the block completes.
+
+    Windows renames no file that is mapped, so let go of the array before the block ends.
+    """
     if choose_format(path) == ".npy":
         with _replacing(path) as stream:
             npy.write_header(stream, shape, dtype)
             stream.flush()
-            yield _reserve(stream, stream.tell(), shape, dtype)
+            try:
+                yield _reserve(stream, stream.tell(), shape, dtype)
+            except BaseException as error:
+                # The calls that failed still hold the array, and with it the map.
+                traceback.clear_frames(error.__traceback__)
+                raise
         return
     folder = os.path.dirname(os.path.realpath(path))
     with _naming(path), tempfile.TemporaryFile(dir=folder) as scratch:

@@ -14,8 +14,8 @@ def shell(tmp_path, monkeypatch):
     nd4jops.save("m.npy", [[1.0, -9.0, 4.0], [4.0, 2.0, 3.0]])
     (tmp_path / "v.csv").write_text("value\n1\nNaN\n3\n2\n")
 
-    def run(line, status=0):
-        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    def run(line, status=0, stdin=None):
+        result = CliRunner().invoke(app, shlex.split(line), stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         if status:
             assert result.stdout == ""

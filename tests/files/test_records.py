@@ -95,6 +95,12 @@ def test_binary_word_vectors_are_named(vector, load_bytes):
         load_bytes(b"1 2\nthe " + np.array(vector, "<f4").tobytes())
 
 
+@pytest.mark.parametrize("sizes", ["2 50\n", ""], ids=["word2vec", "GloVe"])
+def test_word_vectors_as_text_are_named(sizes, load_bytes):
+    with pytest.raises(FileFormatError, match="word vectors"):
+        load_bytes(sizes + "the" + " 0.418 -0.24" * 25 + "\n," + " 0.013 0.236" * 25 + "\n")
+
+
 def test_zipped_word_vectors_are_named(tmp_path):
     with pytest.raises(FileFormatError, match="word vectors"):
         nd4jops.load(write_zip(tmp_path / "words.zip", {"syn0.txt": "", "config.json": "{}"}))

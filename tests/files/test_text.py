@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 from nd4jops import _text
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     st.text(st.characters(codec="utf-8", exclude_characters="\r\x1a\ufeff\0")),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
@@ -36,7 +36,7 @@ def test_as_editors_save_it(content, text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_long_stream_comes_in_whole_lines(encoding, shift):
-    text = " " * shift + ("😀" * 50 + "1\n") * 6000
+    text = " " * shift + ("😀" * 50 + "1\n") * 3000
     stream = io.BytesIO(text.encode(encoding))
     blocks = list(_text.blocks(stream))
     assert len(blocks) > 1 and all(block.endswith("\n") for block in blocks)

@@ -1,0 +1,85 @@
+"""Standard input, and the options for tables."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import nd4jops
+
+PRICES = 'day,open,"close, $",new\nMo,1,5,1\n,,,\nWe,3,2,0\nTh,2,9,1\n'
+
+
+@pytest.fixture(autouse=True)
+def prices(shell):
+    Path("p.csv").write_text(PRICES.replace(",,,\n", ""))
+
+
+def test_a_dash_is_standard_input(shell):
+    assert shell("run argmax -", stdin="1\n5\n2\n") == "1\n"
+    assert shell("run argmin -", stdin=Path("m.npy").read_bytes()) == "1\n"
+    assert "shape: (2, 2)" in shell("info -", stdin="1;2\r\n3;4".encode("utf-16"))
+    assert "standard input, line 2, column 1: 'x'" in shell("run argmax -", 2, stdin="1\nx\n")
+    assert "standard input: the file is empty" in shell("convert - out.npy", 2)
+    assert "for one file only" in shell("run cumsum - --resets -", 2, stdin="1\n0\n")
+
+
+def test_columns_and_empty_rows(shell):
+    line = "run argmax - --columns open --nan skip --keep-empty-rows"
+    assert shell(line, stdin=PRICES) == "2\n"
+    shell(
+        """convert - out.npy --columns '"close, $",1' --columns -1 --keep-empty-rows""",
+        stdin=PRICES,
+    )
+    assert nd4jops.load("out.npy")[[0, 2]].tolist() == [[5, 1, 1], [2, 3, 0]]
+    assert "numbers with --columns." in shell("run argmax p.csv", 2)
+    assert "m.npy is not a table" in shell("run argmax m.npy --columns 0", 2)
+
+
+def test_one_table_may_feed_several_arguments(shell):
+    assert shell("run cumsum p.csv --columns open --resets p.csv:new") == "1\n4\n2\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "printed"),
+    [
+        ("land,2020,2021\nChad,1,2\n", "2021", "2\n"),
+        (",0,1\n0,5,6\n1,7,8\n", "1", "6\n14\n"),
+        ("2,1,7\n3,4,5\n", "1", "1\n5\n"),
+    ],
+)
+def test_a_number_is_a_name_if_the_header_has_it(content, columns, printed, shell):
+    assert shell(f"run cumsum - --columns {columns}", stdin=content) == printed
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the process's maps from /proc.")
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("run cumsum m.npy -o out.npy", 0),
+        ("run cumsum m.npy -o m.npy", 0),
+        ("run argmax m.npy -o m.npy", 0),
+        ("run cumsum m.npy --axis 0 --resets three.csv -o out.npy", 2),
+    ],
+)
+def test_no_file_is_mapped_when_it_is_renamed_or_removed(line, status, shell, monkeypatch):
+    """Windows refuses both."""
+    Path("three.csv").write_text("1,0,1,1\n")
+    mapped = []
+
+    def watch(name):
+        real = getattr(os, name)
+
+        def watched(*paths, **options):
+            if str(paths[0]).startswith(os.getcwd()):
+                maps = Path("/proc/self/maps").read_text()
+                mapped.append(any(str(path) in maps for path in paths))
+            real(*paths, **options)
+
+        monkeypatch.setattr(os, name, watched)
+
+    watch("replace")
+    watch("unlink")
+    shell(line, status)
+    assert mapped == [False]
