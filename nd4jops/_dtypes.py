@@ -15,7 +15,10 @@ FLOAT64: DType = np.dtype(np.float64)
 COMPLEX128: DType = np.dtype(np.complex128)
 INT64: DType = np.dtype(np.int64)
 UINT64: DType = np.dtype(np.uint64)
+BOOL: DType = np.dtype(bool)
 
+#: The bits of NaT, which is to dates and durations what NaN is to floats.
+NOT_A_TIME = -(2**63)
 
 #: A type can hold the values of any kind of a lower rank.
 KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
@@ -57,6 +60,11 @@ def kind(dtype: DType) -> str:
     return "f" if is_bfloat16(dtype) else dtype.kind
 
 
+def is_time(dtype: DType) -> bool:
+    """Whether its elements are dates or durations."""
+    return dtype.kind in "Mm"
+
+
 def require_numeric(dtype: DType, name: str = "x") -> None:
     """Refuse element types that are not booleans, integers, floats or complex numbers."""
     if dtype.isbuiltin == 1 and dtype.kind in "biufc":
@@ -65,8 +73,18 @@ def require_numeric(dtype: DType, name: str = "x") -> None:
     if is_narrow or kind(dtype) not in "biufc":
         raise InvalidTypeError(
             f"{name} has elements of type {dtype}, but only bool, integers, floats (bfloat16 "
-            f"included) and complex numbers work. Convert it first, as in {name}.astype(float)."
+            f"included) and complex numbers work here. {_way_to_numbers(dtype, name)}"
         )
+
+
+def _way_to_numbers(dtype: DType, name: str) -> str:
+    if is_time(dtype):  # `astype(float)` would make NaT the lowest of numbers.
+        since = f"({name} - np.datetime64(0, 's'))" if dtype.kind == "M" else name
+        return f"Count it in some unit, as in {since} / np.timedelta64(1, 's')."
+    if dtype.names:
+        return f"Pick one field, as in {name}[{dtype.names[0]!r}]."
+    what = "If its text spells numbers, convert" if dtype.kind in "SUT" else "Convert"
+    return f"{what} it first, as in np.asarray({name}).astype(float)."
 
 
 def native(dtype: DType) -> DType:
@@ -81,7 +99,7 @@ def is_extended(dtype: DType) -> bool:
 
 def accumulator(dtype: DType) -> DType:
     """The type in which a scan with this result type keeps its running value."""
-    if is_extended(dtype):
+    if is_extended(dtype) or is_time(dtype):
         return native(dtype)
     return {"f": FLOAT64, "c": COMPLEX128, "u": UINT64}.get(kind(dtype), INT64)
 
@@ -89,6 +107,14 @@ def accumulator(dtype: DType) -> DType:
 def widened(dtype: DType) -> DType:
     """The result type of NumPy's cumsum: small integers widen, floats keep their type."""
     return native(dtype) if kind(dtype) in "fc" else accumulator(dtype)
+
+
+def may_round_in_float64(values: Array, where: Any = None) -> bool:
+    """Whether some of the values that are present are integers beyond 2**53."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8:
+        return False
+    among = {"where": True if where is None else where, "initial": 0}
+    return max(int(values.max(**among)), -int(values.min(**among))) > 2**53
 
 
 def magnitude_type(dtype: DType) -> DType:

@@ -71,6 +71,8 @@ def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
 _NAMING = """
 def named({parameters}):
     try:
+        if {takes_detour}:
+            return _detour({keywords})
         return _function({arguments})
     except _Error as error:
         error._call = _name
@@ -78,19 +80,25 @@ def named({parameters}):
 """
 
 
-def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def names_errors(
+    function: Callable[_P, _R], detour: Callable[..., _R] | None = None
+) -> Callable[_P, _R]:
     """Put a public function's name in front of its errors. The outermost call wins.
 
     The wrapper is written with the function's own parameters. Passing them on through `*args` and
-    `**kwargs` would take a fifth of the time of a call on a short row.
+    `**kwargs` would take a fifth of the time of a call on a short row. A `detour` gets the
+    arguments, by name, of the calls whose `axis` is neither None nor a plain integer.
     """
     parameters = inspect.signature(function).parameters.values()
     bare = [one.replace(default=one.empty, annotation=one.empty) for one in parameters]
     arguments = [f"{one}={one}" if one.kind is one.KEYWORD_ONLY else str(one) for one in bare]
     source = _NAMING.format(
-        parameters=str(inspect.Signature(bare))[1:-1], arguments=", ".join(arguments)
+        parameters=str(inspect.Signature(bare))[1:-1],
+        arguments=", ".join(arguments),
+        takes_detour="axis is not None and type(axis) is not int" if detour else False,
+        keywords=", ".join(f"{one.name}={one.name}" for one in bare),
     )
-    namespace: dict[str, Any] = {"_function": function, "_Error": Nd4jOpsError}
+    namespace: dict[str, Any] = {"_function": function, "_detour": detour, "_Error": Nd4jOpsError}
     # An object that is called goes by its class.
     namespace["_name"] = function.__qualname__.removesuffix(".__call__").rpartition(".")[2]
     exec(

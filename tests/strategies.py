@@ -18,6 +18,7 @@ INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 COMPLEX = [np.dtype("c8"), np.dtype("c16")]
 EXTENDED = [np.dtype(np.longdouble), np.dtype(np.clongdouble)]
 DTYPES = [*FLOATS, *INTEGERS, np.dtype(bool), *COMPLEX, *EXTENDED]
+DATES, DURATIONS = np.dtype("M8[s]"), np.dtype("m8[ns]")
 SWAPPED = [np.dtype(name).newbyteorder() for name in ("f4", "i2", "c16")]
 
 # Either side of the widths of vectors, of unrolled loops, of tiles and of blocks.
@@ -28,6 +29,8 @@ def hard_values(dtype):
     dtype = dtype.newbyteorder("=") if not dtype.isnative else dtype
     if dtype.kind == "b":
         return [False, True]
+    if dtype.kind in "Mm":
+        return list(np.array(hard_values(np.dtype("i8"))).view(dtype))
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         return [0, 1, 2, 3, high, high - 1, low, low + 1, *([-1, -2, -3] if low else [])]
@@ -41,6 +44,8 @@ def hard_values(dtype):
 
 def exact_values(dtype, reals):
     """Values on which float64 arithmetic is exact in any grouping, so results must be equal."""
+    if dtype.kind == "m":  # A sum that wraps could land on NaT.
+        return list(np.array([0, 1, -3, 2**40, "NaT"], dtype))
     if dtype.kind in "biu":
         return hard_values(dtype)
     return [
@@ -89,6 +94,34 @@ def arrays(draw, dtype, shape=None, values=None):
     choice = rng.choice(len(palette), stored, p=weights / weights.sum())
     x = draw(laid_out(np.array(palette, dtype)[choice, ...].astype(dtype)))
     return x if x.shape == tuple(shape) else np.broadcast_to(x, shape)
+
+
+@st.composite
+def flags(draw, x):
+    """For `where` or `resets`: None, or booleans laid out like x or in any other way."""
+    way = draw(st.sampled_from(["none", "none", "any", "like x"]))
+    if way == "none":
+        return None
+    values = draw(st.sampled_from([[False, True], [True, False], [True, False, False]]))
+    found = draw(arrays(np.dtype(bool), x.shape, values))
+    if way == "any" or not x.size or 0 in x.strides:
+        return found
+    strides = [stride // x.itemsize for stride in x.strides]
+    ends = [(extent - 1) * stride for extent, stride in zip(x.shape, strides, strict=True)]
+    offset = -sum(min(end, 0) for end in ends)
+    alike = np.ndarray(x.shape, bool, np.ones(sum(map(abs, ends)) + 1, bool), offset, strides)
+    alike[...] = found
+    return alike
+
+
+def outs(result):
+    """Arrays in any layout that could take a result."""
+
+    def writable(view):
+        view.flags.writeable = True
+        return view
+
+    return laid_out(np.zeros_like(result)).map(writable)
 
 
 def axes(ndim):

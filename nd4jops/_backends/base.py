@@ -1,10 +1,10 @@
 """What a back end is asked to do. The functions have checked every request already.
 
-Arrays in a request come from the back end's own `adopt`, and all have the shape of `x`.
+Arrays in a request come from the back end's own `adopt`, and all have the shape of `x`. An
+element where a request's `where` is false is left out: it never wins, and a scan repeats its state.
 """
 
 import operator
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
@@ -13,7 +13,8 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
-from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
+from nd4jops._errors import UnsupportedError
+from nd4jops._inputs import to_numpy as to_numpy
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._slices import AUTOMATIC, Axes, Split
 
@@ -57,6 +58,7 @@ class Reduction(Request):
     op: IndexOp
     x: Any
     y: Any = None
+    where: Any = None
     axes: Axes
     #: If false, the value may be None.
     with_value: bool = False
@@ -66,7 +68,7 @@ class Reduction(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return self.op, self.x, self.y
+        return self.op, self.x, self.y, self.where
 
 
 @dataclass(kw_only=True, slots=True)
@@ -75,6 +77,7 @@ class Extrema(Request):
 
     ops: tuple[Extremum, ...]
     x: Any
+    where: Any = None
     axes: Axes
     split: Split = AUTOMATIC
 
@@ -82,7 +85,7 @@ class Extrema(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return self.ops, self.x
+        return self.ops, self.x, self.where
 
 
 @dataclass(kw_only=True, slots=True)
@@ -96,6 +99,10 @@ class IndexScan(Request):
     op: IndexOp
     x: Any
     y: Any = None
+    where: Any = None
+    resets: Any = None
+    #: Only for back ends with `on_host`. They have the results' types, and overlap no input.
+    out: tuple[Array, Array] | None = None
     axes: Axes
     reverse: bool = False
     split: Split = AUTOMATIC
@@ -104,7 +111,7 @@ class IndexScan(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return self.op, self.x, self.y
+        return self.op, self.x, self.y, self.where, self.resets, *(self.out or (None, None))
 
 
 @dataclass(kw_only=True, slots=True)
@@ -117,6 +124,7 @@ class Cumulation(Request):
     dtype: DType
     exclusive: bool = False
     reverse: bool = False
+    where: Any = None
     resets: Any = None
     skip_nan: bool = False
     #: Only for back ends with `on_host`. It is `x` element for element, or overlaps no input.
@@ -127,7 +135,7 @@ class Cumulation(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return self.op, self.x, self.resets, self.out
+        return self.op, self.x, self.where, self.resets, self.out
 
 
 @dataclass(kw_only=True, slots=True)
@@ -136,8 +144,12 @@ class Recurrence(Request):
 
     a: Any
     x: Any
-    #: In the shape of the kept axes.
+    #: In the shape of the kept axes. It is h at the start, and after each reset.
     initial: Any
+    where: Any = None
+    resets: Any = None
+    #: Only for back ends with `on_host`. It overlaps no input.
+    out: Array | None = None
     axes: Axes
     dtype: DType
     reverse: bool = False
@@ -147,7 +159,7 @@ class Recurrence(Request):
 
     @property
     def inputs(self) -> tuple[Any, ...]:
-        return None, self.x, self.a, self.initial
+        return None, self.x, self.a, self.initial, self.where, self.resets, self.out
 
 
 @dataclass(kw_only=True, slots=True)
@@ -212,6 +224,8 @@ class Backend:
     name: str
     #: Whether it takes and returns NumPy arrays.
     on_host = True
+    #: Whether it can leave out a column's nulls by `where`. If not, they reach it as NaN.
+    reads_masks = True
 
     def prepare(self, request: Request) -> Call:
         """Every request comes by here. A back end overrides this, or else the methods below."""
@@ -224,9 +238,9 @@ class Backend:
     def answer(self, request: Request) -> Any:
         return self.prepare(request)(*request.inputs)
 
-    def adopt(self, data: Any, name: str) -> Any:
+    def adopt(self, data: Any, name: str, takes_times: bool = False) -> Any:
         """`data` as this back end's kind of array; `name` is the argument's, for errors."""
-        return to_numpy(data, name)
+        return to_numpy(data, name, takes_times)
 
     def dtype_of(self, array: Any) -> DType:
         """The NumPy type of an adopted array's elements."""
@@ -261,8 +275,8 @@ class Backend:
         self.refuse(request.op.name)
 
     def reduce_together(self, request: Extrema) -> list[Any]:
-        x, axes, split = request.x, request.axes, request.split
-        return [self.reduce(Reduction(op=op, x=x, axes=axes, split=split))[1] for op in request.ops]
+        same = {name: getattr(request, name) for name in ("x", "where", "axes", "split")}
+        return [self.reduce(Reduction(op=op, **same))[1] for op in request.ops]
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         self.refuse(f"a running {request.op.name}")
@@ -286,52 +300,3 @@ class Backend:
 
     def refuse_hosted(self, op: HostedOp) -> NoReturn:
         self.refuse(f"the Java op {op.name}", "Leave backend=None, or port the op to Python.")
-
-
-def to_numpy(data: Any, name: str = "x") -> Array:
-    """A numeric NumPy array over `data`, with no copy where `data` is an array in CPU memory."""
-    if type(data) is not np.ndarray:
-        data = _convert(data, name)
-    _dtypes.require_numeric(data.dtype, name)
-    array: Array = data
-    return array
-
-
-def _convert(data: Any, name: str) -> Array:
-    if _hides_elements(data):
-        raise InvalidTypeError(
-            f"{name} has masked elements, which would be read as data. Fill them first, as in "
-            f'{name}.filled(np.nan) with nan="skip".'
-        )
-    torch = sys.modules.get("torch")
-    try:
-        if torch is not None and isinstance(data, torch.Tensor):
-            tensor = data.detach().resolve_conj().resolve_neg()
-            if tensor.dtype == torch.bfloat16:
-                return np.asarray(tensor.view(torch.int16)).view(_dtypes.bfloat16())
-            return np.asarray(tensor)
-        array = np.asarray(data)
-        if array.dtype == object and hasattr(data, "iloc") and array.ndim == 2 and array.size:
-            # A pandas frame of nullable or mixed columns converts only column by column.
-            array = np.column_stack([np.asarray(column) for _, column in data.items()])
-    except ValueError as error:
-        raise InvalidValueError(f"{name} is not a rectangular array: {error}") from error
-    except (TypeError, RuntimeError) as error:
-        raise InvalidTypeError(
-            f"{name} cannot be read from CPU memory ({error}). "
-            "Move it there, or leave backend=None."
-        ) from error
-    return array
-
-
-def _hides_elements(data: Any) -> bool:
-    masked = sys.modules.get("numpy.ma")
-    if masked is None:
-        return False
-    if isinstance(data, list | tuple):
-        # np.asarray drops the masks of nested arrays too.
-        nested = (list, tuple, masked.MaskedArray)
-        if any(issubclass(item_type, nested) for item_type in set(map(type, data))):
-            return any(map(_hides_elements, data))
-        return False
-    return isinstance(data, masked.MaskedArray) and bool(masked.is_masked(data))

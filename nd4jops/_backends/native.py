@@ -31,23 +31,21 @@ class Native(Backend):
         match request:
             case Reduction(op=HostedOp() as hosted) | IndexScan(op=HostedOp() as hosted):
                 self.refuse_hosted(hosted)
-            case Reduction(op=Extremum() | Match() as op):
-                return calls.reduction(
-                    op, request.x, request.axes, request.split, request.with_value
-                )
-            case IndexScan(op=Extremum() | Match() as op):
-                return calls.running(op, request.x, request.axes, request.reverse, request.split)
-            case Extrema():
-                return calls.extrema(request.ops, request.x, request.axes, request.split)
-            case Cumulation():
-                arrays = request.x, request.resets, request.out
+            case Reduction(op=Extremum() | Match() as op, x=x, axes=axes, split=split):
+                return calls.reduction(op, x, request.where, axes, split, request.with_value)
+            case IndexScan(op=Extremum() | Match() as op, x=x, axes=axes, split=split):
+                arrays = x, request.where, request.resets, request.out
+                return calls.running(op, *arrays, axes, request.reverse, split)
+            case Extrema(x=x, axes=axes, split=split):
+                return calls.extrema(request.ops, x, request.where, axes, split)
+            case Cumulation(axes=axes, split=split):
                 return calls.cumulation(
-                    request.op, *arrays, request.axes, request.dtype, request.split,
+                    *request.inputs, axes, request.dtype, split,
                     exclusive=request.exclusive, reverse=request.reverse, skip_nan=request.skip_nan,
                 )  # fmt: skip
-            case Recurrence():
-                options = request.axes, request.dtype, request.reverse, request.split
-                return calls.recurrence(request.x, request.a, request.initial, *options)
+            case Recurrence(axes=axes, split=split):
+                options = axes, request.dtype, request.reverse, split
+                return calls.recurrence(*request.inputs[1:], *options)
             case BatchScan():
                 return self._prepare_batches(request)
         return _prepare_users_code(request)
@@ -56,7 +54,7 @@ class Native(Backend):
         x, axis = request.leaves[0], request.axes[0]
         if isinstance(op := request.known, Monoid):
             call = self.prepare(request.as_cumulation(self))
-            return lambda _, x: [call(op, x, None, None)]
+            return lambda _, x: [call(op, x, None, None, None)]
         if op and axis < x.ndim - 2 and 0 < x.shape[-1] == x.shape[-2] <= calls.LARGEST_MATRIX:
             call = calls.matrix_products(x, axis, request.reverse, request.split)
             return lambda _, x: [call(None, x)]
@@ -72,9 +70,11 @@ def _prepare_users_code(request: Any) -> Call:
         options = request.axes, request.exclusive, request.reverse, request.split
         return scans.Scanner(request.rule, *options).prepare(request.leaves, request.resets)
     folder = index_ops.Folder(request.op, request.axes, request.split)
+    inputs = index_ops.Inputs(request.x, request.y, request.where)
     if isinstance(request, Reduction):
-        return folder.prepare_reduction(request.x, request.y)
-    return folder.prepare_scan(request.x, request.y, request.reverse)
+        return folder.prepare_reduction(inputs)
+    inputs = inputs._replace(resets=request.resets)
+    return folder._replace(reverse=request.reverse).prepare_scan(inputs, request.out)
 
 
 NATIVE = Native()

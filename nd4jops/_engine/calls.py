@@ -15,7 +15,16 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._engine import in_numpy
-from nd4jops._engine.runtime.operands import Operand, parts, result, scan_result, whole
+from nd4jops._engine.runtime.operands import (
+    Operand,
+    everywhere,
+    flags,
+    parts,
+    result,
+    scan_result,
+    whole,
+    zeros,
+)
 from nd4jops._engine.runtime.plan import Layout, as_row
 from nd4jops._engine.runtime.records import pack
 from nd4jops._engine.runtime.work import Runner, runner
@@ -24,9 +33,10 @@ from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._engine.search.plan import is_small, plan_search
 from nd4jops._engine.search.ranking import Ranking, has_ranking, ranker
 from nd4jops._ops.builtins import RECURRENCE
+from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match, Monoid, step_for
 from nd4jops._ops.winners import no_value, value_type, winning_values
-from nd4jops._slices import Axes, Split, kept_shape, slice_length
+from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
 
 Call: TypeAlias = Callable[..., Any]
 
@@ -34,89 +44,123 @@ Call: TypeAlias = Callable[..., Any]
 LARGEST_MATRIX = 8
 
 
-def reduction(op: Extremum | Match, x: Array, axes: Axes, split: Split, with_value: bool) -> Call:
-    """`call(op, x, None)` gives the values, or else None, and the indices."""
+def reduction(
+    op: Extremum | Match, x: Array, where: Array | None, axes: Axes, split: Split, with_value: bool
+) -> Call:
+    """`call(op, x, None, where)` gives the values, or else None, and the indices."""
     shape, dtype, is_match = kept_shape(x.shape, axes), x.dtype, isinstance(op, Match)
     may_lack_kernel = x.size == 0 or _dtypes.is_extended(dtype) or (is_match and dtype.kind == "c")
     # A condition is read at each call, and may need another kernel than the last one did.
     runners: dict[Ranking, Runner] = {}
-    plan = functools.partial(_search, op.last, x.shape, whole(0, x), axes, split)
+    plan = functools.partial(_search, op.last, x.shape, whole(0, x), flags(1, where), axes, split)
     rank: Any = None if _dtypes.is_extended(dtype) else ranker(dtype)
     fixed = None if is_match or may_lack_kernel else rank(op)
 
-    def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array | None, Array]:
+    def call(op: Extremum | Match, x: Array, y: None, where: Any) -> tuple[Array | None, Array]:
         if may_lack_kernel and not (x.size and has_ranking(op, dtype)):
-            index = in_numpy.reduce(op, x, axes)
+            index = in_numpy.reduce(op, x, where, axes)
         else:
             ranking, settings = fixed or rank(op)
             run = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
             index = np.empty(shape, INT64)
-            run(settings, x, index)
+            run(settings, x, where, index)
         return winning_values(op, x, axes, index) if with_value else None, index
 
     return call
 
 
-def extrema(ops: tuple[Extremum, ...], x: Array, axes: Axes, split: Split) -> Call:
-    """`call(ops, x)` gives each op's indices, from one pass. The ops must agree on `last`."""
+def extrema(
+    ops: tuple[Extremum, ...], x: Array, where: Array | None, axes: Axes, split: Split
+) -> Call:
+    """`call(ops, x, where)` gives each op's indices, from one pass. They must agree on `last`."""
     if x.size == 0 or _dtypes.is_extended(x.dtype):
-        return lambda _, x: [in_numpy.reduce(op, x, axes) for op in ops]
+        return lambda _, x, where: [in_numpy.reduce(op, x, where, axes) for op in ops]
     rankings, settings = zip(*map(ranker(x.dtype), ops), strict=True)
-    run = _search(ops[0].last, x.shape, whole(0, x), axes, split, *rankings)
+    run = _search(ops[0].last, x.shape, whole(0, x), flags(1, where), axes, split, *rankings)
     shape, params = kept_shape(x.shape, axes), b"".join(settings)
 
-    def call(_: object, x: Array) -> list[Array]:
+    def call(_: object, x: Array, where: Array | None) -> list[Array]:
         indices = [np.empty(shape, INT64) for _ in ops]
-        run(params, x, *indices)
+        run(params, x, where, *indices)
         return indices
 
     return call
 
 
 def _search(
-    last: bool, shape: tuple[int, ...], x: Operand, axes: Axes, split: Split, *rankings: Ranking
-) -> Runner:
-    x = x.flipped(shape, axes) if last else x  # The last of equals is the first from the end.
-    layout, threads = Layout(shape, (x.strides,), axes), split.threads
+    last: bool, shape: Shape, x: Operand, where: Operand | None, axes: Axes, split: Split,
+    *rankings: Ranking,
+) -> Runner:  # fmt: skip
+    """The runner's arrays are x, the mask and each ranking's indices."""
+    inputs = [x, where] if where else [x]
+    if last:  # The last of equals is the first from the end.
+        inputs = [operand.flipped(shape, axes) for operand in inputs]
+    layout, threads = Layout(shape, tuple([one.strides for one in inputs]), axes), split.threads
     if not split.chunk_size and is_small(layout, rankings[0]):
         threads = 1
     row = as_row(layout, split.chunk_size)
-    results = [Operand(1 + k, 0, "i8", ()) for k in range(len(rankings))]
+    results = [Operand(2 + k, 0, "i8", ()) for k in range(len(rankings))]
     plan = functools.partial(plan_search, rankings, last, row or layout, split.chunk_size)
-    return runner(plan, [x, *results], slice_length(shape, axes), threads, row is not None)
+    operands = [inputs[0], inputs[-1], *results]
+    run = runner(plan, operands, slice_length(shape, axes), threads, row is not None)
+    if not where or not rankings[0].bottom_may_win:
+        return run
+    ranking, is_true = ranker(_dtypes.BOOL)(Match(Conditions.notEquals(0)))
+    find_present = functools.cache(lambda: _search(last, shape, where, None, axes, split, ranking))
+
+    def run_among_lowest(params: bytes, x: Array, mask: Array, *indices: Array) -> int:
+        """The lowest integer has the key of what is left out. If nothing beat it, all tie."""
+        run(params, x, mask, *indices)
+        for index in indices:
+            if (index.min() if index.ndim else index.item()) < 0:
+                find_present()(is_true, None, mask, present := np.empty_like(index))
+                np.copyto(index, present, where=index < 0)
+        return 0
+
+    return run_among_lowest
 
 
-def running(op: Extremum | Match, x: Array, axes: Axes, reverse: bool, split: Split) -> Call:
-    """`call(op, x, None)` gives the running values and indices."""
+def running(
+    op: Extremum | Match, x: Array, where: Array | None, resets: Array | None,
+    out: tuple[Array, Array] | None, axes: Axes, reverse: bool, split: Split,
+) -> Call:  # fmt: skip
+    """`call(op, x, None, where, resets, values, indices)` gives the running values and indices.
+
+    They go to the last two arrays, unless those are None.
+    """
     shape, dtype, is_match = x.shape, x.dtype, isinstance(op, Match)
-    if _dtypes.is_extended(dtype) or (is_match and dtype.kind == "c"):
-        return lambda op, x, y: in_numpy.index_scan(op, x, axes, reverse)
-    is_one_slice = len(axes) == x.ndim
     values, indices = (
-        scan_result(x, kind, is_one_slice) for kind in (value_type(op, dtype), INT64)
+        scan_result(x, kind, len(axes) == x.ndim) for kind in (value_type(op, dtype), INT64)
     )
-    operands = [whole(0, x)], [whole(1, values), whole(2, indices)]
-    is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "ic"
+    has_kernel = not (_dtypes.is_extended(dtype) or (is_match and dtype.kind == "c"))
+    inputs, has_flags = [whole(0, x)], where is not None or resets is not None
+    if has_flags:
+        inputs += [flags(1, where) or everywhere(x.ndim), flags(2, resets) or zeros("b1", x.ndim)]
+    outputs = [whole(3 + k, target) for k, target in enumerate(out or (values, indices))]
+    is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "icm"
     runners: dict[Ranking, tuple[Runner, bytes]] = {}
-    rank = ranker(dtype)
-    fixed, later_wins = None if is_match else rank(op), op.last
+    rank: Any = ranker(dtype) if has_kernel else None
+    fixed, later_wins = rank(op) if has_kernel and not is_match else None, op.last
 
     def plan(ranking: Ranking) -> tuple[Runner, bytes]:
-        kernels, lowest = (
-            WinnerKernels(ranking, is_magnitude),
-            ~ranking.top + ranking.bottom_is_none,
-        )
-        empty_state = 0, -1, 0, 0
+        kernels = WinnerKernels(ranking, is_magnitude, has_flags)
+        empty_state, lowest = (0, -1, 0, 0), ~ranking.top + ranking.bottom_is_none
         params = pack(
             *empty_state, -1 if reverse else 1, later_wins, lowest, _no_value_bits(values.dtype)
         )
-        return prepare_scan(kernels, shape, axes, split, *operands, reverse=reverse), params
+        return prepare_scan(kernels, shape, axes, split, inputs, outputs, reverse=reverse), params
 
-    def call(op: Extremum | Match, x: Array, y: None) -> tuple[Array, Array]:
-        ranking, settings = fixed or rank(op)
-        run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
-        value, index = values.make(shape := x.shape, values.dtype), indices.make(shape, INT64)
-        run(params + settings, x, value, index)
+    def call(
+        op: Extremum | Match, x: Array, y: None, where: Any, resets: Any, value: Any, index: Any
+    ) -> tuple[Array, Array]:
+        if value is None:
+            value, index = values.make(shape := x.shape, values.dtype), indices.make(shape, INT64)
+        if has_kernel:
+            ranking, settings = fixed or rank(op)
+            run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
+            run(params + settings, x, where, resets, value, index)
+        else:
+            in_numpy.index_scan(op, x, where, resets, (value, index), axes, reverse)
         return value, index
 
     return call
@@ -128,60 +172,67 @@ def _no_value_bits(dtype: DType) -> int:
 
 
 def cumulation(
-    op: Monoid,
-    x: Array,
-    resets: Array | None,
-    out: Array | None,
-    axes: Axes,
-    dtype: DType,
-    split: Split,
-    *,
-    exclusive: bool = False,
-    reverse: bool = False,
-    skip_nan: bool = False,
-) -> Call:
-    """`call(op, x, resets, out)` gives the results: in `out`, if there is one."""
+    op: Monoid, x: Array, where: Array | None, resets: Array | None, out: Array | None,
+    axes: Axes, dtype: DType, split: Split, *, exclusive: bool, reverse: bool, skip_nan: bool,
+) -> Call:  # fmt: skip
+    """`call(op, x, where, resets, out)` gives the results: in `out`, if there is one."""
     shape, results = x.shape, scan_result(x, dtype, len(axes) == x.ndim)
     make, target = results.make, results if out is None else out
     if _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
         options = axes, exclusive, reverse, skip_nan
-        return lambda _, x, resets, out: in_numpy.cumulate(
-            op, x, resets, make(x.shape, dtype) if out is None else out, *options
+        return lambda _, x, where, resets, out: in_numpy.cumulate(
+            op, x, where, resets, make(x.shape, dtype) if out is None else out, *options
         )
-    step, flags = step_for(op.steps, dtype), None if resets is None else whole(1, resets)
-    inputs, outputs = parts(0, x, step.kind == "c"), parts(2, target)
-    if flags and op.with_resets and step.kind == "f" and not (reverse or exclusive or skip_nan):
-        step, inputs, flags = op.with_resets, [*inputs, flags], None
-    kernels = step_kernels(step)
-    params = kernels.params(skip_nan, exclusive)
+    step, mask, cuts = step_for(op.steps, dtype), flags(1, where), flags(2, resets)
+    inputs, outputs = parts(0, x, step.kind == "c"), parts(3, target)
+    is_plain = step.kind == "f" and not (reverse or exclusive or skip_nan or mask)
+    if cuts and op.with_resets and is_plain:
+        step, inputs, cuts = op.with_resets, [*inputs, cuts], None
+    kernels = step_kernels(step, bool(mask), skip_nan)
+    params = kernels.params(skip_nan, exclusive or bool(mask))
     run = prepare_scan(
         kernels, shape, axes, split, inputs, outputs,
-        resets=flags, reverse=reverse, exclusive=exclusive,
+        where=mask, resets=cuts, reverse=reverse, exclusive=exclusive,
     )  # fmt: skip
 
-    def call(_: Monoid, x: Array, resets: Array | None, out: Array | None) -> Array:
+    def call(_: Monoid, x: Array, where: Any, resets: Any, out: Array | None) -> Array:
         out = make(x.shape, dtype) if out is None else out
-        run(params, x, resets, out)
+        run(params, x, where, resets, out)
         return out
 
     return call
 
 
 def recurrence(
-    x: Array, a: Array, initial: Array, axes: Axes, dtype: DType, reverse: bool, split: Split
-) -> Call:
-    """`call(None, x, a, initial)` gives every h."""
-    if _dtypes.is_extended(dtype):
-        return lambda _, x, a, initial: in_numpy.recur(a, x, initial, axes, dtype, reverse)
-    kernels, is_complex = step_kernels(step_for(RECURRENCE, dtype)), dtype.kind == "c"
-    results, params = scan_result(x, dtype, len(axes) == x.ndim), kernels.params()
-    inputs, seeds = parts(0, x, is_complex) + parts(1, a, is_complex), parts(2, initial, is_complex)
-    outputs = parts(3, results)
-    run = prepare_scan(kernels, x.shape, axes, split, inputs, outputs, seeds=seeds, reverse=reverse)
+    x: Array, a: Array, initial: Array, where: Array | None, resets: Array | None,
+    out: Array | None, axes: Axes, dtype: DType, reverse: bool, split: Split,
+    carry: Array | None = None,
+) -> Call:  # fmt: skip
+    """`call(None, x, a, initial, where, resets, out)` gives every h: in `out`, if there is one.
 
-    def call(_: object, x: Array, a: Array, initial: Array) -> Array:
-        out = results.make(x.shape, results.dtype)
-        run(params, x, a, initial, out)
+    With a `carry`, which the call then takes too, `initial` serves only after a reset.
+    """
+    results, is_complex = scan_result(x, dtype, len(axes) == x.ndim), dtype.kind == "c"
+    kernels = step_kernels(step_for(RECURRENCE, dtype), where is not None, False)
+    run, params = None, kernels.params()
+    if not any(_dtypes.is_extended(one) for one in (dtype, x.dtype, a.dtype, initial.dtype)):
+        inputs = parts(0, x, is_complex) + parts(1, a, is_complex)
+        restarts = parts(2, initial, is_complex)
+        run = prepare_scan(
+            kernels, x.shape, axes, split, inputs, parts(5, results if out is None else out),
+            where=flags(3, where), resets=flags(4, resets), restarts=restarts, reverse=reverse,
+            seeds=restarts if carry is None else parts(6, carry, is_complex),
+        )  # fmt: skip
+
+    def call(
+        _: object, x: Array, a: Array, initial: Array, where: Any, resets: Any, out: Any,
+        carry: Array | None = None,
+    ) -> Any:  # fmt: skip
+        out = results.make(x.shape, results.dtype) if out is None else out
+        if run:
+            run(params, x, a, initial, where, resets, out, carry)
+        else:
+            in_numpy.recur(a, x, initial, where, resets, out, axes, reverse)
         return out
 
     return call

@@ -8,14 +8,16 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from nd4jops import _backends
+from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, IndexOp
 from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
-from nd4jops._ops.records import Extremum, HostedOp
-from nd4jops._slices import AUTOMATIC, Split
+from nd4jops._functions.gaps import require_flags, unwrap, values_of
+from nd4jops._inputs import Gapped
+from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._slices import AUTOMATIC, Split, require_broadcast
 from nd4jops._user.resolve import resolve
 
-Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+Axis: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]
 TieRule: TypeAlias = Literal["first", "last"]
 
@@ -98,28 +100,49 @@ def _is_second(value: Any, name: str, first: str, second: str) -> bool:
 
 
 def broadcast(engine: Backend, array: Any, shape: tuple[int, ...], name: str) -> Any:
-    given = tuple(array.shape)
-    if given == shape:
+    if (given := tuple(array.shape)) == shape:
         return array
-    aligned = zip(reversed(given), reversed(shape), strict=False)
-    if len(given) > len(shape) or any(have not in (1, want) for have, want in aligned):
-        raise InvalidValueError(
-            f"{name} has shape {given}, which does not broadcast to {shape}. Shapes line up "
-            f"from the last axis, so add axes of length 1 where needed, as in {name}[:, None]."
-        )
+    require_broadcast(given, shape, name)
     return engine.namespace(array).broadcast_to(array, shape)
 
 
+def checked_flags(engine: Backend, flags: Any, shape: tuple[int, ...], name: str) -> Any:
+    """`where` or `resets`, which may be None, in the shape of x."""
+    if flags is None:
+        return None
+    require_flags(engine, flags, name)
+    return broadcast(engine, flags, shape, name)
+
+
+def require_fit_for(op: IndexOp, engine: Backend, x: Any) -> None:
+    """Of the ops, only some built-ins take dates and durations."""
+    dtype = engine.dtype_of(x)
+    if not isinstance(op, Extremum | Match):
+        _dtypes.require_numeric(dtype)
+    elif dtype.kind == "M" and isinstance(op, Extremum) and op.magnitude:
+        raise InvalidTypeError(
+            f"x is {dtype}, and a date has no magnitude. Pass its distance from another, as in "
+            "x - x[0]."
+        )
+
+
 def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, Any]:
-    """The back end for an index op, the op as a plain value, and the inputs as arrays."""
+    """The back end for an index op, the op as a value, and the inputs as arrays or `Gapped`."""
     if backend is None and isinstance(op, HostedOp):
         backend = op._backend
     if type(x) is np.ndarray and (y is None or type(y) is np.ndarray):
         is_complex = x.dtype.kind == "c" or (y is not None and y.dtype.kind == "c")
     else:
-        engine = _backends.choose(backend, x, y)
-        x, y = engine.adopt(x, "x"), None if y is None else engine.adopt(y, "y")
-        is_complex = any(engine.dtype_of(one).kind == "c" for one in (x, y) if one is not None)
+        x, y = unwrap(x, "x"), unwrap(y, "y")
+        engine = _backends.choose(backend, values_of(x), values_of(y))
+        x = x if isinstance(x, Gapped) else engine.adopt(x, "x", True)
+        y = y if y is None or isinstance(y, Gapped) else engine.adopt(y, "y")
+        dtypes = [
+            one.dtype if isinstance(one, Gapped) else engine.dtype_of(one)
+            for one in (x, y)
+            if one is not None
+        ]
+        is_complex = any(dtype.kind == "c" for dtype in dtypes)
     if y is not None and tuple(x.shape) != tuple(y.shape):
         raise InvalidValueError(
             f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. A pairwise op "

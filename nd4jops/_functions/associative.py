@@ -10,7 +10,8 @@ from nd4jops import _backends
 from nd4jops._backends.base import Backend, BatchScan
 from nd4jops._backends.batched.operation import Operation, adopt_leaf
 from nd4jops._backends.batched.structure import flatten, is_list_of_numbers, leaf_name
-from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError, names_errors
+from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError
+from nd4jops._functions import labels
 from nd4jops._functions.arguments import flag, integer, make_split
 from nd4jops._functions.prepared import Prepared, run
 from nd4jops._ops.known import KNOWN_FUNCTIONS, known_op
@@ -20,12 +21,12 @@ from nd4jops._slices import Split
 _KNOWN = {id(fn): SimpleNamespace(key=fn) for fn in KNOWN_FUNCTIONS}
 
 
-@names_errors
+@labels.scan
 def scan_associative(
     fn: Callable[[Any, Any], Any],
     elems: Any,
     max_num_levels: int = 48,
-    axis: int = 0,
+    axis: int | str = 0,
     validate_args: bool = False,
     name: str | None = None,
     *,

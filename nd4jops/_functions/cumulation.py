@@ -1,28 +1,30 @@
 """What cumsum, cumprod and logcumsumexp share: result types, `out` and `include_initial`."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Cumulation, to_numpy
+from nd4jops._backends.base import Backend, Cumulation
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions.arguments import Axis, broadcast, flag, normalise_axes, skips_nan
+from nd4jops._functions import gaps, outputs
+from nd4jops._functions.arguments import Axis, checked_flags, flag, normalise_axes, skips_nan
 from nd4jops._functions.prepared import Prepared, run
+from nd4jops._inputs.gapped import Gapped, warn_of_rounding
+from nd4jops._ops.builtins import SUM
 from nd4jops._ops.records import Monoid
-from nd4jops._slices import AUTOMATIC, Shape, Split
+from nd4jops._ops.winners import no_value
+from nd4jops._slices import AUTOMATIC, Split
 
 
 class InputType:
     """As a `dtype`, the class asks for results in the input's own type, so that integers wrap."""
 
 
-_NAMES = "x", "resets", "out"
-_NOT_WRITABLE = (
-    "out is read-only, or its elements may share memory. Pass an ordinary writable array."
-)
+_NAMES = "x", "where", "resets", "out"
 
 
 def cumulate(
@@ -38,25 +40,59 @@ def cumulate(
     out: Array | None = None,
     backend: Any = None,
     split: Split = AUTOMATIC,
+    where: Any = None,
 ) -> Any:
     """Run a built-in scan with `cumsum`'s arguments and any split."""
+    if type(x) is not np.ndarray and isinstance(x := gaps.unwrap(x, "x"), Gapped):
+        arguments = axis, exclusive, reverse, include_initial, resets, nan, dtype, out, backend
+        return _over_gaps(op, x, where, split, *arguments)
     options = axis, exclusive, reverse, nan, dtype, split
     if out is None and include_initial is False:
-        return run(_prepare, op, backend, _NAMES, (x, resets, None), options)
+        return run(_prepare, op, backend, _NAMES, (x, where, resets, None), options)
     target = out
-    if out is not None and not (
-        type(out) is type(x) is np.ndarray and (resets is None or type(resets) is np.ndarray)
-    ):
-        _require_out(_backends.choose(backend, x, resets), out)
-        target = to_numpy(out, "out")
-    result = run(
-        _prepare_into, op, backend, _NAMES, (x, resets, target), (include_initial, *options)
-    )
+    if out is not None and not (type(out) is type(x) is np.ndarray and where is resets is None):
+        x, where, resets = outputs.on_host(backend, {"x": x, "where": where, "resets": resets})
+        target = outputs.target(out, "out", False)
+    inputs = x, where, resets, target
+    result = run(_prepare_into, op, backend, _NAMES, inputs, (include_initial, *options))
     return result if out is None else out
 
 
+def _over_gaps(
+    op: Monoid, x: Gapped, where: Any, split: Split, axis: Axis, exclusive: bool, reverse: bool,
+    include_initial: bool, resets: Any, nan: str, dtype: Any, out: Any, backend: Any,
+) -> Any:  # fmt: skip
+    def scan(op: Monoid, x: Any, where: Any, nan: str, dtype: Any, out: Any) -> Any:
+        options = axis, exclusive, reverse, include_initial, resets, nan, dtype
+        return cumulate(op, x, *options, out, backend, split, where)
+
+    where, values = gaps.leave_out(backend, where, {"x": x}, keeps_nulls=True)
+    if not isinstance(values, Gapped):
+        result = scan(op, values, where, nan, dtype, None if out is None else _target(out))
+        return gaps.masked_like(result if out is None else out, x, first_at_end=reverse)
+    present, nulls = gaps.among(where, x.present), gaps.among(where, ~x.present)
+    if skips_nan(nan) or not nulls.any():
+        return scan(op, x.values, present, nan, dtype, out)
+
+    # A sum into booleans says which results have taken in a null. It must come before `out`.
+    is_unknown = scan(SUM, nulls, None, nan, bool, None)
+    given = x.dtype if x.dtype.kind in "fcmM" else _dtypes.FLOAT64
+    dtype = _result_type(op, given, dtype, None if out is None else _target(out))
+    may_round = _dtypes.may_round_in_float64(x.values, present)
+    result = scan(op, x.values, present, nan, dtype, out)
+    np.copyto(result, no_value(dtype), where=is_unknown)
+    if x.dtype.kind in "iu" and dtype.kind == "f" and op.has_step_for(x.dtype):
+        extremes = (f.reduce(result, None, initial=0) for f in (np.fmin, np.fmax))
+        if may_round or max(map(abs, extremes)) >= 2**53:
+            warn_of_rounding("x")
+    return result
+
+
+_target = functools.partial(outputs.target, name="out", takes_mask=True)
+
+
 def _request(
-    engine: Backend, op: Monoid, x: Any, resets: Any, out: Array | None,
+    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Array | None,
     axis: Axis, exclusive: bool, reverse: bool, nan: str, dtype: Any, split: Split,
 ) -> Cumulation:  # fmt: skip
     return Cumulation(
@@ -66,16 +102,19 @@ def _request(
         dtype=_result_type(op, engine.dtype_of(x), dtype, out),
         exclusive=flag(exclusive, "exclusive"),
         reverse=flag(reverse, "reverse"),
-        resets=None if resets is None else checked_resets(engine, resets, tuple(x.shape)),
+        where=checked_flags(engine, where, tuple(x.shape), "where"),
+        resets=checked_flags(engine, resets, tuple(x.shape), "resets"),
         skip_nan=skips_nan(nan),
         out=out,
         split=split,
     )
 
 
-def _prepare(engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, *options: Any) -> Prepared:
+def _prepare(
+    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any, *options: Any
+) -> Prepared:
     """An `out` must be as `Cumulation` wants it."""
-    request = _request(engine, op, x, resets, out, *options)
+    request = _request(engine, op, x, where, resets, out, *options)
     call = engine.prepare(request)
     if options[0] is not None or x.ndim == 1 or out is not None:
         return call, request
@@ -84,10 +123,11 @@ def _prepare(engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, *option
 
 
 def _prepare_into(
-    engine: Backend, op: Monoid, x: Any, resets: Any, out: Any, include_initial: Any, *options: Any
-) -> Prepared:
+    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any,
+    include_initial: Any, *options: Any,
+) -> Prepared:  # fmt: skip
     """A scan into a part of a larger result, or into the caller's array."""
-    request, is_flat = _request(engine, op, x, resets, out, *options), options[0] is None
+    request, is_flat = _request(engine, op, x, where, resets, out, *options), options[0] is None
     shape = (math.prod(x.shape),) if is_flat else tuple(x.shape)
     grown_axis = None
     if flag(include_initial, "include_initial"):
@@ -103,25 +143,24 @@ def _prepare_into(
 
     shape = tuple([extent + (axis == grown_axis) for axis, extent in enumerate(shape)])
     if out is not None:
-        _check_out(out, shape)
+        outputs.require_fit(out, "out", shape)
     lead, dtype = (slice(None),) * (grown_axis or 0), request.dtype
     rest = (*lead, slice(None, -1) if request.reverse else slice(1, None))
     first = (*lead, -1 if request.reverse else 0)
     is_row = x.ndim == 1
 
-    def into(op: Monoid, x: Array, resets: Array | None, out: Array | None) -> Array:
+    def into(op: Monoid, x: Array, where: Any, resets: Any, out: Array | None) -> Array:
         whole = np.empty(len(x) + 1 if is_row else shape, dtype) if out is None else out
         body = whole if grown_axis is None else whole[rest]
         if body.ndim != x.ndim:
             body = body.reshape(x.shape, copy=False)
         if out is not None:  # What follows depends on more than the layouts.
-            if not out.flags.writeable:
-                raise InvalidValueError(_NOT_WRITABLE)
-            if body is not x and np.may_share_memory(body, x) and not _same_elements(body, x):
+            outputs.require_writable(out, "out")
+            if body is not x and np.may_share_memory(body, x) and not outputs.is_same(body, x):
                 x = x.copy()
-            if resets is not None and np.may_share_memory(body, resets):
-                resets = resets.copy()
-        run(_prepare, op, engine, _NAMES, (x, resets, body), options)
+            if where is not None or resets is not None:
+                where, resets = outputs.apart(where, body), outputs.apart(resets, body)
+        run(_prepare, op, engine, _NAMES, (x, where, resets, body), options)
         if grown_axis is not None:
             whole[first] = op.identity
         return whole
@@ -129,16 +168,9 @@ def _prepare_into(
     return into, request
 
 
-def checked_resets(engine: Backend, resets: Any, shape: Shape) -> Any:
-    if engine.dtype_of(resets).kind != "b" and 0 not in resets.shape:
-        raise InvalidTypeError(
-            f"resets has type {engine.dtype_of(resets)}. Pass booleans, True where a segment "
-            "starts, as in resets != 0."
-        )
-    return broadcast(engine, resets, shape, "resets")
-
-
 def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
+    if _dtypes.is_time(given):
+        return _duration_type(op, given, dtype, out)
     if given.kind == "c" and not op.has_step_for(given):
         raise InvalidTypeError(f"x is {given}, but only real input works. Pass x.real.")
     if _dtypes.kind(given) == "f" and not op.has_step_for(given):
@@ -167,39 +199,17 @@ def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DTy
     return _dtypes.native(result)
 
 
-def _require_out(engine: Backend, out: Any) -> None:
-    if not engine.on_host:
-        engine.refuse("a scan with out=", "Use the array that it returns.")
-    if not isinstance(out, np.ndarray):
-        raise InvalidTypeError(f"out is a {type(out).__name__}. Pass a NumPy array.")
-
-
-def _check_out(out: Array, shape: Shape) -> None:
-    if _may_overlap_itself(out):
-        raise InvalidValueError(_NOT_WRITABLE)
-    if out.shape != shape:
-        raise InvalidValueError(
-            f"out has shape {out.shape}, but the result has shape {shape}. Pass an out of that "
-            "shape; axis=None flattens, and a tuple of all the axes does not."
+def _duration_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
+    if not op.has_step_for(given):
+        _dtypes.require_numeric(given)
+    result = _dtypes.native(given)
+    wanted = [] if out is None else [_dtypes.native(out.dtype)]
+    if any(one != result for one in wanted + [dtype] * (dtype not in (None, InputType))):
+        raise InvalidTypeError(
+            f"a sum of {result} has that type too. Pass neither a dtype nor an out of another, and "
+            "convert the result afterwards."
         )
-
-
-def _may_overlap_itself(array: Array) -> bool:
-    span = array.itemsize
-    for step, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if extent > 1 and step < span and array.size:
-            return True
-        span += step * (extent - 1)
-    return False
-
-
-def _same_elements(first: Array, second: Array) -> bool:
-    strides = zip(first.shape, first.strides, second.strides, strict=True)
-    return (
-        first.dtype == second.dtype
-        and first.ctypes.data == second.ctypes.data
-        and all(extent == 1 or one == other for extent, one, other in strides)
-    )
+    return result
 
 
 def _with_identity(engine: Backend, request: Cumulation, result: Any, axis: int | None) -> Any:

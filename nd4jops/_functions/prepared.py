@@ -12,6 +12,7 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Call, Request
+from nd4jops._functions.gaps import FLAGS, as_flags
 from nd4jops._slices import Split
 from nd4jops._user.recent import Recent
 
@@ -21,6 +22,8 @@ Prepared: TypeAlias = tuple[Call, Request]
 Prepare: TypeAlias = Callable[..., Prepared]
 
 _IMMUTABLE = type(None), int, float, complex, str, type, np.number, np.bool_, np.dtype, Split
+# `prepare` refuses dates and durations in these, unless its op takes them.
+_MAY_HOLD_TIMES = "x", "out", "out[0]"
 
 # Each entry also holds the objects whose addresses are in its description, so none is used again.
 _CALLS: Recent[tuple[Call, object]] = Recent(1024)
@@ -44,10 +47,21 @@ def run(
     known = _find(_describe(prepare, op.key, backend, inputs, options))
     if known is None:
         return _run_afresh(prepare, op, backend, names, inputs, options)
-    # Python makes a call with no `*` in a third of the time.
-    if len(inputs) == 2:
-        return known[0](op, inputs[0], inputs[1])
     return known[0](op, *inputs)
+
+
+def reduce(
+    prepare: Prepare, op: Any, backend: Any, x: Any, y: Any, where: Any, options: tuple[Any, ...],
+    afresh: Callable[..., Any],
+) -> Any:  # fmt: skip
+    """`run` for a reduction, which leaves a call that is not remembered to `afresh`.
+
+    Python makes a call with no `*` in a third of the time.
+    """
+    known = _find(_describe(prepare, op.key, backend, (x, y, where), options))
+    if known is None:
+        return afresh(prepare, op, backend, x, y, where, options)
+    return known[0](op, x, y, where)
 
 
 def _run_afresh(
@@ -60,9 +74,12 @@ def _run_afresh(
 ) -> Any:
     global _describe
     engine = _backends.choose(backend, *inputs)
-    adopted = [engine.adopt(inputs[0], names[0])]
-    for data, name in zip(inputs[1:], names[1:], strict=True):
-        adopted.append(None if data is None else engine.adopt(data, name))
+    adopted: list[Any] = []
+    for data, name in zip(inputs, names, strict=True):
+        if data is not None or not adopted:
+            data = as_flags(data, name) if name in FLAGS else data
+            data = engine.adopt(data, name, name in _MAY_HOLD_TIMES)
+        adopted.append(data)
     describe = engine.describer()
     if describe is None:
         return prepare(engine, op, *adopted, *options)[0](op, *adopted)

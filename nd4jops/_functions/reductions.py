@@ -6,33 +6,38 @@ from dataclasses import replace
 from typing import Any
 
 from nd4jops._backends.base import Backend, Extrema, IndexOp, Reduction
-from nd4jops._errors import InvalidValueError, names_errors
+from nd4jops._errors import InvalidValueError
+from nd4jops._functions import gaps, labels
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
     TieRule,
     bind_op,
+    checked_flags,
     flag,
     make_split,
     normalise_axes,
+    require_fit_for,
     with_rules,
 )
-from nd4jops._functions.prepared import Prepared, run
+from nd4jops._functions.prepared import Prepare, Prepared, reduce, run
 from nd4jops._functions.result import IndexResult
+from nd4jops._inputs import Gapped
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._slices import AUTOMATIC, Axes, Split, slice_length
 
-_NAMES = "x", "y"
+_NAMES = "x", "y", "where"
 _AS_SCALAR = operator.itemgetter(())
 
 
-@names_errors
+@labels.reduction
 def argmax(
     x: Any,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -45,9 +50,11 @@ def argmax(
     array([2, 2])
 
     Args:
-        x: Any real or complex array. Complex numbers rank by modulus.
+        x: Any array of numbers, dates or durations. Complex numbers rank by modulus.
         axis: None for the whole array, an axis, or a tuple of axes, which count as one axis
-            flattened in C order.
+            flattened in C order. For an xarray DataArray, they may be names.
+        where: Booleans that broadcast to x. Only those elements can win, and a slice with none
+            gives -1. Indices stay positions in x.
         keepdims: Keep the reduced axes, with length 1.
         nan: "propagate" lets a NaN win, as in NumPy. "skip" ignores NaN, and gives -1 for a slice
             of nothing else.
@@ -57,14 +64,15 @@ def argmax(
     """
     op = with_rules(ARGMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def argmin(
     x: Any,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -78,14 +86,15 @@ def argmin(
     """
     op = with_rules(ARGMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def argamax(
     x: Any,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -99,14 +108,15 @@ def argamax(
     """
     op = with_rules(ARGAMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def argamin(
     x: Any,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -120,14 +130,15 @@ def argamin(
     """
     op = with_rules(ARGAMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def argminmax(
     x: Any,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -139,16 +150,17 @@ def argminmax(
     >>> argminmax([[2, -7, 5]], axis=1)
     (array([1]), array([2]))
     """
-    op, split = with_rules(ARGMIN, nan, ties), make_split(threads)
-    return tuple(run(_prepare_extrema, op, backend, ("x",), (x,), (axis, keepdims, split)))
+    op, options = with_rules(ARGMIN, nan, ties), (axis, keepdims, make_split(threads))
+    return tuple(reduce(_prepare_extrema, op, backend, x, None, where, options, _afresh))
 
 
-@names_errors
+@labels.reduction
 def first_index(
     x: Any,
     condition: Condition,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -161,15 +173,16 @@ def first_index(
     """
     op = Match(require_condition(condition))
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def last_index(
     x: Any,
     condition: Condition,
     axis: Axis = None,
     *,
+    where: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -182,16 +195,17 @@ def last_index(
     """
     op = Match(require_condition(condition), last=True)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_prepare_indices, op, backend, _NAMES, (x, None), options)
+    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
 
 
-@names_errors
+@labels.reduction
 def index_reduce(
     op: Any,
     x: Any,
     y: Any = None,
     *,
     axis: Axis = None,
+    where: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -207,18 +221,18 @@ def index_reduce(
     """
     backend, op, x, y = bind_op(op, x, y, backend)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    result: IndexResult = run(_prepare_winners, op, backend, _NAMES, (x, y), options)
+    result: IndexResult = reduce(_prepare_winners, op, backend, x, y, where, options, _afresh)
     return result
 
 
 def reduce_op(
-    op: Any, x: Any, y: Any, axis: Axis, keepdims: bool, backend: Any, split: Split
-) -> IndexResult:
+    op: Any, x: Any, y: Any, axis: Axis, keepdims: bool, backend: Any, split: Split,
+    where: Any = None,
+) -> IndexResult:  # fmt: skip
     """`index_reduce` with any split."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    result: IndexResult = run(
-        _prepare_winners, op, backend, _NAMES, (x, y), (axis, keepdims, split)
-    )
+    options = axis, keepdims, split
+    result: IndexResult = reduce(_prepare_winners, op, backend, x, y, where, options, _afresh)
     return result
 
 
@@ -227,39 +241,73 @@ def indices_of(
 ) -> Any:
     """`reduce_op`, with no values."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    return run(_prepare_indices, op, backend, _NAMES, (x, y), (axis, keepdims, split))
+    return reduce(_prepare_indices, op, backend, x, y, None, (axis, keepdims, split), _afresh)
+
+
+def _afresh(
+    prepare: Prepare, op: IndexOp, backend: Any, x: Any, y: Any, where: Any, options: Any
+) -> Any:
+    """A call that is not remembered, as none is on masked arrays or on columns."""
+    where, x, y = gaps.leave_out(backend, where, {"x": x, "y": y}, isinstance(op, Extremum | Match))
+    if not isinstance(x, Gapped):
+        return run(prepare, op, backend, _NAMES, (x, y, where), options)
+
+    def search(op: IndexOp, x: Any, where: Any) -> Any:
+        return run(_prepare_winners, op, backend, _NAMES, (x, None, where), options)
+
+    assert isinstance(op, Extremum | Match)
+    if prepare is _prepare_winners:
+        return gaps.winners_among_nulls(op, x, where, search)
+    ops = _both_ways(op) if prepare is _prepare_extrema else [op]
+    found = [gaps.winners_among_nulls(one, x, where, search, with_value=False).index for one in ops]
+    return found if prepare is _prepare_extrema else found[0]
+
+
+def _request(
+    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any, axis: Axis, split: Split,
+    with_value: bool = False,
+) -> Reduction:  # fmt: skip
+    require_fit_for(op, engine, x)
+    axes, where = _reduced_axes(op, x, axis), checked_flags(engine, where, tuple(x.shape), "where")
+    return Reduction(op=op, x=x, y=y, where=where, axes=axes, with_value=with_value, split=split)
 
 
 def _prepare_indices(
-    engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
-) -> Prepared:
-    request = Reduction(op=op, x=x, y=y, axes=_reduced_axes(op, x, axis), split=split)
+    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any,
+    axis: Axis, keepdims: bool, split: Split,
+) -> Prepared:  # fmt: skip
+    request = _request(engine, op, x, y, where, axis, split)
     shaped, call = _shaper(engine, x, request.axes, keepdims), engine.prepare(request)
-    return lambda op, x, y: shaped(call(op, x, y)[1]), request
+    return lambda op, x, y, where: shaped(call(op, x, y, where)[1]), request
 
 
 def _prepare_winners(
-    engine: Backend, op: IndexOp, x: Any, y: Any, axis: Axis, keepdims: bool, split: Split
-) -> Prepared:
-    axes = _reduced_axes(op, x, axis)
-    request = Reduction(op=op, x=x, y=y, axes=axes, with_value=True, split=split)
-    shaped, call = _shaper(engine, x, axes, keepdims), engine.prepare(request)
-    paired = IndexResult._maker(x.shape, axes)
+    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any,
+    axis: Axis, keepdims: bool, split: Split,
+) -> Prepared:  # fmt: skip
+    request = _request(engine, op, x, y, where, axis, split, with_value=True)
+    shaped, call = _shaper(engine, x, request.axes, keepdims), engine.prepare(request)
+    paired = IndexResult._maker(x.shape, request.axes)
 
-    def winners(op: IndexOp, x: Any, y: Any) -> IndexResult:
-        value, index = call(op, x, y)
+    def winners(op: IndexOp, x: Any, y: Any, where: Any) -> IndexResult:
+        value, index = call(op, x, y, where)
         return paired((shaped(value), shaped(index)))
 
     return winners, request
 
 
 def _prepare_extrema(
-    engine: Backend, smallest: Extremum, x: Any, axis: Axis, keepdims: bool, split: Split
-) -> Prepared:
-    ops, axes = (smallest, replace(smallest, largest=True)), _reduced_axes(smallest, x, axis)
-    request = Extrema(ops=ops, x=x, axes=axes, split=split)
-    shaped, call = _shaper(engine, x, axes, keepdims), engine.prepare(request)
-    return lambda _, x: map(shaped, call(ops, x)), request
+    engine: Backend, smallest: Extremum, x: Any, y: None, where: Any,
+    axis: Axis, keepdims: bool, split: Split,
+) -> Prepared:  # fmt: skip
+    one, ops = _request(engine, smallest, x, y, where, axis, split), _both_ways(smallest)
+    request = Extrema(ops=ops, x=x, where=one.where, axes=one.axes, split=split)
+    shaped, call = _shaper(engine, x, one.axes, keepdims), engine.prepare(request)
+    return lambda _, x, y, where: map(shaped, call(ops, x, where)), request
+
+
+def _both_ways(smallest: Any) -> tuple[Extremum, Extremum]:
+    return smallest, replace(smallest, largest=True)
 
 
 def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:

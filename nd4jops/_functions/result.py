@@ -39,6 +39,12 @@ class IndexResult(_Pair):
 
         return make_with_extents
 
+    def _holding(self, value: Any, index: Any) -> "IndexResult":
+        """A result along the same axes."""
+        result = IndexResult(value, index)
+        result._extents = self._extents
+        return result
+
     @functools.cached_property
     def coords(self) -> tuple[Any, ...]:
         """The position along each axis, as from `np.unravel_index`; -1 where the index is -1."""

@@ -10,9 +10,16 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, UserScan, to_numpy
-from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._functions.arguments import Axis, flag, integer, make_split, normalise_axes
-from nd4jops._functions.cumulation import checked_resets
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._functions import labels
+from nd4jops._functions.arguments import (
+    Axis,
+    checked_flags,
+    flag,
+    integer,
+    make_split,
+    normalise_axes,
+)
 from nd4jops._functions.prepared import Prepared, run
 from nd4jops._slices import Split
 from nd4jops._user.overloads import accepts
@@ -30,7 +37,7 @@ from nd4jops._user.values import TupleForm
 _NUMBER = numbers.Number, np.bool_
 
 
-@names_errors
+@labels.scan
 def scan(
     fn: Callable[[Any, Any], Any],
     elems: Any,
@@ -141,7 +148,7 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
         axes=normalise_axes(axis, len(shape)),
         exclusive=bool(exclusive),
         reverse=flag(reverse, "reverse"),
-        resets=None if resets is None else checked_resets(engine, resets, shape),
+        resets=checked_flags(engine, resets, shape, "resets"),
         split=split,
     )
     call = engine.prepare(request)

@@ -22,9 +22,10 @@ SUM = Monoid(
     function="add",
     # -0.0 is the true identity of a sum, and keeps the sign of a leading -0.0 as NumPy does.
     steps=(
-        Step("f", "add", (-0.0,), family="prefix"),
+        Step("f", "add", (-0.0,), family="prefix", neutral=(-0.0,)),
         Step("c", "add_complex", (-0.0, -0.0)),
-        Step("i", "add", (0,), is_exact=True),
+        Step("i", "add", (0,), is_exact=True, neutral=(0,)),
+        Step("m", "add_durations", (0,), is_exact=True, neutral=(0,), skipping="add_known"),
     ),
     bounds=SUM_BOUNDS,
     with_resets=Step("f", "add_in_segments", (-0.0,), inputs=2, family="strips"),
@@ -37,9 +38,9 @@ PRODUCT = Monoid(
     identity=1,
     function="multiply",
     steps=(
-        Step("f", "multiply", (1,), family="prefix"),
+        Step("f", "multiply", (1,), family="prefix", neutral=(1,)),
         Step("c", "multiply_complex", (1, 0, 0)),
-        Step("i", "multiply", (1,), is_exact=True),
+        Step("i", "multiply", (1,), is_exact=True, neutral=(1,)),
     ),
     bounds=PRODUCT_BOUNDS,
     cumulative="cumulative_prod",
@@ -49,15 +50,19 @@ LOG_SUM_EXP = Monoid(
     name="logcumsumexp",
     identity=-math.inf,
     function="logaddexp",
-    steps=(Step("f", "log_add_exp", (-math.inf, -math.inf, 0), family="logsumexp"),),
+    steps=(
+        Step(
+            "f", "log_add_exp", (-math.inf, -math.inf, 0), family="logsumexp", neutral=(-math.inf,)
+        ),
+    ),
     bounds=None,
 )
 
 #: The steps of `linear_recurrence`.
 RECURRENCE = (
-    Step("f", "recur", (0,), inputs=2, family="strips"),
+    Step("f", "recur", (0,), inputs=2, family="strips", neutral=(-0.0, 1)),
     Step("c", "recur_complex", (0, 0), inputs=2),
-    Step("i", "recur_exactly", (0, 1), inputs=2, is_exact=True),
+    Step("i", "recur_exactly", (0, 1), inputs=2, is_exact=True, neutral=(0, 1)),
 )
 
 

@@ -1,5 +1,6 @@
 """ND4J's conditions: tests of one element, as plain values."""
 
+import datetime
 import math
 import numbers
 import operator
@@ -12,10 +13,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._dtypes import Array, DType
+from nd4jops._dtypes import NOT_A_TIME, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 DEFAULT_EPS = 1e-5
+_TIMES = np.datetime64, np.timedelta64
 
 # ND4J's number for each test. absEquals has none of its own, and shares that of equals.
 _NUMBERS = {
@@ -59,7 +61,8 @@ class Condition:
     def apply(self, element: Any) -> bool:
         """Whether one number meets the condition."""
         array = np.asarray(element)
-        _dtypes.require_numeric(array.dtype, "element")
+        if not _dtypes.is_time(array.dtype):
+            _dtypes.require_numeric(array.dtype, "element")
         return bool(self._mask(array.reshape(1))[0])
 
     def condtionNum(self) -> int:
@@ -81,7 +84,7 @@ class Condition:
     def _tests(self) -> Iterator["Comparison"]:
         raise NotImplementedError
 
-    def _replacing(self, change: Callable[["Comparison"], "Comparison"]) -> "Condition":
+    def _replacing(self, change: Callable[["Comparison"], "Condition"]) -> "Condition":
         raise NotImplementedError
 
     def _with_eps(self, eps: float) -> "Condition":
@@ -101,6 +104,17 @@ class Condition:
             )
 
         return self._replacing(real)
+
+    def _for_ticks(self, dtype: DType) -> "Condition":
+        """The same condition, as one on the int64s that hold dates or durations of this type."""
+
+        def on_ticks(test: Comparison) -> Condition:
+            is_unknown = Comparison("equals", NOT_A_TIME)
+            if test.test not in _CLASSIFIERS:
+                test = replace(test, value=_ticks(test, dtype))
+            return test | is_unknown if test.apply(math.nan) else test & ~is_unknown
+
+        return self._replacing(on_ticks)
 
     def __and__(self, other: "Condition") -> "Condition":
         return Conditions.and_(self, other)
@@ -125,7 +139,8 @@ class Comparison(Condition):
 
     def __init__(self, test: str, value: Any = 0, eps: Any = DEFAULT_EPS) -> None:
         if type(value) not in (float, int):
-            value = _number(value, f"the value of {test}")
+            time = _as_time(value)
+            value = _number(value, f"the value of {test}") if time is None else time
         if eps is not DEFAULT_EPS:
             eps = _number(eps, "eps")
             if isinstance(eps, complex) or not eps >= 0:
@@ -151,7 +166,7 @@ class Comparison(Condition):
     def _tests(self) -> Iterator["Comparison"]:
         yield self
 
-    def _replacing(self, change: Callable[["Comparison"], "Comparison"]) -> Condition:
+    def _replacing(self, change: Callable[["Comparison"], "Condition"]) -> Condition:
         return change(self)
 
     @property
@@ -162,6 +177,11 @@ class Comparison(Condition):
     def _operand(self, dtype: DType) -> Any:
         """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
         value = self.value
+        # NumPy gives the finest times as plain counts.
+        if isinstance(value, _TIMES) and not isinstance(value := value.item(), int):
+            raise InvalidTypeError(
+                f"{self!r} has a time for its value, but the array is {dtype}. Pass a number."
+            )
         if isinstance(value, complex) and dtype.kind != "c":
             raise InvalidTypeError(
                 f"{self!r} has a complex value, but the array is {dtype}. Pass a real value."
@@ -174,6 +194,8 @@ class Comparison(Condition):
         return _dtypes.round_once(wide, _dtypes.native(dtype)).astype(wide.dtype)[()]
 
     def _mask(self, x: Array) -> Array:
+        if _dtypes.is_time(x.dtype):
+            return self._for_ticks(x.dtype)._mask(x.astype(_dtypes.INT64))
         with np.errstate(all="ignore"):
             if self.test in _CLASSIFIERS:
                 return np.asarray(_CLASSIFIERS[self.test](x))
@@ -212,7 +234,7 @@ class Combination(Condition):
         for part in self.parts:
             yield from part._tests()
 
-    def _replacing(self, change: Callable[[Comparison], Comparison]) -> Condition:
+    def _replacing(self, change: Callable[[Comparison], Condition]) -> Condition:
         return replace(self, parts=tuple(part._replacing(change) for part in self.parts))
 
     def _mask(self, x: Array) -> Array:
@@ -229,6 +251,36 @@ def require_condition(condition: Any) -> Condition:
             "Conditions.greaterThan(0), or write the test as an op with @index_op."
         )
     return condition
+
+
+def _as_time(value: Any) -> Any:
+    """NumPy's form of a date or a duration, in UTC. None for anything else."""
+    if not isinstance(value, datetime.date | datetime.timedelta):
+        is_time = isinstance(value, np.generic | np.ndarray) and _dtypes.is_time(value.dtype)
+        return value[()] if is_time and value.ndim == 0 else None
+    if hasattr(value, "to_numpy"):  # pandas' own have nanoseconds.
+        return value.to_numpy()
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.timedelta64(value) if isinstance(value, datetime.timedelta) else np.datetime64(value)
+
+
+def _ticks(test: Comparison, dtype: DType) -> Any:
+    """A test's value in the units of a type. Halfway between two stands for anywhere between."""
+    value, dtype = test.value, _dtypes.native(dtype)
+    if dtype.kind == "m" and type(value) in (int, float):
+        return value
+    if not isinstance(value, _TIMES) or not np.can_cast(value.dtype, dtype, "same_kind"):
+        example = "np.datetime64('2030-01-31')" if dtype.kind == "M" else "np.timedelta64(5, 's')"
+        raise InvalidTypeError(f"{test!r} cannot test {dtype}. Pass a value such as {example}.")
+    if np.isnat(value):
+        return math.nan
+    below = value.astype(dtype)
+    if below.astype(value.dtype) == value:
+        return int(below.astype(_dtypes.INT64))
+    if np.can_cast(value.dtype, dtype):  # It is too far off for the finer unit.
+        return math.copysign(math.inf, value.astype(_dtypes.INT64))
+    return int(below.astype(_dtypes.INT64)) + Fraction(1, 2)
 
 
 def _number(value: Any, name: str) -> Any:

@@ -54,7 +54,8 @@ class Match:
 class Step(NamedTuple):
     """How the kernels take one more element into a scan of one kind of number."""
 
-    #: Of its accumulator: "f", "c", "i", or "u" where unsigned integers differ from signed ones.
+    #: Of its accumulator: "f", "c", "i", "m" for durations, or "u" where unsigned integers differ
+    #: from signed ones.
     kind: str
     #: A function in `_engine/scan/steps.py`.
     name: str
@@ -67,6 +68,11 @@ class Step(NamedTuple):
     is_exact: bool = False
     #: A module in `_engine/scan` that goes along a slice faster than one step at a time.
     family: str = "serial"
+    #: For each input, a number that leaves every state as it is, and so can stand for an element
+    #: that is left out. Without these, a scan with a mask takes one step at a time.
+    neutral: tuple[float, ...] = ()
+    #: The name of the step that passes over what this kind has in place of NaN.
+    skipping: str | None = None
 
 
 def step_for(steps: tuple[Step, ...], dtype: DType) -> Step:

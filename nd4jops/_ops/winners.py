@@ -1,6 +1,7 @@
 """The values that go with a built-in index op's indices."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,8 @@ def value_type(op: Extremum | Match, dtype: DType) -> DType:
     return _dtypes.magnitude_type(dtype) if is_magnitude else _dtypes.native(dtype)
 
 
-def no_value(dtype: DType) -> float:
+def no_value(dtype: DType) -> Any:
     """A built-in's value at index -1."""
+    if _dtypes.is_time(dtype):
+        return np.array("NaT", dtype)[()]
     return math.nan if _dtypes.kind(dtype) in "fc" else 0

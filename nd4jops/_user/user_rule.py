@@ -288,10 +288,9 @@ def _listed(arguments: tuple[Any, ...]) -> str:
     return f"({', '.join(map(repr, arguments))})"
 
 
-def warn_if_inexact(op_name: str, *arrays: Array | None) -> None:
+def warn_if_inexact(op_name: str, x: Array, y: Array | None, where: Array | None) -> None:
     """Warn of integers that float64, in which the op sees them, cannot tell apart."""
-    wide = [a for a in arrays if a is not None and a.dtype.kind in "iu" and a.dtype.itemsize == 8]
-    if any(a.size and max(int(a.max()), -int(a.min())) > 2**53 for a in wide):
+    if any(a is not None and _dtypes.may_round_in_float64(a, where) for a in (x, y)):
         warn(
             f"{op_name} sees its elements as float64, which rounds integers beyond 2**53, and "
             "the input has some. Subtract an offset, or use a built-in, which is exact."

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from nd4jops import _dtypes
 from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.recurrence import recur
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._functions.scans import recur, scan_op
+from nd4jops._functions.running import scan_op
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._slices import Split
@@ -29,8 +30,9 @@ SPECIALS = [math.inf, -math.inf, math.nan]
 def check_reduction(data, dtype, ops):
     x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
     axis, keepdims = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
-    actual = reduce_op(op, x, None, axis, keepdims, *data.draw(draws.routes(x.size)))
-    expected = reduce_op(op, x, None, axis, keepdims, "reference", Split())
+    where = data.draw(draws.flags(x))
+    actual = reduce_op(op, x, None, axis, keepdims, *data.draw(draws.routes(x.size)), where)
+    expected = reduce_op(op, x, None, axis, keepdims, "reference", Split(), where)
     assert_same(actual.index, expected.index)
     assert_same(actual.value, expected.value)
 
@@ -38,22 +40,24 @@ def check_reduction(data, dtype, ops):
 def check_index_scan(data, dtype, ops):
     x, op = data.draw(draws.arrays(dtype)), data.draw(ops)
     axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
-    actual = scan_op(op, x, None, axis, reverse, *data.draw(draws.routes(x.size)))
-    expected = scan_op(op, x, None, axis, reverse, "reference", Split())
+    flags = data.draw(draws.flags(x)), data.draw(draws.flags(x))
+    expected = scan_op(op, x, None, axis, reverse, "reference", Split(), *flags)
+    out = data.draw(st.none() | st.tuples(*map(draws.outs, expected)))
+    actual = scan_op(op, x, None, axis, reverse, *data.draw(draws.routes(x.size)), *flags, out)
+    assert out is None or (actual.value is out[0] and actual.index is out[1])
     assert_same(actual.index, expected.index)
     assert_same(actual.value, expected.value)
 
 
 def draw_scan_options(data, x):
-    options = {
+    return {
         "axis": data.draw(draws.axes(x.ndim)),
         "exclusive": data.draw(st.booleans()),
         "reverse": data.draw(st.booleans()),
         "nan": data.draw(st.sampled_from(["propagate", "skip"])),
+        "where": data.draw(draws.flags(x)),
+        "resets": data.draw(draws.flags(x)),
     }
-    if data.draw(st.booleans()):
-        options["resets"] = data.draw(draws.arrays(np.dtype(bool), x.shape))
-    return options
 
 
 def check_cumulation(data, dtype):
@@ -91,5 +95,9 @@ def check_recurrence(data, dtype):
     axis, reverse = data.draw(draws.axes(x.ndim)), data.draw(st.booleans())
     kept = np.zeros(x.shape).sum(axis).shape
     initial = data.draw(draws.arrays(dtype, kept, exact_values(dtype, [0.0, 3.0])))
-    actual = recur(a, x, axis, initial, reverse, *data.draw(draws.routes(x.size)))
-    assert_same(actual, recur(a, x, axis, initial, reverse, "reference", Split()))
+    flags = data.draw(draws.flags(x)), data.draw(draws.flags(x))
+    expected = recur(a, x, axis, initial, reverse, "reference", Split(), *flags)
+    out = data.draw(st.none() | draws.outs(expected))
+    actual = recur(a, x, axis, initial, reverse, *data.draw(draws.routes(x.size)), *flags, out)
+    assert out is None or actual is out
+    assert_same(actual, expected)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from tests.builtins import properties
-from tests.strategies import BFLOAT16, DTYPES, FLOATS, SWAPPED
+from tests.strategies import BFLOAT16, DATES, DTYPES, DURATIONS, FLOATS, SWAPPED
 
 every_dtype = pytest.mark.parametrize("dtype", [*DTYPES, *SWAPPED], ids=str)
 # One of each width and kind. What differs between the rest is covered by the tests on every type.
@@ -34,6 +34,15 @@ def test_running_winners(dtype, data):
 @given(st.data())
 def test_sums_and_products(dtype, data):
     properties.check_cumulation(data, dtype)
+
+
+@given(st.data())
+def test_dates_and_durations(data):
+    dtype = data.draw(st.sampled_from([DATES, DURATIONS]))
+    ops = properties.EXTREMA.filter(lambda op: dtype == DURATIONS or not op.magnitude)
+    properties.check_reduction(data, dtype, ops)
+    properties.check_index_scan(data, dtype, ops)
+    properties.check_cumulation(data, DURATIONS)
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, np.dtype("i2"), np.dtype("g")], ids=str)

@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 import nd4jops
 from nd4jops import _dtypes
 from nd4jops._functions.cumulation import cumulate
-from nd4jops._functions.scans import recur
+from nd4jops._functions.recurrence import recur
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._slices import Split
 from tests.strategies import BFLOAT16, FLOATS, assert_same

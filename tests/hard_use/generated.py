@@ -13,8 +13,9 @@ import numpy as np
 
 from nd4jops import Conditions, _dtypes, index_op
 from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.recurrence import recur
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._functions.scans import recur, scan_op
+from nd4jops._functions.running import scan_op
 from nd4jops._functions.user_scan import scan_function
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, Match
@@ -81,6 +82,11 @@ class Cases:
         view[...] = palette[self.numpy.integers(1, 4, shape) * is_rare]
         return view
 
+    def flags(self, shape):
+        """A mask and resets, either of which may be None."""
+        are_given = self.random.random() < 0.35, self.flip()
+        return [self.array(np.dtype(bool), shape, [0, 1]) if given else None for given in are_given]
+
     def index_op(self):
         if self.random.random() < 0.3:
             return Match(self.random.choice(CONDITIONS), self.flip())
@@ -91,30 +97,35 @@ class Cases:
         pick, shape, dtype = self.random, self.shape(), self.random.choice(self.dtypes)
         axis = pick.choice([None, tuple(a for a in range(len(shape)) if self.flip())])
         axis, reverse = pick.choice([axis, pick.randrange(len(shape))]), self.flip()
-        family = pick.choice(self.families)
+        family, (where, resets) = pick.choice(self.families), self.flags(shape)
+        flags = [where] if family == "search" else [where, resets]
         if family in ("search", "running"):
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
             run = reduce_op if family == "search" else scan_op
-            return family, x, lambda *how: run(op, x, None, axis, reverse, *how)
+            return family, x, lambda *how: run(op, x, None, axis, reverse, *how, *flags)
         if family in USERS_FAMILIES:
             x = self.array(dtype, shape, [0, 1, 2, *[np.nan] * (dtype.kind == "f")])
             if family == "user's op":
-                run = pick.choice([reduce_op, scan_op])
-                return family, x, lambda *how: run(last_largest, x, None, axis, reverse, *how)
-            options = {"reverse": reverse, "identity": 0, "exclusive": self.flip()}
-            options["resets"] = self.array(np.dtype(bool), shape, [0, 1]) if self.flip() else None
+                run, flags = pick.choice([(reduce_op, [where]), (scan_op, flags)])
+                call = functools.partial(run, last_largest, x, None, axis, reverse)
+                return family, x, lambda *how: call(*how, *flags)
+            options = {
+                "reverse": reverse,
+                "identity": 0,
+                "exclusive": self.flip(),
+                "resets": resets,
+            }
             scan = functools.partial(scan_function, last_nonzero, x, axis, **options)
             return family, x, lambda backend, split: [scan(backend=backend, split=split)]
         x = self.array(dtype, shape, exact_values(dtype, [0.0, -0.0, 1.0, -1.0, 2.0, 0.5]))
         if family == "recur":
             a = self.array(dtype, shape, exact_values(dtype, [0.0, 1.0, 1.0, -1.0]))
-            return family, x, lambda *how: [recur(a, x, axis, 1, reverse, *how)]
+            return family, x, lambda *how: [recur(a, x, axis, 1, reverse, *how, *flags)]
         if dtype.kind == "c" and (family == "log" or _dtypes.is_extended(dtype)):
             family = "sum"
         op = {"sum": SUM, "product": PRODUCT, "log": LOG_SUM_EXP}[family]
-        resets = self.array(np.dtype(bool), shape, [False, True]) if self.flip() else None
         options = (self.flip(), reverse, False, resets, pick.choice(["propagate", "skip"]))
-        return family, x, lambda *how: [cumulate(op, x, axis, *options, None, None, *how)]
+        return family, x, lambda *how: [cumulate(op, x, axis, *options, None, None, *how, where)]
 
     def check(self):
         family, x, call = self.draw()

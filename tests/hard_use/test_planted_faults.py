@@ -41,7 +41,7 @@ PLANTED = {
     "a search skips its last vector": (
         "search f8", "search/kernels.py", "while j < stop:", "while j < last:"),
     "a search reads past its end": (
-        "search f8", "search/kernels.py", "at + min(j, last) * step", "at + j * step"),
+        "search f8", "search/kernels.py", "place, min(j, last),", "place, j,"),
     "the bulk pass misses NaN": ("search f8", "search/kernels.py", "nan_wins or ", ""),
     "-0.0 is below 0.0": (
         "search f8", "search/keys.py", "is_negative, 0 - size", "is_negative, -1 - size"),
@@ -62,6 +62,10 @@ PLANTED = {
         "sum i4", "scan/serial.py", "step(state, load_all(forms, run.summary, 8))", "state"),
     "a running tie goes to the later": (
         "running f8", "scan/winners.py", "((key == best) & later_wins)", "(key == best)"),
+    "a mask is not turned with its array": (
+        "search f8", "search/kernels.py", "flags + (width - 1) * flag_step", "flags"),
+    "a reset leaks a winner": (
+        "running f8", "scan/flagged_winners.py", "has_restarted |= restarts", "pass"),
     "exp lacks terms": ("log f8", "vectors/exponential.py", "range(1, 13)", "range(1, 7)"),
 }
 # fmt: on

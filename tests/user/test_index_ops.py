@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies as st
 from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
 from nd4jops._engine.jit.index_ops import Folder
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._functions.scans import scan_op
+from nd4jops._functions.running import scan_op
 from nd4jops._slices import Split
 from nd4jops._user.resolve import forms, resolve
 from tests import strategies

@@ -12,7 +12,7 @@ import numpy as np
 
 from nd4jops import Nd4jOpsWarning, index_op
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._functions.scans import scan_op
+from nd4jops._functions.running import scan_op
 from nd4jops._functions.user_scan import scan_function
 from nd4jops._slices import Split
 

@@ -46,6 +46,8 @@ def _shared(version: str, transport: str | None) -> "JvmBackend":
 
 
 class JvmBackend(Backend):
+    reads_masks = False
+
     def __init__(self, link: Link, is_shared: bool) -> None:
         self.version = link.version
         self.name = f"jvm:{link.version}"
@@ -53,6 +55,7 @@ class JvmBackend(Backend):
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, axes = request.op, request.x, request.axes
+        self._require_no_gaps(request)
         if isinstance(op, HostedOp):
             hosted: tuple[Any, Any] = op._backend.reduce(request)
             return hosted
@@ -94,6 +97,12 @@ class JvmBackend(Backend):
             self.refuse("a condition with a complex value")
         return condition.test, float(condition._operand(_dtypes.FLOAT64)), condition.eps
 
+    def _require_no_gaps(self, request: Reduction | Cumulation) -> None:
+        if request.where is not None:
+            self.refuse("a call with where= or masked elements, since ND4J's ops read them all")
+        if _dtypes.is_time(request.x.dtype):
+            self.refuse(f"an op on {request.x.dtype}, which ND4J lacks")
+
     def _require_plain(self, x: Array, split: Split) -> None:
         if x.dtype.kind == "c":
             self.refuse("complex input")
@@ -102,6 +111,7 @@ class JvmBackend(Backend):
 
     def cumulate(self, request: Cumulation) -> Any:
         name, x = request.op.name, request.x
+        self._require_no_gaps(request)
         self._require_plain(x, request.split)
         if name != "cumsum" and (name != "cumprod" or self._link.is_legacy):
             self.refuse(f"{name}, which that version lacks")

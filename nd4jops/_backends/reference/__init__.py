@@ -12,6 +12,7 @@ from nd4jops._backends.base import (
     UserScan,
 )
 from nd4jops._backends.reference import builtin
+from nd4jops._dtypes import Array
 from nd4jops._ops.records import Extremum, HostedOp, Match
 
 
@@ -20,7 +21,7 @@ class Reference(Backend):
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         if isinstance(request.op, Extremum | Match):
-            return builtin.reduce(request.op, request.x, request.axes)
+            return builtin.reduce(request.op, request)
         if isinstance(request.op, HostedOp):
             self.refuse_hosted(request.op)
         from nd4jops._backends.reference import user
@@ -29,18 +30,21 @@ class Reference(Backend):
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         if isinstance(request.op, Extremum | Match):
-            return builtin.index_scan(request.op, request.x, request.axes, request.reverse)
-        if isinstance(request.op, HostedOp):
+            results = builtin.index_scan(request.op, request)
+        elif isinstance(request.op, HostedOp):
             self.refuse_hosted(request.op)
-        from nd4jops._backends.reference import user
+        else:
+            from nd4jops._backends.reference import user
 
-        return user.index_scan(request)
+            results = user.index_scan(request)
+        value, index = map(_into, request.out or (None, None), results)
+        return value, index
 
     def cumulate(self, request: Cumulation) -> Any:
-        return builtin.cumulate(request)
+        return _into(request.out, builtin.cumulate(request))
 
     def recur(self, request: Recurrence) -> Any:
-        return builtin.recur(request)
+        return _into(request.out, builtin.recur(request))
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
         from nd4jops._backends.reference import user
@@ -49,6 +53,13 @@ class Reference(Backend):
 
     def scan_batches(self, request: BatchScan) -> list[Any]:
         return list(request.scanner(self, in_order=True)(request.leaves))
+
+
+def _into(out: Array | None, result: Array) -> Array:
+    if out is None:
+        return result
+    out[...] = result
+    return out
 
 
 def backend(detail: None) -> Backend:

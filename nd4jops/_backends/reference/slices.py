@@ -1,6 +1,9 @@
 """Arrays as tables with one slice in each row, for plain loops to run over."""
 
+import itertools
 import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,5 +22,18 @@ def from_rows(rows: Array, shape: tuple[int, ...], axes: tuple[int, ...]) -> Arr
     return np.moveaxis(moved, range(len(shape) - len(axes), len(shape)), axes).copy()
 
 
-def scan_order(length: int, reverse: bool) -> range:
-    return range(length - 1, -1, -1) if reverse else range(length)
+def segments(length: int, resets: Sequence[bool], reverse: bool) -> list[range]:
+    """The positions of each segment of a slice, in the order of scanning."""
+    starts = [i for i in range(length) if i == 0 or resets[i]]
+    return [range(*ends)[:: -1 if reverse else 1] for ends in itertools.pairwise([*starts, length])]
+
+
+def walks(request: Any) -> Iterator[list[list[tuple[int, bool]]]]:
+    """For each slice, its segments: lists of a position, and whether that element is present."""
+    shape, reverse = request.x.shape, getattr(request, "reverse", False)
+    where, resets = (
+        to_rows(np.broadcast_to(default if flags is None else flags, shape), request.axes).tolist()
+        for flags, default in ((request.where, True), (getattr(request, "resets", None), False))
+    )
+    for present, starts in zip(where, resets, strict=True):
+        yield [[(i, present[i]) for i in part] for part in segments(len(starts), starts, reverse)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, UserScan
-from nd4jops._backends.reference.slices import from_rows, scan_order, to_rows
+from nd4jops._backends.reference.slices import from_rows, segments, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._slices import kept_shape
 from nd4jops._user.scan_rule import Leaf, ScanRule
@@ -19,9 +19,8 @@ def reduce(request: Reduction) -> tuple[Array, Array]:
     rule, rows = _rule_and_rows(request)
     last = [rule.start] * len(rows[0])
     with np.errstate(all="ignore"):
-        for row, inputs in enumerate(zip(*rows, strict=True)):
-            for state in _states(rule, inputs):
-                last[row] = state
+        for row, _, value, index in _states(rule, rows, request):
+            last[row] = value, index
     shape = kept_shape(request.x.shape, request.axes)
     values = np.array([value for value, _ in last], rule.value_dtype)
     return values.reshape(shape), np.array([index for _, index in last], np.int64).reshape(shape)
@@ -30,13 +29,11 @@ def reduce(request: Reduction) -> tuple[Array, Array]:
 def index_scan(request: IndexScan) -> tuple[Array, Array]:
     rule, rows = _rule_and_rows(request)
     values, indices = np.empty(rows[0].shape, rule.value_dtype), np.empty(rows[0].shape, np.int64)
-    length, step = rows[0].shape[1], -1 if request.reverse else 1
+    length = rows[0].shape[1]
     with np.errstate(all="ignore"):
-        for row, inputs in enumerate(zip(*rows, strict=True)):
-            states = _states(rule, tuple(one[::step] for one in inputs))
-            for at, (value, index) in zip(scan_order(length, request.reverse), states, strict=True):
-                values[row, at] = value
-                indices[row, at] = length - 1 - index if request.reverse and index >= 0 else index
+        for row, at, value, index in _states(rule, rows, request):
+            values[row, at] = value
+            indices[row, at] = length - 1 - index if request.reverse and index >= 0 else index
     shape = request.x.shape
     return from_rows(values, shape, request.axes), from_rows(indices, shape, request.axes)
 
@@ -44,19 +41,27 @@ def index_scan(request: IndexScan) -> tuple[Array, Array]:
 def _rule_and_rows(request: Reduction | IndexScan) -> tuple[UserRule, list[Array]]:
     rule = request.op
     assert isinstance(rule, UserRule)
-    warn_if_inexact(rule.name, request.x, request.y)
+    warn_if_inexact(rule.name, request.x, request.y, request.where)
     dtype = _dtypes.COMPLEX128 if rule.is_complex else _dtypes.FLOAT64
     inputs = [request.x, request.y][: 1 + rule.pairwise]
     with np.errstate(all="ignore"):
         return rule, [to_rows(array, request.axes).astype(dtype) for array in inputs]
 
 
-def _states(rule: UserRule, inputs: tuple[Array, ...]) -> Iterator[tuple[Any, int]]:
-    value, index = rule.start
-    for i, element in enumerate(zip(*(array.tolist() for array in inputs), strict=True)):
-        if rule.takes(value, index, element, i):
-            value, index = rule.value_of(element), i
-        yield value, index
+def _states(
+    rule: UserRule, rows: list[Array], request: Reduction | IndexScan
+) -> Iterator[tuple[int, int, Any, int]]:
+    """Each row and position, with the value and index after it. Indices count as the scan goes."""
+    reverse = isinstance(request, IndexScan) and request.reverse
+    for row, walk in enumerate(walks(request)):
+        elements = list(zip(*(array[row].tolist() for array in rows), strict=True))
+        for segment in walk[::-1] if reverse else walk:
+            value, index = rule.start
+            for at, is_present in segment:
+                i = len(elements) - 1 - at if reverse else at
+                if is_present and rule.takes(value, index, elements[at], i):
+                    value, index = rule.value_of(elements[at]), i
+                yield row, at, value, index
 
 
 def scan(request: UserScan) -> tuple[Array, ...]:
@@ -73,8 +78,8 @@ def scan(request: UserScan) -> tuple[Array, ...]:
         columns = [_parts(table, leaf) for table, leaf in zip(tables, rule.leaves, strict=True)]
         results = [np.empty_like(table) for table in tables]
         for row in places.tolist():
-            for segment in _segments(row, resets):
-                order = segment[::-1] if request.reverse else segment
+            for segment in segments(len(row), resets[row].tolist(), request.reverse):
+                order = [row[i] for i in segment]
                 elements = [[column[at] for column in columns] for at in order]
                 for at, parts in zip(order, _running(rule, elements, request), strict=False):
                     for result, part in zip(results, parts, strict=True):
@@ -87,11 +92,6 @@ def scan(request: UserScan) -> tuple[Array, ...]:
 
 def _parts(table: Array, leaf: Leaf) -> list[Any]:
     return list(table) if leaf.shape else list(table.tolist())
-
-
-def _segments(row: list[int], resets: Array) -> list[list[int]]:
-    starts = [i for i, at in enumerate(row) if i == 0 or resets[at]]
-    return [row[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=False)]
 
 
 def _running(rule: ScanRule, elements: list[list[Any]], request: UserScan) -> Iterator[Any]:

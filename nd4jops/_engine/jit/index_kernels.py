@@ -79,23 +79,30 @@ def _steppers(op: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return inline(step), inline(step_on)
 
 
-def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]:
+def along(is_scan: bool, mask: str, value_words: int, *elements: str) -> Callable[..., int]:
+    """`mask` is the element type of a mask that comes after the inputs, or else empty."""
     inputs, (read, _) = len(elements), operands(*elements)
+    is_masked, (read_flag, _) = bool(mask), operands(mask or "b1")
     read_state, op, size = _parts(value_words, inputs)
     _, emit = operands(*["f8"] * value_words, "i8")
     input_row, output_row = word_tuple(inputs), word_tuple(value_words + 1)
     width, (_, step_on) = Element.parse(elements[0]).size, _steppers(op)
 
     @inline
-    def is_quiet(at: Any, start: int, count: int, value: Any, index: int, position: int) -> bool:
+    def is_present(flags: int, j: int) -> bool:
+        return read_flag((flags,), j)[0] != 0 if is_masked else True
+
+    @inline
+    def is_quiet(at: Any, flags: int, start: int, stop: int, state: Any, position: int) -> bool:
         """Whether none of these elements would change a state.
 
         Few elements beat the winner so far. Testing each against the same state leaves no
         dependence between them, so the loop vectorises, and it is exact for any op.
         """
-        changes = False
-        for j in range(start, start + count):
-            changes |= _update((value, index, read(at, j), position + j)) != index
+        changes, (value, index) = False, state
+        for j in range(start, stop):
+            chosen = _update((value, index, read(at, j), position + j))
+            changes |= (chosen != index) & is_present(flags, j)
         return not changes
 
     @inline
@@ -114,8 +121,8 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
             elif same_words(state, summary, size):  # The two runs are one from here on.
                 copy_words(state, summary + 8 * size, size)
                 return IS_STATE
-        at, results = input_row(run.operands), output_row(run.operands + 8 * inputs)
-        settings = settings_at(run.params)
+        at, results = input_row(run.operands), output_row(run.operands + 8 * (inputs + is_masked))
+        flags, settings = words(run.operands)[inputs], settings_at(run.params)
         position, (value, index, winner) = run.position + settings.start, read_state(state, 8, 0)
         for start in range(0, count, _STRIDE):
             stop = min(start + _STRIDE, count)
@@ -125,31 +132,34 @@ def along(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]
             is_under_way = is_quick(()) and 0 <= index < position + start
             # After a recent winner, as in sorted data, the test would most likely be wasted.
             may_be_quiet = is_quick(()) and (index < 0 or index < position + start - _STRIDE)
-            if may_be_quiet and is_quiet(at, start, stop - start, value, index, position):
+            if may_be_quiet and is_quiet(at, flags, start, stop, (value, index), position):
                 for j in range(start, stop if is_scan else start):
                     emit(results, j, (value, index))
                 continue
             if is_under_way:
                 new_value, new_index, failures = value, index, 0
                 for j in range(start, stop):
-                    new_value, new_index, fails = step_on(
-                        new_value, new_index, read(at, j), position + j
-                    )
-                    failures |= fails
+                    if is_present(flags, j):
+                        new_value, new_index, fails = step_on(
+                            new_value, new_index, read(at, j), position + j
+                        )
+                        failures |= fails
                     if is_scan:
                         emit(results, j, (new_value, new_index))
                 if not failures:
                     value, index = new_value, new_index
                     continue
             for j in range(start, stop):
-                element, here = read(at, j), position + j
-                chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
-                is_ok, kept = op(element) if chosen == here else (chosen == index, value)
-                if not is_ok:
-                    if settings.failure:
-                        write(settings.failure, 8, 0, (value, index, element, here))
-                    return -1
-                value, index = kept, chosen
+                if is_present(flags, j):
+                    element, here, chosen = read(at, j), position + j, -2
+                    if may_call(watch, False):
+                        chosen = _update((value, index, element, here))
+                    is_ok, kept = op(element) if chosen == here else (chosen == index, value)
+                    if not is_ok:
+                        if settings.failure:
+                            write(settings.failure, 8, 0, (value, index, element, here))
+                        return -1
+                    value, index = kept, chosen
                 if is_scan:
                     emit(results, j, (value, index))
         if position <= index < position + count:

@@ -14,11 +14,12 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
 from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
-from nd4jops._engine.jit.loading import UserCode, code_of
+from nd4jops._engine.jit.loading import code_of
 from nd4jops._engine.jit.settings import Settings
 from nd4jops._engine.runtime.operands import (
     Operand,
     Result,
+    flags,
     parts,
     result,
     scan_result,
@@ -56,21 +57,29 @@ def _form_of(rule: UserRule) -> _Form:
 @dataclass(unsafe_hash=True)
 class _IndexKernels(UsersKernels):
     form: _Form = field(kw_only=True)
+    #: Whether a mask is one more input. Only the kernel that goes along reads one.
+    is_masked: bool = False
 
     cuts_anywhere = True
 
     def __post_init__(self) -> None:
         self.inputs, self.outputs = "f" * self.form.element, "f" * self.form.value + "i"
+        self.inputs, self.goes_along = (
+            self.inputs + "i" * self.is_masked,
+            self.goes_along or self.is_masked,
+        )
         self.state_size = self.form.state_size
         self.summary_size = 0 if self.setting is False else 2 * self.state_size + 1
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
-        inputs, outputs = operands[: self.form.element], operands[self.form.element :]
+        inputs, outputs = operands[: self.form.element], operands[len(self.inputs) :]
+        if self.is_masked and operands[len(inputs)].strides[0] != 1:
+            return False
         is_fold = not any(any(operand.strides) for operand in outputs)
         is_one_type = {operand.element for operand in inputs} in ({"f4"}, {"f8"})
         if across:
             return is_one_type and is_fold
-        return is_one_type and self.are_adjacent(inputs if is_fold else operands)
+        return is_one_type and self.are_adjacent(inputs if is_fold else [*inputs, *outputs])
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         value, inputs, merger = self.form
@@ -78,7 +87,8 @@ class _IndexKernels(UsersKernels):
             return self.link("index_kernels.advance", value, inputs, stub=merger)
         if across:
             return self.link("index_kernels.across", value, *elements[:inputs])
-        return self.link("index_kernels.along", mode == SCAN, value, *elements[:inputs])
+        mask = elements[inputs] if self.is_masked else ""
+        return self.link("index_kernels.along", mode == SCAN, mask, value, *elements[:inputs])
 
 
 @dataclass(unsafe_hash=True)
@@ -100,60 +110,73 @@ def _rest_of_params(form: _Form, settings: Settings) -> bytes:
     return bytes(8 * form.element) + settings.packed()
 
 
+class Inputs(NamedTuple):
+    x: Array
+    y: Array | None = None
+    where: Array | None = None
+    resets: Array | None = None
+
+    def as_seen(self) -> "Inputs":
+        return self._replace(x=as_seen(self.x), y=as_seen(self.y))
+
+
+# After the inputs, a runner takes these arrays.
+_SEEDS, _VALUES, _INDICES, _FINALS = range(len(Inputs._fields), len(Inputs._fields) + 4)
+
+
 class Folder(NamedTuple):
-    """An op along some axes. The arrays of its runners are x, y, the seeds and the results."""
+    """An op along some axes. With `reverse`, it counts positions in the order of scanning."""
 
     rule: UserRule
     axes: Axes
     split: Split
+    reverse: bool = False
 
-    def prepare_reduction(self, x: Array, y: Array | None) -> Call:
-        """`call(rule, x, y)` gives the values and the indices."""
-        shape = kept_shape(x.shape, self.axes)
+    def prepare_reduction(self, inputs: Inputs) -> Call:
+        """`call(rule, x, y, where)` gives the values and the indices."""
+        shape = kept_shape(inputs.x.shape, self.axes)
         values, indices = result(shape, self.rule.value_dtype), result(shape, INT64)
-        finals = [*parts(3, values), whole(4, indices)]
-        return self._prepare(x, y, shape, values, indices, finals=finals)
+        return self._prepare(inputs, shape, values, indices, finals=_outputs(values, indices))
 
-    def prepare_scan(self, x: Array, y: Array | None, reverse: bool) -> Call:
-        """`call(rule, x, y)` gives the running values and indices."""
-        values, indices, outputs = self._scan_results(x)
-        call = self._prepare(x, y, None, values, indices, outputs=outputs, reverse=reverse)
-        axes = self.axes
+    def prepare_scan(self, inputs: Inputs, out: tuple[Array, Array] | None) -> Call:
+        """`call(rule, *inputs, values, indices)` gives the running values, and positions in x.
 
-        def backwards(rule: UserRule, x: Array, y: Array | None) -> tuple[Array, Array]:
-            value, index = call(rule, x, y)
+        They go to the last two arrays, unless those are None.
+        """
+        results, axes = self._scan_results(inputs.x), self.axes
+        call = self._prepare(inputs, None, *results, outputs=_outputs(*(out or results)))
+
+        def backwards(rule: UserRule, x: Array, *others: Array | None) -> tuple[Array, Array]:
+            value, index = call(rule, x, *others)
             flip_indices(index, slice_length(x.shape, axes))
             return value, index
 
-        return backwards if reverse else call
+        return backwards if self.reverse else call
 
     def run_chunk(
-        self, x: Array, y: Array | None, start: int, state: Array | None, *,
-        is_scan: bool, is_guess: bool,
-    ) -> tuple[list[Array], Array] | None:  # fmt: skip
+        self, inputs: Inputs, start: int, state: Array | None, *, is_scan: bool, is_guess: bool
+    ) -> tuple[list[Array], Array] | None:
         """The running results, if it scans, and the state after a chunk that begins at `start`.
 
         If the op fails, this raises its error; or gives None if the state was only a guess.
         """
         rule, form, stop = self.rule, _form_of(self.rule), ChunkStop.of_this_task()
-        warn_if_inexact(rule.name, x, y)
-        x, y = as_seen(x), as_seen(y)
-        after = np.empty((*kept_shape(x.shape, self.axes), form.state_size), INT64)
-        options = {"finals": state_words(5, after), "seeds": _seeds(state)}
+        warn_if_inexact(rule.name, inputs.x, inputs.y, inputs.where)
+        inputs, shape = inputs.as_seen(), inputs.x.shape
+        after = np.empty((*kept_shape(shape, self.axes), form.state_size), INT64)
+        options = {"finals": state_words(_FINALS, after), "seeds": _seeds(state)}
         results: list[Any] = [None, None]
         if is_scan:
-            *kinds, options["outputs"] = self._scan_results(x)
-            results = [kind.make(x.shape, kind.dtype) for kind in kinds]
+            kinds = self._scan_results(inputs.x)
+            results, options["outputs"] = [k.make(shape, k.dtype) for k in kinds], _outputs(*kinds)
         setting = False if self.split.threads == 1 else setting_of(rule)
-        run = self._planner(x, y, **options)(
-            _IndexKernels(code_of(rule), setting, is_guess, form=form)
-        )
+        run = self._planner(inputs, **options)(code_of(rule), setting, is_guess)
         settings = Settings(stop.address, start=start, keeps_winners=True)
         params = rule.packed(_rest_of_params(form, settings))
-        if run(params, x, y, state, *results, after) >= 0:
+        if run(params, *inputs, state, *results, after) >= 0:
             return results if is_scan else [], after
         stop.raise_if_set()
-        return None if is_guess else self._explain(x, y, start, state)
+        return None if is_guess else self._explain(inputs, start, state)
 
     def merge(self, left: Array | None, right: Array) -> Array | None:
         """A guess of the states over two adjacent ranges together. None if the op fails."""
@@ -172,28 +195,37 @@ class Folder(NamedTuple):
         values = np.array(state[..., :words], order="C").view(self.rule.value_dtype)
         return values[..., 0], state[..., words].copy()
 
-    def _scan_results(self, x: Array) -> tuple[Any, ...]:
-        kinds = self.rule.value_dtype, INT64
-        values, indices = (scan_result(x, kind, len(self.axes) == x.ndim) for kind in kinds)
-        return values, indices, [*parts(3, values), whole(4, indices)]
+    def _scan_results(self, x: Array) -> tuple[Result, Result]:
+        is_one_slice = len(self.axes) == x.ndim
+        values = scan_result(x, self.rule.value_dtype, is_one_slice)
+        return values, scan_result(x, INT64, is_one_slice)
 
-    def _planner(self, x: Array, y: Array | None, **options: Any) -> Callable[..., Runner]:
-        """It takes the kernels, and keeps no array."""
-        given = enumerate([x] if y is None else [x, y])
-        inputs = [part for k, array in given for part in parts(k, array, self.rule.is_complex)]
-        place = x.shape, self.axes, self.split
-        return lambda kernels: prepare_scan(kernels, *place, inputs, **options)
+    def _planner(self, inputs: Inputs, **options: Any) -> Callable[..., Runner]:
+        """It takes the fields of `UsersKernels`, and keeps no array."""
+        x, y, where, resets = inputs
+        given, form = enumerate([x] if y is None else [x, y]), _form_of(self.rule)
+        elements = [part for k, array in given for part in parts(k, array, self.rule.is_complex)]
+        options |= {"where": flags(2, where), "resets": flags(3, resets), "reverse": self.reverse}
+        place, is_masked = (x.shape, self.axes, self.split), where is not None
 
-    def _explain(
-        self, x: Array, y: Array | None, start: int, state: Array | None, reverse: bool = False
-    ) -> NoReturn:
+        def plan(*fields: Any, **more: Any) -> Runner:
+            kernels = _IndexKernels(*fields, **more, form=form, is_masked=is_masked)
+            return prepare_scan(kernels, *place, elements, **options)
+
+        return plan
+
+    def _explain(self, inputs: Inputs, start: int, state: Array | None) -> NoReturn:
         """Raise the first failure. Threads may fail in any order, so one more run finds it."""
-        rule, form = self.rule, _form_of(self.rule)
+        rule, form, shape = self.rule, _form_of(self.rule), inputs.x.shape
         call = np.zeros(form.state_size + 1, INT64)
-        plan = self._replace(split=Split(1))._planner(x, y, seeds=_seeds(state), reverse=reverse)
-        run = plan(_IndexKernels(code_of(rule), False, goes_along=True, form=form))
+        # A fold would pass over what a reset cuts off.
+        kinds = () if inputs.resets is None else (rule.value_dtype, INT64)
+        results = [np.empty(shape, kind) for kind in kinds]
+        outputs = _outputs(*results) if results else []
+        plan = self._replace(split=Split(1))._planner(inputs, seeds=_seeds(state), outputs=outputs)
+        run = plan(code_of(rule), False, goes_along=True)
         settings = Settings(failure=call.ctypes.data, start=start)
-        run(rule.packed(_rest_of_params(form, settings)), x, y, state)
+        run(rule.packed(_rest_of_params(form, settings)), *inputs, state, *results or (None, None))
         # The kernels say only where. Python, on the same arguments, says what went wrong.
         value, index = (part.item() for part in self.result_of(call))
         element = tuple(call[form.value + 1 : -1].view("c16" if rule.is_complex else "f8").tolist())
@@ -203,52 +235,59 @@ class Folder(NamedTuple):
         raise unexplained(rule.name, rule.program.home(rule.linked.update), element)
 
     def _prepare(
-        self, x: Array, y: Array | None, shape: Shape | None, values: Result, indices: Result,
-        **options: Any,
-    ) -> Call:  # fmt: skip
+        self, inputs: Inputs, shape: Shape | None, values: Result, indices: Result, **options: Any
+    ) -> Call:
         """`shape` is that of the results, unless they have the shape of x."""
-        (_, axes, split), form = self, _form_of(self.rule)
+        (_, axes, split, reverse), form = self, _form_of(self.rule)
         code = code_of(self.rule)
         setting_of(self.rule)  # A wrong one is an error even where it has no effect.
-        dtypes = [array.dtype for array in (x, y) if array is not None]
+        dtypes = [array.dtype for array in inputs[:2] if array is not None]
         may_round = any(one.kind in "iu" and one.itemsize == 8 for one in dtypes)
         is_extended = any(map(_dtypes.is_extended, dtypes))
-        plan = self._planner(as_seen(x), as_seen(y), **options)
-        may_split = slice_length(x.shape, axes) > LONGEST_ROW or bool(split.chunk_size)
+        runner_for = functools.lru_cache(maxsize=4)(self._planner(inputs.as_seen(), **options))
+        may_split = slice_length(inputs.x.shape, axes) > LONGEST_ROW or bool(split.chunk_size)
         middle = _rest_of_params(form, Settings())
         dtype, make_value, make_index = values.dtype, values.make, indices.make
-
-        @functools.lru_cache(maxsize=4)
-        def runner_for(code: UserCode, setting: bool | None) -> Runner:
-            return plan(_IndexKernels(code, setting, form=form))
-
         fixed = None if may_split or code.is_pinned else runner_for(code, False)
 
-        def call(rule: UserRule, x: Array, y: Array | None) -> tuple[Array, Array]:
+        def call(
+            rule: UserRule, x: Array, y: Array | None, where: Array | None,
+            resets: Array | None = None, value: Any = None, index: Any = None,
+        ) -> tuple[Array, Array]:  # fmt: skip
             if may_round:
-                warn_if_inexact(rule.name, x, y)
+                warn_if_inexact(rule.name, x, y, where)
             if is_extended:
                 x, y = as_seen(x), as_seen(y)
             run = fixed or runner_for(code_of(rule) if code.is_pinned else code, setting_of(rule))
-            size = x.shape if shape is None else shape
-            value, index = make_value(size, dtype), make_index(size, INT64)
-            if outcome := run(rule.packed(middle), x, y, None, value, index):
+            if value is None:
+                size = x.shape if shape is None else shape
+                value, index = make_value(size, dtype), make_index(size, INT64)
+            if outcome := run(rule.packed(middle), x, y, where, resets, None, value, index):
                 if outcome < 0:
-                    Folder(rule, axes, split)._explain(x, y, 0, None, options.get("reverse", False))
+                    masks = (
+                        a if a is None else np.broadcast_to(a, x.shape) for a in (where, resets)
+                    )
+                    folder = Folder(rule, axes, split, reverse)
+                    folder._explain(Inputs(x, y, *masks), 0, None)
                 report(rule, outcome, slice_length(x.shape, axes), split)
             return value, index
 
         return call
 
 
+def _outputs(values: Array | Result, indices: Array | Result) -> list[Operand]:
+    return [*parts(_VALUES, values), whole(_INDICES, indices)]
+
+
 def _seeds(state: Array | None) -> list[Operand]:
-    return [] if state is None else state_words(2, state)
+    return [] if state is None else state_words(_SEEDS, state)
 
 
 def flip_indices(index: Array, length: int) -> None:
-    """Count the indices in a new array from the other end, in place, leaving -1 as it is."""
-    flat = index.ravel("K")
-    for start in range(0, flat.size, 1 << 16):  # In parts, to keep the mask small.
-        part = flat[start : start + (1 << 16)]
-        np.subtract(length - 1, part, out=part)
-        part[part == length] = -1
+    """Count indices from the other end, in place, leaving -1 as it is."""
+    in_parts: Any = ["external_loop", "buffered", "zerosize_ok"]  # To keep the mask small.
+    parts: Any = np.nditer(index, in_parts, [["readwrite"]], buffersize=1 << 16)
+    with parts:
+        for part in parts:
+            np.subtract(length - 1, part, out=part)
+            part[part == length] = -1

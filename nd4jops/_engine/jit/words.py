@@ -17,6 +17,7 @@ from nd4jops._engine.vectors.memory import WORD, intrinsic
 _F64 = ir.DoubleType()
 #: The element types that templates read and write in place.
 _ELEMENTS = {"f8": types.float64, "f4": types.float32, "i8": types.int64, "i4": types.int32}
+_ELEMENTS["b1"] = types.uint8
 
 
 def word_tuple_type(kinds: str) -> Any:
@@ -145,7 +146,7 @@ def fenced(typing: Any, value: Any) -> Any:
 @functools.cache
 def operands(*elements: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """`read(at, i)` and `write(at, i, words)`. `at` has the addresses of adjacent elements."""
-    wide = word_tuple_type("".join(element[0] for element in elements))
+    wide = word_tuple_type("".join(element[0] for element in elements).replace("b", "i"))
 
     def places(context: Any, builder: Any, at: Any, item: Any) -> Iterator[Any]:
         addresses = cgutils.unpack_tuple(builder, at)

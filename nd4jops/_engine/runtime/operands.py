@@ -15,7 +15,7 @@ from nd4jops._slices import Axes, Shape
 #: In place of an element type: eight bytes that are copied as they are.
 WORD = "word"
 
-_ZERO = Words([0])
+_ZERO, _TRUE = Words([0]), Words([1])
 
 
 class Operand(NamedTuple):
@@ -56,6 +56,15 @@ class Result(NamedTuple):
 
 def whole(source: int, array: Array | Result) -> Operand:
     return Operand(source, 0, element_name(array.dtype), array.strides)
+
+
+def flags(source: int, array: Array | None) -> Operand | None:
+    """Of a mask or of resets, if there are any."""
+    return None if array is None else Operand(source, 0, "b1", array.strides)
+
+
+def everywhere(ndim: int) -> Operand:
+    return Operand(-1, _TRUE.address, "b1", (0,) * ndim)
 
 
 def zeros(element: str, ndim: int) -> Operand:

@@ -33,9 +33,9 @@ _DRIVERS = [
 _MOST_PROCESSES = 8
 
 
-def _searches(element: str, *rankings: str) -> list[Recipe]:
+def _searches(element: str, *rankings: str, masked: int = 0) -> list[Recipe]:
     ways = itertools.product(("along", "across", "short"), rankings, (0, 1))
-    return [(f"search.kernels.{way}", element, ranking, strided) for way, ranking, strided in ways]
+    return [(f"search.kernels.{way}", element, *variant, masked) for way, *variant in ways]
 
 
 def _sums(element: str) -> list[Recipe]:
@@ -47,7 +47,7 @@ def _sums(element: str) -> list[Recipe]:
         variants += [(SUM.with_resets, (element, "b1", result)) for result in results]
         variants += [(SUM.with_resets, ("f8",) * 3)] * (element == "f8")  # On planes.
     recipes = [
-        step_kernels(step).recipe(across, elements)
+        step_kernels(step, False, False).recipe(across, elements)
         for step, elements in variants
         for across in (False, True)
     ]
@@ -67,6 +67,8 @@ def batches() -> list[list[Recipe]]:
         winners = [(f"scan.winners.{way}", element, "value", 0) for way in ("along", "across")]
         magnitude = ["magnitude"] * (element[0] == "i")
         found.append(_searches(element, "value", *magnitude) + winners)
+    # Each mask's kernel is a second one to compile, so only the commonest are here.
+    found += [_searches(element, "value", masked=1) for element in ("f4", "f8", "i8")]
     # A condition tests bits, so types of one size share its kernels.
     return found + [_searches(bits, "match1", "match2", "match4") for bits in ("i1", "i4", "i8")]
 

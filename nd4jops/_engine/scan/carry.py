@@ -13,9 +13,9 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._engine import calls
-from nd4jops._engine.runtime.operands import parts, state_words, whole
+from nd4jops._engine.runtime.operands import flags, parts, state_words
 from nd4jops._engine.runtime.records import float_bits, pack
-from nd4jops._engine.scan.families import step_kernels
+from nd4jops._engine.scan.families import StepKernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._ops.builtins import PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
 from nd4jops._ops.records import Monoid, Step, step_for
@@ -25,10 +25,14 @@ from nd4jops._slices import Axes, Split, kept_shape, slice_length
 _MOST_GROWTH = 64
 
 
+def is_cut(resets: Array | None, axes: Axes) -> Array:
+    """The slices of a chunk in which a reset keeps the incoming carry from reaching the end."""
+    return np.asarray(False if resets is None else resets.any(axes))
+
+
 class Summary(NamedTuple):
     #: Each slice's state after the chunk alone, as a row of words.
     state: Array
-    #: Where a reset keeps the incoming carry from reaching the end.
     is_cut: Array
     #: If the op bounds them: each slice's least and most partial result.
     bounds: Array
@@ -44,6 +48,7 @@ class Cumulating(NamedTuple):
     exclusive: bool
     reverse: bool
     skip_nan: bool
+    is_masked: bool
     split: Split
 
     @property
@@ -54,14 +59,13 @@ class Cumulating(NamedTuple):
         # Nothing narrower can sum to the edge of float64's range.
         return self.op.bounds.least > 0 or self.given.type in (np.float64, np.complex128)
 
-    def summarise(self, x: Array, resets: Array | None) -> Summary:
+    def summarise(self, x: Array, where: Array | None, resets: Array | None) -> Summary:
         step, size = self._step, len(self._step.initial)
         if self.may_refuse and self.op.bounds and self.op.bounds.least:
             initial = (*step.initial, math.inf, 0)
-            step = Step(step.kind, f"bounded_{step.name}", initial)
-        state = self._fold(step, None, x, resets)
-        is_cut = np.asarray(False if resets is None else resets.any(self.axes))
-        return Summary(state[..., :size], is_cut, state[..., size:].view(float))
+            step = Step(step.kind, f"bounded_{step.name}", initial, neutral=step.neutral)
+        state = self._fold(step, None, x, where, resets)
+        return Summary(state[..., :size], is_cut(resets, self.axes), state[..., size:].view(float))
 
     def advance(self, carry: Array | None, summary: Summary) -> Array | None:
         if carry is None:
@@ -69,16 +73,16 @@ class Cumulating(NamedTuple):
         if self.may_refuse and not self._may_regroup(carry, summary):
             return None
         # The chunk's total is taken like one more element, unless the chunk changed nothing.
-        as_element = self._replace(axes=(), reverse=False, skip_nan=False)
-        joined = as_element.fold(carry, self._result_in(summary.state), None)
+        as_element = self._replace(axes=(), reverse=False, skip_nan=False, is_masked=False)
+        joined = as_element.fold(carry, self._result_in(summary.state), None, None)
         initial = np.frombuffer(self._params(self._step), INT64, carry.shape[-1])
         joined = np.where((summary.state == initial).all(-1, keepdims=True), carry, joined)
         return np.where(summary.is_cut[..., None], summary.state, joined)
 
-    def fold(self, carry: Array | None, x: Array, resets: Array | None) -> Array:
-        return self._fold(self._step, carry, x, resets)
+    def fold(self, carry: Array | None, x: Array, where: Any, resets: Any) -> Array:
+        return self._fold(self._step, carry, x, where, resets)
 
-    def scan(self, carry: Array | None, x: Array, resets: Array | None) -> Array:
+    def scan(self, carry: Array | None, x: Array, where: Any, resets: Any) -> Array:
         params, out = self._params(self._step), np.empty(x.shape, self.dtype)
         has_offsets = carry is not None and self.op.is_monotone and not self._step.is_exact
         if carry is not None and has_offsets and (has_offsets := self._may_add(carry)):
@@ -91,11 +95,11 @@ class Cumulating(NamedTuple):
                 params[:size] + zeros + params[size:],
             )
         options = {
-            "outputs": parts(3, out),
+            "outputs": parts(4, out),
             "exclusive": self.exclusive,
             "has_offsets": has_offsets,
         }
-        self._run(self._step, params, carry, x, resets, out, **options)
+        self._run(self._step, params, carry, x, where, resets, out, **options)
         return out
 
     @property
@@ -103,7 +107,10 @@ class Cumulating(NamedTuple):
         return step_for(self.op.steps, self.dtype)
 
     def _params(self, step: Step) -> bytes:
-        return step_kernels(step).params(self.skip_nan, self.exclusive)
+        return self._kernels(step).params(self.skip_nan, self.exclusive or self.is_masked)
+
+    def _kernels(self, step: Step) -> StepKernels:
+        return step_kernels(step, self.is_masked, self.skip_nan)
 
     def _result_in(self, state: Array) -> Array:
         wide = _dtypes.accumulator(self.dtype)
@@ -126,31 +133,35 @@ class Cumulating(NamedTuple):
             is_safe |= ((size == 0) & is_tame) | (np.isnan(size) & ~summary.is_cut)
         return bool(is_safe.all())
 
-    def _fold(self, step: Step, carry: Array | None, x: Array, resets: Array | None) -> Array:
+    def _fold(self, step: Step, carry: Array | None, x: Array, where: Any, resets: Any) -> Array:
         state = np.empty((*kept_shape(x.shape, self.axes), len(step.initial)), INT64)
-        self._run(step, self._params(step), carry, x, resets, state, finals=state_words(3, state))
+        finals = state_words(4, state)
+        self._run(step, self._params(step), carry, x, where, resets, state, finals=finals)
         return state
 
     def _run(
-        self,
-        step: Step,
-        params: bytes,
-        carry: Array | None,
-        x: Array,
-        resets: Array | None,
-        target: Array,
-        **options: Any,
-    ) -> None:
+        self, step: Step, params: bytes, carry: Array | None, x: Array, where: Array | None,
+        resets: Array | None, target: Array, **options: Any,
+    ) -> None:  # fmt: skip
         # The bits of a sum depend on the layout, which must not differ between its two passes.
         x = np.asarray(x, order="C")
-        if resets is not None:
-            resets = np.asarray(resets, bool, order="C")
-            options["resets"] = whole(1, resets)
+        where, resets = (None if a is None else np.asarray(a, bool, "C") for a in (where, resets))
+        options |= {"where": flags(1, where), "resets": flags(2, resets), "reverse": self.reverse}
         if carry is not None:
-            options["seeds"] = state_words(2, carry)
+            options["seeds"] = state_words(3, carry)
         inputs, place = parts(0, x, step.kind == "c"), (x.shape, self.axes, self.split)
-        run = prepare_scan(step_kernels(step), *place, inputs, reverse=self.reverse, **options)
-        run(params, x, resets, carry, target)
+        run = prepare_scan(self._kernels(step), *place, inputs, **options)
+        run(params, x, where, resets, carry, target)
+
+
+class Terms(NamedTuple):
+    """A chunk of a recurrence."""
+
+    x: Array
+    a: Array
+    initial: Array
+    where: Array | None
+    resets: Array | None
 
 
 class Recurring(NamedTuple):
@@ -161,47 +172,52 @@ class Recurring(NamedTuple):
     reverse: bool
     split: Split
 
-    def summarise(self, a: Array, x: Array) -> tuple[Array, Array] | None:
-        """The factor and the offset, or None if the chunk must be folded from its carry."""
-        wide = _dtypes.accumulator(self.dtype)
+    def summarise(self, terms: Terms) -> tuple[Array, Array, Array] | None:
+        """The factor, the offset and `is_cut`; or None if it must be folded from its carry."""
+        wide, shape = _dtypes.accumulator(self.dtype), terms.x.shape
+        a = (
+            terms.a
+            if terms.where is None
+            else np.where(terms.where, terms.a, terms.a.dtype.type(1))
+        )
         if wide.kind in "fc":
             with np.errstate(all="ignore"):
                 peak = np.float64(np.abs(a).max() if a.dtype.kind != "i" else np.abs(a * 1.0).max())
-                if not peak ** slice_length(x.shape, self.axes) <= _MOST_GROWTH:
+                if not peak ** slice_length(shape, self.axes) <= _MOST_GROWTH:
                     return None
-        zero = np.zeros(kept_shape(x.shape, self.axes), wide)
-        return _product(a, self.axes, wide), self.fold(zero, a, x)
+        offset = self.fold(np.zeros(kept_shape(shape, self.axes), wide), terms)
+        return _product(a, self.axes, wide), offset, is_cut(terms.resets, self.axes)
 
-    def advance(self, h: Array, summary: tuple[Array, Array] | None) -> Array | None:
+    def advance(self, h: Array, summary: tuple[Array, Array, Array] | None) -> Array | None:
         if summary is None:
             return None
-        factor, offset = summary
+        factor, offset, has_reset = summary
         with np.errstate(all="ignore"):
             h = np.asarray(h, offset.dtype)
             if offset.dtype.kind in "fc":
                 # A factor that underflowed matters only if what it carried could be seen.
                 size, is_kept = np.abs(h), np.abs(factor) > PRODUCT_BOUNDS.least**2
                 is_kept |= size / 2.0**900 <= np.abs(offset)
-                if not ((size < SUM_BOUNDS.most) & np.isfinite(offset) & is_kept | (h != h)).all():
+                is_safe = (size < SUM_BOUNDS.most) & np.isfinite(offset) & is_kept
+                if not (is_safe | (h != h) | has_reset).all():
                     return None
-            return np.asarray(factor * h + offset)
+            return np.where(has_reset, offset, factor * h + offset)
 
-    def fold(self, h: Array, a: Array, x: Array) -> Array:
-        kernels = step_kernels(step_for(RECURRENCE, self.dtype))
-        last, is_complex = (
-            np.empty(h.shape, _dtypes.accumulator(self.dtype)),
-            self.dtype.kind == "c",
-        )
-        inputs = parts(1, x, is_complex) + parts(0, a, is_complex)
+    def fold(self, h: Array, terms: Terms) -> Array:
+        (x, a, initial, where, resets), is_complex = terms, self.dtype.kind == "c"
+        kernels = step_kernels(step_for(RECURRENCE, self.dtype), where is not None, False)
+        last = np.empty(h.shape, _dtypes.accumulator(self.dtype))
+        inputs = parts(0, x, is_complex) + parts(1, a, is_complex)
         run = prepare_scan(
-            kernels, x.shape, self.axes, self.split, inputs,
-            seeds=parts(2, h, is_complex), finals=parts(3, last), reverse=self.reverse,
+            kernels, x.shape, self.axes, self.split, inputs, reverse=self.reverse,
+            restarts=parts(2, initial, is_complex), where=flags(3, where), resets=flags(4, resets),
+            seeds=parts(5, h, is_complex), finals=parts(6, last),
         )  # fmt: skip
-        run(kernels.params(), a, x, h, last)
+        run(kernels.params(), *terms, h, last)
         return last
 
-    def scan(self, h: Array, a: Array, x: Array) -> Array:
-        results: Array = calls.recurrence(x, a, h, *self)(None, x, a, h)
+    def scan(self, h: Array, terms: Terms) -> Array:
+        results: Array = calls.recurrence(*terms, None, *self, h)(None, *terms, None, h)
         return results
 
 

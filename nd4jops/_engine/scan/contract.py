@@ -72,7 +72,10 @@ class Run(NamedTuple):
 
 
 class Staging(NamedTuple):
-    """What `staging.py` does round an op's kernels. The resets are one more operand, the last."""
+    """What `staging.py` does round an op's kernels.
+
+    After the op's own operands come any resets, the restarts and any mask.
+    """
 
     #: The addresses of a kernel for each mode, of a loader or storer for each operand, and of a
     #: row of 8s, which are the planes' strides.
@@ -82,6 +85,11 @@ class Staging(NamedTuple):
     inputs: int
     outputs: int
     state_size: int
+    #: The address of a word for each input, which stands for an element that the mask leaves out.
+    neutral: int
+    has_mask: int
+    #: How many of the state's first words a reset takes from operands, as a start does from seeds.
+    restarts: int
     has_resets: int
     #: 1 if a reset comes after its element rather than before, as it does in a reversed scan.
     reset_lag: int
@@ -183,6 +191,8 @@ class Kernels(ABC):
     verifies = False
     #: Whether the call's own seeds are a guess: see `Watch.is_guessing`.
     is_guess = False
+    #: As in `Staging`. Kernels without these words read any mask themselves, as one more input.
+    neutral: Sequence[int] = ()
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         """Whether it has a kernel for these operands, whose strides are a run's and a lane's."""

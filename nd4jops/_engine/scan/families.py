@@ -22,21 +22,27 @@ class StepKernels(Kernels):
     # One vector: these kernels pay nothing for each row.
     min_lanes = 8
 
-    def __init__(self, step: Step) -> None:
-        self.step, self._kind, parts = step, step.kind.replace("c", "f"), 1 + (step.kind == "c")
-        self.inputs, self.outputs = self._kind * parts * step.inputs, self._kind * parts
+    def __init__(self, step: Step, is_masked: bool, skips_nan: bool) -> None:
+        if skips_nan and step.skipping:
+            step = step._replace(name=step.skipping)
+        self._reads_mask = is_masked and not step.neutral
+        if self._reads_mask:
+            step = Step(step.kind, f"masked_{step.name}", step.initial, step.inputs)
+        self.step, self._kind = step, {"c": "f", "m": "i"}.get(step.kind, step.kind)
+        self.outputs = self._kind * (1 + (step.kind == "c"))
+        self.inputs = self.outputs * step.inputs + self._kind * self._reads_mask
         self.state_size, self.is_exact = len(step.initial), step.is_exact
         self.summary_size = self.state_size if step.is_exact else _SUMMARY_WORDS[step.family]
+        self.neutral = self._words(step.neutral)
 
     @functools.cache  # noqa: B019  # `step_kernels` keeps every instance anyway.
-    def params(self, skip_nan: bool = False, exclusive: bool = False) -> bytes:
-        initial = list(self.step.initial)
-        if self._kind == "f":
-            # With these options the identity itself may be shown, and should then read 0.0.
-            initial = [
-                float_bits(word + 0.0 if skip_nan or exclusive else word) for word in initial
-            ]
-        return pack(*map(int, initial), skip_nan)
+    def params(self, skip_nan: bool = False, shows_identity: bool = False) -> bytes:
+        """Where the identity itself may be shown, it should read 0.0 rather than -0.0."""
+        initial = [word + 0 if skip_nan or shows_identity else word for word in self.step.initial]
+        return pack(*self._words(initial), skip_nan)
+
+    def _words(self, numbers: Sequence[float]) -> list[int]:
+        return [float_bits(number) if self._kind == "f" else int(number) for number in numbers]
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         source, result = (Element.parse(operands[k].element) for k in (0, -1))
@@ -74,14 +80,20 @@ class WinnerKernels(Kernels):
     ranking: Ranking
     #: Whether the value is a magnitude that the ranking's settings do not already make of it.
     is_magnitude: bool
+    #: Whether a mask and resets are two more inputs.
+    has_flags: bool
 
-    inputs, outputs, state_size, summary_size, is_exact = "i", "ii", 4, 4, True
+    outputs, state_size, summary_size, is_exact = "ii", 4, 4, True
+
+    @property
+    def inputs(self) -> str:  # type: ignore[override]
+        return "iii" if self.has_flags else "i"
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         return True
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        factory = f"scan.winners.{'across' if across else 'along'}"
+        factory = f"scan.{'flagged_' * self.has_flags}winners.{'across' if across else 'along'}"
         return kernel(factory, *self.ranking[:2], int(self.is_magnitude)).address
 
 

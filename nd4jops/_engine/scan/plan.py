@@ -44,6 +44,8 @@ _NO_BLOCKS = 1 << 62
 class _Options(NamedTuple):
     mode: int
     seeds: int
+    has_mask: bool
+    restarts: int
     has_resets: bool
     reverse: bool
     exclusive: bool
@@ -59,6 +61,8 @@ def prepare_scan(
     outputs: Sequence[Operand] = (),
     *,
     resets: Operand | None = None,
+    restarts: Sequence[Operand] = (),
+    where: Operand | None = None,
     seeds: Sequence[Operand] = (),
     finals: Sequence[Operand] = (),
     reverse: bool = False,
@@ -67,14 +71,17 @@ def prepare_scan(
 ) -> Runner:
     """Its params are the initial state, and then the op's settings. With no outputs, it folds.
 
-    Seeds and finals have one element for each slice, as `contract.Scan` says. The other operands
-    have `shape`.
+    Seeds, finals and restarts have one element for each slice, as `contract` says. The other
+    operands have `shape`.
     """
     if not math.prod([n for axis, n in enumerate(shape) if not (finals and axis in axes)]):
         return lambda *arguments: 0
     mode = SCAN if outputs else FOLD
     outputs = outputs or [zeros(f"{kind}8", len(shape)) for kind in kernels.outputs]
-    operands = [*inputs, *outputs, resets] if resets else [*inputs, *outputs]
+    if where and not kernels.neutral:
+        inputs, where = [*inputs, where], None
+    restarts = [operand.repeated(axes) for operand in restarts if resets]
+    operands = [*inputs, *outputs, *filter(None, [resets, *restarts, where])]
     if reverse:
         operands = [operand.flipped(shape, axes) for operand in operands]
     operands += [operand.repeated(axes) for operand in (*seeds, *finals)]
@@ -84,7 +91,8 @@ def prepare_scan(
     if math.prod(shape) * len(inputs) < 2 * _SHARE_ELEMENTS and not split.chunk_size:
         threads = 1
     row = as_row(layout, split.chunk_size)
-    options = _Options(mode, len(seeds), resets is not None, reverse, exclusive, has_offsets)
+    extras = where is not None, len(restarts), resets is not None
+    options = _Options(mode, len(seeds), *extras, reverse, exclusive, has_offsets)
     plan = functools.partial(plan_scan, kernels, options, elements, row or layout, split.chunk_size)
     return runner(plan, operands, slice_length(shape, axes), threads, row is not None)
 
@@ -99,7 +107,8 @@ def plan_scan(
     threads: int,
 ) -> Work:
     inputs, kinds = len(kernels.inputs), kernels.inputs + kernels.outputs
-    size, moving = math.prod(layout.shape), len(kinds) + options.has_resets
+    extras = "i" * options.has_resets + kernels.outputs[: options.restarts] + "i" * options.has_mask
+    size, moving = math.prod(layout.shape), len(kinds + extras)
     cuts_anywhere = kernels.is_exact or kernels.cuts_anywhere
     if not chunk_size:
         threads = min(threads, max(size * inputs // _SHARE_ELEMENTS, 1))
@@ -142,7 +151,7 @@ def plan_scan(
 
     steps = zip(run.strides, plan.lane.strides, strict=True)
     along_run = [Operand(0, 0, name, by) for name, by in zip(elements, steps, strict=True)]
-    is_staged = options.has_resets or options.exclusive or options.has_offsets
+    is_staged = bool(extras) or options.exclusive or options.has_offsets
     is_staged = is_staged or not kernels.reads_in_place(along_run[: len(kinds)], across)
     modes = {FOLD if is_staged and across else options.mode}
     modes |= {FOLD, SUMMARISE, ADVANCE} if summary_size else set()
@@ -157,8 +166,8 @@ def plan_scan(
 
     staging = 0
     if is_staged:
-        movers = keep(_movers(kinds + "i", inputs, options, elements[:moving]))
-        counts = inputs, len(kernels.outputs), state_size
+        movers = keep(_movers(kinds + extras, range(inputs, len(kinds)), options, elements))
+        counts = inputs, len(kernels.outputs), state_size, keep(kernels.neutral)
         staging = keep(Staging(keep(addresses), movers, keep([8] * moving), *counts, *options[2:]))
         addresses = [kernel(f"scan.staging.{'across' if across else 'along'}").address] * 4
     seeds = [
@@ -239,11 +248,11 @@ def _cuts(kernels: Kernels, plan: Plan, threads: int) -> int:
     return cuts
 
 
-def _movers(kinds: str, inputs: int, options: _Options, elements: Sequence[str]) -> list[int]:
-    """A loader for each input and for the resets, and a storer for each output that is kept."""
+def _movers(kinds: str, outputs: range, options: _Options, elements: Sequence[str]) -> list[int]:
+    """A storer for each output that is kept, and a loader for each other operand."""
     addresses = []
     for k, (element, kind) in enumerate(zip(elements, kinds, strict=False)):
-        if not inputs <= k < len(kinds) - 1:
+        if k not in outputs:
             addresses.append(kernel("vectors.movers.loader", element, kind).address)
         elif options.mode == SCAN:
             addresses.append(kernel("vectors.movers.storer", element, kind).address)

@@ -1,7 +1,7 @@
 """Kernels that wrap an op's own, and hand it planes in place of the arrays.
 
-They convert any element type, and they alone know `resets` and `exclusive`. Their memory holds a
-row of the planes' addresses, and then a plane for each operand.
+They convert any element type, and give the op `resets`, `exclusive` and `where`. Their memory holds
+a row of the planes' addresses, and then a plane for each operand.
 """
 
 from collections.abc import Callable
@@ -29,6 +29,7 @@ from nd4jops._engine.vectors.simd import (
     lowest_bit,
     mask_bits,
     select,
+    splat,
     store,
 )
 
@@ -63,6 +64,20 @@ def _move(
         call(words(stage.movers)[k], (at, words(strides)[k], plane, count))
 
 
+@routine
+def _load(run: Any, stage: Any, planes: int, row: int, is_across: bool) -> None:
+    """Fill every plane but the outputs'. What the mask leaves out becomes neutral."""
+    stay_small()
+    own, extras = stage.inputs + stage.outputs, stage.has_resets + stage.restarts + stage.has_mask
+    _move(run, stage, 0, stage.inputs, planes, row, is_across)
+    _move(run, stage, own, extras, planes + own * run.pitch, row, is_across)
+    mask = planes + (own + extras - 1) * run.pitch
+    for k in range(stage.inputs * stage.has_mask):
+        plane, neutral = planes + k * run.pitch, words(stage.neutral)[k]
+        for i in range(0, 8 * (run.lanes if is_across else run.count), 8 * WIDTH):
+            store(plane + i, select(load(I64, mask + i) != 0, load(I64, plane + i), neutral))
+
+
 @inline
 def _next_reset(flags: int, start: int, count: int) -> int:
     """The first flagged position from `start`, or one beyond any cut."""
@@ -95,8 +110,7 @@ def along() -> Callable[..., int]:
         inputs, outputs, count, size = stage.inputs, stage.outputs, run.count, stage.state_size
         planes = _first_plane(run, stage)
         results, flags = planes + inputs * run.pitch, planes + (inputs + outputs) * run.pitch
-        _move(run, stage, 0, inputs, planes, 0, False)
-        _move(run, stage, inputs + outputs, stage.has_resets, flags, 0, False)
+        _load(run, stage, planes, 0, False)
 
         # An exclusive scan is the usual one moved on by one place, after the state's own outputs.
         is_scan = run.mode == SCAN
@@ -122,6 +136,8 @@ def along() -> Callable[..., int]:
             if is_last:
                 break
             copy_words(run.state, run.params - 8 * size, size)
+            for w in range(stage.restarts):
+                words(run.state)[w] = words(flags + (1 + w) * run.pitch)[0]
             start, inner.mode = cut, SCAN if is_scan else FOLD
         if is_scan:
             _move(run, stage, inputs, outputs, results - 8 * shift, 0, False)
@@ -134,9 +150,11 @@ def along() -> Callable[..., int]:
 def _reset_lanes(run: Any, stage: Any, flags: int) -> None:
     stay_small()
     for w in range(stage.state_size):
-        initial = words(run.params)[w - stage.state_size]
+        initial = splat(I64, words(run.params)[w - stage.state_size])
         for i in range(0, 8 * run.lanes, 8 * WIDTH):
             at = run.state + w * run.pitch + i
+            if w < stage.restarts:
+                initial = load(I64, flags + (1 + w) * run.pitch + i)
             store(at, select(load(I64, flags + i) != 0, initial, load(I64, at)))
 
 
@@ -166,11 +184,9 @@ def across() -> Callable[..., int]:
         _aim(inner, stage, planes)
         inner.mode, inner.count = FOLD, 1
         for row in range(run.count):
-            _move(run, stage, 0, inputs, planes, row, True)
-            if stage.has_resets:
-                _move(run, stage, inputs + outputs, 1, flags, row, True)
-                if not stage.reset_lag:
-                    _reset_lanes(run, stage, flags)
+            _load(run, stage, planes, row, True)
+            if stage.has_resets and not stage.reset_lag:
+                _reset_lanes(run, stage, flags)
             if run.mode == SCAN and stage.exclusive:
                 _store_row(run, stage, results, row)
             inner.position = run.position + row

@@ -6,6 +6,7 @@ Both are tuples of vectors. The lanes are separate slices, and a complex number 
 
 from typing import Any
 
+from nd4jops._dtypes import NOT_A_TIME
 from nd4jops._engine.vectors.exponential import exp, log1p
 from nd4jops._engine.vectors.memory import inline
 from nd4jops._engine.vectors.simd import absolute, larger, select, smaller, splat
@@ -20,6 +21,19 @@ def add(state: Any, values: Any) -> Any:
 def add_in_segments(state: Any, values: Any) -> Any:
     x, reset = values
     return (select(reset != 0, -0.0, state[0]) + x,)
+
+
+@inline
+def add_durations(state: Any, values: Any) -> Any:
+    is_unknown = (state[0] == NOT_A_TIME) | (values[0] == NOT_A_TIME)
+    return (select(is_unknown, NOT_A_TIME, state[0] + values[0]),)
+
+
+@inline
+def add_known(state: Any, values: Any) -> Any:
+    """An exact step may get an element in place of the state, so either may be NaT."""
+    (total,), (x,) = state, values
+    return (select(total == NOT_A_TIME, 0, total) + select(x == NOT_A_TIME, 0, x),)
 
 
 @inline
@@ -79,15 +93,22 @@ bitwise_xor = inline(lambda a, b: (a[0] ^ b[0],))
 
 
 def named(name: str, parts: int) -> Any:
-    """A step of this module. "bounded_" before its name adds two numbers to its state.
+    """A step of this module, whose name may have two prefixes.
 
-    They are the least and the most magnitude of any result so far, by its larger part.
+    "masked_" gives it a mask as its last input. "bounded_" adds two numbers to its state: the least
+    and the most magnitude of any result so far, by its larger part.
     """
-    step, last = globals()[name.removeprefix("bounded_")], parts - 1
+    prefix, _, rest = name.partition("_")
+    if prefix not in ("masked", "bounded"):
+        return globals()[name]
+    step, last = named(rest, parts), parts - 1
+
+    def masked(state: Any, values: Any) -> Any:
+        return select(values[-1] != 0, step(state, values[:-1]), state)
 
     def bounded(state: Any, values: Any) -> Any:
         inner = step(state[:-2], values)
         size = larger(absolute(inner[0]), absolute(inner[last]))
         return (*inner, smaller(size, state[-2]), larger(size, state[-1]))
 
-    return inline(bounded) if name.startswith("bounded_") else step
+    return inline(masked if prefix == "masked" else bounded)

@@ -24,11 +24,13 @@ from nd4jops._engine.vectors.simd import (
     convert,
     form,
     lane,
+    load,
     load_all,
     mask_bits,
     reinterpret,
     select,
     splat,
+    store,
     store_all,
 )
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
@@ -36,41 +38,41 @@ from nd4jops._engine.vectors.strided import gather, scatter
 
 # The settings: 1, or -1 in a reversed scan; whether the later of equals wins; the lowest key that
 # can win; and the bits of the value while none has. The ranking's own settings follow.
-_DIRECTION, _LATER_WINS, _LOWEST, _NO_VALUE, _RANKING = range(5)
+DIRECTION, LATER_WINS, LOWEST, NO_VALUE, RANKING = range(5)
 
 _first_lane, _spread, _three = simd.shuffler([0]), simd.shuffler([0] * WIDTH), word_tuple(3)
 
 
 @inline
-def _first_index(run: Any, direction: int) -> int:
+def first_index(run: Any, direction: int) -> int:
     return run.position if direction > 0 else run.length - 1 - run.position
 
 
 @inline
-def _beats(key: Any, best: Any, later_wins: bool) -> Any:
+def beats(key: Any, best: Any, later_wins: bool) -> Any:
     return (key > best) | ((key == best) & later_wins)
 
 
 @inline
 def _combine(left: Any, right: Any, later_wins: bool) -> Any:
-    return select(_beats(right[0], left[0], later_wins), right, left)
+    return select(beats(right[0], left[0], later_wins), right, left)
 
 
 @functools.cache
-def _reader(element: Element, ranking: str, is_magnitude: bool) -> Callable[..., Any]:
+def _reader(element: Element, ranking: str, is_magnitude: bool, lanes: int) -> Callable[..., Any]:
     """`read(address, stride, count, indices, settings)` gives items."""
-    is_complex, swapped = element.kind == "c", element.swapped
+    is_complex, swapped, is_single = element.kind == "c", element.swapped, lanes == 1
     size, key, is_float = (
         element.size >> is_complex,
         key_function(element, ranking),
         element.is_float,
     )
-    raw, top = form(f"i{size}", WIDTH), (1 << (8 * size - 1)) - 1
-    part = form(f"f{size}", WIDTH) if is_complex else raw
+    raw, top = form(f"i{size}", lanes), (1 << (8 * size - 1)) - 1
+    part = form(f"f{size}", lanes) if is_complex else raw
 
     @inline
     def read_bits(address: int, stride: int, count: int) -> Any:
-        bits = gather(raw, address, stride, count)
+        bits = load(raw, address) if is_single else gather(raw, address, stride, count)
         return simd.swap_bytes(bits) if swapped else bits
 
     def read_real(address: int, stride: int, count: int, indices: Any, settings: Any) -> Any:
@@ -92,12 +94,13 @@ def _reader(element: Element, ranking: str, is_magnitude: bool) -> Callable[...,
     return inline(read_complex if is_complex else read_real)
 
 
-def _parts(name: str, ranking: str, is_magnitude: bool) -> tuple[Any, ...]:
-    """What both kernels need: functions of items and of settings, and an item's forms by width."""
-    element = Element.parse(name)
+def parts(name: str, ranking: str, is_magnitude: bool, lanes: int = WIDTH) -> tuple[Any, ...]:
+    """What every kernel needs: functions of items and of settings, and an item's forms by width."""
+    element, is_single = Element.parse(name), lanes == 1
     is_pair = element.kind == "c" and not is_magnitude
     size = element.size // 2 if is_pair else element.key_size
-    may_be_none = element.kind in "fgc" or ranking.startswith("match")
+    # An int64 may be a NaT.
+    may_be_none = element.kind in "fgc" or element[:2] == ("i", 8) or ranking.startswith("match")
 
     def forms(lanes: int) -> tuple[Any, ...]:
         values = (form(f"i{size}", lanes),) * (1 + is_pair)
@@ -112,31 +115,38 @@ def _parts(name: str, ranking: str, is_magnitude: bool) -> tuple[Any, ...]:
         return item
 
     @inline
-    def write(values: int, indices: int, strides: Any, count: int, item: Any) -> None:
-        scatter(values, strides[1], count, item[2])
-        if is_pair:
-            scatter(values + size, strides[1], count, item[3])
-        scatter(indices, strides[2], count, item[1])
+    def put(address: int, stride: int, count: int, vector: Any) -> None:
+        if is_single:
+            store(address, vector)
+        else:
+            scatter(address, stride, count, vector)
 
-    read = _reader(element, ranking, is_magnitude)
-    return read, shown, write, settings_reader(element, ranking, WIDTH), forms
+    @inline
+    def write(values: int, indices: int, strides: Any, count: int, item: Any) -> None:
+        put(values, strides[-2], count, item[2])
+        if is_pair:
+            put(values + size, strides[-2], count, item[3])
+        put(indices, strides[-1], count, item[1])
+
+    read = _reader(element, ranking, is_magnitude, lanes)
+    return read, shown, write, settings_reader(element, ranking, lanes), forms
 
 
 def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
-    read, shown, write, read_settings, forms = _parts(name, ranking, bool(is_magnitude))
+    read, shown, write, read_settings, forms = parts(name, ranking, bool(is_magnitude))
     scan, single, narrow = lane_scan(_combine), forms(1), forms(WIDTH)[0]
 
     def kernel(address: int) -> int:
         run = run_at(address)
         params, count, emits = words(run.params), run.count, run.mode == SCAN
-        held, later_wins = load_all(single, run.state, 8), params[_LATER_WINS] != 0
+        held, later_wins = load_all(single, run.state, 8), params[LATER_WINS] != 0
         if run.mode == ADVANCE:
             store_all(run.state, 8, _combine(held, load_all(single, run.summary, 8), later_wins))
             return 1
         (x, values, indices), by = _three(run.operands), _three(run.strides)
-        settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
-        lowest, no_value = params[_LOWEST], params[_NO_VALUE]
-        origin = _first_index(run, direction)
+        settings, direction = read_settings(run.params + 8 * RANKING), params[DIRECTION]
+        lowest, no_value = params[LOWEST], params[NO_VALUE]
+        origin = first_index(run, direction)
         best = _spread(held, held)
         if lane(held[1], 0) < 0:
             best = read(x, 0, 1, splat(I64, origin), settings)
@@ -149,7 +159,7 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
                 numbers = select(LANE_NUMBERS() < count - i, numbers, lane(numbers, count - i - 1))
             items = read(x + i * by[0], by[0], count - i, numbers, settings)
             # Most vectors have no new winner, and only repeat the last.
-            if mask_bits(_beats(items[0], best[0], later_wins)):
+            if mask_bits(beats(items[0], best[0], later_wins)):
                 items = scan(items, True) if later_wins else scan(items, False)
                 places = convert(I64, items[1] if direction > 0 else 0 - items[1])
                 found = (items[0], places + (origin + i * direction)) + items[2:]  # noqa: RUF005
@@ -168,16 +178,16 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
 
 def across(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
     """Each vector of a state takes the room of eight words, however narrow its lanes are."""
-    read, shown, write, read_settings, forms = _parts(name, ranking, bool(is_magnitude))
+    read, shown, write, read_settings, forms = parts(name, ranking, bool(is_magnitude))
     vectors = forms(WIDTH)
 
     def kernel(address: int) -> int:
         run = run_at(address)
         params, lanes, count, position = words(run.params), run.lanes, run.count, run.position
         at, by, apart = _three(run.operands), _three(run.strides), _three(run.lane_strides)
-        settings, direction = read_settings(run.params + 8 * _RANKING), params[_DIRECTION]
-        later_wins, lowest, no_value = params[_LATER_WINS] != 0, params[_LOWEST], params[_NO_VALUE]
-        origin, depth = _first_index(run, direction), row_depth(apart[0], by[0], count)
+        settings, direction = read_settings(run.params + 8 * RANKING), params[DIRECTION]
+        later_wins, lowest, no_value = params[LATER_WINS] != 0, params[LOWEST], params[NO_VALUE]
+        origin, depth = first_index(run, direction), row_depth(apart[0], by[0], count)
         for start in range(0, count, depth):
             for i in range(0, lanes, WIDTH):
                 best = load_all(vectors, run.state + 8 * i, run.pitch)

@@ -78,7 +78,7 @@ def _search_piece(
     job: Any, group_at: int, lanes: int, start: int, stop: int, params: int, keys: int, indices: int
 ) -> None:
     """Leave the best key and index of each of a group's slices, among some positions."""
-    run_at, run_strides, width = stack(24), words(strides(job.plan)[1]), lanes * job.number
+    run_at, run_strides, width = stack(32), words(strides(job.plan)[1]), lanes * job.number
     stride, weight, state = run_strides[0], run_strides[2], (params, keys, indices)
     for i in range(0, 8 * width, 32):
         store(keys + i, splat(_I64X4, -job.top - 1))
@@ -86,11 +86,13 @@ def _search_piece(
     while start < stop:
         run = find_position(job.plan, start, group_at, run_at)
         count, at, base = min(run, stop - start, job.block), words(run_at)[0], words(run_at)[2]
-        call(job.kernel, (at, width, job.lane_stride, count, stride, base, weight, *state))
+        mask = words(run_at)[3], job.mask_lane_stride, run_strides[3]
+        call(job.kernel, (at, width, job.lane_stride, count, stride, base, weight, *state, *mask))
         if job.overhang and count == run:
             at += (count - 1) * stride + job.overhang
             base += (count - 1) * weight + job.overhang_weight
-            call(job.kernel, (at, width, job.lane_stride, 1, 0, base, 0, *state))
+            mask = mask[0] + (count - 1) * mask[2] + job.mask_overhang, mask[1], 0
+            call(job.kernel, (at, width, job.lane_stride, 1, 0, base, 0, *state, *mask))
         start += count
     if job.number > 1:
         _join_strips(job, keys, indices, lanes)
@@ -102,7 +104,7 @@ def task() -> Callable[..., int]:
     def search(address: int, number: int, thread: int) -> int:
         stay_small()
         keys, indices = stack(_STATE_BYTES), stack(_STATE_BYTES)
-        origins, group_at = stack(24), stack(24)
+        origins, group_at = stack(32), stack(32)
         context, operands = context_at(address), words(address + CONTEXT_BYTES)
         ops, job = words(context.job)[0], _search_at(context.job + 8)
         start = first_group = 0
@@ -118,16 +120,18 @@ def task() -> Callable[..., int]:
             last = context.length - 1 if job.is_backwards else -1
             words(origins)[0] = operands[0] + job.offset
             words(origins)[1], words(origins)[2] = job.result_offset, 0
+            words(origins)[3] = operands[1] + job.mask_offset
             for group in range(first_group, min(first_group + job.task_groups, job.groups)):
                 marks = context.marks + 8 * GROUP_MARKS * (k * job.groups + group)
                 if job.key_bytes and 0 < atomics.read(marks + 8 * SETTLED_AT) <= start:
                     continue
                 lanes = find_group(job.plan, group, origins, group_at)
-                results = operands[1 + k] + words(group_at)[1]
+                results = operands[2 + k] + words(group_at)[1]
                 if job.is_short:
                     slices = words(group_at)[0], lanes, job.lane_stride, stop, words(run_strides)[0]
                     none = min(job.no_index, 0)
-                    call(job.kernel, (*slices, none, last, params, result_stride, results))
+                    mask = words(group_at)[3], job.mask_lane_stride, words(run_strides)[3]
+                    call(job.kernel, (*slices, none, last, params, result_stride, results, *mask))
                     continue
                 _search_piece(job, group_at, lanes, start, stop, params, keys, indices)
                 if not job.key_bytes:

@@ -1,7 +1,8 @@
 """The records in which `plan.py` describes a search to `driver.py`.
 
 A job is a count of ops, and then a `Search` and its `Strips` for each. The call's operands are the
-array and each op's results. The plan's are the array, the results and the index.
+array, the mask and each op's results. The plan's are the array, the results, the index and the
+mask.
 """
 
 from typing import NamedTuple
@@ -30,9 +31,10 @@ class Search(NamedTuple):
     is_backwards: int
     #: 1 if later positions have higher indices, so that a top key ends the search.
     in_order: int
-    #: Where the plan's first element lies in the array, and its first result among the results.
+    #: Where the plan's first element lies in the array, among the results, and in the mask.
     offset: int
     result_offset: int
+    mask_offset: int
     #: A task is one `piece` of the `length` positions, for `task_groups` of the `groups`.
     groups: int
     task_groups: int
@@ -58,9 +60,11 @@ class Strips(NamedTuple):
     #: Among the kernel's lanes, how far apart a slice's strips are, and how far apart the slices.
     strip_pitch: int = 1
     slice_pitch: int = 1
-    #: Bytes between the kernel's lanes.
+    #: Bytes between the kernel's lanes, in the array and in the mask.
     lane_stride: int = 0
+    mask_lane_stride: int = 0
     #: A run that is no multiple of the strips ends in one more position, which overlaps the last.
     #: It lies this many bytes further, and its index is this much more.
     overhang: int = 0
     overhang_weight: int = 0
+    mask_overhang: int = 0

@@ -3,8 +3,10 @@
 A kernel takes `count` positions of `lanes` slices into each slice's best key and index so far.
 Position j has the index `base + j * weight`. Equal keys go to the lower index, so blocks may come
 in any order. Unless a kernel is `strided`, the elements of each vector that it reads are adjacent.
+A `masked` one reads a mask beside the array, and gives the lowest key to what that leaves out.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +19,7 @@ from nd4jops._engine.search.keys import (
     bits_reader,
     key_form,
     key_function,
+    masker,
     settings_reader,
 )
 from nd4jops._engine.vectors import simd
@@ -34,10 +37,10 @@ from nd4jops._engine.vectors.simd import (
     splat,
     store,
 )
-from nd4jops._engine.vectors.strided import scatter
+from nd4jops._engine.vectors.strided import gather, scatter
 from nd4jops._engine.vectors.transpose import column_reader
 
-_I64X4 = form("i8", 4)
+_I64X4, _FLAG = form("i8", 4), form("u1", 1)
 _BLOCK_VECTORS = 128
 _PREFETCH_VECTORS, _PREFETCH_BYTES = 64, 4096
 # Rows read side by side when going across: few enough for the hardware prefetcher to follow.
@@ -46,97 +49,128 @@ _SCRATCH_BYTES = MOST_KEY_BYTES + VECTOR_BYTES
 _PADDED_BYTES = 2 * VECTOR_BYTES
 
 
-def _bulk_scanner(element: Element, ranking: str, strided: bool) -> Callable[..., Any]:
-    """`bulk(at, step, rounds, settings, best)` reads four vectors a round.
+@functools.cache
+def _key_reader(element: Element, ranking: str, strided: bool, masked: bool) -> Callable[..., Any]:
+    """`keys_at(place, j, settings)`. A place is the address and step of the array and the mask."""
+    read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
+    keep, bottom = masker(element, strided, masked), -(1 << (8 * element.key_size - 1))
+
+    def keys_at(place: Any, j: int, settings: Any) -> Any:
+        at, step, mask, mask_step = place
+        found = key(read(at + j * step, step), settings)
+        return keep(found, bottom, mask + j * mask_step, mask_step)
+
+    return inline(keys_at)
+
+
+def _bulk_scanner(
+    element: Element, ranking: str, strided: bool, masked: bool
+) -> Callable[..., Any]:
+    """`bulk(place, rounds, settings, best)` reads four vectors a round.
 
     It gives their largest keys, and whether those can be trusted.
     """
     # The square root is slow and keeps the order, so one for each block will do.
     is_squared = (element.kind, element.size, ranking) == ("c", 8, "value")
-    read, key = bits_reader(element, strided, is_squared), key_function(element, ranking)
+    read = bits_reader(element, strided, is_squared)
     vector, width, top = key_form(element), element.lanes, (1 << (8 * element.key_size - 1)) - 1
 
-    def scan_keys(at: int, step: int, rounds: int, settings: Any, best: int) -> Any:
+    keep, keys_at = masker(element, strided, masked), _key_reader(element, ranking, strided, masked)
+
+    @inline
+    def fetch_ahead(place: Any, j: int) -> None:
+        prefetch(place[0] + (j + _PREFETCH_VECTORS * width) * place[1])
+        prefetch(place[0] + (j + (_PREFETCH_VECTORS + 2) * width) * place[1])
+        if masked:
+            prefetch(place[2] + (j + _PREFETCH_VECTORS * width) * place[3])
+
+    def scan_keys(place: Any, rounds: int, settings: Any, best: int) -> Any:
         one = two = splat(vector, best)
-        hop = width * step
-        for _ in range(rounds):
-            prefetch(at + _PREFETCH_VECTORS * hop)
-            prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
-            a, b = key(read(at, step), settings), key(read(at + hop, step), settings)
-            c, d = key(read(at + 2 * hop, step), settings), key(read(at + 3 * hop, step), settings)
+        for j in range(0, rounds * 4 * width, 4 * width):
+            fetch_ahead(place, j)
+            a, b = keys_at(place, j, settings), keys_at(place, j + width, settings)
+            c, d = keys_at(place, j + 2 * width, settings), keys_at(place, j + 3 * width, settings)
             one, two = larger(larger(a, b), one), larger(larger(c, d), two)
-            at += 4 * hop
         return larger(one, two), True
 
     if not (is_squared or (element.kind == "f" and element.size > 2 and ranking == "value")):
         return inline(scan_keys)
     floats = form(f"f{element.key_size}", width)
 
-    def scan_floats(at: int, step: int, rounds: int, settings: Any, best: int) -> Any:
+    @inline
+    def floats_at(place: Any, j: int, kept_bits: Any, flip: Any) -> Any:
+        at, step, mask, mask_step = place
+        found = reinterpret(floats, (read(at + j * step, step) & kept_bits) ^ flip)
+        return keep(found, -math.inf, mask + j * mask_step, mask_step)
+
+    def scan_floats(place: Any, rounds: int, settings: Any, best: int) -> Any:
         """The CPU's own maximum takes half the work of making keys, and passes over NaN."""
-        keep, flip = settings[KEEP] | top, settings[FLIP]
+        kept, flip = settings[KEEP] | top, settings[FLIP]
         one = two = splat(floats, -math.inf)
-        has_nan, hop = one != one, width * step
-        for _ in range(rounds):
-            prefetch(at + _PREFETCH_VECTORS * hop)
-            prefetch(at + (_PREFETCH_VECTORS + 2) * hop)
-            a = reinterpret(floats, (read(at, step) & keep) ^ flip)
-            b = reinterpret(floats, (read(at + hop, step) & keep) ^ flip)
-            c = reinterpret(floats, (read(at + 2 * hop, step) & keep) ^ flip)
-            d = reinterpret(floats, (read(at + 3 * hop, step) & keep) ^ flip)
+        has_nan = one != one
+        for j in range(0, rounds * 4 * width, 4 * width):
+            fetch_ahead(place, j)
+            a, b = floats_at(place, j, kept, flip), floats_at(place, j + width, kept, flip)
+            c = floats_at(place, j + 2 * width, kept, flip)
+            d = floats_at(place, j + 3 * width, kept, flip)
             one, two = larger(b, larger(a, one)), larger(d, larger(c, two))
             has_nan = has_nan | ((a != a) | (b != b)) | ((c != c) | (d != d))
-            at += 4 * hop
         peak = simd.largest(larger(one, two))
         bits = reinterpret(vector, splat(floats, peak))
         size = bits & top
         if is_squared:
             size = reinterpret(vector, simd.square_root(reinterpret(floats, size)))
         nan_wins = mask_bits(has_nan & (settings[NAN_KEY] > 0)) != 0
-        # -inf may stand for nothing but NaN, and 0 for a subnormal if the CPU is set to flush them.
-        is_unsure = nan_wins or peak == -math.inf or (peak == 0 and best < 0)
+        # -inf may stand for no number at all, and 0 for a subnormal if the CPU flushes those.
+        is_unsure = nan_wins or (peak == -math.inf and best < -top) or (peak == 0 and best < 0)
         return select(bits < 0, 0 - size, size), not is_unsure
 
     return inline(scan_floats)
 
 
-def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
+def along(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..., int]:
     """Take each block's largest key with no branch, then look through the winning block alone."""
     element = Element.parse(name)
-    read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
     vector, width, size = key_form(element), element.lanes, element.size
     top = (1 << (8 * element.key_size - 1)) - 1
-    block, bulk = _BLOCK_VECTORS * width, _bulk_scanner(element, ranking, bool(strided))
+    block, bulk = _BLOCK_VECTORS * width, _bulk_scanner(element, ranking, bool(strided), masked)
     single, read_settings = form("u1", size), settings_reader(element, ranking)
+    keys_at = _key_reader(element, ranking, strided, masked)
 
     def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
         base: int, weight: int, params: int, keys: int, indices: int,
+        mask: int, mask_lane_stride: int, mask_stride: int,
     ) -> int:  # fmt: skip
-        padded, settings = stack(_PADDED_BYTES), read_settings(params)
+        padded, padded_flags = stack(_PADDED_BYTES), stack(VECTOR_BYTES)
+        settings = read_settings(params)
         for i in range(lanes):
             if words(keys)[i] == top and words(indices)[i] < base:
                 continue
             at, length, step = address + i * lane_stride, count, stride
+            flags, flag_step = mask + i * mask_lane_stride, mask_stride
             if count < width:  # Fill one vector by repeating the last element.
                 for j in range(width):
                     store(padded + j * size, load(single, at + min(j, count - 1) * stride))
-                at, length, step = padded, width, size
-            is_flipped = not strided and step < 0
+                    if masked:
+                        store(padded_flags + j, load(_FLAG, flags + min(j, count - 1) * flag_step))
+                at, length, step, flags, flag_step = padded, width, size, padded_flags, 1
+            is_flipped, last = not strided and step < 0, length - width
             if is_flipped:
-                at += (width - 1) * step
-            last = length - width
+                at, flags = at + (width - 1) * step, flags + (width - 1) * flag_step
+            place = at, step, flags, flag_step
 
             best, best_start = -top - 1, 0
             for start in range(0, length, block):
                 j, stop = start, min(start + block, length)
                 one, rounds = splat(vector, best), (stop - start) // (4 * width)
                 if rounds:
-                    peaks, is_sure = bulk(at + j * step, step, rounds, settings, best)
+                    first = at + j * step, step, flags + j * flag_step, flag_step
+                    peaks, is_sure = bulk(first, rounds, settings, best)
                     if is_sure:
                         one, j = peaks, j + 4 * width * rounds
                 while j < stop:  # The last vector overlaps its neighbour rather than overrun.
-                    one = larger(key(read(at + min(j, last) * step, step), settings), one)
+                    one = larger(keys_at(place, min(j, last), settings), one)
                     j += width
                 found = simd.largest(one)
                 if found > best:
@@ -148,7 +182,7 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                 continue
             for start in range(best_start, length, width):
                 j = min(start, last)
-                hits = mask_bits(key(read(at + j * step, step), settings) == best)
+                hits = mask_bits(keys_at(place, j, settings) == best)
                 if hits:
                     j += width - 1 - simd.highest_bit(hits) if is_flipped else simd.lowest_bit(hits)
                     index = base + j * weight
@@ -160,7 +194,7 @@ def along(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     return kernel
 
 
-def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
+def across(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..., int]:
     """Keep a row of best keys, and their positions in integers of the same width.
 
     It needs at least one vector of lanes, and at most `MOST_KEY_BYTES` of keys.
@@ -172,10 +206,12 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     four_keys, four_rows = form(f"i{size}", 4), form(f"u{size}", 4)
     # Positions are counted in integers as narrow as the keys, so only this many at a time.
     most, read_settings = 1 << min(8 * size, 30), settings_reader(element, ranking)
+    keep = masker(element, strided, masked)
 
     def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
         base: int, weight: int, params: int, keys: int, indices: int,
+        mask: int, mask_lane_stride: int, mask_stride: int,
     ) -> int:  # fmt: skip
         bests, rows = stack(_SCRATCH_BYTES), stack(_SCRATCH_BYTES)
         depth, settings = count if count <= 4 * _DEPTH else _DEPTH, read_settings(params)
@@ -192,6 +228,8 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
                     at, current = address + i * lane_stride, splat(vector, start)
                     for j in range(first + start, first + stop):
                         candidate = key(read(at + j * stride, lane_stride), settings)
+                        flags = mask + i * mask_lane_stride + j * mask_stride
+                        candidate = keep(candidate, bottom, flags, mask_lane_stride)
                         row = select(candidate > best, current, row)
                         best = larger(candidate, best)
                         current = current + 1
@@ -211,7 +249,7 @@ def across(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     return kernel
 
 
-def short(name: str, ranking: str, strided: bool) -> Callable[..., int]:
+def short(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..., int]:
     """`across` for whole slices, whose results go straight to where they belong.
 
     Positions must fit a key, so there are at most 127. `none` is the result if no element wins.
@@ -223,29 +261,43 @@ def short(name: str, ranking: str, strided: bool) -> Callable[..., int]:
     bottom, read_settings = -(1 << (8 * element.key_size - 1)), settings_reader(element, ranking)
     transposes = bool(strided) and size in (4, 8) and element.kind != "c" and not element.swapped
     read_columns, columns = column_reader(size, width) if transposes else read, 16 // size
+    # One number has a lane's flags for all the columns that are read together.
+    keep, packed = masker(element, strided, masked), form(f"u{columns if transposes else 1}", width)
 
     def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,
         none: int, last: int, params: int, result_stride: int, results: int,
+        mask: int, mask_lane_stride: int, mask_stride: int,
     ) -> int:  # fmt: skip
         settings = read_settings(params)
         for lane in range(0, lanes, width):
             i = min(lane, lanes - width)  # The last vector overlaps its neighbour.
             at, j = address + i * lane_stride, 0
             best, row = splat(vector, bottom), splat(vector, none)
+            flags = mask + i * mask_lane_stride
             if transposes:
                 # Rows of adjacent elements: a few loads and shuffles replace many single loads.
                 for line in range(0, width * count * size, 64):
                     prefetch(at + _PREFETCH_BYTES + line)
-                while stride == size and j < count and count >= columns:
+                are_adjacent = stride == size and (mask_stride == 1 or not masked)
+                while are_adjacent and j < count and count >= columns:
                     j = min(j, count - columns)  # Reading a column again changes nothing.
+                    if masked:
+                        present = convert(
+                            vector, gather(packed, flags + j, mask_lane_stride, width)
+                        )
                     for column in read_columns(at + j * size, lane_stride):
                         candidate = key(column, settings)
+                        if masked:
+                            candidate = select(present & 0xFF != 0, candidate, bottom)
+                            present = present >> 8
                         row, best = select(candidate > best, j, row), larger(candidate, best)
                         j += 1
             current = splat(vector, j)
             for position in range(j, count):
                 candidate = key(read(at + position * stride, lane_stride), settings)
+                at_flags = flags + position * mask_stride
+                candidate = keep(candidate, bottom, at_flags, mask_lane_stride)
                 row, best = select(candidate > best, current, row), larger(candidate, best)
                 current = current + 1
             if last >= 0:

@@ -26,8 +26,10 @@ from nd4jops._engine.vectors.simd import (
 from nd4jops._engine.vectors.strided import gather
 
 #: The settings of an extremum: bits to flip, a mask that keeps or drops the sign, and NaN's key.
-#: Those of a match are the start and the size of each range.
+#: Integers have a number to subtract first, which moves NaT from one end of the keys to the other.
+#: The settings of a match are the start and the size of each range.
 FLIP, KEEP, NAN_KEY = range(3)
+_SHIFT = NAN_KEY
 
 _INFINITY_BITS = {"f2": 0x7C00, "g2": 0x7F80, "f4": 0xFF << 23, "f8": 0x7FF << 52}
 
@@ -87,10 +89,10 @@ def key_function(element: Element, ranking: str) -> Callable[[Any, Any], Any]:
         return select(bits == 0, bottom, splat(bits, top)) ^ settings[FLIP]
 
     def magnitude_key(bits: Any, settings: Any) -> Any:
-        return select(bits < 0, 0 - bits, bits) ^ settings[FLIP]
+        return (select(bits < 0, 0 - bits, bits) - settings[_SHIFT]) ^ settings[FLIP]
 
     def integer_key(bits: Any, settings: Any) -> Any:
-        return bits ^ settings[FLIP]
+        return (bits - settings[_SHIFT]) ^ settings[FLIP]
 
     if ranges:
         return inline(match_key)
@@ -99,6 +101,23 @@ def key_function(element: Element, ranking: str) -> Callable[[Any, Any], Any]:
     if element.kind == "b":
         return inline(bool_key)
     return inline(magnitude_key if ranking == "magnitude" else integer_key)
+
+
+@functools.cache
+def masker(element: Element, strided: bool, is_masked: bool) -> Callable[..., Any]:
+    """`keep(vector, other, address, stride)` puts `other` in the lanes that a mask leaves out.
+
+    Unless `strided`, the mask's bytes are adjacent. A kernel with no mask has no code for it.
+    """
+    flags, lanes = form("u1", element.lanes), element.lanes
+
+    def keep(vector: Any, other: Any, address: int, stride: int) -> Any:
+        if is_masked:
+            present = gather(flags, address, stride, lanes) if strided else load(flags, address)
+            return select(present != 0, vector, other)
+        return vector
+
+    return inline(keep)
 
 
 @functools.cache

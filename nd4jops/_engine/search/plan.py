@@ -43,7 +43,7 @@ _SETTINGS_BYTES = 24
 
 def is_small(layout: Layout, ranking: Ranking) -> bool:
     """Whether a second thread would not pay."""
-    (shape, (strides,), axes), element = layout, Element.parse(ranking.element)
+    (shape, (strides, *_), axes), element = layout, Element.parse(ranking.element)
     size = math.prod(shape) * element.size
     if size < 2 * _SHARE_BYTES or size >= _PARALLEL_STREAM_BYTES:
         return size < _PARALLEL_STREAM_BYTES
@@ -59,12 +59,16 @@ def plan_search(
     chunk_size: int | None,
     threads: int,
 ) -> Work:
-    """Several rankings must all be of extrema, and the call's params then hold their settings."""
+    """Several rankings must all be of extrema, and the call's params then hold their settings.
+
+    The layout's second operand, if it has one, is a mask. What that leaves out has the lowest key.
+    """
+    is_masked = len(layout.strides) > 1
     element, size = Element.parse(rankings[0].element), math.prod(layout.shape)
-    loops, offset, result_offset = _with_results(layout)
+    loops, (offset, result_offset, _, mask_offset) = _with_results(layout)
     plan = make_plan(loops, element.lanes, any_order=True)
     length, weights = plan.length, [loop.strides[2] for loop in plan.positions]
-    plan, strips, shift = _with_strips(plan, element)
+    plan, strips, (shift, mask_shift) = _with_strips(plan, element, is_masked)
     is_short = plan.across and len(plan.positions) == strips.number == 1
     is_short &= length <= min(SHORT_RUN, chunk_size or length)
     run = plan.positions[-1]
@@ -88,19 +92,25 @@ def plan_search(
     key_bytes = 8 * math.prod(kept_shape(layout.shape, layout.axes)) * (pieces > 1)
 
     factory = f"search.kernels.{'short' if is_short else 'across' if plan.across else 'along'}"
+    mask_step = (
+        strips.mask_lane_stride if plan.across else run.strides[3] * (run.strides[0] > 0 or -1)
+    )
+    is_strided = step != element.size or (is_masked and mask_step != 1)
+    variant = int(is_strided), int(is_masked)
     table, job = Words(plan.encode(cuts)), [len(rankings)]
     for k, ranking in enumerate(rankings):
         job += Search(
             plan=table.address,
-            kernel=kernel(factory, *ranking[:2], int(step != element.size)).address,
+            kernel=kernel(factory, *ranking[:2], *variant).address,
             is_short=is_short,
             settings=k * _SETTINGS_BYTES,
             top=ranking.top,
-            no_index=-1 if ranking.bottom_is_none else _LAST_INDEX,
+            no_index=-1 if ranking.bottom_is_none or is_masked else _LAST_INDEX,
             is_backwards=is_backwards,
             in_order=weights == sorted(weights, reverse=True),
             offset=offset + shift,
             result_offset=result_offset,
+            mask_offset=mask_offset + mask_shift,
             groups=groups,
             task_groups=task_groups,
             length=plan.length,
@@ -137,13 +147,17 @@ def _most_lanes(element: Element) -> int:
     return min(MOST_LANES, MOST_KEY_BYTES // element.key_size)
 
 
-def _with_strips(plan: Plan, element: Element) -> tuple[Plan, Strips, int]:
-    """The plan less any loop that becomes strips, and how far that moves its first element."""
+def _with_strips(
+    plan: Plan, element: Element, is_masked: bool
+) -> tuple[Plan, Strips, tuple[int, int]]:
+    """The plan less any loop that becomes strips, and how far that moves the array and the mask."""
     *outer, lane = by_step([*plan.outer, plan.lane])
     *positions, run = plan.positions
-    stride, _, weight = run.strides
+    stride, _, weight, mask_stride = run.strides
     enough, count = _STRIP_VECTORS * element.lanes, run.extent
-    if lane.step * lane.extent == run.step and 1 < lane.extent < enough // 2:
+    if is_masked and lane.strides[3] * stride != lane.strides[0] * mask_stride:
+        lane_stride = 0  # Rows that lie end to end in the array do not in the mask.
+    elif lane.step * lane.extent == run.step and 1 < lane.extent < enough // 2:
         # Few lanes, whose rows lie end to end: several rows at once are one wide row.
         if not positions or count * lane.extent > _most_lanes(element):
             count = min(enough // lane.extent, run.extent // _MIN_STRIP)
@@ -158,32 +172,37 @@ def _with_strips(plan: Plan, element: Element) -> tuple[Plan, Strips, int]:
     if is_across and count > 1 and plan.length >= _MIN_STRIP * count:
         rows, rest = divmod(run.extent, count)
         if rows > 1:
-            positions.append(Loop(rows, (count * stride, 0, count * weight)))
+            positions.append(Loop(rows, tuple(count * by for by in run.strides)))
         last = count - 1 if stride < 0 else 0  # Vectors load upwards.
         numbering = (last * weight, -weight if last else weight)
-        strips = Strips(count, *numbering, *pitches, lane_stride, rest * stride, rest * weight)
-        return Plan(tuple(outer), lane, tuple(positions), across=True), strips, last * stride
+        lane_strides = lane_stride, lane_stride * mask_stride // stride
+        overhangs = rest * stride, rest * weight, rest * mask_stride
+        strips = Strips(count, *numbering, *pitches, *lane_strides, *overhangs)
+        plan = Plan(tuple(outer), lane, tuple(positions), across=True)
+        return plan, strips, (last * stride, last * mask_stride)
     if not plan.across and run.extent < SHORT_RUN and plan.length > SHORT_RUN * run.extent:
-        strips = Strips(run.extent, 0, weight, lane_stride=stride)
-        return Plan(plan.outer, plan.lane, tuple(positions), across=False), strips, 0
-    return plan, Strips(lane_stride=plan.lane.strides[0]), 0
+        strips = Strips(run.extent, 0, weight, lane_stride=stride, mask_lane_stride=mask_stride)
+        return Plan(plan.outer, plan.lane, tuple(positions), across=False), strips, (0, 0)
+    lane_stride, _, _, mask_lane_stride = plan.lane.strides
+    return plan, Strips(lane_stride=lane_stride, mask_lane_stride=mask_lane_stride), (0, 0)
 
 
-def _with_results(layout: Layout) -> tuple[Layout, int, int]:
-    """The layout with the results and the index as operands, and where the first two start."""
-    shape, (strides,), axes = layout
-    columns, offset, result_offset = [], 0, 0
+def _with_results(layout: Layout) -> tuple[Layout, list[int]]:
+    """The layout with the plan's four operands, and where each of them starts."""
+    shape, (strides, *masks), axes = layout
+    columns, offsets = [], [0] * 4
     weight, result_stride = 1, 8
     for axis in reversed(range(len(shape))):
-        extent, stride = shape[axis], strides[axis]
+        extent, stride, mask_stride = shape[axis], strides[axis], masks[0][axis] if masks else 0
         if axis in axes:
-            columns.append((stride, 0, weight))
+            columns.append((stride, 0, weight, mask_stride))
             weight *= extent
             continue
+        column = stride, result_stride, 0, mask_stride
         if stride < 0:  # Slices may come in any order, and vectors load upwards.
-            offset += (extent - 1) * stride
-            result_offset += (extent - 1) * result_stride
-        columns.append((abs(stride), -result_stride if stride < 0 else result_stride, 0))
+            offsets = [at + (extent - 1) * by for at, by in zip(offsets, column, strict=True)]
+            column = -stride, -result_stride, 0, -mask_stride
+        columns.append(column)
         result_stride *= extent
-    operands = tuple(zip(*columns[::-1], strict=True)) if columns else ((), (), ())
-    return Layout(shape, operands, axes), offset, result_offset
+    operands = tuple(zip(*columns[::-1], strict=True)) if columns else ((),) * 4
+    return Layout(shape, operands, axes), offsets

@@ -25,6 +25,11 @@ class Ranking(NamedTuple):
     bottom_is_none: bool
 
     @property
+    def bottom_may_win(self) -> bool:
+        """Whether an element with the lowest key can be the answer. No float has that key."""
+        return not self.bottom_is_none and self.element[0] in "biu"
+
+    @property
     def top(self) -> int:
         """The key that nothing beats."""
         return (1 << (8 * Element.parse(self.element).key_size - 1)) - 1
@@ -41,7 +46,8 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
     """A function that gives an op's ranking of this type, and its settings."""
     element = Element.parse(name := element_name(dtype))
     is_complex, sign = element.kind == "c", 1 << (8 * element.key_size - 1)
-    ranges_of = range_finder(_dtypes.FLOAT64 if is_complex else dtype)
+    is_time = _dtypes.is_time(dtype)
+    ranges_of = range_finder(_dtypes.FLOAT64 if is_complex else _dtypes.INT64 if is_time else dtype)
     # Only the bits matter to a condition, so real types of one size share its kernels.
     bits, no_range = name if is_complex else f"i{name[1:]}", _PAIR.pack(0, sign)
 
@@ -58,8 +64,12 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
             nan_key = sign if op.skip_nan else sign - 1
             return Ranking(name, "value", op.skip_nan), pack(flip, keep, nan_key)
         is_magnitude = op.magnitude and element.kind == "i"
-        flip = (sign if is_magnitude or element.kind == "u" else 0) ^ (0 if op.largest else -1)
-        return Ranking(name, "magnitude" if is_magnitude else "value", False), pack(flip, 0, 0)
+        ranking, flip = "magnitude" if is_magnitude else "value", 0 if op.largest else -1
+        if is_time:
+            # NaT is the lowest int64, and so is its magnitude. Less 1, it wraps to the highest.
+            return Ranking(name, ranking, op.skip_nan), pack(flip, 0, op.largest != op.skip_nan)
+        flip ^= sign if is_magnitude or element.kind == "u" else 0
+        return Ranking(name, ranking, False), pack(flip, 0, 0)
 
     # The latest condition, which a loop over rows mostly brings again.
     latest: tuple[Any, Any] = None, None
@@ -70,7 +80,8 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
             return of_extremum(op)
         condition, (known, ranked) = op.condition, latest
         if condition is not known:
-            ranges = ranges_of(condition._for_moduli(dtype) if is_complex else condition)
+            seen = condition._for_ticks(dtype) if is_time else condition
+            ranges = ranges_of(seen._for_moduli(dtype) if is_complex else seen)
             if ranges == [(0, 2 * sign)]:  # Its size would not fit a key.
                 ranges = [(0, sign), (sign, 2 * sign)]
             ranking, settings = padded(len(ranges))

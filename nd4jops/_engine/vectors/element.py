@@ -37,5 +37,6 @@ class Element(NamedTuple):
 
 @functools.cache
 def element_name(dtype: DType) -> str:
-    kind = "g" if _dtypes.is_bfloat16(dtype) else dtype.kind
+    """Dates and durations are int64s."""
+    kind = "g" if _dtypes.is_bfloat16(dtype) else "i" if _dtypes.is_time(dtype) else dtype.kind
     return f"{kind}{dtype.itemsize}{'' if dtype.isnative else 's'}"

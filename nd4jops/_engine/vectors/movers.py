@@ -75,6 +75,11 @@ def loader(name: str, kind: str) -> Callable[..., int]:
     read, size = reader(name, kind), Element.parse(name).size
 
     def move(address: int, stride: int, plane: int, count: int) -> int:
+        if stride == 0:
+            repeated = read(address, 0, WIDTH)
+            for i in range(0, count, WIDTH):
+                store(plane + 8 * i, repeated)
+            return 0
         whole = count & -WIDTH if stride == size else 0
         for i in range(0, whole, WIDTH):  # With constants, LLVM drops every branch.
             prefetch(address + (i + PREFETCH_DISTANCE) * size)

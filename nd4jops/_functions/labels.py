@@ -1,0 +1,85 @@
+"""xarray's named dimensions. A call that names its axes runs on the bare data, and is labelled."""
+
+import functools
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any, ParamSpec, TypeVar
+
+from nd4jops._errors import InvalidAxisError, InvalidValueError, names_errors
+from nd4jops._functions.arguments import normalise_axes
+from nd4jops._functions.result import IndexResult
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_LIKE_X = "y", "a", "where", "resets"
+
+
+def reduction(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """`names_errors`, for a reduction of x whose `axis` may be names."""
+    return names_errors(function, functools.partial(_call, function, False))
+
+
+def scan(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """The same for a scan, of x or of elems."""
+    return names_errors(function, functools.partial(_call, function, True))
+
+
+def _call(function: Callable[..., Any], is_scan: bool, /, **arguments: Any) -> Any:
+    xarray, axis, name = sys.modules.get("xarray"), arguments["axis"], "x"
+    names = axis if isinstance(axis, tuple | list) else [axis]
+    if xarray is None or not any(isinstance(one, str) for one in names):
+        return function(**arguments)
+    given = arguments[name := "elems" if "elems" in arguments else "x"]
+    is_many = name == "elems" and type(given) is tuple and bool(given)
+    if not isinstance(x := given[0] if is_many else given, xarray.DataArray):
+        return function(**arguments)
+
+    numbers = [_number(x, one, name) if isinstance(one, str) else one for one in names]
+    along = [x.dims[number] for number in normalise_axes(numbers, x.ndim)]
+    kept = [dim for dim in x.dims if dim not in along]
+    arguments["axis"] = numbers[0] if len(numbers) == 1 else tuple(numbers)
+    arguments[name] = tuple(_bare(one, name, x, x.dims) for one in given) if is_many else x.data
+    for other in (*_LIKE_X, "initial"):
+        if other in arguments:
+            dims = kept if other == "initial" else x.dims
+            arguments[other] = _bare(arguments[other], other, x, dims)
+
+    dims = x.dims if is_scan or arguments["keepdims"] else kept
+    # A coordinate goes with its dimension, unless that has kept its length.
+    lost = set(along) if not is_scan or arguments.get("include_initial") else set()
+    coords = x.drop_vars([key for key, coord in x.coords.items() if lost & set(coord.dims)]).coords
+
+    def labelled(result: Any) -> Any:
+        return xarray.DataArray(result, coords, dims, x.name)
+
+    if isinstance(result := function(**arguments), IndexResult):
+        return result._holding(*map(labelled, result))
+    return tuple(map(labelled, result)) if isinstance(result, tuple) else labelled(result)
+
+
+def _number(x: Any, dim: str, name: str) -> int:
+    if dim not in x.dims:
+        raise InvalidAxisError(f"{name} has no dimension {dim!r}. Pass one of {x.dims}.")
+    return int(x.dims.index(dim))
+
+
+def _bare(other: Any, name: str, x: Any, dims: list[Hashable] | tuple[Hashable, ...]) -> Any:
+    """An operand's data. If it has dimensions of its own, they are lined up with these by name."""
+    xarray = sys.modules["xarray"]
+    if not isinstance(other, xarray.DataArray):
+        return other
+    if extra := [dim for dim in other.dims if dim not in dims]:
+        raise InvalidValueError(
+            f"{name} has the dimension {extra[0]!r}, but may have only {tuple(dims)}. Select from "
+            f"it first, as in {name}.isel({{{extra[0]!r}: 0}})."
+        )
+    try:
+        xarray.align(x, other, join="exact", copy=False)
+    except ValueError as error:
+        raise InvalidValueError(
+            f"{name} has other coordinates or lengths than x. Line them up first, as in "
+            f"{name}.reindex_like(x)."
+        ) from error
+    is_whole = name in ("y", "elems")  # The rest are broadcast later, with no copy on Dask either.
+    return other.variable.set_dims({dim: x.sizes[dim] for dim in dims} if is_whole else dims).data

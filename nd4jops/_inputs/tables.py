@@ -1,0 +1,108 @@
+"""Columns and frames: those of pandas, and those of any library that exports Arrow data."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError, warn
+from nd4jops._inputs import arrow
+from nd4jops._inputs.arrow import Column
+from nd4jops._inputs.gapped import Gapped
+
+
+def read(data: Any, name: str) -> Array | Gapped | None:
+    """None if it is no table, or if NumPy should convert it."""
+    # pandas exports Arrow data only by importing PyArrow, and by copying its masks.
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(data, pandas.DataFrame):
+            return _of_pandas_frame(data, name)
+        if isinstance(data, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
+            column = _of_pandas_column(data.name if hasattr(data, "name") else None, data)
+            if not _is_usable(column):
+                raise InvalidTypeError(
+                    f"{name} is a column of type {data.dtype}. If it holds numbers, convert it "
+                    f"first, as in pandas.to_numeric({name})."
+                )
+            return _as_array(column.values, column.present)
+    if not arrow.is_exported_by(data):
+        return None
+    columns, is_frame = arrow.read(data, name)
+    if not is_frame:
+        return _as_array(*columns[0][1:3]) if _is_usable(columns[0]) else None
+    return _of_frame(columns, name, lambda kept, _: f"select({kept})") if columns else None
+
+
+def _of_pandas_frame(frame: Any, name: str) -> Array | Gapped:
+    kinds = set(frame.dtypes.tolist())
+    if len(kinds) <= 1 and all(isinstance(one, np.dtype) and one.kind != "O" for one in kinds):
+        return np.asarray(frame)
+    columns = [_of_pandas_column(label, column) for label, column in frame.items()]
+    return _of_frame(columns, name, lambda _, dropped: f"drop(columns={dropped})")
+
+
+def _of_pandas_column(label: Any, column: Any) -> Column:
+    pandas, dtype, present = sys.modules["pandas"], column.dtype, None
+    if isinstance(dtype, np.dtype):
+        return Column(label, np.asarray(column), None, str(dtype))
+    array, arrays = getattr(column, "array", column), pandas.arrays
+    if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
+        # Every public way to its values makes a copy.
+        values, present = array._data, ~array._mask if array._mask.any() else None
+    elif isinstance(dtype, pandas.ArrowDtype):
+        columns, is_frame = arrow.read(array.__arrow_array__(), repr(label))
+        values, present = (None, None) if is_frame else columns[0][1:3]
+    elif isinstance(dtype, pandas.CategoricalDtype) and len(dtype.categories):
+        values, present = np.asarray(dtype.categories)[array.codes], array.codes >= 0
+    else:  # Times with a zone are kept in UTC.
+        values = np.asarray(array, dtype.base if dtype.kind == "M" else None)
+    return Column(label, values, present, str(dtype))
+
+
+def _is_usable(column: Column) -> bool:
+    return column.values is not None and _dtypes.kind(column.values.dtype) in "biufcMm"
+
+
+def _as_array(values: Any, present: Array | None) -> Array | Gapped:
+    return values if present is None or present.all() else Gapped(values, present, is_null=True)
+
+
+def _of_frame(
+    columns: list[Column], name: str, narrowing: Callable[[list[Any], list[Any]], str]
+) -> Array | Gapped:
+    """`narrowing(kept, dropped)` spells the frame's method for leaving out some columns."""
+    sorts = [_sort_of(column) for column in columns]
+    wanted = next((sort for sort in ("numbers", "M", "m") if sort in sorts), "numbers")
+    if odd := [column for column, sort in zip(columns, sorts, strict=True) if sort != wanted]:
+        dropped = [column.label for column in odd]
+        kept = [column.label for column in columns if column.label not in dropped]
+        raise InvalidTypeError(
+            f"the column {odd[0].label!r} of {name} has type {odd[0].type_name}, but the columns "
+            "must be all numbers, all dates or all durations. Leave out the others, as in "
+            f"{name}.{narrowing(kept, dropped)}."
+        )
+    values = _stacked([column.values for column in columns])
+    if values.dtype.kind in "fc":
+        for label, own, present, _ in columns:
+            if _dtypes.may_round_in_float64(own, present):
+                warn(
+                    f"the column {label!r} of {name} has integers beyond 2**53, which are rounded "
+                    f"to {values.dtype}, the type that its columns share. Pass it by itself."
+                )
+    if all(column.present is None for column in columns):
+        return values
+    masks = [True if column.present is None else column.present for column in columns]
+    return _as_array(values, _stacked([np.broadcast_to(mask, len(values)) for mask in masks]))
+
+
+def _sort_of(column: Column) -> str | None:
+    if not _is_usable(column):
+        return None
+    return str(column.values.dtype.kind) if _dtypes.is_time(column.values.dtype) else "numbers"
+
+
+def _stacked(columns: list[Array]) -> Array:
+    return columns[0][:, None] if len(columns) == 1 else np.stack(columns).T
