@@ -69,7 +69,7 @@ def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
 
 
 _NAMING = """
-def named({parameters}):
+def named({parameters}):{compiling}
     try:
         if {takes_detour}:
             return _detour({keywords})
@@ -78,6 +78,11 @@ def named({parameters}):
         error._call = _name
         raise
 """
+# The route of array functions inside `torch.compile`, which cannot break a graph within a `try`.
+_COMPILING = """
+    if "torch._dynamo" in _modules and _modules["torch"].compiler.is_dynamo_compiling():
+        from nd4jops._functions.compiling import traced
+        return traced(_function, dict({keywords}))"""
 
 
 def names_errors(
@@ -92,13 +97,21 @@ def names_errors(
     parameters = inspect.signature(function).parameters.values()
     bare = [one.replace(default=one.empty, annotation=one.empty) for one in parameters]
     arguments = [f"{one}={one}" if one.kind is one.KEYWORD_ONLY else str(one) for one in bare]
+    keywords = ", ".join(f"{one.name}={one.name}" for one in bare)
+    compiling = _COMPILING.format(keywords=keywords)
     source = _NAMING.format(
         parameters=str(inspect.Signature(bare))[1:-1],
         arguments=", ".join(arguments),
         takes_detour="axis is not None and type(axis) is not int" if detour else False,
-        keywords=", ".join(f"{one.name}={one.name}" for one in bare),
+        keywords=keywords,
+        compiling=compiling if function.__module__.startswith("nd4jops._functions.") else "",
     )
-    namespace: dict[str, Any] = {"_function": function, "_detour": detour, "_Error": Nd4jOpsError}
+    namespace: dict[str, Any] = {
+        "_function": function,
+        "_detour": detour,
+        "_Error": Nd4jOpsError,
+        "_modules": sys.modules,
+    }
     # An object that is called goes by its class.
     namespace["_name"] = function.__qualname__.removesuffix(".__call__").rpartition(".")[2]
     exec(

@@ -45,7 +45,7 @@ class IndexResult(_Pair):
         result._extents = self._extents
         return result
 
-    @functools.cached_property
+    @property
     def coords(self) -> tuple[Any, ...]:
         """The position along each axis, as from `np.unravel_index`; -1 where the index is -1."""
         if self._extents is None:

@@ -284,7 +284,7 @@ def _ticks(test: Comparison, dtype: DType) -> Any:
 
 
 def _number(value: Any, name: str) -> Any:
-    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+    if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
         value = value.item()
     if type(value) in (float, int):
         return value
