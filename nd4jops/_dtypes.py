@@ -113,7 +113,7 @@ def may_round_in_float64(values: Array, where: Any = None) -> bool:
     """Whether some of the values that are present are integers beyond 2**53."""
     if values.dtype.kind not in "iu" or values.dtype.itemsize < 8:
         return False
-    among = {"where": True if where is None else where, "initial": 0}
+    among: dict[str, Any] = {"where": True if where is None else where, "initial": 0}
     return max(int(values.max(**among)), -int(values.min(**among))) > 2**53
 
 

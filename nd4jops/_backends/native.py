@@ -38,14 +38,15 @@ class Native(Backend):
                 return calls.running(op, *arrays, axes, request.reverse, split)
             case Extrema(x=x, axes=axes, split=split):
                 return calls.extrema(request.ops, x, request.where, axes, split)
-            case Cumulation(axes=axes, split=split):
+            case Cumulation(x=x, where=where, resets=resets, axes=axes, split=split):
                 return calls.cumulation(
-                    *request.inputs, axes, request.dtype, split,
+                    request.op, x, where, resets, request.out, axes, request.dtype, split,
                     exclusive=request.exclusive, reverse=request.reverse, skip_nan=request.skip_nan,
                 )  # fmt: skip
-            case Recurrence(axes=axes, split=split):
+            case Recurrence(x=x, where=where, resets=resets, axes=axes, split=split):
+                terms = x, request.a, request.initial, where, resets
                 options = axes, request.dtype, request.reverse, split
-                return calls.recurrence(*request.inputs[1:], *options)
+                return calls.recurrence(*terms, request.out, *options)
             case BatchScan():
                 return self._prepare_batches(request)
         return _prepare_users_code(request)

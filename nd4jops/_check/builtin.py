@@ -21,7 +21,9 @@ from nd4jops._dtypes import Array
 from nd4jops._functions import reductions, scans
 from nd4jops._functions.arguments import with_rules
 from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.recurrence import recur
 from nd4jops._functions.result import IndexResult
+from nd4jops._functions.running import scan_op
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import Extremum, Match, Monoid
 from nd4jops._slices import Split
@@ -45,7 +47,7 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
     if case.chunk_size is None or op == "argminmax":
         return call(op, case, backend)
     if op == RECURRENCE:
-        return scans.recur(case.arrays[1], x, case.axis, 0, "reverse" in options, backend, split)
+        return recur(case.arrays[1], x, case.axis, 0, "reverse" in options, backend, split)
     if isinstance(rule, Monoid):
         return cumulate(rule, x, case.axis, backend=backend, split=split, **options)
     if isinstance(rule, Extremum):
@@ -53,7 +55,7 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
     else:
         rule = Match(options["condition"], last=op == "last_index")
     if builtin.is_scan:
-        return scans.scan_op(rule, x, None, case.axis, "reverse" in options, backend, split)
+        return scan_op(rule, x, None, case.axis, "reverse" in options, backend, split)
     return reductions.reduce_op(rule, x, None, case.axis, False, backend, split).index
 
 

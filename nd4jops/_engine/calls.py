@@ -136,7 +136,7 @@ def running(
     inputs, has_flags = [whole(0, x)], where is not None or resets is not None
     if has_flags:
         inputs += [flags(1, where) or everywhere(x.ndim), flags(2, resets) or zeros("b1", x.ndim)]
-    outputs = [whole(3 + k, target) for k, target in enumerate(out or (values, indices))]
+    outputs = [whole(3, out[0] if out else values), whole(4, out[1] if out else indices)]
     is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "icm"
     runners: dict[Ranking, tuple[Runner, bytes]] = {}
     rank: Any = ranker(dtype) if has_kernel else None

@@ -1,5 +1,7 @@
 """Masked elements and nulls, as the one mask that back ends know: `where`."""
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -119,27 +121,21 @@ def masked_like(result: Any, x: Any, *others: Any, first_at_end: bool = False) -
     It may be flattened, or have one more element along an axis, which is never masked.
     """
     masked = [data for data in (x, *others) if isinstance(data, Gapped) and not data.is_null]
-    library = _backends.library_of(type(result))
-    if not masked or library not in (None, "dask"):
+    if not masked or (engine := _backends.choose(None, result)).name not in ("native", "dask"):
         return result
-    hidden: Any = np.ma.nomask
-    for data in masked:
-        hidden = hidden if data.present is None else ~data.present | hidden
-    if hidden is not np.ma.nomask:
-        hidden = hidden if library else np.asarray(hidden)
+    xp, hidden = engine.namespace(result), None
+    if masks := [engine.adopt(data.present, "x") for data in masked if data.present is not None]:
+        hidden = ~functools.reduce(operator.and_, masks)
         if hidden.shape != x.shape:
-            hidden = hidden | np.zeros_like(values_of(x), bool)
-        hidden = hidden if hidden.ndim == result.ndim else hidden.reshape(-1)
+            hidden = hidden | xp.full(x.shape, False)
+        hidden = hidden if hidden.ndim == result.ndim else xp.reshape(hidden, (-1,))
         for axis in np.flatnonzero(np.subtract(result.shape, hidden.shape)).tolist():
-            first = np.zeros([1 if a == axis else n for a, n in enumerate(result.shape)], bool)
-            hidden = np.concatenate([hidden, first] if first_at_end else [first, hidden], axis)
-    if library is None and _inputs.is_masked_array(result):  # It is the caller's `out`.
-        result.mask = hidden
-        return result
-    if library is None:
-        return np.ma.masked_array(result, hidden)
-    hidden = _backends.choose(None, result).adopt(hidden, "x")
-    meta = np.ma.masked_array(result._meta)
-    return result.map_blocks(
-        np.ma.masked_array, hidden.rechunk(result.chunks) if hidden.ndim else hidden, meta=meta
-    )
+            first = xp.full([1 if a == axis else n for a, n in enumerate(result.shape)], False)
+            hidden = xp.concat([hidden, first] if first_at_end else [first, hidden], axis=axis)
+    if not engine.on_host:
+        lazy = [] if hidden is None else [hidden.rechunk(result.chunks)]
+        return result.map_blocks(np.ma.masked_array, *lazy, meta=np.ma.masked_array(result._meta))
+    if not _inputs.is_masked_array(result):
+        return np.ma.masked_array(result, np.ma.nomask if hidden is None else hidden)
+    result.mask = False if hidden is None else hidden  # It is the caller's `out`.
+    return result

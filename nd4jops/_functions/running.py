@@ -78,7 +78,7 @@ def _targets(out: Any, takes_mask: bool) -> list[Any]:
     for target, name in zip(targets, _OUTPUTS, strict=True):
         outputs.require_writable(target, name)
     # Two fields of one record array lie in the same range of memory, and yet are apart.
-    if np.may_share_memory(*targets) and np.shares_memory(*targets):
+    if np.shares_memory(targets[0], targets[1]):
         raise InvalidValueError("the two arrays in out share memory. Pass separate ones.")
     return targets
 

@@ -45,15 +45,16 @@ class _Array(ctypes.Structure):
 
 _Release = CFUNCTYPE(None, c_void_p)
 _Schema._fields_ = [
-    *[("format", c_char_p), ("name", c_char_p), ("metadata", c_void_p), ("flags", c_int64)],
-    *[("n_children", c_int64), ("children", POINTER(POINTER(_Schema)))],
-    *[("dictionary", POINTER(_Schema)), ("release", _Release), ("private_data", c_void_p)],
-]
+    ("format", c_char_p), ("name", c_char_p), ("metadata", c_void_p), ("flags", c_int64),
+    ("n_children", c_int64), ("children", POINTER(POINTER(_Schema))),
+    ("dictionary", POINTER(_Schema)), ("release", _Release), ("private_data", c_void_p),
+]  # fmt: skip
 _Array._fields_ = [
-    *[(name, c_int64) for name in ("length", "null_count", "offset", "n_buffers", "n_children")],
-    *[("buffers", POINTER(c_void_p)), ("children", POINTER(POINTER(_Array)))],
-    *[("dictionary", POINTER(_Array)), ("release", _Release), ("private_data", c_void_p)],
-]
+    ("length", c_int64), ("null_count", c_int64), ("offset", c_int64),
+    ("n_buffers", c_int64), ("n_children", c_int64),
+    ("buffers", POINTER(c_void_p)), ("children", POINTER(POINTER(_Array))),
+    ("dictionary", POINTER(_Array)), ("release", _Release), ("private_data", c_void_p),
+]  # fmt: skip
 
 
 class _Stream(ctypes.Structure):
@@ -97,7 +98,7 @@ def read(data: Any, name: str) -> tuple[list[Column], bool]:
     fields = [child.contents for child in schema.children[: schema.n_children]] if is_frame else []
     columns = []
     for k, field in enumerate(fields if is_frame else [schema]):
-        label, code = (field.name or b"").decode(), _code(field.dictionary or ctypes.pointer(field))
+        label, code = (field.name or b"").decode(), _type_code(field)
         if code not in _TYPES:
             columns.append(Column(label, None, None, _OTHERS.get(code, repr(code))))
             continue
@@ -132,16 +133,19 @@ def _exported(data: Any, name: str) -> Iterator[tuple[Any, object]]:
 
 
 def _code(field: Any) -> str:
-    return str(field.contents.format.decode().partition(":")[0])
+    return str(field.format.decode().partition(":")[0])
+
+
+def _type_code(field: Any) -> str:
+    """With a dictionary, a field's own code is that of its indices."""
+    return _code(field.dictionary.contents if field.dictionary else field)
 
 
 def _chunk(field: Any, array: Any, owner: object, start: int, count: int) -> tuple[Array, Any]:
-    code, start = _code(ctypes.pointer(field)), start + array.offset
+    code, start = _code(field), start + array.offset
     dtype = np.dtype(_TYPES[code])
     if code == "n" or count == 0:
-        return np.zeros(count, _TYPES[_code(field.dictionary)] if field.dictionary else dtype), (
-            np.zeros(count, bool)
-        )
+        return np.zeros(count, _TYPES[_type_code(field)]), np.zeros(count, bool)
 
     def raw(buffer: int, first: int, stop: int) -> Array:
         return np.asarray(_Buffer(array.buffers[buffer] + first, stop - first, owner))

@@ -154,6 +154,7 @@ def test_out_may_have_any_layout(data):
 
 
 MASKED = np.ma.masked_array([1, 9], [False, True])
+SIX = np.empty(6)
 WINDOWS = np.lib.stride_tricks.sliding_window_view(np.zeros(4), 3, writeable=True)
 AxisError = np.exceptions.AxisError
 
@@ -170,9 +171,22 @@ AxisError = np.exceptions.AxisError
         ("argmax", (np.array(["a"]),), {}, TypeError, "type <U1"),
         ("argmax", (np.array([["a"]]), 0), {}, TypeError, "type <U1"),
         ("cumsum", ([None, 1],), {}, TypeError, "type object"),
-        ("cummax", (np.zeros(2, "M8[s]"),), {}, TypeError, "datetime64"),
+        ("cumsum", (np.zeros(2, "M8[s]"),), {}, TypeError, "datetime64"),
         ("argmax", ([[1], [2, 3]],), {}, ValueError, "not a rectangular array"),
-        ("argmax", (MASKED,), {}, TypeError, "masked elements"),
+        ("argmax", (X,), {"where": [0, 1, 0]}, TypeError, "where has type int64"),
+        ("argmax", (MASKED,), {"where": [0, 1]}, TypeError, "where has type int64"),
+        ("cummax", (X,), {"where": [True, False]}, ValueError, "does not broadcast"),
+        ("cumsum", (MASKED,), {"where": [True] * 3}, ValueError, "does not broadcast"),
+        ("cummax", (X,), {"out": np.empty(6)}, TypeError, "a pair of arrays"),
+        ("cummax", (X,), {"out": (np.empty(6), np.empty(6))}, TypeError, r"out\[1\] is float64"),
+        ("cummax", (X, 0), {"out": (np.empty(6), np.empty(6, int))}, ValueError, "has shape"),
+        ("cummax", (X,), {"out": (SIX, SIX.view(int))}, ValueError, "share memory"),
+        ("linear_recurrence", (0.5, X), {"out": X.astype(int)}, TypeError, "cannot hold"),
+        ("argamax", (np.zeros(2, "M8[s]"),), {}, TypeError, "no magnitude"),
+        ("cumprod", (np.zeros(2, "m8[s]"),), {}, TypeError, "timedelta64"),
+        ("cumsum", (np.zeros(2, "m8[s]"),), {"dtype": float}, TypeError, "has that type too"),
+        ("first_index", (np.zeros(2, "M8[s]"), POSITIVE), {}, TypeError, "cannot test"),
+        ("first_index", (X, Conditions.equals(np.datetime64(0, "D"))), {}, TypeError, "a time"),
         ("cumsum", ([MASKED, MASKED],), {}, TypeError, "masked elements"),
         ("argmax", (X,), {"nan": "omit"}, ValueError, '"propagate" or "skip"'),
         ("cummin", (X,), {"ties": 1}, ValueError, '"first" or "last"'),

@@ -27,12 +27,20 @@ def draw_case(data, dtype, values=None):
     return x, data.draw(chunked(x)), data.draw(strategies.axes(x.ndim))
 
 
-def draw_scan_options(data, shape):
-    options = {"exclusive": data.draw(st.booleans()), "reverse": data.draw(st.booleans())}
-    if data.draw(st.booleans()):
-        resets = data.draw(strategies.arrays(np.dtype(bool), shape[data.draw(st.integers(0, 2)) :]))
-        options["resets"] = resets
+def draw_flags(data, shape, *names):
+    """Some of these options, each in NumPy or chunked in its own way."""
+    options = {}
+    for name in names:
+        if data.draw(st.booleans()):
+            own_shape = shape[data.draw(st.integers(0, 2)) :]
+            flags = data.draw(strategies.arrays(np.dtype(bool), own_shape))
+            options[name] = data.draw(st.just(flags) | chunked(flags))
     return options
+
+
+def draw_scan_options(data, shape, names=("where", "resets")):
+    options = {"exclusive": data.draw(st.booleans()), "reverse": data.draw(st.booleans())}
+    return options | draw_flags(data, shape, *names)
 
 
 def assert_lazy_and_same(actual, expected):

@@ -15,6 +15,7 @@ SEARCHES = {
     "argmin": lambda x: nd4jops.argmin(x, 0, keepdims=True),
     "argamax": lambda x: nd4jops.argamax(x, 1, ties="last"),
     "argamin": lambda x: nd4jops.argamin(x, keepdims=True),
+    "argmax with a mask": lambda x: nd4jops.argmax(x, 0, where=x < 9),
     "argminmax": lambda x: nd4jops.argminmax(x, 0),
     "first_index": lambda x: nd4jops.first_index(x, Conditions.greaterThan(8)),
     "last_index": lambda x: nd4jops.last_index(x, Conditions.equals(3), 0),
@@ -22,6 +23,7 @@ SEARCHES = {
 SUMS = {
     "cumsum": lambda x: nd4jops.cumsum(x),
     "cumsum with resets": lambda x: nd4jops.cumsum(x, 1, resets=RESETS),
+    "cumsum with a mask": lambda x: nd4jops.cumsum(x, 0, where=~RESETS),
     "cumprod": lambda x: nd4jops.cumprod(x, 0, include_initial=True),
     "linear_recurrence": lambda x: nd4jops.linear_recurrence(-1, x, initial=np.arange(4)),
 }
@@ -30,6 +32,7 @@ KEEPERS = {
     "index_reduce": lambda x: nd4jops.index_reduce(nd4jops.IMax(), x),
     "index_scan": lambda x: nd4jops.index_scan(nd4jops.IMin(), x, axis=1),
     "cummax": lambda x: nd4jops.cummax(x, None),
+    "cummax with flags": lambda x: nd4jops.cummax(x, 1, where=x < 9, resets=RESETS),
     "cummin": lambda x: nd4jops.cummin(x, 0, reverse=True),
     "a user's reduction": lambda x: nd4jops.index_reduce(NaiveMax(), x, axis=0),
     "a user's reduction in order": lambda x: nd4jops.index_reduce(Above(0.5), x),

@@ -15,6 +15,7 @@ from tests.dask_arrays.chunking import (
     assert_lazy_and_same,
     chunked,
     draw_case,
+    draw_flags,
     draw_scan_options,
 )
 from tests.recordings import FAULTS, fault_array
@@ -26,13 +27,13 @@ LONG_CHUNKS = (2**15 + 1, 40_003, 7, 2**15 + 1029)
 LONG = sum(LONG_CHUNKS)
 
 
-@given(st.data(), DTYPES, st.booleans())
+@given(st.data(), DTYPES | st.just(strategies.DURATIONS), st.booleans())
 def test_exact_sums_and_products(data, dtype, skips):
     op = data.draw(st.sampled_from([op for op in MONOIDS if op.has_step_for(dtype)]))
     function, values = getattr(nd4jops, op.name), [0, 1, 2]
     if dtype.kind in "fc":
         values += [-1, 0.5, math.nan, 1j if dtype.kind == "c" else math.inf]
-    x, lazy, axis = draw_case(data, dtype, values)
+    x, lazy, axis = draw_case(data, dtype, values + ["NaT"] * (dtype.kind == "m"))
     options = draw_scan_options(data, x.shape) | {"nan": "skip" if skips else "propagate"}
     expected = function(x, axis, backend="reference", **options)
     assert_lazy_and_same(function(lazy, axis, **options), expected)
@@ -57,7 +58,9 @@ def test_linear_recurrence(data, dtype, reverse):
     a = data.draw(strategies.arrays(dtype, x.shape[data.draw(st.integers(0, 3)) :], factors))
     kept = np.sum(x, axis).shape
     initial = data.draw(strategies.arrays(dtype, kept[data.draw(st.integers(0, 2)) :], [0, 1, 5]))
-    options = {"initial": initial, "reverse": reverse}
+    options = {"initial": initial, "reverse": reverse} | draw_flags(
+        data, x.shape, "where", "resets"
+    )
     expected = nd4jops.linear_recurrence(a, x, axis, backend="reference", **options)
     actual = nd4jops.linear_recurrence(data.draw(chunked(a)), lazy, axis, **options)
     assert_lazy_and_same(actual, expected)

@@ -68,5 +68,5 @@ def test_bad_input():
         nd4jops.argmax(da.from_array(np.array(["a", "b"])))
     with pytest.raises(ValueError, match="out="):
         nd4jops.cumsum(x, out=np.empty(6))
-    with pytest.raises(TypeError, match="masked elements"):
-        nd4jops.argmax(da.ma.masked_greater(x, 3)).compute()
+    with pytest.raises(TypeError, match="masked elements"):  # The array does not declare its mask.
+        nd4jops.argmax(x.map_blocks(np.ma.masked_greater, 3, meta=x._meta)).compute()

@@ -7,11 +7,13 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from nd4jops import Conditions
-from tests.dask_arrays.chunking import DTYPES, assert_lazy_and_same, draw_case
+from tests.dask_arrays.chunking import DTYPES, assert_lazy_and_same, draw_case, draw_flags
 from tests.recordings import FAULTS, fault_array, numbers
+from tests.strategies import DURATIONS
 
 pytestmark = pytest.mark.usefixtures("small_graphs")
 
+DTYPES |= st.just(DURATIONS)
 RULES = st.fixed_dictionaries(
     {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
 )
@@ -21,6 +23,7 @@ RULES = st.fixed_dictionaries(
 def test_extremes(data, dtype, name, rules, keepdims):
     x, lazy, axis = draw_case(data, dtype)
     function, options = getattr(nd4jops, name), {"keepdims": keepdims, **rules}
+    options |= draw_flags(data, x.shape, "where")
     expected = function(x, axis, backend="reference", **options)
     assert_lazy_and_same(function(lazy, axis, **options), expected)
 
@@ -28,6 +31,7 @@ def test_extremes(data, dtype, name, rules, keepdims):
 @given(st.data(), DTYPES, st.sampled_from([nd4jops.cummax, nd4jops.cummin]), RULES, st.booleans())
 def test_running_extremes(data, dtype, function, rules, reverse):
     x, lazy, axis = draw_case(data, dtype)
+    rules = rules | draw_flags(data, x.shape, "where", "resets")
     expected = function(x, axis, reverse=reverse, backend="reference", **rules)
     assert_lazy_and_same(function(lazy, axis, reverse=reverse, **rules), expected)
 
@@ -38,7 +42,9 @@ def test_builtin_classes_with_values(data, dtype, reverse):
     condition = Conditions.greaterThan(1)
     matches = [nd4jops.FirstIndex(condition=condition), nd4jops.LastIndex(condition=condition)]
     op = data.draw(st.sampled_from([nd4jops.IAMax(), *matches]))
-    for function, extra in ((nd4jops.index_reduce, {}), (nd4jops.index_scan, {"reverse": reverse})):
+    where = draw_flags(data, x.shape, "where")
+    running = where | {"reverse": reverse} | draw_flags(data, x.shape, "resets")
+    for function, extra in ((nd4jops.index_reduce, where), (nd4jops.index_scan, running)):
         expected = function(op, x, axis=axis, backend="reference", **extra)
         actual = function(op, lazy, axis=axis, **extra)
         assert_lazy_and_same(

@@ -16,6 +16,7 @@ from tests.dask_arrays.chunking import (
     assert_lazy_and_same,
     chunked,
     draw_case,
+    draw_flags,
     draw_scan_options,
 )
 from tests.dask_arrays.ops import Above, NaiveMax, fill_forward, floored_sum
@@ -32,7 +33,9 @@ def test_users_ops(data, op, reverse):
     x, lazy, axis = draw_case(data, np.dtype("f8"), values)
     y = data.draw(strategies.arrays(x.dtype, x.shape, values)) if type(op) is LargestGap else None
     lazy_y = None if y is None else data.draw(chunked(y) | st.just(y))
-    for function, extra in ((nd4jops.index_reduce, {}), (nd4jops.index_scan, {"reverse": reverse})):
+    where = draw_flags(data, x.shape, "where")
+    running = where | {"reverse": reverse} | draw_flags(data, x.shape, "resets")
+    for function, extra in ((nd4jops.index_reduce, where), (nd4jops.index_scan, running)):
         expected = function(op, x, y, axis=axis, backend="reference", **extra)
         assert_lazy_and_same(function(op, lazy, lazy_y, axis=axis, **extra), expected)
 
@@ -99,7 +102,7 @@ def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():
 @given(st.data(), st.sampled_from([fill_forward, floored_sum]))
 def test_scan_with_a_function(data, fn):
     x, lazy, axis = draw_case(data, np.dtype("i8"), [0, 4, -9, 3])
-    options = draw_scan_options(data, x.shape)
+    options = draw_scan_options(data, x.shape, ["resets"])
     if options["exclusive"] or data.draw(st.booleans()):
         options["identity"] = 0
     expected = nd4jops.scan(fn, x, axis, backend="reference", **options)

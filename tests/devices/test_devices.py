@@ -48,6 +48,12 @@ def draw_array(library, data, dtype, values=None):
     return x, data.draw(strategies.axes(x.ndim))
 
 
+def draw_flags(data, x, *names):
+    shapes = (x.shape[data.draw(st.integers(0, 1)) :] for _ in names)
+    flags = (data.draw(st.none() | strategies.arrays(np.dtype(bool), shape)) for shape in shapes)
+    return dict(zip(names, flags, strict=True))
+
+
 def assert_as_reference(library, call, *arrays):
     actual = call(*(on(library, array) for array in arrays))
     expected = call(*arrays, backend="reference")
@@ -64,6 +70,7 @@ def test_extremes(library, data):
     x, axis = draw_array(library, data, data.draw(DTYPES))
     name = data.draw(st.sampled_from(["argmax", "argmin", "argamax", "argamin", "argminmax"]))
     options = data.draw(RULES) | {"keepdims": data.draw(st.booleans())}
+    options |= draw_flags(data, x, "where")
     assert_as_reference(library, lambda x, **k: getattr(nd4jops, name)(x, axis, **options, **k), x)
 
 
@@ -72,7 +79,8 @@ def test_conditions(library, data):
     x, axis = draw_array(library, data, data.draw(DTYPES))
     function = data.draw(st.sampled_from([nd4jops.first_index, nd4jops.last_index]))
     condition = data.draw(strategies.conditions())
-    assert_as_reference(library, lambda x, **k: function(x, condition, axis, **k), x)
+    where = draw_flags(data, x, "where")
+    assert_as_reference(library, lambda x, **k: function(x, condition, axis, **where, **k), x)
 
 
 @on_both_libraries
@@ -80,6 +88,7 @@ def test_running_extremes(library, data):
     x, axis = draw_array(library, data, data.draw(DTYPES))
     function = data.draw(st.sampled_from([nd4jops.cummax, nd4jops.cummin]))
     options = data.draw(RULES) | {"reverse": data.draw(st.booleans())}
+    options |= draw_flags(data, x, "where", "resets")
     assert_as_reference(library, lambda x, **k: function(x, axis, **options, **k), x)
 
 
@@ -90,16 +99,18 @@ def test_builtin_classes_with_values(library, data):
     matches = [nd4jops.FirstIndex(condition=condition), nd4jops.LastIndex(condition=condition)]
     op = data.draw(st.sampled_from([nd4jops.IAMax(), nd4jops.IMin(), *matches]))
     function = data.draw(st.sampled_from([nd4jops.index_reduce, nd4jops.index_scan]))
-    assert_as_reference(library, lambda x, **k: function(op, x, axis=axis, **k), x)
+    flags = draw_flags(data, x, "where", *["resets"] * (function is nd4jops.index_scan))
+    assert_as_reference(library, lambda x, **k: function(op, x, axis=axis, **flags, **k), x)
 
 
 def draw_scan(data, function, x, axis):
     options = {"reverse": data.draw(st.booleans()), "nan": data.draw(RULES)["nan"]}
+    options |= draw_flags(data, x, "where")
     if not isinstance(axis, tuple) and data.draw(st.integers(0, 3)) == 0:
         options["include_initial"] = True
     else:
         options["exclusive"] = data.draw(st.booleans())
-        options["resets"] = data.draw(st.none() | strategies.arrays(np.dtype(bool), x.shape[1:]))
+        options |= draw_flags(data, x, "resets")
     return lambda x, **k: function(x, axis, **options, **k)
 
 
@@ -128,6 +139,7 @@ def test_linear_recurrence(library, data):
     factors = [0, 1, 3 if dtype.kind in "iu" else -1]
     a = data.draw(strategies.arrays(dtype, x.shape[data.draw(st.integers(0, 2)) :], factors))
     options = {"initial": data.draw(st.sampled_from([0, 5])), "reverse": data.draw(st.booleans())}
+    options |= draw_flags(data, x, "where", "resets")
     assert_as_reference(
         library, lambda a, x, **k: nd4jops.linear_recurrence(a, x, axis, **options, **k), a, x
     )
@@ -198,6 +210,9 @@ def every_builtin(x):
         nd4jops.cumsum(x, 0, include_initial=True),
         nd4jops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
         nd4jops.cumprod(x),
+        nd4jops.argmax(x, 1, where=x < 0.7),
+        *nd4jops.cummax(x, 1, where=x < 0.7, resets=[False, False, True]),
+        nd4jops.linear_recurrence(0.5, x, 1, where=x < 0.7, resets=[False, True, False]),
         nd4jops.logcumsumexp(x, 1),
         nd4jops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
         nd4jops.scan_associative(lambda a, b: a * b, x, axis=1, reverse=True),

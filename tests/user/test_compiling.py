@@ -237,12 +237,12 @@ last = index_op(lambda best, best_idx, x, idx: idx)
     assert len(payload) < 20_000  # The array stayed behind.
     script = """
 import pickle, sys, numpy as np
-from nd4jops._engine.jit.index_ops import Folder
+from nd4jops._engine.jit.index_ops import Folder, Inputs
 from nd4jops._slices import Split
 for rule in pickle.load(sys.stdin.buffer):
     x = np.array([1.0, 2.0, 3.0])
-    call = Folder(rule, (0,), Split()).prepare_reduction(x, None)
-    print(call(rule, x, None)[1], rule.python.update(0, -1, 1, 5))
+    call = Folder(rule, (0,), Split()).prepare_reduction(Inputs(x))
+    print(call(rule, x, None, None)[1], rule.python.update(0, -1, 1, 5))
 """
     done = subprocess.run([sys.executable, "-c", script], input=payload, capture_output=True)
     assert done.stdout.split() == [b"1", b"5", b"2", b"5"], done.stderr.decode()

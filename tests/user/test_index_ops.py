@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
-from nd4jops._engine.jit.index_ops import Folder
+from nd4jops._engine.jit.index_ops import Folder, Inputs
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
 from nd4jops._slices import Split
@@ -42,12 +42,15 @@ def cases(draw, op, dtypes=DTYPES):
         dtype = draw(st.sampled_from(dtypes))
         values = {"f": VALUES, "c": [*VALUES, 3 + 4j, -5j]}.get(dtype.kind)
         inputs[k] = draw(strategies.arrays(dtype, shape, values))
-    return *inputs, draw(strategies.axes(len(shape))), draw(strategies.routes(math.prod(shape)))
+    flags = [draw(strategies.flags(inputs[0])) for _ in ("where", "resets")]
+    route = draw(strategies.routes(math.prod(shape)))
+    return *inputs, draw(strategies.axes(len(shape))), route, flags
 
 
-def assert_matches_the_loop(op, x, y, axis, route, reverse):
-    for run, flag in ((reduce_op, False), (scan_op, reverse)):
-        native, loop = (run(op, x, y, axis, flag, *how) for how in (route, ("reference", Split())))
+def assert_matches_the_loop(op, x, y, axis, route, flags, reverse):
+    for run, flag, masks in ((reduce_op, False, flags[:1]), (scan_op, reverse, flags)):
+        routes = route, ("reference", Split())
+        native, loop = (run(op, x, y, axis, flag, *how, *masks) for how in routes)
         assert_same(native.index, loop.index)
         assert_same(native.value, loop.value)
 
@@ -74,7 +77,7 @@ def test_short_rows_of_every_length(op, dtype):
     table = np.random.default_rng(0).choice(VALUES, (2, 77, 26)).astype(dtype)
     for view in [*(np.s_[:, :, :n] for n in range(1, 14)), np.s_[:, ::-1, 1:], np.s_[:, :, ::2]]:
         x, y = table[view]
-        assert_matches_the_loop(op, x, y if forms(op)[0] else None, 1, (None, Split()), False)
+        assert_matches_the_loop(op, x, y if forms(op)[0] else None, 1, (None, Split()), [], False)
 
 
 @quiet
@@ -86,7 +89,7 @@ def test_an_op_may_start_from_an_index_that_lies_ahead(start):
 
     x = np.random.default_rng(0).standard_normal((300, 300))
     for axis in 0, 1, None:
-        assert_matches_the_loop(Ahead(), x, None, axis, (None, Split()), False)
+        assert_matches_the_loop(Ahead(), x, None, axis, (None, Split()), [], False)
 
 
 def test_a_short_piece_may_cross_both_a_run_and_a_block():
@@ -166,19 +169,17 @@ def test_chunks_chain_and_merge(op, data):
     drawn = [data.draw(strategies.arrays(np.dtype("f8"), (*shape, length), VALUES)) for _ in "xy"]
     inputs, cut = drawn[: 1 + forms(op)[0]], data.draw(st.integers(0, length))
     folder = Folder(resolve(op, pairwise=len(inputs) == 2, is_complex=False), axes, Split())
-    head, tail = (
-        [*(a[..., part] for a in inputs), None][:2] for part in (slice(cut), slice(cut, None))
-    )
+    head, tail = (Inputs(*(a[..., part] for a in inputs)) for part in (np.s_[:cut], np.s_[cut:]))
 
     run = functools.partial(folder.run_chunk, is_scan=True, is_guess=False)
-    left = run(*head, 0, None, is_scan=False)[1]
-    (_, running), chained = run(*tail, cut, left)
+    left = run(head, 0, None, is_scan=False)[1]
+    (_, running), chained = run(tail, cut, left)
     whole = index_reduce(op, *inputs, axis=-1, backend="reference")
     for actual, expected in zip(folder.result_of(chained), whole, strict=True):
         assert_same(actual, expected)
     assert_same(running, index_scan(op, *inputs, axis=-1, backend="reference").index[..., cut:])
 
-    merged = folder.merge(left, run(*tail, cut, None, is_scan=False)[1])
+    merged = folder.merge(left, run(tail, cut, None, is_scan=False)[1])
     with np.errstate(invalid="ignore"):
         is_lawful = ~np.isnan(inputs[0] - sum(inputs[1:])).any(-1)
     assert_same(merged[is_lawful], chained[is_lawful])

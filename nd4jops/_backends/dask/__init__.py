@@ -46,10 +46,10 @@ class Dask(Backend):
     name = "dask"
     on_host = False
 
-    def adopt(self, data: Any, name: str) -> Any:
+    def adopt(self, data: Any, name: str, takes_times: bool = False) -> Any:
         if library_of(data.__class__) != "dask":
             # name=False: hashing the data would cost more than most calls.
-            return da.from_array(to_numpy(data, name), chunks="auto", name=False)
+            return da.from_array(to_numpy(data, name, takes_times), chunks="auto", name=False)
         if not is_array(data):
             raise InvalidTypeError(
                 f"{name} is a Dask {type(data).__name__}. Pass a Dask array, as from "
@@ -60,7 +60,8 @@ class Dask(Backend):
                 f"{name} has chunks of unknown size, as after a boolean mask, so positions in it "
                 f"are unknown too. Call {name}.compute_chunk_sizes() first."
             )
-        _dtypes.require_numeric(data.dtype, name)
+        if not (takes_times and _dtypes.is_time(data.dtype)):
+            _dtypes.require_numeric(data.dtype, name)
         return data
 
     def namespace(self, array: Any) -> Any:
@@ -69,15 +70,16 @@ class Dask(Backend):
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, y = request.op, request.x, request.y
         if x.size == 0:
-            value, index = NATIVE.answer(replace(request, x=_empty(x), y=_empty(y)))
+            value, index = NATIVE.answer(replace(request, x=_empty(x), y=_empty(y), where=None))
             return None if value is None else _lazy(value), _lazy(index)
         if isinstance(op, Extremum | Match):
             value, index = _search((op,), request, request.with_value)
             return value if request.with_value else None, index
         from nd4jops._backends.dask.folds import Folds
 
-        grid = in_ranges(shared_grid([x, y], x.ndim), request.axes)
-        value, index = Folds(self._user_stages(request, False), [x, y], grid).reduce()
+        inputs = [x, y, request.where, None]
+        grid = in_ranges(shared_grid(inputs, x.ndim), request.axes)
+        value, index = Folds(self._user_stages(request, False), inputs, grid).reduce()
         return value, index
 
     def reduce_together(self, request: Extrema) -> list[Any]:
@@ -88,21 +90,21 @@ class Dask(Backend):
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op, x, axes, reverse = request.op, request.x, request.axes, request.reverse
         if x.size == 0:
-            value, index = NATIVE.answer(replace(request, x=_empty(x), y=_empty(request.y)))
+            empty = replace(request, x=_empty(x), y=_empty(request.y), where=None, resets=None)
+            value, index = NATIVE.answer(empty)
             return _lazy(value), _lazy(index)
+        inputs = [x, request.y, request.where, request.resets]
+        grid = in_ranges(shared_grid(inputs, x.ndim), axes)
         if isinstance(op, Extremum | Match):
             length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
             stages = RunningSearch(op, length, axes, reverse, _per_task(request.split))
-            grid = in_ranges(shared_grid([x], x.ndim), axes)
-            graph = Graph(f"running-{op.name}", repr((op, reverse)), [x], grid, axes)
+            graph = Graph(f"running-{op.name}", repr((op, reverse)), inputs, grid, axes)
             value, index = graph.scan(stages, reverse, [dtype, INT64])
             return value, index
         from nd4jops._backends.dask.users import UsersGraph
 
-        users, inputs = self._user_stages(request, reverse), [x, request.y]
-        verified = UsersGraph(
-            "index_op", users, inputs, in_ranges(shared_grid(inputs, x.ndim), axes)
-        )
+        users = self._user_stages(request, reverse)
+        verified = UsersGraph("index_op", users, inputs, grid)
         value, index = verified.verified_scan(reverse, [users.engine.rule.value_dtype, INT64])
         return value, index
 
@@ -110,14 +112,14 @@ class Dask(Backend):
         x, dtype = request.x, request.dtype
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
-        options = replace(request, x=None, resets=None, split=_per_task(request.split))
-        flags = request.exclusive, request.reverse, request.skip_nan
+        options = replace(request, x=None, where=None, resets=None, split=_per_task(request.split))
+        flags = request.exclusive, request.reverse, request.skip_nan, request.where is not None
         stages: Stages = CumulationStages(
             Cumulating(request.op, x.dtype, dtype, request.axes, *flags, options.split)
         )
         if _dtypes.is_extended(dtype) or _dtypes.is_extended(x.dtype):
             stages = _WholeSlices(functools.partial(_cumulate, options))
-        inputs = [x, request.resets]
+        inputs = [x, request.where, request.resets]
         graph = _arithmetic(request.op.name, repr(options), inputs, request.axes, dtype)
         return graph.scan(stages, request.reverse, [dtype])[0]
 
@@ -126,7 +128,8 @@ class Dask(Backend):
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
         stages = RecurrenceStages(Recurring(axes, dtype, request.reverse, _per_task(request.split)))
-        inputs = [x, request.a, _along_slices(request.initial, x.shape, axes)]
+        initial = _along_slices(request.initial, x.shape, axes)
+        inputs = [x, request.a, initial, request.where, request.resets]
         graph = _arithmetic("linear_recurrence", repr(stages), inputs, axes, dtype)
         return graph.scan(stages, request.reverse, [dtype])[0]
 
@@ -161,7 +164,7 @@ class Dask(Backend):
             self.refuse_hosted(rule)
         assert not isinstance(rule, Extremum | Match)
         length, split = slice_length(x.shape, axes), _per_task(request.split)
-        return IndexStages(Folder(_frozen(rule), axes, split), length, reverse)
+        return IndexStages(Folder(_frozen(rule), axes, split, reverse), length)
 
 
 @dataclass(frozen=True)
@@ -174,20 +177,20 @@ class _WholeSlices(Stages):
         return [self.scan(*chunk.arrays)]
 
 
-def _cumulate(options: Cumulation, x: Array, resets: Array | None) -> Any:
-    return NATIVE.answer(replace(options, x=x, resets=resets))
+def _cumulate(options: Cumulation, x: Array, where: Array | None, resets: Array | None) -> Any:
+    return NATIVE.answer(replace(options, x=x, where=where, resets=resets))
 
 
 def _search(
     ops: tuple[Extremum | Match, ...], request: Reduction | Extrema, with_value: bool
 ) -> list[Any]:
     x, axes = request.x, request.axes
-    grid = shared_grid([x], x.ndim)
+    grid = shared_grid([x, request.where], x.ndim)
     # Indices alone are int64 for chunks of every type.
-    chunks = Input(x, grid, None if with_value else np.dtype(np.clongdouble))
+    inputs = [Input(x, grid, None if with_value else np.dtype(np.clongdouble)), request.where]
     needs_values = with_value or any(len(grid[axis]) > 1 for axis in axes)
     search = Search(ops, x.shape, axes, needs_values, _per_task(request.split))
-    graph = Graph("-".join(op.name for op in ops), repr((search, with_value)), [chunks], grid, axes)
+    graph = Graph("-".join(op.name for op in ops), repr((search, with_value)), inputs, grid, axes)
     dtypes = [dtype for op in ops for dtype in (value_type(op, x.dtype), INT64)]
     return graph.tree(search.fold, search.merge, dtypes)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
 from nd4jops._backends.dask.arrays import Block, Grid, is_array, key_name, rechunk, shape_of
 from nd4jops._dtypes import Array, DType
@@ -56,7 +57,7 @@ def _checked(
     dtype: DType, holder: DType | None, shape: tuple[int, ...], spread: tuple[int, ...], block: Any
 ) -> Array:
     """Dask never compares a chunk with what its array declares, but the graph was built on that."""
-    chunk = to_numpy(block, "a chunk")
+    chunk = to_numpy(block, "a chunk", _dtypes.is_time(dtype))
     if chunk.shape != shape:
         raise InvalidValueError(
             f"a chunk has shape {chunk.shape}, but its Dask array declares {shape}. Give the true "

@@ -53,11 +53,11 @@ class Graph:
 
     def tree(
         self,
-        fold: Callable[[tuple[int, ...], Array], Any],
+        fold: Callable[..., Any],
         merge: Callable[[list[Any]], Sequence[Array]],
         dtypes: Sequence[DType],
     ) -> list[Any]:
-        """Reduce: `fold(corner, block)` gives a sub-result, and `merge` makes one of several."""
+        """Reduce: `fold(corner, *chunks)` gives a sub-result, and `merge` makes one of several."""
         corners, results = [starts(lengths) for lengths in self.grid], {}
         for lane in self._block_numbers(self.kept):
             level = []

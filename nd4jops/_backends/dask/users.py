@@ -23,8 +23,9 @@ from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import Graph, Stages, on_chunk
 from nd4jops._dtypes import Array, DType
 from nd4jops._engine.jit.families import ChunkStop
-from nd4jops._engine.jit.index_ops import Folder, flip_indices
+from nd4jops._engine.jit.index_ops import Folder, Inputs, flip_indices
 from nd4jops._engine.jit.scans import Scanner
+from nd4jops._engine.scan.carry import is_cut
 from nd4jops._errors import Nd4jOpsWarning, warn
 from nd4jops._slices import slice_length
 from nd4jops._user.splitting import SHORTEST_COSTLY, setting_of, warn_of_misses
@@ -126,27 +127,25 @@ class UsersStages(Stages):
 
 @dataclass(frozen=True)
 class IndexStages(UsersStages):
-    """The arrays of a chunk are x and y."""
+    """The arrays of a chunk are its `Inputs`."""
 
     engine: Folder
-    reverse: bool
 
     def summarise(self, chunk: Chunk) -> Guess:
-        return self.summary_of(self.run(None, chunk, is_scan=False, is_guess=True), chunk)
+        summary = self.summary_of(self.run(None, chunk, is_scan=False, is_guess=True), chunk)
+        resets = Inputs(*chunk.arrays).resets
+        return summary._replace(
+            restarts=None if resets is None else is_cut(resets, self.engine.axes)
+        )
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
-        x, y = self._oriented(chunk.arrays)
-        run = self.engine.run_chunk(x, y, chunk.start, carry, **how)
-        if run and run[0] and self.reverse:
+        run = self.engine.run_chunk(Inputs(*chunk.arrays), chunk.start, carry, **how)
+        if run and run[0] and self.engine.reverse:
             flip_indices(run[0][1], self.length)
-        return run and (self._oriented(run[0]), run[1])
+        return run
 
     def holds_nan(self, state: Array) -> bool:
         return _has_nan(self.engine.result_of(state)[0])
-
-    def _oriented(self, arrays: Sequence[Any]) -> list[Any]:
-        axes = self.engine.axes if self.reverse else ()
-        return [np.flip(a, axes) if axes and a is not None else a for a in arrays]
 
 
 @dataclass(frozen=True)
@@ -162,7 +161,7 @@ class FunctionStages(UsersStages):
             rule.identity = None
         scanner = self.engine._replace(rule=rule)
         run = scanner.run_chunk(leaves, resets, None, is_scan=False, is_guess=True)
-        restarts = None if resets is None else np.asarray(resets.any(scanner.axes))
+        restarts = None if resets is None else is_cut(resets, scanner.axes)
         return self.summary_of(run, chunk)._replace(restarts=restarts)
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:

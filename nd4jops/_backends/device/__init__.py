@@ -30,7 +30,7 @@ class Device(Backend):
     def __init__(self, library: Library) -> None:
         self.library, self.name = library, library.name
 
-    def adopt(self, data: Any, name: str) -> Any:
+    def adopt(self, data: Any, name: str, takes_times: bool = False) -> Any:
         if not self.library.owns(data):
             return self.library.from_numpy(to_numpy(data, name), name)
         self.library.check(data, name)
@@ -54,24 +54,28 @@ class Device(Backend):
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         options = (self._builtin(request.op), request.axes, request.with_value)
-        value, index = self.library.run(indices.reduce, options, request.x)
+        arrays = self.library.together([request.x, request.where])
+        value, index = self.library.run(indices.reduce, options, *arrays)
         return value, index
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         options = (self._builtin(request.op), request.axes, request.reverse)
-        value, index = self.library.run(indices.scan, options, request.x)
+        arrays = self.library.together([request.x, request.where, request.resets])
+        value, index = self.library.run(indices.scan, options, *arrays)
         return value, index
 
     def cumulate(self, request: Cumulation) -> Any:
         if not hasattr(self.library.xp, request.op.function):
             self.refuse(f"{request.op.name}, since it has no {request.op.function}", _ON_THE_CPU)
         flags = (request.exclusive, request.reverse, request.skip_nan)
-        arrays = self.library.together([request.x, request.resets])
+        arrays = self.library.together([request.x, request.where, request.resets])
         options = (request.op, request.axes, request.dtype, *flags)
         return self.library.run(sums.cumulate, options, *arrays)
 
     def recur(self, request: Recurrence) -> Any:
-        arrays = self.library.together([request.a, request.x, request.initial])
+        arrays = self.library.together(
+            [request.a, request.x, request.initial, request.where, request.resets]
+        )
         return self.library.run(sums.recur, (request.axes, request.dtype, request.reverse), *arrays)
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:

@@ -5,22 +5,29 @@ from typing import Any
 from nd4jops import _dtypes
 from nd4jops._backends.device.keys import modulus, portable, rank
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import filled, from_rows, shifted, to_rows
-from nd4jops._dtypes import INT64, DType
+from nd4jops._backends.device.rows import filled, flag_rows, from_rows, running, shifted, to_rows
+from nd4jops._dtypes import BOOL, INT64, DType
+from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._ops.winners import no_value
 
 
 def reduce(
-    library: Library, op: Extremum | Match, axes: tuple[int, ...], with_value: bool, x: Any
-) -> tuple[Any, Any]:
+    library: Library, op: Extremum | Match, axes: tuple[int, ...], with_value: bool,
+    x: Any, where: Any,
+) -> tuple[Any, Any]:  # fmt: skip
     xp, dtype = library.xp, library.dtype_of(x)
     rows = to_rows(library, portable(library, x), axes)
     if rows.shape[-1] == 0:  # Only a match meets an empty slice.
         rows = xp.zeros((*rows.shape[:-1], 1), dtype=rows.dtype, device=library.device_of(x))
         index = xp.full_like(rows[..., 0], -1, dtype=library.type_for(INT64))
-    else:
+    elif where is None:
         index = _winner(library, op, rows, dtype)
+    else:
+        absent, _ = flag_rows(library, where, None, axes, False)
+        keys, absent = _keys(library, op, rows, dtype, absent)
+        is_best = (keys == xp.max(keys, axis=-1, keepdims=True)) & ~absent
+        index = _winner(library, Match(Conditions.notEquals(0), op.last), is_best, BOOL)
     if not with_value:
         return None, index
     return _values(library, op, rows, index[..., None], dtype)[..., 0], index
@@ -43,20 +50,43 @@ def _winner(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> 
     return xp.where(best == nothing, -1, index)
 
 
-def scan(
-    library: Library, op: Extremum | Match, axes: tuple[int, ...], reverse: bool, x: Any
+def _keys(
+    library: Library, op: Extremum | Match, rows: Any, dtype: DType, absent: Any
 ) -> tuple[Any, Any]:
+    """Keys, and the elements that cannot win: None, or booleans. No key is below theirs."""
+    keys, nothing = rank(library, op, rows, dtype)
+    if absent is None:
+        return keys, None if nothing is None else keys == nothing
+    absent = absent if nothing is None else absent | (keys == nothing)
+    return filled(library.xp, absent, library.xp.iinfo(keys.dtype).min, keys), absent
+
+
+def scan(
+    library: Library, op: Extremum | Match, axes: tuple[int, ...], reverse: bool,
+    x: Any, where: Any, resets: Any,
+) -> tuple[Any, Any]:  # fmt: skip
     xp, dtype = library.xp, library.dtype_of(x)
     rows = to_rows(library, portable(library, x), axes, reverse)
     length = rows.shape[-1]
     positions = xp.arange(length, dtype=library.type_for(INT64), device=library.device_of(x))
     positions = xp.broadcast_to(positions, rows.shape)
-    keys, nothing = rank(library, op, rows, dtype)
-    best = library.running_max(keys)
-    takes_over = keys == best if op.last else (keys > shifted(library, best, 0)) | (positions == 0)
-    if nothing is not None:
-        takes_over = takes_over & (keys != nothing)
-    index = library.running_max(xp.where(takes_over, positions, -1))
+    absent, starts = flag_rows(library, where, resets, axes, reverse)
+    keys, absent = _keys(library, op, rows, dtype, absent)
+
+    def latest(flags: Any, default: int) -> Any:
+        return library.running_max(xp.where(flags, positions, default))
+
+    best = (
+        library.running_max(keys) if starts is None else running(library, xp.maximum, keys, starts)
+    )
+    start = 0 if starts is None else latest(starts, 0)
+    if op.last:
+        takes_over = keys == best
+    else:  # The first element of a segment that can win does so, however low its key.
+        before = positions - 1 if absent is None else shifted(library, latest(~absent, -1), -1)
+        takes_over = (keys > shifted(library, best, 0)) | (before < start)
+    index = latest(takes_over if absent is None else takes_over & ~absent, -1)
+    index = index if starts is None else xp.where(index < start, -1, index)
     value = _values(library, op, rows, index, dtype, (tuple(x.shape), axes, reverse))
     if reverse:
         index = xp.where(index < 0, -1, length - 1 - index)

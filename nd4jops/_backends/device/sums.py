@@ -1,15 +1,12 @@
 """The arithmetic scans."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
-from nd4jops._backends.device.rows import filled, from_rows, shifted, to_rows
+from nd4jops._backends.device.rows import filled, flag_rows, from_rows, running, shifted, to_rows
 from nd4jops._dtypes import FLOAT64, INT64, DType
 from nd4jops._ops.records import Monoid
 
@@ -23,16 +20,17 @@ def cumulate(
     reverse: bool,
     skip_nan: bool,
     x: Any,
+    where: Any,
     resets: Any,
 ) -> Any:
     xp = library.xp
-    rows, starts = to_rows(library, _widen(library, x, dtype), axes, reverse), None
+    rows = to_rows(library, _widen(library, x, dtype), axes, reverse)
+    absent, starts = flag_rows(library, where, resets, axes, reverse)
     identity = op.identity if _dtypes.kind(dtype) in "fc" else int(op.identity)
     if skip_nan:
         rows = filled(xp, rows != rows, identity, rows)
-    if resets is not None:
-        starts = to_rows(library, library.cast(resets, np.dtype(bool)), axes, reverse)
-        starts = shifted(library, starts, False) if reverse else starts
+    if absent is not None:
+        rows = filled(xp, absent, identity, rows)
     if exclusive:
         rows = shifted(library, rows, identity)
         if starts is not None:
@@ -43,7 +41,7 @@ def cumulate(
         combine = getattr(xp, op.function)
         if op.function == "logaddexp":
             combine = functools.partial(_log_add_exp, xp)
-        totals = _running(library, combine, rows, starts, identity)
+        totals = running(library, combine, rows, starts, identity)
     is_in_order = starts is None and library.sums_in_order(rows)
     if op.is_monotone and _dtypes.kind(dtype) == "f" and not is_in_order:
         totals = _monotone(library, totals, rows, starts)
@@ -58,15 +56,28 @@ def recur(
     a: Any,
     x: Any,
     initial: Any,
+    where: Any,
+    resets: Any,
 ) -> Any:
+    xp, first = library.xp, _widen(library, initial, dtype)[..., None]
     factors, rows = (to_rows(library, _widen(library, one, dtype), axes, reverse) for one in (a, x))
-    first = factors[..., :1] * _widen(library, initial, dtype)[..., None] + rows[..., :1]
-    rows = library.xp.concat([first, rows[..., 1:]], axis=-1)
+    absent, starts = flag_rows(library, where, resets, axes, reverse)
+    if absent is not None:
+        factors, rows = filled(xp, absent, 1, factors), filled(xp, absent, 0, rows)
+    head, tail = factors[..., :1] * first + rows[..., :1], rows[..., 1:]
+    if starts is not None:
+        restarted = filled(xp, ~starts, 0, factors) * first + rows
+        tail = xp.where(starts, restarted, rows)[..., 1:]
+    leaves = [factors, xp.concat([head, tail], axis=-1), *([] if starts is None else [starts])]
 
     def compose(left: list[Any], right: list[Any]) -> list[Any]:
-        return [right[0] * left[0], right[0] * left[1] + right[1]]
+        if starts is None:
+            return [right[0] * left[0], right[0] * left[1] + right[1]]
+        # As in `running`, what a start cuts off is replaced before it is used.
+        factor, before, h = (filled(xp, right[2], 0, part) for part in (right[0], *left[:2]))
+        return [factor * before, factor * h + right[1], left[2] | right[2]]
 
-    _, states = scan_by_pairs(library.xp, compose, [factors, rows], [rows.ndim - 1] * 2)
+    states = scan_by_pairs(xp, compose, leaves, [rows.ndim - 1] * len(leaves))[1]
     return _narrow(library, from_rows(library, states, tuple(x.shape), axes, reverse), dtype)
 
 
@@ -75,26 +86,6 @@ def _log_add_exp(xp: Any, a: Any, b: Any) -> Any:
     is_edge = xp.isinf(a) | xp.isinf(b)
     smooth = xp.logaddexp(filled(xp, is_edge, 0, a), filled(xp, is_edge, 0, b))
     return xp.where(is_edge, xp.where((a > b) | (a != a), a, b), smooth)
-
-
-def _running(
-    library: Library, combine: Callable[[Any, Any], Any], rows: Any, starts: Any, filler: Any = None
-) -> Any:
-    """A scan that starts afresh wherever `starts`, which may be None, is true.
-
-    A `filler` replaces what a start cuts off. Dropping the result is not enough for gradients,
-    where a NaN would come back across the cut as 0 * NaN.
-    """
-    xp = library.xp
-
-    def join(left: list[Any], right: list[Any]) -> list[Any]:
-        if starts is None:
-            return [combine(left[0], right[0])]
-        before = left[0] if filler is None else filled(xp, right[1], filler, left[0])
-        return [xp.where(right[1], right[0], combine(before, right[0])), left[1] | right[1]]
-
-    leaves = [rows] if starts is None else [rows, starts]
-    return scan_by_pairs(library.xp, join, leaves, [rows.ndim - 1] * len(leaves))[0]
 
 
 def _monotone(library: Library, totals: Any, rows: Any, starts: Any) -> Any:
@@ -108,8 +99,8 @@ def _monotone(library: Library, totals: Any, rows: Any, starts: Any) -> Any:
     if starts is None:
         level, is_plain = library.running_max(steps), xp.all(rows >= 0, axis=-1, keepdims=True)
     else:
-        level = _running(library, xp.maximum, steps, starts)
-        is_plain = _running(library, xp.logical_and, rows >= 0, starts)
+        level = running(library, xp.maximum, steps, starts)
+        is_plain = running(library, xp.logical_and, rows >= 0, starts)
     return _nudged(library, totals, xp.where(is_plain, level, sums))
 
 

@@ -71,12 +71,14 @@ class _Runner(Backend):
         op, axes = request.op, request.axes
         if not isinstance(op, JavaOp):
             self.refuse(op.name)
+        if request.where is not None:
+            self.refuse("a Java op with a mask", "Port the op to Python with nd4jops.port.")
         inputs = [request.x] if request.y is None else [request.x, request.y]
         if any(array.dtype.kind == "c" for array in inputs):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
         if op._by_kernel and request.y is not None:
             raise InvalidTypeError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
-        warn_if_inexact(op.name, *inputs)
+        warn_if_inexact(op.name, request.x, request.y, None)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x = np.moveaxis(request.x, axes, last)
         y = None if request.y is None else np.moveaxis(request.y, axes, last)

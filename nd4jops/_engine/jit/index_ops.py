@@ -63,11 +63,9 @@ class _IndexKernels(UsersKernels):
     cuts_anywhere = True
 
     def __post_init__(self) -> None:
-        self.inputs, self.outputs = "f" * self.form.element, "f" * self.form.value + "i"
-        self.inputs, self.goes_along = (
-            self.inputs + "i" * self.is_masked,
-            self.goes_along or self.is_masked,
-        )
+        self.inputs = "f" * self.form.element + "i" * self.is_masked
+        self.outputs = "f" * self.form.value + "i"
+        self.goes_along |= self.is_masked
         self.state_size = self.form.state_size
         self.summary_size = 0 if self.setting is False else 2 * self.state_size + 1
 
@@ -170,7 +168,7 @@ class Folder(NamedTuple):
             kinds = self._scan_results(inputs.x)
             results, options["outputs"] = [k.make(shape, k.dtype) for k in kinds], _outputs(*kinds)
         setting = False if self.split.threads == 1 else setting_of(rule)
-        run = self._planner(inputs, **options)(code_of(rule), setting, is_guess)
+        run = self._planner(inputs, **options)(code_of(rule), setting, is_guess=is_guess)
         settings = Settings(stop.address, start=start, keeps_winners=True)
         params = rule.packed(_rest_of_params(form, settings))
         if run(params, *inputs, state, *results, after) >= 0:
@@ -208,8 +206,8 @@ class Folder(NamedTuple):
         options |= {"where": flags(2, where), "resets": flags(3, resets), "reverse": self.reverse}
         place, is_masked = (x.shape, self.axes, self.split), where is not None
 
-        def plan(*fields: Any, **more: Any) -> Runner:
-            kernels = _IndexKernels(*fields, **more, form=form, is_masked=is_masked)
+        def plan(code: UserCode, setting: bool | None, **more: Any) -> Runner:
+            kernels = _IndexKernels(code, setting, **more, form=form, is_masked=is_masked)
             return prepare_scan(kernels, *place, elements, **options)
 
         return plan
@@ -286,7 +284,7 @@ def _seeds(state: Array | None) -> list[Operand]:
 def flip_indices(index: Array, length: int) -> None:
     """Count indices from the other end, in place, leaving -1 as it is."""
     in_parts: Any = ["external_loop", "buffered", "zerosize_ok"]  # To keep the mask small.
-    parts: Any = np.nditer(index, in_parts, [["readwrite"]], buffersize=1 << 16)
+    parts: Any = np.nditer(index, in_parts, ["readwrite"], buffersize=1 << 16)
     with parts:
         for part in parts:
             np.subtract(length - 1, part, out=part)

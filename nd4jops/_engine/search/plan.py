@@ -92,9 +92,8 @@ def plan_search(
     key_bytes = 8 * math.prod(kept_shape(layout.shape, layout.axes)) * (pieces > 1)
 
     factory = f"search.kernels.{'short' if is_short else 'across' if plan.across else 'along'}"
-    mask_step = (
-        strips.mask_lane_stride if plan.across else run.strides[3] * (run.strides[0] > 0 or -1)
-    )
+    mask_step = run.strides[3] if run.strides[0] > 0 else -run.strides[3]
+    mask_step = strips.mask_lane_stride if plan.across else mask_step
     is_strided = step != element.size or (is_masked and mask_step != 1)
     variant = int(is_strided), int(is_masked)
     table, job = Words(plan.encode(cuts)), [len(rankings)]

@@ -1,0 +1,92 @@
+"""Dates and durations, with NaT as NaN."""
+
+import datetime
+import operator
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, strategies as st
+
+import nd4jops
+from nd4jops import Conditions
+from tests.strategies import assert_same
+
+DAYS = np.array(["2020-01-05", "NaT", "1960-03-01", "2020-01-05"], "M8[D]")
+MOMENTS = [datetime.datetime(2020, 1, day) if day else None for day in (5, 0, 2, 9)]
+RELATIONS = {
+    "equals": operator.eq,
+    "notEquals": operator.ne,
+    "lessThan": operator.lt,
+    "greaterThanOrEqual": operator.ge,
+}
+
+
+def test_nat_is_nan():
+    assert nd4jops.argmin(DAYS[:2], nan="skip") == 0
+    assert nd4jops.argminmax(DAYS) == (DAYS.argmin(), DAYS.argmax()) == (1, 1)
+    assert nd4jops.argminmax(DAYS, nan="skip", ties="last") == (2, 3)
+    assert_same(nd4jops.cummin(DAYS).value, np.minimum.accumulate(DAYS))
+    assert_same(nd4jops.cummax(DAYS[1:], nan="skip").value, np.fmax.accumulate(DAYS[1:]))
+    assert_same(nd4jops.index_reduce(nd4jops.IMax(), DAYS, where=False).value, DAYS[1])
+
+
+def test_durations_sum():
+    x = np.array([3, "NaT", -1], "m8[h]")
+    assert_same(nd4jops.cumsum(x), np.cumsum(x))
+    skipped = nd4jops.cumsum(x, nan="skip", include_initial=True, out=np.empty(4, x.dtype))
+    assert_same(skipped, np.array([0, 3, 3, 2], x.dtype))
+    assert_same(nd4jops.cumsum(pa.array(x.astype("m8[s]"))), np.cumsum(x.astype("m8[s]")))
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        pd.Series(MOMENTS),
+        pd.DatetimeIndex(MOMENTS, tz="Asia/Tokyo"),
+        pd.DataFrame({"when": MOMENTS}),
+        pl.Series(MOMENTS),
+        pl.Series(MOMENTS).dt.date(),
+        pl.Series(MOMENTS).dt.replace_time_zone("Asia/Tokyo"),
+        pa.array(MOMENTS, pa.date64()),
+    ],
+)
+def test_columns_of_dates(x):
+    assert nd4jops.argminmax(x, nan="skip") == (2, 3)
+    assert nd4jops.first_index(x, Conditions.isNan()) == nd4jops.argmax(x) == 1
+    assert nd4jops.last_index(x, Conditions.lessThan(datetime.date(2020, 1, 7))) == 2
+    assert np.isnat(nd4jops.cummax(x).value).tolist() == [False, True, True, True]
+
+
+@given(
+    st.sampled_from(["M8[Y]", "M8[D]", "M8[s]", ">M8[s]"]),
+    st.sampled_from(["2020-01-05", "2020", "1960-03-01T00:00:00.5", "1960-03-01T00", "NaT"]),
+    st.sampled_from(list(RELATIONS)),
+)
+def test_conditions_compare_as_numpy_does(dtype, value, test):
+    x, value = DAYS.astype(dtype), np.datetime64(value)
+    found = nd4jops.first_index(x[:, None], getattr(Conditions, test)(value), axis=1)
+    assert (found == 0).tolist() == RELATIONS[test](x, value).tolist()
+
+
+def test_a_conditions_value_may_be_any_kind_of_time():
+    x = np.array(["2020-01-01T02", "2020-01-01T04"], "M8[ns]")
+    zone = datetime.timezone(datetime.timedelta(hours=9))
+    for value in datetime.datetime(2020, 1, 1, 12, tzinfo=zone), pd.Timestamp("2020-01-01T03"):
+        assert nd4jops.first_index(x, Conditions.greaterThan(value)) == 1
+    assert nd4jops.last_index(x, Conditions.lessThan(np.datetime64("3000"))) == 1
+    gaps = x - np.datetime64("2020-01-01T03")
+    assert nd4jops.first_index(gaps, Conditions.greaterThan(0)) == 1
+    assert nd4jops.last_index(gaps, Conditions.absEquals(datetime.timedelta(hours=1))) == 1
+
+
+@pytest.mark.parametrize("x", [DAYS, DAYS - DAYS[0]])
+def test_the_advice_for_ops_on_numbers_keeps_nat_apart(x):
+    with pytest.raises(TypeError, match=re.escape(str(x.dtype))) as caught:
+        nd4jops.linear_recurrence(0, x)
+    numbers = eval(re.search(r"as in (.*)\.$", str(caught.value))[1], {"x": x, "np": np})
+    assert nd4jops.argminmax(numbers, nan="skip") == (2, 0)
+    assert np.isnan(numbers[1])

@@ -1,0 +1,73 @@
+"""xarray's named dimensions."""
+
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+from xarray.testing import assert_identical
+
+import nd4jops
+
+X = xr.DataArray(
+    [[3.0, np.nan, 4.0], [8.0, -1.0, 2.0]],
+    {"city": ["p", "q"], "time": [10, 20, 30], "weekend": ("time", [False, True, True]), "k": 1},
+    ("city", "time"),
+    "rain",
+)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("dim", X.dims)
+def test_results_agree_with_xarrays_own(dim, lazy):
+    x = X.chunk(1) if lazy else X
+    pairs = [
+        (nd4jops.argmax(x, dim, nan="skip"), X.argmax(dim)),
+        (nd4jops.argminmax(x, dim)[0], X.argmin(dim, skipna=False)),
+        (nd4jops.index_reduce(nd4jops.IMax(), x, axis=dim).value, X.max(dim, skipna=False)),
+        (nd4jops.cumsum(x, dim, nan="skip"), X.cumsum(dim)),
+        (nd4jops.scan(lambda a, b: a * b, x, dim), X.cumprod(dim, skipna=False)),
+        (nd4jops.scan_associative(np.add, x, axis=dim), X.cumsum(dim, skipna=False)),
+    ]
+    for ours, theirs in pairs:
+        assert isinstance(ours.data, da.Array) == lazy
+        assert_identical(ours.compute(), theirs)
+
+
+def test_numbers_for_axes_give_plain_arrays():
+    assert type(nd4jops.argmax(X, 1)) is type(nd4jops.cumsum(X.chunk(1), (0, 1))) is np.ndarray
+
+
+def test_several_names_count_in_the_arrays_own_order():
+    result = nd4jops.index_reduce(nd4jops.IMax(), X.fillna(0), axis=("time", "city"))
+    assert (result.index.dims, int(result.index)) == ((), 3)
+    assert X.isel(dict(zip(X.dims, result.coords, strict=True))) == 8
+
+
+def test_a_dimension_whose_length_changes_loses_its_coordinates():
+    kept = nd4jops.argmax(X, "time", keepdims=True)
+    grown = nd4jops.cumsum(X, "time", include_initial=True)
+    assert (kept.shape, grown.shape) == ((2, 1), (2, 4))
+    assert set(kept.coords) == set(grown.coords) == {"city", "k"}
+
+
+def test_other_operands_are_lined_up_by_name():
+    assert nd4jops.argmax(X, "time", where=X.weekend, nan="skip").data.tolist() == [2, 2]
+    assert nd4jops.argmax(X, "city", where=X.city == "p").data.tolist() == [0, 0, 0]
+    assert nd4jops.argmax(X, "time", where=(X < 4).T).data.tolist() == [0, 2]
+    rate, start = (xr.DataArray(values, {"city": X.city.data}) for values in ([0, 1], [5, 7]))
+    last = nd4jops.linear_recurrence(rate, X.fillna(0), "time", initial=start).sel(time=30)
+    assert last.data.tolist() == [4, 16]
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"axis": "day"}, np.exceptions.AxisError, r"no dimension 'day'.*\('city', 'time'\)"),
+        ({"axis": ("time", 1)}, ValueError, "repeated"),
+        ({"axis": "time", "where": X.weekend[::-1]}, ValueError, "other coordinates"),
+        ({"axis": "time", "where": xr.DataArray([True], dims="z")}, ValueError, "dimension 'z'"),
+    ],
+)
+def test_mistakes(options, error, words):
+    with pytest.raises(error, match=f"^argmax: .*{words}"):
+        nd4jops.argmax(X, **options)

@@ -1,0 +1,220 @@
+"""Columns and frames of pandas, Polars and Arrow: nulls, types and names."""
+
+import gc
+import re
+import subprocess
+import sys
+import tracemalloc
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+import xarray as xr
+from hypothesis import given, settings, strategies as st
+
+import nd4jops
+from nd4jops import Conditions, Nd4jOpsWarning
+from tests.strategies import assert_same
+
+BIG = 2**53
+
+
+def in_chunks(array):
+    """Cut, and at an offset that is no whole byte of its bitmap."""
+    shifted = pa.concat_arrays([pa.nulls(3, array.type), array])[3:]
+    return pa.chunked_array([shifted[:5], shifted[:0], shifted[5:]])
+
+
+COLUMNS = {
+    "pandas": lambda array: array.to_pandas(types_mapper=pd.ArrowDtype).convert_dtypes(
+        convert_integer=False, dtype_backend="pyarrow"
+    ),
+    "pandas, nullable": lambda array: pd.Series(
+        array.to_pylist(), dtype=pd.array(np.empty(0, array.type.to_pandas_dtype())).dtype
+    ),
+    "Polars": pl.from_arrow,
+    "Arrow": lambda array: array,
+    "Arrow, in chunks": in_chunks,
+    "Arrow, with a dictionary": lambda array: array.dictionary_encode(),
+}
+every_library = pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+NANS = st.sampled_from(["propagate", "skip"])
+
+
+@nd4jops.index_op
+def last_nan_or_largest(best, best_index, x, index):
+    return index if x != x or x > best else best_index
+
+
+@st.composite
+def calls(draw, length):
+    flags = st.none() | st.lists(st.booleans(), min_size=length, max_size=length).map(np.array)
+    where, rules = {"where": draw(flags)}, {"nan": draw(NANS)}
+    ties = {"ties": draw(st.sampled_from(["first", "last"]))}
+    scan = where | {"resets": draw(flags), "reverse": draw(st.booleans())}
+    condition = draw(st.sampled_from([Conditions.isNan(), Conditions.notEquals(1)]))
+    condition = draw(st.sampled_from([condition, Conditions.greaterThan(0)]))
+    choices = [
+        *((name, (), where | rules | ties) for name in ("argmax", "argamin", "argminmax")),
+        *((name, (condition,), where) for name in ("first_index", "last_index")),
+        *((name, (), scan | rules | ties) for name in ("cummax", "cummin")),
+        ("cumsum", (), scan | rules | {"exclusive": draw(st.booleans())}),
+        *((name, (), scan | rules) for name in ("cumprod", "logcumsumexp")),
+        ("index_reduce", nd4jops.IMin(), where),
+        ("index_scan", nd4jops.FirstIndex(None, condition), scan),
+        ("index_scan", last_nan_or_largest, scan),
+        ("linear_recurrence", -1, scan),
+    ]
+    name, given, options = draw(st.sampled_from(choices))
+    function = getattr(nd4jops, name)
+    if isinstance(given, tuple):
+        return lambda x, **more: function(x, *given, **options, **more)
+    return lambda x, **more: function(given, x, **options, **more)
+
+
+@every_library
+@settings(max_examples=settings.default.max_examples * 2)
+@given(st.data(), st.sampled_from(["int64", "int8", "float32", "bool"]))
+def test_a_null_is_a_nan(column, data, dtype):
+    palette = {"bool": [True, False], "float32": [0.0, 1.0, -2.0, np.nan]}.get(dtype, [0, 1, -2])
+    values = data.draw(st.lists(st.sampled_from([None, *palette]), min_size=1, max_size=20))
+    call, floats = data.draw(calls(len(values))), np.array(values, float)
+    actual, expected = call(column(pa.array(values, dtype))), call(floats, backend="reference")
+    if isinstance(expected, nd4jops.IndexResult) and None not in values and dtype != "float32":
+        expected = np.where(expected.index < 0, actual.value, expected.value), expected.index
+    np.testing.assert_allclose(np.array(actual, float), np.array(expected, float), 1e-6, 1e-6)
+
+
+@every_library
+def test_integers_beside_a_null_stay_exact(column):
+    x = column(pa.array([BIG, None, BIG + 1]))
+    assert (nd4jops.argmax(x, nan="skip"), nd4jops.argmax(x)) == (2, 1)
+    assert nd4jops.first_index(x, Conditions.greaterThan(BIG)) == 2
+    assert_same(nd4jops.cummax(x, nan="skip").value, [BIG, BIG, BIG + 1])
+    assert_same(nd4jops.cumsum(column(pa.array([BIG + 1, None, 2])), nan="skip")[-1], BIG + 3)
+    assert nd4jops.argmin(column(pa.array([None, True, False])), nan="skip") == 2
+
+
+@pytest.mark.parametrize(
+    "scan",
+    [nd4jops.cumsum, lambda x: nd4jops.cummax(x).value, lambda x: nd4jops.linear_recurrence(1, x)],
+)
+def test_a_scan_that_shows_a_null_is_float64_and_warns_if_that_rounds(scan):
+    assert_same(scan(pl.Series([3, None, 2])), [3, np.nan, np.nan])
+    with pytest.warns(Nd4jOpsWarning, match="rounds the integers beyond"):
+        scan(pl.Series([BIG + 1, None]))
+
+
+def test_results_agree_with_each_librarys_own():
+    values = [None, 4, -1, None, 9, 9, -5, None]
+    present = [value is not None for value in values]
+    for x in pd.Series(values, dtype="Int64"), pl.Series(values):
+        is_pandas = isinstance(x, pd.Series)
+        theirs = (x.argmin(), x.argmax()) if is_pandas else (x.arg_min(), x.arg_max())
+        assert nd4jops.argminmax(x, nan="skip") == theirs
+        for name, ours in (("sum", nd4jops.cumsum), ("prod", nd4jops.cumprod)):
+            own = getattr(x, f"cum{'' if is_pandas else '_'}{name}")()
+            kept = own.dropna() if is_pandas else own.drop_nulls()
+            assert ours(x, nan="skip")[present].tolist() == kept.to_list()
+
+
+FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
+
+
+@FRAMES
+def test_frames(frame):
+    x = frame({"a": [1, None, 7], "b": [True, False, None], "c": [0.5, 2.5, None]})
+    x = x.convert_dtypes() if frame is pd.DataFrame else x
+    assert nd4jops.argmax(x, 1, nan="skip").tolist() == [0, 2, 0]
+    assert_same(nd4jops.cumsum(x, 0)[:, 2], [0.5, 3, np.nan])
+    with pytest.warns(Nd4jOpsWarning, match="the column 'id' of x has integers beyond"):
+        nd4jops.argmax(frame({"score": [0.5], "id": [BIG + 1]}), 0)
+
+
+def test_a_sliced_frame_and_a_stream_of_batches():
+    table = pa.table({"a": [9, 1, None, 3], "b": [9, 5, 2, None]})
+    reader = pa.RecordBatchReader.from_batches(table.schema, table[1:].to_batches(2))
+    for x in table[1:], table.to_struct_array()[1:], reader, pl.from_arrow(table)[1:]:
+        assert nd4jops.argmax(x, 0, nan="skip").tolist() == [2, 0]
+
+
+def test_a_stream_that_fails_gives_its_cause():
+    def batches():
+        yield pa.record_batch({"a": [1]})
+        raise OSError("the disk went away")
+
+    with pytest.raises(ValueError, match="the disk went away"):
+        nd4jops.argmax(pa.RecordBatchReader.from_batches(pa.schema({"a": "int64"}), batches()))
+
+
+def test_categories_and_columns_with_nothing_in_them():
+    assert nd4jops.argmax(pd.Categorical([BIG, None, BIG + 1]), nan="skip") == 2
+    assert nd4jops.argmax(pl.Series([None, None]), nan="skip") == -1
+    assert_same(nd4jops.cumsum(pa.chunked_array([], "int64")), np.empty(0, int))
+
+
+TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.0, 0.0]}
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: scipy.sparse.csr_matrix([[1, 2], [5, 0]]), "a sparse csr_matrix"),
+        (lambda: (n for n in (1, 2, 5)), "a generator"),
+        (lambda: {"p": [1, 2, 5]}, "a dict"),
+        (lambda: xr.Dataset({"p": ("t", [1, 2, 5])}), "a Dataset"),
+        (lambda: pl.LazyFrame({"a": [1, 2, 5]}), "a LazyFrame"),
+        (lambda: pd.DataFrame(TEXT), "the column 'name'"),
+        (lambda: pl.DataFrame(TEXT), "the column 'name' of x has type text"),
+        (lambda: pa.table(TEXT), "the column 'name' of x has type text"),
+        (lambda: pd.Series(["1", "2", "5"]), "a column of type"),
+        (lambda: pd.Series([1, 2, 5], dtype=object), "a column of type object"),
+        (lambda: pl.Series(["1", "2", "5"]), "elements of type"),
+        (lambda: ["1", "2", "5"], "type <U1"),
+        (lambda: np.array([(1, 0), (2, 0), (5, 0)], "i4,i4"), "one field"),
+        (lambda: [np.ma.masked_less([1, 2], 2), np.ma.array([5, 0])], "masked elements"),
+    ],
+)
+def test_an_input_that_cannot_be_taken_is_named_and_the_advice_works(make, words):
+    with pytest.raises(TypeError, match=words) as caught:
+        nd4jops.argmax(make())
+    advice = re.search(r".*(?:as in|Pass) (.*[)\]])", str(caught.value))[1]
+    assert nd4jops.argmax(eval(advice, {"x": make(), "np": np, "pandas": pd})) == 2
+
+
+@pytest.mark.parametrize("name", ["pandas", "pandas, nullable", "Polars", "Arrow"])
+def test_a_column_with_nulls_is_read_in_place(name):
+    values = np.arange(2**17)
+    x = COLUMNS[name](pa.array(values, mask=values % 3 == 0))
+    nd4jops.argmax(x)
+    tracemalloc.start()
+    assert (nd4jops.argmax(x, nan="skip"), nd4jops.argmax(x)) == (2**17 - 1, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 2
+
+
+@pytest.mark.parametrize("make", [pa.array, lambda values: pa.chunked_array([values])])
+def test_arrows_memory_lives_as_long_as_its_view_and_no_longer(make):
+    from nd4jops._inputs import to_numpy
+
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    view = to_numpy(make(list(range(1000))))
+    assert pa.total_allocated_bytes() >= before + view.nbytes
+    assert view.sum() == 499_500
+    del view
+    assert pa.total_allocated_bytes() == before
+
+
+def test_no_other_library_is_imported():
+    script = """
+import sys, nd4jops, polars
+assert nd4jops.argmax(polars.DataFrame({"a": [1, None]}), nan="skip") == 0
+assert not {"pandas", "pyarrow", "xarray", "dask", "scipy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
