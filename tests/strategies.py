@@ -99,12 +99,13 @@ def arrays(draw, dtype, shape=None, values=None):
 @st.composite
 def flags(draw, x):
     """For `where` or `resets`: None, or booleans laid out like x or in any other way."""
-    way = draw(st.sampled_from(["none", "none", "any", "like x"]))
+    way = draw(st.sampled_from(["none", "none", "any", "like x", "smaller"]))
     if way == "none":
         return None
     values = draw(st.sampled_from([[False, True], [True, False], [True, False, False]]))
-    found = draw(arrays(np.dtype(bool), x.shape, values))
-    if way == "any" or not x.size or 0 in x.strides:
+    shape = x.shape[draw(st.integers(1, 2)) :] if way == "smaller" else x.shape
+    found = draw(arrays(np.dtype(bool), shape, values))
+    if way != "like x" or not x.size or 0 in x.strides:
         return found
     strides = [stride // x.itemsize for stride in x.strides]
     ends = [(extent - 1) * stride for extent, stride in zip(x.shape, strides, strict=True)]

@@ -113,6 +113,8 @@ def _search(
         run(params, x, mask, *indices)
         for index in indices:
             if (index.min() if index.ndim else index.item()) < 0:
+                # A row's length is read from the array that is searched.
+                mask = mask if mask.shape == x.shape else np.broadcast_to(mask, x.shape)
                 find_present()(is_true, None, mask, present := np.empty_like(index))
                 np.copyto(index, present, where=index < 0)
         return 0

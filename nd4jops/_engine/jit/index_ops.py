@@ -14,7 +14,7 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
 from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
-from nd4jops._engine.jit.loading import code_of
+from nd4jops._engine.jit.loading import UserCode, code_of
 from nd4jops._engine.jit.settings import Settings
 from nd4jops._engine.runtime.operands import (
     Operand,
