@@ -81,6 +81,7 @@ def command(
     ] = None,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    sourcepath: java_options.SourcePath = None,
 ) -> None:
     """Run a built-in, or an op of your own, on a file.
 
@@ -120,6 +121,9 @@ def command(
     }
     options = {name: v for name, v in given.items() if v is not None and v is not False}
     source = ops.locate(op)
+    is_java = isinstance(source, ops.OpFile) and source.is_java
+    if sourcepath and not is_java:
+        console.fail(f"--sourcepath is for a Java op, and {op} is none. Leave it out.")
     function = _function(source, running, bool(arg))
     _check_options(op, function, options)
     is_users_reduction = function.__name__ == "index_reduce"
@@ -130,7 +134,7 @@ def command(
 
     with contextlib.ExitStack() as stack:
         kind, _, version = (backend or "").partition(":")
-        if (classpath or maven) and not (isinstance(source, ops.OpFile) and source.is_java):
+        if (classpath or maven) and not is_java:
             if kind != "jvm":
                 console.fail("--classpath and --maven are for a Java op, or for --backend jvm.")
             from nd4jops import jvm
@@ -138,10 +142,10 @@ def command(
             nd4j = jvm.connect(version or None, classpath=classpath or (), maven=maven or ())
             options["backend"] = stack.enter_context(nd4j)
         if isinstance(source, ops.OpFile):
-            own = java_options.gather(classpath, maven)
-            options["op"] = ops.load_op(source, ops.parse_values(arg), version or None, own)
+            own, values = java_options.gather(classpath, maven), ops.parse_values(arg)
+            options["op"] = ops.load_op(source, values, version or None, own, sourcepath)
             stack.enter_context(ops.blame(source.path))
-            if source.is_java and kind == "jvm":
+            if is_java and kind == "jvm":
                 del options["backend"]  # The op brings its own JVM, of that version.
         elif running:
             options["op"] = _running_op(source, options)

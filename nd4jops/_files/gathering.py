@@ -33,7 +33,7 @@ class Gathered:
         self._has_one_column = len(layout.body[0].cells) == 1
         # It grows in place, where a list of blocks would need twice the memory to be joined.
         self._buffer = bytearray()
-        self._last_line = 0
+        self.last_line = 0
         # Empty lines below the last row so far.
         self._hollow = self._blank = first.lines[:0]
         self._skipped: list[int] = []
@@ -46,7 +46,7 @@ class Gathered:
         if not len(block.lines):
             return
         self.count += len(block.lines)
-        self._last_line = last = block.lines[-1]
+        self.last_line = last = block.lines[-1]
         empty, blank = self._hollow[self._hollow < last], self._blank[self._blank < last]
         self._hollow, self._blank = self._hollow[len(empty) :], self._blank[len(blank) :]
         # No program writes a row of several cells as a blank line, so skipping one needs no word.
@@ -59,7 +59,7 @@ class Gathered:
         no_values, no_lines = np.empty((0, self._width), self.dtype), self._hollow[:0]
         if self._wanted.keep_empty_rows and self._has_one_column:
             self._append(no_values, no_lines, self._blank)
-        if self._wanted.keep_empty_rows or self._last_line + 1 in self._hollow:
+        if self._wanted.keep_empty_rows or self.last_line + 1 in self._hollow:
             self._append(no_values, no_lines, self._hollow)
         if self._skipped:
             warn(f"{label}, {self._what_was_skipped()}")

@@ -12,7 +12,7 @@ from nd4jops._errors import FileFormatError
 from nd4jops._files import numerals
 from nd4jops._files.numerals import Doubt, is_number
 from nd4jops._files.rows import SEPARATORS, Row
-from nd4jops._files.selection import Selection
+from nd4jops._files.selection import Selection, folded
 
 _STARTS_LIKE_NUMBER = re.compile(r"\s*[-+]?[.,]?\d")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
@@ -39,6 +39,8 @@ class Layout(NamedTuple):
     counter: int | None = None
     #: What may have been misjudged, for a warning.
     caveat: str | None = None
+    #: Columns of numbers, read or not, that can show what the decimal mark is.
+    witnesses: Sequence[int] = ()
 
     @property
     def presumes_point(self) -> bool:
@@ -101,7 +103,7 @@ def _no_numbers(rows: list[Row], advice: str) -> FileFormatError:
     # Titles are narrower than the table, and the first row that is as wide is its header.
     line, cells, _ = [row for row in rows if len(row.cells) == len(rows[-1].cells)][:2][-1]
     for column, cell in enumerate(cells, 1):
-        if not is_number(cell):
+        if not is_number(cell) and (len(rows) > 1 or any(map(is_number, cells))):
             return kind(
                 f"line {line}, column {column}: {cell.strip()[:40]!r} is not a number, and no line "
                 f"holds only numbers. {advice}"
@@ -286,7 +288,7 @@ def _may_head(rows: list[Row], columns: Sequence[int]) -> bool:
     top = [rows[0].cells[column].strip() for column in sorted(columns)]
     has_corner = len(top) > 2 and not top[0]
     top = top[has_corner:]
-    if len(rows) < 2 or not all(re.fullmatch("[0-9]{1,4}", cell) for cell in top):
+    if len(rows) < 2 or not top or not all(re.fullmatch("[0-9]{1,4}", cell) for cell in top):
         return False
     if top != list(map(str, range(len(top)))) and not all(int(cell) in _YEARS for cell in top):
         return False
@@ -316,9 +318,14 @@ def _of_chosen_columns(rows: list[Row], separator: str, wanted: Selection) -> La
             "name, or pick them by position."
         )
     columns = wanted.positions([name.strip() for name in [*names, *[""] * width][:width]])
+    numeric = [column for column in numeric if column < width]
     caveat = _caveat(heading, body, numeric, wanted)
     end = heading[-1].line if heading else 0
-    return Layout(separator, end, body, names, width, columns, caveat=caveat)
+    return Layout(separator, end, body, names, width, columns, caveat=caveat, witnesses=numeric)
+
+
+def _is_lone_word(row: Row) -> bool:
+    return len(row.cells) == 1 and not is_number(row.cells[0])
 
 
 def _holds_numbers(rows: list[Row], column: int) -> bool:
@@ -340,7 +347,7 @@ def _header_and_start(
         return len(row.cells) > numeric[-1] and (any(kinds(row)) or len(kinds(row)) == len(numeric))
 
     full = next((n for n, row in enumerate(rows) if kinds(row) == [True] * len(numeric)), len(rows))
-    named = [n for n, row in enumerate(rows[: full + 1]) if names <= set(map(str.strip, row.cells))]
+    named = [n for n, row in enumerate(rows[: full + 1]) if names <= set(map(folded, row.cells))]
     if names and named:
         top = named[0]
     else:
@@ -353,7 +360,7 @@ def _header_and_start(
             _heads_counter(row, below) or (heads_labels and not row.cells[0])
         ):
             # Rows that have a label and no value, or are cut short, belong to the data.
-            while top and len(rows[top - 1].cells) > 1 and all(kinds(rows[top - 1])):
+            while top and not _is_lone_word(rows[top - 1]) and all(kinds(rows[top - 1])):
                 top -= 1
             return (rows[top - 1] if top else None), top
     start = top + 1
@@ -365,4 +372,5 @@ def _header_and_start(
         start += 1
     if start > top + 1:
         _require_heading(rows[top:start], numeric[-1] + 1)
-    return rows[top], start
+    is_second_header = start < len(rows) and _heads_counter(rows[start], rows[start + 1 :])
+    return rows[top], start + is_second_header

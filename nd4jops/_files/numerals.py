@@ -74,13 +74,11 @@ class Notation:
 
     def parse(self, cells: list[str], place: Callable[[int], str]) -> Array:
         """The cells as bool, int64, uint64 or float64, whichever first holds them all."""
-
-        def quote(index: int) -> str:
-            return f"{place(index)}: {cells[index].strip()[:40]!r}"
-
         joined, values, plain = "".join(cells), None, cells
-        if self._proof is None and ("." in joined or "," in joined):
-            self._settle(cells, quote)
+        if "." in joined or "," in joined:
+            self.prove(cells, place)
+            if self._proof is None:
+                self._presume(cells, place)
         # Python's own notation is the usual one, and far quicker to read.
         if joined.isascii() and "_" not in joined and self.mark != ",":
             with contextlib.suppress(ValueError):
@@ -88,7 +86,7 @@ class Notation:
         if values is None:
             if all(map(is_boolean, cells)):
                 return np.array([_tidy(cell) == "true" for cell in cells])
-            plain = [self._as_python(cell) or self._refuse(cells, cell, quote) for cell in cells]
+            plain = [self._as_python(cell) or self._refuse(cells, cell, place) for cell in cells]
             values = _convert(plain)
         for index in () if self.long_integer else np.flatnonzero(is_long(values)).tolist():
             cell = plain[index].strip()
@@ -106,25 +104,24 @@ class Notation:
                 "digit, read integers of up to 64 bits on their own, with none missing."
             )
 
-    def _settle(self, cells: list[str], quote: Callable[[int], str]) -> None:
-        doubts = []
-        for index, cell in enumerate(cells):
-            if "." not in cell and "," not in cell:
-                continue
-            marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell))]
-            if len(marks) == 1:
+    def prove(self, cells: list[str], place: Callable[[int], str]) -> None:
+        """Take the decimal mark from the first cell that fits only one, unless it is certain."""
+        for index, cell in enumerate(() if self._proof else cells):
+            if len(marks := _marks(cell)) == 1:
+                self._proof = _quoted(cells, index, place)
                 if self.mark not in (None, marks[0]):
-                    raise Doubt(f"{quote(index)} has another decimal mark than the lines above.")
-                self.mark, self._proof = marks[0], quote(index)
+                    raise Doubt(f"{self._proof} has another decimal mark than the lines above.")
+                self.mark = marks[0]
                 return
-            if marks and not ("." in cell and self.presumes_point):
-                doubts.append(index)
-        if doubts and all(map(is_number, cells)):
-            raise Doubt(
-                f"{quote(doubts[0])} may have a decimal mark or a thousands separator, and no "
-                "other number settles which. Save the file with commas between columns, decimal "
-                "points and no thousands separators."
-            )
+
+    def _presume(self, cells: list[str], place: Callable[[int], str]) -> None:
+        for index, cell in enumerate(cells):
+            if ("," in cell or not self.presumes_point) and _marks(cell):
+                raise Doubt(
+                    f"{_quoted(cells, index, place)} may have a decimal mark or a thousands "
+                    "separator, and no other number settles which. Save the file with commas "
+                    "between columns, decimal points and no thousands separators."
+                )
         self.mark = "." if self.presumes_point else None
 
     def _as_python(self, cell: str) -> str | None:
@@ -136,8 +133,8 @@ class Notation:
             return cell.translate(_TO_PYTHON[mark])
         return _WORDS.get(cell)
 
-    def _refuse(self, cells: list[str], cell: str, quote: Callable[[int], str]) -> NoReturn:
-        found = quote(cells.index(cell))
+    def _refuse(self, cells: list[str], cell: str, place: Callable[[int], str]) -> NoReturn:
+        found = _quoted(cells, cells.index(cell), place)
         if not is_number(cell):
             raise FileFormatError(f"{found} is not a number. Correct or remove it.")
         comma, point = (self._proof, found) if self.mark == "," else (found, self._proof)
@@ -145,6 +142,17 @@ class Notation:
             f"{comma} has a decimal comma, but {point} has a decimal point. Use one of them "
             "throughout."
         )
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks with which a cell that has a point or a comma is a number."""
+    if "." not in cell and "," not in cell:
+        return []
+    return [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell))]
+
+
+def _quoted(cells: list[str], index: int, place: Callable[[int], str]) -> str:
+    return f"{place(index)}: {cells[index].strip()[:40]!r}"
 
 
 def is_long(values: Array) -> Array:

@@ -3,6 +3,7 @@
 import csv
 import operator
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -27,16 +28,17 @@ class Selection(NamedTuple):
         return f"{option}=[...]" if option == "columns" else f"{option}=True"
 
     def names(self, width: int) -> set[str]:
-        """The columns that can only be names, in a table this wide."""
+        """The columns that can only be names in a table this wide, folded."""
         unplaced = (each for each in self.columns or () if self._as_position(each, width) is None)
-        return {each.strip() for each in unplaced if isinstance(each, str)}
+        return {folded(each) for each in unplaced if isinstance(each, str)}
 
     def positions(self, header: list[str]) -> list[int]:
         """Where the columns are. `header` has a name for each of the table's, or else ""."""
         return [self._find(column, header) for column in self.columns or ()]
 
     def _find(self, column: str | int, header: list[str]) -> int:
-        found = [n for n, name in enumerate(header) if name and name == str(column).strip()]
+        found = [n for n, name in enumerate(header) if name and folded(name) == folded(str(column))]
+        found = [n for n in found if header[n] == column] or found
         if isinstance(column, str) and len(found) > 1:
             raise FileFormatError(
                 f"the columns at {found[0]} and {found[1]} are both named {column!r}. Pick one by "
@@ -60,6 +62,11 @@ class Selection(NamedTuple):
 
 
 EVERYTHING = Selection()
+
+
+def folded(name: str) -> str:
+    """A name without what differs between exports: padding, case and the form of accents."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
 def from_shell(words: list[str] | None, keep_empty_rows: bool) -> Selection:

@@ -1,7 +1,8 @@
 """Delimited text. A sample shows how it is laid out, and the rest is read a block at a time."""
 
 import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
 import numpy as np
@@ -16,6 +17,7 @@ from nd4jops._files.selection import Selection
 
 _SAMPLE_LENGTH = 1 << 14
 _FEWEST_ROWS = 3
+_TOTAL = re.compile(r'(?i)[\s,;|"]*((?:grand )?totals?|sum):?[\s,;|"]')
 
 
 def read(stream: IO[bytes], label: str, wanted: Selection) -> tuple[str, Array]:
@@ -51,10 +53,14 @@ def _read(
     if blocks and len(layout.body) < _FEWEST_ROWS:
         raise numerals.Doubt("the sample has too few rows to judge by.")
     notation = numerals.Notation(layout.presumes_point)
+    # The chosen columns come first, so that only doubt in them leaves the mark to the others.
+    for columns in (layout.columns, layout.witnesses):
+        notation.prove(*_cells(layout.body, columns))
     below = [row for row in first_rows if row.line > layout.heading_end]
     table = Gathered(_by_cell(below, layout, notation), layout, wanted)
     # Arrow spends some microseconds on each column of a block, so a wide table gets longer ones.
     joined = min(1 + layout.width // 64, 8)
+    last = sample
     while text := "".join(itertools.islice(rest, joined)):
         from nd4jops._files import arrow_csv  # A small file never needs it.
 
@@ -65,10 +71,16 @@ def _read(
             layout.require_fit([row for row in more if not row.is_empty], table.count)
             block = _by_cell(more, layout, notation)
         table.add(block)
+        last = text if len(block.lines) else last
     values = table.finish(label)
     notation.warn_of_rounding(values, label)
     if layout.caveat:
         warn(f"{label}, {layout.caveat}")
+    if total := _TOTAL.match(last.rstrip(f" \n{separator}").rpartition("\n")[2]):
+        warn(
+            f"{label}, line {table.last_line} is labelled {total[1]!r}, but it is read as data. If "
+            "it sums up the other rows, remove it."
+        )
     if len(layout.columns) == 1:
         return "text, one column", values
     title = f"text, separated by {rows.SEPARATORS[separator]}"
@@ -77,19 +89,24 @@ def _read(
 
 def _by_cell(some: list[rows.Row], layout: Layout, notation: numerals.Notation) -> Block:
     """Rows in any notation, or the error that names the cell."""
-    filled, columns = [row for row in some if not row.is_empty], layout.columns
-
-    def place(index: int) -> str:
-        row, column = divmod(index, len(columns))
-        return f"line {filled[row].line}, column {columns[column] + 1}"
-
-    values = notation.parse([row.cells[column] for row in filled for column in columns], place)
+    filled = [row for row in some if not row.is_empty]
+    values = notation.parse(*_cells(filled, layout.columns))
     return Block(
-        values.reshape(-1, len(columns)),
+        values.reshape(-1, len(layout.columns)),
         np.array([row.line for row in filled], int),
         np.array([row.line for row in some if len(row.cells) > 1 and row.is_empty], int),
         np.array([row.line for row in some if len(row.cells) < 2 and row.is_empty], int),
     )
+
+
+def _cells(some: list[rows.Row], columns: Sequence[int]) -> tuple[list[str], Callable[[int], str]]:
+    """The cells of these columns, row by row, and a function that says where one is."""
+
+    def place(index: int) -> str:
+        row, column = divmod(index, len(columns))
+        return f"line {some[row].line}, column {columns[column] + 1}"
+
+    return [row.cells[column] for row in some for column in columns], place
 
 
 def write(stream: IO[bytes], x: Array, separator: str, progress: raw.Progress) -> None:

@@ -201,3 +201,15 @@ def test_a_java_op_and_the_jvm_back_end(shell):
     assert shell("run argamax m.bin --backend jvm") == "1\n"
     shell("run cumsum m.bin --axis 0 --backend jvm -o out.npy")
     assert nd4jops.load("out.npy").tolist() == [[1, -9, 4], [5, -7, 7]]
+
+
+def test_a_java_op_whose_parent_is_on_the_sourcepath(shell):
+    Path("lib/acme").mkdir(parents=True)
+    parent = (JAVA_EXAMPLES / "ClosestTo.java").read_text()
+    Path("lib/acme/ClosestTo.java").write_text("package acme;\n" + parent)
+    Path("Near.java").write_text(
+        "public class Near extends acme.ClosestTo {"
+        " public Near(org.nd4j.linalg.api.ndarray.INDArray x) { super(x, 2.25); } }"
+    )
+    assert shell("run Near.java m.npy --sourcepath lib") == "4\n"
+    assert "for a Java op" in shell("run argmax m.npy --sourcepath lib", status=2)

@@ -136,6 +136,12 @@ def test_columns_beside_dates_and_labels(content, load_bytes):
         ("Mo,,\nTu,1,2\nWe,3,4\n", [2], [NAN, 2, 4]),
         ("id,x\n9007199254740993,0.5\n", ["id"], [2**53 + 1]),
         ("code,x\nA1,1\n12,2\n13,3\n", ["x"], [1, 2, 3]),
+        ("DAY,Price\nMo,1\n", "price", [1]),
+        ("t,T\n1,2\n", "T", [2]),
+        ("n\tx\n1.234\t0,5\n", "n", [1234]),
+        ("version;x\n1.2;0,5\n", "x", [0.5]),
+        ('""\n1.5\n', 0, [NAN, 1.5]),
+        (",mass,mass\n,2020,2021\n0,5,6\n1,7,8\n", 2, [6, 8]),
         ("ann;1,5\nbo;2,5\n", 1, [1.5, 2.5]),
         ("x, y \n1,true\n2,false\n", "y", [True, False]),
     ],
@@ -147,7 +153,7 @@ def test_only_the_chosen_columns_count(content, columns, expected, load_bytes):
 @pytest.mark.parametrize(
     ("content", "columns", "cause"),
     [
-        ("day,a\nMo,1\n", "A", "no column 'A'.* 0 to 1, and its names are 'day', 'a'"),
+        ("day,a\nMo,1\n", "b", "no column 'b'.* 0 to 1, and its names are 'day', 'a'"),
         ("1,2\n3,4\n", "3", "no column '3'.* no header"),
         ("1,2\n3,4\n", 2, "no column 2"),
         ("a,a\n1,2\n", "a", "at 0 and 1 are both named 'a'"),
@@ -165,6 +171,11 @@ def test_only_the_chosen_columns_count(content, columns, expected, load_bytes):
 def test_columns_that_cannot_be_read(content, columns, cause, load_bytes):
     with pytest.raises(ValueError, match=cause):
         load_bytes(content, columns=columns)
+
+
+def test_a_row_of_totals_gets_a_warning(load_bytes):
+    with pytest.warns(Nd4jOpsWarning, match="line 4 is labelled 'Total'"):
+        assert_identical(load_bytes("day,a\nMo,1\nTu,2\nTotal,3\n\n", columns="a"), [1, 2, 3])
 
 
 @pytest.mark.parametrize("columns", [1.0, [True, False], {"a", "b"}, b"a", slice(2), [["a"]]])

@@ -104,6 +104,7 @@ def test_types_shapes_and_missing_values(content, expected, load_bytes):
         ("1,5\n2,05\n", "line 2: '2,05' may be 2 columns"),
         ("a,b\n1,5,2,5\n", "line 2: '1,5,2,5' may be 4 columns"),
         (",a\n7,1\n3,2\n", "line 2, column 1 has no name"),
+        ("a,b\n", "line 1 is a header, and no numbers follow"),
         ("\n \n", "empty"),
     ],
 )

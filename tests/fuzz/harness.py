@@ -31,14 +31,14 @@ def seeds():
     return [*found, oldest, *SOUND.values()]
 
 
-def check(content):
+def check(content, **options):
     """Whether the bytes were read as arrays."""
     from nd4jops._errors import FileFormatError
     from nd4jops._files import reading
 
     with warnings.catch_warnings(action="ignore"):
         try:
-            arrays = reading.read_stream(io.BytesIO(content), "input", whole=True).arrays
+            arrays = reading.read_stream(io.BytesIO(content), "input", whole=True, **options).arrays
         except FileFormatError:
             return False
     for array in arrays.values():

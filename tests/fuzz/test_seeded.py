@@ -1,5 +1,7 @@
 import random
 
+from nd4jops._files.selection import Selection
+from tests.files.test_table_writers import LABELLED
 from tests.fuzz.harness import check, seeds
 
 PIECES = [b"", b"\0", b"\xff", b"\x7f\xff\xff\xff", b"\n", b'"', b",", b";", b"[", b"]", b"9" * 30]
@@ -18,4 +20,14 @@ def test_mutated_files_load_or_are_refused():
     rng, originals = random.Random(0), seeds()
     assert all(map(check, originals))
     outcomes = [check(mutated(rng, seed)) for seed in originals for _ in range(60)]
+    assert 0.1 < sum(outcomes) / len(outcomes) < 0.9
+
+
+def test_columns_of_mutated_tables_load_or_are_refused():
+    rng, choices = random.Random(0), [Selection(("b", "a")), Selection((-1,), True)]
+    outcomes = [
+        check(mutated(rng, table.encode()), wanted=rng.choice(choices))
+        for table in LABELLED.values()
+        for _ in range(60)
+    ]
     assert 0.1 < sum(outcomes) / len(outcomes) < 0.9
