@@ -68,6 +68,9 @@ def command(
     include_initial: Annotated[
         bool, Option("--include-initial", help="Start the result with the identity.")
     ] = False,
+    where: Annotated[
+        str | None, Option(metavar="FILE", help="True or 1 for the elements that count.")
+    ] = None,
     resets: Annotated[
         str | None, Option(metavar="FILE", help="True or 1 where a scan starts afresh.")
     ] = None,
@@ -114,6 +117,7 @@ def command(
         "exclusive": exclusive,
         "reverse": reverse,
         "include_initial": include_initial,
+        "where": where,
         "resets": resets,
         "dtype": dtype,
         "a": a,
@@ -150,7 +154,7 @@ def command(
         elif running:
             options["op"] = _running_op(source, options)
         stack.enter_context(console.progress(f"Running {op}"))
-        if output is not None and "out" in inspect.signature(function).parameters:
+        if output is not None and "out" in inspect.signature(function).parameters and not is_java:
             _scan_to_disk(function, options, output)
             return
         answer = function(**options)
@@ -226,40 +230,61 @@ def _read_inputs(
         "x": data,
         "y": data,
         "condition": parse_condition,
-        "resets": lambda spec: _as_resets(whole(spec), spec),
+        "where": lambda spec: _as_flags(whole(spec), spec, "an element counts"),
+        "resets": lambda spec: _as_flags(whole(spec), spec, "a scan starts afresh"),
         "a": number_or_array,
         "initial": number_or_array,
     }
     return {name: read(given[name]) for name, read in readers.items() if name in given}
 
 
-def _as_resets(resets: Any, spec: str) -> Any:
-    if resets.dtype.kind == "b":
-        return resets
-    if not ((resets == 0) | (resets == 1)).all():
-        console.fail(f"{spec} has values other than 0 and 1. Put 1 where a scan starts afresh.")
-    return resets != 0
+def _as_flags(flags: Any, spec: str, meaning: str) -> Any:
+    if flags.dtype.kind == "b":
+        return flags
+    if not ((flags == 0) | (flags == 1)).all():
+        console.fail(f"{spec} has values other than 0 and 1. Put 1 where {meaning}.")
+    return flags != 0
 
 
 def _scan_to_disk(function: Callable[..., Any], options: dict[str, Any], output: Path) -> None:
-    """Scan straight into a mapped file, so that the result need not fit in memory."""
-    import numpy as np
-
+    """Scan straight into mapped files, so that the result need not fit in memory."""
     from nd4jops._files import writing
-    from nd4jops._functions.arguments import normalise_axes
 
-    x, axis = options["x"], options.get("axis")
-    shape = [x.size] if axis is None else list(x.shape)
-    if options.get("include_initial"):
-        shape[normalise_axes(axis, len(shape))[0]] += 1
-    dtype = function(np.empty(0, x.dtype), dtype=options.get("dtype"), backend="reference").dtype
-    with writing.mapped_output(output, tuple(shape), dtype) as out:
+    shape, empty = _result_shape(function, options), _empty_result(function, options)
+    mapped: contextlib.AbstractContextManager[Any]
+    if names := _RESULT_NAMES.get(function.__name__):
+        dtypes = {name: part.dtype for name, part in zip(names, empty, strict=True)}
+        mapped = writing.mapped_outputs(output, shape, dtypes)
+    else:
+        mapped = writing.mapped_output(output, shape, empty.dtype)
+    with mapped as out:
         try:
             function(**options, out=out)
         finally:
             # Windows renames no file that is mapped, nor replaces one, as OUT may be an input.
             options.clear()
-            del x, out
+            del out
+
+
+def _result_shape(scan: Callable[..., Any], options: dict[str, Any]) -> tuple[int, ...]:
+    from nd4jops._functions.arguments import normalise_axes
+
+    x, axis = options["x"], options.get("axis", inspect.signature(scan).parameters["axis"].default)
+    shape = [x.size] if axis is None else list(x.shape)
+    if options.get("include_initial"):
+        shape[normalise_axes(axis, len(shape))[0]] += 1
+    return tuple(shape)
+
+
+def _empty_result(scan: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """The scan of no elements, which has the types of the real one."""
+    import numpy as np
+
+    typed = {name: options[name] for name in ("op", "dtype") if name in options}
+    for name, shape in {"x": (0,), "y": (0,), "a": (), "initial": ()}.items():
+        if (given := options.get(name)) is not None:
+            typed[name] = np.zeros(shape, given.dtype) if isinstance(given, np.ndarray) else given
+    return scan(**typed, backend="reference")
 
 
 def _deliver(

@@ -162,11 +162,29 @@ def mapped_output(path: PathLike, shape: tuple[int, ...], dtype: DType) -> Itera
                 traceback.clear_frames(error.__traceback__)
                 raise
         return
-    folder = os.path.dirname(os.path.realpath(path))
-    with _naming(path), tempfile.TemporaryFile(dir=folder) as scratch:
-        array = _reserve(scratch, 0, shape, dtype)
+    with _scratch(path, shape, dtype) as array:
         yield array
         write(path, array)
+
+
+@contextlib.contextmanager
+def mapped_outputs(
+    path: PathLike, shape: tuple[int, ...], dtypes: Mapping[str, DType]
+) -> Iterator[tuple[Array, ...]]:
+    """The same for several arrays, which become the members of an .npz."""
+    require_npz(path, list(dtypes))
+    with contextlib.ExitStack() as stack:
+        arrays = [stack.enter_context(_scratch(path, shape, dtype)) for dtype in dtypes.values()]
+        yield tuple(arrays)
+        save_named(path, dict(zip(dtypes, arrays, strict=True)))
+
+
+@contextlib.contextmanager
+def _scratch(path: PathLike, shape: tuple[int, ...], dtype: DType) -> Iterator[Array]:
+    """An array in a nameless file beside `path`, since the temporary folder may be in memory."""
+    folder = os.path.dirname(os.path.realpath(path))
+    with _naming(path), tempfile.TemporaryFile(dir=folder) as scratch:
+        yield _reserve(scratch, 0, shape, dtype)
 
 
 def _reserve(stream: IO[bytes], start: int, shape: tuple[int, ...], dtype: DType) -> Array:

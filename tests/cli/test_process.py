@@ -82,11 +82,14 @@ def test_a_terminal_gets_a_progress_bar(shell):
         "run argamax {}",
         "run cumsum {} -o out.npy",
         "run cumsum {} -o out.bin",
+        "run cummax {} -o out.npz",
+        "run argamax {} --running -o out.npz",
+        "run linear_recurrence {} --a 0.5 -o out.npy",
         "convert {} out.npy",
     ],
 )
 def test_a_mapped_file_streams(shell, line):
-    x = np.broadcast_to(np.float32(1), 2**24)
+    x = np.broadcast_to(np.float32(1), 2**23)
     nd4jops.save("small.bin", x[: 2**18])
     nd4jops.save("large.bin", x)
     shell(line.format("small.bin") + " --threads 2" * line.startswith("run"))  # Compiles.

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import nd4jops
+from nd4jops._cli.arrays import to_json
 from nd4jops._ops.builtins import BUILTINS
 from tests.files.samples import assert_identical
 
@@ -16,6 +17,7 @@ PRINTED = {
     "argmax m.npy --ties last --threads 1": "3",
     "argmax v.csv": "1",
     "argmax v.csv --nan skip": "2",
+    "argmin m.npy --axis 1 --where resets.csv": "2 2",
     "argmin m.npy --axis 0": "0 0 1",
     "argmin m.npy --axis 0 --keepdims": "0,0,1",
     "argamax m.npy --axis -1": "1 0",
@@ -33,6 +35,7 @@ PRINTED = {
     "cumprod m.npy --axis 0 --include-initial": "1.0,1.0,1.0 1.0,-9.0,4.0 4.0,-18.0,12.0",
     "logcumsumexp resets.csv --dtype float16": "0.0 0.6934 1.552",
     "cummax v.csv --nan skip": "value,index 1.0,0 1.0,0 3.0,2 3.0,2",
+    "cummin resets.csv --resets resets.csv": "value,index 0,0 0,0 1,2",
     "cummin resets.csv --ties last": "value,index 0,0 0,1 0,1",
     "linear_recurrence resets.csv --a 0.5 --initial 8": "4.0 2.0 2.0",
     "linear_recurrence resets.csv --a 1j --initial 2": "2j (-2+0j) (1-2j)",
@@ -94,6 +97,33 @@ def test_a_scan_goes_straight_to_disk(shell, flags, options, name):
     assert_identical(nd4jops.load(name), nd4jops.cumsum(x, backend="reference", **options))
 
 
+@pytest.mark.parametrize(
+    ("line", "types"),
+    [
+        ("cummax x.bin", "f4 i8"),
+        ("cummin x.bin --axis 1 --reverse --resets flags.csv", "f4 i8"),
+        ("IAMax integers.npy --running --where flags.csv", "u1 i8"),
+        ("last_index x.bin --running --condition '> 0' --axis 0 --axis 1", "f4 i8"),
+        ("ops.py:gap integers.npy x.bin --running", "f8 i8"),
+        ("linear_recurrence x.bin --a 0.5 --resets flags.csv --axis 1", "f4"),
+        ("linear_recurrence integers.npy --a -1", "i8"),
+        ("linear_recurrence x.bin --a flags.csv --initial 1j", "c16"),
+        ("linear_recurrence integers.npy --a 2 --initial x0.npy", "f4"),
+    ],
+)
+def test_every_scan_saves_what_it_would_print(shell, line, types):
+    x = np.float32([[1, -9, 4], [4, 2, -3]])
+    for name, array in {"x.bin": x, "x0.npy": x[0], "integers.npy": x.astype(np.int8)}.items():
+        nd4jops.save(name, array)
+    Path("flags.csv").write_text("0\n1\n1\n")
+    Path("ops.py").write_text(OPS)
+    printed = json.loads(shell(f"run {line} --backend reference --json"))
+    shell(f"run {line} --backend reference -o out.npz")
+    with np.load("out.npz") as saved:
+        assert [to_json(array) for array in saved.values()] == list(printed.values())[1:]
+        assert [array.dtype for array in saved.values()] == types.split()
+
+
 def test_saved_results(shell):
     nd4jops.save("empty.npy", np.zeros((0, 2)))
     shell("run argmax m.npy --axis 1 -o index.csv")
@@ -128,6 +158,9 @@ def test_saved_results(shell):
         ("cumsum m.npy --dtype real -o out.npy", "dtype is 'real'"),
         ("cumsum m.npy --axis 5 -o out.npy", "axis 5"),
         ("cumsum m.npy --resets m.npy", "other than 0 and 1"),
+        ("argmax m.npy --where m.npy", "Put 1 where an element counts"),
+        ("cummax m.npy --axis 5 -o out.npz", "axis 5"),
+        ("linear_recurrence m.npy --a v.csv -o out.npy", "a has shape (4,)"),
         ("linear_recurrence m.npy", "needs --a"),
         ("absent.py:Op m.npy", "absent.py: No such file"),
     ],

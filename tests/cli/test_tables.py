@@ -59,6 +59,7 @@ def test_a_number_is_a_name_if_the_header_has_it(content, columns, printed, shel
     [
         ("run cumsum m.npy -o out.npy", 0),
         ("run cumsum m.npy -o m.npy", 0),
+        ("run linear_recurrence m.npy --a m.npy -o m.npy --backend reference", 0),
         ("run argmax m.npy -o m.npy", 0),
         ("run cumsum m.npy --axis 0 --resets three.csv -o out.npy", 2),
     ],
