@@ -58,8 +58,8 @@ def argmax_case(name: str, shape: Any, dtype: Any, axis: int | None, floor: floa
     }
     if axis is None and dtype is np.float32:
         peers["Polars"] = with_polars(lambda x: x.arg_max())
-    if axis == 1:
-        peers["Numba loop"] = with_numpy(loops.argmax_of_rows)
+    if dtype is np.float32:  # Numba has no 16-bit floats.
+        peers["Numba loop"] = with_numpy(lambda x: loops.argmax(x, axis))
     ours = functools.partial(nd4jops.argmax, axis=axis)
     return Case(name, lambda: (normal(shape, dtype),), ours, peers, floor, "read")
 
@@ -71,11 +71,10 @@ def cumsum_case(name: str, shape: Any, dtype: Any, floor: float) -> Case:
         "JAX": with_jax(lambda x: jnp.cumsum(x, 0)),
         "ND4J": with_nd4j(lambda x, backend: nd4jops.cumsum(x, 0, backend=backend)),
     }
-    if shape == N and np.dtype(dtype).itemsize > 2:
-        peers |= {
-            "Numba loop": with_numpy(loops.cumsum),
-            "Polars": with_polars(lambda x: x.cum_sum()),
-        }
+    if np.dtype(dtype).itemsize > 2:
+        peers["Numba loop"] = with_numpy(loops.cumsum)
+        if shape == N:
+            peers["Polars"] = with_polars(lambda x: x.cum_sum())
     if dtype is np.int64:
         del peers["ND4J"]  # Its only integer sum takes minutes.
     return Case(
@@ -192,6 +191,7 @@ CASES = [
             "PyTorch": with_torch(lambda x: x.abs().argmax()),
             "JAX": with_jax(lambda x: jnp.abs(x).argmax()),
             "ND4J": with_nd4j(nd4jops.argamax),
+            "Numba loop": with_numpy(loops.argamax),
         },
         1.5,
         "read",
@@ -208,6 +208,7 @@ CASES = [
             "NumPy": with_numpy(lambda x, y: np.abs(x - y).argmax()),
             "PyTorch": with_torch(lambda x, y: (x - y).abs().argmax()),
             "JAX": with_jax(lambda x, y: jnp.abs(x - y).argmax()),
+            "Numba loop": with_numpy(loops.largest_gap),
         },
         2,
     ),
@@ -219,6 +220,7 @@ CASES = [
             "NumPy": with_numpy(lambda x: (x > 10).argmax()),
             "PyTorch": with_torch(lambda x: (x > 10).view(torch.uint8).argmax()),
             "JAX": with_jax(lambda x: (x > 10).argmax()),
+            "Numba loop": with_numpy(lambda x: loops.first_above(x, 10.0)),
             "ND4J": with_nd4j(
                 lambda x, backend: nd4jops.first_index(x, ABOVE_TEN, backend=backend)
             ),
@@ -238,6 +240,7 @@ CASES = [
         {
             "JAX": with_jax(lambda a, x: jax.lax.associative_scan(compose, (a, x))),
             "JAX loop": with_jax(jax_pair_loop),
+            "Numba loop": with_numpy(loops.affine_maps),
         },
         5,
         truth=plain_recurrence,
@@ -250,6 +253,7 @@ CASES = [
         {
             "JAX": with_jax(lambda m: jax.lax.associative_scan(jnp.matmul, m)),
             "JAX loop": with_jax(jax_matrix_loop),
+            "Numba loop": with_numpy(loops.products),
         },
         2,
         truth=lambda m: jax_matrix_loop(jnp.asarray(m, float)),
@@ -263,6 +267,7 @@ CASES = [
             "NumPy": with_numpy(np.logaddexp.accumulate),
             "PyTorch": with_torch(lambda x: torch.logcumsumexp(x, 0)),
             "JAX": with_jax(jax.lax.cumlogsumexp),
+            "Numba loop": with_numpy(loops.logcumsumexp),
         },
         4,
         truth=lambda x: np.logaddexp.accumulate(x.astype(float)),

@@ -1,9 +1,11 @@
 """Calls on one row of 100 float32 elements: python -m benchmarks.small_calls [WORD]"""
 
+import argparse
 import itertools
+import json
 import math
-import sys
 import timeit
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,15 +41,18 @@ class Row(NamedTuple):
     call: str
     limit: float
     unit: str = "np.argmax(row)"
+    #: Its name in the README's chart, if it is there.
+    label: str | None = None
 
 
 ROWS = [
-    Row("argmax(row{})", 1.2),
+    Row("argmax(row{})", 1.2, label="argmax"),
     Row('argmax(row, 0, nan="skip", ties="last", keepdims=True, threads=2{})', 2.5),
+    Row("argmax(row, where=flags{})", 2.5, label="argmax with a mask"),
     Row("argminmax(row{})", 2.5),
     Row("last_index(row, above_one{})", 2.5),
     Row("index_reduce(largest_magnitude, row{})", 2.5),
-    Row("cumsum(row{})", 2.5),
+    Row("cumsum(row{})", 2.5, label="cumsum"),
     Row('cumsum(row, exclusive=True, reverse=True, resets=flags, nan="skip"{})', 2.5),
     Row("cumsum(row, include_initial=True, dtype=float{})", 2.5),
     Row("cumsum(row, out=out{})", 2.5),
@@ -56,8 +61,8 @@ ROWS = [
     Row('cummax(row, reverse=True, ties="last"{})', 2.5),
     Row("linear_recurrence(0.5, row, initial=1.0{})", 2.5),
     Row("scan_associative(np.maximum, row{})", 2.5),
-    Row("first_index(row, Conditions.greaterThan(next(thresholds)){})", 3),
-    Row("executioner.execAndReturn(IMax(row){}).getFinalResult()", 3),
+    Row("first_index(row, Conditions.greaterThan(next(thresholds)){})", 3, label="first_index"),
+    Row("executioner.execAndReturn(IMax(row){}).getFinalResult()", 3, label="ND4J's IMax"),
     Row("executioner.exec(ArgAmin(row, 0){})", 3),
     Row("executioner.exec(FirstIndex(row, above_one){})", 3),
     Row("executioner.exec(CumSum(row, 0){})", 3),
@@ -65,8 +70,8 @@ ROWS = [
     Row("Nd4j.argMax(row, 0{})", 3),
     Row("Nd4j.argMax(row, 0{}).getInt(0)", 3),
     Row("index_reduce(largest_value, row{})", 4),
-    Row("index_reduce(closest_to_one, row{})", 4),
-    Row("scan(fill_forward, row{})", 4),
+    Row("index_reduce(closest_to_one, row{})", 4, label="a user's op"),
+    Row("scan(fill_forward, row{})", 4, label="a user's scan"),
     Row("argmax(next(new_lengths){})", 10),
     Row("first_index(next(new_lengths), above_one{})", 10),
     Row("cumsum(next(new_lengths){})", 10),
@@ -106,17 +111,23 @@ def measure(row: Row) -> dict[str, Any]:
         best = [
             min(old, timer.timeit(1250) / 1250) for old, timer in zip(best, timers, strict=True)
         ]
-    return {"name": ours, "ours": best[0], "unit": best[1], "limit": row.limit}
+    return {"name": ours, "ours": best[0], "unit": best[1], "limit": row.limit, "label": row.label}
 
 
-def main(word: str = "") -> None:
-    lines = []
-    for row in (measure(row) for row in ROWS if word in row.call):
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="", help="only the calls that have it")
+    parser.add_argument("--json", type=Path, help="save the figures, for benchmarks.chart")
+    options = parser.parse_args()
+    rows, lines = [measure(row) for row in ROWS if options.word in row.call], []
+    for row in rows:
         units = row["ours"] / row["unit"]
         limit = f"{row['limit']:g}" + " **missed**" * (units > row["limit"])
         lines.append([f"`{row['name']}`", duration(row["ours"]), f"{units:.2f}", limit])
     print(machine(), markdown(["Call", "Time", "Units", "At most"], lines), sep="\n\n")
+    if options.json:
+        options.json.write_text(json.dumps(rows, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -32,6 +32,12 @@ def best_time(call: Callable[[], Any], budget: float = 1.0, most_runs: int = 25)
     return best
 
 
+def best_in_turns(calls: dict[str, Callable[[], Any]], budget: float = 0.2) -> dict[str, float]:
+    """Taking turns spreads a shared machine's slow spells over all the calls."""
+    turns = [{name: best_time(call, budget) for name, call in calls.items()} for _ in range(3)]
+    return {name: min(turn[name] for turn in turns) for name in calls}
+
+
 def _on_one_or_all_cores(work: Callable[[Callable[..., Iterable[Any]], int], Any]) -> float:
     return min(best_time(lambda: work(map, 1), 0.2), best_time(lambda: work(_pool.map, CORES), 0.2))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._classes.op import EVERY_DIMENSION, FLAGS, Op, axis_of, shape_of, sliceable
+from nd4jops._classes.op import EVERY_DIMENSION, FLAGS, Op, axis_of, shape_of
 from nd4jops._classes.readers import Integer
 from nd4jops._classes.results import Index, readable
 from nd4jops._errors import InvalidValueError, names_errors, warn
@@ -94,7 +94,7 @@ class IndexAccumulation(Op, IndexRule):
 
     def _bound_operands(self, axis: tuple[int, ...] | None) -> tuple[Any, Any]:
         """What a run takes of x and y."""
-        x = sliceable(self._input(), "x")
+        x = self._operand()
         y = self._second_input(x)
         if y is not None and builtin_of(self):  # ND4J's built-ins take a y and ignore it.
             y = None

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nd4jops import _backends
 from nd4jops._classes.op import FLAGS, CustomOp, axis_of
 from nd4jops._classes.results import readable
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
@@ -50,7 +49,7 @@ class _Cumulative(CustomOp):
     def _execute(self, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
         axis, x = axis_of(dimensions) if dimensions else self._bound_axis, self._bound_x
         if type(x) is not np.ndarray:
-            x = _backends.choose(backend, self._input()).adopt(x, "x")
+            x = self._operand()
         if axis is None or (self._bound_n is not None and len(axis) == x.ndim):
             limited = self._limited(x)
             axis = axis if axis and limited is x else tuple(range(limited.ndim))

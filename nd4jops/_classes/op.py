@@ -9,11 +9,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nd4jops._backends.base import to_numpy
+from nd4jops._backends import library_of
 from nd4jops._classes.results import readable
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer, normalise_axes
+from nd4jops._functions.gaps import unwrap
+from nd4jops._inputs import is_masked_array, to_numpy
 from nd4jops._slices import AUTOMATIC, Split, kept_shape
 
 #: Java's Integer.MAX_VALUE, which as a dimension stands for all of them.
@@ -35,19 +37,17 @@ def axis_of(dimensions: Sequence[Any]) -> tuple[int, ...] | None:
 
 
 def sliceable(data: Any, name: str) -> Any:
-    """`data` as an array that indexes by position. A Dask or device array stays what it is."""
-    if type(data) is np.ndarray:
+    """`data` as an array that indexes by position. A Dask, device or masked one stays as it is."""
+    if library_of(type(data)) or is_masked_array(data):
         return data
-    # An INDArray has both names, but as Java methods.
-    is_array = hasattr(data, "reshape") and not callable(getattr(data, "shape", None))
-    return data if is_array and not isinstance(data, np.ndarray) else to_numpy(data, name)
+    return to_numpy(data, name, takes_times=True)
 
 
 def shape_of(data: Any) -> tuple[int, ...]:
     """It reads no element of an array, wherever that lives."""
     if data is None:
         return ()
-    shape = data.shape if hasattr(data, "shape") else to_numpy(data).shape
+    shape = data.shape if hasattr(data, "shape") else unwrap(data, "x").shape
     return tuple(shape() if callable(shape) else shape)  # An INDArray's is a method.
 
 
@@ -225,6 +225,10 @@ class Op:
                 f"this {type(self).__name__} has no input. Pass x to its constructor, or call setX."
             )
         return self._bound_x
+
+    def _operand(self) -> Any:
+        """x as a run takes it. Nulls are made NaN only where `setN` may need to cut it."""
+        return (unwrap if self._bound_n is None else sliceable)(self._input(), "x")
 
     def _second_input(self, x: Any) -> Any:
         if self._bound_y is None:

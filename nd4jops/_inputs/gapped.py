@@ -24,6 +24,10 @@ class Gapped:
         return tuple(self.values.shape)
 
     @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
     def dtype(self) -> DType:
         dtype: DType = self.values.dtype
         return dtype

@@ -28,7 +28,8 @@ def read(data: Any, name: str) -> Array | Gapped | None:
                     f"first, as in pandas.to_numeric({name})."
                 )
             return _as_array(column.values, column.present)
-    if not arrow.is_exported_by(data):
+    # An array of NumPy's types, such as xarray's, may export its coordinates beside its values.
+    if not arrow.is_exported_by(data) or isinstance(getattr(data, "dtype", None), np.dtype):
         return None
     columns, is_frame = arrow.read(data, name)
     if not is_frame:

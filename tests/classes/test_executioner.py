@@ -240,7 +240,6 @@ def test_cumsum_operation(dtype):
         (lambda: executioner.exec(LargestGap(X)), TypeError, "no y was given"),
         (lambda: executioner.exec(LargestGap(X, X[0], 3)), ValueError, "y has shape"),
         (lambda: executioner.exec(FirstIndex(X)), ValueError, "has no condition"),
-        (lambda: executioner.exec(IMax(np.ma.masked_less(X, 0))), TypeError, "masked"),
         (lambda: Nd4j.exec(IMax(X, np.array([1]))), ValueError, "exec: .*meant as dimensions"),
         (lambda: Nd4j.exec(IMax(X, np.zeros(3), 1)), ValueError, "z cannot"),
         (lambda: Nd4j.exec(IMax(X, 3)), np.exceptions.AxisError, "axis 3"),

@@ -236,6 +236,12 @@ def test_everything_runs_under_jit_with_no_implicit_broadcasting():
         np.testing.assert_allclose(result, expected, rtol=1e-5)
 
 
+def test_coordinates_need_no_promotion():
+    with jax.numpy_dtype_promotion("strict"):
+        found = nd4jops.index_reduce(nd4jops.IMax(), jnp.array([[1.0, 2], [4, 3]]))
+        assert list(map(int, found.coords)) == [1, 0]
+
+
 def test_gradients():
     def floats(x):
         return [result for result in every_builtin(x) if "float" in str(result.dtype)]

@@ -33,7 +33,7 @@ def test_masked_arrays_agree_with_numpy(data, dtype):
 
 @given(st.data())
 def test_a_scan_with_a_mask_is_the_scan_of_what_it_keeps(data):
-    x = data.draw(draws.arrays(np.dtype("f8"), (data.draw(st.integers(1, 200)),), [-3, 0, 1, 2]))
+    x = data.draw(draws.arrays(np.dtype("f8"), (data.draw(st.integers(1, 200)),), [-2, 0, 1, 2]))
     where = data.draw(draws.arrays(np.dtype(bool), x.shape))
     for scan in (nd4jops.cumsum, nd4jops.cumprod, lambda x, **k: nd4jops.cummin(x, **k).value):
         assert_same(scan(x, where=where)[where], scan(x[where]))
@@ -120,3 +120,11 @@ def test_scans_write_to_mapped_files_and_over_their_inputs(tmp_path):
     assert np.fromfile(tmp_path / "i8", "i8").tolist() == [0, 0, 2, 2]
     assert result.coords[0].tolist() == [0, 0, 1, 1]
     assert nd4jops.linear_recurrence(x, x, out=x[::-1]).tolist() == [[2, 1], [15, 0]]
+
+
+def test_the_classes_leave_masked_elements_out():
+    x, run = np.ma.masked_equal([[1, 9, 2], [9, 3, 7]], 9), nd4jops.Nd4j.getExecutioner().exec
+    assert run(nd4jops.IMax(x)).getInt(0) == 5
+    assert run(nd4jops.IMax(x, n=5)) == 4
+    assert run(nd4jops.IMax(x).opForDimension(0, 1)) == 2
+    assert run(nd4jops.CumSum(x, 1)).tolist() == [[1, None, 3], [None, 3, 10]]

@@ -30,9 +30,7 @@ def in_chunks(array):
 
 
 COLUMNS = {
-    "pandas": lambda array: array.to_pandas(types_mapper=pd.ArrowDtype).convert_dtypes(
-        convert_integer=False, dtype_backend="pyarrow"
-    ),
+    "pandas": lambda array: array.to_pandas(types_mapper=pd.ArrowDtype),
     "pandas, nullable": lambda array: pd.Series(
         array.to_pylist(), dtype=pd.array(np.empty(0, array.type.to_pandas_dtype())).dtype
     ),
@@ -94,6 +92,7 @@ def test_integers_beside_a_null_stay_exact(column):
     x = column(pa.array([BIG, None, BIG + 1]))
     assert (nd4jops.argmax(x, nan="skip"), nd4jops.argmax(x)) == (2, 1)
     assert nd4jops.first_index(x, Conditions.greaterThan(BIG)) == 2
+    assert nd4jops.Nd4j.exec(nd4jops.FirstIndex(x, Conditions.greaterThan(BIG))) == 2
     assert_same(nd4jops.cummax(x, nan="skip").value, [BIG, BIG, BIG + 1])
     assert_same(nd4jops.cumsum(column(pa.array([BIG + 1, None, 2])), nan="skip")[-1], BIG + 3)
     assert nd4jops.argmin(column(pa.array([None, True, False])), nan="skip") == 2

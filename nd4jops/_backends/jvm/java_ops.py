@@ -66,6 +66,7 @@ def load_op(
 
 class _Runner(Backend):
     name = "jvm"
+    reads_masks = False
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, axes = request.op, request.axes
