@@ -1,8 +1,8 @@
-"""The lazily loaded names of __init__.py, for type checkers and editors."""
+"""The public names. __init__.py loads them from this list, and type checkers read it too."""
 
-from nd4jops import javamath as javamath, jvm as jvm, legacy as legacy, testing as testing
-from nd4jops._check import crosscheck as crosscheck
-from nd4jops._classes import (
+from . import javamath as javamath, jvm as jvm, legacy as legacy, testing as testing
+from ._check import crosscheck as crosscheck
+from ._classes import (
     ArgAmax as ArgAmax,
     ArgAmin as ArgAmin,
     ArgMax as ArgMax,
@@ -25,11 +25,11 @@ from nd4jops._classes import (
     ParallelExecutor as ParallelExecutor,
     index_op as index_op,
 )
-from nd4jops._errors import Nd4jOpsError as Nd4jOpsError, Nd4jOpsWarning as Nd4jOpsWarning
-from nd4jops._files import load as load, save as save
-from nd4jops._functions.associative import scan_associative as scan_associative
-from nd4jops._functions.laws import check_laws as check_laws
-from nd4jops._functions.reductions import (
+from ._errors import Nd4jOpsError as Nd4jOpsError, Nd4jOpsWarning as Nd4jOpsWarning
+from ._files import load as load, save as save
+from ._functions.associative import scan_associative as scan_associative
+from ._functions.laws import check_laws as check_laws
+from ._functions.reductions import (
     argamax as argamax,
     argamin as argamin,
     argmax as argmax,
@@ -39,8 +39,8 @@ from nd4jops._functions.reductions import (
     index_reduce as index_reduce,
     last_index as last_index,
 )
-from nd4jops._functions.result import IndexResult as IndexResult
-from nd4jops._functions.scans import (
+from ._functions.result import IndexResult as IndexResult
+from ._functions.scans import (
     cummax as cummax,
     cummin as cummin,
     cumprod as cumprod,
@@ -49,8 +49,8 @@ from nd4jops._functions.scans import (
     linear_recurrence as linear_recurrence,
     logcumsumexp as logcumsumexp,
 )
-from nd4jops._functions.user_scan import scan as scan
-from nd4jops._ops.conditions import Conditions as Conditions
-from nd4jops._port import port as port
+from ._functions.user_scan import scan as scan
+from ._ops.conditions import Conditions as Conditions
+from ._port import port as port
 
 __version__: str

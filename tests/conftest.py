@@ -1,5 +1,9 @@
 import os
+import signal
+import threading
 
+import pytest
+import pytest_timeout
 from hypothesis import HealthCheck, settings
 
 # Seeded, and with no deadline, since the first example of a test may compile a kernel.
@@ -12,6 +16,38 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A background job starts with SIGINT ignored, and its children would inherit that. A handler is not
+# inherited, so with one that does nothing they get Ctrl-C, while pytest goes on ignoring it.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+
+_LAST_RESORT = pytest.StashKey[threading.Timer]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail if any test is skipped.")
+
+
+def pytest_timeout_set_timer(item, settings):
+    """The time limit is a signal, which fails one test and lets it end its children. A test that
+    is stuck in Java never sees that, so a little later a thread ends the whole process."""
+    timer = threading.Timer(1.1 * settings.timeout, pytest_timeout.timeout_timer, (item, settings))
+    timer.daemon = True
+    item.stash[_LAST_RESORT] = timer
+    timer.start()
+
+
+def pytest_timeout_cancel_timer(item):
+    if timer := item.stash.get(_LAST_RESORT, None):
+        timer.cancel()
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("no_skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nFAILED: --no-skips was given, and tests were skipped.", red=True)
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_collection_modifyitems(items):

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import importlib.util
 import os
 import re
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+from tests.optional import DEVICE_LIBRARIES, device_library
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,12 +25,19 @@ WITH_EXAMPLES = [
 OPTIONS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
+def absent_libraries(text):
+    imported = [name for name in DEVICE_LIBRARIES if f"import {name}" in text]
+    return [name for name in imported if not importlib.util.find_spec(name)]
+
+
 def run_page(page):
     """Run a page's blocks in order, in one namespace. Console lines must exit with 0."""
     names = sys.modules["__main__"].__dict__
     runner = doctest.DocTestRunner(optionflags=OPTIONS)
     blocks = re.findall(r"(?ms)^```(python|console)\n(.*?)^```$", page.read_text(encoding="utf-8"))
     for language, text in blocks:
+        if absent_libraries(text):
+            return  # The test then counts as skipped.
         if language == "console":
             for command in re.findall(r"(?m)^\$ nd4jops(.*)$", text):
                 subprocess.run(f'"{sys.executable}" -m nd4jops{command}', shell=True, check=True)
@@ -60,6 +70,8 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)$", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+    for name in absent_libraries(page.read_text("utf-8")):
+        device_library(name)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -3,7 +3,6 @@
 After adding to the API: python -m tests.test_public_api
 """
 
-import ast
 import importlib
 import inspect
 import pkgutil
@@ -59,11 +58,11 @@ def test_no_other_module_is_public():
     assert [name for name in names if not name.startswith("_")] == SUBMODULES
 
 
-def test_type_checkers_see_the_same_names():
-    stub = ast.parse(Path(nd4jops.__file__).with_suffix(".pyi").read_text())
-    imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
-    names = [alias.asname for node in imports for alias in node.names]
-    assert sorted(names) == sorted([*nd4jops.__all__, *SUBMODULES])
+def test_a_name_is_an_ordinary_attribute_after_its_first_use():
+    """Or every small call would pay for the look-up again."""
+    assert dir(nd4jops) == sorted([*nd4jops.__all__, *SUBMODULES])
+    for name in dir(nd4jops):
+        assert getattr(nd4jops, name) is vars(nd4jops)[name]
 
 
 if __name__ == "__main__":

@@ -4,13 +4,14 @@ import dataclasses
 import itertools
 import operator
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
-import torch
 
 from nd4jops import scan_associative
+from tests.optional import device_library
+
+torch, jax = device_library("torch"), device_library("jax")
+jnp = jax.numpy
 
 
 def compose(f, g):

@@ -8,11 +8,11 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import nd4jops
 from nd4jops import ArgMax, Conditions, CumSum, IMax, Nd4j, Nd4jOpsError
 from nd4jops._classes.readers import ArrayReaders, NumberReaders
+from tests.optional import device_library
 from tests.strategies import BFLOAT16, assert_same
 
 X = np.array([[4.0, -9.5, 6.0], [2.0, 7.0, 3.0]])
@@ -36,7 +36,7 @@ USES = """
     np.zeros_like(r); np.ones(2, like=r); np.array([r]); np.isscalar(r); np.iterable(r);
     np.arange(9)[r]; "abcde"[r]; np.zeros(r); np.ma.masked_equal(r, 0).tolist();
     repr(pd.Series(r)); repr(pd.DataFrame([r]));
-    repr(pd.DataFrame({"a": r}, copy=False)); repr(pd.Index(r)); repr(torch.tensor(r));
+    repr(pd.DataFrame({"a": r}, copy=False)); repr(pd.Index(r));
     nd4jops.argmax(r); nd4jops.first_index(X, Conditions.greaterThan(r))
 """
 
@@ -80,10 +80,16 @@ def test_only_numpy_results_of_the_classes_get_readers():
     assert type(nd4jops.argmax(X, 1)) is type(nd4jops.cumsum(X)) is np.ndarray
     assert type(nd4jops.argmax(X)) is np.int64
     assert isinstance(Nd4j.exec(ArgMax(da.from_array(X), 1))[0], da.Array)
-    assert type(Nd4j.exec(IMax(torch.tensor(X), [1]))) is type(nd4jops.argmax(torch.tensor(X), 1))
     op = CumSum(X, z := np.empty_like(X), False, False, 1)
     assert executioner.exec(op) is op.z() is z
     assert Nd4j.exec(op)[0].getDouble(1, 2) == op.getOutputArgument(0).getDouble(5) == 12
+
+
+def test_results_pass_to_torch_and_its_own_get_no_readers():
+    torch = device_library("torch")
+    for make, plain in RESULTS.values():
+        assert repr(torch.tensor(make())) == repr(torch.tensor(plain))
+    assert type(Nd4j.exec(IMax(torch.tensor(X), [1]))) is type(nd4jops.argmax(torch.tensor(X), 1))
 
 
 def test_an_op_keeps_its_result_through_a_pickle():

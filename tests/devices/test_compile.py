@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-import torch
 
 import nd4jops
 from nd4jops import Conditions
 from tests.devices.test_devices import every_builtin
+from tests.optional import device_library
+
+torch = device_library("torch")
 
 
 def compiled(function, backend="eager", **options):

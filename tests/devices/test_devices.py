@@ -2,11 +2,8 @@
 
 import math
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings, strategies as st
 
 import nd4jops
@@ -15,8 +12,12 @@ from nd4jops._backends import choose
 from nd4jops._backends.base import to_numpy
 from tests import strategies
 from tests.dask_arrays.ops import NaiveMax, fill_forward
+from tests.optional import device_library
 from tests.recordings import FAULTS, fault_array, numbers
 from tests.strategies import BFLOAT16, COMPLEX, FLOATS, INTEGERS, assert_same
+
+torch, jax = device_library("torch"), device_library("jax")
+jnp = jax.numpy
 
 DTYPES = st.sampled_from([*FLOATS, *INTEGERS, np.dtype(bool), *COMPLEX])
 RULES = st.fixed_dictionaries(

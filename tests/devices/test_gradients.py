@@ -3,12 +3,13 @@
 import itertools
 import math
 
-import jax
 import numpy as np
 import pytest
-import torch
 
 import nd4jops
+from tests.optional import device_library
+
+torch, jax = device_library("torch"), device_library("jax")
 
 INF, NAN = math.inf, math.nan
 LIBRARIES = pytest.mark.parametrize("library", ["torch", "jax"])

@@ -98,9 +98,8 @@ def test_a_normalizer_of_several_inputs(nd4j, written, names, fits_labels):
     assert_same(nd4j, written(fitted), expected)
 
 
+@pytest.mark.parametrize("nd4j", [CURRENT, "0.9.1"], indirect=True)  # 0.7.2 has none.
 def test_a_hybrid_normalizer(nd4j, written):
-    if nd4j.version == "0.7.2":
-        pytest.skip("0.7.2 has no hybrid normalizer")
     fitted = normalizer(nd4j, "MultiNormalizerHybrid").minMaxScaleAllInputs(-2.0, 3.0)
     fitted.standardizeInput(1).minMaxScaleInput(2, 4.0, 5.0).minMaxScaleOutput(1, 6.0, 7.0)
     fitted.fit(multi_dataset(nd4j, [X, X2, Y], [X2, X]))
@@ -118,9 +117,8 @@ def test_a_hybrid_normalizer(nd4j, written):
     assert_same(nd4j, written(fitted), expected)
 
 
+@pytest.mark.parametrize("nd4j", [CURRENT], indirect=True)  # The old versions cannot write one.
 def test_an_image_scaler(nd4j, written):
-    if nd4j.version != CURRENT:
-        pytest.skip("the old versions cannot write an image scaler")
     loaded = written(normalizer(nd4j, "ImagePreProcessingScaler", -1.0, 2.0, 16))
     assert_same(nd4j, loaded, {"target_min": -1.0, "target_max": 2.0, "max_pixel": 65535.0})
 

@@ -170,7 +170,7 @@ def test_running_out_of_room_keeps_the_old_file(suffix, is_mapped, tmp_path):
 
 
 STALLING_SAVE = """
-import signal, sys, time
+import sys, time
 import numpy as np
 from nd4jops._files import writing
 
@@ -178,7 +178,6 @@ def stall(count):
     print("writing", flush=True)
     time.sleep(60)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 writing.write(sys.argv[1], np.arange(10**6), progress=stall)
 """
 

@@ -11,4 +11,4 @@ import pytest
 
 os.environ["ND4JOPS_SOAK_SEED"] = sys.argv[1] if len(sys.argv) > 1 else "0"
 tests = Path(__file__).parents[1]
-sys.exit(pytest.main([str(tests), "-m", "hard_use", "-rP", "--durations=10"]))
+sys.exit(pytest.main([str(tests), "-m", "hard_use", "-rP", "--durations=10", "--timeout=3600"]))

@@ -40,7 +40,6 @@ ENDLESS = """
 )
 def test_ctrl_c_stops_users_code(call, bad):
     code = f"""{ENDLESS}
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     x = np.zeros(10**6)
     before = {call}
     x[5:] = {bad}

@@ -27,6 +27,12 @@ def reveal(password: str, owner: str) -> str:
             f"cannot decrypt the <password> of {owner}: {error}. Encrypt it again with Maven 3's "
             "`mvn --encrypt-password`, or write ${env.NAME} there and set that variable."
         ) from None
+    except ImportError as error:
+        raise JvmError(
+            f"cannot decrypt the <password> of {owner}: {error}. Run `pip install cryptography`, "
+            "which is what the `maven-passwords` extra does, or write ${env.NAME} there and set "
+            "that variable."
+        ) from None
 
 
 def _sealed(password: str) -> bytes | None:

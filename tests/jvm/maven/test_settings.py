@@ -2,6 +2,7 @@
 
 import base64
 import getpass
+import sys
 
 import pytest
 
@@ -165,6 +166,15 @@ def test_encrypted_passwords(server, home, written, meant):
     repository.obtain([JAR])
     assert login(server.requests[0]) == f"me:{meant}"
     assert login(server.requests[0], "Proxy-Authorization") == f"you:{meant}"
+
+
+def test_decrypting_without_its_extra_says_what_to_install(server, home, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography.hazmat.primitives", None)
+    write_master(home / ".m2/settings-security.xml")
+    configure(server.url, servers(ENCRYPTED))
+    with pytest.raises(JvmError, match=r"<server> 'ours'.*pip install cryptography"):
+        repository.obtain([JAR])
+    assert server.requests == []
 
 
 def test_a_master_password_that_is_kept_elsewhere(server, home):
