@@ -73,7 +73,7 @@ class Gathered:
             values = np.insert(values.astype(float), np.searchsorted(lines, empty), np.nan, axis=0)
         if values.dtype != self.dtype:
             self._widen(values)
-        self._buffer += np.ascontiguousarray(values, self.dtype).tobytes()
+        self._buffer += np.ascontiguousarray(values, self.dtype).data
 
     def _widen(self, new: Array) -> None:
         old = np.frombuffer(self._buffer, self.dtype)

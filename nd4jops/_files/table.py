@@ -59,8 +59,8 @@ def _read(
     below = [row for row in first_rows if row.line > layout.heading_end]
     table = Gathered(_by_cell(below, layout, notation), layout, wanted)
     # Arrow spends some microseconds on each column of a block, so a wide table gets longer ones.
-    joined = min(1 + layout.width // 64, 8)
-    last = sample
+    joined = min(1 + layout.width // 64, 4)
+    last_row = _last_row(sample, separator)
     while text := "".join(itertools.islice(rest, joined)):
         from nd4jops._files import arrow_csv  # A small file never needs it.
 
@@ -71,12 +71,13 @@ def _read(
             layout.require_fit([row for row in more if not row.is_empty], table.count)
             block = _by_cell(more, layout, notation)
         table.add(block)
-        last = text if len(block.lines) else last
+        last_row = _last_row(text, separator) if len(block.lines) else last_row
+        del block, text  # Before the next ones are made.
     values = table.finish(label)
     notation.warn_of_rounding(values, label)
     if layout.caveat:
         warn(f"{label}, {layout.caveat}")
-    if total := _TOTAL.match(last.rstrip(f" \n{separator}").rpartition("\n")[2]):
+    if total := _TOTAL.match(last_row):
         warn(
             f"{label}, line {table.last_line} is labelled {total[1]!r}, but it is read as data. If "
             "it sums up the other rows, remove it."
@@ -85,6 +86,11 @@ def _read(
         return "text, one column", values
     title = f"text, separated by {rows.SEPARATORS[separator]}"
     return title, values.reshape(-1, len(layout.columns))
+
+
+def _last_row(text: str, separator: str) -> str:
+    text = text.rstrip(f" \n{separator}")
+    return text[text.rfind("\n") + 1 :]
 
 
 def _by_cell(some: list[rows.Row], layout: Layout, notation: numerals.Notation) -> Block:

@@ -223,8 +223,8 @@ def test_the_pipeline_command(nd4j, trained, tmp_path, monkeypatch):
     # A new JVM takes seconds to load SameDiff, so the commands borrow the shared one.
     monkeypatch.setattr(jvm, "connect", lambda **options: contextlib.nullcontext(nd4j))
 
-    def pipeline(*arguments):
-        return CliRunner().invoke(app, ["pipeline", str(trained), *arguments])
+    def pipeline(*arguments, stdin=None):
+        return CliRunner().invoke(app, ["pipeline", str(trained), *arguments], stdin)
 
     monkeypatch.chdir(tmp_path)
     np.save("x.npy", X)
@@ -232,6 +232,10 @@ def test_the_pipeline_command(nd4j, trained, tmp_path, monkeypatch):
     assert pipeline("input=x.npy", "-o", "out.npz").exit_code == 0
     assert_allclose(np.load("out.npz")["softmax"], softmax(X @ W, axis=1))
     assert pipeline("x.npy", "--select", "logits").stdout.startswith("logits: float64, (5, 3)")
+    table = "id,a,b,c,d\n,,,,\nx,{},{},{},{}\n".format(*X[0])
+    options = "--columns", "a,b,c,d", "--keep-empty-rows", "--select", "logits", "-o", "out.npy"
+    assert pipeline("-", *options, stdin=table).exit_code == 0
+    assert_allclose(np.load("out.npy"), [[np.nan] * 3, X[0] @ W])
     failed = pipeline("truth=x.npy", "-o", "no.npz")
     assert (failed.exit_code, "needs the input 'input'" in failed.stderr) == (2, True)
     assert not (tmp_path / "no.npz").exists()
