@@ -8,11 +8,12 @@ import numpy as np
 from nd4jops._dtypes import FLOAT64, INT64
 from nd4jops._errors import InvalidTypeError, Nd4jOpsError, names_errors
 from nd4jops._user import index_laws, scan_laws
+from nd4jops._user.identity import users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.overloads import accepts, declarations
 from nd4jops._user.patience import Patience
 from nd4jops._user.report import Report
-from nd4jops._user.resolve import forms, refuse_missing_update, require_rule, users_classes
+from nd4jops._user.resolve import forms, refuse_missing_update, require_rule
 from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
 from nd4jops._user.user_rule import UserRule
 from nd4jops._user.values import TupleForm

@@ -1,13 +1,12 @@
 """From whatever a caller passed as an index op to a value that back ends read."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._user.identity import LINKED, kind_of, name_of, users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.overloads import COMBINE, OVERLOADED, declarations, find
-from nd4jops._user.recent import Recent
 
 if TYPE_CHECKING:
     from nd4jops._user.user_rule import UserRule
@@ -15,16 +14,6 @@ if TYPE_CHECKING:
 _RULE_METHODS = frozenset(
     {*OVERLOADED, COMBINE, "zeroDouble", "zeroFloat", "zeroHalf", "zeroComplex", "zeroPair"}
 )
-
-
-#: For each kind of op that has been linked: a function that gives another such op's rule without
-#: linking it, or None if anything has changed.
-LINKED: "Recent[Callable[[IndexRule], UserRule | None]]" = Recent(256)
-
-
-def kind_of(op: Any, pairwise: bool, is_complex: bool) -> tuple[type, int, bool, bool]:
-    """Ops made by `index_op` share two classes, and differ in their function."""
-    return type(op), id(op.__dict__.get("__wrapped__")), pairwise, is_complex
 
 
 def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | UserRule | HostedOp":
@@ -79,10 +68,6 @@ def builtin_of(op: IndexRule) -> Extremum | Match | None:
     return op._builtin()
 
 
-def users_classes(op: IndexRule) -> list[type]:
-    return [owner for owner in type(op).__mro__[:-1] if "_is_shipped" not in owner.__dict__]
-
-
 def forms(op: IndexRule, is_complex: bool = False) -> list[bool]:
     """The values of `pairwise` with which an op runs.
 
@@ -96,10 +81,6 @@ def forms(op: IndexRule, is_complex: bool = False) -> list[bool]:
     if not declared and any(declarations(own, name) for name in ("update", "updatePairwise")):
         return []  # one of the wrong shape, which must not give way to the built-in's
     return [form for form in declared or [False] if find(classes, "update", form, is_complex)]
-
-
-def name_of(op: IndexRule) -> str:
-    return str(vars(op).get("__name__", type(op).__name__))
 
 
 def refuse_missing_update(op: IndexRule, is_complex: bool) -> NoReturn:

@@ -13,13 +13,13 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, warn
 from nd4jops._user.guards import Guards
+from nd4jops._user.identity import LINKED, kind_of, name_of, users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.interpret import interpret
 from nd4jops._user.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
 from nd4jops._user.patience import Patience
 from nd4jops._user.program import Program
 from nd4jops._user.recent import once
-from nd4jops._user.resolve import LINKED, kind_of, name_of, users_classes
 from nd4jops._user.values import numbers_in, to_bytes
 
 #: What a frozen rule leaves behind when it travels.
