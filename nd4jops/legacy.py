@@ -1,6 +1,6 @@
-"""IMax, IMin, IAMax and IAMin exactly as the Java methods of ND4J 0.7.2 answer, faults included.
+"""ND4J's old classes exactly as their Java methods answer, faults included.
 
-Ports of their subclasses derive from these. For new code, use the classes in `nd4jops`.
+Ports are built on these. For new code, use the classes in `nd4jops`.
 Here the zero value competes like data, and a NaN on either side yields the new index:
 
 >>> import nd4jops
@@ -8,14 +8,24 @@ Here the zero value competes like data, and a NaN on either side yields the new 
 -1
 """
 
+import functools as _functools
+import math as _math
 import sys as _sys
+from collections.abc import Callable as _Callable
+from typing import Any as _Any
 
 import numpy as _np
 
+from nd4jops import _classes
 from nd4jops._classes import BaseIndexAccumulation as _Base
-from nd4jops.javamath import modulus as _modulus
+from nd4jops._errors import InvalidValueError as _InvalidValueError
+from nd4jops._ops import builtins as _builtins, conditions as _conditions
+from nd4jops._ops.conditions import Condition
+from nd4jops._ops.records import Extremum as _Kernel
+from nd4jops._user.predicates import predicate as _predicate
+from nd4jops.javamath import float32 as _float32, modulus as _modulus
 
-__all__ = ["IAMax", "IAMin", "IMax", "IMin"]
+__all__ = ["ByOpNum", "Condition", "IAMax", "IAMin", "IMax", "IMin", "as_in_java"]
 
 
 def _size(x: complex) -> float:
@@ -124,3 +134,74 @@ class IAMin(_OfMagnitudes):
 
     def _keeps(self, accum: float, x: float) -> bool:
         return abs(accum) <= abs(x)
+
+
+class ByOpNum(_classes.IMax):
+    """The built-in that `opNum()` names, from 0 to 3, as ND4J's executioner chooses it."""
+
+    _is_shipped = True
+
+    @property
+    def _extremum(self) -> _Kernel:  # type: ignore[override]
+        kernels = _builtins.ARGMAX, _builtins.ARGMIN, _builtins.ARGAMAX, _builtins.ARGAMIN
+        if (number := self.opNum()) not in range(len(kernels)):
+            raise _InvalidValueError(
+                f"{type(self).__name__}.opNum() is {number!r}. Return 0 to 3, or for a search "
+                "derive from FirstIndex or LastIndex."
+            )
+        return kernels[number]
+
+
+def as_in_java(condition: Condition, version: str = "0.9.1") -> Condition:
+    """The same condition, with the `apply` that it has in ND4J 0.7.2 or 0.9.1.
+
+    That inverts `notEquals` and `epsNotEquals`, and rounds to float32 for the tests with "eps", for
+    `lessThanOrEqual`, `greaterThanOrEqual` and `isInfinite`. In 0.7.2 `epsEquals` is exact.
+
+    >>> from nd4jops import Conditions
+    >>> as_in_java(Conditions.notEquals(2)).apply(2)
+    True
+    """
+    if version not in ("0.7.2", "0.9.1"):
+        raise _InvalidValueError(f'version is {version!r}. Pass "0.7.2" or "0.9.1".')
+    if isinstance(_conditions.require_condition(condition), _InJava):
+        return condition
+    if isinstance(condition, _conditions.Combination):
+        return _Combination(condition.logic, tuple(as_in_java(p, version) for p in condition.parts))
+    assert isinstance(condition, _conditions.Comparison)
+    is_exact = (condition.test, version) == ("epsEquals", "0.7.2")
+    return _Comparison("equals" if is_exact else condition.test, condition.value)
+
+
+class _InJava:
+    """Its `apply` is a plain function, which compiles into an op like any other."""
+
+    def __getstate__(self) -> dict[str, _Any]:
+        return {name: value for name, value in vars(self).items() if name != "apply"}
+
+
+class _Comparison(_InJava, _conditions.Comparison):
+    @_functools.cached_property
+    def apply(self) -> _Callable[[float], bool]:
+        value, eps = self.value, _conditions.DEFAULT_EPS
+        if self.test.startswith("eps"):
+            return lambda x: abs(_float32(_float32(x) - _float32(value))) < eps
+        quirks: dict[str, _Callable[[float], bool]] = {
+            "notEquals": lambda x: x == value,
+            "lessThanOrEqual": lambda x: _float32(x) <= value,
+            "greaterThanOrEqual": lambda x: _float32(x) >= _float32(value),
+            "isInfinite": lambda x: _math.isinf(_float32(x)),
+        }
+        return quirks.get(self.test) or _predicate(self)
+
+
+class _Combination(_InJava, _conditions.Combination):
+    @_functools.cached_property
+    def apply(self) -> _Callable[[float], bool]:
+        first = self.parts[0].apply
+        if len(self.parts) == 1:
+            return (lambda x: not first(x)) if self.logic == "not" else first
+        rest = _Combination(self.logic, self.parts[1:]).apply
+        if self.logic == "and":
+            return lambda x: first(x) and rest(x)
+        return lambda x: first(x) or rest(x)

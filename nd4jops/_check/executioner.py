@@ -1,17 +1,7 @@
 """What ND4J's executioner makes of a Java op: it runs the kernel of `opNum`, and never `update`.
 
-For each `JavaOp` in a cross-check, the caller takes one of two routes. `given` is the user's arrays
-as `Case`s, and is empty for generated inputs.
-
-- If `java._by_kernel`, the op has no rule of its own: it only overrides `opNum`, or was written for
-  1.0. `index_reduce(java, x)` then runs on the executioner, and the op has no methods to call and
-  no split. Call `compare_with_kernel(java, other, given, report, progress)` in place of
-  `ops.compare`, with the entrants of the Java op and of each other op.
-- Otherwise compare as usual, and then call `note_two_meanings(java, given, report)` with the op.
-
-A command passes the folders of its `java_options.SourcePath` option as `sourcepath=` to `OpClass`
-and to `_port.translate`. For a constructor's parameter of type `Condition`, it draws from
-`CONDITIONS`.
+An op with no rule of its own means only that kernel, and `compare_with_kernel` holds other ops to
+it. For an op that has a rule, `note_two_meanings` says where production answers otherwise.
 """
 
 import itertools
@@ -48,8 +38,7 @@ _HARD = (math.nan, math.inf, -math.inf, -0.0, 3e37, 2e37, -3e37, 1e-40)
 def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> None:
     """Add a note with an input on which `update` and the executioner differ, if there is one."""
     tables = [[rows.astype(float) for rows in case.rows()] for case in given if case.size]
-    for x in op_kernels.telling_rows(_constants(java)):
-        tables.append([x, np.roll(x, 1, axis=0)][: 1 + java._pairwise])
+    tables += op_kernels.telling_inputs(_constants(java), java._pairwise)
     for number, table in enumerate(tables):
         by_update = _by_update(java, table)
         try:
@@ -113,7 +102,7 @@ def _tables(java: JavaOp, seed: int) -> list[Array]:
     marks = java._extra_args[:1]
     edges = [math.nextafter(mark, way) for mark in marks for way in (-math.inf, math.inf)]
     return [
-        *op_kernels.telling_rows(_constants(java)),
+        *(x for (x,) in op_kernels.telling_inputs(_constants(java))),
         np.array(list(itertools.permutations(_HARD, 2))),
         *(rng.choice([*values, *edges, *_HARD], (20, length)) for length in (1, 4)),
         rng.choice(values, (4, 300)) * rng.choice([1.0, 0.5, 1.25], (4, 300)),

@@ -26,6 +26,7 @@ def command(
     arg: ArgOption = None,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    sourcepath: java_options.SourcePath = None,
 ) -> None:
     """Translate a Java index op into Python, and check it against the Java.
 
@@ -35,17 +36,18 @@ def command(
     Examples:
       nd4jops port MyOp.java -o my_op.py
       nd4jops port ClosestTo.java -o closest_to.py --arg 2.5
+      nd4jops port src/main/java/com/acme/Peak.java --sourcepath ../common/src/main/java
     """
     from nd4jops._port import translate
     from nd4jops._storage import atomic_write
 
     _require_writable(output, java, force)
-    port = translate(java)
+    own = java_options.gather(classpath, maven)
+    port = translate(java, sourcepath, next(iter(own.versions), None) if own else None)
     for warning in port.warnings:
         note(f"warning: {warning}")
     if not no_check:
         with contextlib.redirect_stdout(sys.stderr):
-            own = java_options.gather(classpath, maven)
             agrees = check_port(java, port.load(), parse_values(arg), own)
         if not agrees:
             note("The port and the Java disagree, so nothing was written. --no-check writes it.")

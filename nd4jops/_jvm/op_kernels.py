@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _PLAIN = (3.0, 9.0, 1.0, -3.0, -9.0, 0.0, 0.5, 19.0, -0.25, 100.0)
 _MOST_CONSTANTS = 4
 
 
-def condition_of(extra_args: Sequence[float]) -> Comparison | None:
+def condition_of(extra_args: Sequence[Any]) -> Comparison | None:
     """What a search's kernel tests, given its value, its tolerance and its test's number."""
     if len(extra_args) < 3 or not extra_args[1] >= 0:
         return None
@@ -35,13 +36,12 @@ def ordinary_values(constants: Iterable[float]) -> list[float]:
     return list(dict.fromkeys([*_PLAIN, *near]))
 
 
-def telling_rows(constants: Iterable[float]) -> list[Array]:
-    """Tables of short slices, the easiest to read first."""
+def telling_inputs(constants: Iterable[float], pairwise: bool = False) -> list[list[Array]]:
+    """Tables of short slices, the easiest to read first: each an x, with a y if it is pairwise."""
     values = ordinary_values(constants)
-    return [
-        np.array(list(itertools.product(values, repeat=2))),
-        np.random.default_rng(0).choice(values, (60, 5)),
-    ]
+    pairs = np.array(list(itertools.product(values, repeat=2)))
+    tables = pairs, np.random.default_rng(0).choice(values, (60, 5))
+    return [[x, np.roll(x, 1, axis=0)][: 1 + pairwise] for x in tables]
 
 
 def most_telling(by_update: Array, by_kernel: Array) -> int | None:

@@ -20,9 +20,12 @@ _OF_091 = re.compile(
 _OF_072 = re.compile(r"org.apache.commons.math3.util.Pair\b")
 # Names that came with 1.0, and the dimensions that constructors take from beta4 on.
 _OF_BETAS = re.compile(r"org.nd4j.(autodiff|common)\b|\b(opName|onnxName|doDiff)\b")
-_FROM_BETA4 = re.compile(r"\bint\s*(\.\.\.|\[\s*\])\s*(dim|ax[ie]s)|\bkeepDims\b|\[I\)V")
+_FROM_BETA4 = re.compile(
+    r"INDArray\s+\w+\s*,[^(){};]{0,300}(\bint\s*(\.\.\.|\[)|\bkeepDims\b)|INDArray;[^)]{0,300}\[I\)V"
+)
 _UP_TO_BETA3 = re.compile(r"\bzero(Double|Float|Half)\b|Ljava.lang.Double;Ljava.lang.Integer;")
 _HAS_UPDATE = re.compile(r"\bint\s+update\s*\(|\(DIDD?I\)I")
+_HAS_OP = re.compile(r"\bdouble\s+op\s*\(\s*(final\s+)?double\b")
 _BETAS = ["1.0.0-beta7", "1.0.0-beta3"]
 
 
@@ -102,7 +105,9 @@ def likely_versions(code: str, usual: str | None = None) -> list[str]:
         return later
     if _HAS_UPDATE.search(code):
         return with_update
-    return [*later, *with_update] if is_later or _FROM_BETA4.search(code) else with_update + later
+    # An old op may take an array of integers too, and its `op` is then all of its rule.
+    takes_dimensions = _FROM_BETA4.search(code) and not _HAS_OP.search(code)
+    return later + with_update if is_later or takes_dimensions else with_update + later
 
 
 def _compile(

@@ -9,23 +9,51 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from nd4jops._port.blocks import Block, Comment, Line, assignment, code_of, render
+from nd4jops._ops.conditions import DEFAULT_EPS
+from nd4jops._port import conditions
+from nd4jops._port.blocks import Block, Comment, Line, Statement, assignment, code_of, flat, render
 from nd4jops._port.declarations import (
     INHERITED_FIELDS,
     Field,
     Method,
     Variable,
     most_specific,
-    name_of,
 )
-from nd4jops._port.javatypes import BOOLEAN, FLOAT, INDARRAY, INT, LONG, NULL, STRING, Type
+from nd4jops._port.javatypes import (
+    BOOLEAN,
+    CONDITION,
+    FLOAT,
+    INDARRAY,
+    INFERRED,
+    INT,
+    LONG,
+    NULL,
+    STRING,
+    Type,
+    array_of,
+)
 from nd4jops._port.prose import comment_after, comments_before, lines_of
-from nd4jops._port.source import Refusal, assigned_names, assignments, bare, part, parts, text, walk
+from nd4jops._port.searches import ExtraArgs
+from nd4jops._port.source import (
+    Refusal,
+    assigned_names,
+    assignments,
+    bare,
+    name_of,
+    part,
+    parts,
+    text,
+    walk,
+)
 from nd4jops._port.statements import Statements
 from nd4jops._port.symbols import Symbols
-from nd4jops._port.values import Value, build, convert, literal, named
+from nd4jops._port.values import Value, build, convert, literal, named, tuple_of
 
 _BINDERS = ("init", "setX", "setY", "setZ", "setN", "setExtraArgs")
+_DIMENSIONS = array_of(INT)
+_NAMES_OF_AN_AXIS = ("dimension", "dim", "axis")
+# Each is written out whole to be compared with the fullest.
+_MOST_COMPARED = 32
 _OF_THE_DATA = Refusal(
     "the constructor computes with its arrays, but a ported op is made without them. "
     "Pass the number in as an argument"
@@ -54,17 +82,48 @@ class Initializer:
     body: Block
     calls: dict[Method, Node]
 
+    def without(self, unread: set[str]) -> "Initializer":
+        """Without its stores to some attributes, unless it reads them itself."""
+        unread = unread.difference(*map(_attributes_read, code_of(self.body)))
+        body = [
+            each for each in self.body if not (isinstance(each, Line) and each.target in unread)
+        ]
+        return replace(self, body=body)
+
+    def statements(self, template: str | None) -> tuple[Block, bool]:
+        """Its body, and whether that tells a search what to test.
+
+        If it does, `template` takes the place of that, with the condition and the tolerance in it.
+        """
+        told = [each for each in flat(self.body, True) if isinstance(each, ExtraArgs)]
+        is_certain = told and template and any(each is told[-1] for each in self.body)
+        search = told[-1].search(_stores(self.body)) if is_certain else None
+        arguments = [each.code for each in search or () if each.known != DEFAULT_EPS]
+        line = Line(str(template).format(", ".join(arguments)))
+        body = [line if search and each is told[-1] else each for each in self.body]
+        return [each for each in body if not isinstance(each, ExtraArgs)], search is not None
+
 
 def fold_constructors(symbols: Symbols) -> Initializer:
-    own = [constructor for constructor in symbols.op.constructors if constructor.depth == 0]
+    own = symbols.op.constructors[0]
     own = [each for each in own if "private" not in each.modifiers] or own
+    if not own:
+        reason = "every constructor takes a SameDiff. Add one that takes an INDArray"
+        raise Refusal(reason, symbols.op.classes[0])
     settings = _Construction(symbols).settings
     fullest = max(own, key=lambda c: (len(settings(c)), INDARRAY in c.types, not _delegates(c)))
     main = _Construction(symbols)
     keywords = [main.keyword(setting, fullest) for setting in settings(fullest)]
-    body = main.build(fullest, [_received(keyword) for keyword in keywords])
-    for other in sorted(own, key=lambda constructor: -len(settings(constructor))):
-        if other is not fullest and not _absorb(symbols, fullest, keywords, other):
+    body = main.build(fullest, [_received(keyword, symbols) for keyword in keywords])
+    others = sorted((c for c in own if c is not fullest), key=lambda c: -len(settings(c)))
+    for number, other in enumerate(others):
+        if number == _MOST_COMPARED:
+            symbols.note(
+                other.node,
+                f"the constructors beyond the first {_MOST_COMPARED} others are not ported",
+            )
+            break
+        if not _absorb(symbols, fullest, keywords, other):
             symbols.note(
                 other.node,
                 f"the constructor {other.signature} is not ported, since it does something other "
@@ -73,9 +132,11 @@ def fold_constructors(symbols: Symbols) -> Initializer:
     return Initializer(fullest, keywords, body, main.calls)
 
 
-def _received(keyword: Keyword) -> Value:
+def _received(keyword: Keyword, symbols: Symbols) -> Value:
     """A keyword's value, as Java would hold it."""
     value, type_ = named(keyword.name, keyword.type), keyword.type
+    if type_ == CONDITION:
+        return conditions.as_in_java(value, symbols)
     if type_.is_enum:
         return build(f"{type_}[{keyword.name}] if isinstance(a, str) else a", type_, value)
     if type_.name == "array":
@@ -125,6 +186,8 @@ def _without_calls(value: Value) -> Value:
     """A default as it can be written in a signature. `__init__` rounds a float itself."""
     if isinstance(value.node, ast.Call) and value.code.startswith("jm.float32("):
         value = replace(value, node=value.node.args[0])
+    if value.type == CONDITION:
+        return named(re.sub(r"\b(inf|nan)\b", r"math.\1", repr(value.known)), CONDITION)
     has_call = any(isinstance(node, ast.Call) for node in ast.walk(value.node))
     return literal(value.known, value.type) if has_call else value
 
@@ -158,20 +221,32 @@ def _delegates(constructor: Method) -> bool:
     return first is not None and part(first, "constructor").type == "this"
 
 
+def _is_of_shape(parameter: Variable, constructor: Method) -> bool:
+    """Whether it is an array or says how to reduce one. OpClass.java asks the same."""
+    return (
+        parameter.type == INDARRAY
+        or (parameter.type == _DIMENSIONS and parameter is constructor.parameters[-1])
+        or (parameter.type == BOOLEAN and parameter.name.lower() == "keepdims")
+        or (parameter.type == INT and parameter.name in _NAMES_OF_AN_AXIS)
+    )
+
+
 class _Construction(Statements):
     """One run of a constructor, with those that it calls written out in place."""
 
     def __init__(self, symbols: Symbols) -> None:
         super().__init__(symbols)
-        self.scope.names.taken |= {"x", "y"}
+        self.scope.names.taken |= {"x", "dimensions" if self.op.takes_dimensions else "y"}
         # The arguments that each constructor on the way was given.
         self.passed: dict[tuple[Method, str], Value] = {}
         # The values of fields that Java sets to zero by itself.
-        self._zeros: list[Value] = []
+        self._zeros: dict[int, Value] = {}
         self._running: list[Method] = []
 
     def settings(self, constructor: Method) -> list[Variable]:
-        """Its parameters, apart from the arrays and their length."""
+        """Its parameters, apart from the arrays, and their length or dimensions."""
+        if self.op.takes_dimensions:
+            return [each for each in constructor.parameters if not _is_of_shape(each, constructor)]
         types = (None, *constructor.types)
         return [
             parameter
@@ -193,7 +268,7 @@ class _Construction(Statements):
         if setting.type.annotation is None:
             raise Refusal(
                 f"the constructor takes {setting.name}, whose type is {setting.type}. "
-                "Pass numbers, booleans, strings or enums",
+                "Pass numbers, booleans, strings, enums or conditions",
                 constructor.node or self.op.classes[0],
             )
         return Keyword(self.scope.names.claim(setting.name), setting.type)
@@ -202,27 +277,25 @@ class _Construction(Statements):
         """What `constructor` does, given the values of its settings."""
         given = dict(zip(self.settings(constructor), values, strict=True))
         block = self._run(constructor, [given.get(each) for each in constructor.parameters])
-        fields = [field for field in self.op.fields.values() if not field.is_static]
+        fields = [field for field in self.op.all_fields if not field.is_static]
         fields = [field for field in fields if field.type.annotation is not None]
         zeroed: Block = []
         for field in fields:
             # Only a method can read a final field before it is set.
             if ("final" not in field.modifiers or self.calls) and (zero := self._zero(field)):
                 zeroed.append(assignment(self.read(field).code, zero))
-        block = _without_dead_stores(zeroed + block)
-        for field in fields:
-            block = _with_comments(block, self.read(field).code, field)
-        return block
+        comments = {self.read(field).code: field_comments(field) for field in fields}
+        return _with_comments(_without_dead_stores(zeroed + block), comments)
 
     def is_zero(self, value: Value) -> bool:
-        return any(value is zero for zero in self._zeros)
+        return id(value) in self._zeros
 
     def _zero(self, field: Field) -> Value | None:
         if field.type.boxed or not (field.type.is_number or field.type == BOOLEAN):
             return None
         zero = literal(False, BOOLEAN) if field.type == BOOLEAN else literal(0, INT)
-        self._zeros.append(convert(zero, field.type))
-        return self._zeros[-1]
+        zero = convert(zero, field.type)
+        return self._zeros.setdefault(id(zero), zero)
 
     def _run(self, constructor: Method, arguments: list[Value | None]) -> Block:
         if constructor in self._running:
@@ -233,6 +306,7 @@ class _Construction(Statements):
         if returns and len(self._running) > 1:
             raise Refusal("another constructor calls this one, which returns early", body)
         with self.scope.isolated():
+            self.depth = constructor.depth
             block = self._bind(constructor, arguments)
             if _delegates(constructor):
                 block += self._call(first, constructor.depth)
@@ -242,7 +316,7 @@ class _Construction(Statements):
             self.depth = constructor.depth
             if body is not None:
                 return block + self.body(body, skip=first is not None)
-        fields = [self.op.fields[parameter.name] for parameter in constructor.parameters]
+        fields = [self.op.fields[parameter.name][0] for parameter in constructor.parameters]
         stores = zip(fields, arguments, strict=True)
         return block + [assignment(self.read(f).code, value) for f, value in stores if value]
 
@@ -265,14 +339,31 @@ class _Construction(Statements):
         """A call of `this(...)` or `super(...)`, written or implied."""
         nodes = parts(part(invocation, "arguments")) if invocation else []
         arguments = [self._argument(bare(node)) for node in nodes]
+        types = [type_ for type_, _ in arguments]
         if depth == len(self.op.classes):
+            self._note_fixed_dimensions(arguments, invocation)
             return []
-        candidates = [each for each in self.op.constructors if each.depth == depth]
-        callee = most_specific(candidates, [type_ for type_, _ in arguments])
+        candidates = self.op.constructors[depth]
+        callee = most_specific(candidates, types)
+        # Any number of the last arguments may be the dimensions: as many as can be.
+        for kept in range(len(types) + 1 if self.op.takes_dimensions else 0):
+            if callee is None and all(type_ == INT for type_ in types[kept:]):
+                callee = most_specific(candidates, [*types[:kept], _DIMENSIONS])
+                if callee is not None:
+                    self._note_fixed_dimensions(arguments[kept:], invocation)
+                    arguments = [*arguments[:kept], (_DIMENSIONS, None)]
         if callee is None:
             raise Refusal("no constructor takes these arguments", invocation or self.op.classes[0])
         pairs = zip(arguments, callee.types, strict=True)
         return self._run(callee, [value and convert(value, type_) for (_, value), type_ in pairs])
+
+    def _note_fixed_dimensions(
+        self, arguments: list[tuple[Type, Value | None]], invocation: Node | None
+    ) -> None:
+        fixed = [value.code for type_, value in arguments if value and type_ in (INT, _DIMENSIONS)]
+        if fixed and self.op.takes_dimensions:
+            reason = f"the constructor fixes the dimensions ({', '.join(fixed)}), and the port does"
+            self.symbols.note(invocation, f"{reason} not. Pass them after x, or as axis")
 
     def _argument(self, node: Node) -> tuple[Type, Value | None]:
         """An argument's type, and its value unless it is an array or the length of one."""
@@ -304,8 +395,10 @@ class _Construction(Statements):
             target = bare(part(node, "left"))
             target = target.child_by_field_name("array") or target
             field, name = self.field_of(target), self.member_name(target)
+            if name == "extraArgs" and field is None:
+                return self._extra_args(part(node, "right"))
             is_foreign = field.type.annotation is None if field else name in INHERITED_FIELDS
-            if is_foreign and not assigned_names(part(node, "right")) & set(self.op.fields):
+            if is_foreign and not assigned_names(part(node, "right")) & self.op.fields.keys():
                 return []
         elif node.type == "method_invocation" and name_of(node) in _BINDERS:
             owner = node.child_by_field_name("object")
@@ -313,6 +406,20 @@ class _Construction(Statements):
             if is_own and (name_of(node) != "init" or len(parts(part(node, "arguments"))) == 4):
                 return []
         return super().effect(node)
+
+    def _extra_args(self, array: Node) -> Block:
+        """Only a search's kernel reads them."""
+        if assigned_names(array):
+            raise Refusal("this assigns to a variable. Do that in a statement of its own", array)
+        items = parts(bare(array).child_by_field_name("value"))
+        try:
+            # Without their casts to double, by which a condition's number would not be known.
+            values = [self.value(_uncast(item)) for item in items] if len(items) == 3 else []
+        except Refusal:
+            values = []
+        if not values:
+            return [ExtraArgs("pass", target="extraArgs")]
+        return [ExtraArgs("pass", tuple_of(INFERRED, values), "extraArgs", operands=tuple(values))]
 
     def _do_if_statement(self, node: Node) -> Block:
         """Leaves out a check of the arrays, which a run makes for itself."""
@@ -337,37 +444,42 @@ class _Construction(Statements):
         return ast.unparse(ast.JoinedStr(texts))
 
 
+def _uncast(node: Node) -> Node:
+    is_cast = node.type == "cast_expression" and text(part(node, "type")) == "double"
+    return part(node, "value") if is_cast else node
+
+
+def _attributes_read(statement: Statement) -> set[str]:
+    is_store = isinstance(statement, Line) and statement.target and statement.value
+    code = statement.value.code if is_store else "\n".join(render([statement], ""))  # type: ignore[union-attr]
+    return set(re.findall(r"self\.\w+\(?|super\(|\breturn\b", code))
+
+
 def _without_dead_stores(block: Block) -> Block:
     """Drop a constant that is stored in a field and replaced before anything can read it."""
-
-    def is_dead(position: int, store: Line) -> bool:
-        reading = re.compile(rf"{re.escape(str(store.target))}\b|self\.\w+\(|super\(|\breturn\b")
-        for later in code_of(block[position + 1 :]):
-            if isinstance(later, Line) and later.target == store.target and later.value:
-                return not reading.search(later.value.code)
-            if reading.search("\n".join(render([later], ""))):
-                return False
-        return False
-
-    return [
-        each
-        for position, each in enumerate(block)
-        if not (
-            isinstance(each, Line)
-            and (each.target or "").startswith("self.")
-            and each.value
-            and each.value.known is not None
-            and is_dead(position, each)
-        )
-    ]
+    kept: Block = []
+    replaced: set[str] = set()
+    for each in reversed(block):
+        if isinstance(each, Line) and each.value and (each.target or "").startswith("self."):
+            if each.target in replaced and each.value.known is not None:
+                continue
+            replaced.add(str(each.target))
+        kept.append(each)
+        read = set() if isinstance(each, Comment) else _attributes_read(each)
+        replaced -= read
+        if any(name.endswith("(") or name == "return" for name in read):
+            replaced = set()
+    return kept[::-1]
 
 
-def _with_comments(block: Block, target: str, field: Field) -> Block:
-    """Put a field's comments above its first assignment."""
-    lines = field_comments(field)
-    stores = (i for i, each in enumerate(block) if isinstance(each, Line) and each.target == target)
-    position = next(stores, 0)
-    return [*block[:position], Comment(lines), *block[position:]] if lines else block
+def _with_comments(block: Block, comments: dict[str, list[str]]) -> Block:
+    """Put each field's comments above its first assignment."""
+    result: Block = []
+    for each in block:
+        if isinstance(each, Line) and (lines := comments.pop(each.target or "", None)):
+            result.append(Comment(lines))
+        result.append(each)
+    return [*(Comment(lines) for lines in comments.values() if lines), *result]
 
 
 def field_comments(field: Field) -> list[str]:

@@ -1,12 +1,17 @@
-"""What a Java file declares: its op, merged with any of its parents that the file holds."""
+"""What the Java declares: the op, merged with its parents, and the classes that they use."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from nd4jops._jvm import jars, op_sources
+from nd4jops._jvm.source_tree import Source
+from nd4jops._port import searches
 from nd4jops._port.javatypes import VOID, Type, array_of, read_type, with_dimensions
-from nd4jops._port.source import Refusal, part, parts, text, walk
+from nd4jops._port.project import JavaFile, Project
+from nd4jops._port.source import MAX_DEPTH, Refusal, name_of, part, parts, text, walk
 
 BASE = "BaseIndexAccumulation"
 EXTREMA = ("IMax", "IMin", "IAMax", "IAMin")
@@ -27,6 +32,8 @@ class Field:
     declarator: Node
     # 0 in the op's own class, 1 in its parent, and so on.
     depth: int
+    # The class that it is in, if that is not one of those.
+    holder: Node | None = None
 
     @property
     def is_static(self) -> bool:
@@ -47,6 +54,7 @@ class Method:
     depth: int
     node: Node | None = None
     modifiers: set[str] = field(default_factory=set)
+    holder: Node | None = None
 
     @property
     def types(self) -> tuple[Type, ...]:
@@ -83,26 +91,80 @@ class DeclaredOp:
     classes: list[Node]
     # The ND4J class that the last of them extends.
     base: str
-    root: Node
-    enums: dict[str, Node]
-    fields: dict[str, Field] = field(default_factory=dict)
+    project: Project
+    # The ND4J that it was most likely written for.
+    version: str
+    # ND4J's FirstIndex or LastIndex, if the last of the classes only stands in for that.
+    search: str | None = None
+    enums: dict[str, Node] = field(default_factory=dict)
+    # By name, the nearest to the op's own class first. Only constants hide one another.
+    fields: dict[str, list[Field]] = field(default_factory=dict)
     methods: list[Method] = field(default_factory=list)
-    constructors: list[Method] = field(default_factory=list)
+    constructors: list[list[Method]] = field(default_factory=list)
     # What runs before a constructor's body, in order: fields and blocks, for each class.
     initializers: list[list[Field | Node]] = field(default_factory=list)
-    # The signatures that the file declares with no body.
+    # The signatures that its classes, or its file, declare with no body.
     abstract: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
         return name_of(self.classes[0])
 
+    @property
+    def root(self) -> Node:
+        return self.project.main.root
+
+    @property
+    def all_fields(self) -> list[Field]:
+        return [each for namesakes in self.fields.values() for each in namesakes]
+
+    @property
+    def takes_dimensions(self) -> bool:
+        """Whether its constructors take the dimensions, and no y or n."""
+        return self.version not in jars.LEGACY
+
+    def field_named(self, name: str, depth: int = 0) -> Field | None:
+        """The field that the class at `depth` has under a name."""
+        return next((each for each in self.fields.get(name, ()) if each.depth >= depth), None)
+
+    def declaration(self, name: str, file: JavaFile) -> Node | None:
+        """The user's class of a name. The op also inherits those that are nested in its parents."""
+        if found := self.project.resolve(name, file):
+            return found
+        others = (each for each in self.files if name.partition(".")[0] in each.types)
+        return next((self.project.resolve(name, each) for each in others), None)
+
+    @functools.cached_property
+    def files(self) -> list[JavaFile]:
+        return list(dict.fromkeys(map(self.project.file_of, self.classes)))
+
     def read_type(self, node: Node) -> Type:
-        return read_type(node, self.enums)
+        return read_type(node, self._is_enum)
+
+    def _is_enum(self, node: Node) -> bool:
+        return self.is_enum(self.declaration(dotted(node), self.project.file_of(node)))
+
+    def is_enum(self, declaration: Node | None) -> bool:
+        """If so, the port gets a copy of it."""
+        if declaration is None or declaration.type != "enum_declaration":
+            return False
+        if self.enums.setdefault(name_of(declaration), declaration) != declaration:
+            raise Refusal(f"two enums are named {name_of(declaration)}. Rename one", declaration)
+        return True
 
 
-def name_of(declaration: Node) -> str:
-    return text(part(declaration, "name"))
+def dotted(name: Node) -> str:
+    """A class's name as it is written, without type arguments."""
+    return "".join(text(name).partition("<")[0].split())
+
+
+def supertypes(declaration: Node) -> Iterator[str]:
+    """The names after `extends` and `implements`."""
+    for clause in declaration.children:
+        if clause.type == "superclass":
+            yield from map(dotted, parts(clause))
+        elif clause.type in ("super_interfaces", "extends_interfaces"):
+            yield from map(dotted, parts(parts(clause)[0]))
 
 
 def modifiers_of(declaration: Node) -> set[str]:
@@ -112,90 +174,116 @@ def modifiers_of(declaration: Node) -> set[str]:
     return {text(word).rpartition(".")[2] for word in words}
 
 
-def read_op(root: Node) -> DeclaredOp:
-    everything = list(walk(root))
-    classes = _lineage([node for node in everything if node.type == "class_declaration"], root)
-    enums = {name_of(node): node for node in everything if node.type == "enum_declaration"}
+def read_op(project: Project, usual: str | None) -> DeclaredOp:
+    """`usual` is the version to take if the code suits several."""
+    classes = _lineage(project)
+    code = "\n".join(file.source.code for file in dict.fromkeys(map(project.file_of, classes)))
     parent = _parent(classes[-1])
-    op = DeclaredOp(classes, parent if parent in EXTREMA else BASE, root, enums)
+    op = DeclaredOp(classes, BASE, project, op_sources.likely_versions(code, usual)[0])
+    if parent in searches.NAMES:
+        source = Source(searches.parent_source(parent, op.takes_dimensions))
+        classes += project.add(f"ND4J's {parent}", source).types[parent]
+        op.search, parent = parent, _parent(classes[-1])
+    op.base = parent if parent in EXTREMA else BASE
+    for namesakes in project.main.types.values():
+        op.is_enum(namesakes[-1])
     for depth, declaration in enumerate(classes):
         _read_members(op, declaration, depth)
-    for node in everything:
+    for node in (node for file in op.files for node in walk(file.root)):
         if node.type == "method_declaration" and not node.child_by_field_name("body"):
-            op.abstract.add(_method(op, node, VOID, 0).signature)
+            op.abstract.add(read_method(op, node, VOID, 0).signature)
     return op
 
 
 def _parent(declaration: Node) -> str | None:
     extends = parts(declaration.child_by_field_name("superclass"))
-    return read_type(extends[0], ()).name if extends else None
+    return dotted(extends[0]).rpartition(".")[2] if extends else None
 
 
-def _lineage(declarations: list[Node], root: Node) -> list[Node]:
-    by_name = {name_of(declaration): declaration for declaration in declarations}
-    lineages = []
-    for declaration in declarations:
-        lineage = [declaration]
-        while (parent := by_name.get(_parent(lineage[-1]) or "")) and parent not in lineage:
-            lineage.append(parent)
-        if "abstract" not in modifiers_of(declaration) and _is_op(lineage):
-            lineages.append(lineage)
+def _ancestry(declaration: Node, project: Project) -> list[Node]:
+    """A class, and then its parents for as long as the user has their sources."""
+    lineage = {declaration: None}
+    while extends := parts(declaration.child_by_field_name("superclass")):
+        parent = project.resolve(dotted(extends[0]), project.file_of(declaration))
+        if parent is None or parent in lineage:
+            break
+        if len(lineage) == MAX_DEPTH:
+            raise Refusal(f"this class has over {MAX_DEPTH} ancestors. Merge some", parent)
+        lineage[declaration := parent] = None
+    return list(lineage)
+
+
+def _lineage(project: Project) -> list[Node]:
+    declared = (each for namesakes in project.main.types.values() for each in namesakes)
+    everyone = [_ancestry(each, project) for each in declared if each.type == "class_declaration"]
+    lineages = [each for each in everyone if "abstract" not in modifiers_of(each[0])]
+    lineages = list(filter(_is_op, lineages))
     public = [lineage for lineage in lineages if "public" in modifiers_of(lineage[0])]
     if len(candidates := public or lineages) == 1:
         return candidates[0]
     if candidates:
         names = ", ".join(name_of(lineage[0]) for lineage in candidates)
         raise Refusal(f"there are several ops ({names}). Give each a file", candidates[1][0])
-    wanted = f"{BASE}, {', '.join(EXTREMA[:-1])} or {EXTREMA[-1]}"
-    for declaration in declarations:
-        if "abstract" in modifiers_of(declaration):
-            reason = f"{name_of(declaration)} is abstract. Paste it into the file of a subclass"
-            raise Refusal(reason, declaration)
-        if _parent(declaration):
+    wanted = f"{BASE} or one of ND4J's subclasses of it"
+    for lineage in everyone:
+        first, last = lineage[0], lineage[-1]
+        if "abstract" in modifiers_of(first):
+            raise Refusal(f"{name_of(first)} is abstract. Port a subclass of it", first)
+        if _parent(last):
             raise Refusal(
-                f"{name_of(declaration)} extends {_parent(declaration)}, which is not in this "
-                f"file. Paste that class in, or extend {wanted}",
-                declaration,
+                f"{name_of(last)} extends {_parent(last)}, whose source was not found. Pass the "
+                f"folder that holds its package as sourcepath, or extend {wanted}",
+                last,
             )
-    raise Refusal(f"there is no index op here. Pass a class that extends {wanted}", root)
+    raise Refusal(
+        f"there is no index op here. Pass a class that extends {wanted}", project.main.root
+    )
 
 
 def _is_op(lineage: list[Node]) -> bool:
-    if _parent(lineage[-1]) in (BASE, *EXTREMA):
+    if _parent(lineage[-1]) in (BASE, *EXTREMA, *searches.NAMES):
         return True
     lists = (declaration.child_by_field_name("interfaces") for declaration in lineage)
     interfaces = {text(node) for each in lists if each is not None for node in walk(each)}
     return _parent(lineage[-1]) in (None, "BaseOp") and "IndexAccumulation" in interfaces
 
 
+def read_fields(op: DeclaredOp, member: Node, depth: int) -> list[Field]:
+    type_, modifiers = op.read_type(part(member, "type")), modifiers_of(member)
+    return [
+        Field(name_of(each), with_dimensions(type_, each), modifiers, each, depth)
+        for each in member.children_by_field_name("declarator")
+    ]
+
+
 def _read_members(op: DeclaredOp, declaration: Node, depth: int) -> None:
     op.initializers.append([])
+    constructors = []
     for member in parts(part(declaration, "body")):
         if member.type == "field_declaration":
-            for declarator in member.children_by_field_name("declarator"):
-                type_ = with_dimensions(op.read_type(part(member, "type")), declarator)
-                found = Field(name_of(declarator), type_, modifiers_of(member), declarator, depth)
+            for found in read_fields(op, member, depth):
                 if found.name in INHERITED_FIELDS and _parent(op.classes[-1]) is None:
                     continue  # its own copy of what BaseOp would hold
-                if op.fields.setdefault(found.name, found) is not found and type_.annotation:
-                    if found.name != "serialVersionUID":
-                        raise Refusal(
-                            f"a subclass hides the field {found.name}. Rename one", member
-                        )
-                elif not found.is_static:
-                    op.initializers[depth].append(found)
+                namesakes = op.fields.setdefault(found.name, [])
+                if found.is_static or not namesakes:
+                    namesakes.append(found)
+                    op.initializers[depth] += [found] * (not found.is_static)
+                elif found.type.annotation:
+                    raise Refusal(f"a subclass hides the field {found.name}. Rename one", member)
         elif member.type == "method_declaration" and member.child_by_field_name("body"):
-            op.methods.append(_method(op, member, op.read_type(part(member, "type")), depth))
+            op.methods.append(read_method(op, member, op.read_type(part(member, "type")), depth))
         elif member.type == "constructor_declaration":
-            op.constructors.append(_method(op, member, VOID, depth))
+            constructors.append(read_method(op, member, VOID, depth))
         elif member.type == "block":
             op.initializers[depth].append(member)
         elif member.type == "static_initializer":
             raise Refusal("cannot translate a static block. Give each constant its value", member)
-    op.constructors += _generated_constructors(op, declaration, depth)
+    constructors += _generated_constructors(op, declaration, depth, bool(constructors))
+    # One that takes a SameDiff adds the op to a graph, which Python has none of.
+    op.constructors.append([each for each in constructors if Type("SameDiff") not in each.types])
 
 
-def _method(op: DeclaredOp, node: Node, returns: Type, depth: int) -> Method:
+def read_method(op: DeclaredOp, node: Node, returns: Type, depth: int) -> Method:
     parameters = []
     for parameter in parts(part(node, "parameters")):
         if parameter.type == "formal_parameter":
@@ -207,10 +295,11 @@ def _method(op: DeclaredOp, node: Node, returns: Type, depth: int) -> Method:
     return Method(name_of(node), parameters, returns, depth, node, modifiers_of(node))
 
 
-def _generated_constructors(op: DeclaredOp, declaration: Node, depth: int) -> list[Method]:
+def _generated_constructors(
+    op: DeclaredOp, declaration: Node, depth: int, has_any: bool
+) -> list[Method]:
     """Those of Lombok, or else the one that Java gives to a class with none."""
     asked = modifiers_of(declaration)
-    has_any = any(constructor.depth == depth for constructor in op.constructors)
     if not has_any and not any(word.endswith("ArgsConstructor") for word in asked):
         implied = "All" if asked & {"Builder", "Value"} else "Required" if "Data" in asked else "No"
         asked.add(f"{implied}ArgsConstructor")

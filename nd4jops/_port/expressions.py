@@ -1,21 +1,32 @@
 """Java expressions as Python expressions."""
 
-import functools
+import ast
 from collections.abc import Callable
 from dataclasses import replace
 
 from tree_sitter import Node
 
-from nd4jops._port import library, operators, protocol
-from nd4jops._port.blocks import Block, If, assignment
-from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, name_of
-from nd4jops._port.javatypes import BOOLEAN, COMPLEX, FLOAT, INFERRED, INT, Type, array_of
+from nd4jops._port import conditions, library, operators, protocol
+from nd4jops._port.blocks import LONGEST_CHAIN, Block, If, assignment
+from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, dotted
+from nd4jops._port.javatypes import (
+    BOOLEAN,
+    COMPLEX,
+    CONDITION,
+    FLOAT,
+    INFERRED,
+    INT,
+    Type,
+    array_of,
+)
 from nd4jops._port.literals import read_literal
+from nd4jops._port.project import JavaFile
 from nd4jops._port.source import (
     Refusal,
     assigned_names,
     assignments,
     bare,
+    name_of,
     part,
     parts,
     quote,
@@ -24,6 +35,7 @@ from nd4jops._port.source import (
 from nd4jops._port.symbols import Scope, Symbols, limit_name
 from nd4jops._port.values import Value, build, call, convert, literal, named, tuple_of
 
+_WAY_OUT = "Pass the folder of its sources as sourcepath, or "
 _UNSUPPORTED = {
     "lambda_expression": "a lambda",
     "method_reference": "a method reference",
@@ -35,11 +47,15 @@ _UNSUPPORTED = {
 class Expressions:
     """Translates the expressions of one function, and records what they call and change."""
 
-    def __init__(self, symbols: Symbols, depth: int = 0) -> None:
+    def __init__(self, symbols: Symbols, depth: int = 0, holder: Node | None = None) -> None:
         self.symbols, self.op = symbols, symbols.op
-        self.scope = Scope(symbols)
+        self.scope = Scope(symbols, [self.op.project.file_of(holder)] if holder else self.op.files)
         # That of the class whose code this is, which decides what `super` means.
         self.depth = depth
+        # The class, if it is neither the op's nor one of its parents.
+        self.holder = holder
+        # Where a condition is used that compiled code could not follow to a field.
+        self.loose_condition: Node | None = None
         self.calls: dict[Method, Node] = {}
         self.reads: set[Field] = set()
         self.writes: dict[Field, Node] = {}
@@ -94,33 +110,66 @@ class Expressions:
 
     # Variables
 
+    @property
+    def _home(self) -> Node:
+        return self.holder or self.op.classes[self.depth]
+
+    @property
+    def _file(self) -> JavaFile:
+        return self.op.project.file_of(self._home)
+
     def field_of(self, node: Node) -> Field | None:
-        """The field of the op that a name such as `limit` or `this.limit` stands for."""
-        name = self.member_name(node)
-        return None if name is None else self.op.fields.get(name)
+        """The field that a name such as `limit`, `this.limit` or `Limits.TOP` stands for."""
+        if node.type == "identifier":
+            return None if self.scope.find(text(node)) else self._field_named(text(node))
+        if node.type != "field_access":
+            return None
+        owner, name = part(node, "object"), text(part(node, "field"))
+        if owner.type in ("this", "super"):
+            return self._field_named(name, owner.type == "super")
+        class_name = self._class_name(owner)
+        return self._static_field(class_name, name) if class_name else None
+
+    def _field_named(self, name: str, is_super: bool = False) -> Field | None:
+        own = None if self.holder else self.op.field_named(name, self.depth + is_super)
+        if own is not None and (not own.is_static or is_super):
+            return own
+        return self.symbols.holders.field(name, self._home, False) or own
+
+    def _static_field(self, class_name: str, name: str) -> Field | None:
+        holder = self._users_class(class_name)
+        return self.symbols.holders.field(name, holder, True) if holder else None
+
+    def _users_class(self, class_name: str) -> Node | None:
+        is_pair = _last(class_name) in library.PAIR_CLASSES  # Every team's is much the same.
+        return None if is_pair else self.op.declaration(class_name, self._file)
 
     def member_name(self, node: Node) -> str | None:
         if node.type == "identifier":
             return text(node) if self.scope.find(text(node)) is None else None
-        if node.type == "field_access" and self._is_own(part(node, "object")):
+        if node.type == "field_access" and part(node, "object").type in ("this", "super"):
             return text(part(node, "field"))
         return None
 
-    def _is_own(self, owner: Node) -> bool:
-        own = [name_of(declaration) for declaration in self.op.classes]
-        return owner.type in ("this", "super") or self._class_name(owner) in own
-
     def _class_name(self, node: Node) -> str | None:
-        """The last word of a dotted name that does not start with a variable."""
+        """A dotted name that neither starts with a variable nor ends with a constant."""
         first = node
         while first.type == "field_access":
             first = part(first, "object")
-        name = text(first)
-        if first.type != "identifier" or self.scope.find(name) or name in self.op.fields:
+        if first.type != "identifier" or self.scope.find(text(first)) or self.field_of(first):
             return None
-        last = text(node.child_by_field_name("field") or node)
-        is_constant = first != node and (last.isupper() or last in self.op.fields or last == "NaN")
-        return None if name in INHERITED_FIELDS or is_constant else last
+        name = dotted(node)
+        outer, _, last = name.rpartition(".")
+        if outer and not self._users_class(name):
+            return (
+                None if last.isupper() or last == "NaN" or self._static_field(outer, last) else name
+            )
+        return None if text(first) in INHERITED_FIELDS else name
+
+    def _imported_from(self, name: str) -> list[str]:
+        """The classes whose static member `name` may be used without naming them."""
+        imports = self._file.source.static_imports
+        return [*imports.get(name, ()), *imports.get("*", ())]
 
     def read(self, field: Field) -> Value:
         if field.type.annotation is None:
@@ -131,10 +180,10 @@ class Expressions:
         if not field.is_static:
             self.reads.add(field)
             return named(f"self.{self.symbols.names[field]}", field.type)
-        constant = self.symbols.constants.get(field)
-        if not isinstance(constant, Value):
-            raise constant or Refusal(f"{field.name} is used before its declaration. Move it up")
-        return named(self.symbols.names[field], field.type, constant.known)
+        constant = self.symbols.constant(field)
+        if isinstance(constant, Refusal):
+            raise constant.with_traceback(None)
+        return named(self.symbols.name(field), field.type, constant.known)
 
     def _on_identifier(self, node: Node) -> Value:
         name = text(node)
@@ -142,23 +191,19 @@ class Expressions:
             raise Refusal(str(local))
         if local is not None:
             return self._as_of(node, local)
-        if name not in self.op.fields:
-            for owner in self.symbols.imported_from(name):
-                if value := self._foreign_constant(owner, name):
-                    return value
-        return self._member(name)
-
-    def _member(self, name: str) -> Value:
-        if name in self.op.fields:
-            return self.read(self.op.fields[name])
-        if name in INHERITED_FIELDS:
-            raise Refusal(f"reads the op's `{name}`, but a rule sees only its arguments and fields")
-        raise Refusal(f"`{name}` is not declared in this class. Copy its value in")
+        if field := self.field_of(node):
+            return self.read(field)
+        for owner in self._imported_from(name):
+            if value := self._foreign_constant(owner, name):
+                return value
+        raise _unknown(name)
 
     def _on_field_access(self, node: Node) -> Value:
         owner, name = part(node, "object"), text(part(node, "field"))
-        if self._is_own(owner):
-            return self._member(name)
+        if field := self.field_of(node):
+            return self.read(field)
+        if self.member_name(node):
+            raise _unknown(name)
         if class_name := self._class_name(owner):
             value = self._foreign_constant(class_name, name)
         else:
@@ -166,14 +211,17 @@ class Expressions:
             value = build("len(a)", INT, array) if array.type.name == "array" else None
             value = value and replace(value, range=(0, INT.bounds[1] - 8))
         if value is None:
-            raise Refusal(f"{quote(node)} belongs to another library. Copy its value in")
+            raise Refusal(f"{quote(node)} belongs to another library. {_WAY_OUT}copy its value in")
         return value
 
-    def _foreign_constant(self, owner: str, name: str) -> Value | None:
+    def _foreign_constant(self, class_name: str, name: str) -> Value | None:
+        owner = _last(class_name)
+        if self.op.is_enum(self._users_class(class_name)):
+            return self.symbols.members(owner).get(name)
         if limit := library.LIMITS.get((owner, name)):
             self.symbols.limits[limit_name(owner, name)] = limit
             return named(limit_name(owner, name), limit.type, limit.known)
-        return self.symbols.members.get(owner, {}).get(name) or library.constant(owner, name)
+        return library.constant(owner, name)
 
     # Assignments
 
@@ -282,19 +330,26 @@ class Expressions:
 
     def _on_object_creation_expression(self, node: Node) -> Value:
         type_ = self.op.read_type(part(node, "type"))
+        if type_.name in conditions.CLASSES and parts(node)[-1].type != "class_body":
+            self.loose_condition = node
+            if value := conditions.construct(type_.name, self.arguments(node), self.symbols):
+                return value
         is_known = type_.name == "Pair" or type_ == COMPLEX or type_.boxed
         is_known &= parts(node)[-1].type != "class_body"
         if is_known and (value := library.construct(type_, self.arguments(node))):
             return value
-        raise Refusal(f"cannot translate {quote(node)}. Only pairs and complex numbers can be made")
+        raise Refusal(
+            f"cannot translate {quote(node)}. Only pairs, complex numbers and conditions can be"
+            " made"
+        )
 
     def _on_switch_expression(self, node: Node) -> Value:
         subject = self.value(part(node, "condition"))
-        tests, results = [], []
+        labels, results = [], []
         for rule in parts(part(node, "body")):
             if rule.type != "switch_rule" or parts(rule)[-1].type != "expression_statement":
                 raise Refusal("cannot translate this case. Write `case A -> value;`", rule)
-            tests.append(self.matches(subject, parts(rule)[:1]))
+            labels.append(parts(rule)[0])
             results.append(self.value(parts(parts(rule)[-1])[0]))
         if not results or assigned_names(node):
             raise Refusal("cannot translate this switch. Write it as a statement")
@@ -302,18 +357,25 @@ class Expressions:
         if type_ == FLOAT and any(result.type != FLOAT for result in results):
             # Whether Java rounds the integer cases to float depends on where the value goes.
             raise Refusal("this switch mixes float and integer cases. Cast them to one type", node)
-        cases = sorted(zip(tests, results, strict=True), key=lambda case: case[0] is None)
-        return functools.reduce(
-            lambda rest, case: operators.conditional(case[0] or subject, case[1], rest),
-            reversed(cases[:-1]),
-            convert(cases[-1][1], type_),
-        )
+        cases = sorted(zip(labels, results, strict=True), key=lambda case: not parts(case[0]))
+
+        def chain(choices: list[tuple[list[Node], Value]]) -> Value:
+            if len(choices) > LONGEST_CHAIN:
+                starts = range(0, len(choices), LONGEST_CHAIN)
+                groups = [choices[start : start + LONGEST_CHAIN] for start in starts]
+                return chain([([n for each, _ in g for n in each], chain(g)) for g in groups])
+            value = convert(choices[-1][1], type_)
+            for own, result in reversed(choices[:-1]):
+                value = operators.conditional(self.matches(subject, own) or subject, result, value)
+            return value
+
+        return chain([([label], result) for label, result in cases])
 
     def matches(self, subject: Value, labels: list[Node]) -> Value | None:
         """The test for a group of `case` labels; None if `default` is among them."""
         if not all(map(parts, labels)):
             return None
-        members = self.symbols.members.get(subject.type.name, {})
+        members = self.symbols.members(subject.type.name)
         cases = [members.get(text(n)) or self.value(n) for label in labels for n in parts(label)]
         if len(cases) == 1:
             return build("a == b", BOOLEAN, subject, cases[0])
@@ -324,38 +386,71 @@ class Expressions:
     def _on_method_invocation(self, node: Node) -> Value:
         owner, name = node.child_by_field_name("object"), name_of(node)
         value: Value | None
-        if owner is None or self._is_own(owner):
-            qualifier = "this" if owner is None else self._class_name(owner) or owner.type
-            value = self._own_call(node, name, self.arguments(node), qualifier)
-        elif class_name := self._class_name(owner):
-            # The refusal should name an unknown class, and not whatever is passed to it.
-            arguments = self.arguments(node) if class_name in library.CLASSES else []
-            value = library.static_call(class_name, name, arguments)
+        class_name = self._class_name(owner) if owner else None
+        if owner is None or owner.type in ("this", "super"):
+            value = self._own_call(
+                node, name, self.arguments(node), owner.type if owner else "this"
+            )
+        elif class_name is not None:
+            value = self._static_call(node, class_name, name)
         else:
-            value = library.method_call(self.value(owner), name, self.arguments(node))
+            value = self._call_on(self.value(owner), node)
         if value is None:
             called = f"{quote(owner)[:-1]}.{name}`" if owner else f"`{name}`"
+            way_out = f"{_WAY_OUT}write" if class_name else "Remove the call, or write"
             raise Refusal(
-                f"calls {called}, which is outside this class and the arithmetic that can be "
-                "translated. Remove the call, or write it as a method of the op"
+                f"calls {called}, which is outside your sources and the arithmetic that can be "
+                f"translated. {way_out} it as a method of the op"
             )
         return value
 
+    def _call_on(self, receiver: Value, node: Node) -> Value | None:
+        if receiver.type != CONDITION:
+            return library.method_call(receiver, name_of(node), self.arguments(node))
+        is_field = isinstance(receiver.node, ast.Name) and not self.scope.find(
+            text(bare(part(node, "object")))
+        )
+        self.loose_condition = self.loose_condition if is_field else node
+        return conditions.method_call(receiver, node, self.arguments(node), self.symbols)
+
+    def _static_call(self, node: Node, class_name: str, name: str) -> Value | None:
+        holder, owner = self._users_class(class_name), _last(class_name)
+        # The refusal should name an unknown class, and not whatever is passed to it.
+        if holder is None and owner not in (*library.CLASSES, "Conditions"):
+            return None
+        values = self.arguments(node)
+        if holder is None:
+            return self._library_call(node, owner, values)
+        method = self.symbols.holders.method(name, [value.type for value in values], holder, True)
+        return self._call_of(method, node, values) if method else None
+
+    def _library_call(self, node: Node, owner: str, values: list[Value]) -> Value | None:
+        if owner == "Conditions":
+            return conditions.factory(node, values, self.symbols)
+        return library.static_call(owner, name_of(node), values)
+
     def _own_call(self, node: Node, name: str, values: list[Value], owner: str) -> Value | None:
-        method = self.symbols.called(name, [value.type for value in values], self.depth, owner)
+        types = [value.type for value in values]
+        method = None if self.holder else self.symbols.called(name, types, self.depth, owner)
+        is_getter = method is None and not self.holder and not values
+        if is_getter and (field := self.symbols.accessed_field(name, ("get", "is"))):
+            return self.read(field)
+        method = method or self.symbols.holders.method(name, types, self._home, False)
         if method is None:
-            if not values and (field := self.symbols.accessed_field(name, ("get", "is"))):
-                return self.read(field)
-            owners = self.symbols.imported_from(name)
-            return next(filter(None, (library.static_call(o, name, values) for o in owners)), None)
-        values = list(map(convert, values, method.types))
+            owners = map(_last, self._imported_from(name))
+            return next(filter(None, (self._library_call(node, o, values) for o in owners)), None)
         if method.node is None:
+            values = list(map(convert, values, method.types))
             return self._inherited_call(node, method, values, owner == "super")
+        return self._call_of(method, node, values)
+
+    def _call_of(self, method: Method, node: Node, values: list[Value]) -> Value:
         if not values and (field := self.symbols.plain_accessor(method)):
             return self.read(field)
         self.calls.setdefault(method, node)
         receiver = "" if method.is_static else "self."
-        return call(receiver + self.symbols.names[method], method.returns, values)
+        values = list(map(convert, values, method.types))
+        return call(receiver + self.symbols.name(method), method.returns, values)
 
     def _inherited_call(
         self, node: Node, method: Method, values: list[Value], is_super: bool
@@ -379,3 +474,13 @@ class Expressions:
         receiver = "super()" if is_super or key in protocol.FOLDED else "self"
         name = self.symbols.interface[protocol.FOLDED.get(key, key)]
         return call(f"{receiver}.{name}", method.returns, values)
+
+
+def _last(dotted_name: str) -> str:
+    return dotted_name.rpartition(".")[2]
+
+
+def _unknown(name: str) -> Refusal:
+    if name in INHERITED_FIELDS:
+        return Refusal(f"reads the op's `{name}`, but a rule sees only its arguments and fields")
+    return Refusal(f"`{name}` is not declared in the sources that were found. {_WAY_OUT}copy it in")

@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops._classes import FirstIndex
 from nd4jops._errors import Nd4jOpsError
+from nd4jops._functions import reductions
+from nd4jops._jvm import jars, op_kernels
+from nd4jops._ops.conditions import Conditions
 from nd4jops._port import protocol
 from nd4jops._port.constructor import Keyword
 from nd4jops._port.declarations import Method
-from nd4jops._port.javatypes import BOOLEAN, COMPLEX, DOUBLE, STRING
+from nd4jops._port.javatypes import BOOLEAN, COMPLEX, CONDITION, DOUBLE, STRING
 from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
-from nd4jops._port.protocol import Key, op_key, update_key
+from nd4jops._port.protocol import OPS, UPDATES, Key, op_key, update_key
 from nd4jops._port.source import Refusal
 from nd4jops._user import index_laws
 from nd4jops._user.user_rule import UserRule
@@ -28,28 +32,40 @@ _MAX_STEPS = 2_000_000
 _RAISES = "an exception"
 # What a ported `throw`, a division by zero and the end of the steps raise.
 _OWN_ERRORS = (ArithmeticError, RuntimeError, StopIteration, ValueError)
-# On doubles: for one input, and pairwise.
-_UPDATES = [update_key(DOUBLE, DOUBLE, pairwise) for pairwise in (False, True)]
-_OPS = [op_key(DOUBLE, pairwise) for pairwise in (False, True)]
 
 
 def examine(module: Module) -> None:
     """Note the op's faults, and keep any overload that it needs to stay faithful."""
-    probe = _Probe(module)
+    leftover = protocol.own_updates(module.symbols.declared) if module.by_kernel else []
+    if not leftover and (
+        module.op.version not in jars.FOR_JAVA_OPS or (module.by_kernel and module.op.search)
+    ):
+        return  # It has no update, or one that ignores its condition and was never meant to run.
+    try:
+        probe = _Probe(module)
+    except Refusal:
+        for method in leftover:
+            reason = (
+                f"{method.signature} is left out, since ND4J {module.op.version} never calls it"
+            )
+            module.symbols.note(method.node, reason)
+        return
     with np.errstate(all="ignore"):
-        for op in probe.instances():
-            probe.compare_overloads(op)
-            probe.try_zero(op)
-            probe.try_splitting(op)
-    if next(probe.steps, None) is None:
-        module.symbols.note(None, "the search for faults was cut short, by a loop that may not end")
+        for op, settings in probe.instances():
+            probe.try_kernel(op, settings)
+            if not module.by_kernel:
+                probe.compare_overloads(op)
+                probe.try_zero(op)
+                probe.try_splitting(op)
+    if probe.steps_left < 0:
+        cause = "the op's length or a loop that may not end"
+        module.symbols.note(None, f"the search for faults was cut short, by {cause}")
 
 
 class _Probe:
     def __init__(self, module: Module) -> None:
         self.module, self.symbols = module, module.symbols
-        # Every loop and call takes a step, and raises once there are none left.
-        self.steps = iter(range(_MAX_STEPS))
+        self.steps_left = _MAX_STEPS
         self._reported: set[object] = set()
         # A form that is only inherited is not one that the author meant to run.
         own = self.symbols.declared.keys() & self.symbols.interface.keys()
@@ -60,20 +76,30 @@ class _Probe:
         ] or protocol.FORMS[:1]
         # Overloads that the port leaves out, but that the Java implements.
         self._others: dict[Key, Method] = {}
-        self._extra: set[Method] = set()
+        # The port of a kernel has none of the rule that is to be compared with it.
+        rule = own & {*UPDATES, *OPS, ("zeroDouble", ())} if module.by_kernel else set()
+        methods = (self.symbols.declared[key] for key in rule)
+        self._extra = module.closure(filter(protocol.is_implemented, methods))
         for key in (*protocol.FOLDED, protocol.COMBINE_PAIRS):
             method = self.symbols.declared.get(key)
-            if method and not protocol.is_stub(method) and not protocol.is_placeholder(method):
+            if method and protocol.is_implemented(method):
                 with contextlib.suppress(Refusal):
                     self._extra |= module.closure([method])
                     self._others[key] = method
 
-    def instances(self) -> Iterator[Any]:
+    def _step(self, cost: int) -> None:
+        """Every round of a loop and every call takes steps, the more the longer its body is."""
+        self.steps_left -= cost
+        if self.steps_left < 0:
+            raise StopIteration
+
+    def instances(self) -> Iterator[tuple[Any, dict[str, Any]]]:
         """The op with a few settings."""
         tree = ast.parse(self.module.source(self._extra))
         for node in list(ast.walk(tree)):
             if isinstance(node, ast.For | ast.While | ast.FunctionDef):
-                node.body.insert(0, ast.parse("_step()").body[0])
+                cost = 1 + sum(isinstance(each, ast.Call) for each in ast.walk(node)) // 4
+                node.body.insert(0, ast.parse(f"_step({cost})").body[0])
         keywords = self.module.initializer.keywords
         for attempt in range(2 if keywords else 1):
             settings = {each.name: _setting(each, attempt + i) for i, each in enumerate(keywords)}
@@ -81,8 +107,8 @@ class _Probe:
                 settings = {k.name: settings[k.name] for k in keywords if k.default is None}
             # The constructor may turn these values down.
             with contextlib.suppress(Exception):
-                probed = run_module(ast.unparse(tree), _step=self.steps.__next__)
-                yield getattr(probed, self.symbols.class_name)(**settings)
+                probed = run_module(ast.unparse(tree), _step=self._step)
+                yield getattr(probed, self.symbols.class_name)(**settings), settings
 
     def _report(self, topic: object, key: Key, message: str) -> None:
         if topic not in self._reported:
@@ -102,12 +128,12 @@ class _Probe:
         if protocol.COMBINE_PAIRS in self._others and self.symbols.declared.get(protocol.COMBINE):
             pairs = [((a, i), (b, j)) for a, i, b, j in _calls(protocol.COMBINE)]
             self._compare(op, protocol.COMBINE_PAIRS, protocol.COMBINE, pairs, _unchanged)
-        for single, pairwise in (_UPDATES, _OPS):
+        for single, pairwise in (UPDATES, OPS):
             if {single, pairwise} <= self.symbols.declared.keys() and self._ignores_y(op):
                 self._compare(op, pairwise, single, _calls(pairwise), _without_y)
 
     def _ignores_y(self, op: Any) -> bool:
-        for key in (_UPDATES[True], _OPS[True]):
+        for key in (UPDATES[True], OPS[True]):
             function, seen = self._callable(op, key), dict[Any, str]()
             for call in _calls(key) if function else ():
                 answer = repr(_answer(function, call))
@@ -147,7 +173,7 @@ class _Probe:
         """Look for an element that loses to the zero value, although it beats other data."""
         zero = _answer(op.zeroPair, ())
         for pairwise in [p for element, p in self._forms if element == DOUBLE and zero != _RAISES]:
-            key, keep_key = _UPDATES[pairwise], _OPS[pairwise]
+            key, keep_key = UPDATES[pairwise], OPS[pairwise]
             update, keep = self._callable(op, key), self._callable(op, keep_key)
             if update is None or keep is None:
                 continue
@@ -167,6 +193,45 @@ class _Probe:
                         f"{zero[1]}. Have update take any element while accumIdx < 0",
                     )
 
+    def try_kernel(self, op: Any, settings: dict[str, Any]) -> None:
+        """Look for an input on which the kernel that `opNum` names answers otherwise."""
+        pairwise = (DOUBLE, False) not in self._forms and (DOUBLE, True) in self._forms
+        update, keep = (self._callable(op, keys[pairwise]) for keys in (UPDATES, OPS))
+        kernel = _answer(op.opNum, ()) if self.module.kernel is None else self.module.kernel
+        if update is None or keep is None or kernel == _RAISES or "kernel" in self._reported:
+            return
+        kernel = kernel if 0 <= kernel < len(op_kernels.CLASSES) else -1
+        search = [FirstIndex(None, *op._search)._test] if hasattr(op, "_search") else []
+        if kernel >= op_kernels.FIRST_SEARCH and not search:
+            return  # What it would test is unknown. The check runs it, and says.
+
+        def by_update(*rows: list[float]) -> int:
+            value, index = op.zeroPair()
+            for position, element in enumerate(zip(*rows, strict=True)):
+                if update(value, index, *element, position) == position:
+                    value, index = keep(*element), position
+            return int(index)
+
+        numbers = [each.getValue() for each in search]
+        numbers += [each for each in vars(op).values() if isinstance(each, int | float)]
+        for table in op_kernels.telling_inputs(numbers, pairwise):
+            by_kernel = np.zeros(len(table[0]), int)
+            if kernel >= 0:
+                test = search * (kernel >= op_kernels.FIRST_SEARCH)
+                function = getattr(reductions, op_kernels.FUNCTIONS[kernel])
+                by_kernel = function(table[0], *test, axis=1, backend="reference")
+            rows = list(zip(*(each.tolist() for each in table), strict=True))
+            answers = zip((_answer(by_update, row) for row in rows), by_kernel, strict=True)
+            ours = np.array([theirs if own == _RAISES else own for own, theirs in answers])
+            if (row := op_kernels.most_telling(ours, by_kernel)) is not None:
+                given = [*zip("xy", rows[row], strict=False), *settings.items()]
+                data = " and ".join(f"{name} = {value!r}" for name, value in given)
+                message = op_kernels.two_meanings(kernel, data, ours[row], by_kernel[row])
+                follows = "the kernel" if self.module.by_kernel else "update"
+                key = ("opNum", ()) if ("opNum", ()) in self.symbols.declared else UPDATES[pairwise]
+                self._report("kernel", key, f"{message}. The port follows {follows}")
+                return
+
     def try_splitting(self, op: Any) -> None:
         for element, pairwise in self._forms:
             # A run says best what is wrong with an op that fails here.
@@ -185,6 +250,8 @@ def _setting(keyword: Keyword, variant: int) -> Any:
         return (1, 2, 3, 4)
     if type_ == STRING or type_.is_enum:
         return keyword.default.known if keyword.default else "" if type_ == STRING else 0
+    if type_ == CONDITION:
+        return Conditions.lessThan(0.5) if variant % 2 else Conditions.greaterThan(0.5)
     if type_.name == "Pair":
         return (1, 2)
     if type_ == BOOLEAN:

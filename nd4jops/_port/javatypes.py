@@ -1,6 +1,6 @@
 """The Java types that an op can compute with, and Java's rules between them."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
@@ -15,6 +15,7 @@ _ANNOTATIONS = dict.fromkeys(_BITS, "int") | {
     "boolean": "bool",
     "IComplexNumber": "complex",
     "String": "str",
+    "Condition": "legacy.Condition",
     "void": "None",
 }
 _BOXES = {
@@ -95,7 +96,7 @@ class Type:
 BOOLEAN, CHAR, INT, LONG = Type("boolean"), Type("char"), Type("int"), Type("long")
 FLOAT, DOUBLE, COMPLEX = Type("float"), Type("double"), Type("IComplexNumber")
 STRING, VOID, NULL, INFERRED = Type("String"), Type("void"), Type("null"), Type("var")
-INDARRAY = Type("INDArray")
+INDARRAY, CONDITION = Type("INDArray"), Type("Condition")
 PAIR = Type("Pair", (DOUBLE, INT))
 
 
@@ -112,15 +113,15 @@ def promoted(*types: Type) -> Type:
     return next((wide for wide in (DOUBLE, FLOAT, LONG) if wide in types), INT)
 
 
-def read_type(node: Node, enums: Collection[str]) -> Type:
+def read_type(node: Node, is_enum: Callable[[Node], bool]) -> Type:
     if node.type == "array_type":
-        return with_dimensions(read_type(part(node, "element"), enums), node)
+        return with_dimensions(read_type(part(node, "element"), is_enum), node)
     if node.type == "generic_type":
         outer, arguments = parts(node)
-        elements = tuple(read_type(argument, enums) for argument in parts(arguments))
-        return Type(read_type(outer, enums).name, elements)
+        elements = tuple(read_type(argument, is_enum) for argument in parts(arguments))
+        return Type(read_type(outer, is_enum).name, elements)
     name = text(node).rpartition(".")[2].strip()
-    if name in enums:
+    if node.type.endswith("type_identifier") and is_enum(node):
         return Type(name, is_enum=True)
     if name in _BOXES:
         return Type(_BOXES[name], boxed=True)

@@ -22,10 +22,10 @@ from nd4jops._port.operators import binary, wrapped
 from nd4jops._port.values import Value, build, convert, literal, named, tuple_of
 
 _MATH_CLASSES = ("Math", "StrictMath", "FastMath")
-_PAIR_CLASSES = ("Pair", "ImmutablePair")
+PAIR_CLASSES = ("Pair", "ImmutablePair")
 _BOXES = {"Double": DOUBLE, "Float": FLOAT, "Integer": INT, "Long": LONG}
 # Those whose static methods an op may call.
-CLASSES = (*_MATH_CLASSES, *_PAIR_CLASSES, *_BOXES, "Nd4j")
+CLASSES = (*_MATH_CLASSES, *PAIR_CLASSES, *_BOXES, "Nd4j")
 
 # Limits that become constants of the ported module, such as DOUBLE_MAX_VALUE.
 LIMITS = {
@@ -159,7 +159,7 @@ def static_call(owner: str, name: str, arguments: list[Value]) -> Value | None:
         return _of_box(_BOXES[owner], name, [convert(each, _BOXES[owner]) for each in arguments])
     if owner == "Nd4j" and name in ("createComplexNumber", "createDouble"):
         return construct(COMPLEX, arguments)
-    if owner in _PAIR_CLASSES and name in _PAIR_FACTORIES:
+    if owner in PAIR_CLASSES and name in _PAIR_FACTORIES:
         return construct(Type("Pair"), arguments)
     return None
 

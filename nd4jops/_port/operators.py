@@ -36,6 +36,10 @@ def negation(test: Value) -> Value:
     """`not test`. An ordering is never flipped, since `not a < b` is not `a >= b` for NaN."""
     if isinstance(test.node, ast.UnaryOp) and isinstance(test.node.op, ast.Not):
         return replace(test, node=test.node.operand, known=None)
+    if isinstance(node := test.node, ast.Compare) and isinstance(node.ops[0], ast.In):
+        return replace(
+            test, node=ast.Compare(node.left, [ast.NotIn()], node.comparators), known=None
+        )
     return build("not a", BOOLEAN, test)
 
 

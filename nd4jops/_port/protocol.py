@@ -1,5 +1,6 @@
 """How the methods of ND4J's interface map onto those of a Python op."""
 
+from nd4jops._jvm import jars
 from nd4jops._port.declarations import BASE, DeclaredOp, Method, Variable
 from nd4jops._port.javatypes import COMPLEX, DOUBLE, FLOAT, INT, PAIR, STRING, Type
 from nd4jops._port.source import bare, text
@@ -26,7 +27,9 @@ _OF_ARRAYS = {"x", "y", "z", "n", "setX", "setY", "setZ", "setN", "init", "opFor
 _OF_RUNS = {"exec", "isExecSpecial", "isPassThrough", "numProcessed"}
 _OF_RESULTS = {"getFinalResult", "setFinalResult"}
 _OF_EXTRA_ARGS = {"extraArgs", "extraArgsBuff", "extraArgsDataBuff", "setExtraArgs"}
-BOILERPLATE = _OF_OBJECT | _OF_ARRAYS | _OF_RUNS | _OF_RESULTS | _OF_EXTRA_ARGS
+_OF_GRAPHS = {"doDiff", "onnxName", "tensorflowName", "opType", "isKeepDims", "validateDataTypes"}
+_OF_GRAPHS |= {"calculateOutputShape", "calculateOutputDataTypes"}
+BOILERPLATE = _OF_OBJECT | _OF_ARRAYS | _OF_RUNS | _OF_RESULTS | _OF_EXTRA_ARGS | _OF_GRAPHS
 
 
 def update_key(accum: Type, element: Type, pairwise: bool) -> Key:
@@ -39,6 +42,10 @@ def op_key(element: Type, pairwise: bool) -> Key:
 
 # The four forms of a Python op: the type of its elements, and whether it is pairwise.
 FORMS = [(element, pairwise) for element in (DOUBLE, COMPLEX) for pairwise in (False, True)]
+
+# On doubles: for one input, and pairwise.
+UPDATES = [update_key(DOUBLE, DOUBLE, pairwise) for pairwise in (False, True)]
+OPS = [op_key(DOUBLE, pairwise) for pairwise in (False, True)]
 
 # Overloads that Python has no method for, each with the one that stands in for it.
 FOLDED: dict[Key, Key] = {
@@ -73,6 +80,24 @@ def is_placeholder(method: Method) -> bool:
     return method.name == "update" and returned is not None and text(returned) in ("0", "-1")
 
 
+def is_implemented(method: Method) -> bool:
+    return not is_stub(method) and not is_placeholder(method)
+
+
+def own_updates(declared: dict[Key, Method]) -> list[Method]:
+    """The forms of `update` on doubles that have a rule in them."""
+    return [declared[key] for key in UPDATES if key in declared and is_implemented(declared[key])]
+
+
+def has_rule(op: DeclaredOp, declared: dict[Key, Method]) -> bool:
+    """Whether its author wrote a rule. JavaOp.java asks the same of the compiled class."""
+    inherits_one = op.base != BASE and not declared.keys() >= set(UPDATES)
+    return op.version in jars.FOR_JAVA_OPS and (
+        bool(own_updates(declared))
+        or (inherits_one and any(name in ("update", "op") for name, _ in declared))
+    )
+
+
 def is_identity(method: Method) -> bool:
     returned = method.returned
     return returned is not None and text(bare(returned)) == method.parameters[0].name
@@ -99,11 +124,12 @@ def python_names(op: DeclaredOp, declared: dict[Key, Method]) -> dict[Key, str]:
         if op.base != BASE
         or (
             (update := declared.get(update_key(element, element, pairwise)))
-            and not is_stub(update)
-            and not is_placeholder(update)
+            and is_implemented(update)
         )
     ]
     names = {(name, ()): name for name in FACTS} | {COMBINE: COMBINE[0]}
+    if ("name", ()) not in declared:
+        names["opName", ()] = "name"  # as it is called from 1.0 on
     for element, pairwise in forms:
         suffix = "Complex" * (element == COMPLEX)
         suffix += "Pairwise" * (pairwise and (element, False) in forms)

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import tree_sitter_java
 from tree_sitter import Language, Node, Parser
 
+from nd4jops import _text
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._jvm.source_tree import Source
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 200
@@ -18,7 +18,6 @@ ASSIGNMENTS = ("assignment_expression", "update_expression")
 
 JavaSource = str | bytes | os.PathLike[str]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _JAVA = Language(tree_sitter_java.language())
 # A backslash starts an escape only after an even number of others.
 _UNICODE_ESCAPE = re.compile(r"\\\\|\\u+([0-9a-fA-F]{4})")
@@ -30,10 +29,13 @@ class Refusal(Exception):
 
     def __init__(self, reason: str, node: Node | None = None) -> None:
         super().__init__(reason)
-        self.line = None if node is None else line(node)
+        self.node, self.line = node, None if node is None else line(node)
+        #: Only for a file that did not parse. Otherwise the node tells.
+        self.file: str | None = None
 
     def at(self, node: Node) -> "Refusal":
-        self.line = self.line or line(node)
+        if self.line is None:
+            self.node, self.line = node, line(node)
         return self
 
 
@@ -41,14 +43,8 @@ class JavaSyntaxError(Refusal):
     """Text that is not Java."""
 
 
-@dataclass(frozen=True)
-class JavaFile:
-    text: str
-    name: str
-
-
-def read(source: JavaSource) -> JavaFile:
-    """Java text, from itself, its bytes or its path."""
+def read(source: JavaSource) -> tuple[str, Source]:
+    """What to call it, and Java text, from itself, its bytes or its path."""
     if isinstance(source, str) and source.endswith(".java") and "{" not in source:
         source = Path(source)
     name = None
@@ -65,19 +61,15 @@ def read(source: JavaSource) -> JavaFile:
         raise InvalidValueError(
             f"{name or 'the source'} is larger than 1 MB. Move the op into a file of its own."
         )
-    if isinstance(source, bytes):
-        guesses = charset_normalizer.from_bytes(
-            source, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False
-        )
-        source = str(guesses.best() or "\0")
+    source = _text.decode(source if isinstance(source, bytes) else source.encode(errors="replace"))
     if "\0" in source:
         raise InvalidValueError(
             f"{name or 'the source'} is not text in UTF-8, UTF-16 or Latin-1. Pass a .java file."
         )
-    java = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff").removesuffix("\x1a"))
     # Java names a file after its public class.
-    public = re.search(r"\bpublic\s+(?:final\s+)?class\s+(\w{1,200})", java)
-    return JavaFile(java, name or (f"{public[1]}.java" if public else "the source"))
+    public = re.search(r"\bpublic\s+(?:final\s+)?class\s+(\w{1,200})", source)
+    label = name or (f"{public[1]}.java" if public else "the source")
+    return label, Source(source, Path(name) if name else None)
 
 
 def parse(java: str) -> Node:
@@ -138,6 +130,10 @@ def _syntax_error(node: Node) -> JavaSyntaxError:
 
 def text(node: Node) -> str:
     return (node.text or b"").decode()
+
+
+def name_of(declaration: Node) -> str:
+    return text(part(declaration, "name"))
 
 
 def quote(node: Node) -> str:

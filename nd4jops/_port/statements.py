@@ -1,7 +1,6 @@
 """Java statements as Python statements, with their comments."""
 
 import ast
-import itertools
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,9 +9,17 @@ from tree_sitter import Node
 
 from nd4jops._port import blocks, operators
 from nd4jops._port.blocks import Block, Comment, If, Jump, Line, Target, assignment
-from nd4jops._port.declarations import name_of
 from nd4jops._port.expressions import Expressions
-from nd4jops._port.javatypes import INFERRED, INT, LONG, STRING, VOID, Type, with_dimensions
+from nd4jops._port.javatypes import (
+    BOOLEAN,
+    INFERRED,
+    INT,
+    LONG,
+    STRING,
+    VOID,
+    Type,
+    with_dimensions,
+)
 from nd4jops._port.prose import comment_after, lines_of
 from nd4jops._port.source import (
     ASSIGNMENTS,
@@ -21,6 +28,7 @@ from nd4jops._port.source import (
     assignments,
     bare,
     is_comment,
+    name_of,
     part,
     parts,
     quote,
@@ -42,8 +50,10 @@ _JUMPS = ("break_statement", "continue_statement", "return_statement")
 class Statements(Expressions):
     """Translates the body of one function."""
 
-    def __init__(self, symbols: Symbols, depth: int = 0, returns: Type = VOID) -> None:
-        super().__init__(symbols, depth)
+    def __init__(
+        self, symbols: Symbols, depth: int = 0, returns: Type = VOID, holder: Node | None = None
+    ) -> None:
+        super().__init__(symbols, depth, holder)
         self.returns = returns
         self._comments: deque[Node] = deque()
         self._targets: list[Target] = []
@@ -131,7 +141,7 @@ class Statements(Expressions):
             return []
         field = self.symbols.accessed_field(name_of(node), ("set",))
         values = parts(part(node, "arguments"))
-        if not field or len(values) != 1 or any(m.name == name_of(node) for m in self.op.methods):
+        if not field or len(values) != 1 or name_of(node) in self.symbols.namesakes:
             return []
         return [assignment(self.write(field, node).code, self.value_as(values[0], field.type))]
 
@@ -181,19 +191,31 @@ class Statements(Expressions):
 
     def _do_switch_expression(self, node: Node) -> Block:
         subject, before = self.value(part(node, "condition")), self.hoisted()
-        if not isinstance(subject.node, ast.Name):
+        # A long switch tests its subject again after a case has run.
+        is_steady = text(bare(part(node, "condition"))) not in assigned_names(node)
+        if (
+            not isinstance(subject.node, ast.Name)
+            or not is_steady
+            or ("self." in subject.code and self._may_change_fields(node))
+        ):
             before.append(assignment(name := self.scope.names.claim("selector"), subject))
             subject = named(name, subject.type)
         self._targets.append(target := Target(None, is_switch=True))
         cases: list[tuple[Value | None, Block]] = []
         labels: list[Node] = []
         groups = parts(part(node, "body"))
+        named_labels = [
+            n for g in groups for n in parts(g) if n.type == "switch_label" and parts(n)
+        ]
+        # What shares a group with `default` is matched by it.
+        with_default: list[Node] = []
         with self.scope.block():
             for group in groups:
                 labels += [child for child in parts(group) if child.type == "switch_label"]
                 statements = [child for child in parts(group) if child.type != "switch_label"]
                 if statements or group == groups[-1]:
-                    test, labels = self.matches(subject, labels), []
+                    test = self.matches(subject, labels)
+                    with_default, labels = labels if test is None else with_default, []
                     body = self._sequence(statements)
                     if group.type == "switch_rule":
                         body = blocks.followed_by(body, [Jump("break", target)])
@@ -201,18 +223,14 @@ class Statements(Expressions):
                         body += self._comments_before(_start(group.next_named_sibling or group) + 1)
                     cases.append((test, body))
         self._targets.pop()
-        # A case that falls through gets a copy of the next.
-        bodies = itertools.accumulate(
-            (body for _, body in reversed(cases)), lambda rest, body: blocks.followed_by(body, rest)
-        )
-        branches = [
-            (test, blocks.without_breaks(body, target))
-            for (test, _), body in zip(reversed(cases), bodies, strict=True)
-        ]
-        chain = next((body for test, body in branches if test is None), [])
-        for test, body in branches:
-            chain = chain if test is None else [If(test, body, chain)]
-        return [*before, *chain]
+        if (chain := blocks.switch_as_chain(cases, target)) is not None:
+            return [*before, *chain]
+        shared = set(with_default)
+        others = self.matches(subject, [each for each in named_labels if each not in shared])
+        default = operators.negation(others or literal(False, BOOLEAN))
+        row = [(test or default, body) for test, body in cases]
+        flag = self.scope.names.claim("falling")
+        return [*before, *blocks.switch_as_row(row, target, flag, bool(with_default))]
 
     def _do_labeled_statement(self, node: Node) -> Block:
         label, statement = text(parts(node)[0]), node.children[-1]
@@ -222,7 +240,7 @@ class Statements(Expressions):
         self._targets.append(target := Target(label))
         block = self._statement(statement)
         self._targets.pop()
-        return blocks.without_breaks(block, target)
+        return blocks.without_breaks(block, target, self.scope.names.claim)
 
     def _do_break_statement(self, node: Node) -> Block:
         word, label = node.type.partition("_")[0], next(map(text, parts(node)), None)
@@ -239,9 +257,16 @@ class Statements(Expressions):
     def _loop(self, node: Node, header: str, step: Block, entry: Block | None = None) -> Block:
         target, self._label = Target(self._label, is_loop=True), None
         self._targets.append(target)
-        body = [*(entry or []), *self._statement(part(node, "body"))]
+        before, body = [], [*(entry or []), *self._statement(part(node, "body"))]
         self._targets.pop()
-        return blocks.loop(header, body, step, target, self.scope.names.claim)
+        if not blocks.is_small(step) and blocks.continues(body, target):
+            # Each `continue` would need a copy of the step, so the next round begins with it.
+            started = named(self.scope.names.claim("started"), BOOLEAN)
+            finished = named(f"not ({header.removeprefix('while ')})", BOOLEAN)
+            test: Block = [If(finished, [Jump("break", None)], [])] * (header != "while True")
+            body = [If(started, step, []), Line(f"{started.code} = True"), *test, *body]
+            before, header, step = [Line(f"{started.code} = False")], "while True", []
+        return [*before, *blocks.loop(header, body, step, target, self.scope.names.claim)]
 
     def _do_while_statement(self, node: Node) -> Block:
         return self._while(node, [])
@@ -331,9 +356,9 @@ class Statements(Expressions):
         return f"for {first.target} in range({', '.join(arguments)})"
 
     def _may_change_fields(self, body: Node) -> bool:
-        called = {name_of(node) for node in walk(body) if node.type == "method_invocation"}
-        bodies = [body, *(each.body for each in self.op.methods if called and each.body)]
-        return any(assigned_names(each) & self.op.fields.keys() for each in bodies)
+        calls = any(node.type == "method_invocation" for node in walk(body))
+        changes_here = not self.op.fields.keys().isdisjoint(assigned_names(body))
+        return changes_here or (calls and self.symbols.methods_change_fields)
 
     def _step(self, update: Node, name: str) -> int:
         """The constant that `update` adds to a counter, or 0."""

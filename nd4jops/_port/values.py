@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from nd4jops import javamath
+from nd4jops._ops.conditions import Conditions
 from nd4jops._port.javatypes import CHAR, DOUBLE, FLOAT, INT, LONG, Type
 from nd4jops._port.source import Refusal
 
 _PLACEHOLDERS = "abcd"
 # A template may repeat an operand, so nesting can double the size at every level.
 _MAX_SIZE = 20_000
+# So can a string, with every constant that joins the last to itself. This is Java's own limit.
+_MAX_STRING = 65_535
+_MODULES = {"jm": javamath, "math": math, "np": np, "Conditions": Conditions}
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Value:
     # For an integer, a range narrower than its type's. It saves wrapping what cannot overflow.
     range: tuple[int, int] | None = None
     # For an int, a simpler expression with the same low 32 bits: `a + b + c` wraps only once.
+    # For a condition, the plain one that it was made from.
     unwrapped: "Value | None" = None
     # A simpler expression that is zero exactly when this one is.
     zero_test: "Value | None" = None
@@ -77,6 +82,8 @@ def build(template: str, type_: Type, *operands: Value) -> Value:
     known = None
     if all(operand.known is not None for operand in operands):
         known = _evaluate(template, {name: value.known for name, value in by_name.items()})
+    if isinstance(known, str) and len(known) > _MAX_STRING:
+        raise Refusal("this string is too long for Java too. Shorten it")
     return combined(node, type_, used, known)
 
 
@@ -96,7 +103,7 @@ def _evaluate(template: str, operands: dict[str, Any]) -> Any:
     # Only the porter's own templates are evaluated, never text from the Java file.
     try:
         with np.errstate(all="ignore"):
-            return eval(_compiled(template), {"jm": javamath, "math": math, "np": np, **operands})
+            return eval(_compiled(template), _MODULES | operands)
     except (ArithmeticError, IndexError):
         return None
 

@@ -9,3 +9,10 @@ def short_crosschecks(monkeypatch):
     if "ND4JOPS_TEST_EXAMPLES" not in os.environ:
         monkeypatch.setattr("nd4jops._check.samples._SHORT_INPUTS", 6)
         monkeypatch.setattr("nd4jops._check.samples._ARRAY_INPUTS", 6)
+
+
+@pytest.fixture
+def translation_alone(monkeypatch):
+    """Without the search for faults, which has a limit of its own, and without formatting."""
+    monkeypatch.setattr("nd4jops._port.hazards.examine", lambda module: None)
+    monkeypatch.setattr("nd4jops._port.tidy", lambda source: source)

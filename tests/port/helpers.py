@@ -10,6 +10,8 @@ from nd4jops._port import translate
 
 EXAMPLES = Path(__file__).parents[2] / "java" / "examples"
 FIXTURES = Path(__file__).parent / "java"
+KERNELS = Path(__file__).parent / "kernels"
+TEAM = Path(__file__).parent / "team"
 
 IMPORTS = (
     "import org.nd4j.linalg.api.ndarray.INDArray; "
@@ -28,6 +30,11 @@ def java_op(body=LARGEST, members="", parent="IMax", name="MyOp"):
 
 def ported(*arguments, **keywords):
     return translate(java_op(*arguments, **keywords))
+
+
+def faults(port):
+    """Its warnings, but for the one that ND4J never calls `update`, which most ops earn."""
+    return [warning for warning in port.warnings if "never calls update" not in warning]
 
 
 def assert_same_calls(java, op, method, signature, *columns, ulps=0):

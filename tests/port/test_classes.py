@@ -3,13 +3,14 @@
 import ast
 import inspect
 import math
+import re
 
 import pytest
 
 import nd4jops
 from nd4jops import legacy
 from nd4jops._port import translate
-from tests.port.helpers import EXAMPLES, LARGEST, UPDATE, java_op, ported
+from tests.port.helpers import EXAMPLES, LARGEST, UPDATE, faults, java_op, ported
 
 
 def methods(port):
@@ -248,6 +249,5 @@ WARNINGS = [
 
 @pytest.mark.parametrize(("java", "message"), WARNINGS)
 def test_warnings(java, message):
-    with pytest.warns(nd4jops.Nd4jOpsWarning, match=f"^MyOp.java, .*{message}") as caught:
-        nd4jops.port(java_op(**java))
-    assert len(caught) == 1
+    (warning,) = faults(ported(**java))
+    assert re.match(f"MyOp.java, .*{message}", warning)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-import nd4jops
 from nd4jops._cli import app
+from nd4jops._port import translate
 from tests.port.helpers import EXAMPLES, LARGEST, java_op
 
 CLOSEST = EXAMPLES / "ClosestTo.java"
@@ -30,24 +30,22 @@ def test_checks_and_writes():
     result = port(CLOSEST, "-o", "closest.py", "--arg", "2.5")
     assert result.exit_code == 0, result.output
     assert "Wrote ClosestTo to closest.py (agrees with the Java)" in result.stderr
-    assert Path("closest.py").read_text() == nd4jops.port(CLOSEST)
+    assert Path("closest.py").read_text() == translate(CLOSEST).source
 
 
 def test_stdout_holds_only_the_port():
     result = port(EXAMPLES / "FirstAbove.java")
     assert result.exit_code == 0, result.output
-    assert result.stdout == nd4jops.port(EXAMPLES / "FirstAbove.java")
+    assert result.stdout == translate(EXAMPLES / "FirstAbove.java").source
     assert "threshold" in result.stderr  # the values that were drawn
 
 
 def test_a_port_that_disagrees_is_not_written(folder):
-    # The file has an IMax of its own beside it, which the porter takes for ND4J's.
-    Path("IMax.java").write_text(
-        "public class IMax extends org.nd4j.linalg.api.ops.impl.indexaccum.IMax {"
-        "    public double op(double x) { return x + 1; } }"
-    )
-    java = java_op().replace("import org.nd4j.linalg.api.ops.impl.indexaccum.IMax;", "")
-    Path("MyOp.java").write_text(java)
+    # An anonymous class changes a table that the porter takes for a constant.
+    members = """static final double[] SHIFT = {0};
+        public double op(double x) { return x + SHIFT[0]; }
+        static final Object STARTED = new Object() {{ SHIFT[0] = 1; }};"""
+    Path("MyOp.java").write_text(java_op(members=members))
     Path("my_op.py").write_text("mine")
     result = port("MyOp.java", "-o", "my_op.py", "--force")
     assert result.exit_code == 1, result.output

@@ -11,7 +11,7 @@ from nd4jops._backends import jvm
 from nd4jops._cli.ops import construct
 from nd4jops._jvm import jars
 from nd4jops._port import translate
-from tests.port.helpers import EXAMPLES, FIXTURES, ruff
+from tests.port.helpers import EXAMPLES, FIXTURES, KERNELS, faults, ruff
 from tests.port.test_legacy import assert_answers_as_recorded
 from tests.recordings import UPDATE_CALLS
 
@@ -23,6 +23,7 @@ ARGUMENTS = {
     "FarthestFrom": [1.0, -2.0],
     "FirstAbove": [0.5],
     "HighestBucket": [3],
+    "LastMatch": [nd4jops.Conditions.greaterThanOrEqual(0.1)],
     "QuietestInFloat": [0.3],
     "RecordByMargin": [1.5],
     "SampleNonZero": [-7],
@@ -55,7 +56,10 @@ def ports():
 @pytest.fixture(scope="module")
 def folder(ports, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ports")
-    for port in (*ports.values(), *map(translate, FIXTURES.glob("*.java"))):
+    for port in (
+        *ports.values(),
+        *map(translate, [*FIXTURES.glob("*.java"), KERNELS / "FirstLoud.java"]),
+    ):
         (folder / f"op_{len(list(folder.iterdir()))}.py").write_text(port.source, "utf-8")
     return folder
 
@@ -79,7 +83,7 @@ def test_typed(folder):
 
 @pytest.mark.parametrize(("name", "version"), OPS)
 def test_warnings(ports, name, version):
-    found, expected = ports[name, version].warnings, FAULTS.get(name, [])
+    found, expected = faults(ports[name, version]), FAULTS.get(name, [])
     assert len(found) == len(expected), found
     assert all(fault in warning for fault, warning in zip(expected, found, strict=True))
 

@@ -1,7 +1,6 @@
 """ND4J's executioner runs the kernel that `opNum` names, whatever an op's `update` says."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,8 @@ from nd4jops._check import executioner, trial
 from nd4jops._check.cases import Case
 from nd4jops._check.entrants import enter
 from nd4jops._check.report import Report
-from tests.port.helpers import EXAMPLES
-
-KERNELS = Path(__file__).with_name("kernels")
+from nd4jops._port import translate
+from tests.port.helpers import EXAMPLES, KERNELS
 
 
 @functools.cache
@@ -82,7 +80,7 @@ def test_an_op_for_a_beta():
     assert java._version == "1.0.0-beta7"
     assert index_reduce(java, [[2.5, -3, 4], [0, 1, 2]], axis=1).index.tolist() == [1, -1]
     loud = Conditions.absGreaterThan(2.5)
-    report = compared(java, FirstIndex(loud))
+    report = compared(java, translate(KERNELS / "FirstLoud.java").load()(level=2.0))
     assert report.ok, str(report)
     assert not compared(java, LastIndex(loud), Case((np.array([3.0, 3]),))).ok
     assert not compared(java, FirstIndex(Conditions.absGreaterThanOrEqual(2.5))).ok

@@ -2,14 +2,14 @@
 
 import re
 
-import nd4jops
+from nd4jops._port import translate
 from tests.port.helpers import EXAMPLES, ported
 
 GUIDE = (EXAMPLES.parents[1] / "docs" / "porting.md").read_text()
 
 
 def test_the_example():
-    assert nd4jops.port(EXAMPLES / "ClosestTo.java") in GUIDE
+    assert translate(EXAMPLES / "ClosestTo.java").source in GUIDE
 
 
 def test_the_table_of_arithmetic():

@@ -27,7 +27,7 @@ def assert_answers_as_recorded(op, calls):
         np.testing.assert_array_equal(answer, expected, err_msg=str(call))
 
 
-@pytest.mark.parametrize("name", legacy.__all__)
+@pytest.mark.parametrize("name", ["IAMax", "IAMin", "IMax", "IMin"])
 def test_every_recorded_call(name):
     calls = [call for call in UPDATE_CALLS if call["op"] == name]
     if name == "IAMin":  # 0.9.1 gives it the number of IMin

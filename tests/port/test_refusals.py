@@ -25,7 +25,7 @@ IN_UPDATE = [
     ("x = random.nextDouble();", "Random random;", "random, whose type is Random"),
     ("List<Double> all;", "", "all, whose type is List"),
     ("double[] all = new double[3];", "", "array that is filled later"),
-    ("x = new BigDecimal(x).doubleValue();", "", "Only pairs and complex numbers"),
+    ("x = new BigDecimal(x).doubleValue();", "", "Only pairs, complex numbers and conditions"),
     ("Number wide = (long) x;", "", "a long in a Number"),
     ("x = switch (xIdx) { case 0 -> 1f; default -> xIdx; };", "", "mixes float and integer"),
     ("Double boxed = null;", "", "null"),
@@ -44,7 +44,7 @@ IN_MEMBERS = [
     ("note(x);", "void note(double x) { last = x; } double last;", "note changes the field last"),
     ("x += TOP;", "static final double TOP = Limits.top();", "calls `Limits.top`"),
     ("", "static int TOP; static { TOP = 3; }", "static block"),
-    ("", "public MyOp(INDArray x, Condition condition) {}", "whose type is Condition"),
+    ("", "public MyOp(INDArray x, Random random) {}", "whose type is Random"),
     ("", "double m; MyOp(INDArray x) { m = x.meanNumber().doubleValue(); }", "with its arrays"),
     ("", "long m; MyOp(INDArray x, long n) { super(x, null, n); m = n; }", "with its arrays"),
     ("", "MyOp(INDArray x) { super(x.mul(2)); }", "with its arrays"),
@@ -76,7 +76,7 @@ def test_in_members(statement, members, reason):
     [
         ("", "no index op here"),
         ("interface A {}", "no index op here"),
-        ("class A extends Sum {}", "A extends Sum, which is not in this file"),
+        ("class A extends Sum {}", "A extends Sum, whose source was not found"),
         ("class A extends A {}", "A extends A"),
         ("abstract class A extends IMax {}", "A is abstract"),
         ("class A extends IMax {} class B extends IMin {}", r"several ops \(A, B\)"),
@@ -134,9 +134,8 @@ def test_nesting_within_the_limit(body):
     [
         ("while (x > 0) " * 30 + "x--;", "too deeply for Python"),
         ("long k = 0; k = " + "Math.abs(" * 40 + "k" + ")" * 40 + ";", "too large"),
-        ("switch (xIdx) { case 0: " + "if (x > 0) { if (x > 1) break; }" * 40 + "}", "too many"),
     ],
-    ids=["loops", "repeated operands", "copied statements"],
+    ids=["loops", "repeated operands"],
 )
 def test_more_than_python_can_hold(body, reason):
     with pytest.raises(Nd4jOpsError, match=reason):

@@ -9,7 +9,7 @@ import pytest
 import nd4jops
 from nd4jops._backends import jvm
 from nd4jops._port import translate
-from tests.port.helpers import FIXTURES, assert_same_calls
+from tests.port.helpers import FIXTURES, assert_same_calls, faults
 
 # In the order in which Statements.op chooses them.
 METHODS = [
@@ -22,7 +22,7 @@ A, B = np.array(list(itertools.product(INTS, repeat=2))).T
 
 def both(name, *arguments):
     port = translate(FIXTURES / f"{name}.java")
-    assert port.warnings == []
+    assert faults(port) == []
     return jvm.load_op(FIXTURES / f"{name}.java", *arguments), port.load()
 
 

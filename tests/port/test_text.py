@@ -101,7 +101,7 @@ def test_strings_stay_text():
 
 
 def test_comments_keep_their_places():
-    source = nd4jops.port("""
+    source = translate("""
         /* Licence. */
         package ops;
         /**
@@ -136,7 +136,7 @@ def test_comments_keep_their_places():
             public int update(double accum, int accumIdx, double x, int i) {
                 return accumIdx < 0 || score(x) > score(accum) ? i : accumIdx;
             }
-        }""")
+        }""").source
     for expected in (
         "\n# Licence.\n",
         '"""Finds `score`s.\n\n    More.\n    """',

@@ -115,7 +115,8 @@ final class OpClass {
                     ? parameters[i].getName().equalsIgnoreCase("keepDims")
                     : i == parameters.length - 2 && parameters[i + 1].getType() == int[].class;
             return type == INDArray.class || type == int[].class && i == parameters.length - 1
-                    || type == boolean.class && isKeepDims;
+                    || type == boolean.class && isKeepDims
+                    || type == int.class && List.of("dimension", "dim", "axis").contains(parameters[i].getName());
         }
         if (i == 0 || parameters[i - 1].getType() != INDArray.class || type != long.class && type != int.class) {
             return type == INDArray.class;

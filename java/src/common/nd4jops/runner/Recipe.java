@@ -126,8 +126,10 @@ class Recipe {
             Class<?> wanted = parameters[i].getType();
             if (!OpClass.isSupplied(parameters, i)) {
                 values[i] = given.next();
+            } else if (wanted == int.class || wanted == long.class) {
+                values[i] = OpClass.TAKES_DIMENSIONS ? 1 : slice.length; // A slice is a row.
             } else if (wanted != INDArray.class) {
-                values[i] = wanted == boolean.class ? (Object) false : wanted == int[].class ? new int[0] : (Object) slice.length;
+                values[i] = wanted == boolean.class ? (Object) false : new int[0];
             } else if (arrays.isEmpty() || !OpClass.TAKES_DIMENSIONS) { // where a second array is the result
                 SliceArray array = new SliceArray(slice, arrays.size() == 1);
                 arrays.add(array);

@@ -1,0 +1,72 @@
+"""ND4J's FirstIndex and LastIndex as parents, and the condition that a search's kernel tests."""
+
+from dataclasses import dataclass
+
+from nd4jops._jvm import op_kernels
+from nd4jops._port.blocks import Line
+from nd4jops._port.javatypes import CONDITION, DOUBLE
+from nd4jops._port.values import Value, build, convert, named
+
+NAMES = op_kernels.CLASSES[op_kernels.FIRST_SEARCH :]
+
+# What the two have beyond IMax, whose rule they repeat. The porter reads it like a user's parent.
+_PARENT = """class {name} extends IMax {{
+    protected Condition condition;
+    protected double compare, eps;
+    protected int mode;
+    {name}() {{}}
+    {shorter}
+    {name}(INDArray x, Condition condition, double eps{dimensions}) {{
+        this.condition = condition;
+        this.compare = condition.getValue();
+        this.mode = condition.condtionNum();
+        this.eps = eps;
+        extraArgs = new Object[] {{condition.getValue(), eps, condition.condtionNum()}};
+    }}
+    public int opNum() {{ return {number}; }}
+    public String {namer}() {{ return "{function}"; }}
+    public Condition getCondition() {{ return condition; }}
+}}"""
+
+
+def parent_source(name: str, takes_dimensions: bool) -> str:
+    dimensions = ", int... dimensions" * takes_dimensions
+    forms = ["Condition condition"]
+    if takes_dimensions:
+        forms += ["boolean keepDims, Condition condition", "Condition condition, boolean keepDims"]
+    call = "{ this(x, condition, Nd4j.EPS_THRESHOLD); }"
+    shorter = "\n".join(f"{name}(INDArray x, {form}{dimensions}) {call}" for form in forms)
+    number = op_kernels.CLASSES.index(name)
+    function = op_kernels.FUNCTIONS[number]
+    return _PARENT.format(
+        name=name,
+        shorter=shorter,
+        dimensions=dimensions,
+        number=number,
+        function=function,
+        namer="opName" if takes_dimensions else "name",
+    )
+
+
+@dataclass(frozen=True)
+class ExtraArgs(Line):
+    """`extraArgs = new Object[] {value, eps, number}`, which is all that a kernel is told."""
+
+    #: Empty for any other change to them.
+    operands: tuple[Value, ...] = ()
+
+    def search(self, stores: dict[str, Value]) -> list[Value] | None:
+        """The condition and the tolerance, given what the constructor stored in its fields."""
+        if not self.operands:
+            return None
+        value, eps, number = self.operands
+        compared, number = (stores.get(each.code, each) for each in (value, number))
+        given = number.code.removesuffix(".condtionNum()")
+        if compared.code == f"{given}.getValue()":
+            condition = named(given, CONDITION)
+        elif (test := op_kernels.condition_of([0, 0, number.known])) is not None:
+            arguments = "" if repr(test).endswith("()") else "a"
+            condition = build(f"Conditions.{test.test}({arguments})", CONDITION, value)
+        else:
+            return None
+        return [condition, convert(eps, DOUBLE)]

@@ -1,0 +1,6 @@
+package com.acme.units;
+
+public interface Limits {
+    int SCALE = 7;
+    double TOP = SCALE * 3 / 2;
+}

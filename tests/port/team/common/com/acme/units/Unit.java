@@ -1,0 +1,3 @@
+package com.acme.units;
+
+public enum Unit { PLAIN, SQUARED }

@@ -1,0 +1,132 @@
+"""What the porter makes of `opNum`. tests/port/test_executioner.py holds that to a real ND4J."""
+
+import pytest
+
+import nd4jops
+from nd4jops import Conditions, Nd4jOpsError, Nd4jOpsWarning, index_reduce
+from nd4jops._port import translate
+from tests.port.helpers import EXAMPLES, KERNELS, UPDATE, ported
+
+X = [3.0, 9.0, 1.0, -20.0, 9.0]
+
+
+def number(value):
+    return f"public int opNum() {{ return {value}; }}"
+
+
+def test_an_op_that_only_overrides_opnum_ports_to_that_built_in():
+    java = f"class Quietest extends IMax {{ {number(1)} }}"
+    said = r"IMin: on x = \[3.0, 9.0\], update gives index 1, but production gives 0"
+    with pytest.warns(Nd4jOpsWarning, match=said):
+        assert "class Quietest(IMin):" in nd4jops.port(java)
+    assert index_reduce(translate(java).load()(), [3, 9, 1]).index == 2
+
+
+@pytest.mark.parametrize(
+    ("java", "parent"),
+    [
+        (
+            f"extends BaseIndexAccumulation {{ {number('K + 1')} static final int K = 1; "
+            f"{UPDATE} {{ return 0; }} }}",
+            "IAMax",
+        ),
+        ("extends IAMin { A(INDArray x, int... dims) { super(x, dims); } }", "IAMin"),
+        (
+            f'extends BaseIndexAccumulation {{ {number(0)} String opName() {{ return "a"; }} }}',
+            "IMax",
+        ),
+    ],
+)
+def test_the_kernel_is_the_parent(java, parent):
+    port = translate(f"class A {java}")
+    assert (port.load().__bases__, port.warnings) == ((getattr(nd4jops, parent),), [])
+
+
+def test_a_kernel_that_a_field_chooses():
+    members = "boolean low; A(INDArray x, boolean low, int... d) { super(x, d); this.low = low; }"
+    cls = translate(f"class A extends IMax {{ {members} {number('low ? 3 : 2')} }}").load()
+    assert [index_reduce(cls(low=low), X).index for low in (True, False, True)] == [2, 3, 2]
+
+
+def test_a_search_written_for_a_beta():
+    cls = translate(KERNELS / "FirstLoud.java").load()
+    assert (cls.__bases__, cls(level=1).name()) == ((nd4jops.FirstIndex,), "first_loud")
+    assert [index_reduce(cls(level=level), X).index for level in (2, 2.5, 9, 99)] == [0, 1, 3, -1]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "body", "keywords"),
+    [
+        ("double t", "extraArgs = new Object[] {t, 1e-3, 3.0};", {"t": 5}),
+        (
+            "Condition c",
+            "v = c.getValue(); m = c.condtionNum(); "
+            "extraArgs = new Object[] {v, 1e-5, (double) m};",
+            {"c": Conditions.greaterThan(5)},
+        ),
+    ],
+)
+def test_a_search_that_sets_its_own_extra_args(parameter, body, keywords):
+    members = f"double v; int m; A(INDArray x, {parameter}, int... d) {{ super(x, d); {body} }}"
+    cls = translate(f"class A extends BaseIndexAccumulation {{ {members} {number(5)} }}").load()
+    assert index_reduce(cls(**keywords), X).index == 4
+
+
+def test_fixed_dimensions_are_pointed_out():
+    members = "A(INDArray x) { super(x, Conditions.isNan(), 1); } String opName() { return null; }"
+    (warning,) = translate(f"class A extends LastIndex {{ {members} }}").warnings
+    assert "fixes the dimensions (1)" in warning
+
+
+@pytest.mark.parametrize(
+    ("members", "reason"),
+    [
+        (f"{number(9)} A(INDArray x, int... d) {{}}", "its opNum names no kernel"),
+        (number(4), "is a search, but its condition cannot be read"),
+        (
+            f"{number(4)} A(double t) {{ if (t > 0) extraArgs = new Object[] {{t, 0, 3}}; }}",
+            "is a search",
+        ),
+    ],
+)
+def test_refusals(members, reason):
+    with pytest.raises(Nd4jOpsError, match=reason):
+        translate(f"class A extends IMax {{ {members} }}")
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("LastMax", "IMax: on x = [3.0, 3.0], update gives index 1, but production gives 0"),
+        ("ClosestTo", "names none: on x = [3.0, 1.0] and target = 0.5, update gives index 1, but"),
+        ("LargestGap", " and y = "),
+    ],
+)
+def test_two_meanings_get_a_warning(name, said):
+    (warning,) = translate(EXAMPLES / f"{name}.java").warnings
+    assert said in warning and warning.endswith("The port follows update.")
+
+
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ("x < accum", "update gives index 0, but production gives 1. The port follows the kernel"),
+        ("Other.wins(x)", "update(double, int, double, int) is left out, since ND4J 1.0.0-beta7"),
+    ],
+)
+def test_an_update_that_is_left_over_in_an_op_for_a_beta(rule, said):
+    body = f"return accumIdx < 0 || {rule} ? xIdx : accumIdx;"
+    port = ported(body, 'public String opName() { return "mine"; }')
+    (warning,) = port.warnings
+    assert said in warning and port.load().__bases__ == (nd4jops.IMax,)
+
+
+def test_an_array_of_integers_does_not_make_an_op_one_for_a_beta():
+    members = "int[] w; A(INDArray x, int[] w) { super(x); this.w = w; }"
+    members += "public double op(double x) { return x * w[0]; }"
+    assert translate(f"class A extends IMax {{ {members} }}").load()(w=[2]).op(3.0) == 6
+
+
+def test_one_meaning_gets_none():
+    assert ported().warnings == []
+    assert len(ported(members=number(2)).warnings) == 1
