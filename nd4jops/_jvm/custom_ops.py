@@ -9,9 +9,18 @@ from typing import Any
 import numpy as np
 
 from nd4jops._dtypes import Array, from_nd4j
-from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmCrashError, JvmError
+from nd4jops._errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    JvmCrashError,
+    JvmError,
+    UnsupportedError,
+)
 from nd4jops._jvm import op_checks, op_hazards, op_isolation, wire
 from nd4jops._jvm.session import Session
+
+#: With the Java class of each. Ops that update only their first input return it instead.
+_WITH_NO_RESULT = {"skipgram": "SkipGramRound", "cbow": "CbowRound"}
 
 
 def execute(
@@ -24,6 +33,11 @@ def execute(
     as_java: bool,
 ) -> list[Any]:
     _require_known(name, session.op_names)
+    if name in _WITH_NO_RESULT:
+        raise UnsupportedError(
+            f"{name} only updates several of its inputs, and here an op gets copies of those. Make "
+            f"ND4J's {_WITH_NO_RESULT[name]} with java_class, on arrays from to_java."
+        )
     integers = [int(value) for value in _listed(iargs, "iargs", numbers.Integral, "integers")]
     floats = [float(value) for value in _listed(targs, "targs", numbers.Real, "real numbers")]
     flags = [bool(value) for value in _listed(bargs, "bargs", numbers.Integral, "booleans")]

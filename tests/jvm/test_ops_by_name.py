@@ -1,5 +1,7 @@
 """exec_op, and reaching Java's classes."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -19,6 +21,42 @@ def test_all_ops_are_listed(nd4j):
 def test_an_op_with_several_outputs(nd4j):
     values, indices = nd4j.exec_op("top_k", X, iargs=[2], bargs=[True])
     assert (values.tolist(), indices.tolist()) == ([[9, 4], [8, 5]], [[1, 2], [0, 2]])
+
+
+@pytest.mark.parametrize("name", ["scatter_update", "scatterupdate"])
+@pytest.mark.parametrize("in_java", [False, True])
+def test_an_op_that_updates_its_input_returns_the_updated_copy(nd4j, name, in_java):
+    table = nd4j.to_java(X.copy()) if in_java else X.copy()
+    # Add, along one dimension, which is 1, to one row, which is 1.
+    (updated,) = nd4j.exec_op(name, table, np.ones((1, 3)), iargs=[0, 1, 1, 1, 1], as_java=in_java)
+    assert_array_equal(np.asarray(updated), X + np.array([[0], [1]]))
+    assert_array_equal(np.asarray(table), X)
+
+
+@pytest.mark.parametrize("kind", ["threshold", "bitmap"])
+def test_an_encoded_update_and_its_residual_add_up(nd4j, kind):
+    x = np.float32([1, 0.25, -2, 0] * 4)
+    residual, encoded, *_ = nd4j.exec_op(f"encode_{kind}", x, iargs=[16], targs=[1])
+    assert residual.tolist() == [0, 0.25, -1, 0] * 4
+    assert_array_equal(nd4j.exec_op(f"decode_{kind}", residual, encoded)[0], x)
+    assert (x[0], residual[0]) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["skipgram", "cbow"])
+def test_an_op_that_could_have_no_effect_is_refused(in_process, name):
+    with pytest.raises(Nd4jOpsError, match="only updates several of its inputs") as caught:
+        in_process.exec_op(name, X)
+    suggested = re.search(r"ND4J's (\w+)", str(caught.value))[1]
+    assert in_process.java_class(f"org.nd4j.linalg.api.ops.impl.nlp.{suggested}")().opName() == name
+
+
+@pytest.mark.parametrize("size", [1, 128, 129])
+def test_a_result_is_the_callers_own_at_any_size(nd4j, size):
+    x = np.arange(size) / 3
+    results = [nd4j.exec_op("identity", x)[0] for _ in range(2)]
+    results[0] += 1
+    assert_array_equal(results, [x + 1, x], strict=True)
+    assert results[0].flags.aligned
 
 
 def test_each_kind_of_argument(nd4j):

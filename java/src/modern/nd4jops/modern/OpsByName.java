@@ -1,6 +1,8 @@
 package nd4jops.modern;
 
 import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import nd4jops.bridge.ArrayBridge.Operands;
 import nd4jops.bridge.Request;
@@ -8,10 +10,15 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.rng.Random;
+import org.nd4j.linalg.api.shape.LongShapeDescriptor;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Runs any of ND4J's ops by its name. */
 final class OpsByName {
+    /** Their first output has to be their first input: they update the one, and ignore the other. */
+    private static final Set<String> IN_PLACE = Set.of(
+            "scatter_update", "scatterupdate", "encode_bitmap", "encode_threshold", "decode_bitmap", "decode_threshold");
+
     private OpsByName() {}
 
     /** The request's last field lists the inputs to copy even if their layout is plain. */
@@ -36,7 +43,7 @@ final class OpsByName {
             op.addIArgument(integers);
             op.addTArgument(floats);
             Arrays.stream(flags).forEach(flag -> op.addBArgument(flag != 0));
-            return Nd4j.exec(op);
+            return IN_PLACE.contains(name) && inputs.length > 0 ? runInPlace(op, inputs[0]) : Nd4j.exec(op);
         } finally {
             for (int i = 0; i < inputs.length; i++) {
                 if (inputs[i] != given[i]) {
@@ -44,6 +51,16 @@ final class OpsByName {
                 }
             }
         }
+    }
+
+    /** The target is a copy of the user's array, which lasts only as long as the call. */
+    private static INDArray[] runInPlace(DynamicCustomOp op, INDArray target) {
+        List<LongShapeDescriptor> shapes = op.calculateOutputShape();
+        op.addOutputArgument(target);
+        shapes.stream().skip(1).forEach(shape -> op.addOutputArgument(Nd4j.create(shape)));
+        INDArray[] results = Nd4j.exec(op);
+        results[0] = target.dup('c');
+        return results;
     }
 
     /** Some ops, such as split, read an array's buffer as if it were laid out like this. */
