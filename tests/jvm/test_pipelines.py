@@ -235,6 +235,30 @@ def test_a_placeholder_with_no_shape_and_a_string_output(nd4j, tmp_path):
     assert results["words"].tolist() == ["cat", "a dog"]
 
 
+def test_a_graph_on_which_nd4j_throws_gives_the_cause(with_models, tmp_path):
+    def build(graph, types):
+        graph.placeHolder("x", types.DOUBLE, -1, -1).mmul("y", graph.var("w", weights))
+
+    weights = with_models.to_java(np.ones((4, 2)))
+    path = save_graph(with_models, tmp_path / "m.fb", build)
+    model = with_models.load_model(path)
+    with pytest.raises(Nd4jOpsError, match=r"matmul failed|xDim 3 != yDim 4"):
+        model(np.ones((2, 3)))
+    assert model(np.ones((1, 4))).tolist() == [[4, 4]]
+
+    # As if a later version had saved it, with an op that this one lacks.
+    matmul = with_models.Nd4j.getExecutioner().getCustomOperations().get("matmul")
+    number = np.int64(matmul.getHash()).tobytes()
+    content = path.read_bytes().replace(number, np.int64(12345).tobytes())
+    path.write_bytes(content := content.replace(b"matmul", b"future"))
+    with pytest.raises(Nd4jOpsError, match=r"whole SameDiff.*No op known.*Save it again") as caught:
+        with_models.load_model(path)
+    assert "damaged" not in str(caught.value)
+    path.write_bytes(content[: len(content) // 2])
+    with pytest.raises(Nd4jOpsError, match="is damaged"):
+        with_models.load_model(path)
+
+
 @pytest.mark.parametrize("with_models", ["in_child"], indirect=True)
 def test_a_sound_file_is_never_called_damaged(with_models, zoo, tmp_path):
     def edited(old, new):

@@ -8,8 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from nd4jops import Nd4jOpsWarning, jvm
+from nd4jops._cli import app
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError
 from nd4jops._jvm import compiler, jars
 from nd4jops._jvm.dependencies import resolve
@@ -349,3 +351,37 @@ def test_connecting_with_an_artifact_and_its_dependency(nd4j_and_a_team, server,
         server.files[f"{path}.sha1"] = hashlib.sha1(jar.read_bytes()).hexdigest().encode()
     with jvm.connect(transport="py4j", maven="com.acme:app:1") as nd4j:
         assert nd4j.function("Front", "f")() == 7
+
+
+@pytest.fixture(scope="module")
+def pinned_for_0_7_2():
+    """Read before any test replaces the home folder."""
+    names = jars.offline_bundles(["0.7.2"])
+    return {
+        jar.path: path
+        for name in names
+        for jar, path in zip(jars.bundles()[name], jars.fetch(name), strict=True)
+    }
+
+
+def test_fetch_brings_the_users_artifacts_for_offline_use(
+    pinned_for_0_7_2, server, home, monkeypatch
+):
+    def fetch(coordinate):
+        return CliRunner().invoke(app, ["jvm", "fetch", "--nd4j", "0.7.2", "--maven", coordinate])
+
+    server.files |= {place: path.read_bytes() for place, path in pinned_for_0_7_2.items()}
+    publish(server, "x.y:app:1", needs("x.y:lib:1"))
+    publish(server, "x.y:lib:1")
+    for coordinate in ("x.y:app:1", "x.y:lib:1"):
+        upload(server, place(coordinate), "PK\5\6" + "\0" * 18)  # An empty zip.
+    online = fetch("x.y:app:1")
+    assert (online.exit_code, online.stdout.splitlines()[-1]) == (0, "your artifacts: 2 jars")
+    assert {"app-1.jar", "lib-1.jar", "nd4j-api-0.7.2.jar"} <= set(stored(home))
+
+    server.requests.clear()
+    monkeypatch.setenv("ND4JOPS_OFFLINE", "1")
+    assert fetch("x.y:app:1").stdout == online.stdout
+    missing = fetch("x.y:other:1")
+    assert (missing.exit_code, server.requests) == (2, [])
+    assert "x.y:other" in missing.stderr
