@@ -32,7 +32,7 @@ def fit(session: Session, name: str, x: Any, wanted: Placeholder, widens: bool =
             f"the input {name!r} holds {x[is_odd].flat[0]}, but an embedding takes whole numbers."
         )
     fitted = wire.holdable(x if wanted.type is None else _cast(name, x, wanted.type, widens))
-    must_copy = session.shares_memory and np.may_share_memory(fitted, x)
+    must_copy = session.shares_memory and (fitted is x or np.may_share_memory(fitted, x))
     return np.array(fitted, order="C", copy=must_copy or None)
 
 

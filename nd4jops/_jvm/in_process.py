@@ -1,6 +1,7 @@
 """ND4J inside this process, through JPype. Arrays are shared, not copied."""
 
 import atexit
+import binascii
 import faulthandler
 import gc
 import os
@@ -156,17 +157,20 @@ class InProcessSession(Session):
     ) -> list[Any]:
         copies = []
 
-        def place(x: Array) -> wire.Fields:
+        def place(x: Array) -> str:
             if may_write:
                 copies.append(x := _writable(x))
             return wire.layout(x, x.ctypes.data)
 
-        replies = self.call("compute", 0, 0, as_java, command, *self._with_arrays(arguments, place))
+        request = self._with_arrays(("compute", 0, 0, int(as_java), command, *arguments), place)
+        replies = wire.decode(self._send(request))
         if as_java:
             return [self.bridge.take(handle) for handle in replies]
         return [reply if "value" in reply else self._view(reply) for reply in replies]
 
     def _view(self, reply: dict[str, Any]) -> Array:
+        if "bytes" in reply:
+            return wire.view(reply, bytearray(binascii.a2b_base64(reply["bytes"])))
         if "handle" not in reply:
             return np.empty(reply["shape"], wire.dtype_named(reply["type"]))
         return wire.view(reply, np.asarray(_JavaMemory(self, reply)))
@@ -175,7 +179,7 @@ class InProcessSession(Session):
         require_same_process(self.pid)
         token = _Token(1)
         token.array = x = _writable(x)
-        request = wire.encode(wire.layout(x, x.ctypes.data).values)
+        request = wire.layout(x, x.ctypes.data)
         return self.bridge.share(request, jpype.nio.convertToDirectBuffer(token))
 
     def owns(self, value: object) -> bool:

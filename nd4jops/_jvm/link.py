@@ -5,6 +5,8 @@ import sys
 import threading
 from typing import Any, NoReturn
 
+import numpy as np
+
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
 from nd4jops._jvm import jars, wire
@@ -134,7 +136,7 @@ class Link:
 
 def is_java(value: object) -> bool:
     """Whether this stands for a Java object, told without importing either transport."""
-    return any(
+    return type(value) is not np.ndarray and any(
         isinstance(value, getattr(sys.modules.get(module), name, ()))
         for module, name in (("jpype", "JObject"), ("py4j.java_gateway", "JavaObject"))
     )

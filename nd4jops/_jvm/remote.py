@@ -165,7 +165,7 @@ class RemoteSession(Session):
         placed: list[tuple[Array, int]] = []
         used = 0
 
-        def place(x: Array) -> wire.Fields:
+        def place(x: Array) -> str:
             nonlocal used
             x = _compact(x)
             placed.append((x, used))
@@ -177,7 +177,7 @@ class RemoteSession(Session):
         with self.segments.lease(used + room, 2 * used) as segment:
             for x, offset in placed:
                 _write(x, segment, offset)
-            replies = self.call("compute", segment.handle, used, as_java, command, *fields)
+            replies = self.call("compute", segment.handle, used, as_java, command, fields)
             if as_java:
                 return [self.as_indarray(self.bridge.take(handle)) for handle in replies]
             return [one if "value" in one else self._read(one, segment) for one in replies]

@@ -124,18 +124,16 @@ class Session(ABC):
         libraries = [*jars.fetch(self.version), *(self._dl4j or ())]
         return compiler.compile_jar(sources, libraries, own=self._own)
 
-    def _with_arrays(self, arguments: Sequence[Any], place: Callable[[Array], Any]) -> list[Any]:
-        """Arguments with each NumPy array replaced by its place, and each Java one by a handle."""
+    def _with_arrays(self, arguments: Sequence[Any], place: Callable[[Array], str]) -> wire.Encoded:
+        """The fields, in which a NumPy array is its place, and a Java object is a handle."""
 
-        def replaced(argument: Any) -> Any:
+        def refer(argument: Any) -> str | None:
             if isinstance(argument, np.ndarray):
-                return wire.Fields((0, place(argument)))
-            if type(argument) is list:
-                return [replaced(item) for item in argument]
-            return int(self.bridge.hold(argument)) if self.owns(argument) else argument
+                return f"0\0{place(argument)}"
+            return str(int(self.bridge.hold(argument))) if self.owns(argument) else None
 
         require_same_process(self.pid)
-        return [replaced(argument) for argument in arguments]
+        return wire.Encoded(wire.encode(arguments, refer))
 
     def to_numpy(self, array: Any) -> Array:
         result: Array = self.compute("read", array)[0]

@@ -1,9 +1,10 @@
 """What requests and replies look like, and which arrays ND4J can hold as they lie."""
 
+import functools
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +13,15 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
+from nd4jops._user.recent import Recent
 
 HIGHEST_RANK = 32
 #: The limit of Java's int, and so of a Java buffer's bytes and an old ND4J's elements.
 LARGEST_INT = 2**31 - 1
 _MOST_THREADS = 1024
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_parse = json.JSONDecoder().raw_decode
+_LAYOUTS: Recent[str] = Recent(256)
 _ERRORS = {
     "VALUE": InvalidValueError,
     "TYPE": InvalidTypeError,
@@ -33,17 +37,34 @@ class Fields:
     values: Sequence[Any]
 
 
-def encode(values: Iterable[Any]) -> str:
-    """A request, as nd4jops.bridge.Request reads it."""
+class Encoded(str):
+    """Fields that are text already."""
+
+    __slots__ = ()
+
+
+def encode(values: Iterable[Any], refer: Callable[[Any], str | None] | None = None) -> str:
+    """A request, as nd4jops.bridge.Request reads it.
+
+    `refer` gives the fields that stand for an array or a Java object, and None for other values.
+    """
     fields: list[str] = []
-    _flatten(values, fields)
+    _flatten(values, fields, refer)
     return "\0".join(fields)
 
 
-def _flatten(values: Iterable[Any], fields: list[str]) -> None:
+def _flatten(
+    values: Iterable[Any], fields: list[str], refer: Callable[[Any], str | None] | None
+) -> None:
     for value in values:
-        if type(value) is int:
+        kind = type(value)
+        if kind is int or kind is Encoded:
             fields.append(str(value))
+        elif kind is list or kind is tuple:
+            fields.append(str(len(value)))
+            _flatten(value, fields, refer)
+        elif refer and kind is not str and (reference := refer(value)):
+            fields.append(reference)
         elif isinstance(value, str):
             if "\0" in value:
                 raise InvalidValueError(f"{value!r} holds a NUL character. Remove it.")
@@ -51,10 +72,9 @@ def _flatten(values: Iterable[Any], fields: list[str]) -> None:
                 raise InvalidValueError(f"{value!r} is not valid Unicode. Rename or decode it.")
             fields.append(value)
         elif isinstance(value, list | tuple):
-            fields.append(str(len(value)))
-            _flatten(value, fields)
-        elif isinstance(value, Fields):
-            _flatten(value.values, fields)
+            _flatten([list(value)], fields, refer)
+        elif kind is Fields:
+            _flatten(value.values, fields, refer)
         elif isinstance(value, float):
             # JSON spells the infinities and NaN as Java does.
             fields.append(json.dumps(value))
@@ -64,7 +84,7 @@ def _flatten(values: Iterable[Any], fields: list[str]) -> None:
 
 def decode(text: str) -> Any:
     """A reply's result, or its error raised."""
-    reply = json.loads(text)
+    reply = _parse(text)[0]
     if "error" in reply:
         raise _ERRORS[reply["kind"]](reply["error"])
     return reply["result"]
@@ -75,6 +95,7 @@ def thread_limit(threads: int | None) -> int:
     return min(threads or 0, _MOST_THREADS)
 
 
+@functools.lru_cache(maxsize=64)
 def type_name(dtype: DType) -> str:
     name = _dtypes.nd4j_name(dtype)
     if name is None:
@@ -125,9 +146,12 @@ def span_of(shape: Sequence[int], strides: Sequence[int]) -> int:
     return gaps + 1 if math.prod(shape) else 0
 
 
-def layout(x: Array, address: int) -> Fields:
+def layout(x: Array, address: int) -> Encoded:
     """A holdable array whose first element Java will find at `address`."""
-    return Fields((address, type_name(x.dtype), x.shape, strides_of(x)))
+    key = x.dtype, x.shape, x.strides
+    if (known := _LAYOUTS.find(key)) is None:
+        _LAYOUTS.put(key, known := encode((type_name(x.dtype), x.shape, strides_of(x))))
+    return Encoded(f"{address}\0{known}")
 
 
 def view(reply: dict[str, Any], memory: Any, offset: int = 0) -> Array:

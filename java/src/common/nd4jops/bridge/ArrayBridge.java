@@ -4,14 +4,17 @@ import java.io.IOException;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Moves arrays in and out. Subclasses supply what differs between ND4J versions, and the ops. */
 public abstract class ArrayBridge extends Bridge {
     private static final long ALIGNMENT = 64;
+    private static final long SMALL_BYTES = 1024;
 
     /** Lets a later connection to a user's gateway find the bridge that is already there. */
     private static volatile ArrayBridge started;
@@ -103,7 +106,7 @@ public abstract class ArrayBridge extends Bridge {
             }
             List<Object> replies = new ArrayList<>();
             for (INDArray result : operands.separate(compute(command, operands))) {
-                replies.add(staysInJava ? keep(result) : operands.give(result, true));
+                replies.add(staysInJava ? keep(result) : operands.giveOrCopy(result, true));
             }
             return replies;
         } finally {
@@ -175,8 +178,30 @@ public abstract class ArrayBridge extends Bridge {
         }
 
         private boolean overlap(INDArray a, INDArray b) {
-            return byteSize(a) > 0 && byteSize(b) > 0
-                    && addressOf(a) < addressOf(b) + byteSize(b) && addressOf(b) < addressOf(a) + byteSize(a);
+            long aBytes = byteSize(a);
+            long bBytes = byteSize(b);
+            if (aBytes == 0 || bBytes == 0) {
+                return false;
+            }
+            long distance = addressOf(b) - addressOf(a);
+            return distance < aBytes && -distance < bBytes;
+        }
+
+        /** A small result goes in the reply itself, which spares Python a call to release it. */
+        Map<String, Object> giveOrCopy(INDArray array, boolean isOwned) {
+            long bytes = byteSize(array);
+            if (region != Region.PROCESS || bytes == 0 || bytes > SMALL_BYTES) {
+                return give(array, isOwned);
+            }
+            byte[] content = new byte[(int) bytes];
+            new BytePointer(Region.pointer(addressOf(array), bytes)).get(content);
+            Map<String, Object> reply = layoutOf(array).toJson();
+            reply.put("bytes", Base64.getEncoder().encodeToString(content));
+            if (isOwned) {
+                free(array);
+            }
+            Reference.reachabilityFence(array);
+            return reply;
         }
 
         /**

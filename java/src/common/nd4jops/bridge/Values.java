@@ -81,7 +81,7 @@ final class Values {
 
     private List<Object> describe(Object value) {
         if (value instanceof INDArray && !holdsStrings((INDArray) value)) {
-            replies.add(operands.give(collectable(bridge.lasting((INDArray) value)), false));
+            replies.add(operands.giveOrCopy(collectable(bridge.lasting((INDArray) value)), false));
             return List.of("array", replies.size() - 1);
         }
         if (value instanceof Optional) {
