@@ -1,5 +1,6 @@
 """What `nd4jops doctor` looks at. It downloads nothing."""
 
+import ctypes
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._jvm import jars, repository, runtime
 from nd4jops._jvm.link import Link
+from nd4jops._jvm.session import NEEDS_OPENMP, OPENMP_LIBRARY
 from nd4jops._jvm.settings import Settings, read_settings
 from nd4jops._storage import cache_directory
 
@@ -79,6 +81,8 @@ def _version(version: str, settings: Settings, can_start: bool) -> Finding:
     compiler = ["ecj"] if can_start and not runtime.find_java().javac else []
     found = _jars(subject, [version, natives, *compiler], settings, version == jars.MODERN)
     if found.status != "ok" or not can_start:
+        if natives.endswith("linux-arm64") and not _has_openmp():
+            return Finding(subject, "problem", f"{found.text.rstrip('.')}. Also, {NEEDS_OPENMP}")
         return found
     link = Link(version, "py4j")
     try:
@@ -88,6 +92,14 @@ def _version(version: str, settings: Settings, can_start: bool) -> Finding:
     finally:
         link.close()
     return Finding(subject, "ok", f"{found.text}; starts, on the {natives.split()[1]} build")
+
+
+def _has_openmp() -> bool:
+    try:
+        ctypes.CDLL(OPENMP_LIBRARY)
+    except OSError:
+        return False
+    return True
 
 
 def _jars(subject: str, bundles: list[str], settings: Settings, is_essential: bool) -> Finding:

@@ -28,6 +28,8 @@ _lock = threading.Lock()
 _session: "InProcessSession | None" = None
 #: The process in which the JVM runs: this one, unless it has been forked since.
 _jvm_pid: int | None = None
+#: Why a version did not start. Java tries only once, and then no longer gives the cause.
+_failures: dict[str, str] = {}
 
 
 def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
@@ -35,6 +37,8 @@ def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
     global _session, _jvm_pid
     require_same_process(_jvm_pid or os.getpid())
     with _lock:
+        if version in _failures:
+            raise JvmError(f"{_failures[version]} Then start Python again.")
         if _session is None:
             if jpype.isJVMStarted():
                 _jvm_pid = os.getpid()
@@ -43,7 +47,11 @@ def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
             else:
                 bridge = _start(version, own)
             started = InProcessSession(version, bridge)
-            started.start()
+            try:
+                started.start()
+            except JvmError as error:
+                _failures[version] = str(error)
+                raise
             jpype_classes.extend_indarrays(started)
             _session = started
     if _session.version != version:

@@ -15,6 +15,13 @@ from nd4jops._errors import InvalidValueError, JvmError
 from nd4jops._jvm import compiler, jars, wire
 from nd4jops._jvm.users_jars import UsersJars
 
+#: ND4J's jars for Linux on x86-64 hold this library, and those for Arm expect the system to.
+OPENMP_LIBRARY = "libgomp.so.1"
+NEEDS_OPENMP = (
+    f"it needs GCC's OpenMP library, {OPENMP_LIBRARY}, which is missing or damaged. Install the "
+    "package libgomp1 (Debian, Ubuntu) or libgomp (Fedora, Red Hat)."
+)
+
 
 def bridge_class(version: str) -> str:
     return jars.release(version).bridge_class
@@ -59,9 +66,10 @@ class Session(ABC):
         try:
             self.call("start")
         except JvmError as error:
-            raise JvmError(
-                f"ND4J {self.version} did not start: {error}. Run `nd4jops doctor`."
-            ) from error
+            cause = f"{error}. Run `nd4jops doctor`."
+            if f"{OPENMP_LIBRARY}: " in cause:  # The dynamic linker's own words.
+                cause = NEEDS_OPENMP
+            raise JvmError(f"ND4J {self.version} did not start: {cause}") from error
         if self.version in jars.LEGACY:
             self.float_type = self.call("floatType")
 

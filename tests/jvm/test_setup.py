@@ -1,6 +1,7 @@
 """Finding Java, choosing the jars for this machine, and `nd4jops doctor`."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,47 @@ def test_doctor_names_the_fix_for_missing_jars(tmp_path, monkeypatch):
     result = CliRunner().invoke(app, ["doctor"])
     assert (result.exit_code, "Run `nd4jops jvm fetch`" in result.stdout) == (1, True)
     assert CliRunner().invoke(app, ["jvm", "fetch", "--nd4j", "0.1"]).exit_code == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only the Linux builds use libgomp.")
+def test_a_missing_openmp_library_is_named_with_its_package(tmp_path):
+    """ND4J's jar loses its own copy, as on Arm, and an empty file hides the system's."""
+    natives = jars.fetch(jars.require_native_bundle(jars.MODERN))
+    (whole,) = (path for path in natives if path.name.startswith("nd4j-native"))
+    (tmp_path / whole.name).write_bytes(whole.read_bytes().replace(b"libgomp", b"libgone"))
+    (tmp_path / "libgomp.so.1").touch()
+    output = run(
+        f"""
+        import os, pathlib, nd4jops
+        from nd4jops._jvm import diagnosis, jars, runtime
+
+        fetch, options, folder = jars.fetch, runtime.options, pathlib.Path("{tmp_path}")
+        jars.fetch = lambda *names: [
+            folder / path.name if path.name == "{whole.name}" else path for path in fetch(*names)
+        ]
+        runtime.options = lambda *given: [
+            *options(*given), "-Dorg.bytedeco.javacpp.cachedir={tmp_path}/unpacked"
+        ]
+
+        def doctor():
+            found = next(one for one in diagnosis.examine() if jars.MODERN in one.subject)
+            print(found.status, found.text)
+
+        doctor()
+        for _ in range(2):
+            try:
+                nd4jops.jvm.connect()
+            except nd4jops.Nd4jOpsError as error:
+                print(error)
+
+        os.environ["M2_REPO"] = "{tmp_path}/empty"
+        jars.host_platform = lambda: "linux-arm64"
+        doctor()
+        """,
+        LD_LIBRARY_PATH=tmp_path,
+    )
+    shutil.rmtree(tmp_path / "unpacked")
+    doctor, first, second, before_fetching = lines = output.splitlines()
+    assert all("Install the package libgomp1" in line for line in lines)
+    assert doctor.startswith("problem") and second == f"{first} Then start Python again."
+    assert before_fetching.startswith("problem") and "jars missing" in before_fetching
