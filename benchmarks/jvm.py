@@ -1,4 +1,4 @@
-"""What crossing into the JVM costs: `python -m benchmarks.jvm [--calls N]`.
+"""What crossing into the JVM costs: `python -m benchmarks.jvm [--calls N] [--only pipelines]`.
 
 Every row checks its answer before it is timed.
 """
@@ -218,16 +218,24 @@ def growth(nd4j: jvm.Connection, calls: int) -> Row:
     return label, f"{grown:.0f} MB more at the peak", "under 200 MB", grown < 200
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=10_000, help="for the memory rows")
-    calls = parser.parse_args().calls
+def arrays_and_ops(calls: int) -> list[Row]:
     x = np.random.default_rng(0).random(SIZE, np.float32)
     rows = list(warm_starts())
     with jvm.connect() as local, jvm.connect(transport="py4j") as child:
         rows += [growth(local, calls), growth(child, calls)]
         rows += [*large_ops(local, x), *large_ops(child, x), *small_calls([local, child], x[:100])]
-        rows += [*runner(local, x), *handover(local, child, x), *pipelines(local, calls)]
+        rows += [*runner(local, x), *handover(local, child, x)]
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=10_000, help="for the memory rows")
+    parser.add_argument("--only", choices=["pipelines"], help="the rows of models and functions")
+    arguments = parser.parse_args()
+    rows = [] if arguments.only else arrays_and_ops(arguments.calls)
+    with jvm.connect() as local:
+        rows += pipelines(local, arguments.calls)
     verdicts = {True: "yes", False: "NO", None: ""}
     lines = [(*row[:3], verdicts[None if row[3] is None else bool(row[3])]) for row in rows]
     print(markdown(["Case", "Measured", "Target", "Met"], lines))
