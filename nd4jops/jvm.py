@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from nd4jops import _dtypes
 from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
@@ -204,7 +206,8 @@ class Model:
         gives an array, or a dict if there are several outputs. `mask` is an array, or a dict by
         input.
         """
-        return self._loaded.call(self._operands(inputs), self._mask(mask))
+        mask = None if mask is None else self._mask(mask)
+        return self._loaded.call(self._operands(inputs), mask)
 
     @property
     def inputs(self) -> list[str]:
@@ -262,7 +265,9 @@ class Model:
         feeds = {name: _operand(self._link, x, str(name)) for name, x in inputs.items()}
         return self._loaded.run(feeds, names, self._mask(mask))
 
-    def _operands(self, inputs: Sequence[Any]) -> list[Any]:
+    def _operands(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        if len(inputs) == 1 and type(inputs[0]) is np.ndarray and inputs[0].dtype.kind == "f":
+            return inputs  # The usual call. On one row, the checks below would show in its time.
         if any(isinstance(x, Mapping) for x in inputs):
             raise InvalidTypeError(f"pass arrays in the order {self.inputs}. A dict is for run.")
         return [_operand(self._link, x, "x") for x in inputs]

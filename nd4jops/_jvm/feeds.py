@@ -3,6 +3,7 @@
 ND4J would take another type silently, and fail on another shape with no message.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,14 @@ def fit(session: Session, name: str, x: Any, wanted: Placeholder, widens: bool =
             return x if type_name == "UTF8" else x.dup("c")
         x = session.to_numpy(x)
     _require_shape(name, x.shape, wanted)
+    if wanted.shape and wanted.type and x.dtype is wire.dtype_named(wanted.type):
+        return x.copy() if session.shares_memory else np.require(x, requirements="CA")
     if wanted.type is None and x.dtype.kind == "f" and (is_odd := ~(x == np.floor(x))).any():
         raise InvalidValueError(
             f"the input {name!r} holds {x[is_odd].flat[0]}, but an embedding takes whole numbers."
         )
     fitted = wire.holdable(x if wanted.type is None else _cast(name, x, wanted.type, widens))
-    must_copy = session.shares_memory and (fitted is x or np.may_share_memory(fitted, x))
+    must_copy = session.shares_memory and np.may_share_memory(fitted, x)
     return np.array(fitted, order="C", copy=must_copy or None)
 
 
@@ -54,13 +57,17 @@ def fit_mask(session: Session, name: str, mask: Any, x: Any, wanted: Placeholder
 
 def _require_shape(name: str, shape: tuple[int, ...], placeholder: Placeholder) -> None:
     wanted = placeholder.shape
-    if wanted is not None and (
-        len(shape) != len(wanted)
-        or any(extent not in (None, given) for extent, given in zip(wanted, shape, strict=True))
-    ):
+    if wanted is not None and not _matches(shape, wanted):
         raise InvalidValueError(
             f"the input {name!r} has shape {shape}, but the model takes {placeholder.shape_text}."
         )
+
+
+@functools.lru_cache(maxsize=256)
+def _matches(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    return len(shape) == len(wanted) and all(
+        extent in (None, given) for extent, given in zip(wanted, shape, strict=True)
+    )
 
 
 def _cast(name: str, x: Array, type_name: str, widens: bool) -> Array:

@@ -165,9 +165,12 @@ class LoadedModel:
     ) -> list[Array]:  # fmt: skip
         if not outputs:
             return []
-        names, wanted = list(arrays), self.graph.placeholders
-        fitted = [fit_mask(session, k, mask, arrays[k], wanted[k]) for k, mask in masks.items()]
-        request = names, list(arrays.values()), fitted, *map(names.index, masks), outputs
+        names, fitted, owners = list(arrays), [], []
+        for name, mask in masks.items():
+            wanted = self.graph.placeholders[name]
+            fitted.append(fit_mask(session, name, mask, arrays[name], wanted))
+            owners.append(names.index(name))
+        request = names, list(arrays.values()), fitted, *owners, outputs
         has_text = not self.graph.texts.isdisjoint(outputs)
         results = session.compute("model", pipeline.handle(session), *request, as_java=has_text)
         return [_read(session, array) for array in results] if has_text else results

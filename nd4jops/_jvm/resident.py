@@ -19,12 +19,12 @@ class Resident:
 
     def reply(self, session: Session) -> dict[str, Any]:
         with self._lock:
-            if session not in self._replies:
+            if (reply := self._replies.get(session)) is None:
                 self._replies[session] = reply = self._make(session)
                 weakref.finalize(
                     self, _release, weakref.ref(session), reply["handle"]
                 ).atexit = False
-            return self._replies[session]
+            return reply
 
     def handle(self, session: Session) -> int:
         return int(self.reply(session)["handle"])

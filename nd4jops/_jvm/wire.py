@@ -62,7 +62,8 @@ def _flatten(
             fields.append(str(value))
         elif kind is list or kind is tuple:
             fields.append(str(len(value)))
-            _flatten(value, fields, refer)
+            if value:
+                _flatten(value, fields, refer)
         elif refer and kind is not str and (reference := refer(value)):
             fields.append(reference)
         elif isinstance(value, str):
@@ -105,6 +106,7 @@ def type_name(dtype: DType) -> str:
     return name
 
 
+@functools.cache
 def dtype_named(name: str) -> DType:
     dtype = _dtypes.from_nd4j(name)
     if dtype is None:
