@@ -19,6 +19,11 @@ _PLAIN = (3.0, 9.0, 1.0, -3.0, -9.0, 0.0, 0.5, 19.0, -0.25, 100.0)
 _MOST_CONSTANTS = 4
 
 
+def named_by(op_num: int) -> int:
+    """The same number, or -1 if it names no kernel."""
+    return op_num if 0 <= op_num < len(CLASSES) else -1
+
+
 def condition_of(extra_args: Sequence[Any]) -> Comparison | None:
     """What a search's kernel tests, given its value, its tolerance and its test's number."""
     if len(extra_args) < 3 or not extra_args[1] >= 0:

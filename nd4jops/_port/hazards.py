@@ -200,7 +200,7 @@ class _Probe:
         kernel = _answer(op.opNum, ()) if self.module.kernel is None else self.module.kernel
         if update is None or keep is None or kernel == _RAISES or "kernel" in self._reported:
             return
-        kernel = kernel if 0 <= kernel < len(op_kernels.CLASSES) else -1
+        kernel = op_kernels.named_by(kernel)
         search = [FirstIndex(None, *op._search)._test] if hasattr(op, "_search") else []
         if kernel >= op_kernels.FIRST_SEARCH and not search:
             return  # What it would test is unknown. The check runs it, and says.

@@ -16,6 +16,7 @@ from nd4jops._port.declarations import BASE, DeclaredOp, Field, Method
 from nd4jops._port.expressions import Expressions
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, DOUBLE
 from nd4jops._port.prose import (
+    WIDTH,
     as_comment,
     as_docstring,
     comments_before,
@@ -36,17 +37,18 @@ from nd4jops._port.statements import Statements
 from nd4jops._port.symbols import Symbols
 from nd4jops._port.values import Value, named
 
-# The formatter removes those that a port does not use.
-_IMPORTS = f"""\
+# `tidy` removes those that a port does not use.
+_IMPORTS = """\
 import enum
 import math
 from typing import Any
 
 import numpy as np
 
-from nd4jops import {BASE}, Conditions, legacy
+from nd4jops import {classes}, legacy
 from nd4jops import javamath as jm
 """
+_SUB_RESULTS = "first: float", "idxFirst: int", "second: float", "idxSecond: int"
 _OP_NUM: protocol.Key = ("opNum", ())
 # Boilerplate that ND4J calls on the way to a run, so that what it stores may reach the rule.
 _HOOKS = ("init", "exec", "setX", "setY", "setZ", "setN", "setExtraArgs", "setFinalResult")
@@ -62,6 +64,14 @@ class Function:
     reads: set[Field] = field(default_factory=set)
     writes: dict[Field, Node] = field(default_factory=dict)
     loose_condition: Node | None = None
+
+    @property
+    def constant(self) -> object:
+        """What it returns, if it begins by returning a constant."""
+        first = next(iter(code_of(self.body)), None)
+        return (
+            first.value.known if isinstance(first, Line) and first.value and first.exits else None
+        )
 
 
 class Module:
@@ -173,11 +183,10 @@ class Module:
         if protocol.is_stub(method):
             return -1
         try:
-            only = code_of(self.function(method).body)[0]
+            known = self.function(method).constant
         except Refusal:
             return None
-        known = only.value.known if isinstance(only, Line) and only.value and only.exits else None
-        return known if known is None or 0 <= known < len(op_kernels.CLASSES) else -1
+        return op_kernels.named_by(known) if isinstance(known, int) else None
 
     def _kernel_rule(self) -> list[Method]:
         method = self.symbols.declared.get(_OP_NUM)
@@ -227,9 +236,7 @@ class Module:
         returned = method.returned
         if returned and text(returned) == "zeroFloat()" and method.name != "zeroFloat":
             return all(map(self._is_default_zero, function.calls))
-        only = code_of(function.body)[0]
-        known = only.value.known if isinstance(only, Line) and only.value and only.exits else None
-        return repr(known) in ("0.0", "0j")  # not -0.0
+        return repr(function.constant) in ("0.0", "0j")  # not -0.0
 
     def _refuse_state(self, rule: set[Method]) -> None:
         for method in (each for each in (*self.op.methods, *self.symbols.helpers) if each in rule):
@@ -328,16 +335,13 @@ class Module:
             if name in words or name in self.op.project.main.types
         ]
         limits = [item for item in sorted(self.symbols.limits.items()) if item[0] in words]
-        kernel = [f"from nd4jops import {self._parent(False)}"] * (
-            self.by_kernel and self.kernel is not None
-        )
+        classes = [BASE, "Conditions", *filter(None, [self._built_in])]
         lines = [
             f'"""{self.symbols.class_name}, ported from Java by nd4jops."""',
             "",
             *as_comment(lines_of(comment for comment in licence if comment not in own)),
             "",
-            _IMPORTS,
-            *kernel,
+            _IMPORTS.format(classes=", ".join(classes)),
             *(f"{name} = {value.code}" for name, value in limits),
             *(line for enum in enums for line in self._enum(enum)),
             *body,
@@ -366,17 +370,21 @@ class Module:
         header = f"class {name_of(node)}(enum.IntEnum):"
         return ["", *as_comment(remarks), header, *(body or [f"{INDENT}pass"]), ""]
 
+    @property
+    def _built_in(self) -> str | None:
+        """The class of the one kernel that the op means."""
+        is_fixed = self.by_kernel and self.kernel is not None
+        return op_kernels.CLASSES[self.kernel or 0] if is_fixed else None
+
     def _parent(self, is_probed: bool) -> str:
         if is_probed or not self.by_kernel:
             return BASE if self.op.base == BASE else f"legacy.{self.op.base}"
-        return "legacy.ByOpNum" if self.kernel is None else op_kernels.CLASSES[self.kernel]
+        return self._built_in or "legacy.ByOpNum"
 
     def _class(self, methods: list[Method], probed: set[Method] | None) -> list[str]:
         remarks, javadoc = split_documentation(self.op.classes[0])
-        if self.by_kernel and self.kernel is not None:
-            remarks.append(
-                f"For opNum {self.kernel}, ND4J's executioner runs {self._parent(False)}."
-            )
+        if self._built_in:
+            remarks.append(f"For opNum {self.kernel}, ND4J's executioner runs {self._built_in}.")
         base = self._parent(probed is not None)
         body = [*as_docstring(javadoc, INDENT), *self._init(probed is not None)]
         body += [line for method in methods for line in self._definition(method, INDENT)]
@@ -384,8 +392,7 @@ class Module:
         if pairs in methods and self.symbols.declared.get(protocol.COMBINE) not in self.methods:
             body += [
                 "",
-                f"{INDENT}def combineSubResults(self, first: float, idxFirst: int, "
-                "second: float, idxSecond: int) -> int:",
+                _header("combineSubResults", ["self", *_SUB_RESULTS], "int", INDENT),
                 f"{INDENT * 2}return self.{self.symbols.names[pairs]}"
                 "((first, idxFirst), (second, idxSecond))[1]",
             ]
@@ -402,7 +409,7 @@ class Module:
             if not is_told or ("extraArgs", ()) in self.symbols.declared:
                 raise Refusal(
                     f"opNum {self.kernel} is a search, but its condition cannot be read here. "
-                    f"Extend {self._parent(False)}, or have the constructor set extraArgs as "
+                    f"Extend {self._built_in}, or have the constructor set extraArgs as "
                     "that does",
                     initializer.origin.node or self.op.classes[0],
                 )
@@ -417,23 +424,29 @@ class Module:
         elif not (is_search and self.by_kernel):
             arrays.append("y: Any = None")
         keywords = ["*"] * bool(initializer.keywords and not self.op.takes_dimensions)
-        parameters = ", ".join(
-            ["self", *arrays, *keywords, *(k.code for k in initializer.keywords)]
-        )
-        return _documented(initializer.origin, f"__init__({parameters}) -> None", body, INDENT)
+        parameters = ["self", *arrays, *keywords, *(each.code for each in initializer.keywords)]
+        header = _header("__init__", parameters, "None", INDENT)
+        return _documented(initializer.origin, header, body, INDENT)
 
     def _definition(self, method: Method, indent: str) -> list[str]:
         function = self.function(method)
         parameters = ["self"] * (not method.is_static)
         parameters += [f"{each.code}: {each.type.annotation}" for each in function.parameters]
-        name, returns = self.symbols.name(method), method.returns.annotation
-        return _documented(
-            method, f"{name}({', '.join(parameters)}) -> {returns}", function.body, indent
-        )
+        header = _header(self.symbols.name(method), parameters, method.returns.annotation, indent)
+        return _documented(method, header, function.body, indent)
 
 
-def _documented(method: Method, signature: str, body: Block, indent: str) -> list[str]:
+def _header(name: str, parameters: list[str], returns: str | None, indent: str) -> str:
+    start, end = f"{indent}def {name}(", f") -> {returns}:"
+    if len(whole := start + ", ".join(parameters) + end) <= WIDTH or not parameters:
+        return whole
+    # With no last comma, which would bind Ruff to this layout.
+    listed = ",\n".join(indent + INDENT + each for each in parameters)
+    return f"{start}\n{listed}\n{indent}{end}"
+
+
+def _documented(method: Method, header: str, body: Block, indent: str) -> list[str]:
     remarks, javadoc = split_documentation(method.node)
     docstring = as_docstring(javadoc, indent + INDENT)
     code = render(body, indent + INDENT) if body or not docstring else []
-    return ["", *as_comment(remarks, indent), f"{indent}def {signature}:", *docstring, *code, ""]
+    return ["", *as_comment(remarks, indent), header, *docstring, *code, ""]
