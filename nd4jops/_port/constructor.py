@@ -42,6 +42,7 @@ from nd4jops._port.source import (
     name_of,
     part,
     parts,
+    refuse_assignments,
     text,
     walk,
 )
@@ -409,8 +410,7 @@ class _Construction(Statements):
 
     def _extra_args(self, array: Node) -> Block:
         """Only a search's kernel reads them."""
-        if assigned_names(array):
-            raise Refusal("this assigns to a variable. Do that in a statement of its own", array)
+        refuse_assignments(array)
         items = parts(bare(array).child_by_field_name("value"))
         try:
             # Without their casts to double, by which a condition's number would not be known.

@@ -158,6 +158,10 @@ def dotted(name: Node) -> str:
     return "".join(text(name).partition("<")[0].split())
 
 
+def last_word(dotted_name: str) -> str:
+    return dotted_name.rpartition(".")[2]
+
+
 def supertypes(declaration: Node) -> Iterator[str]:
     """The names after `extends` and `implements`."""
     for clause in declaration.children:
@@ -171,7 +175,7 @@ def modifiers_of(declaration: Node) -> set[str]:
     """Its keywords, and its annotations' simple names."""
     lists = (child for child in declaration.children if child.type == "modifiers")
     words = (word.child_by_field_name("name") or word for each in lists for word in each.children)
-    return {text(word).rpartition(".")[2] for word in words}
+    return {last_word(text(word)) for word in words}
 
 
 def read_op(project: Project, usual: str | None) -> DeclaredOp:
@@ -195,16 +199,19 @@ def read_op(project: Project, usual: str | None) -> DeclaredOp:
     return op
 
 
+def _extends(declaration: Node) -> str | None:
+    return next(map(dotted, parts(declaration.child_by_field_name("superclass"))), None)
+
+
 def _parent(declaration: Node) -> str | None:
-    extends = parts(declaration.child_by_field_name("superclass"))
-    return dotted(extends[0]).rpartition(".")[2] if extends else None
+    return (name := _extends(declaration)) and last_word(name)
 
 
 def _ancestry(declaration: Node, project: Project) -> list[Node]:
     """A class, and then its parents for as long as the user has their sources."""
     lineage = {declaration: None}
-    while extends := parts(declaration.child_by_field_name("superclass")):
-        parent = project.resolve(dotted(extends[0]), project.file_of(declaration))
+    while name := _extends(declaration):
+        parent = project.resolve(name, project.file_of(declaration))
         if parent is None or parent in lineage:
             break
         if len(lineage) == MAX_DEPTH:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from nd4jops._port import conditions, library, operators, protocol
 from nd4jops._port.blocks import LONGEST_CHAIN, Block, If, assignment
-from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, dotted
+from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, dotted, last_word
 from nd4jops._port.javatypes import (
     BOOLEAN,
     COMPLEX,
@@ -30,6 +30,7 @@ from nd4jops._port.source import (
     part,
     parts,
     quote,
+    refuse_assignments,
     text,
 )
 from nd4jops._port.symbols import Scope, Symbols, limit_name
@@ -84,8 +85,7 @@ class Expressions:
 
     def value_alone(self, node: Node) -> Value:
         """An expression in a place where no statement can go before it."""
-        if assigned_names(node):
-            raise Refusal("this assigns to a variable. Do that in a statement of its own", node)
+        refuse_assignments(node)
         return self.value(node)
 
     def hoisted(self) -> Block:
@@ -141,7 +141,7 @@ class Expressions:
         return self.symbols.holders.field(name, holder, True) if holder else None
 
     def _users_class(self, class_name: str) -> Node | None:
-        is_pair = _last(class_name) in library.PAIR_CLASSES  # Every team's is much the same.
+        is_pair = last_word(class_name) in library.PAIR_CLASSES  # Every team's is much the same.
         return None if is_pair else self.op.declaration(class_name, self._file)
 
     def member_name(self, node: Node) -> str | None:
@@ -215,7 +215,7 @@ class Expressions:
         return value
 
     def _foreign_constant(self, class_name: str, name: str) -> Value | None:
-        owner = _last(class_name)
+        owner = last_word(class_name)
         if self.op.is_enum(self._users_class(class_name)):
             return self.symbols.members(owner).get(name)
         if limit := library.LIMITS.get((owner, name)):
@@ -414,7 +414,7 @@ class Expressions:
         return conditions.method_call(receiver, node, self.arguments(node), self.symbols)
 
     def _static_call(self, node: Node, class_name: str, name: str) -> Value | None:
-        holder, owner = self._users_class(class_name), _last(class_name)
+        holder, owner = self._users_class(class_name), last_word(class_name)
         # The refusal should name an unknown class, and not whatever is passed to it.
         if holder is None and owner not in (*library.CLASSES, "Conditions"):
             return None
@@ -437,7 +437,7 @@ class Expressions:
             return self.read(field)
         method = method or self.symbols.holders.method(name, types, self._home, False)
         if method is None:
-            owners = map(_last, self._imported_from(name))
+            owners = map(last_word, self._imported_from(name))
             return next(filter(None, (self._library_call(node, o, values) for o in owners)), None)
         if method.node is None:
             values = list(map(convert, values, method.types))
@@ -474,10 +474,6 @@ class Expressions:
         receiver = "super()" if is_super or key in protocol.FOLDED else "self"
         name = self.symbols.interface[protocol.FOLDED.get(key, key)]
         return call(f"{receiver}.{name}", method.returns, values)
-
-
-def _last(dotted_name: str) -> str:
-    return dotted_name.rpartition(".")[2]
 
 
 def _unknown(name: str) -> Refusal:

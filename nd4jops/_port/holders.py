@@ -43,28 +43,23 @@ class Holders:
 
     def field(self, name: str, home: Node, is_qualified: bool) -> Field | None:
         """`Home.name`, or `name` in the code of `home`."""
-        found = (each.fields.get(name) for each in self._places(name, home, is_qualified))
-        return next(filter(None, found), None)
+        places = (each for group in self._groups(name, home, is_qualified) for each in group)
+        return next((each.fields[name] for each in places if name in each.fields), None)
 
     def method(self, name: str, types: list[Type], home: Node, is_qualified: bool) -> Method | None:
-        places = self._places(name, home, is_qualified)
-        groups = [places] if is_qualified else self._groups(name, home)
-        for group in groups:
+        for group in self._groups(name, home, is_qualified):
             if namesakes := [each for place in group for each in place.methods.get(name, ())]:
                 return most_specific(namesakes, types)
         return None
 
-    def _places(self, name: str, home: Node, is_qualified: bool) -> Iterator[_Statics]:
+    def _groups(self, name: str, home: Node, is_qualified: bool) -> Iterator[Iterator[_Statics]]:
+        """The class, and for a bare name each that it is nested in and then the static imports."""
+        yield self._inherited(home)
         if is_qualified:
-            return self._inherited(home)
-        return (place for group in self._groups(name, home) for place in group)
-
-    def _groups(self, name: str, home: Node) -> Iterator[Iterator[_Statics]]:
-        """The class and each that it is nested in, and then the static imports."""
+            return
         outer: Node | None = home
-        while outer is not None:
+        while outer and (outer := enclosing(outer)):
             yield self._inherited(outer)
-            outer = enclosing(outer)
         file = self._op.project.file_of(home)
         for imported in (name, "*"):
             names = file.source.static_imports.get(imported, ())

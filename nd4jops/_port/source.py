@@ -189,3 +189,8 @@ def assignments(node: Node) -> Iterator[Node]:
 def assigned_names(node: Node) -> set[str]:
     """The variables and fields that the code in `node` assigns to."""
     return {text(target.child_by_field_name("field") or target) for target in assignments(node)}
+
+
+def refuse_assignments(node: Node) -> None:
+    if assigned_names(node):
+        raise Refusal("this assigns to a variable. Do that in a statement of its own", node)
