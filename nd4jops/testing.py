@@ -17,16 +17,21 @@ def assert_matches_jvm(
     axis: _Any = None,
     against: _Any = "jvm",
     seed: int = 0,
+    like: _Any = None,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> None:
     """Raise `AssertionError`, with the report as its message, if `crosscheck` is not ok.
 
-    The arguments are those of `crosscheck`. For a port, pass the Java op from `load_op` as
-    `against`. ND4J's known faults do not fail it.
+    The arguments are those of `crosscheck`. As `against`, pass the Java op from `load_op` for a
+    port, and the Java method or the model for a rewrite. ND4J's known faults do not fail it.
 
     >>> import nd4jops
     >>> assert_matches_jvm(nd4jops.cumsum, [[1.0, 2.0], [3.0, 4.0]], axis=0)
     """
     __tracebackhide__ = True
-    report = _crosscheck(op, x, y, axis=axis, against=against, seed=seed)
+    report = _crosscheck(
+        op, x, y, axis=axis, against=against, seed=seed, like=like, rtol=rtol, atol=atol
+    )
     if not report.ok:
         raise AssertionError(str(report))

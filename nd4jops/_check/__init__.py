@@ -1,10 +1,13 @@
-"""Cross-checks: the native kernels, the plain loop and the JVM on the same inputs.
+"""Cross-checks: several ways of computing one thing, on the same inputs.
 
-`trial` is the loop that every check shares. `builtin` judges the built-ins, with `accuracy` for
-sums and `models` for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods`
-call by call.
+`trial` is the loop that every check shares, with `inputs` or `likeness` to draw from and
+`shrinking` for what it finds. `builtin` judges the built-ins, with `accuracy` for sums and `models`
+for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods` call by call; and
+`functions` judges any function or model.
 """
 
+import itertools
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,9 +16,10 @@ import numpy as np
 from nd4jops import _backends
 from nd4jops._backends.base import to_numpy
 from nd4jops._backends.jvm import JvmBackend
-from nd4jops._check import builtin, builtin_inputs, ops, trial
+from nd4jops._check import builtin, builtin_inputs, likeness, ops, trial
 from nd4jops._check.cases import AS_GIVEN, Case
 from nd4jops._check.entrants import enter
+from nd4jops._check.functions import check_function
 from nd4jops._check.report import Report
 from nd4jops._check.trial import Progress
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError, names_errors
@@ -25,7 +29,10 @@ from nd4jops._ops.records import HostedOp, Match
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.resolve import builtin_of
 
-__all__ = ["crosscheck"]
+__all__ = ["check_function", "crosscheck"]
+
+#: x, and y or None.
+Input = tuple[Any, Any]
 
 
 @names_errors
@@ -37,8 +44,11 @@ def crosscheck(
     axis: Axis = None,
     against: Any = "jvm",
     seed: int = 0,
+    like: Any = None,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> Report:
-    """Compare an op's native kernels and plain loop with ND4J, or with another op.
+    """Compare an op with ND4J or another op, or a function with a Java method, model or function.
 
     Each mismatch is shrunk to a minimal input. Print the report to see it, with each side's
     answer and a test to paste.
@@ -47,37 +57,110 @@ def crosscheck(
     >>> report = crosscheck(nd4jops.argamin, [-3.0, 1.0])
     >>> report.ok, [fault.name for fault in report.known_faults]
     (True, ['argamin-sign'])
+    >>> report = crosscheck(lambda x: x > 2, like=[0.0, 5.0], against=lambda x: x >= 2)
+    >>> report.mismatches[0].x
+    array([2.])
 
     Args:
         op: A built-in (its function, its name or an instance of its class), your own index op,
-            or a Java op from `load_op`.
-        x: The input, with `y` for a pairwise op. By default hard inputs are generated.
-        axis: The axis of `x`. Generated inputs try every axis.
-        against: A back end, another op, or a list of them. "reference" needs no JVM.
+            a Java op from `load_op`, or any function from arrays to arrays.
+        x: The input, with `y` for a pairwise op. A tuple is a function's several arguments. With
+            neither `x` nor `like`, hard inputs are generated for an op.
+        axis: The axis of an op's `x` or `like`. Hard inputs try every axis.
+        against: For an op, a back end or another op; "reference" needs no JVM. For a function, a
+            Java method from `function`, a `Model` or another function. A list is several.
         seed: The same seed generates the same inputs.
+        like: In place of `x`, a sample. Inputs are generated with its type, its trailing shape and
+            each column's range.
+        rtol: How far a function's results may differ, as a share of the larger. The default
+            follows the narrowest float type, and integers must be equal.
+        atol: How much further they may differ. The default follows the results' scale.
 
     Returns:
         A report. `ok` is false if `mismatches` has any; `known_faults` has those that a known
         fault of ND4J explains.
     """
-    if x is None and (y is not None or axis is not None):
+    seed, targets = integer(seed, "seed"), _listed(against)
+    if like is not None and (x is not None or y is not None):
+        raise InvalidValueError("x is the input, and like a sample to generate from. Pass one.")
+    if x is None and (y is not None or (axis is not None and like is None)):
         raise InvalidValueError("y and axis describe x, which is missing. Pass x, or neither.")
-    return check(op, x, y, [axis], against, integer(seed, "seed"))
+    if any(map(_is_function, targets)):
+        _require_functions(op, targets, x is not None or like is not None, axis)
+        given = _arguments(x if like is None else like) + (() if y is None else (y,))
+        return check_function(op, targets, given, like is not None, seed, tolerances(rtol, atol))
+    if _is_function(op) and _as_builtin(op) is None:
+        raise InvalidTypeError(
+            f"{op!r} is not an index op. To check a function, pass as against= a Java method from "
+            "nd4j.function, a model or another function. For an op, put @index_op on it."
+        )
+    if rtol is not None or atol is not None:
+        raise InvalidValueError(
+            "rtol and atol are for functions: ops have fixed bounds. Drop them."
+        )
+    inputs = [] if x is None else [(x, y)]
+    if like is not None:
+        inputs = inputs_like(_arguments(like), seed)
+    return check(op, inputs, [axis], targets, seed)
+
+
+def _listed(against: Any) -> list[Any]:
+    targets = list(against) if isinstance(against, list | tuple) else [against]
+    if not targets:
+        raise InvalidValueError('against is empty. Pass "jvm", "reference" or another op.')
+    return targets
+
+
+def _arguments(x: Any) -> tuple[Any, ...]:
+    return x if isinstance(x, tuple) else (x,)
+
+
+def _is_function(one: Any) -> bool:
+    is_op_class = isinstance(one, type) and issubclass(one, IndexRule)
+    return callable(one) and not is_op_class and not isinstance(one, IndexRule | HostedOp)
+
+
+def _require_functions(op: Any, targets: Sequence[Any], has_input: bool, axis: Axis) -> None:
+    for one in (op, *targets):
+        if not _is_function(one):
+            raise InvalidTypeError(
+                f"{one!r} is no function of arrays, and so cannot be compared with one. Wrap an op "
+                "or a back end, as in lambda x: nd4jops.index_reduce(op, x).index."
+            )
+    if not has_input:
+        raise InvalidValueError(
+            "a function needs an input. Pass your data as x, or a sample as like= to generate from."
+        )
+    if axis is not None:
+        raise InvalidValueError("axis is for ops. Bind a function's own with functools.partial.")
+
+
+def tolerances(rtol: Any, atol: Any) -> dict[str, float]:
+    given = {name: one for name, one in (("rtol", rtol), ("atol", atol)) if one is not None}
+    for name, one in given.items():
+        if not (isinstance(one, numbers.Real) and 0 <= float(one) < np.inf):
+            raise InvalidValueError(f"{name} is {one!r}. Pass a finite number from 0 up.")
+    return {name: float(one) for name, one in given.items()}
+
+
+def inputs_like(sample: Sequence[Any], seed: int) -> list[Input]:
+    """For an op."""
+    arrays = [to_numpy(one, "like") for one in sample]
+    if len(arrays) not in (1, 2) or len({one.shape for one in arrays}) > 1:
+        raise InvalidValueError("an op is like one array, or two of one shape. Pass x or (x, y).")
+    with trial.quietly():
+        return [(x, y[0] if y else None) for x, *y in likeness.like(arrays, seed)]
 
 
 def check(
     op: Any,
-    x: Any,
-    y: Any,
+    inputs: Sequence[Input],
     axes: Sequence[Axis],
-    against: Any,
+    targets: Sequence[Any],
     seed: int,
     progress: Progress = lambda: None,
 ) -> Report:
-    """`crosscheck`, along each of several axes."""
-    targets = list(against) if isinstance(against, list | tuple) else [against]
-    if not targets:
-        raise InvalidValueError('against is empty. Pass "jvm", "reference" or another op.')
+    """`crosscheck` of an op, on each input along each axis. With none, hard ones are generated."""
     others = [one for one in targets if isinstance(one, IndexRule | HostedOp | type)]
     engines = [builtin.engine_for(one) for one in targets if not any(one is o for o in others)]
     nd4j = list(dict.fromkeys(one for one in engines if isinstance(one, JvmBackend)))
@@ -89,16 +172,16 @@ def check(
             '"MyOp.java"), or against="reference" to check its kernels against its plain loop.'
         )
     if named is not None and (nd4j or not others):
-        if y is not None:
+        if any(y is not None for _, y in inputs):
             raise InvalidTypeError(f"{named[0]} takes one input, but a y was given. Drop y.")
-        report = check_builtin(*named, x, axes, nd4j, seed, progress)
+        report = check_builtin(*named, [x for x, _ in inputs], axes, nd4j, seed, progress)
         _require_nd4j_ran(report, nd4j)
     else:
         report = Report(enter([op])[0].name, seed)
     if named is None or others:
         ours, *rest = enter([op, *others])
         with trial.quietly():
-            given = [] if x is None else [_given([op, *others], x, y, axis) for axis in axes]
+            given = [_given([op, *others], x, y, axis) for x, y in inputs for axis in axes]
             ops.compare(ours, rest, given, report, progress)
     return report
 
@@ -106,7 +189,7 @@ def check(
 def check_builtin(
     name: str,
     options: Mapping[str, Any],
-    x: Any,
+    inputs: Sequence[Any],
     axes: Sequence[Axis],
     nd4j: Sequence[JvmBackend],
     seed: int,
@@ -116,16 +199,12 @@ def check_builtin(
     """An ND4J version that lacks the op, or the type of x, is left with an empty tally."""
     report = Report(name, seed)
     with trial.quietly():
-        if x is None:
-            cases = builtin_inputs.generated(name, options, seed, is_brief)
-        else:
-            x = _backends.choose("reference").adopt(x, "x")
-            plain = [_plain_axis(axis, x.ndim) for axis in axes]
-            cases = [
-                case for axis in plain for case in builtin_inputs.given(name, options, x, axis)
-            ]
-            for case in cases:
+        cases = [] if inputs else builtin_inputs.generated(name, options, seed, is_brief)
+        for data, axis in itertools.product(inputs, axes):
+            x = _backends.choose("reference").adopt(data, "x")
+            for case in builtin_inputs.given(name, options, x, _plain_axis(axis, x.ndim)):
                 builtin.call(name, case, "native")  # Bad input is the caller's error, no finding.
+                cases.append(case)
         for engine in nd4j:
             # Nor is a JVM that does not start.
             builtin.call("argmax", Case((np.zeros(1),)), engine)

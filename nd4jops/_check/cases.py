@@ -2,6 +2,8 @@
 
 import enum
 import math
+import sys
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +15,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import to_rows
 from nd4jops._dtypes import Array
 from nd4jops._functions.arguments import normalise_axes
+from nd4jops._jvm.users_jars import UsersJars
 
 #: The caller's own array, however it lies in memory.
 AS_GIVEN = "as given"
@@ -29,6 +32,7 @@ LAYOUTS = {
 _LAY_OUT = {name: compile(code.format("x"), name, "eval") for name, code in LAYOUTS.items()}
 _MOST_LISTED = 40
 _MOST_WRITTEN = 5000
+_MOST_SEARCHED = 2**18
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Case:
         """Statements that assign the arrays to these one-letter names."""
         lines = []
         for name, values in zip(names, self.values, strict=False):
-            lines += _assignment(name, values)
+            lines += assignment(name, values)
             if self.layout not in (PLAIN, AS_GIVEN) and values.ndim:
                 lines.append(f"{name} = {LAYOUTS[self.layout].format(name)}")
         return lines
@@ -116,6 +120,8 @@ def literal(value: Any) -> str:
         if isinstance(value, list):
             return f"[{inner}]"
         return f"({inner},)" if len(value) == 1 else f"({inner})"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(k)}: {literal(one)}' for k, one in value.items())}}}"
     if isinstance(value, str) and '"' not in repr(value):
         return f'"{repr(value)[1:-1]}"'
     if isinstance(value, np.longdouble):  # which tolist leaves as it is
@@ -127,14 +133,31 @@ def literal(value: Any) -> str:
     return repr(value)
 
 
-def _assignment(name: str, values: Array) -> list[str]:
+def assignment(name: str, values: Array) -> list[str]:
     dtype = literal(values.dtype.name if values.dtype.isnative else values.dtype.str)
-    if values.size > _MOST_WRITTEN:
-        return [f"{name} = ...  # your array of shape {values.shape}"]
-    if values.size > _MOST_LISTED or values.size == 0:
+    if _MOST_LISTED < values.size <= _MOST_SEARCHED or values.size == 0:
         spelled = [literal(number) for number in values.flat]
-        usual = max(dict.fromkeys(spelled), key=spelled.count, default="0")
+        ((usual, _),) = Counter(spelled or "0").most_common(1)
         others = [f"{name}.flat[{i}] = {text}" for i, text in enumerate(spelled) if text != usual]
         if len(others) <= _MOST_LISTED:
             return [f"{name} = np.full({values.shape}, {usual}, {dtype})", *others]
+    if values.size > _MOST_WRITTEN:
+        return [f"{name} = ...  # your array of shape {values.shape}"]
     return [f"{name} = np.array({literal(values)}, {dtype})"]
+
+
+def imported(author: Any, statement: str) -> list[str]:
+    """A statement that names a class or a function, after its import if it can have one."""
+    module = author.__module__ or "__main__"
+    if module.startswith("nd4jops._"):
+        module = "nd4jops"
+    if module not in sys.modules or module == "__main__" or "." in author.__qualname__:
+        return [f"{statement}  # import {author.__name__} first"]
+    return [f"from {module.removeprefix('_nd4jops_user_')} import {author.__name__}", statement]
+
+
+def connection(version: str | None, own: UsersJars, transport: str | None = None) -> str:
+    arguments = [literal(version), *([literal(transport)] if transport == "py4j" else ())]
+    if own.paths:
+        arguments.append(f"classpath={literal([str(path) for path in own.paths])}")
+    return f"nd4jops.jvm.connect({', '.join(arguments)})"

@@ -1,12 +1,11 @@
 """Index ops of any kind, Python or Java, as a cross-check of ops needs them."""
 
 import inspect
-import sys
 from abc import ABC, abstractmethod
 from typing import Any
 
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check.cases import Case, literal
+from nd4jops._check.cases import Case, connection, imported, literal
 from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
 from nd4jops._check.trial import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
@@ -119,7 +118,7 @@ class PythonEntrant(Entrant):
 
     def setup(self) -> list[str]:
         author = vars(self.op).get("__wrapped__", type(self.op))
-        module, built = author.__module__, author.__name__
+        built = author.__name__
         if isinstance(author, type):
             keywords = [
                 f"{name}={literal(vars(self.op)[name]) if name in vars(self.op) else '...'}"
@@ -127,13 +126,7 @@ class PythonEntrant(Entrant):
                 if name in vars(self.op) or _is_required(parameter)
             ]
             built += f"({', '.join(keywords)})"
-        if module.startswith("nd4jops._"):
-            module = "nd4jops"
-        if module.startswith("_nd4jops_user_"):
-            module = module.removeprefix("_nd4jops_user_")
-        elif module not in sys.modules or module == "__main__" or "<" in author.__qualname__:
-            return [f"{self.variable} = {built}  # import {author.__name__} first"]
-        return [f"from {module} import {author.__name__}", f"{self.variable} = {built}"]
+        return imported(author, f"{self.variable} = {built}")
 
 
 class JavaEntrant(Entrant):
@@ -180,10 +173,7 @@ class JavaEntrant(Entrant):
             *map(literal, op._arguments),
             f"class_name={literal(op.name)}",
         ]
-        where = literal(op._version)
-        if jars := op._class.own.paths:
-            where += f", classpath=[{', '.join(literal(str(jar)) for jar in jars)}]"
-        load = f"nd4jops.jvm.connect({where}).load_op({', '.join(arguments)})"
+        load = f"{connection(op._version, op._class.own)}.load_op({', '.join(arguments)})"
         return [f"{self.variable} = {load}"]
 
 

@@ -30,8 +30,8 @@ class Mismatch:
     op: str
     #: The side that is wrong, or that differs from the op which it was checked against.
     side: str
-    #: The input; None for a single call of a method.
-    x: Array | None
+    #: The input: a tuple for a function's several arguments, and None for one call of a method.
+    x: Any
     y: Array | None
     axis: Any
     #: By the name of each side.
@@ -41,10 +41,17 @@ class Mismatch:
     _headline: str = field(repr=False)
     _input: str = field(repr=False)
     _remarks: tuple[str, ...] = field(repr=False)
+    #: The key or position of the first result that differs, if a function has several.
+    output: Any = field(default=None, kw_only=True)
+    #: The figures in the remarks, for programs.
+    _details: dict[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
     def _comparison(self) -> list[str]:
-        width = max(map(len, self.answers))
-        answers = [f"{name:<{width}}  {shown(answer)}" for name, answer in self.answers.items()]
+        width, answers = max(map(len, self.answers), default=0), []
+        for name, answer in self.answers.items():
+            if isinstance(answer, dict) and self.output in answer:
+                answer = answer[self.output]
+            answers.append(f"{name:<{width}}  {shown(answer)}")
         return [self._input, *(f"  {line}" for line in answers), *self._remarks]
 
     def __str__(self) -> str:
@@ -123,10 +130,12 @@ def shown(answer: Any) -> str:
         return f"index {shown(answer.index)}, value {shown(answer.value)}"
     if isinstance(answer, tuple):
         return f"({', '.join(map(shown, answer))})"
+    if isinstance(answer, dict):
+        return f"{{{', '.join(f'{key!r}: {shown(one)}' for key, one in answer.items())}}}"
     return brief(answer) if isinstance(answer, np.ndarray) else str(answer)
 
 
 def pytest_function(name: str, body: list[str]) -> str:
-    identifier = "".join(letter if letter.isalnum() else "_" for letter in name.lower())
+    identifier = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in name.lower())
     lines = [f"def test_{identifier}():", "import numpy as np", "import nd4jops", *body]
     return "\n    ".join(lines)

@@ -33,16 +33,21 @@ def available_versions() -> list[str]:
     return [one for one in jars.USUAL if jars.native_bundle(one)] or [jars.MODERN]
 
 
-def every_axis(x: Array | None) -> list[int | None]:
-    return [None, *(range(x.ndim) if x is not None and x.ndim > 1 else ())]
+def every_axis(arrays: Sequence[Array]) -> list[int | None]:
+    return [None, *(range(arrays[0].ndim) if arrays and arrays[0].ndim > 1 else ())]
 
 
 def survey(
-    op: str, versions: Sequence[str], x: Array | None, seed: int, is_brief: bool, progress: Progress
+    op: str,
+    versions: Sequence[str],
+    arrays: Sequence[Array],
+    seed: int,
+    is_brief: bool,
+    progress: Progress,
 ) -> Row:
     nd4j = [] if op in NOT_IN_ND4J else [jvm.isolated(version) for version in versions]
-    report = check_builtin(op, {}, x, every_axis(x), nd4j, seed, progress, is_brief)
-    case, seconds = _timed_case(op, x), {}
+    report = check_builtin(op, {}, arrays, every_axis(arrays), nd4j, seed, progress, is_brief)
+    case, seconds = _timed_case(op, arrays[0] if arrays else None), {}
     with trial.quietly():
         for name, backend in [(NATIVE, None), *((builtin.side_name(one), one) for one in nd4j)]:
             try:

@@ -13,7 +13,7 @@ from nd4jops._backends import jvm
 from nd4jops._check.cases import Case
 from nd4jops._check.faults import Fault
 from nd4jops._check.report import Failure, Mismatch, Report, Tally
-from nd4jops._check.shrinking import GiveUp, shrink
+from nd4jops._check.shrinking import FOR_OPS, GiveUp, Pass, shrink
 from nd4jops._errors import CompileError, JvmCrashError, Nd4jOpsWarning, UnsupportedError
 
 NATIVE, LOOP = "native", "plain loop"
@@ -31,9 +31,9 @@ class Side:
     """One way of computing an op."""
 
     name: str
-    run: Callable[[Case], Any]
-    #: The expression that does the same in a test.
-    source: Callable[[Case], str]
+    run: Callable[..., Any]
+    #: The expression that does the same in a test, for a trial whose tests need one.
+    source: Callable[[Case], str] = repr
     #: Only for ND4J's own kernels, which alone may be excused by a known fault.
     nd4j_version: str | None = None
 
@@ -45,10 +45,14 @@ class Side:
             return Failure(str(refusal)) if self.name in (NATIVE, LOOP) else refusal
         except (CompileError, MemoryError):
             raise
-        except JvmCrashError as error:
-            return Failure(str(error), True)
         except Exception as error:
-            return Failure(f"{type(error).__name__}: {error}")
+            return failure(error)
+
+
+def failure(error: BaseException) -> Failure:
+    if isinstance(error, JvmCrashError):
+        return Failure(str(error), True)
+    return Failure(f"{type(error).__name__}: {error}")
 
 
 class Verdict(NamedTuple):
@@ -57,6 +61,8 @@ class Verdict(NamedTuple):
     side: Side
     faults: tuple[Fault, ...] = ()
     is_crash: bool = False
+    #: Tells kinds of mismatch apart. The lowest is reported, and shrinking keeps to it.
+    rank: tuple[int, ...] = ()
 
 
 class Trial(ABC):
@@ -76,6 +82,9 @@ class Trial(ABC):
     def heading(self, side: Side) -> str | None:
         """What the report counts a side's inputs under, if it counts them."""
         return side.name
+
+    def simplifications(self) -> Sequence[Pass]:
+        return FOR_OPS
 
     def answers(self, case: Case, sides: Iterable[Side]) -> dict[Side, Any]:
         """From the sides that do not decline this input."""
@@ -113,8 +122,8 @@ def run(trial: Trial, cases: Iterable[Case], report: Report, progress: Progress)
         (report.known_faults if fault else report.mismatches).append(finding)
 
 
-def _cost(case: Case, verdict: Verdict) -> tuple[int, int]:
-    return len(verdict.faults), case.size
+def _cost(case: Case, verdict: Verdict) -> tuple[Any, ...]:
+    return len(verdict.faults), verdict.rank, case.size
 
 
 def _shrunk(trial: Trial, case: Case, first: Verdict, fault: Fault | None) -> Case:
@@ -130,7 +139,7 @@ def _shrunk(trial: Trial, case: Case, first: Verdict, fault: Fault | None) -> Ca
             fault is not None and Verdict(first.side, (fault,)) in verdicts
         )
 
-    return shrink(case, still_shows, _SHRINK_ATTEMPTS)
+    return shrink(case, trial.simplifications(), still_shows, _SHRINK_ATTEMPTS)
 
 
 @contextlib.contextmanager
@@ -138,6 +147,7 @@ def quietly() -> Iterator[None]:
     """Hard inputs set off every warning there is, and the report says what matters."""
     with jvm.quiet(), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", Nd4jOpsWarning)
+        warnings.simplefilter("ignore", RuntimeWarning)
         yield
 
 

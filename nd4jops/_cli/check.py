@@ -3,20 +3,23 @@
 import contextlib
 import itertools
 import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays, check_output, java_options, ops
+from nd4jops._cli import arrays, check_function, check_output, java_options, ops
 from nd4jops._cli.console import fail, progress
 
 if TYPE_CHECKING:
+    from nd4jops._check import Input
     from nd4jops._check.report import Report
     from nd4jops._check.survey import Row
-    from nd4jops._dtypes import Array
     from nd4jops._jvm.users_jars import UsersJars
+
+_TOO_MANY = "there are too many of --data or --like. Pass one array, or two for a pairwise op."
 
 
 def command(
@@ -24,8 +27,18 @@ def command(
         str | None,
         typer.Argument(
             metavar="[OP]",
-            help="A built-in, MyOp.java or my_op.py:Name. By default, every built-in.",
+            help="A built-in, MyOp.java, my_op.py:Name, or with --against rewrite.py:function. By "
+            "default, every built-in.",
             show_default=False,
+        ),
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            "--against",
+            metavar="WHAT",
+            help="What a function must match: com.acme.Scoring.score, Scoring.java:score, a "
+            "model's file or other.py:function.",
         ),
     ] = None,
     port: Annotated[
@@ -46,9 +59,30 @@ def command(
         typer.Option(
             "--data",
             metavar="FILE",
-            help="Use this array, whole and along each axis, in place of generated ones. Give it "
-            "twice for a pairwise op.",
+            help="Check on this array; an op, whole and along each axis. Repeat it for a pairwise "
+            "op, or for a function's several arguments.",
         ),
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--like",
+            metavar="FILE",
+            help="Check on generated arrays like this one. Repeat it as --data.",
+        ),
+    ] = None,
+    columns: arrays.ColumnsOption = None,
+    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    rtol: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="How far a function's results may differ, as a share."),
+    ] = None,
+    atol: Annotated[
+        float | None, typer.Option(metavar="X", help="How much further they may differ.")
+    ] = None,
+    normalizer: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The model's normalizer. By default the zip's own."),
     ] = None,
     seed: Annotated[
         int, typer.Option("--seed", metavar="N", help="The same seed gives the same inputs.")
@@ -57,7 +91,7 @@ def command(
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
 ) -> None:
-    """Compare the native kernels, the plain loop and a real ND4J, or a Java op and its port.
+    """Compare the built-ins with a real ND4J, a port with its Java op, or a rewrite with Java.
 
     The status is 0 if all agree or only ND4J's known faults appear, 1 for an unexplained
     mismatch, and 2 for bad usage or input.
@@ -68,45 +102,35 @@ def command(
       nd4jops check argamin --nd4j 0.9.1
       nd4jops check cumsum --data weights.bin
       nd4jops check ClosestTo.java --port closest_to.py --arg 2.5
+      nd4jops check rewrite.py:score --against acme.Scoring.score --classpath app.jar --like x.csv
+      nd4jops check rewrite.py:forward --against model.zip --data images.npy
     """
+    from nd4jops._check import tolerances
     from nd4jops._jvm import jars
 
-    source = None if op is None else ops.locate(op)
+    if data and like:
+        fail("--data is the input, and --like a sample to generate from. Pass one of them.")
+    files = data or like or []
+    if (columns or keep_empty_rows) and not files:
+        fail("--columns and --keep-empty-rows are for the tables of --data or --like.")
     versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
-    is_java = isinstance(source, ops.OpFile) and source.is_java
-    own = java_options.gather(classpath, maven)
-    if own is not None and not is_java:
-        if isinstance(source, ops.OpFile) or not own.versions:
-            fail("--classpath and --maven are for a Java op's libraries, or name an ND4J to check.")
-        versions = [jars.require_version(own.choose_version(one)) for one in nd4j or own.versions]
-    if port is not None and not is_java:
-        fail("--port goes with a Java op, as in: nd4jops check MyOp.java --port my_op.py")
-    if len(data or ()) > (2 if isinstance(source, ops.OpFile) else 1):
-        fail("there are too many of --data. Pass one array, or two for a pairwise op.")
-    inputs = [arrays.read(spec) for spec in data or ()]
+    own, values = java_options.gather(classpath, maven), ops.parse_values(arg)
+    given = [arrays.read(spec, columns, keep_empty_rows) for spec in files]
     rows: list[Row] = []
-    if not isinstance(source, ops.OpFile):
-        if arg:
-            fail("--arg is for the constructor of your own op, and a built-in has none.")
-        rows = _check_builtins(source.name if source else None, versions, inputs, seed)
-        reports = [row.report for row in rows]
-    elif is_java:
-        definition, values = _load_port(source, port), ops.parse_values(arg)
-        chosen: Sequence[str | None] = [*versions] or [None]
-        reports = [
-            report
-            for version in chosen
-            for report in _check_op(source, definition, values, version, inputs, seed, own)
-        ]
+    if against is None:
+        if (rtol, atol, normalizer) != (None, None, None):
+            fail("--rtol, --atol and --normalizer are for a function, and go with --against.")
+        inputs = _inputs_of_an_op(given, bool(like), seed)
+        reports, rows = _check_ops(op, port, values, versions, inputs, seed, own)
     else:
-        if versions:
-            fail("ND4J cannot run a Python op. Name its Java twin: MyOp.java --port my_op.py")
-        definition = ops.load_definition(source)
-        reports = _check_op(None, definition, ops.parse_values(arg), None, inputs, seed)
+        if op is None or port is not None or not files:
+            fail("--against takes a function, and --data or --like, but no --port. See --help.")
+        how = [*given, *values], bool(like), seed, tolerances(rtol, atol)
+        reports = _check_function(op, against, versions, own, normalizer, how)
     if as_json:
         typer.echo(json.dumps(check_output.as_json(reports, rows, seed)))
     elif rows:
-        typer.echo(check_output.table(rows, seed, data[0] if data else None))
+        typer.echo(check_output.table(rows, seed, files[0] if files else None))
     else:
         typer.echo(check_output.text(reports))
     if not all(report.ok for report in reports):
@@ -134,19 +158,90 @@ def _steps(total: int) -> Iterator[Callable[[str], Callable[[], None]]]:
         yield begin
 
 
+def _check_function(
+    spec: str,
+    against: str,
+    versions: Sequence[str],
+    own: "UsersJars | None",
+    normalizer: Path | None,
+    how: tuple[list[Any], bool, int, dict[str, float]],
+) -> "list[Report]":
+    """A report for each version. `how` is the arguments and options of the check itself."""
+    from nd4jops import _check
+
+    reports = []
+    chosen: Sequence[str | None] = [*versions] or [None]
+    # What the user's code prints must not spoil the JSON.
+    with contextlib.redirect_stdout(sys.stderr), _steps(len(chosen)) as begin:
+        function = check_function.load_python(spec)
+        for version in chosen:
+            with check_function.opened(against, version, own, normalizer) as other:
+                reports.append(_check.check_function(function, [other], *how, begin(spec)))
+            if version:
+                reports[-1]._op += f" on ND4J {version}"
+    return reports
+
+
+def _inputs_of_an_op(given: Sequence[Any], is_sample: bool, seed: int) -> "list[Input]":
+    from nd4jops._check import inputs_like
+
+    if len(given) > 2:
+        fail(_TOO_MANY)
+    if is_sample:
+        return inputs_like(given, seed)
+    return [(given[0], given[1] if len(given) > 1 else None)] if given else []
+
+
+def _check_ops(
+    spec: str | None,
+    port: str | None,
+    values: Sequence[Any],
+    versions: Sequence[str],
+    inputs: "Sequence[Input]",
+    seed: int,
+    own: "UsersJars | None",
+) -> "tuple[list[Report], list[Row]]":
+    """The reports, and for built-ins the same with their times."""
+    from nd4jops._jvm import jars
+
+    source = None if spec is None else ops.locate(spec)
+    is_java = isinstance(source, ops.OpFile) and source.is_java
+    if own is not None and not is_java:
+        if isinstance(source, ops.OpFile) or not own.versions:
+            fail("--classpath and --maven are for a Java op's libraries, or name an ND4J to check.")
+        versions = [jars.require_version(own.choose_version(v)) for v in versions or own.versions]
+    if port is not None and not is_java:
+        fail("--port goes with a Java op, as in: nd4jops check MyOp.java --port my_op.py")
+    if not isinstance(source, ops.OpFile):
+        if values:
+            fail("--arg is for the constructor of your own op, and a built-in has none.")
+        if any(y is not None for _, y in inputs):
+            fail(_TOO_MANY)
+        name = source.name if source else None
+        rows = _check_builtins(name, versions, [x for x, _ in inputs], seed)
+        return [row.report for row in rows], rows
+    if is_java:
+        definition = _load_port(source, port)
+        chosen: Sequence[str | None] = [*versions] or [None]
+        each = (_check_op(source, definition, values, one, inputs, seed, own) for one in chosen)
+        return list(itertools.chain.from_iterable(each)), []
+    if versions:
+        fail("ND4J cannot run a Python op. Name its Java twin: MyOp.java --port my_op.py")
+    return _check_op(None, ops.load_definition(source), values, None, inputs, seed), []
+
+
 def _check_builtins(
-    only: str | None, versions: Sequence[str], inputs: "Sequence[Array]", seed: int
+    only: str | None, versions: Sequence[str], inputs: Sequence[Any], seed: int
 ) -> "list[Row]":
     from nd4jops._check import survey
     from nd4jops._ops.builtins import BUILTINS
 
-    x = inputs[0] if inputs else None
     names = [only] if only else list(BUILTINS)
-    if not only and x is not None and x.dtype.kind == "c":
+    if not only and inputs and inputs[0].dtype.kind == "c":
         names.remove("logcumsumexp")
     versions = versions or survey.available_versions()
     with _steps(len(names)) as begin:
-        return [survey.survey(name, versions, x, seed, not only, begin(name)) for name in names]
+        return [survey.survey(one, versions, inputs, seed, not only, begin(one)) for one in names]
 
 
 def _load_port(java: ops.OpFile, spec: str | None) -> Any:
@@ -167,7 +262,7 @@ def _check_op(
     definition: Any,
     values: Sequence[Any],
     version: str | None,
-    inputs: "Sequence[Array]",
+    inputs: "Sequence[Input]",
     seed: int,
     own: "UsersJars | None" = None,
 ) -> "list[Report]":
@@ -181,7 +276,7 @@ def _check_op(
     parameters = ops.constructor_parameters(definition)
     sets = [tuple(values)] if values else draw_arguments(parameters, op_class, seed)
     names = [parameter.name for parameter in parameters]
-    x, y, *_ = [*inputs, None, None]
+    axes = survey.every_axis([x for x, _ in inputs])
     reports: list[Report] = []
     with _steps(len(sets)) as begin:
         for arguments in sets:
@@ -196,7 +291,7 @@ def _check_op(
             op = ops.construct(definition, arguments)
             listed = ", ".join(f"{n}={v!r}" for n, v in zip(names, arguments, strict=False))
             title = f"{getattr(definition, '__name__', type(op).__name__)}({listed})"
-            reports.append(check(op, x, y, survey.every_axis(x), against, seed, begin(title)))
+            reports.append(check(op, inputs, axes, [against], seed, begin(title)))
             reports[-1]._op = f"{title} on ND4J {op_class.version}" if op_class else title
             if not reports[-1].ok:
                 break

@@ -90,8 +90,9 @@ def as_json(reports: "Sequence[Report]", rows: "Sequence[Row]", seed: int) -> di
 
 def _finding(finding: "Mismatch") -> dict[str, Any]:
     public = {name: _plain(value) for name, value in vars(finding).items() if name[0] != "_"}
-    dtype = None if finding.x is None else finding.x.dtype.name
-    return public | {"dtype": dtype, "text": str(finding)}
+    arguments = finding.x if isinstance(finding.x, tuple) else [finding.x]
+    dtype = next((one.dtype.name for one in arguments if hasattr(one, "dtype")), None)
+    return {**public, **_plain(finding._details), "dtype": dtype, "text": str(finding)}
 
 
 def _plain(value: Any) -> Any:
@@ -103,11 +104,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, IndexResult):
         value = value._asdict()
     if isinstance(value, dict):
-        return {name: _plain(one) for name, one in value.items()}
-    if isinstance(value, tuple):
+        return {str(name): _plain(one) for name, one in value.items()}
+    if isinstance(value, tuple | list):
         return [_plain(one) for one in value]
     if isinstance(value, Failure):
         return {"error": value.message}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "SUTMm":
+        return value.astype(str).tolist()
     if isinstance(value, np.ndarray | np.generic | float | complex):
         return arrays.to_json(np.asarray(value))
     return value if isinstance(value, int | str | None) else repr(value)

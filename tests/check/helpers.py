@@ -1,6 +1,7 @@
 """Ports of the example ops, with or without a planted fault."""
 
 import functools
+from pathlib import Path
 
 from nd4jops._backends import jvm
 from nd4jops._cli.ops import construct
@@ -8,6 +9,8 @@ from nd4jops._port import translate
 from nd4jops._port.loading import run_module
 from tests.port.helpers import EXAMPLES
 from tests.port.test_examples import ARGUMENTS
+
+JAVA = Path(__file__).with_name("java")
 
 
 @functools.cache

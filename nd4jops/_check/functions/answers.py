@@ -1,0 +1,187 @@
+"""What two functions return, in pairs of arrays, and how far apart a pair may be."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._backends.base import to_numpy
+from nd4jops._check.trial import same
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidTypeError
+
+#: The keys and positions that lead to an array within an answer.
+Path = tuple[Any, ...]
+
+_ROWS_FOR_SCALE = 256
+
+
+def plain(answer: Any, name: str) -> Any:
+    """A copy made of dicts, tuples, NumPy arrays and None."""
+    if answer is None:
+        return None
+    if isinstance(answer, Mapping):
+        return {key: plain(one, name) for key, one in answer.items()}
+    if isinstance(answer, list | tuple):
+        items = tuple(plain(one, name) for one in answer)
+        return _stacked(items) if isinstance(answer, list) else items
+    if "torch" in sys.modules and isinstance(answer, sys.modules["torch"].Tensor):
+        answer = to_numpy(answer.cpu())
+    array = np.array(answer)
+    if array.dtype == object and array.ndim:
+        array = np.array(array.tolist())
+    if array.dtype == object:
+        raise InvalidTypeError(
+            f"{name} returned a {type(answer).__name__} that holds no plain numbers or text. Wrap "
+            "it in a function that returns arrays, or a tuple or dict of them."
+        )
+    return array
+
+
+def _stacked(items: tuple[Any, ...]) -> Any:
+    """One array, if the items are arrays of one shape."""
+    kinds = {(one.shape, _is_text(one)) if isinstance(one, np.ndarray) else None for one in items}
+    return items if None in kinds or len(kinds) > 1 else np.array(items)
+
+
+def _is_text(array: Array) -> bool:
+    return _dtypes.kind(array.dtype) not in "biufc"
+
+
+@dataclass(frozen=True)
+class Part:
+    """What the two sides have in the same place."""
+
+    path: Path
+    ours: Any
+    theirs: Any
+
+    @property
+    def forms(self) -> tuple[str, str]:
+        return _form(self.ours), _form(self.theirs)
+
+    @cached_property
+    def fits(self) -> bool:
+        """Whether they can be compared element by element."""
+        return isinstance(self.ours, np.ndarray) and len(set(self.forms)) == 1
+
+    @cached_property
+    def gaps(self) -> Array:
+        return gaps(self.ours, self.theirs)
+
+    @cached_property
+    def sizes(self) -> list[Array]:
+        """Each side's magnitudes, with 0 for what is not finite."""
+        both = (np.abs(_wide(one)) for one in (self.ours, self.theirs))
+        return [np.where(np.isfinite(one), one, 0) for one in both]
+
+
+def _form(answer: Any) -> str:
+    if isinstance(answer, np.ndarray):
+        return f"{'text of ' * _is_text(answer)}shape {answer.shape}"
+    if isinstance(answer, dict):
+        return f"a dict of {', '.join(map(repr, answer)) or 'nothing'}"
+    return "None" if answer is None else f"{len(answer)} results"
+
+
+def parts(ours: Any, theirs: Any, path: Path = ()) -> Iterator[Part]:
+    """In their order. Where the two are not built alike, the part holds all that is there."""
+    if isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+        for key in theirs:
+            yield from parts(ours[key], theirs[key], (*path, key))
+    elif isinstance(ours, tuple) and isinstance(theirs, tuple) and len(ours) == len(theirs):
+        for number, pair in enumerate(zip(ours, theirs, strict=True)):
+            yield from parts(*pair, (*path, number))
+    elif ours is not None or theirs is not None:
+        # Java has no tuples, and returns an array or a list.
+        both = (_stacked(one) if isinstance(one, tuple) else one for one in (ours, theirs))
+        yield Part(path, *both)
+
+
+def _wide(array: Array) -> Array:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def gaps(first: Array, second: Array) -> Array:
+    """How far apart the elements are: infinitely, if they differ and either is not a number."""
+    if _is_text(first):
+        return np.where(same(first, second), 0, np.inf)
+    distance = np.abs(_wide(first) - _wide(second))
+    if first.dtype.kind in "biu" and second.dtype.kind in "biu":  # which float64 may round
+        return np.where(first == second, 0, np.maximum(distance, 1))
+    is_same = same(_wide(first), _wide(second))
+    return np.where(is_same, 0, np.where(np.isnan(distance), np.inf, distance))
+
+
+class Tolerance:
+    """`atol + rtol * magnitude`. By default two thirds of the narrowest float's digits must agree.
+
+    An element near zero is often what is left of larger numbers, so the default `atol` is `rtol`
+    of its column's usual size: in this answer or in the first, whichever is larger.
+    """
+
+    def __init__(self, given: dict[str, float]) -> None:
+        self.given = given
+        self._first_sizes: dict[Path, Array] = {}
+        self._in_float32: set[Path] = set()
+
+    def learn(self, part: Part) -> None:
+        if part.path in self._first_sizes or not part.fits or _is_text(part.ours):
+            return
+        self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
+        both = part.ours, part.theirs
+        # Java often hands over as doubles what it worked out in floats.
+        are_floats = [same(one, one.astype("f4")).all() for one in both if one.dtype == np.float64]
+        if sorted(are_floats) == [False, True]:
+            self._in_float32.add(part.path)
+
+    def precision(self, part: Part, arguments: Sequence[Any]) -> Any:
+        """The `finfo` of the narrowest float, given or returned. None if no float is returned."""
+        types = [one.dtype for one in (part.ours, part.theirs)]
+        if not any(_dtypes.kind(one) in "fc" for one in types):
+            return None
+        types += [one.dtype for one in arguments if isinstance(one, np.ndarray)]
+        types.append(np.dtype(np.float32 if part.path in self._in_float32 else np.float64))
+        finfo: Any = ml_dtypes.finfo
+        floats = [finfo(_dtypes.native(one)) for one in types if _dtypes.kind(one) in "fc"]
+        return max(floats, key=lambda info: float(info.eps))
+
+    def allowed(self, part: Part, arguments: Sequence[Any]) -> Array:
+        if _is_text(part.ours):
+            return np.zeros(part.ours.shape)
+        info, magnitudes = self.precision(part, arguments), np.maximum(*part.sizes)
+        rtol = self.given.get("rtol", 0 if info is None else default_rtol(info))
+        atol: Any = self.given.get("atol", 0)
+        if "atol" not in self.given and info is not None and rtol:
+            sizes = _usual_sizes(magnitudes)
+            first = self._first_sizes.get(part.path, sizes)
+            first = first if first.shape == sizes.shape else _usual_sizes(first.reshape(-1))
+            # Below the least normal number, ND4J may give 0.
+            atol = rtol * np.maximum(sizes, first) + float(info.smallest_normal)
+        return np.asarray(atol + rtol * magnitudes)
+
+
+def default_rtol(info: Any) -> float:
+    return float(float(info.eps) ** (2 / 3))
+
+
+def _usual_sizes(magnitudes: Array) -> Array:
+    """For each column its median, or that of all columns if larger. Zeros do not count.
+
+    Medians, so that neither an outlier nor a column of large numbers hides the errors of the rest.
+    """
+    rows = np.atleast_1d(magnitudes)[:_ROWS_FOR_SCALE]
+    columns = _median(rows)
+    return np.asarray(np.maximum(columns, _median(columns.reshape(-1))))
+
+
+def _median(rows: Array) -> Array:
+    if not len(rows):
+        return np.zeros(rows.shape[1:])
+    middle = len(rows) - 1 - np.count_nonzero(rows, axis=0) // 2
+    return np.asarray(np.take_along_axis(np.sort(rows, axis=0), np.asarray(middle)[None], 0)[0])

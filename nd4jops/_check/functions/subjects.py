@@ -1,0 +1,158 @@
+"""Functions of any kind, Python or Java, as a cross-check of functions needs them."""
+
+import contextlib
+import dis
+import functools
+import inspect
+import math
+import os
+import sys
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._check.cases import connection, imported, literal
+from nd4jops._jvm.functions import Function
+
+_MOST_NUMBERS, _DEEPEST = 32, 4
+
+
+class Subject:
+    """A Python function. `role` is the parameter of `crosscheck` that it was passed as."""
+
+    #: Whether nd4jops checks its arguments, and so tells a misfit from a failure.
+    is_guarded = False
+
+    @staticmethod
+    def takes(function: Any) -> bool:
+        return True
+
+    def __init__(self, function: Any, role: str) -> None:
+        self.function, self.role = function, role
+
+    @property
+    def name(self) -> str:
+        inner = getattr(self.function, "func", self.function)
+        name = str(getattr(inner, "__name__", type(inner).__name__))
+        return name if name.isidentifier() else self.role
+
+    def call(self, arguments: list[Any]) -> Any:
+        return self.function(*arguments)
+
+    def constants(self) -> list[float]:
+        """The numbers that it may compare its input with."""
+        return numbers_in(self.function)
+
+    def setup(self) -> list[str]:
+        """Statements that assign it to a variable named for its role."""
+        function = self.function
+        home = sys.modules.get(getattr(function, "__module__", None) or "")
+        is_named = inspect.isfunction(function) or getattr(home, self.name, None) is function
+        if is_named and self.name != self.role:
+            return imported(function, f"{self.role} = {self.name}")
+        return [f"{self.role} = ...  # your {type(function).__name__}"]
+
+
+class TorchModule(Subject):
+    @staticmethod
+    def takes(function: Any) -> bool:
+        return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+
+    def call(self, arguments: list[Any]) -> Any:
+        with sys.modules["torch"].no_grad():
+            return self.function(*map(self._tensor, arguments))
+
+    def _tensor(self, x: Any) -> Any:
+        """Where the weights are, and floats in their type, as a model takes them."""
+        if not isinstance(x, np.ndarray):
+            return x
+        torch = sys.modules["torch"]
+        if _dtypes.is_bfloat16(x.dtype):
+            tensor = torch.from_numpy(x.astype(np.float32)).bfloat16()
+        else:
+            tensor = torch.from_numpy(x.astype(_dtypes.native(x.dtype), copy=False))
+        weight = next((one for one in self.function.parameters() if one.is_floating_point()), None)
+        if weight is None:
+            return tensor
+        return tensor.to(weight) if tensor.is_floating_point() else tensor.to(weight.device)
+
+    def constants(self) -> list[float]:
+        return numbers_in(self.function.forward)
+
+
+class JavaMethod(Subject):
+    is_guarded = True
+
+    @staticmethod
+    def takes(function: Any) -> bool:
+        return isinstance(function, Function)
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.function.__qualname__.split(".")[-2:])
+
+    def constants(self) -> list[float]:
+        return []
+
+    def setup(self) -> list[str]:
+        function, link = self.function, self.function._link
+        owner, _, method = function.__qualname__.rpartition(".")
+        owner, remark = getattr(function, "_owner", owner), ""
+        if function._receiver is not None:
+            return [f"{self.role} = ...  # {method} of your {self.name.partition('.')[0]}"]
+        if not str(owner).endswith(".java"):
+            try:
+                link.session().binary_name(owner)
+            except ValueError:  # So it was compiled from a source.
+                owner, remark = f"{owner.rpartition('.')[2]}.java", "  # give the file's path"
+        found = f"function({literal(os.fspath(owner))}, {literal(method)})"
+        return [
+            f"{self.role} = {connection(link.version, link.own, link.transport)}.{found}{remark}"
+        ]
+
+
+def numbers_in(value: Any) -> list[float]:
+    """The finite numbers in a value, or in a function's code and what that names."""
+    numbers = (float(one) for one in _numbers(value, _DEEPEST) if abs(one) < 2**63)
+    return list(dict.fromkeys(filter(math.isfinite, numbers)))[:_MOST_NUMBERS]
+
+
+def _numbers(value: Any, depth: int, home: str | None = None) -> Iterator[Any]:
+    if isinstance(value, int | float | np.integer | np.floating):
+        yield value
+    elif depth:
+        if inspect.isfunction(value):
+            home = home or value.__module__
+            if value.__module__ != home:  # A library's numbers are not the rewrite's.
+                return
+        for part in _parts(value):
+            yield from _numbers(part, depth - 1, home)
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, np.ndarray):
+        return list(value.flat) if value.size <= _MOST_NUMBERS else []
+    if isinstance(value, list | tuple | frozenset | set):
+        return list(value) if len(value) <= _MOST_NUMBERS else []
+    if isinstance(value, functools.partial):
+        return [value.func, *value.args, *value.keywords.values()]
+    if inspect.ismethod(value):
+        return [value.__func__, *getattr(value.__self__, "__dict__", {}).values()]
+    if isinstance(value, CodeType):
+        # Newer Pythons keep small integers in the instructions, not among the constants.
+        loads = (one for one in dis.get_instructions(value) if one.opname == "LOAD_SMALL_INT")
+        return [*value.co_consts, *(one.argval for one in loads)]
+    if inspect.isfunction(value):
+        parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
+        with contextlib.suppress(ValueError):  # a variable that is not yet assigned
+            named = inspect.getclosurevars(value)
+            parts += [*named.nonlocals.values(), *named.globals.values()]
+        return parts
+    if callable(value) and inspect.ismethod(value.__call__):
+        return _parts(value.__call__)
+    return []

@@ -1,0 +1,131 @@
+"""Inputs like the caller's sample: of its types, its trailing shapes and its columns' ranges."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nd4jops import _dtypes
+from nd4jops._check.inputs import Dice
+from nd4jops._check.shrinking import Range
+from nd4jops._dtypes import Array
+from nd4jops._errors import InvalidValueError
+
+_INPUTS = 100
+_ROWS = (2, 1, 3, 5, 1, 2, 4, 8, 13, 32)
+_MOST_ROWS, _MOST_ELEMENTS = 1024, 2**15
+
+
+def like(sample: Sequence[Array], seed: int, marks: Sequence[float] = ()) -> Iterator[list[Array]]:
+    """The sample, and then arrays with other rows. `marks` are numbers that are worth a visit."""
+    if not all(one.ndim and one.size for one in sample):
+        raise InvalidValueError("like has no rows to take ranges from. Pass a sample of your data.")
+    yield list(sample)
+    columns = [_Columns(*pair) for pair in zip(sample, ranges(sample), strict=True)]
+    first, width = sample[0], max(one[0].size for one in sample)
+    most = min(max(_MOST_ELEMENTS // width, 4), _MOST_ROWS)
+    # A square input hides a wrong axis from the shapes, and shows it in the values.
+    counts = [*_ROWS, len(first), first.shape[-1], len(first)]
+    dice = Dice(seed, "like")
+    yield [one.visiting([0, *marks][:most]) for one in columns]
+    for number in range(_INPUTS - 2):
+        count = min(counts[number % len(counts)], most)
+        rows = dice.arrays.choice(len(first), count, replace=count > len(first))
+        yield [one.draw(dice, rows, marks) for one in columns]
+
+
+def ranges(sample: Sequence[Array]) -> list[Range | None]:
+    """Of each column's finite values; of the whole array if it has one row.
+
+    There is none for an array whose rows must stay whole: a mask or one-hot labels beside the data,
+    or complex numbers, which have no order.
+    """
+    found: list[Range | None] = []
+    for number, x in enumerate(sample):
+        if x.dtype.kind == "c" or (number and x.ndim > 1 and ((x == 0) | (x == 1)).all()):
+            found.append(None)
+            continue
+        if _dtypes.kind(x.dtype) == "f":
+            x = np.where(np.isfinite(x), x, x.dtype.type(np.nan))
+        ends = (end.reduce(x, axis=0 if len(x) > 1 else None) for end in (np.fmin, np.fmax))
+        found.append(Range(*(np.broadcast_to(end, x.shape[1:]) for end in ends)))
+    return found
+
+
+class _Columns:
+    """Its tables have a column for each position in a row of the sample."""
+
+    def __init__(self, sample: Array, limits: Range | None) -> None:
+        self._sample, self._limits = sample, limits
+        if limits is not None:
+            self._table = table = sample.reshape(len(sample), -1)
+            self._low, self._high = (end.reshape(-1).astype(np.float64) for end in limits)
+            is_finite = np.isfinite(table)
+            # Such a column may hold counts, codes or indices.
+            is_whole = (
+                True if table.dtype.kind in "biu" else (table == np.floor(table)) | ~is_finite
+            )
+            self._is_whole = np.all(
+                is_whole, axis=0 if np.ndim(is_whole) and len(table) > 1 else None
+            )
+            self._gaps = np.argwhere(~is_finite)
+
+    def visiting(self, marks: Sequence[float]) -> Array:
+        """A row for each mark, which every column that could hold it has."""
+        rows = self._sample[np.arange(len(marks)) % len(self._sample)]
+        if self._limits is None:
+            return np.asarray(rows)
+        return self._put(rows.reshape(len(marks), -1), np.c_[marks]).reshape(rows.shape)
+
+    def draw(self, dice: Dice, rows: Array, marks: Sequence[float]) -> Array:
+        """`rows` of the sample may be used, which the arrays of one input share."""
+        if self._limits is None:
+            return np.asarray(self._sample[rows])
+        shape = len(rows), self._table.shape[1]
+        anywhere = dice.arrays.integers(len(self._table), size=shape)
+        own = np.take_along_axis(self._table, anywhere, 0)
+        share = dice.arrays.random(shape)
+        spread = self._low * (1 - share) + self._high * share
+        round_ones = self._put(own, self._on_a_grid(dice, spread))
+        ties = dice.few([0, *marks], dice.arrays.choice(round_ones.reshape(-1), 4).tolist())
+        table = dice.choice(
+            [
+                self._table[rows],
+                own,
+                self._put(own, np.where(self._is_whole, np.round(spread), spread)),
+                self._put(own, np.where(share < 0.5, self._low, self._high)),
+                round_ones,
+                round_ones,
+                self._put(round_ones, dice.arrays.choice(ties, shape)),
+                self._put(round_ones, dice.arrays.choice([0, *marks], shape)),
+            ]
+        )
+        if dice.one_in(4):  # Round numbers sum exactly, so these have a spread of exactly 0.
+            table = np.where(dice.arrays.random(shape[1]) < 0.5, round_ones[0], table)
+        if dice.one_in(4):
+            zeros = dice.arrays.random(dice.choice([shape, (shape[0], 1)])) < 0.4
+            table = self._put(table, np.where(zeros, 0, np.nan))
+        if len(self._gaps) and dice.one_in(3):
+            there, column = dice.arrays.choice(self._gaps, dice.randint(1, 3)).T
+            table[dice.arrays.integers(len(rows), size=len(column)), column] = self._table[
+                there, column
+            ]
+        return np.asarray(table, self._sample.dtype).reshape(len(rows), *self._sample.shape[1:])
+
+    def _on_a_grid(self, dice: Dice, values: Array) -> Array:
+        """Halves, or a few steps of a power of two: where thresholds and ties lie."""
+        span = np.maximum(self._high / 2 - self._low / 2, math.ulp(1))
+        step = np.exp2(np.floor(np.log2(span)) - dice.randint(0, 3))
+        if dice.one_in(3):
+            step = np.minimum(step, 0.5)
+        step = np.where(self._is_whole, np.maximum(step, 1), step)
+        least, most = np.ceil(self._low / step), np.floor(self._high / step)
+        return np.asarray(np.clip(np.round(values / step), least, most) * step + 0.0)  # not -0.0
+
+    def _put(self, table: Array, values: Array) -> Array:
+        """The table, with each of these values that its column could hold."""
+        assert self._limits is not None
+        low, high = (end.reshape(-1) for end in self._limits)
+        cast = values.astype(table.dtype)
+        fits = np.where(self._is_whole, cast == values, True) & (low <= cast) & (cast <= high)
+        return np.where(fits & ((values == np.floor(values)) | ~self._is_whole), cast, table)
