@@ -127,5 +127,6 @@ class _Columns:
         assert self._limits is not None
         low, high = (end.reshape(-1) for end in self._limits)
         cast = values.astype(table.dtype)
-        fits = np.where(self._is_whole, cast == values, True) & (low <= cast) & (cast <= high)
-        return np.where(fits & ((values == np.floor(values)) | ~self._is_whole), cast, table)
+        is_whole = (cast == values) & (values == np.floor(values))
+        fits = (is_whole | ~self._is_whole) & (low <= cast) & (cast <= high)
+        return np.where(fits, cast, table).astype(table.dtype)

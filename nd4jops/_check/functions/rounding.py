@@ -54,14 +54,13 @@ class Doubt:
     def _are_both_sensitive(self) -> bool:
         """If only one is, its method is unstable, and that is a finding."""
         # An answer that moves by its whole size is as sensitive as can be, whatever the gap.
-        smaller = np.minimum(*self.part.sizes)
-        needed = np.minimum(self.part.gaps, np.maximum(smaller, self.allowed))
+        needed = np.minimum.reduce([self.part.gaps, *self.part.sizes])
         size, moved = default_rtol(self.precision), np.zeros(1)
         for _ in range(_SENSITIVITY_TRIES):
             nudged = self.rerun(lambda x: self._dice.arrays.uniform(-size, size, x.shape))
             if nudged is not None:
                 moved = np.maximum(moved, _moves(self.part, nudged))
-                if (self._is_within | (_SENSITIVITY_MARGIN * moved.min(axis=0) >= needed)).all():
+                if (self._is_within | (_SENSITIVITY_MARGIN * moved.min(axis=0) > needed)).all():
                     return True
         return False
 
