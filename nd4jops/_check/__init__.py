@@ -2,8 +2,8 @@
 
 `trial` is the loop that every check shares, with `inputs` or `likeness` to draw from and
 `shrinking` for what it finds. `builtin` judges the built-ins, with `accuracy` for sums and `models`
-for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods` call by call; and
-`functions` judges any function or model.
+for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods` call by call and
+`executioner` for what production computes; and `functions` judges any function or model.
 """
 
 import itertools

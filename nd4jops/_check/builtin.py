@@ -1,6 +1,5 @@
 """The cross-check of a built-in: the plain loop, the native kernels and ND4J."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -61,12 +60,7 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
 
 def _source(op: str, extra: str, case: Case) -> str:
     arguments = ["a, x" if op == RECURRENCE else "x", f"axis={case.axis}"]
-    for name, value in case.options.items():
-        if name == "condition":
-            spelled = re.sub(r"\b(inf|nan)\b", r"np.\1", repr(value))
-            arguments.append(f"condition={spelled.replace('Conditions', 'nd4jops.Conditions')}")
-        else:
-            arguments.append(f"{name}={literal(value)}")
+    arguments += [f"{name}={literal(value)}" for name, value in case.options.items()]
     return f"nd4jops.{op}({', '.join(arguments)}{extra})"
 
 

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from nd4jops._backends.reference.slices import to_rows
 from nd4jops._dtypes import Array
 from nd4jops._functions.arguments import normalise_axes
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._ops.conditions import Condition
 
 #: The caller's own array, however it lies in memory.
 AS_GIVEN = "as given"
@@ -110,7 +112,7 @@ def _shortest(number: Any) -> str:
 
 
 def literal(value: Any) -> str:
-    """Source for numbers and strings, or nested lists or tuples of them."""
+    """Source for numbers, strings and conditions, or nested lists, tuples or dicts of them."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, enum.Enum):
@@ -120,6 +122,10 @@ def literal(value: Any) -> str:
         if isinstance(value, list):
             return f"[{inner}]"
         return f"({inner},)" if len(value) == 1 else f"({inner})"
+    if isinstance(value, Condition):
+        return re.sub(r"\b(inf|nan)\b", r"np.\1", repr(value)).replace(
+            "Conditions", "nd4jops.Conditions"
+        )
     if isinstance(value, dict):
         return f"{{{', '.join(f'{literal(k)}: {literal(one)}' for k, one in value.items())}}}"
     if isinstance(value, str) and '"' not in repr(value):

@@ -5,6 +5,7 @@ from inspect import Parameter
 from typing import Any
 
 from nd4jops._backends.jvm import OpClass
+from nd4jops._check.executioner import CONDITIONS
 from nd4jops._check.inputs import Dice
 from nd4jops._errors import InvalidValueError
 
@@ -16,6 +17,7 @@ _POOLS: dict[str, Sequence[Sequence[Any]]] = {
     **dict.fromkeys(("double", "float", "number"), _REAL),
     **dict.fromkeys(("long", "int", "integer", "short", "byte"), _WHOLE),
     **dict.fromkeys(("boolean", "bool"), ((False, True),)),
+    "condition": [CONDITIONS],
 }
 
 

@@ -173,6 +173,8 @@ class JavaEntrant(Entrant):
             *map(literal, op._arguments),
             f"class_name={literal(op.name)}",
         ]
+        if roots := op._class.sourcepath:
+            arguments.append(f"sourcepath={literal([str(root) for root in roots])}")
         load = f"{connection(op._version, op._class.own)}.load_op({', '.join(arguments)})"
         return [f"{self.variable} = {load}"]
 

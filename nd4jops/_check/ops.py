@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops import _classes
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check import trial
+from nd4jops._check import executioner, trial
 from nd4jops._check.cases import Case, literal
-from nd4jops._check.entrants import Entrant
+from nd4jops._check.entrants import Entrant, enter
 from nd4jops._check.faults import Fault
 from nd4jops._check.methods import Difference, Pair, close
 from nd4jops._check.report import Failure, Mismatch, Report, Tally, pytest_function, shown
 from nd4jops._check.samples import Samples
-from nd4jops._check.trial import Progress, Side, Trial, Verdict, crashed
+from nd4jops._check.trial import LOOP, NATIVE, Progress, Side, Trial, Verdict, crashed
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._jvm import op_kernels
 
 _MOST_TRACED = 2000
 _MOST_CUT = 16
@@ -130,7 +132,56 @@ def compare(
     report: Report,
     progress: Progress,
 ) -> None:
-    """Check an op against each of the others, and then each against its own split runs."""
+    """Check an op against each of the others, and Java ops against ND4J's executioner."""
+    if _is_a_kernel(ours):
+        for other in others or [_builtin_twin(ours)]:
+            _compare_with_kernel(ours, other, given, report, progress)
+    else:
+        with_rules = [other for other in others if not _is_a_kernel(other)]
+        for java in filter(_is_a_kernel, others):
+            _compare_with_kernel(java, ours, given, report, progress)
+        if with_rules or not others:
+            _compare_rules(ours, with_rules, given, report, progress)
+    if not any(crashed(one) for found in report.mismatches for one in found.answers.values()):
+        for entrant in (ours, *others):
+            if isinstance(entrant.op, JavaOp) and not _is_a_kernel(entrant):
+                executioner.note_two_meanings(entrant.op, given, report)
+
+
+def _is_a_kernel(entrant: Entrant) -> bool:
+    """Whether it is a Java op with no `update` of its own, so that `opNum` is all it means."""
+    return isinstance(entrant.op, JavaOp) and entrant.op._by_kernel
+
+
+def _builtin_twin(java: Entrant) -> Entrant:
+    kernel, condition = java.op._kernel, op_kernels.condition_of(java.op._extra_args)
+    is_search = kernel >= op_kernels.FIRST_SEARCH
+    if kernel < 0 or (is_search and condition is None):
+        return java  # It has none, and the comparison says why.
+    twin = getattr(_classes, op_kernels.CLASSES[kernel])
+    return enter([twin(None, condition) if is_search else twin()])[0]
+
+
+def _compare_with_kernel(
+    java: Entrant, other: Entrant, given: Sequence[Case], report: Report, progress: Progress
+) -> None:
+    before = len(report.mismatches)
+    executioner.compare_with_kernel(java, other, given, report, progress)
+    # Against a built-in it is ND4J that is wrong, but here production is the standard.
+    for number, found in enumerate(report.mismatches[before:], before):
+        if found.side not in (LOOP, NATIVE) and not crashed(found.answers.get(found.side)):
+            headline = f"Unexplained: {other.name} differs from {java.name} on {found.side}"
+            report.mismatches[number] = replace(found, op=other.name, _headline=headline)
+
+
+def _compare_rules(
+    ours: Entrant,
+    others: Sequence[Entrant],
+    given: Sequence[Case],
+    report: Report,
+    progress: Progress,
+) -> None:
+    """The loops and the methods, and then each op against its own split runs."""
     everyone = [ours, *others]
     forms = [len(given[0].values) > 1] if given else _shared_forms(everyone)
     for pairwise in forms:

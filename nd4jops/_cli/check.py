@@ -1,6 +1,7 @@
 """`nd4jops check`."""
 
 import contextlib
+import inspect
 import itertools
 import json
 import sys
@@ -90,6 +91,7 @@ def command(
     as_json: arrays.JsonOption = False,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    sourcepath: java_options.SourcePath = None,
 ) -> None:
     """Compare the built-ins with a real ND4J, a port with its Java op, or a rewrite with Java.
 
@@ -121,10 +123,12 @@ def command(
         if (rtol, atol, normalizer) != (None, None, None):
             fail("--rtol, --atol and --normalizer are for a function, and go with --against.")
         inputs = _inputs_of_an_op(given, bool(like), seed)
-        reports, rows = _check_ops(op, port, values, versions, inputs, seed, own)
+        reports, rows = _check_ops(op, port, values, versions, inputs, seed, own, sourcepath)
     else:
         if op is None or port is not None or not files:
             fail("--against takes a function, and --data or --like, but no --port. See --help.")
+        if sourcepath:
+            fail("--sourcepath is for a Java op. Pass a method's compiled classes as --classpath.")
         how = [*given, *values], bool(like), seed, tolerances(rtol, atol)
         reports = _check_function(op, against, versions, own, normalizer, how)
     if as_json:
@@ -137,9 +141,15 @@ def command(
         raise typer.Exit(1)
 
 
-def check_port(java: Path, definition: Any, values: Sequence[Any], own: "UsersJars | None") -> bool:
+def check_port(
+    java: Path,
+    definition: Any,
+    values: Sequence[Any],
+    own: "UsersJars | None",
+    sourcepath: Sequence[str] | None = None,
+) -> bool:
     """What `nd4jops check MyOp.java` does, for a port that is loaded already."""
-    reports = _check_op(ops.OpFile(java, None), definition, values, None, [], 0, own)
+    reports = _check_op(ops.OpFile(java, None), definition, values, None, [], 0, own, sourcepath)
     typer.echo(check_output.text(reports))
     return all(report.ok for report in reports)
 
@@ -200,6 +210,7 @@ def _check_ops(
     inputs: "Sequence[Input]",
     seed: int,
     own: "UsersJars | None",
+    sourcepath: Sequence[str] | None,
 ) -> "tuple[list[Report], list[Row]]":
     """The reports, and for built-ins the same with their times."""
     from nd4jops._jvm import jars
@@ -210,6 +221,8 @@ def _check_ops(
         if isinstance(source, ops.OpFile) or not own.versions:
             fail("--classpath and --maven are for a Java op's libraries, or name an ND4J to check.")
         versions = [jars.require_version(own.choose_version(v)) for v in versions or own.versions]
+    if sourcepath and not is_java:
+        fail("--sourcepath goes with a Java op, as in: nd4jops check MyOp.java --sourcepath src")
     if port is not None and not is_java:
         fail("--port goes with a Java op, as in: nd4jops check MyOp.java --port my_op.py")
     if not isinstance(source, ops.OpFile):
@@ -221,13 +234,19 @@ def _check_ops(
         rows = _check_builtins(name, versions, [x for x, _ in inputs], seed)
         return [row.report for row in rows], rows
     if is_java:
-        definition = _load_port(source, port)
+        definition = _load_port(source, port, sourcepath)
         chosen: Sequence[str | None] = [*versions] or [None]
-        each = (_check_op(source, definition, values, one, inputs, seed, own) for one in chosen)
+        each = (
+            _check_op(source, definition, values, one, inputs, seed, own, sourcepath)
+            for one in chosen
+        )
         return list(itertools.chain.from_iterable(each)), []
     if versions:
         fail("ND4J cannot run a Python op. Name its Java twin: MyOp.java --port my_op.py")
-    return _check_op(None, ops.load_definition(source), values, None, inputs, seed), []
+    definition = ops.load_definition(source)
+    if inspect.isfunction(definition):
+        fail(f"{spec} is no op. To check a function, pass --against and what it must match.")
+    return _check_op(None, definition, values, None, inputs, seed), []
 
 
 def _check_builtins(
@@ -244,7 +263,7 @@ def _check_builtins(
         return [survey.survey(one, versions, inputs, seed, not only, begin(one)) for one in names]
 
 
-def _load_port(java: ops.OpFile, spec: str | None) -> Any:
+def _load_port(java: ops.OpFile, spec: str | None, sourcepath: Sequence[str] | None) -> Any:
     if spec is not None:
         source = ops.locate(spec)
         if not isinstance(source, ops.OpFile) or source.is_java:
@@ -254,7 +273,7 @@ def _load_port(java: ops.OpFile, spec: str | None) -> Any:
         fail("a jar has no source to port. Pass --port my_op.py.")
     from nd4jops._port import translate
 
-    return translate(java.path).load()
+    return translate(java.path, sourcepath).load()
 
 
 def _check_op(
@@ -265,6 +284,7 @@ def _check_op(
     inputs: "Sequence[Input]",
     seed: int,
     own: "UsersJars | None" = None,
+    sourcepath: Sequence[str] | None = None,
 ) -> "list[Report]":
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
@@ -272,7 +292,7 @@ def _check_op(
     from nd4jops._check.constructors import draw_arguments
     from nd4jops._errors import InvalidValueError
 
-    op_class = jvm.OpClass(java.path, java.name, version, own) if java else None
+    op_class = jvm.OpClass(java.path, java.name, version, own, sourcepath) if java else None
     parameters = ops.constructor_parameters(definition)
     sets = [tuple(values)] if values else draw_arguments(parameters, op_class, seed)
     names = [parameter.name for parameter in parameters]

@@ -7,10 +7,11 @@ from nd4jops._backends import jvm
 from nd4jops._cli.ops import construct
 from nd4jops._port import translate
 from nd4jops._port.loading import run_module
-from tests.port.helpers import EXAMPLES
+from tests.port.helpers import EXAMPLES, IMPORTS
 from tests.port.test_examples import ARGUMENTS
 
 JAVA = Path(__file__).with_name("java")
+QUIETEST = f"{IMPORTS}public class Quietest extends IMax {{ public int opNum() {{ return 1; }} }}"
 
 
 @functools.cache

@@ -10,8 +10,26 @@ from typer.testing import CliRunner
 
 import nd4jops
 from nd4jops._cli import app
-from tests.check.helpers import source_with
+from nd4jops._jvm import compiler, jars
+from tests.check.helpers import JAVA, QUIETEST, source_with
 from tests.port.helpers import EXAMPLES, java_op
+
+REWRITE = """
+import numpy as np
+
+def flag(x):
+    print("a line for debugging")
+    return (x >= 0.35).sum(axis=1)
+
+def scaled(x, by=1):
+    return x * by
+
+def doubled(x, by):
+    return x * 2
+
+def filled(x):
+    return np.nan_to_num(x)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -21,11 +39,18 @@ def folder(tmp_path, monkeypatch):
         shutil.copy(EXAMPLES / f"{name}.java", tmp_path)
     nd4jops.save("x.bin", np.array([[-3.0, 1.0], [2.0, np.nan]]))
     Path("faulty.py").write_text(source_with("FirstAbove", "x > self", "x >= self"))
+    Path("rewrite.py").write_text(REWRITE)
+    Path("sample.csv").write_text("name,a,b\nx,1,-2.5\n,,\ny,0,4\nz,-1,0.5\n")
     return tmp_path
 
 
-def check(arguments):
-    return CliRunner().invoke(app, ["check", *arguments.split()])
+def check(arguments, **options):
+    return CliRunner().invoke(app, ["check", *arguments.split()], **options)
+
+
+def jar_of(source, version):
+    sources = {Path(source): Path(source).read_text()}
+    shutil.copy(compiler.compile_jar(sources, jars.fetch(version)), "app.jar")
 
 
 def test_a_table_of_agreement_and_times(folder):
@@ -84,6 +109,77 @@ def test_a_python_op_needs_no_java():
     assert "native against plain loop" in result.stdout
 
 
+def test_an_op_with_a_library_on_the_class_path():
+    Path("Limits.java").write_text(
+        "package acme; public class Limits { public static double top() { return 1.5; } }"
+    )
+    jar_of("Limits.java", "0.7.2")
+    Path("Limits.java").unlink()
+    body = "return accumIdx < 0 && x > acme.Limits.top() ? xIdx : accumIdx;"
+    Path("MyOp.java").write_text(java_op(body))
+    port = "import nd4jops\n@nd4jops.index_op\ndef op(best, at, x, i):\n    return i if at < 0 and x > {} else at"
+    for limit, status in ((1.5, 0), (0.5, 1)):
+        Path("port.py").write_text(port.format(limit))
+        result = check("MyOp.java --port port.py --classpath app.jar --data x.bin")
+        assert result.exit_code == status, result.output
+    assert 'app.jar"]).load_op(' in result.stdout
+    assert check("MyOp.java --port port.py --data x.bin").exit_code == 2
+
+
+def test_an_op_whose_parent_is_on_the_source_path():
+    Path("src/acme").mkdir(parents=True)
+    Path("src/acme/Quietest.java").write_text(f"package acme; {QUIETEST}")
+    Path("MyOp.java").write_text("public class MyOp extends acme.Quietest {}")
+    Path("port.py").write_text("import nd4jops\nop = nd4jops.IMax()")
+    result = check("MyOp.java --port port.py --sourcepath src --data x.bin")
+    assert result.exit_code == 1, result.output
+    assert "'s executioner" in result.stdout and "sourcepath=[" in result.stdout
+
+
+def test_a_function_against_a_java_method():
+    jar_of(JAVA / "Production.java", jars.MODERN)
+    result = check(
+        "rewrite.py:flag --against com.acme.Production.flag --classpath app.jar --like sample.csv "
+        "--columns a,b --json"
+    )
+    printed = json.loads(result.stdout)
+    assert (result.exit_code, printed["ok"]) == (1, False)
+    (found,) = printed["checks"][0]["mismatches"]
+    assert (found["x"], found["index"], found["error"]) == ([[0, 0.35]], [0], 1)
+    assert found["answers"] == {"Production.flag": [0], "flag": [1]}
+    assert "from rewrite import flag" in found["test"]
+    assert 'app.jar"]).function("com.acme.Production", "flag")' in found["test"]
+
+
+def test_a_crash_of_java_is_a_finding():
+    np.save("large.npy", [101.0])
+    shutil.copy(JAVA / "Production.java", ".")
+    result = check("rewrite.py:scaled --against Production.java:fragile --data large.npy --atol 0")
+    assert result.exit_code == 1, result.output
+    assert "Production.fragile crashed where scaled answers" in result.stdout
+    assert '.function("Production.java", "fragile")' in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("--against rewrite.py:doubled --like - --arg 2", 0),
+        ("--against rewrite.py:doubled --like - --arg 2.1", 1),
+        ("--against rewrite.py:doubled --data - --arg 2.1 --rtol 0.1", 0),
+        ("--against rewrite.py:filled --data sample.csv --columns a,b", 0),
+        ("--against rewrite.py:filled --data sample.csv --columns a,b --keep-empty-rows", 1),
+    ],
+)
+def test_a_function_against_another(arguments, status):
+    result = check(f"rewrite.py:scaled {arguments}", input="1,2\n3,4\n")
+    assert result.exit_code == status, result.output
+
+
+def test_an_op_on_inputs_like_a_table():
+    result = check("faulty.py --arg 1 --like sample.csv --columns b")
+    assert result.exit_code == 0, result.output
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -101,6 +197,20 @@ def test_a_python_op_needs_no_java():
         ("LargestGap.java --port faulty.py", "no constructor of LargestGap"),
         ("faulty.py --nd4j 0.9.1", "cannot run a Python op"),
         ("MyOp.java --port faulty.py", "Pass --arg"),
+        ("argmax --rtol 0.1", "go with --against"),
+        ("argmax --sourcepath .", "goes with a Java op"),
+        ("argmax --columns a", "tables of --data"),
+        ("argmax --data x.bin --like x.bin", "Pass one of them"),
+        ("rewrite.py:flag --data x.bin", "pass --against"),
+        ("rewrite.py:flag --against a.B.c", "--data or --like"),
+        ("rewrite.py --against a.B.c --data x.bin", "Pass rewrite.py:flag or"),
+        ("rewrite.py:flog --against a.B.c --data x.bin", "has no function 'flog'"),
+        ("argmax --against a.B.c --data x.bin", "checks a Python function"),
+        ("rewrite.py:flag --against score --data x.bin", "names no method"),
+        ("rewrite.py:flag --against MyOp.java --data x.bin", "names no method"),
+        ("rewrite.py:flag --against missing.zip --data x.bin", "No such file"),
+        ("rewrite.py:flag --against a.B.c --data x.bin --normalizer n", "goes with a model"),
+        ("rewrite.py:doubled --against rewrite.py:doubled --data x.bin", "neither side"),
     ],
 )
 def test_bad_usage(arguments, message):

@@ -1,6 +1,7 @@
 """Users' ops: their own arrays, splits, exceptions, crashes, and use in a user's test suite."""
 
 import enum
+import itertools
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from nd4jops._backends import jvm
 from nd4jops._check.cases import LAYOUTS, Case, literal
 from nd4jops._check.inputs import DTYPES, hard_values
 from nd4jops.testing import assert_matches_jvm
-from tests.check.helpers import java, planted, run_pasted
+from tests.check.helpers import QUIETEST, java, planted, run_pasted
 from tests.port.helpers import EXAMPLES, LARGEST, java_op, ported
 from tests.strategies import assert_same
 
@@ -66,6 +67,23 @@ def test_a_java_op_alone_is_checked_against_its_split_run():
 def test_a_faithful_port_of_such_an_op_passes_with_a_note():
     report = crosscheck(planted("RecordByMargin"), [0, 1, 2], against=java("RecordByMargin"))
     assert report.ok and "depends on the split" in str(report)
+
+
+def test_says_what_production_computes_where_that_is_not_update():
+    report = crosscheck(planted("LastMax"), [[1.0, 2], [7, 7]], axis=1, against=java("LastMax"))
+    assert report.ok
+    assert "on x = [7.0, 7.0], update gives index 1, but production gives 0" in str(report)
+
+
+def test_an_op_that_only_overrides_opnum_is_held_to_the_executioner(tmp_path):
+    (tmp_path / "Quietest.java").write_text(QUIETEST)
+    quietest, x = jvm.load_op(tmp_path / "Quietest.java"), [3, 9, 1]
+    assert "executioner  1 agree" in str(crosscheck(quietest, x))
+    assert crosscheck(nd4jops.IMin(), x, against=quietest).ok
+    for op, against in itertools.permutations([legacy.IMax(), quietest]):
+        (mismatch,) = crosscheck(op, x, against=against).mismatches
+        assert "IMax differs from Quietest on ND4J 0.7.2's executioner" in str(mismatch)
+        assert mismatch.answers[mismatch.side] == mismatch.x.argmin() != mismatch.x.argmax()
 
 
 def test_against_python_ops_and_back_ends_at_once():
