@@ -157,7 +157,8 @@ def imported(author: Any, statement: str) -> list[str]:
     module = author.__module__ or "__main__"
     if module.startswith("nd4jops._"):
         module = "nd4jops"
-    if module not in sys.modules or module == "__main__" or "." in author.__qualname__:
+    is_nested = "." in author.__qualname__.removesuffix(".__wrapped__")  # as `index_op` names it
+    if module not in sys.modules or module == "__main__" or is_nested:
         return [f"{statement}  # import {author.__name__} first"]
     return [f"from {module.removeprefix('_nd4jops_user_')} import {author.__name__}", statement]
 

@@ -78,6 +78,4 @@ def opened(
         if is_model:
             yield nd4j.load_model(path, normalizer=normalizer)
         else:
-            function: Any = nd4j.function(owner, method)
-            function._owner = owner  # for the test in a report
-            yield function
+            yield nd4j.function(owner, method)

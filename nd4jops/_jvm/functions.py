@@ -27,7 +27,7 @@ class Function:
     def __init__(self, link: Link, owner: Any, method: str, adopt: Any) -> None:
         if not isinstance(method, str):
             raise InvalidTypeError(f"the method is {method!r}. Pass its name as a string.")
-        self._link, self._adopt = link, adopt
+        self._link, self._owner, self._adopt = link, owner, adopt
         #: A Java object ties the function to its JVM.
         self._receiver = receiver = owner if is_java(owner) else None
         name, own_jars = _class_of(link, owner)

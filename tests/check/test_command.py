@@ -40,7 +40,7 @@ def folder(tmp_path, monkeypatch):
     nd4jops.save("x.bin", np.array([[-3.0, 1.0], [2.0, np.nan]]))
     Path("faulty.py").write_text(source_with("FirstAbove", "x > self", "x >= self"))
     Path("rewrite.py").write_text(REWRITE)
-    Path("sample.csv").write_text("name,a,b\nx,1,-2.5\n,,\ny,0,4\nz,-1,0.5\n")
+    Path("sample.csv").write_text("name,a,b\nx,1,-2.5\ny,0,4\nz,-1,0.5\n")
     return tmp_path
 
 
@@ -117,12 +117,13 @@ def test_an_op_with_a_library_on_the_class_path():
     Path("Limits.java").unlink()
     body = "return accumIdx < 0 && x > acme.Limits.top() ? xIdx : accumIdx;"
     Path("MyOp.java").write_text(java_op(body))
-    port = "import nd4jops\n@nd4jops.index_op\ndef op(best, at, x, i):\n    return i if at < 0 and x > {} else at"
+    port = "import nd4jops\n@nd4jops.index_op(zero=0)\ndef first(best, at, x, i):\n"
+    port += "    return i if at < 0 and x > {} else at"
     for limit, status in ((1.5, 0), (0.5, 1)):
         Path("port.py").write_text(port.format(limit))
         result = check("MyOp.java --port port.py --classpath app.jar --data x.bin")
         assert result.exit_code == status, result.output
-    assert 'app.jar"]).load_op(' in result.stdout
+    assert 'app.jar"]).load_op(' in result.stdout and "from port import first" in result.stdout
     assert check("MyOp.java --port port.py --data x.bin").exit_code == 2
 
 
@@ -167,12 +168,19 @@ def test_a_crash_of_java_is_a_finding():
         ("--against rewrite.py:doubled --like - --arg 2.1", 1),
         ("--against rewrite.py:doubled --data - --arg 2.1 --rtol 0.1", 0),
         ("--against rewrite.py:filled --data sample.csv --columns a,b", 0),
-        ("--against rewrite.py:filled --data sample.csv --columns a,b --keep-empty-rows", 1),
     ],
 )
 def test_a_function_against_another(arguments, status):
     result = check(f"rewrite.py:scaled {arguments}", input="1,2\n3,4\n")
     assert result.exit_code == status, result.output
+
+
+@pytest.mark.filterwarnings("default::nd4jops.Nd4jOpsWarning")
+def test_an_empty_row_is_kept_or_else_warned_of():
+    command, table = "rewrite.py:scaled --against rewrite.py:filled --data -", "a,b\n1,2\n,\n3,4\n"
+    skipped, kept = (check(command + flag, input=table) for flag in ("", " --keep-empty-rows"))
+    assert skipped.exit_code == 0 and "pass --keep-empty-rows" in skipped.stderr
+    assert kept.exit_code == 1 and "nan against 0.0" in kept.stdout
 
 
 def test_an_op_on_inputs_like_a_table():

@@ -80,7 +80,7 @@ def test_an_op_that_only_overrides_opnum_is_held_to_the_executioner(tmp_path):
     quietest, x = jvm.load_op(tmp_path / "Quietest.java"), [3, 9, 1]
     assert "executioner  1 agree" in str(crosscheck(quietest, x))
     assert crosscheck(nd4jops.IMin(), x, against=quietest).ok
-    for op, against in itertools.permutations([legacy.IMax(), quietest]):
+    for op, against in itertools.permutations([nd4jops.IMax(), quietest]):
         (mismatch,) = crosscheck(op, x, against=against).mismatches
         assert "IMax differs from Quietest on ND4J 0.7.2's executioner" in str(mismatch)
         assert mismatch.answers[mismatch.side] == mismatch.x.argmin() != mismatch.x.argmax()

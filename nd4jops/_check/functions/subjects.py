@@ -99,19 +99,10 @@ class JavaMethod(Subject):
 
     def setup(self) -> list[str]:
         function, link = self.function, self.function._link
-        owner, _, method = function.__qualname__.rpartition(".")
-        owner, remark = getattr(function, "_owner", owner), ""
         if function._receiver is not None:
-            return [f"{self.role} = ...  # {method} of your {self.name.partition('.')[0]}"]
-        if not str(owner).endswith(".java"):
-            try:
-                link.session().binary_name(owner)
-            except ValueError:  # So it was compiled from a source.
-                owner, remark = f"{owner.rpartition('.')[2]}.java", "  # give the file's path"
-        found = f"function({literal(os.fspath(owner))}, {literal(method)})"
-        return [
-            f"{self.role} = {connection(link.version, link.own, link.transport)}.{found}{remark}"
-        ]
+            return [f"{self.role} = ...  # {function.__name__} of your Java object"]
+        found = f"function({literal(os.fspath(function._owner))}, {literal(function.__name__)})"
+        return [f"{self.role} = {connection(link.version, link.own, link.transport)}.{found}"]
 
 
 def numbers_in(value: Any) -> list[float]:
