@@ -2,6 +2,7 @@
 
 import functools
 import os
+import runpy
 import zipfile
 from pathlib import Path
 
@@ -207,3 +208,14 @@ def test_the_pasted_test_loads_the_model(originals):
     with pytest.raises(AssertionError):
         run_pasted(mismatch, forward=forward)
     run_pasted(mismatch, forward=rewrite(originals, "recurrent"))
+
+
+def test_the_example_finds_its_mistake(tmp_path, monkeypatch, capsys):
+    examples = Path(__file__).parents[2] / "examples"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(examples)
+    runpy.run_path(str(examples / "team_rewrite.py"))
+    printed = capsys.readouterr().out
+    assert printed.startswith("prepare: no unexplained mismatch")
+    assert "draft differs from flowers.zip, first at output" in printed
+    assert printed.endswith("150 of 150 labels equal Java's\n")
