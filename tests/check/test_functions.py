@@ -11,6 +11,7 @@ import nd4jops
 from nd4jops import crosscheck
 from nd4jops.testing import assert_matches_jvm
 from tests.check.helpers import run_pasted
+from tests.optional import device_library
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 
@@ -152,6 +153,10 @@ def test_what_counts_as_agreement(x, ours, theirs, options, agree):
     assert report.ok == agree, str(report)
 
 
+def test_a_round_first_answer_does_not_loosen_the_tolerance():
+    assert not crosscheck(lambda x: 1 / x, like=[1.0, 4.0], against=lambda x: 1 / (x + 1e-8))
+
+
 def test_rounding_is_excused_with_a_note_unless_a_tolerance_is_given():
     def centred(x):
         return x - x.sum(axis=0) / len(x)
@@ -210,8 +215,7 @@ def test_names_the_first_of_several_results():
 
 
 def test_a_torch_module_is_given_tensors():
-    import torch
-
+    torch = device_library("torch")
     layer = torch.nn.Linear(3, 2)
     weight, bias = (one.detach().numpy() for one in layer.parameters())
     assert_matches_jvm(layer, like=X, against=lambda x: x @ weight.T + bias)

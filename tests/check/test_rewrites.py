@@ -173,7 +173,7 @@ def test_says_what_it_did_not_compare(originals):
     assert "return a dict with any of the keys input, first," in str(
         crosscheck(lambda x: right(x)["last"], TABLE, against=model)
     )
-    with pytest.raises(ValueError, match="no layer 'frist'. Use its names: input, first,"):
+    with pytest.raises(ValueError, match=r"no layer 'frist'\. Use its names: input, first,"):
         crosscheck(lambda x: {"frist": x}, TABLE, against=model)
     with pytest.raises(ValueError, match=r"the model takes \(any, 4\)"):
         crosscheck(np.tanh, TABLE[:, :3], against=model)

@@ -128,17 +128,18 @@ class Tolerance:
     def __init__(self, given: dict[str, float]) -> None:
         self.given = given
         self._first_sizes: dict[Path, Array] = {}
-        self._in_float32: set[Path] = set()
+        #: For each side, whether all its doubles so far have been exactly floats.
+        self._are_floats: dict[Path, Array] = {}
 
     def learn(self, part: Part) -> None:
-        if part.path in self._first_sizes or not part.fits or _is_text(part.ours):
+        if not part.fits or _is_text(part.ours):
             return
-        self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
+        if part.path not in self._first_sizes:
+            self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
         both = part.ours, part.theirs
-        # Java often hands over as doubles what it worked out in floats.
-        are_floats = [same(one, one.astype("f4")).all() for one in both if one.dtype == np.float64]
-        if sorted(are_floats) == [False, True]:
-            self._in_float32.add(part.path)
+        if all(one.dtype == np.float64 for one in both):
+            now = np.array([same(one, one.astype("f4")).all() for one in both])
+            self._are_floats[part.path] = now & self._are_floats.get(part.path, now)
 
     def precision(self, part: Part, arguments: Sequence[Any]) -> Any:
         """The `finfo` of the narrowest float, given or returned. None if no float is returned."""
@@ -146,7 +147,9 @@ class Tolerance:
         if not any(_dtypes.kind(one) in "fc" for one in types):
             return None
         types += [one.dtype for one in arguments if isinstance(one, np.ndarray)]
-        types.append(np.dtype(np.float32 if part.path in self._in_float32 else np.float64))
+        # Java often hands over as doubles what it worked out in floats.
+        is_one_in_floats = np.count_nonzero(self._are_floats.get(part.path, ())) == 1
+        types.append(np.dtype(np.float32 if is_one_in_floats else np.float64))
         finfo: Any = ml_dtypes.finfo
         floats = [finfo(_dtypes.native(one)) for one in types if _dtypes.kind(one) in "fc"]
         return max(floats, key=lambda info: float(info.eps))

@@ -279,8 +279,8 @@ class FunctionTrial(Trial):
             yield f"Note: both raised on {len(self._failures)} of the inputs. {name} {cause}"
         if self._excused:
             yield (
-                f"Note: on {self._excused} of the inputs rounding alone takes the answers beyond the "
-                "tolerance: a few roundings of the input move them as far."
+                f"Note: on {self._excused} of the inputs rounding alone takes the answers beyond "
+                "the tolerance: a few roundings of the input move them as far."
             )
         limits = [one for one in self._ranges if one is not None]
         if self._is_sample and limits and not any((one.low < one.high).any() for one in limits):
