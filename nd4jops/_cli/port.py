@@ -48,7 +48,7 @@ def command(
         note(f"warning: {warning}")
     if not no_check:
         with contextlib.redirect_stdout(sys.stderr):
-            agrees = check_port(java, port.load(), parse_values(arg), own)
+            agrees = check_port(java, port.load(), parse_values(arg), own, sourcepath)
         if not agrees:
             note("The port and the Java disagree, so nothing was written. --no-check writes it.")
             raise typer.Exit(1)

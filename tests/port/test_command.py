@@ -1,17 +1,21 @@
 """`nd4jops port`."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from nd4jops import index_reduce
 from nd4jops._cli import app
+from nd4jops._jvm import compiler, jars
 from nd4jops._port import translate
-from tests.port.helpers import EXAMPLES, LARGEST, java_op
+from tests.port.helpers import EXAMPLES, IMPORTS, KERNELS, LARGEST, java_op
 
 CLOSEST = EXAMPLES / "ClosestTo.java"
 
@@ -38,6 +42,54 @@ def test_stdout_holds_only_the_port():
     assert result.exit_code == 0, result.output
     assert result.stdout == translate(EXAMPLES / "FirstAbove.java").source
     assert "threshold" in result.stderr  # the values that were drawn
+
+
+def test_an_op_that_only_overrides_opnum_with_its_parent_under_another_root():
+    Path("common/acme").mkdir(parents=True)
+    quietest = "public class Quietest extends IMax { public int opNum() { return 1; } }"
+    Path("common/acme/Quietest.java").write_text(f"package acme; {IMPORTS}{quietest}")
+    Path("MyOp.java").write_text("public class MyOp extends acme.Quietest {}")
+    result = port("MyOp.java", "-o", "my_op.py", "--sourcepath", "common")
+    assert result.exit_code == 0, result.output
+    assert "update gives index 1, but production gives 0" in result.stderr
+    assert "ND4J 0.7.2's executioner" in result.stderr
+    assert index_reduce(runpy.run_path("my_op.py")["MyOp"](), [3, 9, 1]).index == 2
+    np.save("x.npy", [3.0, 9, 1])
+    result = CliRunner().invoke(app, ["run", "MyOp.java", "x.npy", "--sourcepath", "common"])
+    assert result.stdout.strip() == "2", result.output
+
+
+def test_an_op_for_a_beta_is_checked_on_it():
+    result = port(KERNELS / "FirstLoud.java", "--arg", "2")
+    assert result.exit_code == 0, result.output
+    assert "ND4J 1.0.0-beta7's executioner" in result.stderr
+
+
+def test_an_op_with_a_condition_is_checked_with_drawn_ones():
+    result = port(EXAMPLES / "LastMatch.java")
+    assert result.exit_code == 0, result.output
+    assert "condition=Conditions." in result.stderr
+
+
+def test_the_class_path_serves_the_check():
+    names = (
+        "package acme; public class Names { public static String of(Object o) { return null; } }"
+    )
+    shutil.copy(compiler.compile_jar({Path("Names.java"): names}, []), "names.jar")
+    members = "public int opNum() { return 2; } public String toString() { return Names.of(this); }"
+    Path("MyOp.java").write_text(
+        f"import acme.Names; {IMPORTS}public class MyOp extends IMax {{ {members} }}"
+    )
+    result = port("MyOp.java")
+    assert result.exit_code == 2 and "its jar as classpath" in result.stderr
+    result = port("MyOp.java", "--classpath", "names.jar")
+    assert result.exit_code == 0, result.output
+
+
+def test_the_class_path_tells_the_version():
+    (api,) = (path for path in jars.fetch("0.9.1") if path.name.startswith("nd4j-api"))
+    result = port(EXAMPLES / "LastMatch.java", "--classpath", api, "--no-check")
+    assert 'as_in_java(condition, "0.9.1")' in result.stdout
 
 
 def test_a_port_that_disagrees_is_not_written(folder):
