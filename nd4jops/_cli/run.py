@@ -280,7 +280,7 @@ def _empty_result(scan: Callable[..., Any], options: dict[str, Any]) -> Any:
     """The scan of no elements, which has the types of the real one."""
     import numpy as np
 
-    typed = {name: options[name] for name in ("op", "dtype") if name in options}
+    typed: dict[str, Any] = {name: options[name] for name in ("op", "dtype") if name in options}
     for name, shape in {"x": (0,), "y": (0,), "a": (), "initial": ()}.items():
         if (given := options.get(name)) is not None:
             typed[name] = np.zeros(shape, given.dtype) if isinstance(given, np.ndarray) else given

@@ -29,7 +29,7 @@ def fit(session: Session, name: str, x: Any, wanted: Placeholder, widens: bool =
         x = session.to_numpy(x)
     _require_shape(name, x.shape, wanted)
     if wanted.shape and wanted.type and x.dtype is wire.dtype_named(wanted.type):
-        return x.copy() if session.shares_memory else np.require(x, requirements="CA")
+        return x.copy() if session.shares_memory else np.require(x, requirements=["C", "A"])
     if wanted.type is None and x.dtype.kind == "f" and (is_odd := ~(x == np.floor(x))).any():
         raise InvalidValueError(
             f"the input {name!r} holds {x[is_odd].flat[0]}, but an embedding takes whole numbers."
