@@ -17,6 +17,7 @@ from nd4jops import _backends
 from nd4jops._backends.base import to_numpy
 from nd4jops._backends.jvm import JvmBackend
 from nd4jops._check import builtin, builtin_inputs, likeness, ops, trial
+from nd4jops._check.builtin_inputs import Breadth
 from nd4jops._check.cases import AS_GIVEN, Case
 from nd4jops._check.entrants import enter
 from nd4jops._check.functions import check_function
@@ -194,12 +195,12 @@ def check_builtin(
     nd4j: Sequence[JvmBackend],
     seed: int,
     progress: Progress,
-    is_brief: bool = False,
+    breadth: Breadth = Breadth.FULL,
 ) -> Report:
     """An ND4J version that lacks the op, or the type of x, is left with an empty tally."""
     report = Report(name, seed)
     with trial.quietly():
-        cases = [] if inputs else builtin_inputs.generated(name, options, seed, is_brief)
+        cases = [] if inputs else builtin_inputs.generated(name, options, seed, breadth)
         for data, axis in itertools.product(inputs, axes):
             x = _backends.choose("reference").adopt(data, "x")
             for case in builtin_inputs.given(name, options, x, _plain_axis(axis, x.ndim)):

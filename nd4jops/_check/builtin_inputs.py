@@ -1,5 +1,6 @@
 """The inputs and options on which the built-ins are checked."""
 
+import enum
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,23 +20,36 @@ from nd4jops._ops.records import Monoid
 RECURRENCE = "linear_recurrence"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
 
+# What the wheel has kernels for, with any layout and options.
+SHIPPED_OPS = (
+    *("argmax", "argmin", "argamax", "argamin", "argminmax"),
+    *(*MATCHES, "cumsum", "cummax", "cummin"),
+)
+SHIPPED_TYPES = tuple(map(np.dtype, ("float64", "float32", "int64", "int32", "bool")))
+
 # Short inputs and long ones. The old versions hold only the first two types.
 _COUNTS = {"float64": (50, 3), "float32": (50, 3), "float16": (24, 8), "bfloat16": (16, 2)}
 _OTHER_COUNTS = (10, 1)
 
 
-def generated(op: str, options: Mapping[str, Any], seed: int, is_brief: bool) -> list[Case]:
-    """Inputs of every type. `options` are those that the caller's op fixes.
+class Breadth(enum.Enum):
+    """How much to try, since each type and layout has a kernel to compile."""
 
-    Each type and layout has a kernel to compile, so a brief run keeps the layouts and axes for
-    float32 and float64, and gives only those two to the ops that ND4J lacks.
-    """
+    #: Only the types that the wheel has kernels for.
+    QUICK = enum.auto()
+    #: Layouts and axes only for float32 and float64, and only those two for ops that ND4J lacks.
+    BRIEF = enum.auto()
+    FULL = enum.auto()
+
+
+def generated(op: str, options: Mapping[str, Any], seed: int, breadth: Breadth) -> list[Case]:
+    """`options` are those that the caller's op fixes."""
     needs_complex = any(isinstance(test.value, complex) for test in _comparisons(options))
     cases: list[Case] = []
-    for dtype in inputs.DTYPES:
+    for dtype in SHIPPED_TYPES if breadth is Breadth.QUICK else inputs.DTYPES:
         if needs_complex and dtype.kind != "c":
             continue
-        is_reduced = is_brief and dtype not in inputs.FLOATS[:2]
+        is_reduced = breadth is Breadth.BRIEF and dtype not in inputs.FLOATS[:2]
         if (is_reduced and op in NOT_IN_ND4J) or (op == "logcumsumexp" and dtype.kind == "c"):
             continue
         # Complex arithmetic on infinities has no one right answer.

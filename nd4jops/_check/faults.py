@@ -12,6 +12,8 @@ _TYPED = between("1.0.0-beta4")
 @dataclass(frozen=True)
 class Fault:
     name: str
+    #: Short enough to share a line with the name.
+    summary: str
     versions: tuple[str, ...]
     ops: tuple[str, ...]
     description: str
@@ -22,14 +24,15 @@ FAULTS: list[Fault] = []
 
 
 def _fault(
-    name: str, versions: tuple[str, ...], ops: tuple[str, ...], description: str, workaround: str
+    name: str, summary: str, versions: tuple[str, ...], ops: tuple[str, ...], *texts: str
 ) -> Fault:
-    FAULTS.append(Fault(name, versions, ops, description, workaround))
+    FAULTS.append(Fault(name, summary, versions, ops, *texts))
     return FAULTS[-1]
 
 
 ARGAMIN_SIGN = _fault(
     "argamin-sign",
+    "ArgAmin lets nothing beat a negative first element.",
     between("1.0.0-M1"),
     ("argamin",),
     "ArgAmin starts from the first element with its sign, so nothing beats a negative one.",
@@ -37,6 +40,7 @@ ARGAMIN_SIGN = _fault(
 )
 IAMIN_IS_IMIN = _fault(
     "iamin-runs-imin",
+    "IAMin ignores magnitudes, as IMin does.",
     between("0.9.1", "1.0.0-beta2"),
     ("argamin",),
     "IAMin has the op number of IMin, and so ignores magnitudes.",
@@ -44,6 +48,7 @@ IAMIN_IS_IMIN = _fault(
 )
 NAN_ORDER = _fault(
     "nan-order",
+    "NaN wins, is skipped or hides other elements, by its position.",
     VERSIONS,
     _EXTREMA,
     "NaN has no rule: by its position it wins, is skipped, or hides the elements after it.",
@@ -51,6 +56,7 @@ NAN_ORDER = _fault(
 )
 START_VALUE = _fault(
     "start-value",
+    "A search among very large or very small numbers answers 0.",
     between("0.7.2", "1.0.0-beta7"),
     _EXTREMA,
     "The search answers 0 if nothing beats its start: -1e37 or 1e37, in the betas the end of the "
@@ -59,6 +65,7 @@ START_VALUE = _fault(
 )
 INTEGER_START = _fault(
     "integer-start",
+    "IMax misses the lowest integers of a type.",
     between("1.0.0-beta4", "1.0.0-beta7"),
     ("argmax", "argminmax"),
     "IMax starts from minus the type's largest value, which in an unsigned type is 1, and answers "
@@ -67,6 +74,7 @@ INTEGER_START = _fault(
 )
 MEMORY_ORDER = _fault(
     "memory-order",
+    "A Fortran-ordered array is searched in memory order.",
     between("0.7.2", "1.0.0-beta7"),
     (*_EXTREMA, *MATCHES),
     "A Fortran-ordered array is read in memory order, whole or in slices of one element.",
@@ -74,6 +82,7 @@ MEMORY_ORDER = _fault(
 )
 ROUNDED_INDEX = _fault(
     "rounded-index",
+    "An index into a float32 array is rounded above 2**24.",
     LEGACY,
     (*_EXTREMA, *MATCHES),
     "The index into a float32 array is itself a float32, so it is rounded above 2**24.",
@@ -81,6 +90,7 @@ ROUNDED_INDEX = _fault(
 )
 MOST_NEGATIVE = _fault(
     "most-negative-integer",
+    "The most negative integer has a negative magnitude.",
     _TYPED,
     ("argamax", "argamin", *MATCHES),
     "The absolute value of the most negative integer stays negative.",
@@ -88,6 +98,7 @@ MOST_NEGATIVE = _fault(
 )
 LOOSE_EQUALS = _fault(
     "loose-equals",
+    "Conditions.equals matches anything within 1e-5.",
     between("1.0.0-M2"),
     MATCHES,
     "Conditions.equals runs epsEquals, and so matches anything within 1e-5.",
@@ -95,6 +106,7 @@ LOOSE_EQUALS = _fault(
 )
 EXACT_EPS_EQUALS = _fault(
     "exact-eps-equals",
+    "Conditions.epsEquals ignores its eps.",
     ("0.8.0",),
     MATCHES,
     "Conditions.epsEquals ignores its eps, and matches only the value itself.",
@@ -102,6 +114,7 @@ EXACT_EPS_EQUALS = _fault(
 )
 ABS_EQUALS = _fault(
     "abs-equals-sign",
+    "Conditions.absEquals takes no absolute value.",
     ("0.9.1", *between("1.0.0-M2")),
     MATCHES,
     "Conditions.absEquals takes no absolute value.",
@@ -109,6 +122,7 @@ ABS_EQUALS = _fault(
 )
 CAST_CONDITION = _fault(
     "truncated-condition",
+    "On integers, a condition's value loses its fraction.",
     _TYPED,
     MATCHES,
     "A condition's value is truncated to the array's type: on integers, less than 2.5 acts as "
@@ -117,6 +131,7 @@ CAST_CONDITION = _fault(
 )
 WIDE_CONDITION = _fault(
     "misread-condition",
+    "On narrow integers, most conditions act as equals.",
     between("1.0.0-beta4", "1.0.0-M2"),
     MATCHES,
     "A condition is written as 64-bit integers and read in the array's type: on booleans and "
@@ -125,6 +140,7 @@ WIDE_CONDITION = _fault(
 )
 NARROW_DISTANCE = _fault(
     "narrow-distance",
+    "The distance from a condition's value can wrap, or be NaN.",
     between("0.9.1"),
     MATCHES,
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
@@ -133,6 +149,7 @@ NARROW_DISTANCE = _fault(
 )
 LOST_MATCH = _fault(
     "lost-first-match",
+    "FirstIndex can lose a match among 2048 elements or more.",
     between("1.0.0-beta6"),
     ("first_index",),
     "From 2048 elements FirstIndex runs on several threads. If -inf (or the type's lowest value) "
@@ -141,6 +158,7 @@ LOST_MATCH = _fault(
 )
 HALF_BITS = _fault(
     "16-bit-patterns",
+    "Conditions test 16-bit floats by their bits.",
     _TYPED,
     MATCHES,
     "Conditions test 16-bit floats by their bits: most NaNs are not NaN, -0.0 is not 0.0, and a "
@@ -149,6 +167,7 @@ HALF_BITS = _fault(
 )
 BOOLEAN_CONDITION = _fault(
     "boolean-condition",
+    "On booleans, most conditions act as notEquals.",
     (MODERN,),
     MATCHES,
     "On booleans, every condition but equals and epsEquals acts as notEquals.",
@@ -156,6 +175,7 @@ BOOLEAN_CONDITION = _fault(
 )
 STALLED_SUM = _fault(
     "stalled-float16-sum",
+    "A float16 sum of ones stops growing at 2048.",
     _TYPED,
     ("cumsum",),
     "CumSum keeps a float16 total, which stops growing: a sum of ones ends at 2048.",
@@ -163,6 +183,7 @@ STALLED_SUM = _fault(
 )
 NARROW_TOTAL = _fault(
     "narrow-total",
+    "A running float total drifts or overflows in its own type.",
     _TYPED,
     ("cumsum", "cumprod"),
     "The running value is kept in the array's own float type, where it drifts, stalls, "
@@ -171,6 +192,7 @@ NARROW_TOTAL = _fault(
 )
 FLOAT_TOTAL = _fault(
     "integer-sum-in-float64",
+    "Sums of integers are rounded beyond 2**53.",
     _TYPED,
     ("cumsum",),
     "Integers are summed in float64, so sums beyond 2**53 round, and saturate rather than wrap.",
@@ -178,6 +200,7 @@ FLOAT_TOTAL = _fault(
 )
 IGNORED_AXIS = _fault(
     "ignored-axis",
+    "cumsum of a row or a column ignores its axis.",
     VERSIONS,
     ("cumsum",),
     "INDArray.cumsum scans a row or a column along its long side, whatever the axis.",

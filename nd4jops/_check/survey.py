@@ -8,7 +8,7 @@ import numpy as np
 
 from nd4jops._backends import jvm
 from nd4jops._check import builtin, check_builtin, trial
-from nd4jops._check.builtin_inputs import NOT_IN_ND4J, given
+from nd4jops._check.builtin_inputs import NOT_IN_ND4J, Breadth, given
 from nd4jops._check.cases import Case
 from nd4jops._check.faults import MATCHES
 from nd4jops._check.report import Report
@@ -42,11 +42,13 @@ def survey(
     versions: Sequence[str],
     arrays: Sequence[Array],
     seed: int,
-    is_brief: bool,
+    breadth: Breadth,
     progress: Progress,
 ) -> Row:
     nd4j = [] if op in NOT_IN_ND4J else [jvm.isolated(version) for version in versions]
-    report = check_builtin(op, {}, arrays, every_axis(arrays), nd4j, seed, progress, is_brief)
+    report = check_builtin(op, {}, arrays, every_axis(arrays), nd4j, seed, progress, breadth)
+    if breadth is Breadth.QUICK:
+        return Row(report, {})
     case, seconds = _timed_case(op, arrays[0] if arrays else None), {}
     with trial.quietly():
         for name, backend in [(NATIVE, None), *((builtin.side_name(one), one) for one in nd4j)]:

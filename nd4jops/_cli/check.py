@@ -2,17 +2,17 @@
 
 import contextlib
 import inspect
-import itertools
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nd4jops._cli import arrays, check_function, check_output, java_options, ops
-from nd4jops._cli.console import fail, progress
+from nd4jops._cli.check_progress import steps
+from nd4jops._cli.console import fail, note
 
 if TYPE_CHECKING:
     from nd4jops._check import Input
@@ -33,6 +33,12 @@ def command(
             show_default=False,
         ),
     ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option(
+            "--quick", help="Only the common ops and types, on one ND4J. This takes seconds."
+        ),
+    ] = False,
     against: Annotated[
         str | None,
         typer.Option(
@@ -100,6 +106,7 @@ def command(
 
     \b
     Examples:
+      nd4jops check --quick
       nd4jops check
       nd4jops check argamin --nd4j 0.9.1
       nd4jops check cumsum --data weights.bin
@@ -113,6 +120,8 @@ def command(
     if data and like:
         fail("--data is the input, and --like a sample to generate from. Pass one of them.")
     files = data or like or []
+    if quick and (op or against or files or len(nd4j or ()) > 1):
+        fail("--quick checks the common built-ins on one ND4J, with its own inputs. Drop it.")
     if (columns or keep_empty_rows) and not files:
         fail("--columns and --keep-empty-rows are for the tables of --data or --like.")
     versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
@@ -123,7 +132,7 @@ def command(
         if (rtol, atol, normalizer) != (None, None, None):
             fail("--rtol, --atol and --normalizer are for a function, and go with --against.")
         inputs = _inputs_of_an_op(given, bool(like), seed)
-        reports, rows = _check_ops(op, port, values, versions, inputs, seed, own, sourcepath)
+        reports, rows = _check_ops(op, port, values, versions, inputs, seed, own, sourcepath, quick)
     else:
         if op is None or port is not None or not files:
             fail("--against takes a function, and --data or --like, but no --port. See --help.")
@@ -133,6 +142,8 @@ def command(
         reports = _check_function(op, against, versions, own, normalizer, how)
     if as_json:
         typer.echo(json.dumps(check_output.as_json(reports, rows, seed)))
+    elif quick:
+        typer.echo(check_output.summary(reports, seed))
     elif rows:
         typer.echo(check_output.table(rows, seed, files[0] if files else None))
     else:
@@ -154,20 +165,6 @@ def check_port(
     return all(report.ok for report in reports)
 
 
-@contextlib.contextmanager
-def _steps(total: int) -> Iterator[Callable[[str], Callable[[], None]]]:
-    """Yields a function that begins a named step, and returns what to call for each input."""
-    with progress("Starting", total) as update:
-        done = itertools.count()
-
-        def begin(name: str) -> Callable[[], None]:
-            update(completed=next(done), description=f"Checking {name}")
-            count = itertools.count(1)
-            return lambda: update(description=f"Checking {name}, input {next(count)}")
-
-        yield begin
-
-
 def _check_function(
     spec: str,
     against: str,
@@ -182,7 +179,7 @@ def _check_function(
     reports = []
     chosen: Sequence[str | None] = [*versions] or [None]
     # What the user's code prints must not spoil the JSON.
-    with contextlib.redirect_stdout(sys.stderr), _steps(len(chosen)) as begin:
+    with contextlib.redirect_stdout(sys.stderr), steps(len(chosen)) as begin:
         function = check_function.load_python(spec)
         for version in chosen:
             with check_function.opened(against, version, own, normalizer) as other:
@@ -211,6 +208,7 @@ def _check_ops(
     seed: int,
     own: "UsersJars | None",
     sourcepath: Sequence[str] | None,
+    is_quick: bool,
 ) -> "tuple[list[Report], list[Row]]":
     """The reports, and for built-ins the same with their times."""
     from nd4jops._jvm import jars
@@ -231,16 +229,16 @@ def _check_ops(
         if any(y is not None for _, y in inputs):
             fail(_TOO_MANY)
         name = source.name if source else None
-        rows = _check_builtins(name, versions, [x for x, _ in inputs], seed)
+        rows = _check_builtins(name, versions, [x for x, _ in inputs], seed, is_quick)
         return [row.report for row in rows], rows
     if is_java:
-        definition = _load_port(source, port, sourcepath)
+        reports = []
         chosen: Sequence[str | None] = [*versions] or [None]
-        each = (
-            _check_op(source, definition, values, one, inputs, seed, own, sourcepath)
-            for one in chosen
-        )
-        return list(itertools.chain.from_iterable(each)), []
+        for one in chosen:
+            version = own.choose_version(one) if own else one
+            definition = _load_port(source, port, sourcepath, version)
+            reports += _check_op(source, definition, values, one, inputs, seed, own, sourcepath)
+        return reports, []
     if versions:
         fail("ND4J cannot run a Python op. Name its Java twin: MyOp.java --port my_op.py")
     definition = ops.load_definition(source)
@@ -250,20 +248,28 @@ def _check_ops(
 
 
 def _check_builtins(
-    only: str | None, versions: Sequence[str], inputs: Sequence[Any], seed: int
+    only: str | None, versions: Sequence[str], inputs: Sequence[Any], seed: int, is_quick: bool
 ) -> "list[Row]":
     from nd4jops._check import survey
+    from nd4jops._check.builtin_inputs import SHIPPED_OPS, Breadth
     from nd4jops._ops.builtins import BUILTINS
 
-    names = [only] if only else list(BUILTINS)
-    if not only and inputs and inputs[0].dtype.kind == "c":
-        names.remove("logcumsumexp")
+    names, breadth = ([only], Breadth.FULL) if only else (list(BUILTINS), Breadth.BRIEF)
     versions = versions or survey.available_versions()
-    with _steps(len(names)) as begin:
-        return [survey.survey(one, versions, inputs, seed, not only, begin(one)) for one in names]
+    if is_quick:
+        names, breadth, versions = list(SHIPPED_OPS), Breadth.QUICK, versions[:1]
+    elif not only and inputs and inputs[0].dtype.kind == "c":
+        names.remove("logcumsumexp")
+    is_long = breadth is Breadth.BRIEF
+    if is_long:
+        note("The first full check compiles kernels for minutes. --quick takes seconds.")
+    with steps(len(names), is_long) as begin:
+        return [survey.survey(one, versions, inputs, seed, breadth, begin(one)) for one in names]
 
 
-def _load_port(java: ops.OpFile, spec: str | None, sourcepath: Sequence[str] | None) -> Any:
+def _load_port(
+    java: ops.OpFile, spec: str | None, sourcepath: Sequence[str] | None, version: str | None
+) -> Any:
     if spec is not None:
         source = ops.locate(spec)
         if not isinstance(source, ops.OpFile) or source.is_java:
@@ -273,7 +279,7 @@ def _load_port(java: ops.OpFile, spec: str | None, sourcepath: Sequence[str] | N
         fail("a jar has no source to port. Pass --port my_op.py.")
     from nd4jops._port import translate
 
-    return translate(java.path, sourcepath).load()
+    return translate(java.path, sourcepath, version).load()
 
 
 def _check_op(
@@ -298,7 +304,7 @@ def _check_op(
     names = [parameter.name for parameter in parameters]
     axes = survey.every_axis([x for x, _ in inputs])
     reports: list[Report] = []
-    with _steps(len(sets)) as begin:
+    with steps(len(sets)) as begin:
         for arguments in sets:
             try:
                 against = jvm.JavaOp(op_class, arguments) if op_class else "reference"

@@ -20,34 +20,66 @@ def text(reports: "Sequence[Report]") -> str:
 def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
     """The known faults, then the tables and the verdict, which stay on the screen."""
     from nd4jops._check.survey import TIMED_SIZE
-    from nd4jops._check.trial import LOOP
 
     reports = [row.report for row in rows]
-    sides = list(dict.fromkeys(side for one in reports for side in one._tallies if side != LOOP))
-    agreement = [[one._op, *(str(one._tallies.get(s, "-")) for s in sides)] for one in reports]
+    sides = _sides(reports)
     times = [
         [report._op, *(f"{1000 * seconds[s]:.2f}" if s in seconds else "-" for s in sides)]
         for report, seconds in rows
     ]
+    timed = data or f"{TIMED_SIZE:,} float32 elements"
+    return "\n\n".join(
+        [
+            *map(_fault, _sightings(reports).values()),
+            *(str(mismatch) for report in reports for mismatch in report.mismatches),
+            _agreement(reports),
+            f"Milliseconds for {timed}. ND4J's include the copy to its own process:\n"
+            + _aligned([["", *sides], *times], ">"),
+            _verdict(reports, seed),
+        ]
+    )
+
+
+def summary(reports: "Sequence[Report]", seed: int) -> str:
+    """One screen, unless there is a mismatch to show."""
+    from nd4jops._check.faults import FAULTS
+
+    seen = _sightings(reports)
+    faults = [[fault.name, fault.summary] for fault in FAULTS if fault.name in seen]
+    parts = [str(mismatch) for report in reports for mismatch in report.mismatches]
+    parts.append(_agreement(reports))
+    if faults:
+        parts.append(
+            f"Known faults of ND4J, which nd4jops does not share:\n{_aligned(faults, '<')}"
+        )
+    more = "For every type, with an example of each fault and a way round it: nd4jops check OP"
+    return "\n\n".join([*parts, f"{_verdict(reports, seed)}\n{more}"])
+
+
+def _sides(reports: "Sequence[Report]") -> list[str]:
+    from nd4jops._check.trial import LOOP
+
+    return list(dict.fromkeys(side for one in reports for side in one._tallies if side != LOOP))
+
+
+def _sightings(reports: "Sequence[Report]") -> "dict[str, list[KnownFault]]":
     faults: dict[str, list[KnownFault]] = {}
     for fault in (fault for report in reports for fault in report.known_faults):
         faults.setdefault(fault.name, []).append(fault)
-    mismatches = [mismatch for report in reports for mismatch in report.mismatches]
-    timed = data or f"{TIMED_SIZE:,} float32 elements"
-    verdict = (
-        f"UNEXPLAINED mismatches: {len(mismatches)}." if mismatches else "Nothing unexplained."
-    )
-    return "\n\n".join(
-        [
-            *map(_fault, faults.values()),
-            *map(str, mismatches),
-            "Inputs on which each side agrees with the plain loop, or shows a known fault:\n"
-            + _aligned([["", *sides], *agreement], "<"),
-            f"Milliseconds for {timed}. ND4J's include the copy to its own process:\n"
-            + _aligned([["", *sides], *times], ">"),
-            f"{verdict} Known faults of ND4J: {len(faults)}. Seed: {seed}.",
-        ]
-    )
+    return faults
+
+
+def _agreement(reports: "Sequence[Report]") -> str:
+    sides = _sides(reports)
+    rows = [[one._op, *(str(one._tallies.get(side, "-")) for side in sides)] for one in reports]
+    heading = "Inputs on which each side agrees with the plain loop, or shows a known fault:"
+    return f"{heading}\n{_aligned([['', *sides], *rows], '<')}"
+
+
+def _verdict(reports: "Sequence[Report]", seed: int) -> str:
+    count = sum(len(report.mismatches) for report in reports)
+    verdict = f"UNEXPLAINED mismatches: {count}." if count else "Nothing unexplained."
+    return f"{verdict} Known faults of ND4J: {len(_sightings(reports))}. Seed: {seed}."
 
 
 def _fault(sightings: "Sequence[KnownFault]") -> str:
