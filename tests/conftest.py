@@ -17,6 +17,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# ND4J's threads would spin between calls, which is many times slower while the cores are shared.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 # A background job starts with SIGINT ignored, and its children would inherit that. A handler is not
 # inherited, so with one that does nothing they get Ctrl-C, while pytest goes on ignoring it.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:

@@ -89,6 +89,24 @@ def test_the_common_work_is_right_and_compiles_nothing(installed, tmp_path, cpu)
     assert (has_numba, list(tmp_path.iterdir())) == ("False", [])
 
 
+def test_the_quick_check_fits_a_screen_and_compiles_nothing(installed, tmp_path):
+    code = """
+    import atexit
+    from nd4jops._cli import main
+    atexit.register(lambda: print(nd4jops.__file__, "numba" in sys.modules))
+    main(["check", "--quick"])
+    """
+    printed = run(code, cwd=installed, PYTHONPATH=installed, ND4JOPS_CACHE_DIR=tmp_path)
+    *lines, last = printed.splitlines()
+    assert last == f"{installed / 'nd4jops' / '__init__.py'} False"
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100
+    rows = {line.split()[0]: line for line in lines if line.startswith("  ")}
+    assert rows["native"].count("ND4J") == 1
+    assert all(rows[op].count("agree") == 2 for op in ("argmax", "first_index", "cumsum"))
+    assert "negative first element" in rows["argamin-sign"]
+    assert f"Nothing unexplained. Known faults of ND4J: {len(rows) - 11}." in printed
+
+
 def test_doctor_counts_the_shipped_kernels(installed, tmp_path):
     assert "shipped with this install" in finish(start(DOCTOR, **in_folder(installed, tmp_path)))[1]
 

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -176,6 +177,8 @@ def _check_function(
     """A report for each version. `how` is the arguments and options of the check itself."""
     from nd4jops import _check
 
+    # ND4J's threads would spin between calls, which on a busy machine is many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     reports = []
     chosen: Sequence[str | None] = [*versions] or [None]
     # What the user's code prints must not spoil the JSON.

@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 import nd4jops
 from nd4jops._cli import app
+from nd4jops._cli.check_progress import Step
+from nd4jops._engine.runtime.kernels import compile_with
 from nd4jops._jvm import compiler, jars
 from tests.check.helpers import JAVA, QUIETEST, source_with
 from tests.port.helpers import EXAMPLES, java_op
@@ -68,11 +70,19 @@ def test_a_table_of_agreement_and_times(folder):
 
 
 def test_every_builtin_on_the_users_data():
-    result = check("--data x.bin --json")
+    result = check("--data x.bin --nd4j 0.9.1 --json")
     assert result.exit_code == 0, result.output
+    assert "Checking argmax (1 of 13)\n" in result.stderr
     # Strict JSON, though the data has NaN.
     printed = json.loads(result.stdout, parse_constant=pytest.fail)
     assert printed["ok"] and len(printed["checks"]) == 13
+
+
+def test_the_progress_bar_says_when_a_kernel_is_being_compiled():
+    step = Step("argmax")
+    step.count_input()
+    during = compile_with("runtime.notice", lambda _: str(step))
+    assert during == "Checking argmax, input 1 (compiling a kernel)"
 
 
 def test_a_faulty_port_with_drawn_arguments():
@@ -205,6 +215,8 @@ def test_an_op_on_inputs_like_a_table():
         ("LargestGap.java --port faulty.py", "no constructor of LargestGap"),
         ("faulty.py --nd4j 0.9.1", "cannot run a Python op"),
         ("MyOp.java --port faulty.py", "Pass --arg"),
+        ("argmax --quick", "--quick checks the common built-ins"),
+        ("--quick --nd4j 0.9.1 --nd4j 0.7.2", "on one ND4J"),
         ("argmax --rtol 0.1", "go with --against"),
         ("argmax --sourcepath .", "goes with a Java op"),
         ("argmax --columns a", "tables of --data"),
