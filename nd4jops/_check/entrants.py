@@ -12,6 +12,7 @@ from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.result import IndexResult
 from nd4jops._slices import Split, kept_shape
 from nd4jops._user import resolve
+from nd4jops._user.identity import name_of
 from nd4jops._user.overloads import declarations
 from nd4jops._user.user_rule import UserRule
 
@@ -70,7 +71,7 @@ class Entrant(ABC):
 
 class PythonEntrant(Entrant):
     def __init__(self, op: Any, label: str, variable: str) -> None:
-        super().__init__(op, resolve.name_of(resolve.require_rule(op)), label, variable)
+        super().__init__(op, name_of(resolve.require_rule(op)), label, variable)
         if not self.forms():
             resolve.refuse_missing_update(op, False)
 
