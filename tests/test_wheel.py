@@ -14,42 +14,6 @@ ARCHIVE = "nd4jops/_engine/runtime/kernels.zip"
 SEARCH = "print(nd4jops.argmax(np.array([1.0, 7.0, 2.0])), 'numba' in sys.modules)"
 DOCTOR = "from nd4jops._cli import main; main(['doctor'])"
 
-COMMON_WORK = """
-from nd4jops import Conditions
-rng, types = np.random.default_rng(0), ["f4", "f8", "i8", "i4", "?"]
-conditions = Conditions.greaterThan(0), Conditions.notEquals(1), Conditions.epsNotEquals(1)
-
-def calls(x):
-    for name in "argmax", "argamin", "argminmax":
-        yield name, {}
-        yield name, {"nan": "skip", "ties": "last", "keepdims": True}
-    for condition in conditions:
-        yield "first_index", {"condition": condition}
-        yield "last_index", {"condition": condition}
-    yield "cummax", {}
-    yield "cummin", {"reverse": True, "nan": "skip", "ties": "last"}
-    for dtype in None, *types[: 2 if x.dtype.kind == "f" else 4], x.dtype:
-        yield "cumsum", {"dtype": dtype}
-        yield "cumsum", {"dtype": dtype, "resets": x > 1}
-        yield "cumsum", {"dtype": dtype, "exclusive": True, "reverse": True, "resets": x > 1}
-    yield "cumsum", {"nan": "skip", "reverse": True}
-
-for dtype in types:
-    for shape in (100,), (40, 10), (40, 70):
-        table = rng.integers(-3, 4, shape).astype(dtype)
-        for x in table, table.T, table[::2, ..., None][..., ::-2, 0]:
-            for axis in None, *range(x.ndim):
-                for name, options in calls(x):
-                    call = getattr(nd4jops, name)
-                    both = [call(x, axis=axis, **options, backend=b) for b in (None, "reference")]
-                    assert np.array_equal(*both), (name, options, x, axis)
-    x = rng.integers(0, 2, 600_000).astype(dtype)
-    assert nd4jops.argmax(x, threads=2) == x.argmax()
-    assert np.array_equal(nd4jops.cumsum(x, threads=2), x.cumsum())
-    assert np.array_equal(nd4jops.cummax(x, threads=2).value, np.maximum.accumulate(x))
-print(nd4jops.__file__, "numba" in sys.modules)
-"""
-
 
 def install(folder, **environment):
     """Build a wheel and unpack it. Gives its name, and what the build printed."""
@@ -82,11 +46,24 @@ def without_avx512():
     return {"NUMBA_CPU_FEATURES": target()[1].replace("+avx512", "-avx512")}
 
 
+def platforms(action, path, **options):
+    script = str(ROOT / "tests/platforms.py")
+    code = f"import runpy; runpy.run_path({script!r})[{action!r}]({str(path)!r})"
+    return run(f"{code}; print(nd4jops.__file__)", **options).splitlines()[-1]
+
+
+@pytest.fixture(scope="module")
+def answers(installed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("answers")
+    platforms("record", folder / "answers.json", **in_folder(installed, folder))
+    return folder / "answers.json"
+
+
 @pytest.mark.parametrize("cpu", [dict, without_avx512])
-def test_the_common_work_is_right_and_compiles_nothing(installed, tmp_path, cpu):
-    path, has_numba = run(COMMON_WORK, **in_folder(installed, tmp_path, **cpu())).split()
+def test_the_common_work_is_right_and_compiles_nothing(installed, answers, tmp_path, cpu):
+    path = platforms("compare", answers, **in_folder(installed, tmp_path, **cpu()))
     assert Path(path).is_relative_to(installed)
-    assert (has_numba, list(tmp_path.iterdir())) == ("False", [])
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_quick_check_fits_a_screen_and_compiles_nothing(installed, tmp_path):
