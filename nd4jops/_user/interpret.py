@@ -16,7 +16,7 @@ from nd4jops._user.patience import count_turn
 from nd4jops._user.program import Link, Program, Unit
 from nd4jops._user.recent import Recent
 from nd4jops._user.sites import Patch, Site, rewrite
-from nd4jops._user.values import widen
+from nd4jops._user.values import Identity, widen
 
 _FUNCTIONS: Recent[list[Any]] = Recent(128)
 
@@ -26,10 +26,16 @@ def interpret(program: Program, fields: Sequence[Any] | None = None) -> list[Cal
     if program.is_frozen:
         return _translate_frozen(program, program.fields if fields is None else fields)
     links = (link for unit in program.units for link in unit.links.values())
-    if any(map(_holds_data, links)) or any(unit.defaults for unit in program.units):
+    originals = [unit.function for unit in program.units]
+    defaults = [
+        value
+        for function in originals
+        for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    ]
+    if any(map(_holds_data, links)) or any(map(_is_narrow, defaults)):
         return _translate(program)
-    # The copies share the originals' globals and cells, so they serve only those originals.
-    key = (program.key, *[unit.function for unit in program.units])
+    # The copies share the originals' globals, cells and defaults, so they serve only those.
+    key = (program.key, *originals, *map(Identity, defaults))
     return _FUNCTIONS.get(key, lambda: _translate(program))
 
 

@@ -1,5 +1,7 @@
 """Users' code never hangs or crashes Python, is compiled once, and is freed when dropped."""
 
+import uuid
+
 import pytest
 
 from nd4jops import Nd4jOpsError, index_op, index_reduce
@@ -148,3 +150,17 @@ def test_dropped_code_leaves_little_behind(tmp_path):
     print(memory_after(range({first}, {first + count})) - before)
     """
     assert int(run(code, ND4JOPS_CACHE_DIR=tmp_path)) < count * most_each
+
+
+def test_the_first_op_of_a_process_may_read_fields_in_overloads():
+    code = f"""
+    class Shifted(nd4jops.legacy.IMax):
+        shift = 2.0
+        def op(self, x):
+            return x + self.shift
+        def update(self, accum, at, x, i):
+            unique = "{uuid.uuid4()}"  # So that no kernel is in the cache.
+            return i if at < 0 or self.op(x) > accum else at
+    assert tuple(nd4jops.index_reduce(Shifted(), [1.0, 3.0, 2.0])) == (5, 1)
+    """
+    run(code)

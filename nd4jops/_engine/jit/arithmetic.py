@@ -21,14 +21,14 @@ from nd4jops._engine.vectors.memory import intrinsic
 OPTIONS = {"error_model": "numpy", "boundscheck": True}
 
 
-def by_types(choose: Callable[..., Any]) -> Callable[..., Any]:
+def by_types(choose: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """A function for compiled code: `choose` gets the arguments' types and returns its body."""
 
     def stub(*arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError("only compiled code can call this")
 
     stub.__name__ = stub.__qualname__ = choose.__name__.strip("_")
-    overload(stub, strict=False, jit_options={**OPTIONS, "forceinline": True})(choose)
+    overload(stub, strict=False, jit_options={**OPTIONS, "forceinline": True, **options})(choose)
     return stub
 
 

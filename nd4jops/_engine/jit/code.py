@@ -29,6 +29,7 @@ SCALARS = {
     "f": types.float64,
     "c": types.complex128,
 }
+_ISOLATED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": Isolated}
 
 
 def numba_type(form: Any) -> Any:
@@ -50,8 +51,7 @@ def field_readers(program: Program) -> list[Callable[..., Any]]:
 
 
 def jit(function: Any) -> Any:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(**arithmetic.OPTIONS, **options, pipeline_class=Isolated)(function)
+    return numba.njit(**arithmetic.OPTIONS, **_ISOLATED, forceinline=True)(function)
 
 
 class Code:
@@ -114,7 +114,7 @@ class Code:
                 raise TypingError(f"no form of this method takes {len(given)} arguments")
             return self._jitted[unit].py_func
 
-        return arithmetic.by_types(overloaded)
+        return arithmetic.by_types(overloaded, **_ISOLATED)
 
     def _explain(self, error: Exception, entry: int) -> str:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))

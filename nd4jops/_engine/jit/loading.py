@@ -37,6 +37,7 @@ class UserCode:
     """Its machine code is freed with it. It keeps none of the user's objects alive."""
 
     def __init__(self, rule: UserRule | ScanRule, key: Hashable, pin: Sequence[int] = ()) -> None:
+        _declare_symbols()
         if isinstance(rule, UserRule):
             rule.refuse_truth_values()
         self._rule, self._key = rule.frozen(keep=hollow, pin=pin), key
@@ -112,9 +113,14 @@ def _load(code: bytes) -> Kernel:
     """The first byte says whether the object file calls Numba's run-time library."""
     if code[0]:
         compile_with("jit.linker", lambda it: it.load_numbas_library())
+    return load(code[1:])
+
+
+@functools.cache
+def _declare_symbols() -> None:
+    """Numba may load a part of the code while compiling it, and LLVM aborts on a missing name."""
     with loading:
         from llvmlite import binding as llvm
 
         for name, symbol in SYMBOLS.items():
             llvm.add_symbol(symbol, getattr(INTERPRETER, name))
-    return load(code[1:])
