@@ -86,7 +86,7 @@ _COMPILING = """
 
 
 def names_errors(
-    function: Callable[_P, _R], detour: Callable[..., _R] | None = None
+    function: Callable[_P, _R], detour: Callable[..., Any] | None = None
 ) -> Callable[_P, _R]:
     """Put a public function's name in front of its errors. The outermost call wins.
 

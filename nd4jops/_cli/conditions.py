@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from nd4jops._cli.console import fail
-from nd4jops._cli.ops import parse_value
+from nd4jops._cli.values import parse_value
 
 _COMPARISONS = {
     "==": "equals",

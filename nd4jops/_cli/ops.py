@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nd4jops._cli.console import fail
+from nd4jops._cli.values import parse_value
 
 if TYPE_CHECKING:
     from nd4jops._jvm.users_jars import UsersJars
@@ -28,21 +29,6 @@ ArgOption = Annotated[
         help="An argument of the op's constructor. Repeat it for several, in order.",
     ),
 ]
-
-_WORDS = {"true": True, "false": False, "null": None, "none": None}
-
-
-def parse_value(text: str) -> Any:
-    """A number, true, false or null; anything else, or anything in quotes, is a string."""
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text[1:-1]
-    for number in (int, float):
-        with contextlib.suppress(ValueError):
-            return number(text)
-    if re.search(r"[\d.]j$", text):  # Python would read the word "j" as a number too.
-        with contextlib.suppress(ValueError):
-            return complex(text.replace(" ", ""))
-    return _WORDS.get(text.lower(), text)
 
 
 def parse_values(texts: Sequence[str] | None) -> list[Any]:

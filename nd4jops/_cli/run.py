@@ -13,6 +13,7 @@ from typer import Argument, Option
 import nd4jops
 from nd4jops._cli import arrays, console, java_options, ops
 from nd4jops._cli.conditions import parse_condition
+from nd4jops._cli.values import parse_value
 
 
 def command(
@@ -223,7 +224,7 @@ def _read_inputs(
     whole = functools.partial(arrays.read, keep_empty_rows=keep_empty_rows)
 
     def number_or_array(text: str) -> Any:
-        value = ops.parse_value(text)
+        value = parse_value(text)
         return value if isinstance(value, int | float | complex) else whole(text)
 
     readers: dict[str, Callable[[str], Any]] = {

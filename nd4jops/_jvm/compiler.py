@@ -13,11 +13,14 @@ import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nd4jops._errors import CompileError, JvmError
 from nd4jops._jvm import jars
 from nd4jops._jvm.runtime import COMMON_OPTIONS, OLDEST_JAVA, find_java
-from nd4jops._jvm.users_jars import UsersJars
+
+if TYPE_CHECKING:
+    from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._storage import atomic_write, cache_directory
 
 # A compiler lives for a second or two, which is too short for the optimiser to pay.
@@ -74,7 +77,7 @@ def compile_jar(
     sources: Mapping[Path, str],
     class_path: Sequence[Path],
     release: int | None = None,
-    own: UsersJars | None = None,
+    own: "UsersJars | None" = None,
 ) -> Path:
     """A jar of these sources. The paths are for error messages; the files need not exist."""
     java = find_java()

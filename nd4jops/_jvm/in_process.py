@@ -19,7 +19,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, warn
-from nd4jops._jvm import joining, jpype_classes, runtime, wire
+from nd4jops._jvm import joining, jpype_classes, runtime, startup, wire
 from nd4jops._jvm.session import Session, bridge_class, class_path, require_same_process
 
 _SAFE_STACK_BYTES = 4 << 20
@@ -73,7 +73,7 @@ def _start(version: str, own: Sequence[Path]) -> Any:
     _jvm_pid = os.getpid()
     try:
         jpype.startJVM(
-            *runtime.options(version),
+            *startup.options(version),
             # This leaves Ctrl-C and SIGTERM to Python, whichever thread starts the JVM.
             "-Xrs",
             jvmpath=str(library),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm import compiler, jars, runtime
+from nd4jops._jvm import compiler, jars, runtime, startup
 from nd4jops._jvm.session import bridge_class, class_path
 
 # Which versions a JVM can have, by the first of these classes in it. A fat jar may tell no more.
@@ -68,7 +68,7 @@ def join(host: Host, version: str) -> Any:
         (bridge := host.static("nd4jops.bridge.ArrayBridge").started()) is not None
     ):
         return bridge
-    for name, value in runtime.properties(version).items():
+    for name, value in startup.properties(version).items():
         if system.getProperty(name) is None:
             system.setProperty(name, value)
     urls = [host.static("java.io.File")(file).toURI().toURL() for file in files]

@@ -3,7 +3,7 @@
 import os
 import threading
 
-from nd4jops._jvm import compiler, jars, runtime
+from nd4jops._jvm import compiler, jars, startup
 from nd4jops._jvm.remote import RemoteSession, new_child
 
 _BRIDGE = "nd4jops.runner.RunnerBridge"
@@ -20,7 +20,7 @@ def host(version: str) -> RemoteSession:
             natives = filter(None, [jars.native_bundle(version)])
             files = [compiler.bridge_jar(version), *jars.fetch(version, *natives)]
             paths = [str(path) for path in files]
-            with new_child(version, _BRIDGE, paths, runtime.options(version)) as session:
+            with new_child(version, _BRIDGE, paths, startup.options(version)) as session:
                 _hosts[version] = session
         return _hosts[version]
 

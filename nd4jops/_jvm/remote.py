@@ -20,7 +20,7 @@ from py4j.protocol import (
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, JvmCrashError, JvmError
-from nd4jops._jvm import indarrays, joining, runtime, wire
+from nd4jops._jvm import indarrays, joining, startup, wire
 from nd4jops._jvm.child import Child, quote
 from nd4jops._jvm.segments import Segment, Segments
 from nd4jops._jvm.session import Session, bridge_class, class_path
@@ -32,7 +32,7 @@ _MOST_GAPS, _FREE_GAP_BYTES = 8, 1 << 24
 
 def launch(version: str, float_type: str, own: Sequence[Path] = ()) -> "RemoteSession":
     """A new child JVM with ND4J loaded."""
-    files, options = class_path(version, own), runtime.options(version, float_type)
+    files, options = class_path(version, own), startup.options(version, float_type)
     with new_child(version, bridge_class(version), files, options) as session:
         session.start()
     return session

@@ -1,4 +1,4 @@
-"""Finding Java, and the options that it is started with."""
+"""Finding Java, and the options that every JVM is started with."""
 
 import functools
 import os
@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm.jars import LEGACY
 
 OLDEST_JAVA = 11
 
@@ -22,20 +21,6 @@ COMMON_OPTIONS = (
     # Otherwise each JVM keeps a file in the temporary folder, and a killed one leaves it there.
     "-XX:-UsePerfData",
 )
-
-
-def properties(version: str, float_type: str = "DOUBLE") -> dict[str, str]:
-    """What ND4J must find set when it loads. An old version holds one float type a process."""
-    # JavaCPP counts the whole process, NumPy's arrays included, against its limits.
-    limits = {f"org.bytedeco.javacpp.{name}": "0" for name in ("maxphysicalbytes", "maxbytes")}
-    return limits | ({"dtype": float_type.lower()} if version in LEGACY else {})
-
-
-def options(version: str, float_type: str = "DOUBLE") -> list[str]:
-    """The options for a JVM that runs ND4J."""
-    settings = [f"-D{name}={value}" for name, value in properties(version, float_type).items()]
-    # With a smaller stack, a JVM in this process makes numpy.linalg segfault.
-    return [*COMMON_OPTIONS, "-Xss8m", *settings]
 
 
 @dataclass(frozen=True)

@@ -134,13 +134,13 @@ def test_a_missing_openmp_library_is_named_with_its_package(tmp_path):
     output = run(
         f"""
         import os, pathlib, nd4jops
-        from nd4jops._jvm import diagnosis, jars, runtime
+        from nd4jops._jvm import diagnosis, jars, startup
 
-        fetch, options, folder = jars.fetch, runtime.options, pathlib.Path("{tmp_path}")
+        fetch, options, folder = jars.fetch, startup.options, pathlib.Path("{tmp_path}")
         jars.fetch = lambda *names: [
             folder / path.name if path.name == "{whole.name}" else path for path in fetch(*names)
         ]
-        runtime.options = lambda *given: [
+        startup.options = lambda *given: [
             *options(*given), "-Dorg.bytedeco.javacpp.cachedir={tmp_path}/unpacked"
         ]
 

@@ -1,7 +1,5 @@
 """Users' code never hangs or crashes Python, is compiled once, and is freed when dropped."""
 
-import uuid
-
 import pytest
 
 from nd4jops import Nd4jOpsError, index_op, index_reduce
@@ -152,15 +150,20 @@ def test_dropped_code_leaves_little_behind(tmp_path):
     assert int(run(code, ND4JOPS_CACHE_DIR=tmp_path)) < count * most_each
 
 
-def test_the_first_op_of_a_process_may_read_fields_in_overloads():
-    code = f"""
-    class Shifted(nd4jops.legacy.IMax):
+def test_the_first_op_of_a_process_may_read_fields_in_overloads(tmp_path):
+    code = """
+    weights = 1.0, 2.0
+    def weighted(x):
+        return x * weights[int(x) % 2]
+    class Weighted(nd4jops.legacy.IMax):
         shift = 2.0
         def op(self, x):
-            return x + self.shift
+            return weighted(x) + self.shift
         def update(self, accum, at, x, i):
-            unique = "{uuid.uuid4()}"  # So that no kernel is in the cache.
             return i if at < 0 or self.op(x) > accum else at
-    assert tuple(nd4jops.index_reduce(Shifted(), [1.0, 3.0, 2.0])) == (5, 1)
+    from nd4jops._engine.jit.loading import code_of
+    from nd4jops._user.resolve import resolve
+    # Compiling the op alone, since an empty cache would need every kernel too.
+    assert code_of(resolve(Weighted(), False, False)).slots_to_pin == []
     """
-    run(code)
+    run(code, ND4JOPS_CACHE_DIR=tmp_path)

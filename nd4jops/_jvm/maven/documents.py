@@ -12,14 +12,11 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from nd4jops._errors import JvmError
-
-if TYPE_CHECKING:
-    from nd4jops._jvm.runtime import Java
+from nd4jops._jvm.runtime import find_java
 
 PROPERTY = re.compile(r"\$\{([^}]+)\}")
 
@@ -34,8 +31,8 @@ _SYSTEM_PROPERTIES: dict[str, Callable[[], object]] = {
     "os.arch": lambda: _os_arch(),
     "os.version": lambda: platform.mac_ver()[0] or platform.release(),
     "java.io.tmpdir": tempfile.gettempdir,
-    "java.home": lambda: _java().home,
-    "java.version": lambda: _java().version,
+    "java.home": lambda: find_java().home,
+    "java.version": lambda: find_java().version,
     "maven.home": lambda: maven_home(),
     "maven.conf": lambda: (home := maven_home()) and home / "conf",
 }
@@ -112,13 +109,6 @@ def _standard_xml(content: bytes) -> str:
     document = re.sub(r"(?s)<!\[CDATA\[.*?\]\]>|&(\w+);", numeric, document)
     # The blank lines stay, so that an error has the right line number.
     return re.sub(r"\A(\s*)<\?xml[^>]*>", r"\1", document)
-
-
-def _java() -> "Java":
-    # Not at the top, since runtime.py imports this file by way of jars.py.
-    from nd4jops._jvm.runtime import find_java
-
-    return find_java()
 
 
 def _os_name() -> str:

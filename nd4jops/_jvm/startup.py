@@ -1,0 +1,18 @@
+"""The settings of a JVM that runs ND4J."""
+
+from nd4jops._jvm.jars import LEGACY
+from nd4jops._jvm.runtime import COMMON_OPTIONS
+
+
+def properties(version: str, float_type: str = "DOUBLE") -> dict[str, str]:
+    """What ND4J must find set when it loads. An old version holds one float type a process."""
+    # JavaCPP counts the whole process, NumPy's arrays included, against its limits.
+    limits = {f"org.bytedeco.javacpp.{name}": "0" for name in ("maxphysicalbytes", "maxbytes")}
+    return limits | ({"dtype": float_type.lower()} if version in LEGACY else {})
+
+
+def options(version: str, float_type: str = "DOUBLE") -> list[str]:
+    """The options for a JVM that runs ND4J."""
+    settings = [f"-D{name}={value}" for name, value in properties(version, float_type).items()]
+    # With a smaller stack, a JVM in this process makes numpy.linalg segfault.
+    return [*COMMON_OPTIONS, "-Xss8m", *settings]
