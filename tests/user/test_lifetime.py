@@ -2,7 +2,7 @@
 
 import pytest
 
-from nd4jops import Nd4jOpsError, index_op, index_reduce
+from nd4jops import Nd4jOpsError, index_op, index_reduce, legacy
 from nd4jops._engine.runtime import cache
 from tests.hard_use.support import IS_SOAK, finish, run, start
 
@@ -150,20 +150,23 @@ def test_dropped_code_leaves_little_behind(tmp_path):
     assert int(run(code, ND4JOPS_CACHE_DIR=tmp_path)) < count * most_each
 
 
-def test_the_first_op_of_a_process_may_read_fields_in_overloads(tmp_path):
-    code = """
-    weights = 1.0, 2.0
-    def weighted(x):
-        return x * weights[int(x) % 2]
-    class Weighted(nd4jops.legacy.IMax):
+def test_an_overloaded_method_stays_out_of_numbas_engine():
+    """That engine frees nothing, and aborts the process if it cannot find a field's symbol."""
+    from numba.core.registry import cpu_target
+
+    from nd4jops._engine.jit import stubs
+    from nd4jops._user.resolve import resolve
+
+    class Shifted(legacy.IMax):
         shift = 2.0
+
         def op(self, x):
-            return weighted(x) + self.shift
+            return x + self.shift
+
         def update(self, accum, at, x, i):
             return i if at < 0 or self.op(x) > accum else at
-    from nd4jops._engine.jit.loading import code_of
-    from nd4jops._user.resolve import resolve
-    # Compiling the op alone, since an empty cache would need every kernel too.
-    assert code_of(resolve(Weighted(), False, False)).slots_to_pin == []
-    """
-    run(code, ND4JOPS_CACHE_DIR=tmp_path)
+
+    assert tuple(index_reduce(Shifted(), [1.0, 4.0, 3.0])) == (6, 1)
+    stubs.build(resolve(Shifted(), False, False).frozen(), "main")  # Even if it was in the cache.
+    symbols = cpu_target.target_context.codegen()._engine._defined_symbols
+    assert [name for name in symbols if "Shifted" in name] == []
