@@ -91,9 +91,7 @@ def _first_of_numbers(rows: list[Row], wanted: Selection) -> int:
     for start, row in enumerate(rows):
         below = rows[start + 1].cells if start + 1 < len(rows) else []
         is_gap = row.cells == [""] and not all(map(is_number, below))
-        if all(map(is_number, row.cells)) and not (
-            is_gap or _heads_counter(row, rows[start + 1 :])
-        ):
+        if all(map(is_number, row.cells)) and not (is_gap or _heads_counter(rows, start)):
             return start
     raise _no_numbers(rows, f"Pick the columns of numbers with {wanted.spelled('columns')}.")
 
@@ -111,13 +109,18 @@ def _no_numbers(rows: list[Row], advice: str) -> FileFormatError:
     return kind(f"line {line} is a header, and no numbers follow it.")
 
 
-def _heads_counter(row: Row, below: list[Row]) -> bool:
-    """Whether these numbers are a header, with an empty corner above pandas' or R's row numbers."""
+def _heads_counter(rows: list[Row], at: int) -> bool:
+    """Whether a row of numbers is a header, with an empty corner above pandas' or R's counter."""
+    row, below = rows[at], rows[at + 1 :]
     corner, *names = row.cells
     if corner or not names or not all(map(_STARTS_LIKE_NUMBER.match, names)):
         return False
+    # Below a header that names the first column, the corner is a gap, as `diff` and `shift` leave.
+    above = rows[max(at - 2, 0) : at]  # The nearer may be a row of units.
+    if any(each.cells[0].strip() and len(each.trimmed) == len(row.cells) for each in above):
+        return False
     if names == list(map(str, range(len(names)))):
-        return True
+        return not below or any(each.cells[0] for each in below)
     is_over_counter = _counts(below, 0) and len(below[0].cells) == len(row.cells)
     return is_over_counter and (len(below) > 1 or below[0].cells[0] == "0" or _is_quoted(below[0]))
 
@@ -292,9 +295,9 @@ def _may_head(rows: list[Row], columns: Sequence[int]) -> bool:
         return False
     if top != list(map(str, range(len(top)))) and not all(int(cell) in _YEARS for cell in top):
         return False
-    below = [row.cells[column].strip() for row in rows[1:] for column in columns]
+    below = [[row.cells[column].strip() for row in rows[1:]] for column in columns]
     is_set_apart = has_corner or (_is_quoted(rows[0]) and not _is_quoted(rows[1]))
-    return is_set_apart or not any(map(_INTEGER.fullmatch, below))
+    return is_set_apart or not all(any(map(_INTEGER.fullmatch, cells)) for cells in below)
 
 
 def _of_chosen_columns(rows: list[Row], separator: str, wanted: Selection) -> Layout:
@@ -357,7 +360,7 @@ def _header_and_start(
             raise _slip(row, next(n for n in numeric if not is_number(row.cells[n])))
         heads_labels = 0 not in numeric and below and all(each.cells[0] for each in below)
         if all(kinds(row)) and not (
-            _heads_counter(row, below) or (heads_labels and not row.cells[0])
+            _heads_counter(rows, top) or (heads_labels and not row.cells[0])
         ):
             # Rows that have a label and no value, or are cut short, belong to the data.
             while top and not _is_lone_word(rows[top - 1]) and all(kinds(rows[top - 1])):
@@ -372,5 +375,5 @@ def _header_and_start(
         start += 1
     if start > top + 1:
         _require_heading(rows[top:start], numeric[-1] + 1)
-    is_second_header = start < len(rows) and _heads_counter(rows[start], rows[start + 1 :])
+    is_second_header = start < len(rows) and _heads_counter(rows, start)
     return rows[top], start + is_second_header

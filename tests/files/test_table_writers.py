@@ -80,6 +80,25 @@ def test_rows_that_pandas_emptied(change, lines, load_bytes):
     assert_identical(load_bytes(frame.to_csv(index=False), keep_empty_rows=True), frame.to_numpy())
 
 
+@pytest.mark.parametrize("heading", ["a,b\n", "a,b\n,kg\n"])
+@pytest.mark.parametrize(
+    "values", [[[NAN, 0], [7, 5], [2, 6]], [[NAN, 4.5], [1, 5], [2, 6]], [[NAN, 0], [NAN, 1]]]
+)
+def test_a_first_row_that_starts_with_a_gap_is_no_second_header(heading, values, load_bytes):
+    content = heading + pd.DataFrame(values).convert_dtypes().to_csv(index=False, header=False)
+    assert_identical(load_bytes(content), values)
+    assert_identical(load_bytes(content, columns=["a", "b"]), values)
+
+
+def test_nor_is_one_beside_an_empty_margin(load_bytes):
+    assert_identical(load_bytes(";a;b\n;0;1\n;5;6\n"), [[0, 1], [5, 6]])
+
+
+def test_pandas_default_names_above_mixed_columns_get_a_warning(load_bytes):
+    with pytest.warns(Nd4jOpsWarning, match="line 1 may be a header"):
+        load_bytes(pd.DataFrame({0: [5.5, 7.5], 1: [6, 1]}).to_csv(index=False))
+
+
 def test_one_column_with_empty_cells(load_bytes):
     content = pl.DataFrame({"a": [1.5, None, None, 3]}).write_csv()
     assert content == "a\n1.5\n\n\n3.0\n"
