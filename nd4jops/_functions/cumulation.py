@@ -10,7 +10,7 @@ from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, Cumulation
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions import gaps, outputs
+from nd4jops._functions import gaps, labels, outputs
 from nd4jops._functions.arguments import Axis, checked_flags, flag, normalise_axes, skips_nan
 from nd4jops._functions.prepared import Prepared, run
 from nd4jops._inputs.gapped import Gapped, warn_of_rounding
@@ -43,9 +43,11 @@ def cumulate(
     where: Any = None,
 ) -> Any:
     """Run a built-in scan with `cumsum`'s arguments and any split."""
-    if type(x) is not np.ndarray and isinstance(x := gaps.unwrap(x, "x"), Gapped):
-        arguments = axis, exclusive, reverse, include_initial, resets, nan, dtype, out, backend
-        return _over_gaps(op, x, where, split, *arguments)
+    if type(x) is not np.ndarray:
+        where = labels.lined_up(where, x)
+        if isinstance(x := gaps.unwrap(x, "x"), Gapped):
+            arguments = axis, exclusive, reverse, include_initial, resets, nan, dtype, out, backend
+            return _over_gaps(op, x, where, split, *arguments)
     options = axis, exclusive, reverse, nan, dtype, split
     if out is None and include_initial is False:
         return run(_prepare, op, backend, _NAMES, (x, where, resets, None), options)
@@ -69,7 +71,7 @@ def _over_gaps(
     where, values = gaps.leave_out(backend, where, {"x": x}, keeps_nulls=True)
     if not isinstance(values, Gapped):
         result = scan(op, values, where, nan, dtype, None if out is None else _target(out))
-        return gaps.masked_like(result if out is None else out, x, first_at_end=reverse)
+        return gaps.masked_like(result, x, out=out, first_at_end=reverse)
     present, nulls = gaps.among(where, x.present), gaps.among(where, ~x.present)
     if skips_nan(nan) or not nulls.any():
         return scan(op, x.values, present, nan, dtype, out)
@@ -77,7 +79,15 @@ def _over_gaps(
     # A sum into booleans says which results have taken in a null. It must come before `out`.
     is_unknown = scan(SUM, nulls, None, nan, bool, None)
     given = x.dtype if x.dtype.kind in "fcmM" else _dtypes.FLOAT64
-    dtype = _result_type(op, given, dtype, None if out is None else _target(out))
+    target = None if out is None else _target(out)
+    if dtype is not None or out is not None:
+        asked = _result_type(op, x.dtype, dtype, target)
+        if dtype is not InputType and asked.kind in "biu":
+            raise InvalidTypeError(
+                f'x has nulls, which a result of type {asked} cannot show. Pass nan="skip", or ask '
+                "for floats."
+            )
+    dtype = _result_type(op, given, dtype, target)
     may_round = _dtypes.may_round_in_float64(x.values, present)
     result = scan(op, x.values, present, nan, dtype, out)
     np.copyto(result, no_value(dtype), where=is_unknown)

@@ -115,11 +115,16 @@ def _null_can_win(op: Extremum | Match, x: Gapped) -> bool:
     return bool(op.condition._mask(np.array([null]))[0])
 
 
-def masked_like(result: Any, x: Any, *others: Any, first_at_end: bool = False) -> Any:
+def masked_like(
+    result: Any, x: Any, *others: Any, out: Any = None, first_at_end: bool = False
+) -> Any:
     """A scan's result, masked wherever its masked inputs are.
 
-    It may be flattened, or have one more element along an axis, which is never masked.
+    It may be flattened, or have one more element along an axis, which is never masked. An `out`
+    stands for the result, and is masked only if it is a masked array, as in NumPy.
     """
+    if out is not None and not _inputs.is_masked_array(result := out):
+        return out
     masked = [data for data in (x, *others) if isinstance(data, Gapped) and not data.is_null]
     if not masked or (engine := _backends.choose(None, result)).name not in ("native", "dask"):
         return result

@@ -1,12 +1,16 @@
-"""xarray's named dimensions. A call that names its axes runs on the bare data, and is labelled."""
+"""Labelled inputs. A call that names xarray's dimensions runs on the bare data, and is labelled."""
 
 import functools
 import sys
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
+from nd4jops._backends import library_of
 from nd4jops._errors import InvalidAxisError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import normalise_axes
+from nd4jops._functions.gaps import as_flags
 from nd4jops._functions.result import IndexResult
 
 _P = ParamSpec("_P")
@@ -23,6 +27,36 @@ def reduction(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def scan(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """The same for a scan, of x or of elems."""
     return names_errors(function, functools.partial(_call, function, True))
+
+
+def lined_up(where: Any, x: Any) -> Any:
+    """A labelled mask for a labelled x, such that it broadcasts as their library means it to."""
+    if where is None or type(where) is np.ndarray or type(x) is np.ndarray or library_of(type(x)):
+        return where
+    xarray, pandas = sys.modules.get("xarray"), sys.modules.get("pandas")
+    if xarray and isinstance(x, xarray.DataArray) and isinstance(where, xarray.DataArray):
+        return _variable(where, "where", x, x.dims)
+    is_by_row = _is_table(x, 2) and _is_table(where, 1)
+    if pandas and all(isinstance(one, pandas.Series | pandas.DataFrame) for one in (x, where)):
+        if is_by_row and not where.index.equals(x.index) and where.index.equals(x.columns):
+            return where
+        if not all(own.equals(other) for own, other in zip(where.axes, x.axes, strict=False)):
+            call = "reindex(x.index)" if where.ndim == 1 else "reindex_like(x)"
+            raise InvalidValueError(
+                "where has other labels than x, or has them in another order. Line them up first, "
+                f"as in where.{call}. To go by position, pass where.to_numpy()."
+            )
+    if is_by_row and (where := as_flags(where, "where")).ndim == 1:
+        return where[:, None]
+    return where
+
+
+def _is_table(data: Any, ndim: int) -> bool:
+    """Whether it is a frame, for 2, or a column, for 1."""
+    from nd4jops._inputs import arrow
+
+    is_frame = hasattr(type(data), "columns") or hasattr(type(data), "num_columns")
+    return arrow.is_exported_by(data) and ndim == 1 + is_frame
 
 
 def _call(function: Callable[..., Any], is_scan: bool, /, **arguments: Any) -> Any:
@@ -66,20 +100,23 @@ def _number(x: Any, dim: str, name: str) -> int:
 
 def _bare(other: Any, name: str, x: Any, dims: list[Hashable] | tuple[Hashable, ...]) -> Any:
     """An operand's data. If it has dimensions of its own, they are lined up with these by name."""
-    xarray = sys.modules["xarray"]
-    if not isinstance(other, xarray.DataArray):
+    if not isinstance(other, sys.modules["xarray"].DataArray):
         return other
+    return _variable(other, name, x, dims).data
+
+
+def _variable(other: Any, name: str, x: Any, dims: list[Hashable] | tuple[Hashable, ...]) -> Any:
     if extra := [dim for dim in other.dims if dim not in dims]:
         raise InvalidValueError(
             f"{name} has the dimension {extra[0]!r}, but may have only {tuple(dims)}. Select from "
             f"it first, as in {name}.isel({{{extra[0]!r}: 0}})."
         )
     try:
-        xarray.align(x, other, join="exact", copy=False)
+        sys.modules["xarray"].align(x, other, join="exact", copy=False)
     except ValueError as error:
         raise InvalidValueError(
             f"{name} has other coordinates or lengths than x. Line them up first, as in "
             f"{name}.reindex_like(x)."
         ) from error
     is_whole = name in ("y", "elems")  # The rest are broadcast later, with no copy on Dask either.
-    return other.variable.set_dims({dim: x.sizes[dim] for dim in dims} if is_whole else dims).data
+    return other.variable.set_dims({dim: x.sizes[dim] for dim in dims} if is_whole else dims)

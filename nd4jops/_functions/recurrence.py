@@ -10,7 +10,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, Recurrence, to_numpy
 from nd4jops._dtypes import KIND_RANKS, DType
 from nd4jops._errors import InvalidTypeError
-from nd4jops._functions import gaps, outputs
+from nd4jops._functions import gaps, labels, outputs
 from nd4jops._functions.arguments import Axis, broadcast, checked_flags, flag, normalise_axes
 from nd4jops._functions.prepared import Prepared, run
 from nd4jops._inputs import Gapped
@@ -31,6 +31,7 @@ def recur(
     if type(x) is type(a) is np.ndarray and out is None:
         inputs = x, a, initial, where, resets, None
         return run(_prepare, _RECURRENCE, backend, _NAMES, inputs, options)
+    where = labels.lined_up(where, x)
     given = {"x": gaps.unwrap(x, "x"), "a": gaps.unwrap(a, "a")}
     where, x, a = gaps.leave_out(backend, where, given)
     arrays = [x, a, initial, where, resets, None]
@@ -40,7 +41,7 @@ def recur(
         outputs.require_writable(target, "out")
         arrays = [*(outputs.apart(array, target) for array in arrays[:-1]), target]
     result = run(_prepare, _RECURRENCE, backend, _NAMES, tuple(arrays), options)
-    return gaps.masked_like(result if out is None else out, *given.values())
+    return gaps.masked_like(result, *given.values(), out=out)
 
 
 def _operand(given: Any, name: str) -> tuple[Any, str | None]:

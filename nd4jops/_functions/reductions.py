@@ -219,6 +219,8 @@ def index_reduce(
     Arrays bound to the op are ignored. `y` is the second input of a pairwise op, in the shape
     of `x`. The other arguments are those of `argmax`.
     """
+    if where is not None:
+        where = labels.lined_up(where, x)
     backend, op, x, y = bind_op(op, x, y, backend)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
     result: IndexResult = reduce(_prepare_winners, op, backend, x, y, where, options, _afresh)
@@ -248,6 +250,7 @@ def _afresh(
     prepare: Prepare, op: IndexOp, backend: Any, x: Any, y: Any, where: Any, options: Any
 ) -> Any:
     """A call that is not remembered, as none is on masked arrays or on columns."""
+    where = labels.lined_up(where, x)
     where, x, y = gaps.leave_out(backend, where, {"x": x, "y": y}, isinstance(op, Extremum | Match))
     if not isinstance(x, Gapped):
         return run(prepare, op, backend, _NAMES, (x, y, where), options)

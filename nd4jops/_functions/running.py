@@ -8,7 +8,7 @@ import numpy as np
 from nd4jops._backends.base import Backend, IndexOp, IndexScan
 from nd4jops._dtypes import INT64
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions import gaps, outputs
+from nd4jops._functions import gaps, labels, outputs
 from nd4jops._functions.arguments import (
     Axis,
     bind_op,
@@ -33,6 +33,8 @@ def scan_op(
     where: Any = None, resets: Any = None, out: Any = None,
 ) -> IndexResult:  # fmt: skip
     """`index_scan` with any split."""
+    if where is not None:
+        where = labels.lined_up(where, x)
     backend, op, x, y = bind_op(op, x, y, backend)
     return run_index_scan(op, x, y, axis, reverse, backend, split, where, resets, out)
 
@@ -49,9 +51,11 @@ def run_index_scan(
     def search(op: IndexOp, x: Any, where: Any, y: Any = None, targets: Any = (None, None)) -> Any:
         return run(_prepare, op, backend, _NAMES, (x, y, where, resets, *targets), options)
 
+    where = labels.lined_up(where, x)
     given = {"x": gaps.unwrap(x, "x"), "y": gaps.unwrap(y, "y")}
     where, x, y = gaps.leave_out(backend, where, given, isinstance(op, Extremum | Match))
-    targets = None if out is None else _targets(out, isinstance(given["x"], Gapped))
+    is_masked = isinstance(given["x"], Gapped) and not given["x"].is_null
+    targets = None if out is None else _targets(out, is_masked)
     if isinstance(x, Gapped):
         assert isinstance(op, Extremum | Match)
         result = gaps.winners_among_nulls(op, x, where, search, bool(reverse))
@@ -65,7 +69,8 @@ def run_index_scan(
         result = search(op, x, where, y, targets)
     else:
         result = search(op, x, where, y)
-    parts = [gaps.masked_like(part, *given.values()) for part in out or result]
+    pairs = zip(result, out or (None, None), strict=True)
+    parts = [gaps.masked_like(part, *given.values(), out=target) for part, target in pairs]
     return IndexResult._holding(result, *parts)
 
 

@@ -1,7 +1,6 @@
 """Users' data in CPU memory, as NumPy arrays."""
 
 import sys
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,12 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._inputs import advice
 from nd4jops._inputs.gapped import Gapped
 
 __all__ = ["Gapped", "is_masked_array", "read", "to_numpy"]
+
+_PLAIN = float, int, list, tuple, np.ndarray, np.generic
 
 
 def to_numpy(data: Any, name: str = "x", takes_times: bool = False) -> Array:
@@ -19,7 +21,12 @@ def to_numpy(data: Any, name: str = "x", takes_times: bool = False) -> Array:
     if type(data) is not np.ndarray and isinstance(data := read(data, name), Gapped):
         data = data.filled(name)
     if not (takes_times and _dtypes.is_time(data.dtype)):
-        _dtypes.require_numeric(data.dtype, name)
+        try:
+            _dtypes.require_numeric(data.dtype, name)
+        except InvalidTypeError:
+            if data.dtype.kind == "O" and (words := advice.for_objects(data, name)):
+                raise InvalidTypeError(words) from None
+            raise
     array: Array = data
     return array
 
@@ -31,8 +38,15 @@ def read(data: Any, name: str) -> Array | Gapped:
     if is_masked_array(data):
         present = ~data.mask if data.dtype.names is None and data.mask.any() else None
         return Gapped(np.asarray(data), present, is_null=False)
-    if isinstance(data, list | tuple | np.ndarray | np.generic | int | float):
+    if isinstance(data[0] if isinstance(data, list | tuple) and data else data, _PLAIN):
         return _convert(data, name)
+    # NumPy would convert what these hold, and so lose its nulls or its mask.
+    if (xarray := sys.modules.get("xarray")) and isinstance(
+        data, xarray.DataArray | xarray.Variable
+    ):
+        return read(data.data, name)
+    if hasattr(type(data), "__dask_graph__") and hasattr(type(data), "shape"):
+        return read(data.compute(), name)
     from nd4jops._inputs import tables
 
     return _convert(data, name) if (table := tables.read(data, name)) is None else table
@@ -59,14 +73,16 @@ def _convert(data: Any, name: str) -> Array:
             return np.asarray(tensor)
         array = np.asarray(data)
     except ValueError as error:
+        if hasattr(type(data), "agg") and (words := advice.for_thing(data, name)):
+            raise InvalidTypeError(words) from error
         raise InvalidValueError(f"{name} is not a rectangular array: {error}") from error
     except (TypeError, RuntimeError) as error:
         raise InvalidTypeError(
-            _what_it_is(data, name)
+            advice.for_thing(data, name)
             or f"{name} cannot be read from CPU memory ({error}). "
             "Move it there, or leave backend=None."
         ) from error
-    if array.dtype.kind in "OU" and array.ndim == 0 and (words := _what_it_is(data, name)):
+    if array.dtype.kind in "OU" and array.ndim == 0 and (words := advice.for_thing(data, name)):
         raise InvalidTypeError(words)
     return array
 
@@ -79,20 +95,3 @@ def _nests_masks(data: Any) -> bool:
     return any(issubclass(kind, nested) for kind in set(map(type, data))) and any(
         map(_nests_masks, data)
     )
-
-
-def _what_it_is(data: Any, name: str) -> str | None:
-    """For things that hold numbers but are no array: their kind, and how to get an array."""
-    kind = type(data).__name__
-    if isinstance(data, str):
-        return f"{name} is text. Pass numbers; nd4jops.load({name}) reads those in a file."
-    if getattr(data, "is_sparse", False) is True or hasattr(data, "todense"):
-        method = next(one for one in ("toarray", "todense", "to_dense") if hasattr(data, one))
-        return f"{name} is a sparse {kind}. Pass {name}.{method}(), which holds its zeros too."
-    if hasattr(type(data), "collect"):
-        return f"{name} is a {kind}, which has no values yet. Pass {name}.collect()."
-    if isinstance(data, Mapping) and data:
-        return f"{name} is a {kind}. Pass one of its values, as in {name}[{next(iter(data))!r}]."
-    if isinstance(data, Iterable) and not hasattr(data, "shape"):
-        return f"{name} is a {kind}, whose elements have no positions. Pass list({name})."
-    return None

@@ -23,13 +23,20 @@ _TYPES = {
     "tdD": "M8[D]",
     "tdm": "M8[ms]",
 }
-_OTHERS = {"u": "text", "U": "text", "vu": "text", "d": "decimal", "+l": "list", "+L": "list"}
+_OTHERS = {
+    **dict.fromkeys(("u", "U", "vu"), "text"),
+    **dict.fromkeys(("+l", "+L", "+w"), "list"),
+    **dict.fromkeys(("tts", "ttm", "ttu", "ttn"), "time of day"),
+    **dict.fromkeys(("_pli128", "_plu128"), "128-bit integer"),
+    "d": "decimal",
+    "+s": "struct",
+}
 _STRUCT = b"+s"
 
 
 class Column(NamedTuple):
     label: Any
-    #: None if it has a type that NumPy lacks.
+    #: None if it has a type that NumPy lacks. Lists of one length give it more axes.
     values: Any
     present: Array | None
     type_name: str
@@ -100,16 +107,17 @@ def read(data: Any, name: str) -> tuple[list[Column], bool]:
     for k, field in enumerate(fields if is_frame else [schema]):
         label, code = (field.name or b"").decode(), _type_code(field)
         if code not in _TYPES:
-            columns.append(Column(label, None, None, _OTHERS.get(code, repr(code))))
+            kind = _OTHERS.get(code, f"{code!r} (in Arrow's code)")
+            columns.append(Column(label, None, None, kind))
             continue
         chunks = [
-            _chunk(field, batch.children[k].contents, owner, batch.offset, batch.length)
+            _of_child(field, batch, k, owner)
             if is_frame
             else _chunk(field, batch, owner, 0, batch.length)
             for batch, owner in batches
         ] or [(np.empty(0, _TYPES[code]), None)]
         values, present = chunks[0] if len(chunks) == 1 else _joined(chunks)
-        columns.append(Column(label, values, present, str(values.dtype)))
+        columns.append(Column(label, values, present, _OTHERS.get(_code(field), str(values.dtype))))
     return columns, is_frame
 
 
@@ -137,26 +145,54 @@ def _code(field: Any) -> str:
 
 
 def _type_code(field: Any) -> str:
-    """With a dictionary, a field's own code is that of its indices."""
+    """That of the elements. With a dictionary, a field's own code is that of its indices."""
+    if _code(field) == "+w":
+        return _type_code(field.children[0].contents)
     return _code(field.dictionary.contents if field.dictionary else field)
+
+
+def _of_child(field: Any, batch: Any, k: int, owner: object) -> tuple[Array, Any]:
+    values, present = _chunk(field, batch.children[k].contents, owner, batch.offset, batch.length)
+    return _within(batch, owner, batch.offset, values, present)
+
+
+def _bits(address: int, owner: object, start: int, count: int) -> Array:
+    packed = np.asarray(_Buffer(address + start // 8, (start % 8 + count + 7) // 8, owner))
+    return np.unpackbits(packed, bitorder="little")[start % 8 :][:count].view(bool)
+
+
+def _validity(array: Any, owner: object, start: int, count: int) -> Array | None:
+    has_nulls = count and array.null_count and array.buffers[0]
+    return _bits(array.buffers[0], owner, start, count) if has_nulls else None
+
+
+def _within(
+    parent: Any, owner: object, start: int, values: Array, present: Array | None
+) -> tuple[Array, Any]:
+    """A struct or a list that is null may have anything in its children."""
+    if (rows := _validity(parent, owner, start, len(values))) is None:
+        return values, present
+    spread = np.broadcast_to(rows.reshape(-1, *[1] * (values.ndim - 1)), values.shape)
+    return values, spread if present is None else spread & present
 
 
 def _chunk(field: Any, array: Any, owner: object, start: int, count: int) -> tuple[Array, Any]:
     code, start = _code(field), start + array.offset
+    if code == "+w":
+        width = int(field.format.partition(b":")[2])
+        child = field.children[0].contents, array.children[0].contents
+        values, present = _chunk(*child, owner, start * width, count * width)
+        values = values.reshape(count, width, *values.shape[1:])
+        present = None if present is None else present.reshape(values.shape)
+        return _within(array, owner, start, values, present)
     dtype = np.dtype(_TYPES[code])
     if code == "n" or count == 0:
         return np.zeros(count, _TYPES[_type_code(field)]), np.zeros(count, bool)
-
-    def raw(buffer: int, first: int, stop: int) -> Array:
-        return np.asarray(_Buffer(array.buffers[buffer] + first, stop - first, owner))
-
-    def bits(buffer: int) -> Array:
-        packed = raw(buffer, start // 8, (start + count + 7) // 8)
-        return np.unpackbits(packed, bitorder="little")[start % 8 :][:count].view(bool)
-
     stored = np.dtype(np.int32) if code == "tdD" else dtype
-    present, size = bits(0) if array.null_count and array.buffers[0] else None, stored.itemsize
-    values = bits(1) if code == "b" else raw(1, start * size, (start + count) * size).view(stored)
+    present, size = _validity(array, owner, start, count), stored.itemsize
+    if code == "b":
+        return _bits(array.buffers[1], owner, start, count), present
+    values = np.asarray(_Buffer(array.buffers[1] + start * size, count * size, owner)).view(stored)
     if not field.dictionary:
         return values.astype(dtype, copy=False), present
     entries = array.dictionary.contents
@@ -172,5 +208,5 @@ def _joined(chunks: list[tuple[Array, Any]]) -> tuple[Array, Array | None]:
     values = np.concatenate([part for part, _ in chunks])
     if all(mask is None for _, mask in chunks):
         return values, None
-    masks = [np.ones(len(part), bool) if mask is None else mask for part, mask in chunks]
+    masks = [np.ones(part.shape, bool) if mask is None else mask for part, mask in chunks]
     return values, np.concatenate(masks)

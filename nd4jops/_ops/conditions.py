@@ -139,7 +139,7 @@ class Comparison(Condition):
 
     def __init__(self, test: str, value: Any = 0, eps: Any = DEFAULT_EPS) -> None:
         if type(value) not in (float, int):
-            time = _as_time(value)
+            time = _as_time(value := _unboxed(value))
             value = _number(value, f"the value of {test}") if time is None else time
         if eps is not DEFAULT_EPS:
             eps = _number(eps, "eps")
@@ -253,6 +253,13 @@ def require_condition(condition: Any) -> Condition:
     return condition
 
 
+def _unboxed(value: Any) -> Any:
+    """The content of what a reduction gives in PyArrow or xarray."""
+    if hasattr(type(value), "as_py"):
+        return value.as_py()
+    return value.values if hasattr(type(value), "dims") and value.dims == () else value
+
+
 def _as_time(value: Any) -> Any:
     """NumPy's form of a date or a duration, in UTC. None for anything else."""
     if not isinstance(value, datetime.date | datetime.timedelta):
@@ -262,7 +269,12 @@ def _as_time(value: Any) -> Any:
         return value.to_numpy()
     if isinstance(value, datetime.datetime) and value.tzinfo:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    return np.timedelta64(value) if isinstance(value, datetime.timedelta) else np.datetime64(value)
+    if not isinstance(value, datetime.timedelta):
+        return np.datetime64(value)
+    if abs(value.days) < 10**8:
+        return np.timedelta64(value)
+    # Microseconds would overflow, as they do for `timedelta.max`.
+    return np.timedelta64(value // datetime.timedelta(milliseconds=1), "ms")
 
 
 def _ticks(test: Comparison, dtype: DType) -> Any:
@@ -289,7 +301,9 @@ def _number(value: Any, name: str) -> Any:
     if type(value) in (float, int):
         return value
     if not isinstance(value, numbers.Complex):
-        raise InvalidTypeError(f"{name} is {value!r}. Pass a single number.")
+        may_be_date = isinstance(value, str) and name != "eps"
+        date = f" For a date, pass np.datetime64({value!r})." if may_be_date else ""
+        raise InvalidTypeError(f"{name} is {value!r}. Pass a single number.{date}")
     if isinstance(value, numbers.Real):
         return value
     return complex(value) if value.imag else value.real

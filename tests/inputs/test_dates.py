@@ -83,6 +83,15 @@ def test_a_conditions_value_may_be_any_kind_of_time():
     assert nd4jops.last_index(gaps, Conditions.absEquals(datetime.timedelta(hours=1))) == 1
 
 
+def test_times_too_far_off_for_a_unit_never_wrap_round():
+    assert nd4jops.first_index(DAYS - DAYS[0], Conditions.lessThan(datetime.timedelta.max)) == 0
+    near, far = np.array(["2020", "NaT"], "M8[ns]"), np.array(["9999-12-31", "NaT"], "M8[s]")
+    with pytest.raises(ValueError, match="the column 'end' of x has times beyond"):
+        nd4jops.argmax(pd.DataFrame({"start": near, "end": far}), 1)
+    frame = pd.DataFrame({"start": near, "end": DAYS[:2].astype("M8[s]")})
+    assert nd4jops.argmax(frame, 1, nan="skip").tolist() == [1, -1]
+
+
 @pytest.mark.parametrize("x", [DAYS, DAYS - DAYS[0]])
 def test_the_advice_for_ops_on_numbers_keeps_nat_apart(x):
     with pytest.raises(TypeError, match=re.escape(str(x.dtype))) as caught:

@@ -93,6 +93,20 @@ def test_a_masked_array_is_scanned_in_place():
     assert x.tolist() == [1, None, 4]
 
 
+def test_a_plain_out_is_returned_as_it_is():
+    x, values, indices = np.ma.array([1, 2, 3], mask=[0, 1, 0]), np.empty(3, int), np.empty(3, int)
+    assert nd4jops.cummax(x, out=(values, indices)).index is indices
+    assert nd4jops.linear_recurrence(1, x, out=values) is nd4jops.cumsum(x, out=values) is values
+    assert values.tolist() == [1, 1, 4]
+
+
+@pytest.mark.parametrize("backend", [None, "reference"])
+def test_a_users_scan_never_reads_masked_chunks_as_data(backend):
+    x = da.ma.masked_equal(da.arange(3), 1)
+    with pytest.raises(TypeError, match="masked elements"):
+        np.asarray(nd4jops.scan_associative(np.add, x, backend=backend))
+
+
 def test_an_op_is_never_called_on_what_is_left_out():
     @nd4jops.index_op
     def refuses_negatives(best, best_index, x, index):

@@ -2,6 +2,7 @@
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from xarray.testing import assert_identical
@@ -57,6 +58,27 @@ def test_other_operands_are_lined_up_by_name():
     rate, start = (xr.DataArray(values, {"city": X.city.data}) for values in ([0, 1], [5, 7]))
     last = nd4jops.linear_recurrence(rate, X.fillna(0), "time", initial=start).sel(time=30)
     assert last.data.tolist() == [4, 16]
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_where_is_lined_up_by_name_whatever_the_axis(lazy):
+    x = xr.DataArray([[1.0, 9.0], [5.0, 2.0]], {"city": ["p", "q"], "time": [1, 2]})
+    where = (x.city == "q").chunk() if lazy else x.city == "q"
+    assert nd4jops.argmax(x, where=where) == 2
+    assert nd4jops.index_reduce(nd4jops.IMax(), x, where=where).index == 2
+    assert nd4jops.index_scan(nd4jops.IMax(), x, where=where).index.tolist() == [[-1, -1], [1, 1]]
+    assert nd4jops.cummax(x, 0, where=where).index.tolist() == [[-1, -1], [1, 1]]
+    assert nd4jops.cumsum(x, 0, where=where).tolist() == [[0, 0], [5, 2]]
+    assert nd4jops.linear_recurrence(1, x, where=where).tolist() == [[0, 0], [5, 2]]
+
+
+def test_a_nullable_column_inside_keeps_its_type():
+    x = pd.DataFrame({"id": [2**53, None, 2**53 + 1]}, dtype="Int64").to_xarray().id
+    assert nd4jops.argmax(x, nan="skip") == nd4jops.argmax(x, "index", nan="skip") == 2
+
+
+def test_a_conditions_value_may_be_a_reduction():
+    assert nd4jops.first_index(X, nd4jops.Conditions.greaterThan(X.mean())) == 2
 
 
 @pytest.mark.parametrize(

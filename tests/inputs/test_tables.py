@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -141,6 +142,66 @@ def test_a_sliced_frame_and_a_stream_of_batches():
         assert nd4jops.argmax(x, 0, nan="skip").tolist() == [2, 0]
 
 
+def test_a_row_that_is_null_has_nulls_in_every_column():
+    x = pa.array([{"a": 7}, {"a": -1}, None, {"a": -3}])
+    assert nd4jops.argmax(x[1:], 0, nan="skip").tolist() == [0]
+
+
+def test_lists_of_one_length_are_rows():
+    rows = [[0, 0, 0], [BIG, None, BIG + 1], None, [5, 7, 1]]
+    x = pa.array(rows, pa.list_(pa.int64(), 3))
+    for column in x[1:], pa.chunked_array([x[1:3], x[:0], x[3:]]), pl.from_arrow(x)[1:]:
+        assert nd4jops.argmax(column, 1, nan="skip").tolist() == [2, -1, 1]
+
+
+def test_a_list_of_columns_keeps_their_nulls():
+    x = [pd.Series([1, 2, 0]), pl.Series([BIG, None, BIG + 1])]
+    assert nd4jops.argmax(x, 1, nan="skip").tolist() == [1, 2]
+
+
+def test_a_wrapped_frames_index_is_no_column():
+    class Wrapper:
+        """As Narwhals wraps a pandas frame."""
+
+        shape = 2, 2
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pd.DataFrame([[1, 4], [2, 3], [0, 0]], [70, 5, 9])[:2].__arrow_c_stream__()
+
+    assert nd4jops.argmax(Wrapper(), 1).tolist() == [1, 1]
+
+
+def test_polars_makes_floats_of_wide_numbers_beside_floats():
+    wide = {"a": [Decimal("1.5"), Decimal("2.5")], "b": pl.Series([5, 1], dtype=pl.Int128)}
+    for label, column in wide.items():
+        x = pl.DataFrame({label: column, "c": [2.0, None]})
+        assert_same(nd4jops.cumsum(x, 0), np.cumsum(x.to_numpy(), 0))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_column_of_flags_picks_a_frames_rows(frame, rows):
+    x = frame({"a": [1, 9, 9][:rows], "b": [2, 9, 9][:rows]})
+    where = frame({"ok": [True, False, False][:rows]})["ok"]
+    assert nd4jops.argmax(x, 0, where=where).tolist() == [0, 0]
+
+
+def test_a_pandas_mask_must_have_the_labels_of_x():
+    frame = pd.DataFrame({"a": [9, 1, 5], "b": [0, 0, 7]})
+    assert nd4jops.argmax(frame, 1, where=frame.sum() < 9).tolist() == [1, 1, 1]
+    for whole, best in ((frame.a, 1), (frame, 3)):
+        x, where = whole.iloc[::-1].iloc[[1, 0, 2]], whole < 9
+        with pytest.raises(ValueError, match="other labels") as caught:
+            nd4jops.argmax(x, where=where)
+        advice = re.search(r"as in (.*?\))", str(caught.value))[1]
+        assert nd4jops.argmax(x, where=eval(advice, {"x": x, "where": where})) == best
+
+
+def test_a_sum_into_integers_names_the_nulls():
+    with pytest.raises(TypeError, match=r'x has nulls.*nan="skip"'):
+        nd4jops.cumsum(pl.Series([1, None]), dtype="int64")
+
+
 def test_a_stream_that_fails_gives_its_cause():
     def batches():
         yield pa.record_batch({"a": [1]})
@@ -156,6 +217,7 @@ def test_categories_and_columns_with_nothing_in_them():
     assert_same(nd4jops.cumsum(pa.chunked_array([], "int64")), np.empty(0, int))
 
 
+DAYS = pd.date_range("2020", periods=3)
 TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.0, 0.0]}
 
 
@@ -172,6 +234,19 @@ TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.
         (lambda: pa.table(TEXT), "the column 'name' of x has type text"),
         (lambda: pd.Series(["1", "2", "5"]), "a column of type"),
         (lambda: pd.Series([1, 2, 5], dtype=object), "a column of type object"),
+        (lambda: pd.Series([BIG, None, BIG + 1], dtype=object), "a column of type object"),
+        (lambda: pd.Series([False, True, True]).shift(), "a column of type object"),
+        (lambda: pd.Series(DAYS).dt.date, "a column of type object"),
+        (lambda: pd.Series(DAYS).dt.to_period(), "a column of type period"),
+        (lambda: pd.Series(DAYS.tz_localize("UTC"), dtype="category"), "type category"),
+        (lambda: pd.Series([np.array([1, 2]), np.array([5, 0])]), "holds arrays"),
+        (lambda: pd.DataFrame([[1, 2], [5, 0]], dtype=object), "the column 0"),
+        (lambda: pl.Series([[1, 2], [5, 0]]), "holds arrays"),
+        (lambda: pl.Series([1, 2, 5], dtype=pl.Int128), "128-bit"),
+        (lambda: [BIG, pd.NA, BIG + 1], "missing values"),
+        (lambda: list(DAYS.date), "objects of type date"),
+        (lambda: list(DAYS - DAYS[0]), "objects of type Timedelta"),
+        (lambda: pl.col("a"), "an Expr"),
         (lambda: pl.Series(["1", "2", "5"]), "elements of type"),
         (lambda: ["1", "2", "5"], "type <U1"),
         (lambda: np.array([(1, 0), (2, 0), (5, 0)], "i4,i4"), "one field"),
@@ -182,7 +257,8 @@ def test_an_input_that_cannot_be_taken_is_named_and_the_advice_works(make, words
     with pytest.raises(TypeError, match=words) as caught:
         nd4jops.argmax(make())
     advice = re.search(r".*(?:as in|Pass) (.*[)\]])", str(caught.value))[1]
-    assert nd4jops.argmax(eval(advice, {"x": make(), "np": np, "pandas": pd})) == 2
+    names = {"x": make(), "np": np, "pandas": pd, "frame": pl.DataFrame({"a": [1, 2, 5]})}
+    assert nd4jops.argmax(eval(advice, names), nan="skip") == 2
 
 
 @pytest.mark.parametrize("name", ["pandas", "pandas, nullable", "Polars", "Arrow"])

@@ -13,6 +13,7 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._backends.dask.arrays import Block, Grid, is_array, key_name, rechunk, shape_of
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._inputs import is_masked_array
 
 
 class Broadcast(NamedTuple):
@@ -57,6 +58,11 @@ def _checked(
     dtype: DType, holder: DType | None, shape: tuple[int, ...], spread: tuple[int, ...], block: Any
 ) -> Array:
     """Dask never compares a chunk with what its array declares, but the graph was built on that."""
+    if is_masked_array(block) and np.ma.is_masked(block):
+        raise InvalidTypeError(
+            "a chunk has masked elements, which would be read as data. Fill them first, as in "
+            "dask.array.ma.filled(x, 0)."
+        )
     chunk = to_numpy(block, "a chunk", _dtypes.is_time(dtype))
     if chunk.shape != shape:
         raise InvalidValueError(
