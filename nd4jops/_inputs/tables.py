@@ -39,8 +39,8 @@ def read(data: Any, name: str) -> Array | Gapped | None:
             )
         return _as_array(*columns[0][1:3]) if _is_usable(columns[0]) else None
     # A wrapper of a pandas frame exports its index too, after the columns.
-    if len(shape := getattr(data, "shape", ())) == 2:
-        columns = columns[: shape[1]]
+    shape: Any = getattr(data, "shape", ())
+    columns = columns[: shape[1]] if len(shape) == 2 else columns
     columns = _with_wide_numbers(columns, data)
     return _of_frame(columns, name, lambda kept, _: f"select({kept})") if columns else None
 
