@@ -79,7 +79,9 @@ def require_numeric(dtype: DType, name: str = "x") -> None:
 
 def _way_to_numbers(dtype: DType, name: str) -> str:
     if is_time(dtype):  # `astype(float)` would make NaT the lowest of numbers.
-        since = f"({name} - np.datetime64(0, 's'))" if dtype.kind == "M" else name
+        since = name
+        if dtype.kind == "M":  # pandas would not subtract a plain date from one with a zone.
+            since = f"(np.asarray({name}, '{native(dtype)}') - np.datetime64(0, 's'))"
         return f"Count it in some unit, as in {since} / np.timedelta64(1, 's')."
     if dtype.names:
         return f"Pick one field, as in {name}[{dtype.names[0]!r}]."

@@ -23,6 +23,8 @@ _FOR_PANDAS = {
 
 def for_thing(data: Any, name: str) -> str | None:
     """For what NumPy takes as a single object."""
+    if " " in name:  # It describes a function's result, and so has no place in a call.
+        return None
     kind = type(data).__name__
     if isinstance(data, str | os.PathLike):
         what = "text" if isinstance(data, str) else "a path"

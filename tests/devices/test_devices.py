@@ -285,3 +285,15 @@ def test_what_cannot_run_on_a_device_is_refused_and_not_moved():
         nd4jops.argmax(x.to(torch.float8_e5m2))
     with pytest.raises(TypeError, match="not a dense array of numbers"):
         nd4jops.argmax(jax.random.split(jax.random.key(0)))
+
+
+def test_the_route_for_apples_mps_gives_the_same_answers_on_the_cpu(monkeypatch):
+    """No MPS device is at hand. There `argmax` skips NaN, and float64 does not exist."""
+    from nd4jops._backends.device.libraries import Torch
+
+    assert Torch()._type_on(torch.device("mps"), torch.float64) == torch.float32
+    monkeypatch.setattr(Torch, "ranks_floats", lambda self, array: False)
+    x = np.array([[1, np.nan, 3, np.nan], [-0.0, 0, -np.inf, -1]], np.float32)
+    for function in nd4jops.argmax, nd4jops.argmin, nd4jops.argamin:
+        for rules in {}, {"nan": "skip"}, {"ties": "last"}:
+            assert function(on("torch", x), 1, **rules).tolist() == function(x, 1, **rules).tolist()

@@ -92,9 +92,9 @@ def test_times_too_far_off_for_a_unit_never_wrap_round():
     assert nd4jops.argmax(frame, 1, nan="skip").tolist() == [1, -1]
 
 
-@pytest.mark.parametrize("x", [DAYS, DAYS - DAYS[0]])
+@pytest.mark.parametrize("x", [DAYS, DAYS - DAYS[0], pd.Series(DAYS).dt.tz_localize("Asia/Tokyo")])
 def test_the_advice_for_ops_on_numbers_keeps_nat_apart(x):
-    with pytest.raises(TypeError, match=re.escape(str(x.dtype))) as caught:
+    with pytest.raises(TypeError, match=r"type (datetime|timedelta)64\[") as caught:
         nd4jops.linear_recurrence(0, x)
     numbers = eval(re.search(r"as in (.*)\.$", str(caught.value))[1], {"x": x, "np": np})
     assert nd4jops.argminmax(numbers, nan="skip") == (2, 0)

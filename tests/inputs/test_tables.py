@@ -19,6 +19,7 @@ from hypothesis import given, settings, strategies as st
 
 import nd4jops
 from nd4jops import Conditions, Nd4jOpsWarning
+from tests import strategies as draws
 from tests.strategies import assert_same
 
 BIG = 2**53
@@ -86,6 +87,31 @@ def test_a_null_is_a_nan(column, data, dtype):
     if isinstance(expected, nd4jops.IndexResult) and None not in values and dtype != "float32":
         expected = np.where(expected.index < 0, actual.value, expected.value), expected.index
     np.testing.assert_allclose(np.array(actual, float), np.array(expected, float), 1e-6, 1e-6)
+
+
+@settings(max_examples=settings.default.max_examples * 3)
+@given(st.data(), st.sampled_from([*(f"{k}{n}" for k in "iu" for n in (1, 2, 4, 8)), "f4", "f8"]))
+def test_nulls_in_a_frame_of_any_type_along_any_axis(data, dtype):
+    shape = data.draw(st.tuples(st.integers(1, 9), st.integers(1, 3)))
+    values = data.draw(draws.arrays(np.dtype(dtype), shape, [0, 1, 2]))
+    nulls = data.draw(draws.arrays(np.dtype(bool), shape))
+    nulls = nulls | (
+        np.arange(nulls.size).reshape(shape) == data.draw(st.integers(0, nulls.size - 1))
+    )
+    column = data.draw(st.sampled_from(list(COLUMNS.values())))
+    columns = {
+        str(k): column(pa.array(values[:, k].tolist(), dtype, mask=nulls[:, k].copy()))
+        for k in range(shape[1])
+    }
+    frames = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
+    frame = frames[type(columns["0"]).__module__.partition(".")[0]](columns)
+    call, axis = data.draw(calls(shape[1])), data.draw(st.sampled_from([0, 1, None]))
+    # The kernels meet masks of every type and layout in tests/builtins.
+    actual, expected = (
+        np.array(call(x, axis=axis, backend="reference"), float)
+        for x in (frame, np.where(nulls, np.nan, values))
+    )
+    np.testing.assert_allclose(actual, expected, 1e-6, 1e-6)
 
 
 @every_library
