@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from bytecode import BinaryOp
 
+from nd4jops import javamath
 from nd4jops._dtypes import INT64
 from nd4jops._user.values import wrap
 
@@ -65,6 +66,13 @@ def saturating_int(value: Any = 0, *base: Any) -> int:
     if value != value:
         return 0
     return 2**63 - 1 if value >= 2.0**63 else int(max(value, -(2.0**63)))
+
+
+def quick_wrap(n: int, bits: int = 32) -> int:
+    """`javamath.wrap` with a short cut, which it lacks so that kernels have no branch."""
+    if type(n) is int and bits == 32 and -(2**31) <= n < 2**31:
+        return n
+    return javamath.wrap(saturating_int(n), bits)
 
 
 _power = _total(_real_power, lambda base, exponent: np.power(base * 1.0, exponent))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops import javamath
 from nd4jops._user import ieee
 from nd4jops._user.patience import count_turn
 from nd4jops._user.program import Link, Program, Unit
@@ -100,6 +101,8 @@ def _patch(unit: Unit, functions: list[Any], site: Site) -> Patch | None:
     kind, depth, target, found = link = unit.links[site]
     if kind == "function" and type(found) is MethodType:
         return None  # It is a condition's `apply`, and Python can run the real one.
+    if found is javamath.wrap:
+        return Patch("value", depth, ieee.quick_wrap)
     if link.callees:
         if isinstance(target, dict):
             callee = _dispatcher({call: functions[to] for call, to in target.items()}, found)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from nd4jops import javamath as jm
+from nd4jops._user.ieee import quick_wrap
 
 LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
 
@@ -45,6 +46,12 @@ LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
 )
 def test_edge(name, arguments, expected):
     assert repr(getattr(jm, name)(*arguments)) == repr(expected)
+
+
+@pytest.mark.parametrize("n", [5, 2**31 - 1, 2**31, -(2**31), -(2**31) - 1, 2**70 + 3, True, 2.5])
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_the_plain_loop_wraps_alike(n, bits):
+    assert repr(quick_wrap(n, bits)) == repr(jm.wrap(n, bits))
 
 
 def test_its_public_names_are_those_it_lists():
