@@ -16,6 +16,9 @@ from nd4jops._user.identity import name_of
 from nd4jops._user.overloads import declarations
 from nd4jops._user.user_rule import UserRule
 
+# The time to compile grows faster than the code: a few seconds here, and half a minute at twice it.
+_MOST_LINES = 450
+
 
 def _reduce(op: Any, case: Case, backend: str | None, chunk_size: int | None = None) -> IndexResult:
     x, y, *_ = (*case.arrays, None)
@@ -39,6 +42,9 @@ class Entrant(ABC):
 
     def runs(self, pairwise: bool) -> bool:
         return pairwise in self.forms()
+
+    def compiles_slowly(self) -> bool:
+        return False
 
     @abstractmethod
     def constants(self, pairwise: bool) -> list[float]: ...
@@ -81,6 +87,11 @@ class PythonEntrant(Entrant):
     def _rule(self, pairwise: bool, is_complex: bool = False) -> UserRule | None:
         rule = resolve.resolve(self.op, pairwise=pairwise, is_complex=is_complex)
         return rule if isinstance(rule, UserRule) else None
+
+    def compiles_slowly(self) -> bool:
+        rules = filter(None, map(self._rule, self.forms()))
+        codes = {u.function.__code__ for rule in rules for u in rule.program.units if not u.is_ours}
+        return sum(len({line for *_, line in code.co_lines()}) for code in codes) > _MOST_LINES
 
     def constants(self, pairwise: bool) -> list[float]:
         rule = self._rule(pairwise)

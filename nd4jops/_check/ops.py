@@ -184,6 +184,13 @@ def _compare_rules(
     """The loops and the methods, and then each op against its own split runs."""
     everyone = [ours, *others]
     forms = [len(given[0].values) > 1] if given else _shared_forms(everyone)
+    uncompiled = [one for one in everyone if others and one.compiles_slowly()]
+    report._notes += [
+        f"Note: {one.name} is long and would be slow to compile, so only its plain loop was "
+        "compared. To check its kernels too, check the Python op by itself, with nd4jops check "
+        'my_op.py or against="reference".'
+        for one in uncompiled
+    ]
     for pairwise in forms:
         samples = Samples(everyone, pairwise, report._seed)
         for other in () if given else others:
@@ -199,7 +206,7 @@ def _compare_rules(
             split = OpTrial(entrant.loop(), entrant.split(), [entrant])
             if isinstance(entrant.op, JavaOp) and others:
                 _note_split(split, _every_split(given) or cases, report, progress)
-            else:
+            elif entrant not in uncompiled:
                 split.run(_every_split(given) or cases, report, progress)
 
 

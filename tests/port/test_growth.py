@@ -35,6 +35,12 @@ def test_300_cases_that_fall_through(monkeypatch):
     assert [op.score(k) for k in range(-1, 301)] == [0, *(sum(range(k, 300)) for k in range(301))]
 
 
+def test_a_check_against_another_op_does_not_compile_a_long_one(translation_alone):
+    op = translate(CONSTRUCTS["falling_cases"](160)).load()
+    report = nd4jops.crosscheck(op(), [3.0, 1.0], against=op())
+    assert report.ok and "slow to compile" in str(report) and "native" not in str(report)
+
+
 def test_strings_that_double_are_refused():
     members = 'static final String S0 = "ab";' + repeated(
         "static final String S# = S@ + S@;", 60, 1
