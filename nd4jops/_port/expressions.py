@@ -8,7 +8,15 @@ from tree_sitter import Node
 
 from nd4jops._port import conditions, library, operators, protocol
 from nd4jops._port.blocks import LONGEST_CHAIN, Block, If, assignment
-from nd4jops._port.declarations import BASE, INHERITED_FIELDS, Field, Method, dotted, last_word
+from nd4jops._port.declarations import (
+    BASE,
+    INHERITED_FIELDS,
+    Field,
+    Method,
+    dotted,
+    last_word,
+    modifiers_of,
+)
 from nd4jops._port.javatypes import (
     BOOLEAN,
     COMPLEX,
@@ -208,6 +216,8 @@ class Expressions:
             value = self._foreign_constant(class_name, name)
         else:
             array = self.value(owner)
+            if array.type.is_enum:
+                raise _member_of_an_enum(quote(node))
             value = build("len(a)", INT, array) if array.type.name == "array" else None
             value = value and replace(value, range=(0, INT.bounds[1] - 8))
         if value is None:
@@ -394,15 +404,30 @@ class Expressions:
         elif class_name is not None:
             value = self._static_call(node, class_name, name)
         else:
-            value = self._call_on(self.value(owner), node)
+            receiver = self.value(owner)
+            value = self._call_on(receiver, node)
+            if value is None and receiver.type.is_enum:
+                raise _member_of_an_enum(quote(node))
         if value is None:
             called = f"{quote(owner)[:-1]}.{name}`" if owner else f"`{name}`"
+            if owner is None or class_name is None or self._users_class(class_name):
+                self._refuse_own_method(name, called)
             way_out = f"{_WAY_OUT}write" if class_name else "Remove the call, or write"
             raise Refusal(
                 f"calls {called}, which is outside your sources and the arithmetic that can be "
                 f"translated. {way_out} it as a method of the op"
             )
         return value
+
+    def _refuse_own_method(self, name: str, called: str) -> None:
+        """Say why, if the user has such a method and it is of a kind that is never looked at."""
+        for method in (m for file in self.op.project.files for m in file.methods.get(name, ())):
+            if "default" in modifiers_of(method):
+                raise Refusal(f"calls {called}, a default method. Copy it into the op's class")
+            if any(one.type == "spread_parameter" for one in parts(part(method, "parameters"))):
+                raise Refusal(
+                    f"calls {called} with a variable number of arguments. Pass them as an array"
+                )
 
     def _call_on(self, receiver: Value, node: Node) -> Value | None:
         if receiver.type != CONDITION:
@@ -474,6 +499,12 @@ class Expressions:
         receiver = "super()" if is_super or key in protocol.FOLDED else "self"
         name = self.symbols.interface[protocol.FOLDED.get(key, key)]
         return call(f"{receiver}.{name}", method.returns, values)
+
+
+def _member_of_an_enum(use: str) -> Refusal:
+    return Refusal(
+        f"cannot translate {use}, since a port keeps only an enum's constants. Switch on it"
+    )
 
 
 def _unknown(name: str) -> Refusal:

@@ -20,6 +20,8 @@ class JavaFile:
     root: Node
     #: Its classes, interfaces and enums, nested ones too, by their simple names.
     types: dict[str, list[Node]] = field(default_factory=dict)
+    #: The methods of all of those, by name.
+    methods: dict[str, list[Node]] = field(default_factory=dict)
 
 
 class Project:
@@ -43,6 +45,8 @@ class Project:
         for node in walk(file.root):
             if node.type in TYPE_DECLARATIONS:
                 file.types.setdefault(name_of(node), []).append(node)
+            elif node.type == "method_declaration":
+                file.methods.setdefault(name_of(node), []).append(node)
         self._by_root[file.root] = file
         if source.path is not None:
             self._by_path[source.path.resolve()] = file
