@@ -82,6 +82,8 @@ def crosscheck(
         fault of ND4J explains.
     """
     seed, targets = integer(seed, "seed"), _listed(against)
+    if any(one is ... for one in (op, x, *targets)):
+        raise InvalidTypeError("got `...`, which a report's test leaves for you. Fill it in.")
     if like is not None and (x is not None or y is not None):
         raise InvalidValueError("x is the input, and like a sample to generate from. Pass one.")
     if x is None and (y is not None or (axis is not None and like is None)):

@@ -1,6 +1,7 @@
 """One input to a cross-check, and the Python source that rebuilds it."""
 
 import enum
+import keyword
 import math
 import re
 import sys
@@ -8,6 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -152,15 +154,44 @@ def assignment(name: str, values: Array) -> list[str]:
     return [f"{name} = np.array({literal(values)}, {dtype})"]
 
 
+def expression(value: Any) -> str:
+    """Source for an argument, with its arrays and their types. `...` stands for what has none."""
+    if isinstance(value, np.ndarray | np.generic):
+        if not 0 < value.size <= _MOST_WRITTEN:
+            return "..."
+        dtype = literal(value.dtype.str if value.dtype.kind in "US" else value.dtype.name)
+        return f"np.array({literal(value)}, {dtype}){'[()]' * isinstance(value, np.generic)}"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(k)}: {expression(one)}' for k, one in value.items())}}}"
+    if isinstance(value, list | tuple):
+        inner = ", ".join(map(expression, value))
+        return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+    return literal(value) if isinstance(value, int | float | complex | str | None) else "..."
+
+
 def imported(author: Any, statement: str) -> list[str]:
     """A statement that names a class or a function, after its import if it can have one."""
     module = author.__module__ or "__main__"
-    if module.startswith("nd4jops._"):
-        module = "nd4jops"
     is_nested = "." in author.__qualname__.removesuffix(".__wrapped__")  # as `index_op` names it
     if module not in sys.modules or module == "__main__" or is_nested:
         return [f"{statement}  # import {author.__name__} first"]
-    return [f"from {module.removeprefix('_nd4jops_user_')} import {author.__name__}", statement]
+    return [*import_of(module, author.__name__), statement]
+
+
+def import_of(module: str, name: str, alias: str | None = None) -> list[str]:
+    """The statements that fetch a name from a loaded module, wherever the test is pasted."""
+    lines, public = [], module.removeprefix("_nd4jops_user_")
+    if public != module:  # The command ran this file, which need not be on Python's path.
+        file = Path(str(sys.modules[module].__file__))
+        if file.is_relative_to(Path.cwd()):
+            file = file.relative_to(Path.cwd())
+        lines = ["import sys", f"sys.path.insert(0, {literal(str(file.parent))})"]
+        if not public.isidentifier() or keyword.iskeyword(public):
+            found = f"runpy.run_path({literal(str(file))})[{literal(name)}]"
+            return ["import runpy", *lines, f"{alias or name} = {found}"]
+    elif module.startswith("nd4jops._"):
+        public = "nd4jops"
+    return [*lines, f"from {public} import {name}{f' as {alias}' * bool(alias)}"]
 
 
 def connection(version: str | None, own: UsersJars, transport: str | None = None) -> str:

@@ -13,6 +13,8 @@ from nd4jops._errors import InvalidValueError
 
 _INPUTS = 100
 _ROWS = (2, 1, 3, 5, 1, 2, 4, 8, 13, 32)
+# A threshold that the other side has elsewhere shows just beside ours. This is beyond rounding.
+_BESIDE = 1e-4
 _MOST_ROWS, _MOST_ELEMENTS = 1024, 2**15
 
 
@@ -27,8 +29,10 @@ def like(sample: Sequence[Array], seed: int, marks: Sequence[float] = ()) -> Ite
     # A square input hides a wrong axis from the shapes, and shows it in the values.
     counts = [*_ROWS, len(first), first.shape[-1], len(first)]
     dice = Dice(seed, "like")
-    yield [one.visiting([0, *marks][:most]) for one in columns]
-    for number in range(_INPUTS - 2):
+    beside = [mark * (1 + way * _BESIDE) for mark in marks for way in (1, -1)]
+    for stops in (marks, beside):
+        yield [one.visiting([0, *stops][:most]) for one in columns]
+    for number in range(_INPUTS - 3):
         count = min(counts[number % len(counts)], most)
         rows = dice.arrays.choice(len(first), count, replace=count > len(first))
         yield [one.draw(dice, rows, marks) for one in columns]
@@ -37,12 +41,12 @@ def like(sample: Sequence[Array], seed: int, marks: Sequence[float] = ()) -> Ite
 def ranges(sample: Sequence[Array]) -> list[Range | None]:
     """Of each column's finite values; of the whole array if it has one row.
 
-    There is none for an array whose rows must stay whole: a mask or one-hot labels beside the data,
-    or complex numbers, which have no order.
+    There is none for an array whose rows must stay whole: a mask beside the data, one-hot labels,
+    probabilities, or complex numbers, which have no order.
     """
     found: list[Range | None] = []
     for number, x in enumerate(sample):
-        if x.dtype.kind == "c" or (number and x.ndim > 1 and ((x == 0) | (x == 1)).all()):
+        if x.dtype.kind == "c" or (number and x.ndim > 1 and is_binary(x)) or _sums_to_one(x):
             found.append(None)
             continue
         if _dtypes.kind(x.dtype) == "f":
@@ -52,11 +56,24 @@ def ranges(sample: Sequence[Array]) -> list[Range | None]:
     return found
 
 
+def is_binary(x: Array) -> bool:
+    return bool(((x == 0) | (x == 1)).all())
+
+
+def _sums_to_one(x: Array) -> bool:
+    """Whether it holds probabilities or one-hot labels, along the axis on which DL4J has them."""
+    if x.ndim < 2 or min(x.shape[:2]) < 2 or not (x >= 0).all():
+        return False
+    return bool((abs(x.sum(axis=1, dtype=np.float64) - 1) < 1e-4).all())
+
+
 class _Columns:
     """Its tables have a column for each position in a row of the sample."""
 
     def __init__(self, sample: Array, limits: Range | None) -> None:
         self._sample, self._limits = sample, limits
+        is_table = limits is None and sample.ndim == 2 and _dtypes.kind(sample.dtype) == "f"
+        self._has_shares = is_table and not is_binary(sample)
         if limits is not None:
             self._table = table = sample.reshape(len(sample), -1)
             self._low, self._high = (end.reshape(-1).astype(np.float64) for end in limits)
@@ -74,13 +91,17 @@ class _Columns:
         """A row for each mark, which every column that could hold it has."""
         rows = self._sample[np.arange(len(marks)) % len(self._sample)]
         if self._limits is None:
-            return np.asarray(rows)
+            return self._with_shares(rows, np.full(len(rows), -1), np.array(marks, float))
         return self._put(rows.reshape(len(marks), -1), np.c_[marks]).reshape(rows.shape)
 
     def draw(self, dice: Dice, rows: Array, marks: Sequence[float]) -> Array:
         """`rows` of the sample may be used, which the arrays of one input share."""
         if self._limits is None:
-            return np.asarray(self._sample[rows])
+            table = np.asarray(self._sample[rows])
+            if not self._has_shares or dice.one_in(2):
+                return table
+            column = dice.arrays.integers(table.shape[1], size=len(rows))
+            return self._with_shares(table, column, dice.arrays.choice([0.5, *marks], len(rows)))
         shape = len(rows), self._table.shape[1]
         anywhere = dice.arrays.integers(len(self._table), size=shape)
         own = np.take_along_axis(self._table, anywhere, 0)
@@ -111,6 +132,18 @@ class _Columns:
                 there, column
             ]
         return np.asarray(table, self._sample.dtype).reshape(len(rows), *self._sample.shape[1:])
+
+    def _with_shares(self, table: Array, column: Array, values: Array) -> Array:
+        """Rows of probabilities with one value set in each, and the rest scaled to sum to 1."""
+        if not self._has_shares:
+            return np.asarray(table)
+        at, wide = (np.arange(len(table)), column), table.astype(np.float64)
+        low, high = self._sample.min(axis=0)[column], self._sample.max(axis=0)[column]
+        rest = wide.sum(axis=1) - wide[at]
+        fits = (low <= values) & (values <= high) & (rest > 1e-4)
+        changed = wide * ((1 - values) / rest)[:, np.newaxis]
+        changed[at] = values
+        return np.where(fits[:, np.newaxis], changed, wide).astype(table.dtype)
 
     def _on_a_grid(self, dice: Dice, values: Array) -> Array:
         """Halves, or a few steps of a power of two: where thresholds and ties lie."""

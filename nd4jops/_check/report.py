@@ -130,6 +130,8 @@ def shown(answer: Any) -> str:
         return f"index {shown(answer.index)}, value {shown(answer.value)}"
     if isinstance(answer, tuple):
         return f"({', '.join(map(shown, answer))})"
+    if isinstance(answer, list):
+        return f"[{', '.join(map(shown, answer))}]"
     if isinstance(answer, dict):
         return f"{{{', '.join(f'{key!r}: {shown(one)}' for key, one in answer.items())}}}"
     return brief(answer) if isinstance(answer, np.ndarray) else str(answer)

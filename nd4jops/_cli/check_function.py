@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,11 @@ def load_python(spec: str) -> Any:
     if path.suffix != ".py":
         fail(f"--against checks a Python function, and {spec} is none. Pass rewrite.py:name.")
     path.stat()
+    earlier = dict(sys.modules)
     module = ops._run_module(path)
+    if module.__name__ in earlier:
+        # The other side's file has this name too, and a report's test must still find it.
+        sys.modules[f"{module.__name__} before"] = earlier[module.__name__]
     defined = [
         key
         for key, value in vars(module).items()

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from nd4jops._cli import app
 from nd4jops._cli.check_progress import Step
 from nd4jops._engine.runtime.kernels import compile_with
 from nd4jops._jvm import compiler, jars
-from tests.check.helpers import JAVA, QUIETEST, source_with
+from tests.check.helpers import JAVA, QUIETEST, run_pasted, source_with
 from tests.port.helpers import EXAMPLES, java_op
 
 REWRITE = """
@@ -160,6 +162,19 @@ def test_a_function_against_a_java_method():
     assert found["answers"] == {"Production.flag": [0], "flag": [1]}
     assert "from rewrite import flag" in found["test"]
     assert 'app.jar"]).function("com.acme.Production", "flag")' in found["test"]
+
+
+@pytest.mark.parametrize("name", ["pasted.py", "pasted-2.py"])
+def test_the_pasted_test_finds_files_of_one_name_that_are_not_on_the_path(name, monkeypatch):
+    for folder, source in ("new", "def same(x): return x"), ("old", "def more(x): return x + 1"):
+        Path(folder).mkdir()
+        Path(folder, name).write_text(source)
+    monkeypatch.setattr("sys.path", path := [*sys.path])
+    result = check(f"new/{name} --against old/{name} --data - --json", input="1,2\n")
+    del path[-2:]  # which the command added
+    (found,) = json.loads(result.stdout)["checks"][0]["mismatches"]
+    with pytest.raises(AssertionError, match="same differs from more"):
+        run_pasted(SimpleNamespace(**found))
 
 
 def test_a_crash_of_java_is_a_finding():

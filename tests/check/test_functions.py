@@ -14,6 +14,7 @@ from tests.check.helpers import run_pasted
 from tests.optional import device_library
 
 X = np.random.default_rng(0).normal(size=(30, 3))
+LIMIT = 0.4321
 
 
 def total(x):
@@ -70,6 +71,14 @@ def test_inputs_have_ties_zeros_constant_columns_and_only_the_samples_gaps():
     assert np.isnan(b).any() and not np.isinf(b).any() and 0 not in b
 
 
+def test_probabilities_and_one_hot_rows_still_sum_to_one():
+    shares = np.exp(X) / np.exp(X).sum(axis=1, keepdims=True)
+    for sample in (shares, np.eye(3)[X.argmax(axis=1)]):
+        assert crosscheck(total_of_two, like=sample, against=lambda p: 1 - p[:, 2])
+    (mismatch,) = crosscheck(lambda p: p >= 0.3, like=shares, against=lambda p: p > 0.3).mismatches
+    assert 0.3 in mismatch.x and total(mismatch.x) == pytest.approx([1])
+
+
 def test_a_seed_repeats_the_inputs():
     first, again, other = (repr(seen(X, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
@@ -77,11 +86,12 @@ def test_a_seed_repeats_the_inputs():
 
 def test_arrays_of_rows_vary_together_and_other_arguments_stay():
     mask, weights = np.tri(30, 3), np.arange(3.0)
-    calls = seen((X, mask, weights, 0.5, "mean", None, ["a"]))
+    others = [weights, 0.5, "mean", None, ["a"], (0, 1), [X[:3], X[0]], [{"W": X[0]}]]
+    calls = seen((X, mask, *others))
     assert len({len(x) for x, *_ in calls}) > 5
     for x, drawn, *rest in calls:
         assert len(x) == len(drawn) and set(map(tuple, drawn)) <= set(map(tuple, mask))
-        assert repr(rest) == repr([weights, 0.5, "mean", None, ["a"]])
+        assert repr(rest) == repr(others)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -105,10 +115,61 @@ def test_a_threshold_is_found_wherever_the_function_keeps_it():
             return x >= self.limit
 
     limit = 0.4321
-    for op in (Rule(), lambda x: x >= limit, functools.partial(np.less_equal, limit)):
+    config = Rule()
+    for op in (
+        Rule(),
+        lambda x: x >= limit,
+        lambda x: x >= config.limit,
+        lambda x: [one >= LIMIT for one in x],
+        functools.partial(np.less_equal, limit),
+    ):
         (mismatch,) = crosscheck(op, like=X[:, 0], against=np.float64(limit).__lt__).mismatches
         assert mismatch.x.tolist() == [limit] and "look at > and >=" in str(mismatch)
     assert not crosscheck(np.greater_equal, like=(X, limit), against=np.greater)
+
+
+@pytest.mark.parametrize("hidden", [0.431, 0.433])
+def test_a_threshold_that_the_other_side_has_elsewhere_is_found(hidden):
+    assert not crosscheck(lambda x: x > LIMIT, like=X[:, 0], against=np.float64(hidden).__lt__)
+
+
+def unchanged(x, *_):
+    return x
+
+
+def shifted(x, weights=None, by=1):
+    return x + by * (1 if weights is None else weights["b"].astype(by.dtype))
+
+
+def decorated(function):
+    return functools.wraps(np.positive)(lambda x: function(x))
+
+
+class Rules:
+    @staticmethod
+    def double(x):
+        return 2 * x
+
+
+# The name that a report's test gives to the other side.
+op = decorated(shifted)
+twice = functools.partial(shifted, by=2)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "x"),
+    [
+        (op, np.positive, X),
+        (np.positive, op, X),
+        (Rules.double, twice, X),
+        (functools.partial(shifted, weights={"b": X[0]}, by=np.float32(9)), np.positive, X),
+        (shifted, unchanged, (X, {"b": np.float32(X[0])}, np.array(0.5))),
+    ],
+)
+def test_the_pasted_test_finds_its_functions_and_arguments(ours, theirs, x):
+    (mismatch,) = crosscheck(ours, x, against=theirs).mismatches
+    with pytest.raises(AssertionError, match="differs from"):
+        run_pasted(mismatch)
 
 
 def test_each_side_gets_its_own_copy():
@@ -134,6 +195,14 @@ def test_each_side_gets_its_own_copy():
         (X, lambda x: x * (1 + 1e-15), np.positive, {"rtol": 0}, False),
         ([2**60], lambda x: x + 1, np.positive, {}, False),
         ([2**60], lambda x: x + 1, np.positive, {"atol": 1}, True),
+        ([10**6], lambda x: x + 1, np.float32, {}, False),
+        ([10**8 + 1], np.positive, np.float32, {}, True),
+        ([3], np.positive, lambda x: np.float32(x - 1e-6), {}, True),
+        (X, lambda x: x[:0], lambda x: [], {}, True),
+        (X, lambda x: np.array([], str), lambda x: [], {}, True),
+        (X, lambda x: x[:0], lambda x: x[:0, :2], {}, False),
+        (X, lambda x: np.ma.masked_less(x, 0), np.positive, {}, False),
+        (X, lambda x: np.array([x[0], x[:2, 0]], object), lambda x: [x[0], x[:2, 0]], {}, True),
         ([1, 2], np.int8, np.float64, {}, True),
         ([np.nan, np.inf], np.positive, np.float32, {}, True),
         ([np.inf], np.positive, np.negative, {"atol": 1e300}, False),
@@ -237,6 +306,7 @@ def test_an_op_takes_a_sample_too():
         (total, {"x": None, "like": X[:0]}, ValueError, "no rows"),
         (total, {"x": (1.0, 2.0)}, TypeError, "no array among"),
         (total, {"x": [[1.0], [1.0, 2.0]]}, ValueError, "rectangular"),
+        (total, {"against": ...}, TypeError, "Fill it in"),
         (total, {"axis": 0}, ValueError, "axis is for ops"),
         (total, {"rtol": -1}, ValueError, "rtol is -1"),
         (total, {"atol": "0.1"}, ValueError, "atol is '0.1'"),

@@ -32,9 +32,11 @@ def plain(answer: Any, name: str) -> Any:
         return _stacked(items) if isinstance(answer, list) else items
     if "torch" in sys.modules and isinstance(answer, sys.modules["torch"].Tensor):
         answer = to_numpy(answer.cpu())
+    if np.ma.isMaskedArray(answer) and np.ma.is_masked(answer):
+        answer = np.where(answer.mask, np.nan, answer.data)
     array = np.array(answer)
     if array.dtype == object and array.ndim:
-        array = np.array(array.tolist())
+        return plain(array.tolist(), name)
     if array.dtype == object:
         raise InvalidTypeError(
             f"{name} returned a {type(answer).__name__} that holds no plain numbers or text. Wrap "
@@ -99,7 +101,11 @@ def parts(ours: Any, theirs: Any, path: Path = ()) -> Iterator[Part]:
             yield from parts(*pair, (*path, number))
     elif ours is not None or theirs is not None:
         # Java has no tuples, and returns an array or a list.
-        both = (_stacked(one) if isinstance(one, tuple) else one for one in (ours, theirs))
+        both = [_stacked(one) if isinstance(one, tuple) else one for one in (ours, theirs)]
+        shapes = [one.shape for one in both if isinstance(one, np.ndarray)]
+        # An empty list cannot say what it would have held.
+        if (0,) in shapes and [shape[:1] for shape in shapes] == [(0,), (0,)]:
+            both = [np.zeros(0, bool)] * 2
         yield Part(path, *both)
 
 
@@ -132,7 +138,7 @@ class Tolerance:
         self._are_floats: dict[Path, Array] = {}
 
     def learn(self, part: Part) -> None:
-        if not part.fits or _is_text(part.ours):
+        if not part.fits or _is_text(part.ours) or not part.ours.size:
             return
         if part.path not in self._first_sizes:
             self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
@@ -166,7 +172,13 @@ class Tolerance:
             first = first if first.shape == sizes.shape else _usual_sizes(first.reshape(-1))
             # Below the least normal number, ND4J may give 0.
             atol = rtol * np.maximum(sizes, first) + float(info.smallest_normal)
-        return np.asarray(atol + rtol * magnitudes)
+        allowed = np.asarray(atol + rtol * magnitudes)
+        both = part.ours, part.theirs
+        if info is not None and not self.given and any(one.dtype.kind in "biu" for one in both):
+            # Java often hands over a count or an index as a float, which holds it exactly.
+            is_whole = np.all([one == np.round(one) for one in map(_wide, both)], axis=0)
+            return np.where(is_whole & (magnitudes <= 1 / float(info.eps)), 0, allowed)
+        return allowed
 
 
 def default_rtol(info: Any) -> float:

@@ -2,13 +2,15 @@
 
 import copy
 import itertools
+import numbers
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._check.cases import AS_GIVEN, Case, assignment, brief, literal
+from nd4jops._check.cases import AS_GIVEN, Case, assignment, brief, expression
+from nd4jops._check.report import shown
 from nd4jops._errors import InvalidTypeError
 
 _MOST_GROUPS, _PROBE_ROWS = 16, 32
@@ -56,14 +58,14 @@ class Arguments:
         return [varied.get(place, one) for place, one in enumerate(self.given)]
 
     def copies(self, case: Case) -> list[Any]:
-        changeable = np.ndarray, list, dict, set
+        changeable = np.ndarray, list, tuple, dict, set
         return [copy.deepcopy(one) if isinstance(one, changeable) else one for one in self.of(case)]
 
     def describe(self, case: Case) -> str:
         return "\n".join(
             f"{name} = {brief(one)}, {one.dtype.name} {one.shape}"
             if _is_array(one)
-            else f"{name} = {one!r}"
+            else f"{name} = {shown(one) if isinstance(one, dict | list | tuple) else repr(one)}"
             for name, one in zip(self._names, self.of(case), strict=True)
         )
 
@@ -73,10 +75,10 @@ class Arguments:
         for name, one in zip(self._names, self.of(case), strict=True):
             if _is_array(one):
                 lines += assignment(name, one)
-            elif isinstance(one, int | float | complex | str | list | dict | np.generic | None):
-                lines.append(f"{name} = {literal(one)}")
-            else:
+            elif "..." in (spelled := expression(one)) and not isinstance(one, str):
                 lines.append(f"{name} = ...  # your {type(one).__name__}")
+            else:
+                lines.append(f"{name} = {spelled}")
         return lines if len(self._names) == 1 else [*lines, f"x = {', '.join(self._names)}"]
 
 
@@ -85,9 +87,14 @@ def _is_array(value: Any) -> bool:
 
 
 def _adopt(value: Any, name: str) -> Any:
-    """Numbers in any container become an array. One number, text and objects are left alone."""
-    if isinstance(value, list | tuple | range):
-        is_numbers = not any(isinstance(item, str) for item in value)
+    """Numbers in a container become an array, but a tuple, which may be axes or a shape, does not.
+
+    One number, text, objects and a list of weights of several shapes are left alone too.
+    """
+    if isinstance(value, list | range):
+        kinds = numbers.Number, list, tuple, range
+        is_numbers = all(isinstance(one, kinds) or hasattr(one, "__array__") for one in value)
+        is_numbers &= len({getattr(one, "shape", ()) for one in value}) < 2
     else:
         is_text = isinstance(value, np.ndarray) and value.dtype.kind in "UST"
         is_numbers = hasattr(type(value), "__array__") and not is_text

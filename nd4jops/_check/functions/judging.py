@@ -303,7 +303,9 @@ def _ranges(sample: Case, is_sample: bool) -> list[Range | None]:
 
 
 def _can_nudge(x: Array, limits: Range | None) -> bool:
-    return x.dtype.kind == "c" or (limits is not None and _dtypes.kind(x.dtype) == "f")
+    if _dtypes.kind(x.dtype) == "f":
+        return limits is not None or not likeness.is_binary(x)
+    return x.dtype.kind == "c"
 
 
 def _spelled(path: Path) -> str:

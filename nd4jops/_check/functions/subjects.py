@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._check.cases import connection, imported, literal
+from nd4jops._check.cases import connection, literal
+from nd4jops._check.functions.naming import assigned
 from nd4jops._jvm.functions import Function
 
 _MOST_NUMBERS, _DEEPEST = 32, 4
@@ -48,12 +49,7 @@ class Subject:
 
     def setup(self) -> list[str]:
         """Statements that assign it to a variable named for its role."""
-        function = self.function
-        home = sys.modules.get(getattr(function, "__module__", None) or "")
-        is_named = inspect.isfunction(function) or getattr(home, self.name, None) is function
-        if is_named and self.name != self.role:
-            return imported(function, f"{self.role} = {self.name}")
-        return [f"{self.role} = ...  # your {type(function).__name__}"]
+        return assigned(self.role, self.function)
 
 
 class TorchModule(Subject):
@@ -139,11 +135,21 @@ def _parts(value: Any) -> list[Any]:
         loads = (one for one in dis.get_instructions(value) if one.opname == "LOAD_SMALL_INT")
         return [*value.co_consts, *(one.argval for one in loads)]
     if inspect.isfunction(value):
-        parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
-        with contextlib.suppress(ValueError):  # a variable that is not yet assigned
-            named = inspect.getclosurevars(value)
-            parts += [*named.nonlocals.values(), *named.globals.values()]
-        return parts
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, *_named_by(value)]
     if callable(value) and inspect.ismethod(value.__call__):
         return _parts(value.__call__)
     return []
+
+
+def _named_by(function: Any) -> list[Any]:
+    """The variables that it reads from outside, and their attributes, such as `config.LIMIT`."""
+    codes, found = [function.__code__], []
+    for code in codes:  # A comprehension or a lambda has code of its own.
+        codes += [one for one in code.co_consts if isinstance(one, CodeType)]
+    names = dict.fromkeys(name for code in codes for name in code.co_names)
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # a variable that is not yet assigned
+            found.append(cell.cell_contents)
+    found += [function.__globals__[name] for name in names if name in function.__globals__]
+    attributes = (inspect.getattr_static(one, name, None) for one in found for name in names)
+    return [*found, *(one for one in attributes if isinstance(one, int | float | np.number))]
