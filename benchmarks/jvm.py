@@ -127,6 +127,11 @@ def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
     measured = duration(typical_time(partial(count, large), 10))
     yield f"The same on {large.nbytes >> 20} MiB", measured, "one copy", None
 
+    start = time.perf_counter()
+    assert nd4jops.crosscheck(np.log1p, like=x[:150], against=prepare).ok
+    seconds = time.perf_counter() - start
+    yield "`crosscheck` of a small function", f"{seconds:.2f} s", "under 10 s", seconds < 10
+
     sizes = []
     for _ in range(2):
         for _ in range(calls):
