@@ -51,8 +51,8 @@ class IndexResult(_Pair):
         if self._extents is None:
             return (self.index,)
         # Plain arithmetic, so that Dask and device arrays stay what they are.
-        # The sign keeps the index's type, which JAX's strict promotion asks for.
-        found, coords = (self.index + 1).clip(None, 1), []
+        # `found` is 0 or 1 in the index's own type, as JAX's strict promotion needs.
+        found, coords = (self.index + 1).clip(0, 1), []
         for axis, extent in enumerate(self._extents):
             weight = max(math.prod(self._extents[axis + 1 :]), 1)
             coords.append((self.index // weight % max(extent, 1) + 1) * found - 1)

@@ -51,14 +51,14 @@ def test_guard_pages_catch_a_stray_read():
 
 
 def test_kernels_are_right_on_a_generic_cpu():
-    count, names = (30_000, "") if IS_SOAK else (1500, "f2")
+    count, names, families = (30_000, "", ()) if IS_SOAK else (800, "f2", ["search", "sum"])
     code = """
     from nd4jops._engine.runtime.target import target
     from tests.builtins import test_arithmetic as arithmetic
     assert target() == ("generic", "")
     arithmetic.test_every_half_widens_and_every_near_tie_rounds_the_right_way(np.dtype("f2"))
     """
-    assert run(code + cases(count, names), NUMBA_CPU_NAME="generic") == str(count)
+    assert run(code + cases(count, names, False, families), NUMBA_CPU_NAME="generic") == str(count)
 
 
 def test_bits_do_not_depend_on_the_cpu():

@@ -306,7 +306,7 @@ def test_a_full_disk_leaves_no_part_of_a_kernel(tmp_path):
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_a_long_wait_for_the_compiler_is_told_once_and_only_to_a_terminal(is_terminal, tmp_path):
     reader, writer = pty.openpty() if is_terminal else os.pipe()
-    code = "import nd4jops; nd4jops.argmax([1.0]); nd4jops.cumsum([1.0])"
+    code = "import nd4jops; nd4jops.argmax([1.0]); nd4jops.argmax([1])"
     environment = os.environ | {"ND4JOPS_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code], stderr=writer, env=environment, check=True)
     os.write(writer, b"end")
