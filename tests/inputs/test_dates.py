@@ -42,6 +42,15 @@ def test_durations_sum():
     assert_same(nd4jops.cumsum(pa.array(x.astype("m8[s]"))), np.cumsum(x.astype("m8[s]")))
 
 
+@pytest.mark.parametrize("place", [0, 4095, 70_001, 2**19 - 1])
+def test_one_nat_in_a_long_sum_of_durations(place):
+    x = np.arange(-9, 2**19 - 9).astype("m8[ms]")
+    x[place] = "NaT"
+    assert_same(nd4jops.cumsum(x), np.cumsum(x))
+    assert_same(nd4jops.cumsum(x, reverse=True), np.cumsum(x[::-1])[::-1])
+    assert_same(nd4jops.cumsum(x, nan="skip"), np.cumsum(np.where(np.isnat(x), 0, x)))
+
+
 @pytest.mark.parametrize(
     "x",
     [

@@ -62,7 +62,8 @@ class StepKernels(Kernels):
         return is_adjacent and _STRIP_TYPES.issuperset(names[:: 2 if is_mask else 1])
 
     def recipe(self, across: bool, elements: Sequence[str]) -> Recipe:
-        along = "serial.exact" if self.is_exact else f"{self.step.family}.along"
+        exact = "serial.durations" if self.step.kind == "m" else "serial.exact"
+        along = exact if self.is_exact else f"{self.step.family}.along"
         factory = f"scan.{'serial.across' if across else along}"
         return factory, self.step.name, self._kind, self.state_size, len(self.inputs), *elements
 

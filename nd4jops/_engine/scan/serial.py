@@ -8,13 +8,25 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from nd4jops._dtypes import NOT_A_TIME
 from nd4jops._engine.scan import steps
 from nd4jops._engine.scan.contract import ADVANCE, SCAN
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline, prefetch, routine, word_tuple, words
 from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE, reader, writer
-from nd4jops._engine.vectors.simd import WIDTH, form, load_all, opaque_lane, select, store_all
+from nd4jops._engine.vectors.simd import (
+    I64,
+    WIDTH,
+    form,
+    load_all,
+    mask_bits,
+    opaque_lane,
+    select,
+    smaller,
+    splat,
+    store_all,
+)
 
 # Rows taken at once when going across. Each is two or three streams for the hardware to follow.
 _DEPTH = 4
@@ -129,6 +141,25 @@ def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
                 write(at, by, j, by, 0, 1, state)
         store_all(run.state, 8, state)
         return 0
+
+    return kernel
+
+
+def durations(name: str, *signature: Any) -> Callable[..., int]:
+    """`exact` for a sum of durations. A block with no NaT is added as integers, which is faster."""
+    careful, quick = (routine(exact(step, *signature)) for step in (name, "add"))
+    read = reader(signature[3], "i", 0)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        if run.mode == ADVANCE:
+            return careful(address)
+        at, by, count = words(run.operands)[0], words(run.strides)[0], run.count
+        lowest = splat(I64, words(run.state)[0])
+        for j in range(0, count, WIDTH):
+            prefetch(at + (j + PREFETCH_DISTANCE) * by)
+            lowest = smaller(lowest, read(at + j * by, by, count - j))
+        return careful(address) if mask_bits(lowest == NOT_A_TIME) else quick(address)
 
     return kernel
 
