@@ -21,6 +21,13 @@ class Index(np.int64, ArrayReaders, NumberReaders):
     def __repr__(self) -> str:
         return repr(np.int64(self))
 
+    def getInt(self, *index: Any) -> int:
+        # Java reads each row's index so, and the general way would take as long as the search.
+        is_first = len(index) == 1 and type(index[0]) is int and not index[0]
+        if is_first and (value := int(self)) < 2**31:
+            return value
+        return ArrayReaders.getInt(self, *index)
+
 
 class Result(np.ndarray[Any, Any], ArrayReaders):
     __slots__ = ()

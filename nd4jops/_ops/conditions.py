@@ -138,15 +138,16 @@ class Comparison(Condition):
     eps: float = DEFAULT_EPS
 
     def __init__(self, test: str, value: Any = 0, eps: Any = DEFAULT_EPS) -> None:
-        if type(value) not in (float, int):
+        if type(value) is not float and type(value) is not int:
             time = _as_time(value := _unboxed(value))
             value = _number(value, f"the value of {test}") if time is None else time
         if eps is not DEFAULT_EPS:
             eps = _number(eps, "eps")
             if isinstance(eps, complex) or not eps >= 0:
                 raise InvalidValueError(f"eps is {eps!r}. Pass a tolerance of 0 or more.")
+            eps = float(eps)
         state = self.__dict__
-        state["test"], state["value"], state["eps"] = test, value, float(eps)
+        state["test"], state["value"], state["eps"] = test, value, eps
 
     def __repr__(self) -> str:
         arguments = "" if self.test in _CLASSIFIERS else repr(self.value)

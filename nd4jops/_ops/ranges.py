@@ -24,6 +24,7 @@ Ranges: TypeAlias = list[tuple[int, int]]
 _BEYOND = 2**65  # Past either end of every type.
 _PLAIN = float, int
 _FORMATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
+_UNSIGNED = {2: "H", 4: "I", 8: "Q"}
 
 
 class _Integers:
@@ -40,7 +41,10 @@ class _Integers:
             interval = _INTERVALS.get(condition.test)
             if interval is None or condition.value != condition.value:
                 return self._of_other_test(condition)
-            return self.patterns(*interval(*self.ranks_around(condition)))
+            # Python makes a call with no `*` in a third of the time.
+            below, above = self.ranks_around(condition)
+            low, high = interval(below, above)
+            return self.patterns(low, high)
         assert isinstance(condition, Combination)
         parts, end = [self.ranges(part) for part in condition.parts], self.end
         if condition.logic == "and":
@@ -99,11 +103,12 @@ class _Floats(_Integers):
     def __init__(self, dtype: DType) -> None:
         super().__init__(dtype)
         self._format = None if _dtypes.is_bfloat16(dtype) else _FORMATS[dtype.itemsize]
+        self._unsigned = struct.Struct(f"<{_UNSIGNED[dtype.itemsize]}")
         self.infinity = self._rank(math.inf)
 
     def _rank(self, value: Any) -> int:
         packed = self._format.pack(value) if self._format else np.array(value, self.dtype).tobytes()
-        bits = int.from_bytes(packed, "little")
+        bits: int = self._unsigned.unpack(packed)[0]
         return self.sign - bits if bits >= self.sign else bits
 
     def _value(self, rank: int) -> float:

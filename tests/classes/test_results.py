@@ -112,6 +112,7 @@ def test_every_real_type_is_read(dtype):
         (lambda: Nd4j.argMax(X, 1).getLong(1, 1), ValueError, r"has shape \(2,\)"),
         (lambda: Nd4j.argMax(X, 1).getInt(), ValueError, "one for each axis"),
         (lambda: Nd4j.argMax(X, 1).getInt(0.0), TypeError, "the index is 0.0"),
+        (lambda: Nd4j.argMax(X).getInt(0.0), TypeError, "the index is 0.0"),
         (lambda: Nd4j.argMax(X).getInt(1), ValueError, "the index is 1"),
         (lambda: Nd4j.argMax(X, 1).getRow(0), ValueError, "is no matrix"),
         (lambda: Nd4j.cumsum(X, 1).getColumn(3), ValueError, "the index is 3"),

@@ -50,6 +50,7 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
     ranges_of = range_finder(_dtypes.FLOAT64 if is_complex else _dtypes.INT64 if is_time else dtype)
     # Only the bits matter to a condition, so real types of one size share its kernels.
     bits, no_range = name if is_complex else f"i{name[1:]}", _PAIR.pack(0, sign)
+    everything = [(0, 2 * sign)]
 
     @functools.cache
     def padded(count: int) -> tuple[Ranking, bytes]:
@@ -82,7 +83,7 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
         if condition is not known:
             seen = condition._for_ticks(dtype) if is_time else condition
             ranges = ranges_of(seen._for_moduli(dtype) if is_complex else seen)
-            if ranges == [(0, 2 * sign)]:  # Its size would not fit a key.
+            if ranges == everything:  # Its size would not fit a key.
                 ranges = [(0, sign), (sign, 2 * sign)]
             ranking, settings = padded(len(ranges))
             # Flipping the sign bits makes an unsigned range test out of a signed comparison.
