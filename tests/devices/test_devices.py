@@ -198,6 +198,7 @@ def test_jax_without_64_bit_types_uses_its_widest():
 
 
 def every_builtin(x):
+    kept = abs(x - 0.8) > 0.05
     return [
         nd4jops.argmax(x, 0),
         nd4jops.argamin(x, nan="skip", ties="last"),
@@ -211,9 +212,9 @@ def every_builtin(x):
         nd4jops.cumsum(x, 0, include_initial=True),
         nd4jops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
         nd4jops.cumprod(x),
-        nd4jops.argmax(x, 1, where=abs(x - 0.8) > 0.05),
-        *nd4jops.cummax(x, 1, where=abs(x - 0.8) > 0.05, resets=[False, False, True]),
-        nd4jops.linear_recurrence(0.5, x, 1, where=abs(x - 0.8) > 0.05, resets=[False, True, False]),
+        nd4jops.argmax(x, 1, where=kept),
+        *nd4jops.cummax(x, 1, where=kept, resets=[False, False, True]),
+        nd4jops.linear_recurrence(0.5, x, 1, where=kept, resets=[False, True, False]),
         nd4jops.logcumsumexp(x, 1),
         nd4jops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
         nd4jops.scan_associative(lambda a, b: a * b, x, axis=1, reverse=True),
