@@ -1,9 +1,9 @@
 """Prepared calls of the built-ins.
 
 Each function here looks only at its arrays' types, shapes and strides. It returns a `Call`, which
-takes the op and any arrays that are laid out the same, and does nothing that could be done before.
-A call for one short row takes rows of other lengths too, as `plan.as_row` says. An array that was
-broadcast may be given to the call as it was before that.
+takes the op and any arrays that are laid out the same, with all the planning already done.
+A call for one short row takes rows of other lengths too, as `plan.as_row` says. If an array was
+broadcast for the planning, the call also takes it in its original shape.
 """
 
 import functools
@@ -109,7 +109,11 @@ def _search(
     find_present = functools.cache(lambda: _search(last, shape, where, None, axes, split, ranking))
 
     def run_among_lowest(params: bytes, x: Array, mask: Array, *indices: Array) -> int:
-        """The lowest integer has the key of what is left out. If nothing beat it, all tie."""
+        """The lowest integer has the same key as an element that the mask leaves out.
+
+        So where the search finds no winner, any elements that the mask keeps are all that integer.
+        They tie, and a search of the mask itself finds the one that wins.
+        """
         run(params, x, mask, *indices)
         for index in indices:
             if (index.min() if index.ndim else index.item()) < 0:

@@ -74,6 +74,6 @@ ChunkStop.current = ChunkStop([0])
 
 
 def report(rule: UserRule | ScanRule, outcome: int, length: int, split: Split) -> None:
-    """After a run with wrong guesses. A few are no news, unless the caller asked for those cuts."""
+    """Warn of wrong guesses, if they ended the splitting or the caller chose the chunk size."""
     if outcome == GAVE_UP or split.chunk_size:
         warn_of_misses(rule, outcome == GAVE_UP and length >= SHORTEST_COSTLY)

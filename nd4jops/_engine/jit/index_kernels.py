@@ -38,7 +38,7 @@ from nd4jops._engine.vectors.transpose import strip_reader
 # Elements that are tested together. A winner among them costs a plain loop over all of them.
 _STRIDE = 128
 _BYTES_AHEAD = 2048
-# Lanes that are not adjacent are copied so, this many at a time.
+# Lanes that are not adjacent in memory are copied side by side, this many at a time.
 _GATHERED_LANES = 64
 
 _update, _merge = from_stub("update", types.int64), from_stub("merge", types.int64)
@@ -118,7 +118,8 @@ def along(is_scan: bool, mask: str, value_words: int, *elements: str) -> Callabl
         if not is_scan and summary:
             if run.mode == SUMMARISE:
                 copy_words(summary, state, size)
-            elif same_words(state, summary, size):  # The two runs are one from here on.
+            elif same_words(state, summary, size):
+                # The summary was made from this very state, so it holds this run's result.
                 copy_words(state, summary + 8 * size, size)
                 return IS_STATE
         at, results = input_row(run.operands), output_row(run.operands + 8 * (inputs + is_masked))

@@ -238,7 +238,7 @@ class Folder(NamedTuple):
         """`shape` is that of the results, unless they have the shape of x."""
         (_, axes, split, reverse), form = self, _form_of(self.rule)
         code = code_of(self.rule)
-        setting_of(self.rule)  # A wrong one is an error even where it has no effect.
+        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
         dtypes = [array.dtype for array in inputs[:2] if array is not None]
         may_round = any(one.kind in "iu" and one.itemsize == 8 for one in dtypes)
         is_extended = any(map(_dtypes.is_extended, dtypes))

@@ -1,7 +1,7 @@
 """Have Numba compile users' functions only as far as LLVM's language.
 
 Numba keeps all its machine code in one engine, which frees nothing. These functions never enter it.
-This is the only module that leans on the insides of Numba's compiler.
+This is the only module that subclasses private parts of Numba's compiler.
 """
 
 import graphlib

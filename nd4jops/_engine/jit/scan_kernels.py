@@ -53,7 +53,7 @@ _NOTHING, _TOTALS, _TRUSTED = range(3)
 _FAILURE, _MOST_DOUBT = 4, 32
 _EPSILON, _SMALLEST = sys.float_info.epsilon, sys.float_info.min
 _PLANE_BYTES = 8 * BLOCK
-# The other numbers of a leaf lend a float their magnitude, up to this many times its own.
+# A float's tolerance grows with the largest number in its leaf, up to this many times its own size.
 _LOOSEST = 1024.0
 
 
@@ -292,7 +292,8 @@ def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
             if quality:
                 copy_words(state, carries + STRIPS * step, size)
                 doubt[0] -= doubt[0] > 0
-            # Beyond all doubt, a guess that is plainly wrong makes the driver give up too.
+            # Once the doubt is at its limit, claim success with the state unchanged. The verifier
+            # then finds the guess wrong, and gives up splitting too.
             return 1 if quality or doubt[0] >= _MOST_DOUBT else 0
 
         outputs = _outputs(run, size, stack(step), stack(_PLANE_BYTES))

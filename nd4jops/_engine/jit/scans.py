@@ -95,7 +95,7 @@ class Scanner(NamedTuple):
         """`call(rule, *leaves, resets)` gives the results."""
         planes, size = _planes_of(self.rule), _size_of(self.rule)
         code, length = code_of(self.rule), slice_length(leaves[0].shape, self.axes)
-        setting_of(self.rule)  # A wrong one is an error even where it has no effect.
+        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
         # Rounded as for a row, so that the bits do not depend on which length prepared the call.
         length = 1 << (length - 1).bit_length() if 1 < length <= LONGEST_ROW else length
         may_split = size * length >= _FEWEST_REGROUPED and size <= _MOST_REGROUPED_WORDS

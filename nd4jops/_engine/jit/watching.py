@@ -21,7 +21,8 @@ settings_at = record(Settings._fields)
 #: For templates, as `is_quick(())`. The linker makes each a constant.
 is_quick, is_trusted = (from_stub(name, types.boolean) for name in ("is_quick", "is_trusted"))
 
-# Few enough that nested loops are seen, and enough that a short loop of fixed length never calls.
+# A loop takes a turn after this many laps. They are few enough that nested loops take turns too,
+# and many enough that a short loop of fixed length takes none.
 _LAPS_IN_A_TURN = 32
 # On a guessed state, a call is dropped after about a million laps.
 _PATIENCE = 1 << 15

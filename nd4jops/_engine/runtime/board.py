@@ -78,7 +78,8 @@ def assist() -> Callable[..., int]:
                 idle, runs = 0, runs + 1
             call(board.pause, ())
             idle += 1
-            if idle == _PATIENCE - _GRACE:  # A caller that has just seen us awake is not let down.
+            # Report being asleep a little early, to serve a caller that has just seen us awake.
+            if idle == _PATIENCE - _GRACE:
                 words(is_awake)[0] = 0
         words(is_awake)[0] = 0
         return 0

@@ -66,14 +66,14 @@ def launch(record_offset: int) -> Callable[..., int]:
                 if status or (number + 1 < plan.tasks and is_interrupted(memory)):
                     break
         call(plan.take_gil, (thread,))
-        # No object tells Python to raise what the signal's handler raised.
+        # Returning NULL makes Python raise the exception that the signal's handler left.
         return 0 if context.is_interrupted else call(plan.make_int, (status or context.outcome,))
 
     return run
 
 
 def describe(record_offset: int) -> Callable[..., int]:
-    """A `bytes` that tells its arguments from any that a prepared call could not serve.
+    """Describe the arguments as a `bytes`, which is the key for finding their prepared call.
 
     An array counts by its type, shape and strides, a tuple by its items, and all else by its
     address. Short rows of one length count by the power of two above it, as in `plan.as_row`.
@@ -96,7 +96,7 @@ def describe(record_offset: int) -> Callable[..., int]:
                 extra = body[_RANK] & 0xFF if is_array else body[_TUPLE_LENGTH]
             if size + 2 * extra + 3 > _MOST_WORDS or count + extra > _MOST_WORDS:
                 return call(python.make_bytes, (found, 0))
-            # No object has an address this small.
+            # An array or a tuple is noted as a number too small to be any object's address.
             out[size], size = 2 * extra + is_array if is_array or is_tuple else item, size + 1
             if is_tuple:
                 for k in range(extra):

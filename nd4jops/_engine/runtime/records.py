@@ -78,7 +78,7 @@ class Context(NamedTuple):
     #: The addresses of zeroed words, by which tasks keep in step, and of memory to work in.
     marks: int
     scratch: int
-    #: Two more zeroed words. The first is the driver's; the call gives the second if it succeeds.
+    #: Both start at 0. The driver uses `status` as it likes. A call that succeeds gives `outcome`.
     status: int
     outcome: int
     #: 1 once a signal's handler has raised; and when to look for signals next.

@@ -16,7 +16,8 @@ _NANOSECONDS_BETWEEN_LOOKS = 100_000_000
 TURNS_BETWEEN_CLOCKS = 16
 # Finding a stack's bounds is slow, and so waits until this much of it is in use.
 _SHALLOW_STACK = 1 << 15
-# Where they cannot be found, about half of the usual size. An unlimited stack gets a limit too.
+# Where the bounds cannot be found, assume about half of a usual stack. An unlimited stack is
+# taken to end after `_MOST_STACK` bytes.
 _ASSUMED_STACK, _MOST_STACK = 1 << (19 if sys.platform == "win32" else 22), 1 << 26
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from nd4jops._engine.runtime.operands import Operand
 
 #: Take the elements into the state, and write each position's outputs. If `summary` is not 0, it
-#: is this block's as ADVANCE left it, which may save some work. So too for a fold.
+#: points to this block's summary as ADVANCE left it, which the kernel may use to save work.
 SCAN = 0
 #: The same, but write no outputs.
 FOLD = 1
@@ -26,8 +26,9 @@ FOLD = 1
 SUMMARISE = 2
 #: Move the state past a block by its summary, and return 1. The state must come out as a fold
 #: would leave it, bit for bit, or the answer would depend on the split. Where it would not, leave
-#: it and return 0: the block is then folded. If the op `verifies`, any guess will do; it returns
-#: `IS_STATE` for one that needs no run to verify it, as does a fold that its summary spared.
+#: it and return 0: the block is then folded. If the op `verifies`, the new state may be any guess.
+#: Return `IS_STATE` if that guess needs no run to verify it. A FOLD returns `IS_STATE` too if it
+#: could take its result from the summary.
 ADVANCE = 3
 IS_STATE = 2
 
@@ -57,9 +58,9 @@ class Run(NamedTuple):
     lane_strides: int
     lanes: int
     count: int  # type: ignore[assignment]  # It hides a method of tuples.
-    #: Of the first element, counted along the slice in the order of scanning.
+    #: The position of the first element, counted along the slice in the order of scanning.
     position: int
-    #: Of the slice.
+    #: The length of the whole slice.
     length: int
     #: The address of the op's settings. The initial state lies just before them.
     params: int
@@ -99,7 +100,10 @@ class Staging(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """The driver's job. The plan's operands are those that move, the seeds and the finals."""
+    """The driver's job. The plan's operands are the `moving` ones, the seeds and the finals.
+
+    A moving operand is an input or an output, which has an element at every position.
+    """
 
     plan: int
     #: The addresses of a kernel for each mode, and of a loader for each seed.
@@ -110,7 +114,7 @@ class Scan(NamedTuple):
     mode: int
     across: int
     moving: int
-    #: Which of those are the outputs, and how many bytes ahead to ask for their pages.
+    #: Which moving operands are outputs, and how many bytes ahead `claim_pages` touches them.
     first_output: int
     outputs: int
     lead: int
@@ -123,8 +127,8 @@ class Scan(NamedTuple):
     summary_size: int
     #: 1 if one summary covers a whole piece, rather than one block.
     is_exact: int
-    #: For users' code: the address of `signals.turn`, and as in `Kernels`. If it `peeks`, a summary
-    #: starts from the latest true carry rather than from the initial state.
+    #: For users' code: the address of `signals.turn`, and two flags that `Kernels` explains. If it
+    #: `peeks`, a summary starts from the latest true carry rather than from the initial state.
     turn: int
     is_guess: int
     verifies: int
@@ -200,4 +204,4 @@ class Kernels(ABC):
 
     @abstractmethod
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        """Of the kernel for operands with these element types, compiled now if need be."""
+        """The address of the kernel for these element types, which is compiled now if need be."""

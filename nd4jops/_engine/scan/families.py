@@ -19,7 +19,7 @@ _STRIP_TYPES = {"f8", "f4", "f2", "g2"}
 
 
 class StepKernels(Kernels):
-    # One vector: these kernels pay nothing for each row.
+    # Going across pays as soon as the lanes fill one vector, since a row has no fixed cost.
     min_lanes = 8
 
     def __init__(self, step: Step, is_masked: bool, skips_nan: bool) -> None:

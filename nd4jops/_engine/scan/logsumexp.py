@@ -29,7 +29,8 @@ def _peak(plane: int, count: int, skips_nan: int) -> float:
     peak = splat(F64, -math.inf)
     for i in range(0, count, WIDTH):
         x = load(F64, plane + 8 * i)
-        if skips_nan:  # This may run past `count`, over elements that are due the same.
+        # NaN becomes -inf. This may run past `count`, where NaN needs replacing too.
+        if skips_nan:
             store(plane + 8 * i, simd.larger(x, -math.inf))
         if count - i < WIDTH:
             x = select(LANE_NUMBERS() < count - i, x, -math.inf)

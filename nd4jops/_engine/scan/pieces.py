@@ -60,7 +60,11 @@ def _call(job: Any, address: int, mode: int) -> int:
 
 @inline
 def _take_block(job: Any, address: int, mode: int, is_new_summary: bool) -> int:
-    """One lane's block, with the upkeep of its summary. The result is negative for a failure."""
+    """Run the kernel on one lane's block. The result is negative for a failure.
+
+    The word after a summary is a flag, which keeps the kernel's result from SUMMARISE for ADVANCE
+    to read. `is_new_summary` is false where an exact op's summary goes on from an earlier block.
+    """
     run, size = run_at(address), job.state_size
     flag = words(run.summary + 8 * job.summary_size)
     if mode == SUMMARISE and job.verifies:

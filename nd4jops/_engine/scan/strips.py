@@ -80,7 +80,10 @@ def _finish_segment(carry: Any, summary: Any, x: Any, reset: Any) -> Any:
 
 
 def _take_recurrence(summary: Any, x: Any, a: Any, is_wide: bool) -> Any:
-    """The words are the offset, the factor, and a bound on a that a huge x also breaks."""
+    """The summary is the offset, the factor, and the largest magnitude of `a` so far.
+
+    A huge x is scaled into that magnitude too, so that one comparison finds either hazard.
+    """
     size = larger(absolute(x) * (1 / _LARGEST_TERM), absolute(a)) if is_wide else absolute(a)
     return a * summary[0] + x, a * summary[1], larger(size, summary[2])
 

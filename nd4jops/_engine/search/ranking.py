@@ -83,7 +83,7 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
         if condition is not known:
             seen = condition._for_ticks(dtype) if is_time else condition
             ranges = ranges_of(seen._for_moduli(dtype) if is_complex else seen)
-            if ranges == everything:  # Its size would not fit a key.
+            if ranges == everything:  # Halve it, since its size would not fit a key.
                 ranges = [(0, sign), (sign, 2 * sign)]
             ranking, settings = padded(len(ranges))
             # Flipping the sign bits makes an unsigned range test out of a signed comparison.
