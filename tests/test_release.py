@@ -7,6 +7,7 @@ PYTHONPATH=<a checkout of the release> python tests/test_release.py
 import inspect
 import json
 import pkgutil
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -89,6 +90,33 @@ def test_no_name_or_argument_is_lost():
                 value = value.__new__ if issubclass(value, tuple) else value.__init__
             lost += losses(name, parse_signature(arguments), inspect.signature(value))
     assert lost == HARMLESS
+
+
+def members():
+    """What each public class offers, with what it inherits and the operators that it supports."""
+    operators = ["__call__", "__enter__", "__exit__", "__and__", "__or__", "__invert__"]
+    # Only names with a capital are looked up, since a free-threaded Python cannot import `port`.
+    names = re.findall(r"(?m)^[\w.]+\.[A-Z]\w*(?=\(|$)", (KEPT / "public_api.txt").read_text())
+    values = {name: pkgutil.resolve_name(name) for name in names}
+    classes = {name: value for name, value in values.items() if inspect.isclass(value)}
+    classes["a condition"] = type(nd4jops.Conditions.isNan())
+    # Python's own classes bring members that differ from one version to the next.
+    ours = {
+        name: [base for base in value.__mro__ if base.__module__.startswith("nd4jops")]
+        for name, value in classes.items()
+    }
+    return {
+        name: " ".join(
+            sorted({it for base in bases for it in vars(base) if it[0] != "_" or it in operators})
+        )
+        for name, bases in ours.items()
+    }
+
+
+def test_no_class_loses_a_member():
+    old, new = json.loads((KEPT / "members.json").read_text()), members()
+    lost = [(name, it) for name in old for it in old[name].split() if it not in new[name].split()]
+    assert lost == []
 
 
 @pytest.mark.parametrize(("name", "index"), [("FirstIndex", 1), ("LastIndex", 2)])
@@ -188,7 +216,7 @@ def record():
         (KEPT / f"{name}.py").write_text(nd4jops.port(release / f"java/examples/{name}.java"))
         results[name] = port_results(name)
     uses = dict(command_line(typer.main.get_command(app)))
-    for name, content in ("results", results), ("command_line", uses):
+    for name, content in ("results", results), ("command_line", uses), ("members", members()):
         (KEPT / f"{name}.json").write_text(json.dumps(content, indent=1) + "\n")
 
 
