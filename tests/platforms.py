@@ -48,10 +48,11 @@ def calls(x):
     for name in "argmax", "argamin", "argminmax":
         yield name, {}
         yield name, {"nan": "skip", "ties": "last", "keepdims": True}
-    if x.dtype.name in ("float32", "float64", "int64"):
-        yield "argmax", {"where": x < 2}
-        yield "argmin", {"where": x < 2, "ties": "last"}
+    yield "argmax", {"where": x < 2}
+    yield "argamin", {"where": x < 2, "ties": "last"}
     yield "cummax", {}
+    yield "cummax", {"where": x < 2, "resets": x < 0}
+    yield "cumsum", {"where": x < 2}
     yield "cummin", {"reverse": True, "nan": "skip", "ties": "last"}
     for options in sums(x):
         yield "cumsum", options

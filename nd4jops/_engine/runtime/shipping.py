@@ -1,6 +1,6 @@
 """Compile the kernels that a wheel carries: python -m nd4jops._engine.runtime.shipping ARCHIVE
 
-They cover the index reductions, `cumsum` and `cummax`, on the common types with any options.
+They cover the index reductions, `cumsum` and `cummax`, on the common types.
 """
 
 import itertools
@@ -64,12 +64,12 @@ def batches() -> list[list[Recipe]]:
     )
     found = [[*entries, *zip(_DRIVERS)], *map(_sums, _TYPES)]
     for element in _TYPES:
-        winners = [(f"scan.winners.{way}", element, "value", 0) for way in ("along", "across")]
-        magnitude = ["magnitude"] * (element[0] == "i")
-        found.append(_searches(element, "value", *magnitude) + winners)
-    # Each mask's kernel is a second one to compile, so only the commonest are here.
-    found += [_searches(element, "value", masked=1) for element in ("f4", "f8", "i8")]
-    # A condition tests bits, so types of one size share its kernels.
+        families = itertools.product(("winners", "flagged_winners"), ("along", "across"))
+        winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]
+        rankings = ["value"] + ["magnitude"] * (element[0] == "i")
+        found += [_searches(element, *rankings) + winners, _searches(element, *rankings, masked=1)]
+    # A condition tests bits, so types of one size share its kernels. Their masked forms are left
+    # out, since they would add a quarter to the build.
     return found + [_searches(bits, "match1", "match2", "match4") for bits in ("i1", "i4", "i8")]
 
 
