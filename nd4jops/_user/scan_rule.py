@@ -16,7 +16,7 @@ from nd4jops._user.guards import Guards
 from nd4jops._user.interpret import interpret
 from nd4jops._user.program import Program
 from nd4jops._user.recent import Recent, once
-from nd4jops._user.user_rule import UNPICKLED, raised
+from nd4jops._user.user_rule import Frozen, raised
 from nd4jops._user.values import TupleForm, make_tuple, seen_as, wrap
 
 #: The kinds of result that a leaf of each kind holds without losing a part of it.
@@ -212,19 +212,11 @@ class ScanRule:
         return f"{self.name}, at {self.program.home(0)},"
 
 
-class _FrozenRule(ScanRule):
-    # These hide the properties.
-    name: str = ""
-    author: Any = None
-    splittable: Any = None
-
+class _FrozenRule(Frozen, ScanRule):
     def __init__(self, rule: ScanRule, program: Program) -> None:
         self.program = program
         for name in ["name", "form", "identity", "splittable", "code_key"]:
             setattr(self, name, getattr(rule, name))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in UNPICKLED}
 
 
 def as_part(value: Any, leaf: Leaf) -> Any:

@@ -22,9 +22,6 @@ from nd4jops._user.program import Program
 from nd4jops._user.recent import once
 from nd4jops._user.values import numbers_in, to_bytes
 
-#: What a frozen rule leaves behind when it travels.
-UNPICKLED = "python", "author"
-
 _START = struct.Struct("<dq")
 
 
@@ -240,11 +237,20 @@ class UserRule:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
 
 
-class _FrozenRule(UserRule):
-    # These hide the properties.
+class Frozen:
+    """The base of a rule that holds its settings as plain values, so that it can travel."""
+
+    # These hide the live rule's properties.
     name: str = ""
     author: Any = None
     splittable: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        left_behind = "python", "author"
+        return {name: value for name, value in vars(self).items() if name not in left_behind}
+
+
+class _FrozenRule(Frozen, UserRule):
     source: Any = ()
 
     def __init__(self, rule: UserRule, program: Program) -> None:
@@ -252,9 +258,6 @@ class _FrozenRule(UserRule):
         self.pairwise, self.is_complex = rule.pairwise, rule.is_complex
         for name in "name", "splittable", "code_key", "start", "value_dtype":
             setattr(self, name, getattr(rule, name))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in UNPICKLED}
 
     def packed(self, between: bytes) -> bytes:
         return to_bytes(self.start) + between + to_bytes(tuple(self.fields))

@@ -13,7 +13,7 @@ from nd4jops._engine.vectors.element import element_name
 from nd4jops._slices import Axes, Shape
 
 #: In place of an element type: eight bytes that are copied as they are.
-WORD = "word"
+STATE_WORD = "word"
 
 _ZERO, _TRUE = Words([0]), Words([1])
 
@@ -84,7 +84,7 @@ def parts(source: int, array: Array | Result, is_complex: bool = False) -> list[
 def state_words(source: int, states: Array) -> list[Operand]:
     """An operand for each word of the states, which lie along the array's last axis."""
     *strides, step = states.strides
-    return [Operand(source, w * step, WORD, tuple(strides)) for w in range(states.shape[-1])]
+    return [Operand(source, w * step, STATE_WORD, tuple(strides)) for w in range(states.shape[-1])]
 
 
 def result(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> Result:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nd4jops._engine.runtime.kernels import kernel
-from nd4jops._engine.runtime.operands import WORD, Operand, zeros
+from nd4jops._engine.runtime.operands import STATE_WORD, Operand, zeros
 from nd4jops._engine.runtime.plan import Layout, Plan, as_row, ceil_div, even_size, make_plan
 from nd4jops._engine.runtime.records import LONGEST_ROW, Words, whole_lines
 from nd4jops._engine.runtime.work import Runner, Work, runner
@@ -171,7 +171,7 @@ def plan_scan(
         staging = keep(Staging(keep(addresses), movers, keep([8] * moving), *counts, *options[2:]))
         addresses = [kernel(f"scan.staging.{'across' if across else 'along'}").address] * 4
     seeds = [
-        ("i8", "i") if element == WORD else (element, kernels.outputs[0])
+        ("i8", "i") if element == STATE_WORD else (element, kernels.outputs[0])
         for element in elements[moving : moving + options.seeds]
     ]
 
