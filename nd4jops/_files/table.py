@@ -58,10 +58,8 @@ def _read(
         notation.prove(*_cells(layout.body, columns))
     below = [row for row in first_rows if row.line > layout.heading_end]
     table = Gathered(_by_cell(below, layout, notation), layout, wanted)
-    # Arrow spends some microseconds on each column of a block, so a wide table gets longer ones.
-    joined = min(1 + layout.width // 64, 4)
     last_row = _last_row(sample, separator)
-    while text := "".join(itertools.islice(rest, joined)):
+    for text in _joined(rest, layout.width):
         from nd4jops._files import arrow_csv  # A small file never needs it.
 
         if block := arrow_csv.read(text, line, table.count, layout, notation, table.dtype):
@@ -86,6 +84,19 @@ def _read(
         return "text, one column", values
     title = f"text, separated by {rows.SEPARATORS[separator]}"
     return title, values.reshape(-1, len(layout.columns))
+
+
+def _joined(blocks: Iterator[str], width: int) -> Iterator[str]:
+    """Arrow spends some microseconds on each column of a block, so a wide table gets longer ones.
+
+    They take more memory, so they grow only as the file proves to be long.
+    """
+    for turn in itertools.count():
+        count = min(1 + width // 64, max(4, turn // 6))
+        if not (taken := list(itertools.islice(blocks, count))):
+            return
+        taken[:] = ["".join(taken)]
+        yield taken.pop()  # This frame then holds none of the text.
 
 
 def _last_row(text: str, separator: str) -> str:
