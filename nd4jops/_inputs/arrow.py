@@ -99,7 +99,7 @@ def is_exported_by(data: Any) -> bool:
 
 
 def read(data: Any, name: str) -> tuple[list[Column], bool]:
-    """The columns, and whether they are a frame's. Only a column in several chunks is copied."""
+    """The columns, and whether they are a frame's. Only a chunked or encoded one is copied."""
     (schema, _), *batches = _exported(data, name)
     is_frame = schema.format == _STRUCT
     fields = [child.contents for child in schema.children[: schema.n_children]] if is_frame else []
@@ -146,8 +146,8 @@ def _code(field: Any) -> str:
 
 def _type_code(field: Any) -> str:
     """That of the elements. With a dictionary, a field's own code is that of its indices."""
-    if _code(field) == "+w":
-        return _type_code(field.children[0].contents)
+    if _code(field) in ("+w", "+r"):
+        return _type_code(field.children[field.n_children - 1].contents)
     return _code(field.dictionary.contents if field.dictionary else field)
 
 
@@ -185,6 +185,8 @@ def _chunk(field: Any, array: Any, owner: object, start: int, count: int) -> tup
         values = values.reshape(count, width, *values.shape[1:])
         present = None if present is None else present.reshape(values.shape)
         return _within(array, owner, start, values, present)
+    if code == "+r":
+        return _of_runs(field, array, owner, start, count)
     dtype = np.dtype(_TYPES[code])
     if code == "n" or count == 0:
         return np.zeros(count, _TYPES[_type_code(field)]), np.zeros(count, bool)
@@ -202,6 +204,16 @@ def _chunk(field: Any, array: Any, owner: object, start: int, count: int) -> tup
     if is_known is not None:
         present = is_known.take(values, mode="clip") & (True if present is None else present)
     return known.take(values, mode="clip"), present
+
+
+def _of_runs(field: Any, array: Any, owner: object, start: int, count: int) -> tuple[Array, Any]:
+    """A run-end encoded column has each run's value once, and the position where the run ends."""
+    children = [(field.children[k].contents, array.children[k].contents) for k in range(2)]
+    (ends, _), (values, present) = (
+        _chunk(schema, child, owner, 0, child.length) for schema, child in children
+    )
+    lengths = np.diff(ends.astype(np.int64).clip(start, start + count), prepend=start)
+    return values.repeat(lengths, 0), None if present is None else present.repeat(lengths, 0)
 
 
 def _joined(chunks: list[tuple[Array, Any]]) -> tuple[Array, Array | None]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import scipy.sparse
 import xarray as xr
@@ -31,6 +32,12 @@ def in_chunks(array):
     return pa.chunked_array([shifted[:5], shifted[:0], shifted[5:]])
 
 
+def in_runs(array):
+    """A slice, so that it may begin inside a run."""
+    lead = array[:1]
+    return pc.run_end_encode(pa.concat_arrays([lead, array]))[len(lead) :]
+
+
 COLUMNS = {
     "pandas": lambda array: array.to_pandas(types_mapper=pd.ArrowDtype),
     "pandas, nullable": lambda array: pd.Series(
@@ -40,6 +47,7 @@ COLUMNS = {
     "Arrow": lambda array: array,
     "Arrow, in chunks": in_chunks,
     "Arrow, with a dictionary": lambda array: array.dictionary_encode(),
+    "Arrow, in runs": in_runs,
 }
 every_library = pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
 NANS = st.sampled_from(["propagate", "skip"])
