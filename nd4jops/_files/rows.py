@@ -42,6 +42,10 @@ def has_comment(text: str) -> bool:
     return "#" in text and _COMMENT.search(text) is not None
 
 
+def comments(text: str) -> list[str]:
+    return _COMMENT.findall(text) if "#" in text else []
+
+
 def choose_separator(sample: str) -> str:
     lines = [line for line in sample.split("\n") if line.strip() and not has_comment(line)]
     first = next((n for n, line in enumerate(lines) if _is_all_numbers(line)), len(lines))

@@ -58,7 +58,7 @@ def _read(
         notation.prove(*_cells(layout.body, columns))
     below = [row for row in first_rows if row.line > layout.heading_end]
     table = Gathered(_by_cell(below, layout, notation), layout, wanted)
-    last_row = _last_row(sample, separator)
+    last_row, hidden = _last_row(sample, separator), _rows_as_comments(sample, layout)
     for text in _joined(rest, layout.width):
         from nd4jops._files import arrow_csv  # A small file never needs it.
 
@@ -68,6 +68,7 @@ def _read(
             more, line = rows.split(text, line, separator, rest)
             layout.require_fit([row for row in more if not row.is_empty], table.count)
             block = _by_cell(more, layout, notation)
+            hidden = hidden or _rows_as_comments(text, layout)
         table.add(block)
         last_row = _last_row(text, separator) if len(block.lines) else last_row
         del block, text  # Before the next ones are made.
@@ -75,6 +76,11 @@ def _read(
     notation.warn_of_rounding(values, label)
     if layout.caveat:
         warn(f"{label}, {layout.caveat}")
+    if hidden:
+        warn(
+            f"{label}: {hidden[0]!r} and any lines like it are skipped as comments, which shifts "
+            "the rows below. If such a line is a row, put its label in quotes."
+        )
     if total := _TOTAL.match(last_row):
         warn(
             f"{label}, line {table.last_line} is labelled {total[1]!r}, but it is read as data. If "
@@ -97,6 +103,19 @@ def _joined(blocks: Iterator[str], width: int) -> Iterator[str]:
             return
         taken[:] = ["".join(taken)]
         yield taken.pop()  # This frame then holds none of the text.
+
+
+def _rows_as_comments(text: str, layout: Layout) -> list[str]:
+    """The comments that could as well be rows, with a label such as "# of items"."""
+    if 0 in layout.columns or 0 in layout.margin or layout.counter == 0:
+        return []
+
+    def fits(cells: list[str]) -> bool:
+        return len(cells) == len(layout.body[0].cells) and all(
+            numerals.is_number(cells[column]) for column in layout.columns
+        )
+
+    return [line for line in rows.comments(text) if fits(line.split(layout.separator))]
 
 
 def _last_row(text: str, separator: str) -> str:

@@ -197,6 +197,15 @@ def test_a_row_of_totals_gets_a_warning(load_bytes):
         assert_identical(load_bytes("day,a\nMo,1\nTu,2\nTotal,3\n\n", columns="a"), [1, 2, 3])
 
 
+@pytest.mark.parametrize("above", [1, 9000])
+def test_a_label_that_looks_like_a_comment_gets_a_warning(load_bytes, above):
+    table = "name,a\n" + "x,1\n" * above + "{},2\n# a note, in words\nz,3\n"
+    with pytest.warns(Nd4jOpsWarning, match="'# of items,2' and any lines like it are skipped"):
+        assert_identical(load_bytes(table.format("# of items"), columns="a"), [1] * above + [3])
+    assert_identical(load_bytes(table.format('"# of items"'), columns="a"), [1] * above + [2, 3])
+    assert_identical(load_bytes("1,2\n# 3,4\n5,6\n"), [[1, 2], [5, 6]])
+
+
 @pytest.mark.parametrize("columns", [1.0, [True, False], {"a", "b"}, b"a", slice(2), [["a"]]])
 def test_columns_of_the_wrong_type(columns, tmp_path):
     with pytest.raises(TypeError, match="list of names, or of positions"):
