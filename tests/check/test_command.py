@@ -1,5 +1,6 @@
 """`nd4jops check`."""
 
+import contextlib
 import json
 import shutil
 import sys
@@ -11,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import nd4jops
-from nd4jops._cli import app
+from nd4jops._cli import app, check_progress
 from nd4jops._cli.check_progress import Step
 from nd4jops._engine.runtime.kernels import compile_with
 from nd4jops._jvm import compiler, jars
@@ -85,6 +86,16 @@ def test_the_progress_bar_says_when_a_kernel_is_being_compiled():
     step.count_input()
     during = compile_with("runtime.notice", lambda _: str(step))
     assert during == "Checking argmax, input 1 (compiling a kernel)"
+
+
+def test_the_progress_bar_counts_a_functions_inputs(monkeypatch):
+    shown = {}
+    bar = contextlib.nullcontext(shown.update)
+    monkeypatch.setattr(check_progress, "progress", lambda *_: bar)
+    result = check("rewrite.py:scaled --against rewrite.py:scaled --like x.bin")
+    assert result.exit_code == 0, result.output
+    label, _, count = str(shown["description"]).rpartition(" ")
+    assert label == "Checking rewrite.py:scaled, input" and int(count) >= 50
 
 
 def test_a_faulty_port_with_drawn_arguments():
