@@ -38,7 +38,10 @@ def read(data: Any, name: str) -> Array | Gapped:
     if is_masked_array(data):
         present = ~data.mask if data.dtype.names is None and data.mask.any() else None
         return Gapped(np.asarray(data), present, is_null=False)
-    if isinstance(data[0] if isinstance(data, list | tuple) and data else data, _PLAIN):
+    # Any row of a list may be a column with nulls.
+    has_rows = isinstance(data, list | tuple) and data and not np.isscalar(data[0])
+    kinds = set(map(type, data)) if has_rows else {type(data)}
+    if all(issubclass(kind, _PLAIN) for kind in kinds):
         return _convert(data, name)
     # NumPy would convert what these hold, and so lose its nulls or its mask.
     if (xarray := sys.modules.get("xarray")) and isinstance(

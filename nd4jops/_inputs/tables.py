@@ -60,15 +60,23 @@ def _with_wide_numbers(columns: list[Column], frame: Any) -> list[Column]:
 
 
 def _of_list(items: Any, name: str) -> Gapped | None:
-    """Several columns as rows, if NumPy would lose their nulls."""
-    if not items or not all(map(arrow.is_exported_by, items)):
+    """Rows, if some are columns whose nulls NumPy would lose."""
+    if not all(hasattr(item, "__len__") for item in items):
         return None
-    rows = [read(item, f"{name}[{k}]") for k, item in enumerate(items)]
+    rows = [
+        None if isinstance(item, list | tuple) else read(item, f"{name}[{k}]")
+        for k, item in enumerate(items)
+    ]
     if not any(isinstance(row, Gapped) for row in rows):
         return None
     columns = []
     for k, row in enumerate(rows):
-        if row is None or row.ndim != 1 or len(items[k]) != len(items[0]):
+        if row is None:
+            # Whatever is wrong with such a row is worded when NumPy converts the whole list.
+            if not _is_flat(items[k]):
+                return None
+            row = np.asarray(items[k])
+        if row.ndim != 1 or len(items[k]) != len(items[0]):
             return None
         values, present = (row.values, row.present) if isinstance(row, Gapped) else (row, None)
         columns.append(Column(k, values, present, str(row.dtype)))
@@ -76,6 +84,12 @@ def _of_list(items: Any, name: str) -> Gapped | None:
         return None
     frame: Any = _of_frame(columns, name, lambda *_: "")
     return Gapped(frame.values.T, frame.present.T, is_null=True)
+
+
+def _is_flat(row: Any) -> bool:
+    if isinstance(row, list | tuple):
+        return all(map(np.isscalar, row))
+    return type(row) is np.ndarray and row.ndim == 1
 
 
 def _of_pandas_frame(frame: Any, name: str) -> Array | Gapped:

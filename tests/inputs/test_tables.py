@@ -188,9 +188,18 @@ def test_lists_of_one_length_are_rows():
         assert nd4jops.argmax(column, 1, nan="skip").tolist() == [2, -1, 1]
 
 
-def test_a_list_of_columns_keeps_their_nulls():
-    x = [pd.Series([1, 2, 0]), pl.Series([BIG, None, BIG + 1])]
+@pytest.mark.parametrize("other", [list, np.array, pd.Series])
+@pytest.mark.parametrize("column", [pl.Series, pa.array, pd.array, lambda x: pd.Index(pd.array(x))])
+def test_a_list_of_columns_keeps_their_nulls(column, other):
+    x = [other([1, 2, 0]), column([BIG, None, BIG + 1])]
     assert nd4jops.argmax(x, 1, nan="skip").tolist() == [1, 2]
+    assert nd4jops.argmax(x[::-1], 1, nan="skip").tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("other", [5, np.array(5), [1], [1, [2]], np.ones((2, 2))])
+def test_a_ragged_list_with_a_column_is_refused(other):
+    with pytest.raises(ValueError, match="not a rectangular array"):
+        nd4jops.argmax([pl.Series([1, None]), other])
 
 
 def test_a_wrapped_frames_index_is_no_column():
