@@ -15,7 +15,7 @@ from dask.delayed import Delayed
 from nd4jops._backends.dask.arrays import Grid
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import on_chunk
-from nd4jops._backends.dask.users import Guess, IndexStages, Run, UsersGraph, is_on_a_cluster
+from nd4jops._backends.dask.users import Guess, IndexStages, UsersGraph, is_on_a_cluster
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.jit.families import ChunkStop
 
@@ -75,8 +75,7 @@ class Folds(UsersGraph):
                 leaves.append(self._add("fold", block, call, *self._reads(block)))
         else:
             first = self._add("start", lane, functools.partial(Guess, known.end, True))
-            for (block, _), attempt in zip(chain, self.attempts(chain, False, first), strict=True):
-                leaves.append(self._add("fold", block, _as_prefix, attempt))
+            leaves = self.attempts(chain, functools.partial(_attempt, self.stages), first)
         return self._merged(lane, leaves, functools.partial(_join, self.stages))
 
     def _in_order(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
@@ -96,8 +95,8 @@ def _trust(stages: IndexStages, chunk: Chunk) -> _Prefix:
     return _Prefix(None, summary.state, 1, True) if summary.is_sure else _EMPTY
 
 
-def _as_prefix(attempt: tuple[Guess, Run | None]) -> _Prefix:
-    guess, run = attempt
+def _attempt(stages: IndexStages, guess: Guess, chunk: Chunk) -> _Prefix:
+    _, run = stages.attempt(False, guess, chunk)
     return _EMPTY if run is None else _Prefix(guess.state, run[1], 1, True)
 
 

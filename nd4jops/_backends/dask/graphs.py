@@ -15,6 +15,8 @@ from nd4jops._dtypes import Array, DType
 
 #: The most sub-results that one task merges, and the most carries that one task chains.
 FAN_IN = 16
+#: A chunk with this many positions is far larger than a whole batch of carries.
+LONG_CHUNK = 1024
 
 
 class Stages:
@@ -100,13 +102,15 @@ class Graph:
         """A lane's blocks in the order of scanning, each with its first position."""
         blocks = [self._block(lane, place) for place in self._block_numbers(self.axes)]
         blocks = blocks[::-1] if reverse else blocks
-        sizes = [math.prod(self.grid[axis][block[axis]] for axis in self.axes) for block in blocks]
-        return list(zip(blocks, starts(sizes), strict=True))
+        return list(zip(blocks, starts(list(map(self._length, blocks))), strict=True))
+
+    def _length(self, block: tuple[int, ...]) -> int:
+        return math.prod(self.grid[axis][block[axis]] for axis in self.axes)
 
     def _carries(
         self, stages: Stages, chain: list[tuple[tuple[int, ...], int]], first: Any = None
     ) -> list[Any]:
-        """The carry into each block, and out of the last."""
+        """The carry into each block, and out of the last, each as a key or a task to nest."""
         carries = [first]
         summaries = []
         for block, start in chain:
@@ -122,7 +126,9 @@ class Graph:
         for i in range(0, len(chain), FAN_IN):
             batch = self._add("carries", chain[i][0], call, carries[-1], summaries[i : i + FAN_IN])
             for k, (block, _) in enumerate(chain[i : i + FAN_IN]):
-                carries.append(self._add("carry", block, operator.itemgetter(k), batch))
+                # A task of its own costs a trip to the scheduler, but spares sending the batch.
+                pick, is_light = (operator.itemgetter(k), batch), self._length(block) >= LONG_CHUNK
+                carries.append(pick if is_light else self._add("carry", block, *pick))
         return carries
 
     def _arrays(

@@ -10,7 +10,7 @@ import functools
 import operator
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -186,22 +186,20 @@ class UsersGraph(Graph):
         super().__init__(label, uuid.uuid4().hex, inputs, grid, stages.engine.axes)
         self.stages = stages
 
-    def attempts(self, chain: list[Any], is_scan: bool, first: Any = None) -> list[Any]:
-        """For each block, the task that runs it from its guess. `first` is the first one's key."""
+    def attempts(self, chain: list[Any], run: Callable[..., Any], first: Any = None) -> list[Any]:
+        """For each block, the task of `run(guess, chunk)`. `first` is the first guess's key."""
         guesses, keys = self._carries(self.stages, chain[:-1], first), []
         for (block, start), guess in zip(chain, guesses, strict=True):
-            call = functools.partial(
-                on_chunk, functools.partial(self.stages.attempt, is_scan), start, 1
-            )
+            call = functools.partial(on_chunk, run, start, 1)
             keys.append(self._add("attempt", block, call, guess, *self._reads(block)))
         return keys
 
     def verified_scan(self, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
-        results = {}
+        results, run = {}, functools.partial(self.stages.attempt, True)
         for lane in self._block_numbers(self.kept):
             chain, truth = self._chain(lane, reverse), None
             splits = self.stages.setting is not False and len(chain) > 1
-            attempts = self.attempts(chain, True) if splits else [None] * len(chain)
+            attempts = self.attempts(chain, run) if splits else [None] * len(chain)
             for (block, start), attempt in zip(chain, attempts, strict=True):
                 call = functools.partial(on_chunk, self.stages.settle, start, 2)
                 results[block] = self._add(
