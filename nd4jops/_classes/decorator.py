@@ -47,6 +47,9 @@ class _FunctionOp(BaseIndexAccumulation):
     def zeroDouble(self) -> float:
         return float(self._zero.real)
 
+    def zeroPair(self) -> tuple[float, int]:
+        return float(self._zero.real), -1  # Every run asks, so this spares a call.
+
     def zeroComplex(self) -> complex:
         return complex(self._zero)
 

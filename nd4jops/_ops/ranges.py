@@ -144,13 +144,16 @@ class _Floats(_Integers):
         return -highest(-center, -1), highest(center, 1)
 
     def patterns(self, low: int, high: int) -> Ranges:
-        top, sign = self.infinity, self.sign
-        low, high = low if low > -top else -top, high if high < top else top
+        top = self.infinity
+        if high > top:
+            high = top
+        if low > 0:
+            return [(low, high + 1)] if low <= high else []
+        if low < -top:
+            low = -top
         if low > high:
             return []
-        if low > 0:
-            return [(low, high + 1)]
-        negatives = sign + max(-high, 0), sign - low + 1
+        negatives = self.sign - high if high < 0 else self.sign, self.sign - low + 1
         return [negatives] if high < 0 else [(0, high + 1), negatives]
 
 

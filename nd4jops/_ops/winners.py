@@ -14,8 +14,8 @@ from nd4jops._slices import Axes
 def winning_values(op: Extremum | Match, x: Array, axes: Axes, index: Array) -> Array:
     """A built-in reduction's values, given its indices."""
     is_magnitude = isinstance(op, Extremum) and op.magnitude
-    if index.ndim == 0 and (position := int(index)) >= 0:
-        winner = x.flat[position]
+    if index.ndim == 0 and (position := index.item()) >= 0:
+        winner = x[position] if x.ndim == 1 else x.flat[position]  # `flat` is three times as slow.
         if is_magnitude and x.dtype.kind != "f":
             return _dtypes.magnitude(np.asarray(winner))
         return np.asarray(abs(winner) if is_magnitude else winner)

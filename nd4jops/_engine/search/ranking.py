@@ -77,7 +77,7 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
 
     def rank(op: Extremum | Match) -> tuple[Ranking, bytes]:
         nonlocal latest
-        if isinstance(op, Extremum):
+        if not isinstance(op, Match):
             return of_extremum(op)
         condition, (known, ranked) = op.condition, latest
         if condition is not known:
