@@ -61,8 +61,10 @@ class Cases:
         shape.append(pick.choice(EDGES) if is_at_edge else pick.randint(1, 40))
         if pick.random() < 0.1:
             shape = [pick.choice(EDGES[:14]), min(shape[-1], pick.choice(EDGES[:21]))]
-        elif pick.random() < (0.2 if self.guarded else 0.03):  # Searches take these in strands.
+        elif pick.random() < (0.2 if self.guarded else 0.03):  # Searches take these in strips.
             shape = [pick.randint(2, 6), pick.randint(2, 12), pick.randint(8, 20)]
+            if self.flip():  # Tall and thin, which leaves rows over after the last strip.
+                shape = [pick.randint(17, 90), pick.randint(2, 6)]
         pick.shuffle(shape)
         return tuple(shape)
 
@@ -70,6 +72,9 @@ class Cases:
         pick = self.random
         palette = np.array(pick.choices(values, k=4), dtype)
         is_rare = self.numpy.random(shape) < pick.choice([1, 0.1, 0.005])
+        if pick.random() < 0.25:  # Only at one end, so that the answer lies in a loop's remainder.
+            is_rare[...] = False
+            np.moveaxis(is_rare, int(np.argmax(shape)), 0)[pick.choice([0, -1])] = True
         order = pick.sample(range(len(shape)), len(shape))
         steps = [pick.choice([1] * 8 + [-1, -1, 2, 2, -2, 3, 5]) for _ in order]
         if pick.random() < 0.2:
