@@ -74,8 +74,11 @@ class Folds(UsersGraph):
                 call = functools.partial(on_chunk, functools.partial(_trust, self.stages), start, 0)
                 leaves.append(self._add("fold", block, call, *self._reads(block)))
         else:
-            first = self._add("start", lane, functools.partial(Guess, known.end, True))
-            leaves = self.attempts(chain, functools.partial(_attempt, self.stages), first)
+            # The first chunk's carry is no guess, so one run of it serves as its summary too.
+            run = functools.partial(_attempt, self.stages)
+            leaves = self.attempts(chain[:1], run, (functools.partial(Guess, known.end, True),))
+            if chain[1:]:
+                leaves += self.attempts(chain[1:], run, (_guess_after, leaves[0]))
         return self._merged(lane, leaves, functools.partial(_join, self.stages))
 
     def _in_order(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
@@ -98,6 +101,10 @@ def _trust(stages: IndexStages, chunk: Chunk) -> _Prefix:
 def _attempt(stages: IndexStages, guess: Guess, chunk: Chunk) -> _Prefix:
     _, run = stages.attempt(False, guess, chunk)
     return _EMPTY if run is None else _Prefix(guess.state, run[1], 1, True)
+
+
+def _guess_after(prefix: _Prefix) -> Guess:
+    return Guess(prefix.end, False)
 
 
 def _join(stages: IndexStages, parts: list[_Prefix]) -> _Prefix:

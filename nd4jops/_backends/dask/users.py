@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+import cloudpickle
 import numpy as np
 from dask.callbacks import Callback
 
@@ -63,6 +64,14 @@ class UsersStages(Stages):
     length: int
 
     rereads = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A scheduler pickles each task afresh, and code takes far longer to pickle than bytes."""
+        return _unpickle, (self.pickled,)
+
+    @functools.cached_property
+    def pickled(self) -> bytes:
+        return bytes(cloudpickle.dumps((type(self), self.engine, self.length)))
 
     @property
     def setting(self) -> bool | None:
@@ -123,6 +132,13 @@ class UsersStages(Stages):
         """Warn of wrong guesses. On a cluster, the client hears of it."""
         say = _warn_the_client if is_on_a_cluster() else warn
         warn_of_misses(self.engine.rule, were_many and self.length >= SHORTEST_COSTLY, say)
+
+
+def _unpickle(pickled: bytes) -> Any:
+    kind, *fields = cloudpickle.loads(pickled)
+    stages = kind(*fields)
+    vars(stages)["pickled"] = pickled
+    return stages
 
 
 @dataclass(frozen=True)
@@ -187,7 +203,7 @@ class UsersGraph(Graph):
         self.stages = stages
 
     def attempts(self, chain: list[Any], run: Callable[..., Any], first: Any = None) -> list[Any]:
-        """For each block, the task of `run(guess, chunk)`. `first` is the first guess's key."""
+        """For each block, the task of `run(guess, chunk)`. `first` makes the first guess."""
         guesses, keys = self._carries(self.stages, chain[:-1], first), []
         for (block, start), guess in zip(chain, guesses, strict=True):
             call = functools.partial(on_chunk, run, start, 1)
