@@ -43,6 +43,8 @@ def calls(x):
     for condition in CONDITIONS:
         yield "first_index", {"condition": condition}
         yield "last_index", {"condition": condition}
+    yield "first_index", {"condition": CONDITIONS[0], "where": x < 2}
+    yield "last_index", {"condition": CONDITIONS[1], "where": x < 2}
     if x.dtype == np.int8:  # It shares bool's kernels for conditions, and has no others.
         return
     for name in "argmax", "argamin", "argminmax":

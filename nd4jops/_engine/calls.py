@@ -54,7 +54,7 @@ def reduction(
     # A condition is read at each call, and may need another kernel than the last one did.
     runners: dict[Ranking, Runner] = {}
     plan = functools.partial(_search, op.last, x.shape, whole(0, x), flags(1, where), axes, split)
-    rank: Any = None if _dtypes.is_extended(dtype) else ranker(dtype)
+    rank: Any = None if _dtypes.is_extended(dtype) else ranker(dtype, where is not None)
     fixed = None if is_match or may_lack_kernel else rank(op)
 
     def call(op: Extremum | Match, x: Array, y: None, where: Any) -> tuple[Array | None, Array]:

@@ -68,9 +68,11 @@ def batches() -> list[list[Recipe]]:
         winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]
         rankings = ["value"] + ["magnitude"] * (element[0] == "i")
         found += [_searches(element, *rankings) + winners, _searches(element, *rankings, masked=1)]
-    # A condition tests bits, so types of one size share its kernels. Their masked forms are left
-    # out, since they would add a quarter to the build.
-    return found + [_searches(bits, "match1", "match2", "match4") for bits in ("i1", "i4", "i8")]
+    # A condition tests bits, so types of one size share its kernels. Few have over two ranges, and
+    # masked kernels for those would add a tenth to the build.
+    sizes = "i1", "i4", "i8"
+    found += [_searches(bits, "match1", "match2", "match4") for bits in sizes]
+    return found + [_searches(bits, "match2", masked=1) for bits in sizes]
 
 
 def _compile(batch: list[Recipe]) -> dict[str, bytes]:

@@ -42,7 +42,7 @@ def has_ranking(op: Extremum | Match, dtype: DType) -> bool:
 
 
 @functools.cache
-def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
+def ranker(dtype: DType, is_masked: bool = False) -> Callable[..., tuple[Ranking, bytes]]:
     """A function that gives an op's ranking of this type, and its settings."""
     element = Element.parse(name := element_name(dtype))
     is_complex, sign = element.kind == "c", 1 << (8 * element.key_size - 1)
@@ -54,8 +54,11 @@ def ranker(dtype: DType) -> Callable[[Extremum | Match], tuple[Ranking, bytes]]:
 
     @functools.cache
     def padded(count: int) -> tuple[Ranking, bytes]:
-        """Empty ranges bring the count to a power of two, so that few kernels are needed."""
-        total = 1 << max(count - 1, 0).bit_length()
+        """Empty ranges bring the count to a power of two, so that few kernels are needed.
+
+        With a mask it is at least two, so that a wheel needs only one set of masked kernels.
+        """
+        total = 1 << max(count - 1, is_masked).bit_length()
         return Ranking(bits, f"match{total}", True), no_range * (total - count)
 
     @functools.cache
