@@ -12,11 +12,10 @@ import numpy as np
 from bytecode import BinaryOp
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.vectors.memory import intrinsic
+from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic, operation
 
 OPTIONS = {"error_model": "numpy", "boundscheck": True}
 
@@ -34,12 +33,8 @@ def by_types(choose: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 @intrinsic
 def _saturate(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(64), [ir.DoubleType()])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fptosi.sat.i64.f64")
-        return builder.call(function, args)
-
-    return types.int64(types.float64), generate
+    name = "fptosi.sat.i64.f64"
+    return operation(types.int64, (types.float64,), lambda b, x: call_llvm(b, name, WORD, x))
 
 
 @by_types
@@ -51,10 +46,7 @@ def _int(value: Any) -> Any:
 
 @intrinsic
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fma(*args)
-
-    return types.float64(*[types.float64] * 3), generate
+    return operation(types.float64, (types.float64,) * 3, ir.IRBuilder.fma)
 
 
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])  # all that float64 holds exactly

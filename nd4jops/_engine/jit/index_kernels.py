@@ -49,11 +49,8 @@ def _parts(value_words: int, inputs: int) -> tuple[Any, Any, int]:
     """A reader of states, the stub's `op`, and the words in a state."""
     value, winner = word_tuple_type("f" * value_words), word_tuple_type("f" * inputs)
     read_state = reader(types.Tuple((value, types.int64, winner)))
-    return (
-        read_state,
-        from_stub("op", types.Tuple((types.boolean, value))),
-        value_words + 1 + inputs,
-    )
+    op = from_stub("op", types.Tuple((types.boolean, value)))
+    return read_state, op, value_words + 1 + inputs
 
 
 def _steppers(op: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -182,11 +179,8 @@ def _window(position: int, count: int) -> int:
 
 def across(value_words: int, *elements: str) -> Callable[..., int]:
     """It only folds. Up to four positions at a time share the reading and writing of a state."""
-    inputs, (read, _), (read_one, write_one) = (
-        len(elements),
-        operands(*elements),
-        operands(elements[0]),
-    )
+    inputs, (read, _) = len(elements), operands(*elements)
+    read_one, write_one = operands(elements[0])
     (read_state, op, _), row_of = _parts(value_words, inputs), word_tuple(inputs)
     row_bytes, width, (step, step_on) = 8 * inputs, Element.parse(elements[0]).size, _steppers(op)
     read_columns, numbers = strip_reader(Element.parse(elements[0])), form(elements[0], WIDTH)

@@ -87,14 +87,8 @@ _parts = functools.cache(_Parts)
 @functools.cache
 def _plain_loop(*leaves: Any) -> Callable[..., int]:
     parts = _parts(*leaves)
-    size, read_state, row, read, emit = (
-        parts.size,
-        parts.read_state,
-        parts.row,
-        parts.read,
-        parts.emit,
-    )
-    combine = parts.combine
+    size, read_state, row = parts.size, parts.read_state, parts.row
+    read, emit, combine = parts.read, parts.emit, parts.combine
 
     def loop(address: int, outputs: int, start: int) -> int:
         run = run_at(address)
@@ -209,15 +203,9 @@ def _comparer(parts: _Parts, strip: int) -> Callable[..., bool]:
 
 def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
     parts, loop, strip = _parts(*leaves), _plain_loop(*leaves), block // STRIPS
-    size, read_state, row, read, emit = (
-        parts.size,
-        parts.read_state,
-        parts.row,
-        parts.read,
-        parts.emit,
-    )
-    combine, width, agrees = parts.combine, parts.width, _comparer(parts, strip)
-    step = 8 * size
+    size, read_state, row, width = parts.size, parts.read_state, parts.row, parts.width
+    read, emit, combine = parts.read, parts.emit, parts.combine
+    agrees, step = _comparer(parts, strip), 8 * size
     room = step * (STRIPS + 1) + 8
 
     @routine

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from nd4jops._engine.vectors.memory import WORD, intrinsic
+from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic
 
 _F64 = ir.DoubleType()
 #: The element types that templates read and write in place.
@@ -134,10 +134,9 @@ def fenced(typing: Any, value: Any) -> Any:
     """The same words. LLVM would test a widened float32 as one, and then choose by a slower way."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_F64, [_F64])
-        fence = cgutils.get_or_insert_function(builder.module, kind, "llvm.arithmetic.fence.f64")
+        fence = functools.partial(call_llvm, builder, "arithmetic.fence.f64", _F64)
         words = to_words(context, builder, value, args[0])
-        kept = [builder.call(fence, [word]) if word.type == _F64 else word for word in words]
+        kept = [fence(word) if word.type == _F64 else word for word in words]
         return from_words(context, builder, value, iter(kept))
 
     return value(value), generate
@@ -186,10 +185,8 @@ def from_stub(name: str, returns: Any) -> Callable[..., Any]:
 
     def call(typing: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            given, results = (
-                list(to_words(context, builder, arguments, args[0])),
-                word_types(returns),
-            )
+            given = list(to_words(context, builder, arguments, args[0]))
+            results = word_types(returns)
             kind = ir.FunctionType(ir.LiteralStructType(results), [word.type for word in given])
             function = cgutils.get_or_insert_function(builder.module, kind, f"user.{name}")
             words = cgutils.unpack_tuple(builder, builder.call(function, given), len(results))

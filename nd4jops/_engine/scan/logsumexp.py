@@ -122,12 +122,8 @@ def along(*recipe: str | int) -> Callable[..., int]:
         if run.mode == ADVANCE:
             return _advance(state, run.summary)
         source, results = words(run.operands)[0], words(run.operands)[1]
-        block_peak, total, peak, rest = (
-            _peak(source, count, words(run.params)[0]),
-            0.0,
-            value[1],
-            value[2],
-        )
+        block_peak, total = _peak(source, count, words(run.params)[0]), 0.0
+        peak, rest = value[1], value[2]
         if run.mode == SUMMARISE or peak > -math.inf:
             total = _sum_exponentials(source, results, count, block_peak)
         if run.mode == SUMMARISE:

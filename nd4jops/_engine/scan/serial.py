@@ -111,11 +111,8 @@ def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
 def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
     """`along` for an exact step. Its summary is a state, which is taken like one more element."""
     read, write = _reader(elements[:inputs], kind, 1), _writer(elements, inputs, 1)
-    step, row, forms = (
-        steps.named(name, 1),
-        word_tuple(len(elements)),
-        (form(f"{kind}8", 1),) * size,
-    )
+    step, row = steps.named(name, 1), word_tuple(len(elements))
+    forms = (form(f"{kind}8", 1),) * size
 
     def kernel(address: int) -> int:
         run = run_at(address)

@@ -62,11 +62,8 @@ def _combine(left: Any, right: Any, later_wins: bool) -> Any:
 def _reader(element: Element, ranking: str, is_magnitude: bool, lanes: int) -> Callable[..., Any]:
     """`read(address, stride, count, indices, settings)` gives items."""
     is_complex, swapped, is_single = element.kind == "c", element.swapped, lanes == 1
-    size, key, is_float = (
-        element.size >> is_complex,
-        key_function(element, ranking),
-        element.is_float,
-    )
+    size, is_float = element.size >> is_complex, element.is_float
+    key = key_function(element, ranking)
     raw, top = form(f"i{size}", lanes), (1 << (8 * size - 1)) - 1
     part = form(f"f{size}", lanes) if is_complex else raw
 

@@ -34,6 +34,27 @@ def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], _intrinsic(define))
 
 
+def operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """An intrinsic's definition. `emit(builder, *values)` gets the values as `operands` types."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = emit(builder, *args)
+        return context.get_dummy_value() if result is types.none else value
+
+    return result(*operands), generate
+
+
+def on_word(result: Any, emit: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """An intrinsic of one int64, whose code is `emit(builder, word)`."""
+    return intrinsic(lambda typing, word: operation(result, (types.int64,), emit))
+
+
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, values)
+
+
 def routine(function: _F, **options: Any) -> _F:
     """A helper for kernels. It cannot allocate, and Python cannot call it."""
     options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
@@ -51,19 +72,13 @@ def inline(function: _F) -> _F:
     return routine(function, forceinline=True)
 
 
-def _pointer_maker(pointer: Any) -> Callable[..., Any]:
-    def at(typing: Any, address: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.inttoptr(args[0], context.get_value_type(pointer))
-
-        return pointer(types.int64), generate
-
-    return intrinsic(at)
+def _pointer_maker(pointer: Any, item: Any) -> Callable[..., Any]:
+    return on_word(pointer, lambda builder, at: builder.inttoptr(at, item.as_pointer()))
 
 
 #: words(address)[i] reads or writes the i-th int64 there; doubles does float64.
-words = _pointer_maker(types.CPointer(types.int64))
-doubles = _pointer_maker(types.CPointer(types.float64))
+words = _pointer_maker(types.CPointer(types.int64), WORD)
+doubles = _pointer_maker(types.CPointer(types.float64), ir.DoubleType())
 
 
 @inline
@@ -83,19 +98,14 @@ def same_words(one: int, other: int, count: int) -> bool:
 @functools.cache
 def word_tuple(count: int) -> Callable[..., Any]:
     """A function that reads `count` int64s into a tuple, which can then stay in registers."""
-
-    def read(typing: Any, address: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(builder.inttoptr(args[0], ir.ArrayType(WORD, count).as_pointer()))
-
-        return types.UniTuple(types.int64, count)(types.int64), generate
-
-    return intrinsic(read)
+    kind, row = types.UniTuple(types.int64, count), ir.ArrayType(WORD, count).as_pointer()
+    return on_word(kind, lambda builder, at: builder.load(builder.inttoptr(at, row)))
 
 
 def record(fields: tuple[str, ...]) -> Callable[..., Any]:
     """A function that sees the int64s at an address as a record with these fields."""
-    return _pointer_maker(types.Record.make_c_struct([(name, types.int64) for name in fields]))
+    kind = types.Record.make_c_struct([(name, types.int64) for name in fields])
+    return _pointer_maker(kind, ir.ArrayType(ir.IntType(8), kind.size))
 
 
 @intrinsic
@@ -104,12 +114,12 @@ def stack(typing: Any, size: Any) -> Any:
     if not isinstance(size, types.IntegerLiteral):
         return None
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(builder: Any, _: Any) -> Any:
         slot = cgutils.alloca_once(builder, ir.IntType(8), size=size.literal_value)
         slot.align = 64
         return builder.ptrtoint(slot, WORD)
 
-    return types.int64(size), generate
+    return operation(types.int64, (size,), emit)
 
 
 @intrinsic
@@ -125,18 +135,14 @@ def call(typing: Any, kernel: Any, arguments: Any) -> Any:
     return types.int64(types.int64, arguments), generate
 
 
-@intrinsic
-def prefetch(typing: Any, address: Any) -> Any:
-    """Hint that an address will be read soon. Any address is safe."""
+def _prefetch(builder: Any, address: Any) -> None:
+    for_reading_into_every_cache = map(ir.IntType(32), (0, 3, 1))
+    pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), pointer, *for_reading_into_every_cache)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        i32, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.inttoptr(args[0], pointer), i32(0), i32(3), i32(1)])
-        return context.get_dummy_value()
 
-    return types.none(types.int64), generate
+#: Hint that an address will be read soon. Any address is safe.
+prefetch = on_word(types.none, _prefetch)
 
 
 def hide(builder: Any, value: Any) -> Any:
@@ -144,10 +150,8 @@ def hide(builder: Any, value: Any) -> Any:
     return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [value], side_effect=True)
 
 
-@intrinsic
-def opaque(typing: Any, value: Any) -> Any:
-    """`hide`, for Numba code."""
-    return types.int64(types.int64), lambda context, builder, _, args: hide(builder, args[0])
+#: `hide`, for Numba code.
+opaque = on_word(types.int64, hide)
 
 
 @intrinsic
@@ -156,9 +160,4 @@ def stay_small(typing: Any) -> Any:
 
     Bookkeeping loops run two or three times, and expanding them triples the time to compile.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.function.attributes.add("optsize")
-        return context.get_dummy_value()
-
-    return types.none(), generate
+    return operation(types.none, (), lambda builder: builder.function.attributes.add("optsize"))

@@ -20,7 +20,7 @@ from numba.core.imputils import lower_builtin, lower_constant
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import models, register_model, typeof_impl
 
-from nd4jops._engine.vectors.memory import WORD, hide, intrinsic
+from nd4jops._engine.vectors.memory import WORD, call_llvm, hide, intrinsic, on_word, operation
 
 INDEX = ir.IntType(32)
 
@@ -66,16 +66,6 @@ typeof_impl.register(_Form)(lambda value, context: value.vector)
 lower_constant(Vector)(lambda context, builder, vector, value: vector.llvm(None))
 
 
-def operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """An intrinsic's definition. `emit(builder, *values)` gets the values as `operands` types."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = emit(builder, *args)
-        return context.get_dummy_value() if result is types.none else value
-
-    return result(*operands), generate
-
-
 def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     mask = ir.VectorType(INDEX, len(order))([int(lane) for lane in order])
     return builder.shuffle_vector(first, second, mask)
@@ -86,13 +76,6 @@ def _spread(builder: Any, vector: Vector, value: Any) -> Any:
         return value
     single = builder.insert_element(vector.llvm(None), value, INDEX(0))
     return shuffle(builder, single, single, [0] * vector.lanes)
-
-
-def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values
-    )
 
 
 def _common(*operands: Any) -> tuple[Any, tuple[Any, ...]]:
@@ -310,17 +293,9 @@ def mask_bits(typing: Any, mask: Any) -> Any:
     return operation(types.int64, (mask,), emit)
 
 
-@intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
-    return operation(types.int64, (types.int64,), lambda b, v: b.cttz(v, cgutils.false_bit))
-
-
-@intrinsic
-def highest_bit(typing: Any, bits: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        return builder.sub(WORD(63), builder.ctlz(value, cgutils.false_bit))
-
-    return operation(types.int64, (types.int64,), emit)
+#: The place of a word's lowest or highest bit that is set.
+lowest_bit = on_word(types.int64, lambda b, bits: b.cttz(bits, cgutils.false_bit))
+highest_bit = on_word(types.int64, lambda b, bits: b.sub(WORD(63), b.ctlz(bits, cgutils.false_bit)))
 
 
 @intrinsic

@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from nd4jops._engine.vectors.memory import WORD, hide, intrinsic
-from nd4jops._engine.vectors.simd import INDEX, Vector, operation, shuffle
+from nd4jops._engine.vectors.memory import WORD, hide, intrinsic, operation
+from nd4jops._engine.vectors.simd import INDEX, Vector, shuffle
 
 
 def _lane_pointers(builder: Any, vector: Vector, at: Any, stride: Any, count: Any = None) -> Any:
