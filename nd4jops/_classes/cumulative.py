@@ -31,14 +31,14 @@ class _Cumulative(CustomOp):
         reverse: bool = False,
         axis: Any = None,
     ) -> None:
-        rest = list(arguments)
-        if len(rest) >= 3 and _are_flags(rest[1:3]) and not _are_flags(rest[:1]):
-            z = rest.pop(0)
-        if len(rest) >= 2 and _are_flags(rest[:2]):
-            exclusive, reverse, *rest = rest
-        if rest and axis is not None:
+        if len(arguments) > 1:
+            if len(arguments) > 2 and _are_flags(arguments[1:3]) and not _are_flags(arguments[:1]):
+                z, arguments = arguments[0], arguments[1:]
+            if _are_flags(arguments[:2]):
+                (exclusive, reverse), arguments = arguments[:2], arguments[2:]
+        if arguments and axis is not None:
             raise InvalidTypeError("the axis is given twice. Pass it by position or by keyword.")
-        self._bind_input(x, axis_of(rest if axis is None else [axis]))
+        self._bind_input(x, axis_of(arguments if axis is None else [axis]))
         if z is not None:
             self._set(_bound_z=z)
         if exclusive is not False or reverse is not False:
@@ -54,17 +54,17 @@ class _Cumulative(CustomOp):
             limited = self._limited(x)
             axis = axis if axis and limited is x else tuple(range(limited.ndim))
             x = limited
+        z, state = self._bound_z, self.__dict__
         result = cumulate(
             self._monoid, x, axis, self._is_exclusive, self._is_reverse,
-            dtype=InputType, out=self._bound_z, backend=backend, split=split,
+            dtype=InputType, out=z, backend=backend, split=split,
         )  # fmt: skip
-        if self._bound_z is None:
-            result = readable(result)
-        self.__dict__["_last_z"], self.__dict__["_last_count"] = result, math.prod(x.shape)
+        state["_last_z"] = result = readable(result) if z is None else result
+        state["_last_count"] = x.size if type(x) is np.ndarray else math.prod(x.shape)
         return result
 
 
-def _are_flags(values: list[Any]) -> bool:
+def _are_flags(values: Sequence[Any]) -> bool:
     return all(isinstance(value, FLAGS) for value in values)
 
 

@@ -73,6 +73,8 @@ class Op:
         META = 10
         AGGREGATION = 11
 
+    _is_shipped = True
+
     # Class-level defaults, so that a subclass's constructor need not call this one. The names are
     # long so that no field of a user's op meets them.
     _bound_x: Any = None

@@ -102,26 +102,26 @@ class _Floats(_Integers):
 
     def __init__(self, dtype: DType) -> None:
         super().__init__(dtype)
-        self._format = None if _dtypes.is_bfloat16(dtype) else _FORMATS[dtype.itemsize]
-        self._unsigned = struct.Struct(f"<{_UNSIGNED[dtype.itemsize]}")
-        self.infinity = self._rank(math.inf)
-
-    def _rank(self, value: Any) -> int:
-        packed = self._format.pack(value) if self._format else np.array(value, self.dtype).tobytes()
-        bits: int = self._unsigned.unpack(packed)[0]
-        return self.sign - bits if bits >= self.sign else bits
+        self._unpack = struct.Struct(f"<{_UNSIGNED[dtype.itemsize]}").unpack
+        self._pack: Callable[[Any], bytes] = _FORMATS[dtype.itemsize].pack
+        # `struct` rounds these as `_operand` does, in a tenth of the time, but will not overflow.
+        self._plain: tuple[type, ...] = _PLAIN
+        if _dtypes.is_bfloat16(dtype):
+            self._pack, self._plain = lambda value: np.array(value, dtype).tobytes(), ()
+        (self.infinity,) = self._unpack(self._pack(math.inf))
 
     def _value(self, rank: int) -> float:
         packed = abs(rank).to_bytes(self.dtype.itemsize, "little")
         return math.copysign(np.frombuffer(packed, self.dtype).item(), rank)
 
     def ranks_around(self, test: Comparison) -> tuple[int, int]:
+        value = test.value
         try:
-            # `struct` rounds as `_operand` does, in a tenth of the time, but will not overflow.
-            is_plain = self._format and type(test.value) in _PLAIN
-            rank = self._rank(float(test.value if is_plain else test._operand(self.dtype)))
+            value = value if type(value) in self._plain else test._operand(self.dtype)
+            (bits,) = self._unpack(self._pack(float(value)))
         except OverflowError:
-            rank = self.infinity if test.value > 0 else -self.infinity
+            bits = self.infinity if value > 0 else self.sign + self.infinity
+        rank = self.sign - bits if bits >= self.sign else bits
         return rank, rank
 
     def ranks_within_eps(self, test: Comparison) -> tuple[int, int]:
@@ -140,7 +140,7 @@ class _Floats(_Integers):
                     break
             return last
 
-        center = self._rank(value)
+        center, _ = self.ranks_around(test)
         return -highest(-center, -1), highest(center, 1)
 
     def patterns(self, low: int, high: int) -> Ranges:

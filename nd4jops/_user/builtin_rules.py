@@ -115,4 +115,5 @@ class MatchRule(_BuiltinRule):
         return self._condition
 
     def _builtin(self) -> Match:
-        return Match(self._test, self._is_last)
+        condition = self._condition  # Every run asks, and a property takes as long as a call.
+        return Match(self._test if condition is None else condition, self._is_last)

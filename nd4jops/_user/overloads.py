@@ -109,7 +109,8 @@ def _route(op_type: type, owner: type, name: str, count: int) -> _Route:
     names = [family + kind + suffix for kind in ("", "Complex") for suffix in suffixes]
     if vars(found.owner).get("_has_default_op"):  # Whether it answers depends on every method.
         names = list(DISPATCHED)
-    spaces = [vars(one) for one in classes if "_is_shipped" not in vars(one)]
+    # The last class is `object`.
+    spaces = [vars(one) for one in classes[:-1] if "_is_shipped" not in vars(one)]
     watched: list[tuple[Callable[[str], Any], str, Any]]
     watched = [(space.get, key, space.get(key)) for space in spaces for key in names]
     if found.owner is owner and name == family:  # If that is replaced, so is this dispatcher.

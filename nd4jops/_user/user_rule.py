@@ -22,7 +22,7 @@ from nd4jops._user.program import Program
 from nd4jops._user.recent import once
 from nd4jops._user.values import numbers_in, to_bytes
 
-_START = struct.Struct("<dq")
+_START, _new = struct.Struct("<dq"), object.__new__
 
 
 class Linked(NamedTuple):
@@ -95,13 +95,14 @@ class UserRule:
         guards.seal(self.code_key)
         known: dict[str, Any] = {"pairwise": self.pairwise, "is_complex": self.is_complex}
         known |= {"value_dtype": self.value_dtype, "guards": guards, "key": guards.token}
+        # What every such rule shares lies in a class, so that each call stores only the rest.
+        linked_rule: type[UserRule] = type("UserRule", (UserRule,), known)
 
         def again(op: IndexRule) -> UserRule | None:
             if (fields := guards.fields_of(op)) is None:
                 return None
-            rule = object.__new__(UserRule)
-            rule.__dict__ = state = known.copy()
-            state["_op"], state["fields"] = op, fields
+            rule = _new(linked_rule)
+            rule._op, rule.fields = op, fields
             return rule
 
         LINKED.put(kind_of(op, self.pairwise, self.is_complex), again)
