@@ -114,13 +114,9 @@ def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
     step, row = steps.named(name, 1), word_tuple(len(elements))
     forms = (form(f"{kind}8", 1),) * size
 
-    def kernel(address: int) -> int:
-        run = run_at(address)
-        state, emits, count = load_all(forms, run.state, 8), run.mode == SCAN, run.count
-        if run.mode == ADVANCE:
-            store_all(run.state, 8, step(state, load_all(forms, run.summary, 8)))
-            return 1
-        at, by = row(run.operands), row(run.strides)
+    @inline
+    def take(run: Any, state: Any, emits: bool) -> Any:
+        at, by, count = row(run.operands), row(run.strides), run.count
         for start in range(0, count & -4, 4):
             prefetch(at[0] + (start + PREFETCH_DISTANCE) * by[0])
             if emits:
@@ -136,8 +132,19 @@ def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
             state = step(state, read(at, by, j, by, 0, 1))
             if emits:
                 write(at, by, j, by, 0, 1, state)
-        store_all(run.state, 8, state)
-        return 0
+        return state
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        state = load_all(forms, run.state, 8)
+        if run.mode == ADVANCE:
+            store_all(run.state, 8, step(state, load_all(forms, run.summary, 8)))
+        elif run.mode == SCAN:
+            # Only a summary needs the state's other words, so LLVM drops the work on them.
+            store_all(run.state, 8, take(run, state, True)[:1])
+        else:
+            store_all(run.state, 8, take(run, state, False))
+        return run.mode == ADVANCE
 
     return kernel
 
