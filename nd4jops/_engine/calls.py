@@ -28,7 +28,6 @@ from nd4jops._engine.runtime.operands import (
 from nd4jops._engine.runtime.plan import Layout, as_row
 from nd4jops._engine.runtime.records import pack
 from nd4jops._engine.runtime.work import Runner, runner
-from nd4jops._engine.scan.contract import BLOCK
 from nd4jops._engine.scan.families import WinnerKernels, matrix_kernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._engine.search.plan import is_small, plan_search
@@ -254,11 +253,9 @@ def matrix_products(x: Array, axis: int, reverse: bool, split: Split) -> Call:
             return matrix_products(x := x.copy(), axis, reverse, split)(None, x)
 
         return on_copy
+    kernels = matrix_kernels(size, _dtypes.kind(x.dtype))
     source = parts(0, x)[0]._replace(strides=x.strides[:-2])
     target = parts(1, results)[0]._replace(strides=results.strides[:-2])
-    is_adjacent = source.strides[axis] == target.strides[axis] == 4 * x.itemsize and not reverse
-    has_strips = size == 2 and x.dtype in (np.float32, np.float64) and x.shape[axis] > BLOCK
-    kernels = matrix_kernels(size, _dtypes.kind(x.dtype), has_strips and is_adjacent)
     run = prepare_scan(kernels, x.shape[:-2], (axis,), split, [source], [target], reverse=reverse)
     params = bytes(8 * kernels.state_size)
 

@@ -82,6 +82,14 @@ def test_a_long_product_crosses_blocks_and_pieces(size):
     assert_as_the_general_path(operator.matmul, x, threads=2)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_long_product_holds_an_unstable_fixed_point(dtype):
+    """Every step of the loop is exact here, and any other grouping rounds and then explodes."""
+    x = np.tile(np.array([[1 + 2**-5, 0], [-(2**-5), 1]], dtype), (70_000, 1, 1))
+    x[0] = [[1, 1], [0, 0]]
+    assert (scan_associative(np.matmul, x, threads=2) == x[0]).all()
+
+
 def test_the_first_matrix_is_kept_as_it_is():
     assert_as_the_general_path(np.matmul, np.array([[[math.inf, 1], [1, 1]], [[1, 1], [1, 2]]]))
 

@@ -37,8 +37,6 @@ MISSED, GAVE_UP = 1, 2
 
 #: Positions in a block, unless an op asks for fewer. No block crosses a multiple of its size.
 BLOCK = 1024
-#: Matrices do, since strips of them that lay further apart would evict one another from the cache.
-MATRIX_BLOCK = 512
 #: A plane may be read, and an output plane written, this many words past its last element.
 SLACK = 32
 HUGE_PAGE = 1 << 21

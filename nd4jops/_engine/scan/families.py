@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from nd4jops._engine.runtime.kernels import Recipe, kernel
 from nd4jops._engine.runtime.operands import Operand
 from nd4jops._engine.runtime.records import float_bits, pack
-from nd4jops._engine.scan.contract import MATRIX_BLOCK, Kernels
+from nd4jops._engine.scan.contract import Kernels
 from nd4jops._engine.search.ranking import Ranking
 from nd4jops._engine.vectors.element import Element
 from nd4jops._ops.records import Step
 
-# Some words for each of a block's eight strips; or a state.
-_SUMMARY_WORDS = {"serial": 0, "prefix": 24, "strips": 24, "matrices": 48, "logsumexp": 3}
+# Three words for each of a block's eight strips; or a state.
+_SUMMARY_WORDS = {"serial": 0, "prefix": 24, "strips": 24, "logsumexp": 3}
 _STRIP_TYPES = {"f8", "f4", "f2", "g2"}
 
 
@@ -99,22 +99,20 @@ class WinnerKernels(Kernels):
 
 
 class MatrixKernels(Kernels):
-    """Splitting one slice takes twice the products, which pays only where they run as strips."""
+    """Threads share the slices, but one slice is never split: regrouped products can cancel."""
 
     inputs = outputs = "i"
-    min_lanes, block = math.inf, MATRIX_BLOCK
+    min_lanes = math.inf
 
-    def __init__(self, size: int, kind: str, has_strips: bool) -> None:
+    def __init__(self, size: int, kind: str) -> None:
         self._recipe = size, "f" if kind in "fc" else "i", 1 + (kind == "c")
         self.state_size = size * size * self._recipe[2]
-        self.summary_size = _SUMMARY_WORDS["matrices"] * has_strips
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         return True
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        factory = "in_strips" if self.summary_size else "products"
-        return kernel(f"scan.matrices.{factory}", *self._recipe, *elements).address
+        return kernel("scan.matrices.products", *self._recipe, *elements).address
 
 
 matrix_kernels = functools.cache(MatrixKernels)
