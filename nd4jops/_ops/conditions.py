@@ -4,7 +4,6 @@ import datetime
 import math
 import numbers
 import operator
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -17,6 +16,8 @@ from nd4jops._dtypes import NOT_A_TIME, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 DEFAULT_EPS = 1e-5
+# Halfway from the largest float to the next power of two.
+_ROUNDS_TO_INFINITY = 2**1024 - 2**970
 _TIMES = np.datetime64, np.timedelta64
 
 # ND4J's number for each test. absEquals has none of its own, and shares that of equals.
@@ -189,7 +190,7 @@ class Comparison(Condition):
             )
         if _dtypes.kind(dtype) not in "fc":
             return Fraction(*value.as_integer_ratio()) if abs(value) < math.inf else float(value)
-        if isinstance(value, int) and abs(value) > sys.float_info.max:
+        if isinstance(value, int) and abs(value) >= _ROUNDS_TO_INFINITY:
             value = math.inf if value > 0 else -math.inf
         wide = np.array(value, _dtypes.accumulator(dtype))
         return _dtypes.round_once(wide, _dtypes.native(dtype)).astype(wide.dtype)[()]

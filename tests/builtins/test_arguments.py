@@ -231,6 +231,15 @@ def test_mistakes_in_conditions():
         _ = POSITIVE and POSITIVE
 
 
+@pytest.mark.parametrize("backend", ["native", "reference"])
+@pytest.mark.parametrize("test", [Conditions.equals, Conditions.epsEquals])
+def test_a_huge_integer_is_rounded_to_the_nearest_float(test, backend):
+    x, halfway = np.array([0, np.finfo(float).max, np.inf]), 2**1024 - 2**970
+    for sign in (1, -1):
+        assert nd4jops.first_index(sign * x, test(sign * (halfway - 1)), backend=backend) == 1
+        assert nd4jops.first_index(sign * x, test(sign * halfway), backend=backend) == 2
+
+
 @pytest.mark.parametrize("op", [nd4jops.CumSum, nd4jops.IMax])
 def test_a_chunk_size_beyond_any_array_is_one_chunk(op):
     x = np.arange(5000.0)
