@@ -29,6 +29,7 @@ from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.scan.carry import is_cut
 from nd4jops._errors import Nd4jOpsWarning, warn
 from nd4jops._slices import slice_length
+from nd4jops._user.recent import once
 from nd4jops._user.splitting import SHORTEST_COSTLY, setting_of, warn_of_misses
 
 #: A chunk's results, if it was scanned, and the state after it.
@@ -69,7 +70,7 @@ class UsersStages(Stages):
         """A scheduler pickles each task afresh, and code takes far longer to pickle than bytes."""
         return _unpickle, (self.pickled,)
 
-    @functools.cached_property
+    @once
     def pickled(self) -> bytes:
         return bytes(cloudpickle.dumps((type(self), self.engine, self.length)))
 
