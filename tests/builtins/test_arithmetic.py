@@ -137,8 +137,11 @@ def test_a_recurrence_at_the_edges_is_the_plain_loop(factors, inputs, initial, a
         assert_same(recur(a, x, 0, initial, False, None, split), expected)
 
 
-def test_a_growing_recurrence_holds_its_fixed_point():
-    assert (nd4jops.linear_recurrence(2.0, np.full(LONG, -1.0), initial=1) == 1).all()
+@pytest.mark.parametrize("a", [2.0, 1.01, 1 + 2**-5, 1.0001, 1 + noise() / 1000])
+def test_a_growing_recurrence_holds_its_fixed_point(a):
+    """As a loan does whose interest is paid. Each step of the loop is exact."""
+    for split in [Split(1), *SPLITS]:
+        assert (recur(a, np.ones(LONG) - a, 0, 1, False, None, split) == 1).all()
 
 
 @pytest.mark.parametrize("x", [noise(), 300 * noise(), np.arange(LONG) / 7, -np.arange(LONG) / 7])

@@ -17,7 +17,7 @@ from nd4jops._engine.runtime.operands import flags, parts, state_words
 from nd4jops._engine.runtime.records import float_bits, pack
 from nd4jops._engine.scan.families import StepKernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
-from nd4jops._ops.builtins import PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
+from nd4jops._ops.builtins import BALANCE, PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
 from nd4jops._ops.records import Monoid, Step, step_for
 from nd4jops._slices import Axes, Split, kept_shape, slice_length
 
@@ -194,14 +194,16 @@ class Recurring(NamedTuple):
         factor, offset, has_reset = summary
         with np.errstate(all="ignore"):
             h = np.asarray(h, offset.dtype)
+            after = factor * h + offset
             if offset.dtype.kind in "fc":
                 # A factor that underflowed matters only if what it carried could be seen.
                 size, is_kept = np.abs(h), np.abs(factor) > PRODUCT_BOUNDS.least**2
                 is_kept |= size / 2.0**900 <= np.abs(offset)
                 is_safe = (size < SUM_BOUNDS.most) & np.isfinite(offset) & is_kept
+                is_safe &= ~((np.abs(factor) > 1) & (np.abs(after - h) < np.abs(offset) * BALANCE))
                 if not (is_safe | (h != h) | has_reset).all():
                     return None
-            return np.where(has_reset, offset, factor * h + offset)
+            return np.where(has_reset, offset, after)
 
     def fold(self, h: Array, terms: Terms) -> Array:
         (x, a, initial, where, resets), is_complex = terms, self.dtype.kind == "c"

@@ -40,7 +40,7 @@ from nd4jops._engine.vectors.simd import (
     store_all,
 )
 from nd4jops._engine.vectors.transpose import strip_reader, strip_writer
-from nd4jops._ops.builtins import SUM_BOUNDS
+from nd4jops._ops.builtins import BALANCE, SUM_BOUNDS
 
 _LARGEST_TERM = SUM_BOUNDS.most
 _LARGEST_FACTOR = 1 + 2.0**-5  # A strip of these grows h 51 times. Faster growth could cancel.
@@ -92,7 +92,9 @@ def _jump_recurrence(h: float, offset: float, factor: float, peak: float) -> Any
     is_safe = peak <= _LARGEST_FACTOR and abs(offset) < math.inf and not abs(h) > _LARGEST_TERM
     # A factor that underflowed may stand only if what it would have carried makes no difference.
     is_lost = abs(factor) < _VANISHED and abs(h) * _NEGLIGIBLE > abs(offset)
-    return is_safe and not is_lost, factor * h + offset
+    after = factor * h + offset
+    is_unstable = peak > 1 and abs(after - h) < abs(offset) * BALANCE
+    return is_safe and not (is_lost or is_unstable), after
 
 
 def _finish_recurrence(h: Any, summary: Any, x: Any, a: Any) -> Any:
