@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import math
 import timeit
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,12 +105,10 @@ def measure(row: Row) -> dict[str, Any]:
     if not np.allclose(eval(ours, namespace()), eval(right, namespace())):
         raise SystemExit(f"{ours}: the answer is wrong")
     timers = [timeit.Timer(call, globals=namespace()) for call in (ours, row.unit)]
-    best = [math.inf, math.inf]
-    for _ in range(30):  # Taking turns spreads a shared machine's slow spells over both.
-        best = [
-            min(old, timer.timeit(1250) / 1250) for old, timer in zip(best, timers, strict=True)
-        ]
-    return {"name": ours, "ours": best[0], "unit": best[1], "limit": row.limit, "label": row.label}
+    turns = [[timer.timeit(1250) / 1250 for timer in timers] for _ in range(101)]
+    # On a shared machine, each side's best time may come from a quiet spell that the other missed.
+    time, unit = sorted(turns, key=lambda turn: turn[0] / turn[1])[len(turns) // 2]
+    return {"name": ours, "ours": time, "unit": unit, "limit": row.limit, "label": row.label}
 
 
 def main() -> None:
