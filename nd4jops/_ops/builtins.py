@@ -15,9 +15,9 @@ ARGAMIN = Extremum(largest=False, magnitude=True)
 SUM_BOUNDS = Bounds(0, 2.0**950)
 # The product between any two partial results is then a normal number too.
 PRODUCT_BOUNDS = Bounds(2.0**-500, 2.0**500)
-# A stretch of a recurrence is *balanced* if it moves h by less than this share of its inputs' sum.
-# If h would also grow, it is on an unstable fixed point, which one stray rounding would leave.
-BALANCE = 2.0**-20
+# A recurrence with a larger factor magnifies one stray rounding without bound, while its inputs may
+# hold the plain loop's h exactly on a fixed point or a cycle.
+LARGEST_FACTOR = 1.0
 
 SUM = Monoid(
     name="cumsum",

@@ -138,10 +138,12 @@ def test_a_recurrence_at_the_edges_is_the_plain_loop(factors, inputs, initial, a
 
 
 @pytest.mark.parametrize("a", [2.0, 1.01, 1 + 2**-5, 1.0001, 1 + noise() / 1000])
-def test_a_growing_recurrence_holds_its_fixed_point(a):
+@pytest.mark.parametrize("cycle", [[1.0], [1.0, 2.0, 4.0]])
+def test_a_growing_recurrence_holds_its_fixed_point_or_cycle(a, cycle):
     """As a loan does whose interest is paid. Each step of the loop is exact."""
+    h = np.resize(cycle, LONG + 1)
     for split in [Split(1), *SPLITS]:
-        assert (recur(a, np.ones(LONG) - a, 0, 1, False, None, split) == 1).all()
+        assert_same(recur(a, h[1:] - a * h[:-1], 0, h[0], False, None, split), h[1:])
 
 
 @pytest.mark.parametrize("x", [noise(), 300 * noise(), np.arange(LONG) / 7, -np.arange(LONG) / 7])

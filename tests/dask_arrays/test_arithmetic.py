@@ -167,6 +167,7 @@ def test_overflow_and_underflow_happen_where_the_loop_has_them(name, values, siz
         ([2.0**-15] * 300, [0.0] * 300, 2.0**1000),
         ([1.0] * 100 + [2.0**-12] * 100 + [1.0] * 100, [0.0] * 300, 2.0**900),
         (1.01, [1 - 1.01] * 3000, 1),
+        (1.01, [2 - 1.01, 4 - 2.02, 1 - 4.04] * 1000, 1),
     ],
 )
 def test_a_recurrence_is_not_regrouped_where_that_would_lose_it(a, x, initial):

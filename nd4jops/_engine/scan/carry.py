@@ -17,12 +17,9 @@ from nd4jops._engine.runtime.operands import flags, parts, state_words
 from nd4jops._engine.runtime.records import float_bits, pack
 from nd4jops._engine.scan.families import StepKernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
-from nd4jops._ops.builtins import BALANCE, PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
+from nd4jops._ops.builtins import LARGEST_FACTOR, PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
 from nd4jops._ops.records import Monoid, Step, step_for
-from nd4jops._slices import Axes, Split, kept_shape, slice_length
-
-# Factors that could grow a recurrence more than this might cancel it away when regrouped.
-_MOST_GROWTH = 64
+from nd4jops._slices import Axes, Split, kept_shape
 
 
 def is_cut(resets: Array | None, axes: Axes) -> Array:
@@ -182,8 +179,7 @@ class Recurring(NamedTuple):
         )
         if wide.kind in "fc":
             with np.errstate(all="ignore"):
-                peak = np.float64(np.abs(a).max() if a.dtype.kind != "i" else np.abs(a * 1.0).max())
-                if not peak ** slice_length(shape, self.axes) <= _MOST_GROWTH:
+                if not np.abs(a * 1.0 if a.dtype.kind == "i" else a).max() <= LARGEST_FACTOR:
                     return None
         offset = self.fold(np.zeros(kept_shape(shape, self.axes), wide), terms)
         return _product(a, self.axes, wide), offset, is_cut(terms.resets, self.axes)
@@ -194,16 +190,14 @@ class Recurring(NamedTuple):
         factor, offset, has_reset = summary
         with np.errstate(all="ignore"):
             h = np.asarray(h, offset.dtype)
-            after = factor * h + offset
             if offset.dtype.kind in "fc":
                 # A factor that underflowed matters only if what it carried could be seen.
                 size, is_kept = np.abs(h), np.abs(factor) > PRODUCT_BOUNDS.least**2
                 is_kept |= size / 2.0**900 <= np.abs(offset)
                 is_safe = (size < SUM_BOUNDS.most) & np.isfinite(offset) & is_kept
-                is_safe &= ~((np.abs(factor) > 1) & (np.abs(after - h) < np.abs(offset) * BALANCE))
                 if not (is_safe | (h != h) | has_reset).all():
                     return None
-            return np.where(has_reset, offset, after)
+            return np.where(has_reset, offset, factor * h + offset)
 
     def fold(self, h: Array, terms: Terms) -> Array:
         (x, a, initial, where, resets), is_complex = terms, self.dtype.kind == "c"

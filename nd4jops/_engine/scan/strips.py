@@ -40,10 +40,9 @@ from nd4jops._engine.vectors.simd import (
     store_all,
 )
 from nd4jops._engine.vectors.transpose import strip_reader, strip_writer
-from nd4jops._ops.builtins import BALANCE, SUM_BOUNDS
+from nd4jops._ops.builtins import LARGEST_FACTOR, SUM_BOUNDS
 
 _LARGEST_TERM = SUM_BOUNDS.most
-_LARGEST_FACTOR = 1 + 2.0**-5  # A strip of these grows h 51 times. Faster growth could cancel.
 _VANISHED, _NEGLIGIBLE = 2.0**-900, 2.0**-800
 
 # Each turn of a pass takes four elements of every strip. A summary is three vectors.
@@ -89,12 +88,10 @@ def _take_recurrence(summary: Any, x: Any, a: Any, is_wide: bool) -> Any:
 
 
 def _jump_recurrence(h: float, offset: float, factor: float, peak: float) -> Any:
-    is_safe = peak <= _LARGEST_FACTOR and abs(offset) < math.inf and not abs(h) > _LARGEST_TERM
+    is_safe = peak <= LARGEST_FACTOR and abs(offset) < math.inf and not abs(h) > _LARGEST_TERM
     # A factor that underflowed may stand only if what it would have carried makes no difference.
     is_lost = abs(factor) < _VANISHED and abs(h) * _NEGLIGIBLE > abs(offset)
-    after = factor * h + offset
-    is_unstable = peak > 1 and abs(after - h) < abs(offset) * BALANCE
-    return is_safe and not (is_lost or is_unstable), after
+    return is_safe and not is_lost, factor * h + offset
 
 
 def _finish_recurrence(h: Any, summary: Any, x: Any, a: Any) -> Any:
