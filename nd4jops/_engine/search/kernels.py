@@ -43,8 +43,11 @@ from nd4jops._engine.vectors.transpose import column_reader
 _I64X4, _FLAG = form("i8", 4), form("u1", 1)
 _BLOCK_VECTORS = 128
 _PREFETCH_VECTORS, _PREFETCH_BYTES = 64, 4096
-# Rows read side by side when going across: few enough for the hardware prefetcher to follow.
+# Rows read side by side when going across.
 _DEPTH = 8
+# Some CPUs cannot follow that many streams. A wide row is fetched this far ahead of where it is
+# read, and narrower ones a whole turn of rows ahead.
+_ROW_AHEAD_BYTES, _WIDE_BYTES = 1024, 8192
 _SCRATCH_BYTES = MOST_KEY_BYTES + VECTOR_BYTES
 _PADDED_BYTES = 2 * VECTOR_BYTES
 
@@ -215,6 +218,9 @@ def across(name: str, ranking: str, strided: bool, masked: bool) -> Callable[...
     ) -> int:  # fmt: skip
         bests, rows = stack(_SCRATCH_BYTES), stack(_SCRATCH_BYTES)
         depth, settings = count if count <= 4 * _DEPTH else _DEPTH, read_settings(params)
+        is_wide = not strided and lanes * size >= _WIDE_BYTES
+        ahead = _ROW_AHEAD_BYTES if is_wide else depth * stride
+        mask_ahead = _ROW_AHEAD_BYTES // size if is_wide else depth * mask_stride
         for first in range(0, count, most):
             length = min(most, count - first)
             start = 0
@@ -229,6 +235,9 @@ def across(name: str, ranking: str, strided: bool, masked: bool) -> Callable[...
                     for j in range(first + start, first + stop):
                         candidate = key(read(at + j * stride, lane_stride), settings)
                         flags = mask + i * mask_lane_stride + j * mask_stride
+                        prefetch(at + j * stride + ahead)
+                        if masked:
+                            prefetch(flags + mask_ahead)
                         candidate = keep(candidate, bottom, flags, mask_lane_stride)
                         row = select(candidate > best, current, row)
                         best = larger(candidate, best)
@@ -297,6 +306,10 @@ def short(name: str, ranking: str, strided: bool, masked: bool) -> Callable[...,
             for position in range(j, count):
                 candidate = key(read(at + position * stride, lane_stride), settings)
                 at_flags = flags + position * mask_stride
+                if not strided:
+                    prefetch(at + position * stride + _ROW_AHEAD_BYTES)
+                    if masked:
+                        prefetch(at_flags + _ROW_AHEAD_BYTES // size)
                 candidate = keep(candidate, bottom, at_flags, mask_lane_stride)
                 row, best = select(candidate > best, current, row), larger(candidate, best)
                 current = current + 1
