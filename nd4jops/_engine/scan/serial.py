@@ -118,9 +118,8 @@ def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
     def take(run: Any, state: Any, emits: bool) -> Any:
         at, by, count = row(run.operands), row(run.strides), run.count
         for start in range(0, count & -4, 4):
-            prefetch(at[0] + (start + PREFETCH_DISTANCE) * by[0])
-            if emits:
-                prefetch(at[-1] + (start + PREFETCH_DISTANCE) * by[-1])
+            for k in range(inputs + emits):
+                prefetch(at[k] + (start + PREFETCH_DISTANCE) * by[k])
             for j in (start, start + 2):  # In pairs, so that the state waits for half the steps.
                 first = read(at, by, j, by, 0, 1)
                 pair = opaque_lane(step(first, read(at, by, j + 1, by, 0, 1)))

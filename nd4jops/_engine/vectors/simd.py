@@ -192,13 +192,14 @@ def store_all(typing: Any, address: Any, pitch: Any, vectors: Any) -> Any:
 
 @intrinsic
 def opaque_lane(typing: Any, vectors: Any) -> Any:
-    """A tuple of vectors of one lane, whose first, if an integer, LLVM cannot regroup."""
+    """The same tuple of vectors of one lane, whose integers LLVM cannot regroup."""
 
     def emit(builder: Any, values: Any) -> Any:
-        if vectors[0].is_float:
-            return values
-        word = hide(builder, builder.bitcast(builder.extract_value(values, 0), WORD))
-        return builder.insert_value(values, builder.bitcast(word, vectors[0].llvm), 0)
+        for k, vector in enumerate(vectors):
+            if not vector.is_float:
+                word = hide(builder, builder.bitcast(builder.extract_value(values, k), WORD))
+                values = builder.insert_value(values, builder.bitcast(word, vector.llvm), k)
+        return values
 
     return operation(vectors, (vectors,), emit)
 
