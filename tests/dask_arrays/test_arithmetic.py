@@ -105,6 +105,18 @@ def test_sums_over_long_chunks_never_decrease(dtype, step):
     np.testing.assert_allclose(sums, np.cumsum(x, dtype="f8"), 1e-7 if dtype == "f4" else 1e-12)
 
 
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_sums_down_a_narrow_table_are_flat_over_the_edges_of_chunks(is_masked, exclusive):
+    """A chunk's two passes must round alike, although their options differ."""
+    rng = np.random.default_rng(3)
+    x = rng.random((3000, 13)) * (np.arange(3000) % 500 > 1)[:, None]
+    where = rng.random(x.shape) < 0.9 if is_masked else None
+    lazy = da.from_array(x, (500, 13))
+    sums = nd4jops.cumsum(lazy, 0, where=where, exclusive=exclusive).compute()[exclusive:]
+    assert (sums[500::500] == sums[499:-1:500]).all()
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_complex_products_over_long_chunks(step):
     x = np.random.default_rng(2).choice([1, 1j, -1, -1j], LONG)

@@ -34,6 +34,8 @@ _TASK_ELEMENTS = 1 << 19
 _ACROSS_WORDS, _DISTANT_LANES = 1 << 14, 256
 # With fewer lanes each, threads would spend their time taking cache lines from one another.
 _THREAD_LANES = 32
+# Staging across pays for several calls at each position, which fewer lanes would not repay.
+_STAGED_LANES = 32
 # Going along, this many lanes share the cost of finding a group, or share cache lines.
 _ALONG_LANES = 32
 # A piece that is read twice fits the second-level cache.
@@ -112,8 +114,10 @@ def plan_scan(
     cuts_anywhere = kernels.is_exact or kernels.cuts_anywhere
     if not chunk_size:
         threads = min(threads, max(size * inputs // _SHARE_ELEMENTS, 1))
-    # Going along or across can change how floats round, so there only the layout may decide.
-    plan = make_plan(layout, math.inf if chunk_size and cuts_anywhere else kernels.min_lanes)
+    # Going along or across can change how floats round, so there only the operands may decide:
+    # not the threads, nor the options in which Dask's two passes over a chunk differ.
+    min_lanes = max(kernels.min_lanes, _STAGED_LANES if extras else 0)
+    plan = make_plan(layout, math.inf if chunk_size and cuts_anywhere else min_lanes)
     length, across, run = plan.length, plan.across, plan.positions[-1]
     cuts = _cuts(kernels, plan, threads)
     lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
