@@ -82,6 +82,16 @@ def test_sums_of_non_negative_numbers_never_fall_and_are_flat_over_zeros(seed, n
     assert not steps[x[order][1:] == 0].any()
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+@pytest.mark.parametrize("columns", [8, 9, 15, 20, 71])
+def test_a_table_with_odd_columns_is_summed_in_the_loops_order(dtype, columns):
+    x = (99 * noise(700 * columns)).astype(dtype).reshape(-1, columns)
+    expected = np.cumsum(x, 0, dtype[0] + "8").astype(dtype)
+    for split in [Split(1), Split(2), Split(3, 100)]:
+        assert_same(cumulate(SUM, x, 0, split=split), expected)
+    assert_same(nd4jops.cumsum(x, 0, out=x), expected)
+
+
 def test_sums_are_within_the_bound_of_a_plain_loop():
     x = noise() * np.exp(5 * noise(seed=1))
     errors = np.abs(nd4jops.cumsum(x) - np.cumsum(x.astype(np.longdouble)))

@@ -29,7 +29,8 @@ from nd4jops._engine.vectors.simd import (
 )
 
 # Rows taken at once when going across. Each is two or three streams for the hardware to follow.
-_DEPTH = 4
+# Narrow rows make one stream together, so more are taken, up to this many bytes.
+_DEPTH, _TURN_BYTES = 4, 2048
 
 
 @functools.cache
@@ -168,9 +169,14 @@ def durations(name: str, *signature: Any) -> Callable[..., int]:
 
 
 @inline
+def _turn_rows(stride: int) -> int:
+    return max(_DEPTH, _TURN_BYTES // max(abs(stride), 1))
+
+
+@inline
 def row_depth(lane_stride: int, stride: int, count: int) -> int:
     """How many positions a vector of lanes takes before the next vector has its turn."""
-    return count if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride) else _DEPTH
+    return count if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride) else _turn_rows(stride)
 
 
 def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
@@ -179,32 +185,41 @@ def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Call
     forms, sizes = (form(f"{kind}8", WIDTH),) * size, tuple(Element.parse(e).size for e in elements)
 
     @inline
-    def take_rows(call: Any, apart: Any, i: int, n: int, start: int, stop: int) -> None:
-        """Of the `n` lanes from i, or a vector of them."""
-        at, by, states, pitch, emits, skips_nan = call
-        state = load_all(forms, states + 8 * i, pitch)
+    def take_rows(call: Any, apart: Any, i: int, n: int, slot: int, start: int, stop: int) -> None:
+        """Of the `n` lanes from i, or a vector of them, whose states begin at lane `slot`."""
+        at, by, states, pitch, emits, skips_nan, ahead = call
+        state = load_all(forms, states + 8 * slot, pitch)
         for j in range(start, stop):
-            # The hardware cannot guess where the next rows are.
-            prefetch(at[0] + (j + _DEPTH) * by[0] + i * apart[0])
+            for k in range(inputs):  # The hardware cannot guess where the next rows are.
+                prefetch(at[k] + (j + ahead) * by[k] + i * apart[k])
             state = take(state, read(at, by, j, apart, i, n), skips_nan)
             if emits:
-                prefetch(at[-1] + (j + _DEPTH) * by[-1] + i * apart[-1])
+                prefetch(at[-1] + (j + ahead) * by[-1] + i * apart[-1])
                 write(at, by, j, apart, i, n, state)
-        store_all(states + 8 * i, pitch, state)
+        store_all(states + 8 * slot, pitch, state)
 
     def kernel(address: int) -> int:
         run = run_at(address)
         by, apart, lanes, count = row(run.strides), row(run.lane_strides), run.lanes, run.count
-        emits, skips_nan = run.mode == SCAN, words(run.params)[0] != 0
-        call = row(run.operands), by, run.state, run.pitch, emits, skips_nan
+        at, states, pitch, emits = row(run.operands), run.state, run.pitch, run.mode == SCAN
+        call = at, by, states, pitch, emits, words(run.params)[0] != 0, _turn_rows(by[0])
         depth = row_depth(apart[0], by[0], count)
         is_adjacent = apart[:inputs] == sizes[:inputs] and (apart[-1] == sizes[-1] or not emits)
+        whole, last = lanes & -WIDTH if is_adjacent else 0, lanes - WIDTH
+        # Odd lanes are slow to move one by one, so the last vector overlaps its neighbour, with its
+        # own copy of their states. That reads some inputs twice, which a scan in place cannot do.
+        overlaps = 0 < whole < lanes and count > 1 and at[0] != at[inputs]
+        covered = lanes if overlaps else whole
+        if overlaps:
+            store_all(states + 8 * whole, pitch, load_all(forms, states + 8 * last, pitch))
         for start in range(0, count, depth):
-            stop, whole = min(start + depth, count), lanes & -WIDTH if is_adjacent else 0
-            for i in range(0, whole, WIDTH):  # Constant strides make this twice as fast.
-                take_rows(call, sizes, i, WIDTH, start, stop)
-            for i in range(whole, lanes, WIDTH):
-                take_rows(call, apart, i, lanes - i, start, stop)
+            stop = min(start + depth, count)
+            for i in range(0, covered, WIDTH):  # Constant strides make this twice as fast.
+                take_rows(call, sizes, min(i, last), WIDTH, i, start, stop)
+            for i in range(covered, lanes, WIDTH):
+                take_rows(call, apart, i, lanes - i, i, start, stop)
+        if overlaps:
+            store_all(states + 8 * last, pitch, load_all(forms, states + 8 * whole, pitch))
         return 0
 
     return kernel
