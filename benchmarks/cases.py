@@ -231,6 +231,7 @@ CASES = [
     cumsum_case("cumsum, float16", N, np.float16, 2.5),
     cumsum_case("cumsum, bfloat16", N, ml_dtypes.bfloat16, 2.5),
     cumsum_case("cumsum, axis 0 of 4001 x 4190", MATRIX, np.float32, 10),
+    cumsum_case("cumsum, axis 0 of 10 columns", (N // 10, 10), np.float32, 1),
     *map(cummax_case, WIDE_TYPES),
     *(recurrence_case(dtype, is_constant) for is_constant in (True, False) for dtype in WIDE_TYPES),
     Case(

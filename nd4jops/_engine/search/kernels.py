@@ -45,8 +45,8 @@ _BLOCK_VECTORS = 128
 _PREFETCH_VECTORS, _PREFETCH_BYTES = 64, 4096
 # Rows read side by side when going across.
 _DEPTH = 8
-# Some CPUs cannot follow that many streams. A wide row is fetched this far ahead of where it is
-# read, and narrower ones a whole turn of rows ahead.
+# Some CPUs cannot follow that many streams, so each row is fetched this far ahead. Unless its
+# rows are wide and their elements adjacent, `across` fetches the next turn's rows instead.
 _ROW_AHEAD_BYTES, _WIDE_BYTES = 1024, 8192
 _SCRATCH_BYTES = MOST_KEY_BYTES + VECTOR_BYTES
 _PADDED_BYTES = 2 * VECTOR_BYTES
