@@ -169,14 +169,11 @@ def durations(name: str, *signature: Any) -> Callable[..., int]:
 
 
 @inline
-def _turn_rows(stride: int) -> int:
-    return max(_DEPTH, _TURN_BYTES // max(abs(stride), 1))
-
-
-@inline
 def row_depth(lane_stride: int, stride: int, count: int) -> int:
     """How many positions a vector of lanes takes before the next vector has its turn."""
-    return count if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride) else _turn_rows(stride)
+    if count <= 2 * _DEPTH or abs(lane_stride) > abs(stride):
+        return count
+    return max(_DEPTH, _TURN_BYTES // max(abs(stride), 1))
 
 
 def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
@@ -187,14 +184,14 @@ def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Call
     @inline
     def take_rows(call: Any, apart: Any, i: int, n: int, slot: int, start: int, stop: int) -> None:
         """Of the `n` lanes from i, or a vector of them, whose states begin at lane `slot`."""
-        at, by, states, pitch, emits, skips_nan, ahead = call
+        at, by, states, pitch, emits, skips_nan, depth = call
         state = load_all(forms, states + 8 * slot, pitch)
         for j in range(start, stop):
             for k in range(inputs):  # The hardware cannot guess where the next rows are.
-                prefetch(at[k] + (j + ahead) * by[k] + i * apart[k])
+                prefetch(at[k] + (j + depth) * by[k] + i * apart[k])
             state = take(state, read(at, by, j, apart, i, n), skips_nan)
             if emits:
-                prefetch(at[-1] + (j + ahead) * by[-1] + i * apart[-1])
+                prefetch(at[-1] + (j + depth) * by[-1] + i * apart[-1])
                 write(at, by, j, apart, i, n, state)
         store_all(states + 8 * slot, pitch, state)
 
@@ -202,8 +199,8 @@ def across(name: str, kind: str, size: int, inputs: int, *elements: str) -> Call
         run = run_at(address)
         by, apart, lanes, count = row(run.strides), row(run.lane_strides), run.lanes, run.count
         at, states, pitch, emits = row(run.operands), run.state, run.pitch, run.mode == SCAN
-        call = at, by, states, pitch, emits, words(run.params)[0] != 0, _turn_rows(by[0])
         depth = row_depth(apart[0], by[0], count)
+        call = at, by, states, pitch, emits, words(run.params)[0] != 0, depth
         is_adjacent = apart[:inputs] == sizes[:inputs] and (apart[-1] == sizes[-1] or not emits)
         whole, last = lanes & -WIDTH if is_adjacent else 0, lanes - WIDTH
         # Odd lanes are slow to move one by one, so the last vector overlaps its neighbour, with its
