@@ -4,9 +4,10 @@ import zipfile
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
-from nd4jops._files import archive, network
-from nd4jops._files.archive import Archive
+from nd4jops._files import network
 from nd4jops._files.contents import Contents, Entry
+from nd4jops._files.zips import archive
+from nd4jops._files.zips.archive import Archive
 
 #: Parsed JSON takes many times its size in memory. A layer takes about 2 KB.
 MAX_CONFIGURATION_BYTES = 1 << 25

@@ -9,10 +9,12 @@ from typing import IO, Literal, TypeAlias
 from nd4jops import _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import archive, model_zip, table, text, unpacked
+from nd4jops._files import model_zip, table, unpacked
 from nd4jops._files.contents import Contents
-from nd4jops._files.record import JAVA_OBJECT_MAGIC
+from nd4jops._files.nd4j import text
+from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
 from nd4jops._files.selection import EVERYTHING, Selection, from_shell, require_columns
+from nd4jops._files.zips import archive
 from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]

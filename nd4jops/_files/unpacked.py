@@ -2,9 +2,10 @@
 
 from typing import IO
 
-from nd4jops._files import binary, datasets, normalizers, npy, raw
+from nd4jops._files import npy, raw
 from nd4jops._files.contents import Contents
-from nd4jops._files.record import Record
+from nd4jops._files.nd4j import binary, datasets, normalizers
+from nd4jops._files.nd4j.record import Record
 
 
 def head_of(stream: IO[bytes]) -> bytes:

@@ -16,8 +16,10 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import archive, binary, npy, raw, table, text
+from nd4jops._files import npy, raw, table
+from nd4jops._files.nd4j import binary, text
 from nd4jops._files.reading import PathLike, require_path
+from nd4jops._files.zips import archive
 from nd4jops._storage import atomic_write
 
 _SUFFIXES = (".npy", ".npz", ".bin", ".txt", ".csv", ".tsv")

@@ -10,7 +10,7 @@ import pytest
 
 import nd4jops
 from nd4jops._errors import FileFormatError
-from nd4jops._files import archive
+from nd4jops._files.zips import archive
 from tests.files.samples import assert_identical, write_zip
 
 MATRIX = np.arange(6.0).reshape(2, 3)

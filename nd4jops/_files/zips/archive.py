@@ -12,7 +12,7 @@ from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, Nd4jOpsError
 from nd4jops._files import npy, raw, unpacked
 from nd4jops._files.contents import Contents
-from nd4jops._files.record import JAVA_OBJECT_MAGIC
+from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
 
 MAGICS = (b"PK\3\4", b"PK\5\6")
 #: A zip may inflate to the larger of this size and this multiple of its own.

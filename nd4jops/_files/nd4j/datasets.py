@@ -4,9 +4,9 @@ import enum
 import re
 
 from nd4jops._dtypes import Array
-from nd4jops._files import binary
 from nd4jops._files.contents import Contents
-from nd4jops._files.record import Record, damaged
+from nd4jops._files.nd4j import binary
+from nd4jops._files.nd4j.record import Record, damaged
 
 _PARTS = ("features", "labels", "features_mask", "labels_mask")
 _FOUR_SMALL_COUNTS = re.compile(rb"(?s)(\0\0..){4}")

@@ -8,9 +8,9 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
-from nd4jops._files import binary
 from nd4jops._files.contents import Contents
-from nd4jops._files.record import Record, damaged
+from nd4jops._files.nd4j import binary
+from nd4jops._files.nd4j.record import Record, damaged
 
 _MAGIC = b"\0\x0aNORMALIZER"
 _Arrays: TypeAlias = dict[str, Array]

@@ -5,8 +5,9 @@ from typing import IO, Any
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
-from nd4jops._files import binary, raw
+from nd4jops._files import raw
 from nd4jops._files.contents import Contents
+from nd4jops._files.nd4j import binary
 
 JAVA_OBJECT_MAGIC = b"\xac\xed\0\5"
 
