@@ -1,0 +1,1 @@
+"""The formats that ND4J and DL4J write."""
