@@ -10,7 +10,7 @@ array([9., 4.])
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -140,17 +140,23 @@ class Connection:
 
     @names_errors
     def load_model(
-        self, path: str | os.PathLike[str], *, normalizer: str | os.PathLike[str] | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        normalizer: str | os.PathLike[str] | Literal[False] | None = None,
     ) -> "Model":
         """Open a SameDiff .fb file, or a DL4J MultiLayerNetwork or ComputationGraph zip.
 
-        `normalizer` is a file of NormalizerSerializer's. The default is the zip's own, if any.
+        `normalizer` is a file of NormalizerSerializer's. The default is the zip's own, if any, and
+        False gives the bare network.
         """
         if not isinstance(path, str | os.PathLike):
             raise InvalidTypeError(f"path is {path!r}. Pass the path of a model file.")
-        if not isinstance(normalizer, str | os.PathLike | None):
+        if normalizer is None or normalizer is False:
+            return Model(self._link, Path(path), normalizer)
+        if not isinstance(normalizer, str | os.PathLike):
             raise InvalidTypeError(f"normalizer is {normalizer!r}. Pass the path of its file.")
-        return Model(self._link, Path(path), None if normalizer is None else Path(normalizer))
+        return Model(self._link, Path(path), Path(normalizer))
 
     @names_errors
     def load_op(
@@ -179,7 +185,7 @@ class Connection:
 class Model:
     """A saved model, from `Connection.load_model`. Printing it shows its inputs and outputs."""
 
-    def __init__(self, link: Link, path: Path, normalizer: Path | None = None) -> None:
+    def __init__(self, link: Link, path: Path, normalizer: Path | Literal[False] | None) -> None:
         self._link, self._path = link, path
         self._loaded = LoadedModel(link, path, normalizer)
 
@@ -252,7 +258,7 @@ class Model:
     def run(
         self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None, *, mask: Any = None
     ) -> dict[str, Array]:
-        """The bare network, with no normalizer. `outputs` may name any layer or variable."""
+        """The whole pipeline, by name. `outputs` may name any layer, variable or input."""
         if not isinstance(inputs, Mapping):
             example = ", ".join(f"{name!r}: x" for name in self.inputs)
             raise InvalidTypeError(f"inputs must map names to arrays, as in {{{example}}}.")

@@ -27,12 +27,12 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="Compute this variable in place of the usual outputs."),
     ] = None,
-    normalize: Annotated[
-        bool, typer.Option("--normalize", help="Apply the normalizer that the zip holds.")
-    ] = False,
     normalizer: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Apply the normalizer in this file.")
+        Path | None, typer.Option(metavar="FILE", help="Apply this in place of the zip's own.")
     ] = None,
+    no_normalizer: Annotated[
+        bool, typer.Option("--no-normalizer", help="Run the bare network.")
+    ] = False,
     mask: Annotated[
         list[str] | None,
         typer.Option(metavar="[NAME=]FILE", help="Which time steps of an input count."),
@@ -56,23 +56,20 @@ def command(
       nd4jops pipeline model.fb
       nd4jops pipeline model.fb input=x.npy -o out.npz
       nd4jops pipeline model.fb x.csv --columns age,mass --select hidden
-      nd4jops pipeline model.zip x.csv --normalize --classpath app.jar
+      nd4jops pipeline model.zip x.csv --classpath app.jar
     """
     from nd4jops import jvm
     from nd4jops._files import writing
 
     holds_one = output is not None and writing.choose_format(output) != ".npz"
-    is_whole = normalize or normalizer is not None
-    if is_whole and select:
-        fail("--select reads the bare network, so it cannot go with a normalizer. Leave one out.")
+    if no_normalizer and normalizer is not None:
+        fail("--normalizer and --no-normalizer contradict each other. Leave one out.")
     if weights is not None and weights.suffix.lower() != ".npz":
         fail(f"{weights} cannot hold several named arrays. Pass a name that ends in .npz.")
     own = {"classpath": classpath or (), "maven": maven or ()}
     # In a child JVM, so that a crash in a model's op is only an error.
     with jvm.connect(version=version, transport="py4j", **own) as nd4j:
-        loaded = nd4j.load_model(model, normalizer=normalizer)
-        if is_whole and loaded._loaded.normalizer is None:
-            fail(f"{model} holds no normalizer. Pass its file as --normalizer FILE.")
+        loaded = nd4j.load_model(model, normalizer=False if no_normalizer else normalizer)
         if weights is not None:
             arrays.write(weights, dict(_flattened(loaded.weights)))
         if not inputs and output is None and not select and not mask:
@@ -83,7 +80,7 @@ def command(
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
         feeds = _read(inputs or [], loaded.inputs, columns, keep_empty_rows)
         masks = _read(mask or [], loaded.inputs, None, keep_empty_rows)
-        if not is_whole:
+        if select:
             results = loaded.run(feeds, names, mask=masks or None)
         elif feeds.keys() != set(loaded.inputs):
             fail(f"give the inputs {', '.join(loaded.inputs)}, and no other.")
@@ -92,7 +89,9 @@ def command(
             results = results if len(names) > 1 else {names[0]: results}
     if output is None:
         for name, result in results.items():
-            typer.echo(f"{name}: {result.dtype}, {result.shape}\n{result}")
+            if len(results) > 1:
+                print(f"# {name}")
+            arrays.print_rows(result)
     else:
         arrays.write(output, results)
 

@@ -23,9 +23,7 @@ def read(zipped: Archive) -> Contents:
     """Damaged weights are an error. Any other entry that cannot be read is listed with why."""
     holds = {zipped.beside_weights(name): words for name, words in _NEVER_READ.items()}
     arrays: dict[str, Array] = {}
-    # The weights come first, where readers of `info --json` expect them.
-    for name in sorted(zipped.members, key=lambda name: name != archive.WEIGHTS):
-        entry = zipped.members[name]
+    for name, entry in zipped.members.items():
         try:
             contents = zipped.read_entry(entry)
         except FileFormatError as error:

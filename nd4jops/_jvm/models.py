@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,19 +29,19 @@ from nd4jops._jvm.session import Session
 class LoadedModel:
     """Its inputs and masks are NumPy or Java arrays."""
 
-    def __init__(self, link: Link, path: Path, normalizer: Path | None) -> None:
+    def __init__(self, link: Link, path: Path, normalizer: Path | Literal[False] | None) -> None:
         self._link = link
         session = link.require_models()
         self._file = file = ModelFile(path)
-        self.normalizer = file.normalizer if normalizer is None else normalizer_at(normalizer)
+        self.normalizer = normalizer_at(normalizer) if normalizer else None
+        if normalizer is None:
+            self.normalizer = file.normalizer
         self._model = Resident(file.load)
         self.graph = Graph(self._model.reply(session)["graph"])
         if not self.graph.outputs:
             raise FileFormatError(f"{path} holds no ops. Pass {KINDS}.")
-        self._bare, self._whole = self._pipeline(None), self._pipeline(self.normalizer)
-        if normalizer is not None:
-            self._whole.reply(session)
-        self._is_warning_due = normalizer is None and file.normalizer is not None
+        self._whole = self._pipeline(self.normalizer)
+        self._whole.reply(session)
         #: The JVM whose model the user holds, and so may have changed.
         self._lent_from: Session | None = None
 
@@ -83,29 +83,26 @@ class LoadedModel:
         return weights
 
     def run(self, feeds: Mapping[str, Any], outputs: Sequence[str], mask: Any) -> dict[str, Array]:
-        """The bare network."""
         graph, outputs = self.graph, list(dict.fromkeys(outputs))
         _require_known(outputs, graph.names, "output", graph.outputs)
         _require_known(feeds, graph.placeholders, "input", graph.inputs)
-        needed = graph.needed_for(outputs)
+        asked = outputs
+        if self.normalizer and not set(outputs).isdisjoint(graph.outputs):
+            asked = list(dict.fromkeys([*graph.outputs, *outputs]))
+        needed = graph.needed_for(asked)
+        if self.normalizer:
+            needed = list(dict.fromkeys([*graph.inputs, *needed]))
         if missing := [name for name in needed if name not in feeds]:
             raise InvalidValueError(
                 f"computing {_listing(outputs)} needs the input {_listing(missing)}. Pass it, or "
                 "ask for other outputs."
             )
-        if self._is_warning_due:
-            self._is_warning_due = False
-            warn(
-                f"{self._file.path} holds a normalizer, which, as in DL4J, is not applied here. "
-                "To apply it, call the model itself, or pass --normalize."
-            )
         session, wanted = self._session(), graph.placeholders
         arrays = {name: fit(session, name, feeds[name], wanted[name]) for name in needed}
-        results = self._compute(session, self._bare, arrays, self._masks(mask), outputs)
-        return dict(zip(outputs, results, strict=True))
+        results = self._compute(session, self._whole, arrays, self._masks(mask), asked)
+        return {name: results[asked.index(name)] for name in outputs}
 
     def call(self, inputs: Sequence[Any], mask: Any, stream: "Stream | None" = None) -> Any:
-        """The whole pipeline."""
         graph, session = self.graph, self._session()
         if len(inputs) != len(graph.inputs):
             raise InvalidTypeError(
@@ -171,6 +168,8 @@ class LoadedModel:
             fitted.append(fit_mask(session, name, mask, arrays[name], wanted))
             owners.append(names.index(name))
         request = names, list(arrays.values()), fitted, *owners, outputs
+        labels = len(self.graph.outputs) * (outputs[0] in self.graph.outputs)
+        request += len(self.graph.inputs), labels
         has_text = not self.graph.texts.isdisjoint(outputs)
         results = session.compute("model", pipeline.handle(session), *request, as_java=has_text)
         return [_read(session, array) for array in results] if has_text else results

@@ -231,11 +231,12 @@ def test_the_pipeline_command(nd4j, trained, tmp_path, monkeypatch):
     assert "output  softmax" in pipeline().stdout
     assert pipeline("input=x.npy", "-o", "out.npz").exit_code == 0
     assert_allclose(np.load("out.npz")["softmax"], softmax(X @ W, axis=1))
-    assert pipeline("x.npy", "--select", "logits").stdout.startswith("logits: float64, (5, 3)")
+    printed = pipeline("x.npy", "--select", "logits").stdout.splitlines()
+    assert_allclose(np.loadtxt(printed, delimiter=","), X @ W)
     table = "id,a,b,c,d\n,,,,\nx,{},{},{},{}\n".format(*X[0])
     options = "--columns", "a,b,c,d", "--keep-empty-rows", "--select", "logits", "-o", "out.npy"
     assert pipeline("-", *options, stdin=table).exit_code == 0
     assert_allclose(np.load("out.npy"), [[np.nan] * 3, X[0] @ W])
     failed = pipeline("truth=x.npy", "-o", "no.npz")
-    assert (failed.exit_code, "needs the input 'input'" in failed.stderr) == (2, True)
+    assert (failed.exit_code, "the inputs input" in failed.stderr) == (2, True)
     assert not (tmp_path / "no.npz").exists()

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from typer.testing import CliRunner
 
-from nd4jops import Nd4jOpsError, Nd4jOpsWarning, jvm
+from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
 from tests.jvm.helpers import COPIED_LAYOUTS, run
 from tests.jvm.test_models import save_graph
@@ -24,7 +23,6 @@ MASK = np.arange(6) < RNG.integers(1, 7, (7, 1))
 IMAGES = RNG.integers(0, 256, (2, 3, 6, 6), np.uint8)
 
 assert_close = functools.partial(assert_allclose, rtol=2e-5, atol=2e-5, strict=True)
-pytestmark = pytest.mark.filterwarnings("ignore:.*holds a normalizer")
 
 
 @pytest.fixture
@@ -115,7 +113,8 @@ def test_a_normalizer_of_another_precision_or_width(with_models, zoo, tmp_path):
         with_models.function(ZOO, "saveNormalizer")(tmp_path / "own", x, y)
         return with_models.load_model(tmp_path / "model.zip", normalizer=tmp_path / "own")(TABLE)
 
-    model, _ = zoo("dense", TABLE, "standardize", False)
+    zoo("dense", TABLE, "standardize", False)
+    model = with_models.load_model(tmp_path / "model.zip", normalizer=False)
     x, y = np.float64(TABLE), np.float64(TABLE[:, :2])
     bare = model.run({"input": (x - x.mean(0)) / x.std(0, ddof=1)})["output"]
     assert_close(normalized_by(x, y), np.float32(bare * y.std(0, ddof=1) + y.mean(0)))
@@ -191,13 +190,14 @@ def test_fine_tuning_and_saving(with_models, zoo, tmp_path):
     assert_close(with_models.load_model(tmp_path / "tuned.zip")(TABLE), model(TABLE))
 
 
-def test_only_the_bare_network_warns_of_a_normalizer(zoo):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        model, _ = zoo("dense", TABLE, "standardize", False)
-        model(TABLE)
-    with pytest.warns(Nd4jOpsWarning, match="holds a normalizer"):
-        model.run({"input": TABLE})
+def test_every_entry_is_the_whole_pipeline(with_models, zoo, tmp_path):
+    model, expected = zoo("dense", TABLE, "standardize", True)
+    results = model.run({"input": TABLE}, ["layer1", "output", "input"])
+    assert_close(results["output"], expected)
+    assert_allclose(results["input"], (TABLE - TABLE.mean(0)) / TABLE.std(0), atol=1e-3)
+    bare = with_models.load_model(tmp_path / "model.zip", normalizer=False)
+    assert_close(bare(results["input"]), results["layer1"])
+    assert expected.mean() > 50 > results["layer1"].mean()
 
 
 def test_a_crash_is_not_hidden_from_a_stream_or_a_tuned_model(tmp_path):
@@ -293,14 +293,15 @@ def test_the_pipeline_command(with_models, zoo, tmp_path, monkeypatch):
     for name, array in {"x": TABLE, "series": SERIES, "mask": MASK}.items():
         np.save(name, array)
     model, expected = zoo("dense", TABLE, "minmax", True)
-    for how in (["--normalize"], ["--normalizer", "model.zip.normalizer"]):
+    for how in ([], ["--normalizer", "model.zip.normalizer"]):
         assert pipeline("x.npy", *how, "-o", "y.npy").exit_code == 0
         assert_close(np.load("y.npy"), expected)
-    assert pipeline("x.npy", "-o", "y.npy", "--weights", "w.npz").exit_code == 0
-    assert_close(np.load("y.npy"), model.run({"input": TABLE})["output"])
+    assert pipeline("x.npy", "--no-normalizer", "-o", "y.npy", "--weights", "w.npz").exit_code == 0
+    assert_close(np.load("y.npy"), with_models.load_model("model.zip", normalizer=False)(TABLE))
+    np.save("long.npy", np.tile(TABLE, (70, 1)))
+    printed = np.loadtxt(pipeline("long.npy").stdout.splitlines(), "f4", delimiter=",")
+    assert_close(printed, np.tile(expected, (70, 1)))
     assert_array_equal(np.load("w.npz")["hidden/W"], model.weights["hidden"]["W"])
     _, expected = zoo("recurrent", SERIES, MASK.astype("f4"))
-    assert pipeline("series.npy", "--normalize", "--mask", "mask.npy", "-o", "y.npy").exit_code == 0
+    assert pipeline("series.npy", "--mask", "mask.npy", "-o", "y.npy").exit_code == 0
     assert_close(np.load("y.npy"), expected)
-    zoo("inPlace")
-    assert "holds no normalizer" in pipeline("x.npy", "--normalize").stderr

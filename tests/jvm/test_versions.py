@@ -115,7 +115,7 @@ def test_its_own_dl4j(other, tmp_path):
     assert str(jar.getPath()).endswith(f"deeplearning4j-nn-{other.version}.jar")
     if jars.release(other.version).has_models:
         x = X.astype(np.float32)
-        found = other.load_model(tmp_path / "net.zip").run({"input": x})["output"]
+        found = other.load_model(tmp_path / "net.zip", normalizer=False).run({"input": x})["output"]
         assert_allclose(found, other.to_numpy(network.output(other.to_java(x))), rtol=1e-6)
 
 

@@ -10,11 +10,8 @@ from nd4jops._check.cases import connection, literal
 from nd4jops._check.functions.subjects import Subject
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._jvm.feeds import fit, fit_mask
+from nd4jops._jvm.feeds import fit
 from nd4jops._jvm.models import LoadedModel
-from nd4jops._jvm.session import Session
-
-_DATASETS = "org.nd4j.linalg.dataset"
 
 
 class Network(Subject):
@@ -25,10 +22,6 @@ class Network(Subject):
     @staticmethod
     def takes(function: Any) -> bool:
         return isinstance(getattr(function, "_loaded", None), LoadedModel)
-
-    def __init__(self, function: Any, role: str) -> None:
-        super().__init__(function, role)
-        self._normalizers: dict[Session, Any] = {}
 
     @property
     def name(self) -> str:
@@ -78,40 +71,10 @@ class Network(Subject):
             for each in (feeds, masks)
         )
         feeds = {k: fit(session, k, x, wanted[k], widens=True) for k, x in feeds.items()}
-        if loaded.normalizer is not None:
-            fitted = {k: fit_mask(session, k, m, feeds[k], wanted[k]) for k, m in masks.items()}
-            feeds = self._normalized(session, feeds, fitted)
-        results = loaded._compute(session, loaded._bare, feeds, masks, names)
+        results = list(self.function.run(feeds, names, mask=masks or None).values())
         if len(singles) == len(feeds):
             results = [one[0] if one.shape[:1] == (1,) else one for one in results]
         return dict(zip(names, results, strict=True))
-
-    def _normalized(
-        self, session: Session, feeds: dict[str, Array], masks: dict[str, Array]
-    ) -> dict[str, Array]:
-        """Not through the model's pipeline, which would take the layers for labels to restore."""
-        if session not in self._normalizers:
-            self._normalizers = {session: self._read_normalizer(session)}
-        normalizer = self._normalizers[session]
-        arrays = [session.to_java(x) for x in feeds.values()]
-        covers = [session.to_java(masks[k]) if k in masks else None for k in feeds]
-        if "Multi" in str(normalizer.getClass().getSimpleName()):
-            normalizer.preProcess(
-                session.java_class(f"{_DATASETS}.MultiDataSet")(arrays, [], covers, None)
-            )
-        else:
-            normalizer.transform(arrays[0], covers[0])
-        return {k: session.to_numpy(x) for k, x in zip(feeds, arrays, strict=True)}
-
-    def _read_normalizer(self, session: Session) -> Any:
-        file = self.function._loaded.normalizer
-        if file.entry:
-            serializer = session.java_class("org.deeplearning4j.util.ModelSerializer")
-            restore = serializer.restoreNormalizerFromFile
-        else:
-            name = f"{_DATASETS}.api.preprocessor.serializer.NormalizerSerializer"
-            restore = session.java_class(name).getDefault().restore
-        return restore(session.java_class("java.io.File")(str(file.path)))
 
     def left_out(self, compared: Collection[Any]) -> list[str]:
         """The outputs that a dict with these keys says nothing of."""
@@ -124,6 +87,6 @@ class Network(Subject):
         model, link = self.function, self.function._link
         arguments = [literal(str(model._path))]
         if (file := model._loaded.normalizer) != model._loaded._file.normalizer:
-            arguments.append(f"normalizer={literal(str(file.path))}")
+            arguments.append(f"normalizer={file is not None and literal(str(file.path))}")
         where = connection(link.version, link.own, link.transport)
         return [f"{self.role} = {where}.load_model({', '.join(arguments)})"]

@@ -96,7 +96,7 @@ public final class ModernBridge extends ArrayBridge {
         for (INDArray mask : operands.nextArrays()) {
             masks[operands.request.nextInt()] = mask;
         }
-        return pipeline.run(names, inputs, masks, operands.request.nextStrings());
+        return pipeline.run(names, inputs, masks, operands.request.nextStrings(), operands.request.nextInt(), operands.request.nextInt());
     }
 
     @Override

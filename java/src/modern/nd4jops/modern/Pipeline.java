@@ -39,20 +39,36 @@ final class Pipeline {
         }
     }
 
-    /** It may write to the inputs. */
-    INDArray[] run(String[] names, INDArray[] inputs, INDArray[] masks, String[] outputs) {
+    /**
+     * It may write to the inputs. The normalizer's features are the first {@code features} of them,
+     * and its labels the first {@code labels} outputs.
+     */
+    INDArray[] run(String[] names, INDArray[] inputs, INDArray[] masks, String[] outputs, int features, int labels) {
+        if (normalizer != null) {
+            normalize(Arrays.copyOf(inputs, features), Arrays.copyOf(masks, features));
+        }
+        INDArray[] results = state == null ? model.run(names, inputs, masks, outputs) : model.step(inputs, state);
+        if (normalizer != null && labels > 0) {
+            System.arraycopy(restored(Arrays.copyOf(results, labels)), 0, results, 0, labels);
+        }
+        return results;
+    }
+
+    private void normalize(INDArray[] inputs, INDArray[] masks) {
         if (normalizer instanceof MultiDataNormalization) {
             ((MultiDataNormalization) normalizer).preProcess(new MultiDataSet(inputs, new INDArray[0], masks, null));
-        } else if (normalizer != null) {
+        } else {
             requireOne(inputs, "inputs");
             requireFitting(inputs[0]);
             ((DataNormalization) normalizer).transform(inputs[0], masks[0]);
         }
-        INDArray[] results = state == null ? model.run(names, inputs, masks, outputs) : model.step(inputs, state);
+    }
+
+    private INDArray[] restored(INDArray[] results) {
         if (normalizer instanceof MultiDataNormalization) {
             return reverted(results, ((MultiDataNormalization) normalizer)::revertLabels);
         }
-        if (normalizer != null && ((DataNormalization) normalizer).isFitLabel()) {
+        if (((DataNormalization) normalizer).isFitLabel()) {
             requireOne(results, "outputs");
             return reverted(results, all -> ((DataNormalization) normalizer).revertLabels(all[0]));
         }
@@ -77,7 +93,7 @@ final class Pipeline {
     /** ND4J would round the results to integers, and stretch one column's statistics over many. */
     private void requireFitting(INDArray input) {
         if (!input.dataType().isFPType()) {
-            throw new Refusal(Refusal.Kind.TYPE, "a normalizer cannot work on the model's integer input. Use run, which applies none.");
+            throw new Refusal(Refusal.Kind.TYPE, "a normalizer cannot work on the model's integer input. Pass normalizer=False.");
         }
         INDArray statistics = normalizer instanceof NormalizerStandardize ? ((NormalizerStandardize) normalizer).getMean()
                 : normalizer instanceof NormalizerMinMaxScaler ? ((NormalizerMinMaxScaler) normalizer).getMin() : null;
