@@ -11,7 +11,7 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._classes.op import EVERY_DIMENSION, FLAGS, Op, axis_of, shape_of
 from nd4jops._classes.readers import Integer
 from nd4jops._classes.results import Index, readable
-from nd4jops._errors import InvalidValueError, names_errors, warn
+from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer
 from nd4jops._functions.reductions import indices_of
 from nd4jops._slices import Split
@@ -41,7 +41,7 @@ class IndexAccumulation(Op, IndexRule):
             self._bind_overloaded(x, y, z, n, dimensions)
 
     def _bind_overloaded(self, x: Any, y: Any, z: Any, n: Any, dimensions: Sequence[Any]) -> None:
-        """Arguments that can be read in the old way are."""
+        """Java tells the forms apart by type, and here shapes must do that."""
         rest = [z, n, *dimensions]
         while rest and rest[-1] is None:
             rest.pop()
@@ -53,14 +53,14 @@ class IndexAccumulation(Op, IndexRule):
         elif dimensions or _starts_with_z(x, y, rest):
             self._bind_input(x, axis_of(rest))
             self._set(_bound_z=y)
+        elif y is n is None and isinstance(z, _INTEGERS) and z < len(shape_of(x)):
+            name = type(self).__name__
+            raise InvalidValueError(
+                f"in {name}(x, None, {z}), {z} is n to an old ND4J, but a dimension to ND4J 1.0. "
+                f"Write {name}(x, {z}) for the dimension, or {name}(x, n={z}) for n."
+            )
         else:
             Op.__init__(self, x, y, z, n)
-            if y is n is None and isinstance(z, _INTEGERS) and z < len(shape_of(x)):
-                name = type(self).__name__
-                warn(
-                    f"{name}(x, None, {z}) sets n here, as in old ND4J, but a dimension in ND4J "
-                    f"1.0. Write {name}(x, {z}) for the dimension, or {name}(x, n={z}) for n."
-                )
 
     def getFinalResult(self) -> Integer:
         """The index from the last run that gave a single one; 0 before any, as in Java."""

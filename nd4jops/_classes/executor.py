@@ -1,11 +1,11 @@
 """The executioner, which runs an op on the arrays that are bound to it."""
 
-import sys
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from nd4jops._classes.op import Op
-from nd4jops._classes.results import Result, SoleOutput
-from nd4jops._errors import InvalidTypeError, Nd4jOpsError, names_errors
+from nd4jops._classes.op import CustomOp, Op
+from nd4jops._classes.results import readable
+from nd4jops._errors import InvalidTypeError, names_errors
 from nd4jops._functions.arguments import make_split
 
 _Op = TypeVar("_Op", bound=Op)
@@ -26,31 +26,27 @@ class ParallelExecutor:
     def __init__(self, threads: int | None = None, chunk_size: int | None = None) -> None:
         self._split = make_split(threads, chunk_size)
 
+    @names_errors
     def exec(self, op: Op, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
         """Run an op along some dimensions, and return the result in NumPy's shape.
 
-        No dimension, or 2**31 - 1, means all of them.
+        No dimension, or 2**31 - 1, means all of them. `ArgMax`, `CumSum` and their like give a list
+        of one result, as in Java.
         """
-        try:
-            if not isinstance(op, Op):
-                raise InvalidTypeError(f"{op!r} is not an op. Pass an instance, such as IMax(x).")
-            if op.isPassThrough():
-                op.exec(*dimension)
-                return Op.z(op)
-            split = self._split if threads is None else make_split(threads, self._split.chunk_size)
-            result = op._execute(dimension, backend, split)
-        except Nd4jOpsError as error:
-            # `names_errors` would pass `*dimension` on, which takes a tenth of a short row's time.
-            error._call = "exec"
-            raise
-        if op._is_custom_op and type(result) is Result and result is not op._bound_z:
-            output = result.view(SoleOutput)
-            output._origin = type(op).__name__, sys._getframe(1).f_globals
-            return output
-        return result
+        result = self._run(op, dimension, backend, threads)
+        return [readable(result)] if isinstance(op, CustomOp) else result
 
     @names_errors
     def execAndReturn(self, op: _Op, *, backend: Any = None, threads: int | None = None) -> _Op:
         """Run an op and return it, for its `getFinalResult()` or `z()`."""
-        self.exec(op, backend=backend, threads=threads)
+        self._run(op, (), backend, threads)
         return op
+
+    def _run(self, op: Op, dimensions: Sequence[Any], backend: Any, threads: int | None) -> Any:
+        if not isinstance(op, Op):
+            raise InvalidTypeError(f"{op!r} is not an op. Pass an instance, such as IMax(x).")
+        if op.isPassThrough():
+            op.exec(*dimensions)
+            return Op.z(op)
+        split = self._split if threads is None else make_split(threads, self._split.chunk_size)
+        return op._execute(dimensions, backend, split)

@@ -3,16 +3,24 @@
 from typing import Any
 
 from nd4jops._classes.executor import ParallelExecutor
-from nd4jops._classes.op import Op, axis_of
-from nd4jops._classes.results import Result, SoleOutput, readable
+from nd4jops._classes.op import Op, axis_of, shape_of
+from nd4jops._classes.readers import Integer
+from nd4jops._classes.results import readable
 from nd4jops._errors import names_errors
-from nd4jops._functions.arguments import make_split
+from nd4jops._functions.arguments import make_split, normalise_axes
 from nd4jops._functions.cumulation import InputType, cumulate
-from nd4jops._functions.reductions import argmax, argmin, first_index, last_index
+from nd4jops._functions.reductions import argamax, argmax, argmin, first_index, last_index
 from nd4jops._ops.builtins import SUM
 from nd4jops._ops.conditions import Condition
 
 _EXECUTIONER = ParallelExecutor()
+
+
+class _BlasWrapper:
+    @names_errors
+    def iamax(self, x: Any, *, backend: Any = None, threads: int | None = None) -> Integer:
+        """The index of the largest magnitude, in C order."""
+        return Integer(argamax(x, backend=backend, threads=threads))
 
 
 class Nd4j:
@@ -27,12 +35,14 @@ class Nd4j:
         return _EXECUTIONER
 
     @staticmethod
+    def getBlasWrapper() -> _BlasWrapper:
+        """Of BLAS, it has `iamax`."""
+        return _BlasWrapper()
+
+    @staticmethod
     def exec(op: Op, *, backend: Any = None, threads: int | None = None) -> Any:
         """Run an op. `ArgMax`, `CumSum` and their like give a list of one result, as in Java."""
-        result = _EXECUTIONER.exec(op, backend=backend, threads=threads)
-        if not op._is_custom_op:
-            return result
-        return [result.view(Result) if type(result) is SoleOutput else readable(result)]
+        return _EXECUTIONER.exec(op, backend=backend, threads=threads)
 
     @staticmethod
     @names_errors
@@ -47,8 +57,14 @@ class Nd4j:
     @staticmethod
     @names_errors
     def cumsum(x: Any, *dimension: Any, backend: Any = None, threads: int | None = None) -> Any:
-        """Running sums in the input's type. With no dimension the result is flat."""
+        """Running sums in the input's type. With no dimension the result is flat.
+
+        As in ND4J, a matrix of one row or one column is summed along its long side.
+        """
         axis, split = axis_of(dimension), make_split(threads)
+        if axis is not None and len(shape := shape_of(x)) == 2 and 1 in shape:
+            normalise_axes(axis, 2)  # A dimension that x lacks is still an error.
+            axis = (1 if shape[0] == 1 else 0,)
         return readable(cumulate(SUM, x, axis, dtype=InputType, backend=backend, split=split))
 
 

@@ -87,7 +87,6 @@ class Op:
     _last_count = 0
     _op_number: ClassVar[int] = -1
     _op_name: ClassVar[str | None] = None
-    _is_custom_op: ClassVar[bool] = False
 
     def __init__(self, x: Any = None, y: Any = None, z: Any = None, n: int | None = None) -> None:
         if n is None and isinstance(z, numbers.Integral):  # Java's (x, y, n)
@@ -259,8 +258,6 @@ class Op:
 
 class CustomOp(Op):
     """An op for which Java gives a list of results."""
-
-    _is_custom_op = True
 
     @names_errors
     def getOutputArgument(self, index: int) -> Any:

@@ -77,6 +77,16 @@ class ArrayReaders:
         return _part(self, x[(*_place(x.shape, index), ...)])
 
     @names_errors
+    def getFinalResult(self: Any) -> Integer:
+        """The one index. An old ND4J's `exec` of a whole array returns the op, which has this."""
+        if self.size != 1 or self.dtype.kind != "i":
+            raise InvalidValueError(
+                f"the result is {self.dtype} of shape {self.shape}, and no single index. "
+                "Read it with getInt or getDouble."
+            )
+        return Integer(self.item())
+
+    @names_errors
     def getRow(self, index: int, keepDim: bool = False) -> Any:
         return _line(self, 0, index, keepDim)
 

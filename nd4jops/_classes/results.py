@@ -5,14 +5,12 @@ Each prints and pickles as the plain value, and NumPy's functions and arithmetic
 
 import functools
 import operator
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nd4jops._classes.readers import ArrayReaders, NumberReaders
-from nd4jops._errors import warn
 
 
 class Index(np.int64, ArrayReaders, NumberReaders):
@@ -52,34 +50,6 @@ def _plain(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_plain, value))
     return np.asarray(value) if isinstance(value, Result) else value
-
-
-class SoleOutput(Result):
-    """An executioner's result where Java's gives a list of arrays, so that `[0]` misleads."""
-
-    # The op's name and the globals of the code that ran it, until the warning. Views have none.
-    __slots__ = ("_origin",)
-    _origin: tuple[str, dict[str, Any]]
-
-    def __getitem__(self, key: Any) -> Any:
-        if type(key) is int and key == 0:
-            name, module = getattr(self, "_origin", ("", None))
-            # A library, such as pandas, means the first item.
-            if module is sys._getframe(1).f_globals:
-                del self._origin
-                warn(
-                    f"exec({name}(...))[0] is the result's first item here, but the whole result "
-                    "in Java. Write Nd4j.exec(op)[0] for Java's meaning, or "
-                    "Nd4j.exec(op)[0][0] for the item."
-                )
-        return super().__getitem__(key)
-
-    # NumPy iterates by indexing.
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.view(Result))
-
-    def __reversed__(self) -> Iterator[Any]:
-        return reversed(self.view(Result))
 
 
 _WITH_READERS: dict[type, Callable[[Any], Any]] = {

@@ -126,6 +126,22 @@ def require_fit_for(op: IndexOp, engine: Backend, x: Any) -> None:
         )
 
 
+def require_own_dimensions(op: Any, x: Any, axis: Any) -> None:
+    """Refuse an op that was made with dimensions, unless `axis` says the same."""
+    if (own := getattr(op, "_bound_axis", None)) is None:
+        return
+    rank = len(x.shape) if hasattr(x, "shape") else np.ndim(x)
+    # Java has resolved a negative dimension against a sample, so any axis may be the one it meant.
+    if isinstance(op, HostedOp) and axis is not None:
+        return
+    if normalise_axes(own, rank) != normalise_axes(axis, rank):
+        wanted = own[0] if len(own) == 1 else own
+        raise InvalidValueError(
+            f"the op was made with the dimensions {list(own)}, but axis is {axis}. "
+            f"Pass axis={wanted}, or an op with no dimensions."
+        )
+
+
 def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, Any]:
     """The back end for an index op, the op as a value, and the inputs as arrays or `Gapped`."""
     if backend is None and isinstance(op, HostedOp):

@@ -18,6 +18,7 @@ from nd4jops._functions.arguments import (
     make_split,
     normalise_axes,
     require_fit_for,
+    require_own_dimensions,
     with_rules,
 )
 from nd4jops._functions.prepared import Prepare, Prepared, reduce, run
@@ -219,6 +220,7 @@ def index_reduce(
     Arrays bound to the op are ignored. `y` is the second input of a pairwise op, in the shape
     of `x`. The other arguments are those of `argmax`.
     """
+    require_own_dimensions(op, x, axis)
     if where is not None:
         where = labels.lined_up(where, x)
     backend, op, x, y = bind_op(op, x, y, backend)

@@ -4,7 +4,14 @@ from typing import Any
 
 from nd4jops._dtypes import Array
 from nd4jops._functions import labels
-from nd4jops._functions.arguments import Axis, NanRule, TieRule, make_split, with_rules
+from nd4jops._functions.arguments import (
+    Axis,
+    NanRule,
+    TieRule,
+    make_split,
+    require_own_dimensions,
+    with_rules,
+)
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.result import IndexResult
@@ -175,6 +182,7 @@ def index_scan(
     >>> index_scan(IAMax(), [2.0, -7.0, 5.0])
     IndexResult(value=array([2., 7., 7.]), index=array([0, 1, 1]))
     """
+    require_own_dimensions(op, x, axis)
     return scan_op(op, x, y, axis, reverse, backend, make_split(threads), where, resets, out)
 
 

@@ -22,7 +22,6 @@ from nd4jops import (
     LastIndex,
     Nd4j,
     Nd4jOpsError,
-    Nd4jOpsWarning,
     Op,
     ParallelExecutor,
 )
@@ -51,10 +50,12 @@ def test_dimensions(runner):
 
 
 def test_todays_names_take_dimensions_in_the_constructor():
-    assert_same(executioner.exec(ArgMax(X, 1)), X.argmax(1))
-    assert_same(executioner.exec(ArgMax(X, 1), 2), X.argmax(2))
+    assert_same(executioner.exec(ArgMax(X, 1))[0], X.argmax(1))
+    assert_same(executioner.exec(ArgMax(X, 1), 2)[0], X.argmax(2))
     assert_same(executioner.execAndReturn(ArgMin(X, True, 0)).z(), X.argmin(0, keepdims=True))
-    assert_same(executioner.exec(ArgAmax(X, [2], keepDims=True)), abs(X).argmax(2, keepdims=True))
+    assert_same(
+        executioner.exec(ArgAmax(X, [2], keepDims=True))[0], abs(X).argmax(2, keepdims=True)
+    )
     assert executioner.execAndReturn(ArgAmin(X)).getFinalResult() == abs(X).argmin()
 
 
@@ -87,26 +88,39 @@ def test_a_second_argument_in_the_shape_of_x_is_still_y():
     assert executioner.exec(LargestGap(X, -X, 1), backend="reference") == 0
 
 
-def test_a_number_after_none_is_still_n_with_a_warning():
-    with pytest.warns(Nd4jOpsWarning, match=r"Write IMax\(x, 1\) .* IMax\(x, n=1\)") as caught:
-        assert executioner.exec(IMax(X, None, 1)) == 0
-    assert [warning.filename for warning in caught] == [__file__]
+def test_a_number_after_none_is_refused_where_it_could_be_a_dimension():
+    with pytest.raises(ValueError, match=r"Write IMax\(x, 1\) .* IMax\(x, n=1\)"):
+        IMax(X, None, 1)
     assert executioner.exec(IMax(X, None, 3)) == X.flat[:3].argmax()  # No dimension is 3.
 
 
 @pytest.mark.parametrize(
     ("op", "expected"), [(ArgMax(X, 1), X.argmax(1)), (CumSum(np.eye(2), 1), np.tri(2).T)]
 )
-def test_the_first_item_of_a_custom_ops_result_is_still_that_with_a_warning(op, expected):
-    result = executioner.exec(op)
-    for unambiguous in (list(result), [*reversed(result)][::-1], result[:], op.z()):
-        assert_same(unambiguous[0], expected[0])
-    assert_same(result[1], expected[1])
-    with pytest.warns(Nd4jOpsWarning, match=r"Write Nd4j.exec\(op\)\[0\] for Java's") as caught:
-        assert_same([result[0], result[0]], expected[[0, 0]])
-    assert [warning.filename for warning in caught] == [__file__]
-    (whole,) = Nd4j.exec(op)
-    assert_same(whole[0], expected[0])
+def test_a_custom_op_gives_a_list(op, expected):
+    for results in (executioner.exec(op), Nd4j.exec(op), ParallelExecutor(2).exec(op, 1)):
+        assert type(results) is list and len(results) == 1
+        assert_same(results[0], expected)
+
+
+@pytest.mark.parametrize("function", [nd4jops.index_reduce, nd4jops.index_scan])
+def test_the_functions_do_not_ignore_an_ops_own_dimensions(function):
+    for op in (IMax(X, 1), ArgMax(None, -2), FirstIndex(X, Conditions.isFinite(), [1])):
+        for more in ({}, {"axis": 2}, {"axis": (0, 1)}):
+            with pytest.raises(ValueError, match=r"made with the dimensions .* Pass axis=(1|-2),"):
+                function(op, X, **more)
+    for x in (X, X.tolist()):
+        assert_same(function(IMax(X, 1), x, axis=-2).index, function(IMax(), X, axis=1).index)
+    assert_same(function(IMax(X, 0, 1, 2), X, axis=None), function(IMax(), X, axis=None))
+
+
+def test_a_vector_is_summed_along_its_long_side():
+    row, sums = np.array([[1, 2, 3, 4]]), np.array([[1, 3, 6, 10]])
+    for dimension in (0, 1, -1):
+        assert_same(Nd4j.cumsum(row.tolist(), dimension), sums)
+        assert_same(Nd4j.cumsum(row.T, dimension), sums.T)
+    assert_same(nd4jops.cumsum(row, 0), row)
+    assert_same(Nd4j.exec(CumSum(row, 0))[0], row)
 
 
 def test_shortcuts():
@@ -116,6 +130,9 @@ def test_shortcuts():
     assert_same(Nd4j.cumsum([[1, 2], [3, 4]]), [1, 3, 6, 10])
     positive = Conditions.greaterThan(0)
     assert BooleanIndexing.firstIndex([0, 2, 3], positive) == 1
+    assert Nd4j.getBlasWrapper().iamax([4.0, -9, 6]) == 1
+    for op in (IMax(X), IMax(X, True)):
+        assert executioner.exec(op).getFinalResult().intValue() == X.argmax()
     assert_same(BooleanIndexing.lastIndex([[0, 2, 3], [0, 0, 0]], positive, 1), [2, -1])
 
 
@@ -201,15 +218,15 @@ def test_a_pass_through_op_runs_itself():
 
 def test_cumsum_and_cumprod_keep_shape_and_type():
     x = np.int8([[100, 2], [100, 4]])
-    assert_same(executioner.exec(CumSum(x)), np.int8([[100, 102], [-54, -50]]))
-    assert_same(executioner.exec(CumSum(x, 1, 0)), executioner.exec(CumSum(x)))
-    assert_same(executioner.exec(CumSum(x), 0), np.int8([[100, 2], [-56, 6]]))
-    assert_same(executioner.exec(CumProd(x, True, True, 1)), np.int8([[2, 1], [4, 1]]))
-    assert_same(executioner.exec(CumSum(x, reverse=True, axis=0)), np.int8([[-56, 6], [100, 4]]))
-    assert_same(executioner.exec(CumSum(np.float32(3))), np.float32(3))
+    assert_same(executioner.exec(CumSum(x))[0], np.int8([[100, 102], [-54, -50]]))
+    assert_same(executioner.exec(CumSum(x, 1, 0))[0], executioner.exec(CumSum(x))[0])
+    assert_same(executioner.exec(CumSum(x), 0)[0], np.int8([[100, 2], [-56, 6]]))
+    assert_same(executioner.exec(CumProd(x, True, True, 1))[0], np.int8([[2, 1], [4, 1]]))
+    assert_same(executioner.exec(CumSum(x, reverse=True, axis=0))[0], np.int8([[-56, 6], [100, 4]]))
+    assert_same(executioner.exec(CumSum(np.float32(3)))[0], np.float32(3))
     op = CumSum(x)
     op.setN(3)
-    assert_same(executioner.exec(op), np.int8([100, 102, -54]))
+    assert_same(executioner.exec(op)[0], np.int8([100, 102, -54]))
     assert executioner.execAndReturn(CumSum(x, x, True, False, 1)).z() is x
     assert_same(x, np.int8([[0, 100], [0, 100]]))
 
@@ -243,6 +260,8 @@ def test_cumsum_operation(dtype):
         (lambda: Nd4j.exec(IMax(X, np.array([1]))), ValueError, "exec: .*meant as dimensions"),
         (lambda: Nd4j.exec(IMax(X, np.zeros(3), 1)), ValueError, "z cannot"),
         (lambda: Nd4j.exec(IMax(X, 3)), np.exceptions.AxisError, "axis 3"),
+        (lambda: Nd4j.cumsum([[1, 2]], 2), np.exceptions.AxisError, "axis 2"),
+        (lambda: executioner.exec(IMax(X), 0).getFinalResult(), ValueError, "no single index"),
         (lambda: Nd4j.exec("argmax"), TypeError, "is not an op"),
         (lambda: IMax(X, 1, 0.5), TypeError, "a dimension is 0.5"),
         (lambda: IMax([[1], [2, 3]], 1), ValueError, "not a rectangular"),

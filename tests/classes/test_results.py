@@ -20,7 +20,7 @@ executioner = Nd4j.getExecutioner()
 RESULTS = {
     "vector": (lambda: Nd4j.argMax(X, 0), X.argmax(0)),
     "matrix": (lambda: Nd4j.cumsum(X, 1), X.cumsum(1)),
-    "custom": (lambda: executioner.exec(ArgMax(X, 0)), X.argmax(0)),
+    "custom": (lambda: executioner.exec(ArgMax(X, 0))[0], X.argmax(0)),
     "rank 0": (lambda: Nd4j.cumsum(X, 1).getScalar(0), np.array(4.0)),
     "index": (lambda: executioner.exec(IMax(X)), X.argmax()),
     "final": (lambda: executioner.execAndReturn(IMax(X)).getFinalResult(), 4),
@@ -81,7 +81,7 @@ def test_only_numpy_results_of_the_classes_get_readers():
     assert type(nd4jops.argmax(X)) is np.int64
     assert isinstance(Nd4j.exec(ArgMax(da.from_array(X), 1))[0], da.Array)
     op = CumSum(X, z := np.empty_like(X), False, False, 1)
-    assert executioner.exec(op) is op.z() is z
+    assert executioner.execAndReturn(op).z() is z
     assert Nd4j.exec(op)[0].getDouble(1, 2) == op.getOutputArgument(0).getDouble(5) == 12
 
 
