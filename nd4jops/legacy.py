@@ -25,7 +25,7 @@ from nd4jops._ops.records import Extremum as _Kernel
 from nd4jops._user.predicates import predicate as _predicate
 from nd4jops.javamath import float32 as _float32, modulus as _modulus
 
-__all__ = ["ByOpNum", "Condition", "IAMax", "IAMin", "IMax", "IMin", "as_in_java"]
+__all__ = ["ByOpNum", "Condition", "IAMax", "IAMin", "IMax", "IMin", "as_in_java", "or_fixed"]
 
 
 def _size(x: complex) -> float:
@@ -150,6 +150,23 @@ class ByOpNum(_classes.IMax):
                 "derive from FirstIndex or LastIndex."
             )
         return kernels[number]
+
+
+def or_fixed(given: tuple[_Any, ...], *fixed: _Any) -> tuple[_Any, ...]:
+    """The arguments after x, with what a Java constructor fixes wherever the caller gave nothing.
+
+    Both are `[keepDims or z,] dimensions...`.
+
+    >>> or_fixed((), True, 1), or_fixed((0,), True, 1), or_fixed((False,), True, 1)
+    ((True, 1), (True, 0), (False, 1))
+    """
+
+    def split(arguments: tuple[_Any, ...]) -> tuple[tuple[_Any, ...], tuple[_Any, ...]]:
+        leads = bool(arguments) and isinstance(arguments[0], bool | _np.bool_ | _np.ndarray)
+        return arguments[:leads], arguments[leads:]
+
+    (lead, dimensions), (fixed_lead, fixed_dimensions) = split(given), split(fixed)
+    return *(lead or fixed_lead), *(dimensions or fixed_dimensions)
 
 
 def as_in_java(condition: Condition, version: str = "0.9.1") -> Condition:

@@ -7,7 +7,6 @@ it. For an op that has a rule, `note_two_meanings` says where production answers
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,10 @@ from nd4jops._check.report import Report
 from nd4jops._check.trial import LOOP, NATIVE, Progress, Side
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, JvmError, Nd4jOpsError, UnsupportedError
-from nd4jops._functions.reductions import index_reduce
+from nd4jops._functions.reductions import reduce_op
 from nd4jops._jvm import op_kernels
 from nd4jops._ops.conditions import Conditions
+from nd4jops._slices import AUTOMATIC
 
 #: Tests that every version has.
 CONDITIONS = (
@@ -57,10 +57,15 @@ def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> No
             return
 
 
+def _indices(op: Any, x: Array, y: Array | None = None, *, backend: str | None = None) -> Array:
+    """By the op's rule along the last axis, whatever dimensions the op was made with."""
+    return np.asarray(reduce_op(op, x, y, -1, False, backend, AUTOMATIC).index)
+
+
 def _by_update(java: JavaOp, table: Sequence[Array]) -> Array:
     """Each row's index, or -2 where `update` throws."""
     try:
-        return np.asarray(index_reduce(java, *table, axis=1).index)
+        return _indices(java, *table)
     except Nd4jOpsError:
         if len(table[0]) == 1:
             return np.array([-2])
@@ -88,7 +93,7 @@ def compare_with_kernel(
     # The executioner takes a slice at a time, so only those that differ need a closer look.
     cases, agreed = [], 0
     for table in tables:
-        ours, theirs = (index_reduce(one.op, table, axis=1).index for one in (other, java))
+        ours, theirs = (_indices(one.op, table) for one in (other, java))
         looked_at = (ours != theirs) | (np.arange(len(table)) == 0)
         cases += [Case((row,), options=options) for row in table[looked_at]]
         agreed += len(table) - int(looked_at.sum())
@@ -133,6 +138,5 @@ class _KernelTrial(BuiltinTrial):
 def _calls(
     entrant: Entrant, backend: str | None
 ) -> tuple[Callable[[Case], Any], Callable[[Case], str]]:
-    reduce = partial(index_reduce, entrant.op, backend=backend)
     source = f"nd4jops.index_reduce({entrant.variable}, x).index"
-    return lambda case: np.asarray(reduce(case.x).index), lambda case: source
+    return lambda case: _indices(entrant.op, case.x.ravel(), backend=backend), lambda case: source

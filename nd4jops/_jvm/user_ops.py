@@ -101,6 +101,8 @@ class OpInstance:
         #: Its `opNum`, or -1 if that names no kernel.
         self.kernel: int = described["kernel"]
         self.extra_args: list[float] = described["extraArgs"]
+        #: Those that its constructor fixes, if any.
+        self.dimensions: tuple[int, ...] | None = tuple(described["dimensions"]) or None
         #: Whether it has no rule of its own, so that the kernel is all that it means.
         self.by_kernel: bool = described["byKernel"]
 

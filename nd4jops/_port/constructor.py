@@ -30,9 +30,9 @@ from nd4jops._port.javatypes import (
     NULL,
     STRING,
     Type,
-    array_of,
 )
 from nd4jops._port.prose import comment_after, comments_before, lines_of
+from nd4jops._port.reduction import DIMENSIONS, Argument, Reduction, is_of_shape, packed
 from nd4jops._port.searches import ExtraArgs
 from nd4jops._port.source import (
     Refusal,
@@ -51,8 +51,6 @@ from nd4jops._port.symbols import Symbols
 from nd4jops._port.values import Value, build, convert, literal, named, tuple_of
 
 _BINDERS = ("init", "setX", "setY", "setZ", "setN", "setExtraArgs")
-_DIMENSIONS = array_of(INT)
-_NAMES_OF_AN_AXIS = ("dimension", "dim", "axis")
 # Each is written out whole to be compared with the fullest.
 _MOST_COMPARED = 32
 _OF_THE_DATA = Refusal(
@@ -82,6 +80,7 @@ class Initializer:
     keywords: list[Keyword]
     body: Block
     calls: dict[Method, Node]
+    reduction: Reduction
 
     def without(self, unread: set[str]) -> "Initializer":
         """Without its stores to some attributes, unless it reads them itself."""
@@ -117,20 +116,32 @@ def fold_constructors(symbols: Symbols) -> Initializer:
     keywords = [main.keyword(setting, fullest) for setting in settings(fullest)]
     body = main.build(fullest, [_received(keyword, symbols) for keyword in keywords])
     others = sorted((c for c in own if c is not fullest), key=lambda c: -len(settings(c)))
+    reduction, unported = main.reduction, []
     for number, other in enumerate(others):
-        if number == _MOST_COMPARED:
-            symbols.note(
-                other.node,
-                f"the constructors beyond the first {_MOST_COMPARED} others are not ported",
-            )
-            break
-        if not _absorb(symbols, fullest, keywords, other):
-            symbols.note(
-                other.node,
-                f"the constructor {other.signature} is not ported, since it does something other "
-                f"than {fullest.signature} with default values",
-            )
-    return Initializer(fullest, keywords, body, main.calls)
+        merged = number < _MOST_COMPARED and _absorb(symbols, fullest, keywords, reduction, other)
+        if merged:
+            reduction = merged
+        else:
+            unported.append(other)
+    for other in unported:
+        _leave_out(symbols, fullest, keywords, other)
+    return Initializer(fullest, keywords, body, main.calls, reduction)
+
+
+def _leave_out(symbols: Symbols, fullest: Method, keywords: list[Keyword], other: Method) -> None:
+    """A call written for `other` must then be an error, and not run `fullest` in its place."""
+    reason = f"it is not known to be {fullest.signature} with default values"
+    # Python has no overloads for the kinds of number.
+    settings = map(_Construction(symbols).settings, (fullest, other))
+    wanted, given = ([(s.name, s.type.is_number or s.type) for s in each] for each in settings)
+    needed = {each for each, keyword in zip(wanted, keywords, strict=True) if not keyword.default}
+    if needed <= set(given) <= set(wanted):
+        raise Refusal(
+            f"the constructor {other.signature} would be called in the same way as another, but "
+            f"{reason}. Remove one of the two, or give one a further argument",
+            other.node or symbols.op.classes[0],
+        )
+    symbols.note(other.node, f"the constructor {other.signature} is not ported, since {reason}")
 
 
 def _received(keyword: Keyword, symbols: Symbols) -> Value:
@@ -147,40 +158,54 @@ def _received(keyword: Keyword, symbols: Symbols) -> Value:
     return build("jm.float32(a)", type_, value) if type_ == FLOAT else value
 
 
-def _absorb(symbols: Symbols, fullest: Method, keywords: list[Keyword], other: Method) -> bool:
-    """Give `keywords` the defaults that `other` implies. False if they do not reproduce it."""
+def _absorb(
+    symbols: Symbols, fullest: Method, keywords: list[Keyword], reduction: Reduction, other: Method
+) -> Reduction | None:
+    """Give `keywords` and `reduction` the defaults that `other` implies, if that reproduces it."""
     trial = _Construction(symbols)
     wanted, given = trial.settings(fullest), trial.settings(other)
-    if set(given) <= set(wanted):
-        places = [wanted.index(setting) for setting in given]
+    types = {setting.name: setting.type for setting in wanted}
+    if all(each.name in types and each.type.widens_to(types[each.name]) for each in given):
+        places = [list(types).index(setting.name) for setting in given]
     elif [setting.type for setting in given] == [s.type for s in wanted[: len(given)]]:
         places = list(range(len(given)))
     else:
-        return False
+        return None
     inputs = [named(keyword.name, keyword.type) for keyword in keywords]
+    arguments = [named(keywords[p].name, each.type) for p, each in zip(places, given, strict=True)]
     try:
-        effects = trial.build(other, [inputs[place] for place in places])
+        effects = trial.build(other, arguments)
     except Refusal:
-        return False
+        return None
     full = _Construction(symbols)
     stored_in = {
         value.code: target for target, value in _stores(full.build(fullest, inputs)).items()
     }
     # A constructor with no settings that leaves fields at zero is there for frameworks.
     stores = {t: v for t, v in _stores(effects).items() if given or not trial.is_zero(v)}
+    for place, argument in zip(places, arguments, strict=True):
+        inputs[place] = convert(argument, keywords[place].type)
     defaults = {}
     for place, keyword in enumerate(keywords):
         if place not in places:
             passed = trial.passed.get((fullest, wanted[place].name))
             value = keyword.default or passed or stores.get(stored_in.get(keyword.name, ""))
             if value is None or value.known is None:
-                return not given and value is None
+                return reduction if not given and value is None else None
             defaults[place] = inputs[place] = convert(value, keyword.type)
-    if _summary(_Construction(symbols).build(fullest, inputs)) != _summary(effects):
-        return not given and not stores and len(_stores(effects)) == len(code_of(effects))
+    again = _Construction(symbols)
+    if _summary(again.build(fullest, inputs)) != _summary(effects):
+        is_idle = not given and not stores and len(_stores(effects)) == len(code_of(effects))
+        return reduction if is_idle else None
+    # With the defaults in place of the keywords, the two may be seen to fix the same.
+    is_same = trial.reduction == again.reduction and reduction == full.reduction
+    if INDARRAY in other.types and not is_same:
+        if not (merged := reduction.shared_with(trial.reduction, len(given) == len(wanted))):
+            return None
+        reduction = merged
     for place, value in defaults.items():
         keywords[place] = replace(keywords[place], default=value)
-    return True
+    return reduction
 
 
 def _without_calls(value: Value) -> Value:
@@ -222,16 +247,6 @@ def _delegates(constructor: Method) -> bool:
     return first is not None and part(first, "constructor").type == "this"
 
 
-def _is_of_shape(parameter: Variable, constructor: Method) -> bool:
-    """Whether it is an array or says how to reduce one. OpClass.java asks the same."""
-    return (
-        parameter.type == INDARRAY
-        or (parameter.type == _DIMENSIONS and parameter is constructor.parameters[-1])
-        or (parameter.type == BOOLEAN and parameter.name.lower() == "keepdims")
-        or (parameter.type == INT and parameter.name in _NAMES_OF_AN_AXIS)
-    )
-
-
 class _Construction(Statements):
     """One run of a constructor, with those that it calls written out in place."""
 
@@ -243,11 +258,12 @@ class _Construction(Statements):
         # The values of fields that Java sets to zero by itself.
         self._zeros: dict[int, Value] = {}
         self._running: list[Method] = []
+        self.reduction = Reduction()
 
     def settings(self, constructor: Method) -> list[Variable]:
         """Its parameters, apart from the arrays, and their length or dimensions."""
         if self.op.takes_dimensions:
-            return [each for each in constructor.parameters if not _is_of_shape(each, constructor)]
+            return [each for each in constructor.parameters if not is_of_shape(each, constructor)]
         types = (None, *constructor.types)
         return [
             parameter
@@ -342,31 +358,23 @@ class _Construction(Statements):
         arguments = [self._argument(bare(node)) for node in nodes]
         types = [type_ for type_, _ in arguments]
         if depth == len(self.op.classes):
-            self._note_fixed_dimensions(arguments, invocation)
+            if self.op.takes_dimensions:
+                self.reduction = Reduction.of(arguments, invocation)
             return []
         candidates = self.op.constructors[depth]
         callee = most_specific(candidates, types)
         # Any number of the last arguments may be the dimensions: as many as can be.
         for kept in range(len(types) + 1 if self.op.takes_dimensions else 0):
             if callee is None and all(type_ == INT for type_ in types[kept:]):
-                callee = most_specific(candidates, [*types[:kept], _DIMENSIONS])
+                callee = most_specific(candidates, [*types[:kept], DIMENSIONS])
                 if callee is not None:
-                    self._note_fixed_dimensions(arguments[kept:], invocation)
-                    arguments = [*arguments[:kept], (_DIMENSIONS, None)]
+                    arguments = [*arguments[:kept], packed(arguments[kept:], invocation)]
         if callee is None:
             raise Refusal("no constructor takes these arguments", invocation or self.op.classes[0])
         pairs = zip(arguments, callee.types, strict=True)
         return self._run(callee, [value and convert(value, type_) for (_, value), type_ in pairs])
 
-    def _note_fixed_dimensions(
-        self, arguments: list[tuple[Type, Value | None]], invocation: Node | None
-    ) -> None:
-        fixed = [value.code for type_, value in arguments if value and type_ in (INT, _DIMENSIONS)]
-        if fixed and self.op.takes_dimensions:
-            reason = f"the constructor fixes the dimensions ({', '.join(fixed)}), and the port does"
-            self.symbols.note(invocation, f"{reason} not. Pass them after x, or as axis")
-
-    def _argument(self, node: Node) -> tuple[Type, Value | None]:
+    def _argument(self, node: Node) -> Argument:
         """An argument's type, and its value unless it is an array or the length of one."""
         if node.type == "null_literal":
             return NULL, None

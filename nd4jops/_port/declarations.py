@@ -16,6 +16,12 @@ from nd4jops._port.source import MAX_DEPTH, Refusal, name_of, part, parts, text,
 BASE = "BaseIndexAccumulation"
 EXTREMA = ("IMax", "IMin", "IAMax", "IAMin")
 INHERITED_FIELDS = {"x", "y", "z", "n", "extraArgs", "finalResult", "numProcessed", "passThrough"}
+_LIBRARIES = ("java.", "javax.", "org.nd4j.", "org.deeplearning4j.", "org.datavec.")
+_NO_OP = (
+    f"no index op here. Only a class that extends {BASE}, IMax, FirstIndex or their kin can be "
+    "ported. Rewrite other code by hand, and check the rewrite: nd4jops check rewrite.py:function "
+    "--against File.java:method --like sample.npy"
+)
 
 
 @dataclass(frozen=True)
@@ -231,20 +237,28 @@ def _lineage(project: Project) -> list[Node]:
     if candidates:
         names = ", ".join(name_of(lineage[0]) for lineage in candidates)
         raise Refusal(f"there are several ops ({names}). Give each a file", candidates[1][0])
-    wanted = f"{BASE} or one of ND4J's subclasses of it"
     for lineage in everyone:
         first, last = lineage[0], lineage[-1]
-        if "abstract" in modifiers_of(first):
+        if _is_op(lineage):
             raise Refusal(f"{name_of(first)} is abstract. Port a subclass of it", first)
-        if _parent(last):
+        if _may_be_op(lineage, project):
             raise Refusal(
-                f"{name_of(last)} extends {_parent(last)}, whose source was not found. Pass the "
-                f"folder that holds its package as sourcepath, or extend {wanted}",
+                f"{name_of(last)} extends {_parent(last)}, whose source was not found. If that is "
+                "an index op, pass the folder that holds its package as sourcepath. If not, there "
+                f"is {_NO_OP}",
                 last,
             )
-    raise Refusal(
-        f"there is no index op here. Pass a class that extends {wanted}", project.main.root
-    )
+    raise Refusal(f"there is {_NO_OP}", project.main.root)
+
+
+def _may_be_op(lineage: list[Node], project: Project) -> bool:
+    """Whether its parent is missing, and is no library's: we know all of their index ops."""
+    if (name := _extends(lineage[-1])) is None:
+        return False
+    source = project.file_of(lineage[-1]).source
+    if "." in name or name in source.imports:
+        return not source.imports.get(name, name).startswith(_LIBRARIES)
+    return True
 
 
 def _is_op(lineage: list[Node]) -> bool:

@@ -400,11 +400,12 @@ class Module:
         return [*as_comment(remarks), header, *(body or [f"{INDENT}pass"])]
 
     def _init(self, is_probed: bool) -> list[str]:
-        initializer, rest = self.initializer, "*dimensions" if self.op.takes_dimensions else "y"
+        initializer = self.initializer
+        rest = initializer.reduction.code if self.op.takes_dimensions else "y"
         is_search = (self.kernel or 0) >= op_kernels.FIRST_SEARCH
         body: Block
         if is_search and self.by_kernel and not is_probed:
-            more = ", *dimensions" * self.op.takes_dimensions
+            more = f", {rest}" * self.op.takes_dimensions
             body, is_told = initializer.statements(f"super().__init__(x, {{}}{more})")
             if not is_told or ("extraArgs", ()) in self.symbols.declared:
                 raise Refusal(
@@ -415,7 +416,7 @@ class Module:
                 )
         else:
             body, _ = initializer.statements("self._search = [{}]" if is_probed else None)
-            if not initializer.keywords and not code_of(body):
+            if not (initializer.keywords or code_of(body) or initializer.reduction.fixed):
                 return []
             body = [Line(f"super().__init__(x, {'None' if is_probed else rest})"), *body]
         arrays = ["x: Any = None"]

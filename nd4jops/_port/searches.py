@@ -16,7 +16,8 @@ _PARENT = """class {name} extends IMax {{
     protected int mode;
     {name}() {{}}
     {shorter}
-    {name}(INDArray x, Condition condition, double eps{dimensions}) {{
+    {name}(INDArray x, Condition condition, double eps{reduction}) {{
+        {hands_on}
         this.condition = condition;
         this.compare = condition.getValue();
         this.mode = condition.condtionNum();
@@ -30,18 +31,24 @@ _PARENT = """class {name} extends IMax {{
 
 
 def parent_source(name: str, takes_dimensions: bool) -> str:
-    dimensions = ", int... dimensions" * takes_dimensions
-    forms = ["Condition condition"]
+    given = "INDArray x, Condition condition"
+    usual_eps = "x, condition, Nd4j.EPS_THRESHOLD"
+    forms = {given: usual_eps}
     if takes_dimensions:
-        forms += ["boolean keepDims, Condition condition", "Condition condition, boolean keepDims"]
-    call = "{ this(x, condition, Nd4j.EPS_THRESHOLD); }"
-    shorter = "\n".join(f"{name}(INDArray x, {form}{dimensions}) {call}" for form in forms)
+        forms = {
+            f"{given}, int... d": f"{usual_eps}, false, d",
+            f"{given}, double eps, int... d": "x, condition, eps, false, d",
+            f"{given}, boolean keepDims, int... d": f"{usual_eps}, keepDims, d",
+            "INDArray x, boolean keep, Condition condition, int... d": f"{usual_eps}, keep, d",
+        }
+    shorter = "\n".join(f"{name}({form}) {{ this({call}); }}" for form, call in forms.items())
     number = op_kernels.CLASSES.index(name)
     function = op_kernels.FUNCTIONS[number]
     return _PARENT.format(
         name=name,
         shorter=shorter,
-        dimensions=dimensions,
+        reduction=", boolean keepDims, int... d" * takes_dimensions,
+        hands_on="super(x, keepDims, d);" * takes_dimensions,
         number=number,
         function=function,
         namer="opName" if takes_dimensions else "name",

@@ -115,7 +115,8 @@ def helpers(n):
 @construct
 def constructors(n):
     types = (
-        ", ".join(f"{'long' if i >> b & 1 else 'int'} a{b}" for b in range(12)) for i in range(n)
+        ", ".join(f"{'long' if i >> b & 1 else 'int'} a{i}_{b}" for b in range(12))
+        for i in range(n)
     )
     return java_op(members=repeated("int f#;", n) + "".join(f"MyOp({each}) {{}}" for each in types))
 

@@ -224,7 +224,7 @@ WARNINGS = [
         "split",
     ),
     (
-        {"members": "MyOp(double a) { k = a; } MyOp(INDArray x, double a) { k = -a; } double k;"},
+        {"members": "MyOp(double a) { k = a; } MyOp(double a, int b) { k = -a * b; } double k;"},
         r"line 5: the constructor MyOp\(double\) is not ported",
     ),
     ({"members": "public void exec() { z.assign(0); }"}, "line 5: exec is left out"),

@@ -86,6 +86,18 @@ def test_an_op_for_a_beta():
     assert not compared(java, FirstIndex(Conditions.absGreaterThanOrEqual(2.5))).ok
 
 
+def test_an_op_whose_constructor_fixes_the_dimensions():
+    x, java = [[4.0, -9, 6], [2, 7, 3]], load_op(KERNELS / "DownColumns.java")
+    port = translate(KERNELS / "DownColumns.java").load()
+    assert nd4jops.Nd4j.exec(port(x)).tolist() == [0, 1, 0]
+    for op in (java, port()):
+        assert index_reduce(op, x, axis=0).index.tolist() == [0, 1, 0]
+        with pytest.raises(ValueError, match="Pass axis=0"):
+            index_reduce(op, x)
+    report = compared(java, port())
+    assert report.ok, str(report)
+
+
 def test_an_update_cannot_run_on_a_beta():
     with pytest.raises(nd4jops.Nd4jOpsError, match="beta7 has no update method"):
         load_op(EXAMPLES / "LastMax.java", version="1.0.0-beta7")

@@ -3,7 +3,7 @@
 import pytest
 
 import nd4jops
-from nd4jops import Conditions, Nd4jOpsError, Nd4jOpsWarning, index_reduce
+from nd4jops import Conditions, Nd4j, Nd4jOpsError, Nd4jOpsWarning, index_reduce
 from nd4jops._port import translate
 from tests.port.helpers import EXAMPLES, KERNELS, UPDATE, ported
 
@@ -72,10 +72,64 @@ def test_a_search_that_sets_its_own_extra_args(parameter, body, keywords):
     assert index_reduce(cls(**keywords), X).index == 4
 
 
-def test_fixed_dimensions_are_pointed_out():
-    members = "A(INDArray x) { super(x, Conditions.isNan(), 1); } String opName() { return null; }"
-    (warning,) = translate(f"class A extends LastIndex {{ {members} }}").warnings
-    assert "fixes the dimensions (1)" in warning
+def beta(members, parent="IMax"):
+    return translate(f"class A extends {parent} {{ {members} String opName() {{ return null; }} }}")
+
+
+M = [[4.0, -9, 6], [2, 7, 3]]
+TAKES_THEM = "A(INDArray x, int... d) { super(x, d); }"
+
+
+@pytest.mark.parametrize(
+    ("members", "call", "expected"),
+    [
+        ("A(INDArray x) { super(x, 1); }", "A(M)", [2, 1]),
+        ("A(INDArray x) { super(x, 1); }", "A(M, 0)", [0, 1, 0]),
+        ("A(INDArray x) { super(x, true, new int[] {0}); }", "A(M)", [[0, 1, 0]]),
+        ("A(INDArray x, int along) { super(x, along - 1); }", "A(M, along=2)", [2, 1]),
+        ("A(INDArray x, int... d) { super(x, true, d); }", "A(M, 1)", [[2], [1]]),
+        ("A(INDArray x, boolean keepDims) { super(x, keepDims, 1); }", "A(M, True)", [[2], [1]]),
+        (f"{TAKES_THEM} A(INDArray x) {{ this(x, 1); }}", "A(M)", [2, 1]),
+        (f"{TAKES_THEM} A(INDArray x) {{ this(x, 1); }}", "A(M, 0, 1)", 4),
+        (f"{TAKES_THEM} A(INDArray x) {{ super(x); }}", "A(M)", 4),
+        ("A(INDArray x) { this(x, 1); } A(INDArray x, int k) { super(x, k); }", "A(M)", [2, 1]),
+        ("A() {} A(INDArray x) { super(x, 1); }", "A(M)", [2, 1]),
+    ],
+)
+def test_the_port_keeps_what_the_constructor_fixes(members, call, expected):
+    port = beta(members)
+    assert port.warnings == []
+    assert Nd4j.exec(eval(call, {"A": port.load(), "M": M})).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [("C, 1", [2, 1]), ("C, 0.1, new int[] {1}", [2, 1]), ("true, C, 0", [[-1, 1, 0]])],
+)
+def test_so_does_that_of_a_search(arguments, expected):
+    members = f"A(INDArray x) {{ super(x, {arguments}); }}"
+    port = beta(members.replace("C", "Conditions.greaterThan(5)"), "LastIndex")
+    assert Nd4j.exec(port.load()(M)).tolist() == expected
+
+
+def test_a_constructor_with_other_dimensions_is_not_mistaken_for_the_ported_one():
+    full = "double t; A(INDArray x, double t, int... d) { super(x, d); this.t = t; }"
+    port = beta(f"{full} A(INDArray x) {{ this(x, 0.5, 1); }}")
+    assert "A(INDArray) is not ported" in port.warnings[0]
+    with pytest.raises(TypeError, match="'t'"):
+        port.load()(M)
+    with pytest.raises(Nd4jOpsError, match="called in the same way as another"):
+        beta("A(INDArray x) { super(x); } A(INDArray x, INDArray z) { super(x, z, 1); }")
+    with pytest.raises(Nd4jOpsError, match="adds dimensions to the caller's"):
+        beta("A(INDArray x, int axis) { super(x, 0, axis); }")
+
+
+def test_constructors_for_two_kinds_of_number_must_agree():
+    wide = "double t; A(INDArray x, double t) { super(x); this.t = t / 2; }"
+    port = beta(f"{wide} A(INDArray x, int t) {{ this(x, (double) t); }}")
+    assert (port.warnings, port.load()(t=3).t) == ([], 1.5)
+    with pytest.raises(Nd4jOpsError, match="called in the same way as another"):
+        beta(f"{wide} A(INDArray x, int t) {{ super(x); this.t = t / 2; }}")
 
 
 @pytest.mark.parametrize(

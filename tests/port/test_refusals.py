@@ -80,6 +80,12 @@ def test_in_members(statement, members, reason):
     [
         ("", "no index op here"),
         ("interface A {}", "no index op here"),
+        ("abstract class A {}", "no index op here"),
+        ("class A extends java.util.Random {}", "line 1: there is no index op here.* --against"),
+        (
+            "import org.deeplearning4j.nn.layers.BaseLayer; class A extends BaseLayer<B> {}",
+            "line 1: there is no index op here",
+        ),
         ("class A extends Sum {}", "A extends Sum, whose source was not found"),
         ("class A extends A {}", "A extends A"),
         ("abstract class A extends IMax {}", "A is abstract"),

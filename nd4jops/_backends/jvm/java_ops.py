@@ -30,6 +30,7 @@ class JavaOp(HostedOp):
         self._pairwise = self._instance.is_pairwise
         self._kernel = self._instance.kernel
         self._extra_args = self._instance.extra_args
+        self._bound_axis = self._instance.dimensions
         self._by_kernel = self._instance.by_kernel
 
     def __repr__(self) -> str:

@@ -1,8 +1,10 @@
 package nd4jops.runner;
 
 import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import nd4jops.bridge.Refusal;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.BaseOp;
 import org.nd4j.linalg.api.ops.IndexAccumulation;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.nativeblas.NativeOpsHolder;
@@ -41,15 +43,16 @@ final class Executioner {
     /** The op over a slice, which one whose constructor takes no array is given afterwards. */
     private static IndexAccumulation bound(Recipe recipe, Slice slice) {
         IndexAccumulation op = recipe.construct(slice, true).op;
-        if (op.x() != null) {
-            return op;
-        }
-        INDArray x = new SliceArray(slice, false).real();
+        INDArray x = op.x() != null ? op.x() : new SliceArray(slice, false).real();
         try {
             if (OpClass.TAKES_DIMENSIONS) {
                 op.setX(x);
+                // Whatever the constructor chose: the caller's axis made the slices.
                 op.getClass().getMethod("setDimensions", int[].class).invoke(op, (Object) new int[0]);
-            } else {
+                Method define = BaseOp.class.getDeclaredMethod("defineDimensions", int[].class);
+                define.setAccessible(true);
+                define.invoke(op, (Object) new int[0]);
+            } else if (op.x() == null) {
                 IndexAccumulation.class.getMethod("init", INDArray.class, INDArray.class, INDArray.class, long.class)
                         .invoke(op, x, null, x, slice.length);
             }

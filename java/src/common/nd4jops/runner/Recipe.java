@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import nd4jops.bridge.Bridge;
 import nd4jops.bridge.Overloads;
 import nd4jops.bridge.Refusal;
@@ -171,8 +172,25 @@ class Recipe {
         }
         List<Object> extraArgs = new ArrayList<>();
         works(() -> Arrays.stream(sample.extraArgs()).forEach(one -> extraArgs.add(((Number) one).doubleValue())));
-        return Map.of("fields", fields, "kernel", kernel(), "extraArgs", extraArgs,
+        return Map.of("fields", fields, "kernel", kernel(), "extraArgs", extraArgs, "dimensions", fixedDimensions(),
                 "byKernel", true, "forms", List.of("single"), "pairwise", false);
+    }
+
+    /** Those that its constructor chooses by itself, as they are for a matrix. */
+    private List<Integer> fixedDimensions() {
+        Parameter[] parameters = single.constructor.getParameters();
+        boolean takesThem = IntStream.range(0, parameters.length).anyMatch(i -> OpClass.isSupplied(parameters, i)
+                && List.of(int.class, int[].class).contains(parameters[i].getType()));
+        if (!OpClass.TAKES_DIMENSIONS || takesThem) {
+            return List.of();
+        }
+        try {
+            INDArray dimensions = (INDArray) sample.getClass().getMethod("dimensions").invoke(sample);
+            return dimensions == null || dimensions.length() == 0 ? List.of() : Arrays.stream(dimensions.data().asInt())
+                    .filter(dimension -> dimension != Integer.MAX_VALUE).boxed().collect(Collectors.toList());
+        } catch (ReflectiveOperationException failure) {
+            throw new IllegalStateException(failure);
+        }
     }
 
     /** Its opNum, or -1 if that names no kernel. */
