@@ -17,6 +17,7 @@ from py4j.protocol import Py4JNetworkError, is_fatal_error
 
 from nd4jops._errors import JvmCrashError, JvmError
 from nd4jops._jvm.runtime import find_java
+from nd4jops._jvm.secrecy import unlogged, without_options
 from nd4jops._jvm.session import require_same_process
 
 _START_SECONDS = 120
@@ -111,7 +112,7 @@ class Child:
 
 
 def quote(output: str) -> str:
-    return output.strip()[-_LONGEST_QUOTE:]
+    return without_options(output).strip()[-_LONGEST_QUOTE:]
 
 
 def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes], owner: int) -> None:
@@ -132,7 +133,8 @@ class _Client(GatewayClient):  # type: ignore[misc]
         _clients.add(self)
 
     def _create_connection(self) -> Any:
-        connection = super()._create_connection()
+        with unlogged("py4j.java_gateway"):  # It would log the token.
+            connection = super()._create_connection()
         self.sockets.add(connection.socket)
         return connection
 

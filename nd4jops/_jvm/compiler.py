@@ -1,13 +1,10 @@
 """Compiling Java sources into cached jars: with javac, or with ECJ where Java has no compiler."""
 
-import atexit
 import contextlib
-import functools
 import hashlib
 import io
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import zipfile
@@ -17,14 +14,15 @@ from typing import TYPE_CHECKING
 
 from nd4jops._errors import CompileError, JvmError
 from nd4jops._jvm import jars
-from nd4jops._jvm.runtime import COMMON_OPTIONS, OLDEST_JAVA, find_java
+from nd4jops._jvm.runtime import OLDEST_JAVA, common_options, find_java, spare_folder
+from nd4jops._jvm.secrecy import without_options
+from nd4jops._storage import cache_directory, write_cached
 
 if TYPE_CHECKING:
     from nd4jops._jvm.users_jars import UsersJars
-from nd4jops._storage import atomic_write, cache_directory
 
 # A compiler lives for a second or two, which is too short for the optimiser to pay.
-_SHORT_RUN = (*COMMON_OPTIONS, "-XX:TieredStopAtLevel=1", "-Duser.language=en")
+_SHORT_RUN = ("-XX:TieredStopAtLevel=1", "-Duser.language=en")
 _LONGEST_REPORT = 40
 
 
@@ -89,13 +87,13 @@ def compile_jar(
     cached = cache_directory().absolute() / "java" / name
     if is_sound_zip(cached):
         return cached
-    if _spare_folder.cache_info().currsize and is_sound_zip(_spare_folder() / name):
-        return _spare_folder() / name
+    if spare_folder.cache_info().currsize and is_sound_zip(spare_folder() / name):
+        return spare_folder() / name
     try:
         content = _compile(sources, class_path, release)
         with contextlib.suppress(OSError):
             return _store(content, cached)
-        return _store(content, _spare_folder() / name)
+        return _store(content, spare_folder() / name)
     except OSError as error:
         raise JvmError(
             f"cannot compile Java ({error}). Check that the temporary folder has space, and run "
@@ -112,18 +110,8 @@ def is_sound_zip(path: Path) -> bool:
 
 
 def _store(content: bytes, path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path, durable=False) as stream:
-        stream.write(content)
+    write_cached(path, content)
     return path
-
-
-@functools.cache
-def _spare_folder() -> Path:
-    """Where jars go for the life of this process when the cache cannot be written."""
-    folder, owner = tempfile.mkdtemp(prefix="nd4jops-"), os.getpid()
-    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
-    return Path(folder)
 
 
 def _compile(sources: Mapping[Path, str], class_path: Sequence[Path], release: int | None) -> bytes:
@@ -151,7 +139,7 @@ def _compile(sources: Mapping[Path, str], class_path: Sequence[Path], release: i
             errors="replace",
         )
         if done.returncode != 0:
-            raise CompileError(_report(done.stdout, copies))
+            raise CompileError(_report(without_options(done.stdout), copies))
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
             for path in sorted(classes.rglob("*.class")):
@@ -162,15 +150,15 @@ def _compile(sources: Mapping[Path, str], class_path: Sequence[Path], release: i
 
 
 def _compiler(lombok: Sequence[Path], release: int | None) -> list[str]:
-    java = find_java()
+    java, options = find_java(), [*common_options(), *_SHORT_RUN]
     if java.javac:
         processing = ["-processorpath", str(lombok[0])] if lombok else ["-proc:none"]
         # Not --release, which needs a file that some distributions leave out of their JDK.
         level = ["-source", str(release), "-target", str(release)] if release else []
-        return [java.javac, *(f"-J{option}" for option in _SHORT_RUN), *processing, *level]
+        return [java.javac, *(f"-J{option}" for option in options), *processing, *level]
     agent = [f"-javaagent:{lombok[0]}=ECJ"] if lombok else []
     ecj = ["-jar", str(jars.fetch("ecj")[0]), "-proc:none", "-Xemacs"]
-    return [java.executable, *_SHORT_RUN, *agent, *ecj, f"-{release or min(java.major, 17)}"]
+    return [java.executable, *options, *agent, *ecj, f"-{release or min(java.major, 17)}"]
 
 
 def _report(output: str, copies: Mapping[Path, Path]) -> str:

@@ -11,7 +11,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, warn
 from nd4jops._jvm.jars import bundles, host_platform
 from nd4jops._jvm.runtime import find_java
 from nd4jops._jvm.settings import read_settings
-from nd4jops._storage import atomic_write, cache_directory
+from nd4jops._storage import cache_directory, write_cached
 
 _NAME = r"\w[\w.+-]*"
 _RANGES = r"[\[(][\w.+, \[\]()-]*[\])]"
@@ -85,9 +85,7 @@ def _is_needed_here(coordinate: str) -> bool:
 def _remember(note: Path, jars: Iterable[Path], inputs: Iterable[Path]) -> None:
     with contextlib.suppress(OSError):
         record = {"jars": [*map(str, jars)], "inputs": {str(one): _stamp(one) for one in inputs}}
-        note.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(note, durable=False) as stream:
-            stream.write(json.dumps(record).encode())
+        write_cached(note, json.dumps(record).encode())
 
 
 def _recall(note: Path) -> list[Path] | None:

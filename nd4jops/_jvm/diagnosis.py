@@ -11,7 +11,7 @@ from nd4jops._jvm import jars, repository, runtime
 from nd4jops._jvm.link import Link
 from nd4jops._jvm.session import NEEDS_OPENMP, OPENMP_LIBRARY
 from nd4jops._jvm.settings import Settings, read_settings
-from nd4jops._storage import cache_directory
+from nd4jops._storage import cache_directory, make_folder
 
 
 class Finding(NamedTuple):
@@ -30,7 +30,8 @@ def examine() -> Iterator[Finding]:
     except Nd4jOpsError as error:
         yield Finding("Maven", "problem", str(error))
         return
-    source = "offline" if settings.offline else f"fetching from {settings.public_url}"
+    usable = ", ".join(str(one) for one in settings.release_sources if not one.is_blocked)
+    source = "offline" if settings.offline else f"fetching from {usable or 'no repository'}"
     proxy = " through a proxy" if settings.proxies and not settings.offline else ""
     yield Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}{proxy}")
     for version in jars.VERSIONS:
@@ -58,7 +59,7 @@ def _cpu() -> Finding:
 def _cache() -> Finding:
     folder = cache_directory()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         text = (

@@ -19,7 +19,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, warn
-from nd4jops._jvm import joining, jpype_classes, runtime, startup, wire
+from nd4jops._jvm import joining, jpype_classes, runtime, secrecy, startup, wire
 from nd4jops._jvm.session import Session, bridge_class, class_path, require_same_process
 
 _SAFE_STACK_BYTES = 4 << 20
@@ -65,21 +65,24 @@ def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
 def _start(version: str, own: Sequence[Path]) -> Any:
     global _jvm_pid
     java = runtime.find_java()
-    library, files = java.library, class_path(version, own)
+    library, files, options = java.library, class_path(version, own), startup.options(version)
     # The JVM handles SIGSEGV itself, and faulthandler would later put back the handler before it.
     faulthandler.disable()
     # Waiting for Java's threads at exit can hang.
     jpype.config.destroy_jvm = False
     _jvm_pid = os.getpid()
     try:
-        jpype.startJVM(
-            *startup.options(version),
-            # This leaves Ctrl-C and SIGTERM to Python, whichever thread starts the JVM.
-            "-Xrs",
-            jvmpath=str(library),
-            classpath=[*files, *filter(None, jpype.getClassPath().split(os.pathsep))],
-            interrupt=False,
-        )
+        with secrecy.options_taken_from_environment() as (before, after):
+            jpype.startJVM(
+                *before,
+                *options,
+                # This leaves Ctrl-C and SIGTERM to Python, whichever thread starts the JVM.
+                "-Xrs",
+                *after,
+                jvmpath=str(library),
+                classpath=[*files, *filter(None, jpype.getClassPath().split(os.pathsep))],
+                interrupt=False,
+            )
     except (OSError, RuntimeError) as error:
         raise JvmError(
             f"the Java at {java.home} did not start in this process ({error}). "

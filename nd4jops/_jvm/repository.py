@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from nd4jops._errors import JvmError
 from nd4jops._jvm.settings import Settings, read_settings, settings_file
-from nd4jops._storage import cache_directory
+from nd4jops._storage import cache_directory, make_folder, write_cached
 
 if TYPE_CHECKING:
     from nd4jops._jvm.maven.downloads import Downloader
@@ -92,8 +92,7 @@ def _is_intact(path: Path, jar: Jar) -> bool:
     except OSError:
         return False
     with contextlib.suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(identity)
+        write_cached(note, identity.encode())
     return True
 
 
@@ -102,7 +101,7 @@ def _fetch(jar: Jar, settings: Settings, downloader: "Downloader", label: str) -
 
     for path in _places(jar, settings):
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             with filelock.FileLock(f"{path}.lock"):
                 # Under the lock, a partial file can only be that of a process that was killed.
                 for abandoned in path.parent.glob(f".{path.name}.*.partial"):
@@ -128,7 +127,7 @@ def _download(
         try:
             return downloader.fetch(source, jar.path, path, label, jar.sha256)
         except DownloadError as error:
-            failures.append(f"{source.public_url}: {error}")
+            failures.append(f"{source}: {error}")
     sources = "; or from ".join(failures) or "any repository, since none has <releases> enabled"
     raise JvmError(
         f"{_trouble(jar, settings)}, and cannot be fetched from {sources}. "

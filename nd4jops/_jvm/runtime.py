@@ -1,26 +1,22 @@
 """Finding Java, and the options that every JVM is started with."""
 
+import atexit
+import contextlib
 import functools
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from nd4jops._errors import JvmError
+from nd4jops._jvm.secrecy import users_options
+from nd4jops._storage import cache_directory, make_folder
 
 OLDEST_JAVA = 11
-
-# For every JVM, the compilers' too. The first lets an older Java skip what only a newer one knows.
-COMMON_OPTIONS = (
-    "-XX:+IgnoreUnrecognizedVMOptions",
-    "--enable-native-access=ALL-UNNAMED",
-    "--sun-misc-unsafe-memory-access=allow",
-    # Otherwise each JVM keeps a file in the temporary folder, and a killed one leaves it there.
-    "-XX:-UsePerfData",
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,38 @@ class Java:
             for path in sorted(self.home.glob(name), key=lambda path: path.parent.name != "server"):
                 return path
         raise JvmError(f'{self.home} has no JVM library for JPype. Pass transport="py4j".')
+
+
+def common_options() -> list[str]:
+    """For every JVM, the compilers' too."""
+    options = [
+        # This lets an older Java skip what only a newer one knows.
+        "-XX:+IgnoreUnrecognizedVMOptions",
+        "--enable-native-access=ALL-UNNAMED",
+        "--sun-misc-unsafe-memory-access=allow",
+        # Otherwise each JVM keeps a file in the temporary folder, and a killed one leaves it there.
+        "-XX:-UsePerfData",
+    ]
+    if "-XX:ErrorFile=" not in users_options():
+        # A crash log lists every option, and by default lies in the working folder for all to read.
+        folder = str(_crash_folder()).replace("%", "%%")
+        options.append(f"-XX:ErrorFile={folder}{os.sep}hs_err_pid%p.log")
+    return options
+
+
+def _crash_folder() -> Path:
+    folder = cache_directory().absolute() / "crashes"
+    with contextlib.suppress(OSError):
+        make_folder(folder)
+    return folder if os.access(folder, os.W_OK) else spare_folder()
+
+
+@functools.cache
+def spare_folder() -> Path:
+    """A private folder for the life of this process, for when the cache cannot be written."""
+    folder, owner = tempfile.mkdtemp(prefix="nd4jops-"), os.getpid()
+    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
+    return Path(folder)
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from nd4jops._errors import JvmError
 from nd4jops._jvm.maven.documents import PROPERTY, flag, maven_home, parse, system_property, text
 from nd4jops._jvm.maven.passwords import reveal
 from nd4jops._jvm.maven.profiles import active_profiles
+from nd4jops._jvm.secrecy import origin
 
 
 @dataclass(frozen=True)
@@ -24,15 +25,12 @@ class Repository:
     snapshots: str = ""
     is_blocked: bool = False
 
-    @property
-    def public_url(self) -> str:
-        """The address with no password in it, for messages."""
-        return re.sub(r"//[^/]*@", "//", self.url, count=1)
+    def __str__(self) -> str:
+        return f"{self.id!r} at {origin(self.url)}"
 
     @property
     def is_external(self) -> bool:
-        is_local = re.match(r"file:|\w+://(localhost|127\.0\.0\.1)([:/]|$)", self.public_url)
-        return not is_local
+        return not re.match(r"file:|\w+://(localhost|127\.0\.0\.1)(:|$)", origin(self.url))
 
     @property
     def is_external_http(self) -> bool:
@@ -72,12 +70,6 @@ class Settings:
         """Where a released jar is asked for."""
         mirrored = [self.mirrored(one) for one in self.repositories if one.releases]
         return [*{one.id: one for one in mirrored}.values()]
-
-    @property
-    def public_url(self) -> str:
-        """The addresses of `release_sources`, for messages."""
-        usable = [one.public_url for one in self.release_sources if not one.is_blocked]
-        return ", ".join(usable) or "no repository"
 
     @property
     def proxies(self) -> bool:

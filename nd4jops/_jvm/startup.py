@@ -1,7 +1,7 @@
 """The settings of a JVM that runs ND4J."""
 
 from nd4jops._jvm.jars import LEGACY
-from nd4jops._jvm.runtime import COMMON_OPTIONS
+from nd4jops._jvm.runtime import common_options
 
 
 def properties(version: str, float_type: str = "DOUBLE") -> dict[str, str]:
@@ -15,4 +15,4 @@ def options(version: str, float_type: str = "DOUBLE") -> list[str]:
     """The options for a JVM that runs ND4J."""
     settings = [f"-D{name}={value}" for name, value in properties(version, float_type).items()]
     # With a smaller stack, a JVM in this process makes numpy.linalg segfault.
-    return [*COMMON_OPTIONS, "-Xss8m", *settings]
+    return [*common_options(), "-Xss8m", *settings]

@@ -1,8 +1,12 @@
+import contextlib
 import errno
 import os
 import signal
+import struct
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,6 +141,59 @@ def test_a_private_file_stays_private_while_it_is_replaced(tmp_path):
         assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o400] * 2
         out[...] = 1, 2
     assert (path.stat().st_mode & 0o777, nd4jops.load(path).tolist()) == (0o400, [1, 2])
+
+
+@contextlib.contextmanager
+def acting_as(user, groups):
+    before = os.getgroups()
+    try:
+        os.setgroups(groups), os.setegid(user), os.seteuid(user)
+        yield
+    finally:
+        os.seteuid(0), os.setegid(0), os.setgroups(before)
+
+
+def access(path):
+    status = path.stat()
+    return status.st_uid, status.st_gid, status.st_mode & 0o7777
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can act as other users.")
+@pytest.mark.parametrize(
+    ("user", "groups", "mode", "expected"),
+    [
+        (0, [], 0o640, (1001, 2001, 0o640)),
+        (1001, [2001], 0o640, (1001, 2001, 0o640)),
+        (1001, [], 0o640, (1001, 1001, 0o600)),
+        (1001, [], 0o664, (1001, 1001, 0o644)),
+        (1002, [2001], 0o660, (1002, 2001, 0o660)),
+        (1002, [2001], 0o640, None),
+    ],
+)
+def test_owner_group_and_mode_are_kept_and_nobody_gains_access(user, groups, mode, expected):
+    with tempfile.TemporaryDirectory() as folder:  # Others cannot reach pytest's folders.
+        os.chmod(folder, 0o777)
+        nd4jops.save(path := Path(folder, "x.npy"), [1])
+        os.chown(path, 1001, 2001)
+        path.chmod(mode)
+        refusal = contextlib.nullcontext() if expected else pytest.raises(PermissionError)
+        with acting_as(user, groups), refusal:
+            nd4jops.save(path, [2])
+        assert access(path) == (expected or (1001, 2001, mode))
+        assert (nd4jops.load(path), os.listdir(folder)) == (2 if expected else 1, ["x.npy"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="These are Linux's ACLs.")
+def test_an_acl_is_kept_and_none_is_gained(tmp_path):
+    # The owner, user 1001, the group, the mask and the others.
+    entries = (1, 6, -1), (2, 4, 1001), (4, 0, -1), (16, 4, -1), (32, 0, -1)
+    acl = b"\2\0\0\0" + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    listed, plain, name = tmp_path / "listed.npy", tmp_path / "plain.npy", "system.posix_acl_access"
+    listed.touch(), plain.touch(0o640)
+    os.setxattr(listed, name, acl)
+    os.setxattr(tmp_path, "system.posix_acl_default", acl)
+    nd4jops.save(listed, [1]), nd4jops.save(plain, [1])
+    assert os.getxattr(listed, name) == acl and name not in os.listxattr(plain)
 
 
 def test_saving_over_the_file_that_is_mapped(tmp_path):

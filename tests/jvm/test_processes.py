@@ -194,7 +194,7 @@ def test_it_joins_a_jvm_that_the_user_started(has_nd4j):
         import warnings, jpype, nd4jops
         from nd4jops._jvm import jars, runtime
         files = jars.fetch(jars.MODERN, jars.native_bundle(jars.MODERN)) if {has_nd4j} else []
-        options = [*runtime.COMMON_OPTIONS, *["-Xss8m"] * {has_nd4j}]
+        options = [*runtime.common_options(), *["-Xss8m"] * {has_nd4j}]
         jpype.startJVM(str(runtime.find_java().library), *options, classpath=files)
         with warnings.catch_warnings(record=True) as caught:
             nd4j = nd4jops.jvm.connect()

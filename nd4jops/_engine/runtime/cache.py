@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nd4jops._engine.runtime.archive import source_digest
 from nd4jops._engine.runtime.target import family, target
-from nd4jops._storage import atomic_write, cache_directory
+from nd4jops._storage import cache_directory, write_cached
 
 #: Beyond this, the files that have gone unused for longest are deleted.
 MOST_BYTES = 128 << 20
@@ -51,9 +51,7 @@ def read(path: Path) -> bytes | None:
 def write(path: Path, code: bytes) -> None:
     # The cache only saves time, so a read-only or full disk is no error.
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path, durable=False) as stream:
-            stream.write(_checksum(path, code) + code)
+        write_cached(path, _checksum(path, code) + code)
         _trim(path.parents[1])
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import http.client
 import itertools
 import math
 import sys
@@ -18,6 +19,7 @@ from urllib3.util import Retry
 
 from nd4jops._errors import JvmError
 from nd4jops._jvm.maven.documents import PROPERTY
+from nd4jops._jvm.secrecy import unlogged
 from nd4jops._jvm.settings import Repository, Settings
 from nd4jops._storage import atomic_write
 
@@ -87,7 +89,7 @@ class Downloader:
                         self._down[source.url] = reason
                     raise DownloadError(reason) from None
             if sys.stderr:
-                notice = f"{path.rpartition('/')[2]} from {source.public_url}: {reason}"
+                notice = f"{path.rpartition('/')[2]} from {source}: {reason}"
                 print(f"nd4jops: {notice}. Waiting {seconds} s to try again.", file=sys.stderr)
             sleep(seconds)
 
@@ -97,7 +99,9 @@ class Downloader:
             if source.url.startswith("file:"):
                 yield _read(Path(url2pathname(urlsplit(source.url).path), path)), None
                 return
-            with self._get(source, f"{source.url}/{quote(path, safe='/+')}") as response:
+            with unlogged("urllib3.connectionpool", "urllib3.connection"):
+                response = self._get(source, f"{source.url}/{quote(path, safe='/+')}")
+            with response:
                 _require_success(response, source)
                 total = response.headers.get("Content-Length", "")
                 for block in response.iter_content(_BLOCK):
@@ -115,7 +119,8 @@ class Downloader:
             raise DownloadError(str(error).removesuffix(".")) from None
         except ValueError as error:
             raise DownloadError(
-                f"its <url>, <httpHeaders> or <proxy> is not valid ({type(error).__name__})"
+                f"its <url>, <httpHeaders> or <proxy> is not valid ({type(error).__name__}); a "
+                "login belongs in a <server>"
             ) from None
         except (OSError, HTTPError) as error:
             raise _DownError(f"it cannot be reached ({type(error).__name__})") from None
@@ -144,7 +149,7 @@ class Downloader:
 def _unusable(source: Repository) -> str | None:
     if source.is_blocked:
         return f"it is blocked ({source.id!r}), and needs an https address or a <mirror>"
-    if unknown := PROPERTY.search(source.public_url):
+    if unknown := PROPERTY.search(source.url.rpartition("@")[2]):
         return f"the <url> of {source.id!r} uses {unknown[0]}, which has no value here"
     if not source.url.lower().startswith(("https:", "http:", "file:")):
         return f"the <url> of {source.id!r} must begin with https:, http: or file:"
@@ -170,7 +175,8 @@ def _read(path: Path) -> bytes:
 
 def _require_success(response: requests.Response, source: Repository) -> None:
     status = response.status_code
-    reason = f"the reply is {status} {response.reason}"
+    # Not the server's own phrase, which may quote the address.
+    reason = f"the reply is {status} {http.client.responses.get(status, '')}".rstrip()
     if status in (404, 410):
         raise AbsentError(reason)
     if status in (401, 403):

@@ -16,8 +16,10 @@ from nd4jops._errors import JvmError
 from nd4jops._jvm.compiler import resolver_jars
 from nd4jops._jvm.maven.downloads import AbsentError, Downloader, DownloadError
 from nd4jops._jvm.repository import local_repositories
-from nd4jops._jvm.runtime import COMMON_OPTIONS, find_java
+from nd4jops._jvm.runtime import common_options, find_java
+from nd4jops._jvm.secrecy import origin, without_options
 from nd4jops._jvm.settings import Repository, Settings, settings_file
+from nd4jops._storage import make_folder
 
 _CHECKSUM_SUFFIXES = (".sha1", ".sha256", ".sha512", ".md5")
 _SECONDS_TO_TIDY_UP = 5
@@ -39,7 +41,7 @@ def run_resolver(
 ) -> Resolution:
     """`is_wanted` is asked about each chosen jar's coordinates, before any download of it."""
     command = [
-        *(find_java().executable, *COMMON_OPTIONS, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+        *(find_java().executable, *common_options(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
         *("-cp", os.pathsep.join(map(str, resolver_jars())), "nd4jops.resolver.Resolver"),
         *coordinates,
     ]
@@ -80,13 +82,13 @@ def _converse(command: Sequence[str], dialogue: "_Dialogue") -> None:
                         if (reply := getattr(dialogue, verb)(*fields)) is not None:
                             print(*reply, sep="\t", file=java.stdin, flush=True)
                     case _:
-                        noise.append(line.strip())
+                        noise.append(line)
         finally:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 java.stdin.close()
                 java.wait(_SECONDS_TO_TIDY_UP)
             java.kill()
-    said = " ".join(noise[:4]) or f"status {java.returncode}"
+    said = " ".join(without_options("".join(noise)).splitlines()[:4]) or f"status {java.returncode}"
     raise JvmError(f"Maven's resolver ended early ({said}). Run `nd4jops doctor`.")
 
 
@@ -103,9 +105,8 @@ class _Dialogue:
         self.resolution = Resolution()
         self._settings, self._is_wanted = settings, is_wanted
         self._downloader, self._scratch = downloader, scratch
-        # Java gets addresses with no password in them, since it writes them to files.
-        self._sources = {(one.id, one.public_url): one for one in settings.repositories}
-        #: By folder of the repository, and then by address.
+        self._by_alias: dict[str, Repository] = {}
+        #: By folder of the repository, and then by source.
         self._failures: dict[str, dict[str, DownloadError]] = {}
 
     def setup(self) -> Sequence[object]:
@@ -117,15 +118,12 @@ class _Dialogue:
         return [
             part
             for one in self._settings.repositories
-            for part in (one.id, one.public_url, one.releases, one.snapshots)
+            for part in (one.id, self._alias(one), one.releases, one.snapshots)
         ]
 
     def mirror(self, name: str, url: str) -> Sequence[str]:
-        source = self._source(name, url)
-        if (mirror := self._settings.mirrored(source)) is source:
-            return ()
-        self._sources[mirror.id, mirror.public_url] = mirror
-        return mirror.id, mirror.public_url
+        mirror = self._settings.mirrored(self._source(name, url))
+        return () if (alias := self._alias(mirror)) == url else (mirror.id, alias)
 
     def download(self, name: str, url: str, path: str) -> Sequence[object]:
         source, (folder, _, label) = self._source(name, url), path.rpartition("/")
@@ -134,7 +132,7 @@ class _Dialogue:
         except DownloadError as error:
             is_absent = isinstance(error, AbsentError)
             if not (is_absent and path.endswith(_CHECKSUM_SUFFIXES)):
-                self._failures.setdefault(folder, {})[source.public_url] = error
+                self._failures.setdefault(folder, {})[str(source)] = error
             return "absent" if is_absent else "failed", error
         return "file", self._scratch
 
@@ -156,11 +154,18 @@ class _Dialogue:
     def failed(self, kind: str, coordinate: str, extension: str, message: str) -> None:
         raise JvmError(self._explain(kind, coordinate, extension, message))
 
+    def _alias(self, source: Repository) -> str:
+        """An address with no secret in it, since Java quotes it and writes it to files."""
+        known = [alias for alias, one in self._by_alias.items() if one == source]
+        alias = known[0] if known else f"{origin(source.url)}/{len(self._by_alias)}"
+        self._by_alias[alias] = source
+        return alias
+
     def _source(self, name: str, url: str) -> Repository:
         # An unknown one comes from a POM. Maven does not let those use plain HTTP.
         declared = Repository(name, url.rstrip("/"))
         declared = replace(declared, is_blocked=declared.is_external_http)
-        return self._sources.get((name, url), declared)
+        return self._by_alias.get(url, declared)
 
     def _explain(self, kind: str, coordinate: str, extension: str, message: str) -> str:
         subject = f"the {extension} of {coordinate}" if coordinate else "a list of versions"
@@ -176,7 +181,7 @@ class _Dialogue:
                 "again, or ask the repository's keeper to publish it again."
             )
         failures = self._failures_of(coordinate)
-        tried = "; ".join(f"{url}: {error}" for url, error in failures.items())
+        tried = "; ".join(f"{source}: {error}" for source, error in failures.items())
         if not all(isinstance(error, AbsentError) for error in failures.values()):
             return (
                 f"cannot fetch {subject} ({tried}). Check the network, "
@@ -207,7 +212,7 @@ class _Dialogue:
 
 def _is_writable(folder: Path) -> bool:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return False

@@ -166,7 +166,7 @@ def test_no_checksum(server, home):
 
 def test_a_missing_dependency_is_found_once_it_is_published(server):
     publish(server, "x.y:app:1", needs("x.y:lib:1"))
-    with pytest.raises(JvmError, match=f"^the jar of x.y:lib:1 is not in {server.url}. Check"):
+    with pytest.raises(JvmError, match=f"jar of x.y:lib:1 is not in 'ours' at {server.origin}"):
         resolve(["x.y:app:1"])
     publish(server, "x.y:lib:1")
     assert names(resolve(["x.y:app:1"])) == ["app-1.jar", "lib-1.jar"]
@@ -206,7 +206,7 @@ def test_a_pom_cannot_add_a_plain_http_repository_on_another_machine(server, oth
     publish(server, "x.y:app:1", needs("x.y:lib:1"), more=f"<repositories>{theirs}</repositories>")
     publish(other_server, "x.y:lib:1")
     write_settings(f"<profiles>{profile('work', {'central': server.url})}</profiles>")
-    with pytest.raises(JvmError, match=f"x.y:lib:1 .*{url}: it is blocked"):
+    with pytest.raises(JvmError, match="x.y:lib:1 .*'theirs' at [^ ]*: it is blocked"):
         resolve(["x.y:app:1"])
     assert other_server.requests == []
 
@@ -385,3 +385,21 @@ def test_fetch_brings_the_users_artifacts_for_offline_use(
     missing = fetch("x.y:other:1")
     assert (missing.exit_code, server.requests) == (2, [])
     assert "x.y:other" in missing.stderr
+
+
+def test_a_token_in_an_address_is_in_no_message_and_no_file(
+    server, other_server, home, monkeypatch
+):
+    monkeypatch.setenv("TOKEN", "sesame")
+    theirs = f"<repository><id>theirs</id><url>{other_server.url}/${{env.TOKEN}}</url></repository>"
+    app_pom = pom(
+        "x.y:app:1", needs("x.y:lib:[1,2)"), more=f"<repositories>{theirs}</repositories>"
+    )
+    upload(server, "sesame/x/y/app/1/app-1.pom", app_pom)
+    write_settings(f"<profiles>{profile('work', {'central': f'{server.url}/sesame'})}</profiles>")
+    other_server.replies = [(403, {})]
+    with pytest.raises(JvmError, match=f"'theirs' at {other_server.origin}: .* 403") as caught:
+        resolve(["x.y:app:1"])
+    assert other_server.paths[0].startswith("/maven/sesame/")
+    files = [path for path in (home / ".m2/repository").rglob("*") if path.is_file()]
+    assert "sesame" not in f"{caught.value} {[path.read_bytes() for path in files]}"

@@ -40,7 +40,7 @@ def test_a_folder_as_the_mirror(home):
 @pytest.mark.parametrize(("reply", "words"), [("cut", "cut off"), ("corrupt", "wrong SHA-256")])
 def test_a_bad_reply_is_tried_again_and_never_kept(server, home, reply, words):
     server.replies = [reply] * 4
-    with pytest.raises(JvmError, match=f"thing-1.0-linux.jar .* {server.url}: .*{words}"):
+    with pytest.raises(JvmError, match=f"thing-1.0-linux.jar .* {server.origin}: .*{words}"):
         repository.obtain([JAR])
     assert stored(home) == []
     assert repository.obtain([JAR])[0].read_bytes() == CONTENT
@@ -118,8 +118,8 @@ def test_a_busy_server_is_waited_for_aloud(server):
     output, errors = start(FETCH).communicate()
     assert Path(output.strip()).read_bytes() == CONTENT
     assert errors == (
-        f"nd4jops: {JAR.name} from {server.url}: the reply is 503 Service Unavailable. "
-        "Waiting 1 s to try again.\n"
+        f"nd4jops: {JAR.name} from 'ours' at {server.origin}: the reply is 503 Service "
+        "Unavailable. Waiting 1 s to try again.\n"
     )
 
 

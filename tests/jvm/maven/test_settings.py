@@ -59,6 +59,10 @@ def test_proxies(server, source, monkeypatch):
     assert server.requests[0].path.startswith("/maven" if exempt else server.url)
 
 
+def sources():
+    return [source.url for source in read_settings().release_sources]
+
+
 def test_broken_settings(home):
     (home / ".m2/settings.xml").write_text("<settings>")
     with pytest.raises(JvmError, match=r"settings.xml"):
@@ -71,7 +75,7 @@ def test_a_profile_redefines_central(server):
         "<activeProfiles><activeProfile>work</activeProfile></activeProfiles>"
         + servers("sesame", id="central")
     )
-    assert read_settings().public_url == server.url
+    assert sources() == [server.url]
     repository.obtain([JAR])
     assert login(server.requests[0]) == "me:sesame"
 
@@ -82,7 +86,7 @@ def test_the_last_profile_is_asked_first_and_each_mirror_once(server):
     last = last.replace("/b</url>", "/b</url><releases><enabled>false</enabled></releases>")
     mirror = f"<mirror><id>m</id><mirrorOf>c, d</mirrorOf><url>{server.url}/m</url></mirror>"
     write_settings(f"<profiles>{first}{last}</profiles><mirrors>{mirror}</mirrors>")
-    assert read_settings().public_url == f"{server.url}/m, {server.url}/a, {server.url}"
+    assert sources() == [f"{server.url}/m", f"{server.url}/a", server.url]
     repository.obtain([JAR])
     assert server.paths == [f"/maven/{place}{JAR.path}" for place in ("m/", "a/", "")]
 
@@ -126,7 +130,7 @@ def test_the_installed_mavens_settings_lie_under_the_users(server, home, monkeyp
     local = "<localRepository>${maven.home}/jars</localRepository>"
     write_settings(local + mirrors(server.url) + servers("old"), home / "maven/conf/settings.xml")
     write_settings("<localRepository/>" + servers("new"))
-    assert read_settings().public_url == server.url
+    assert sources() == [server.url]
     assert repository.obtain([JAR]) == [home / "maven/jars" / JAR.path]
     assert login(server.requests[0]) == "me:new"
 
@@ -134,7 +138,7 @@ def test_the_installed_mavens_settings_lie_under_the_users(server, home, monkeyp
 def test_a_blocked_repository_is_never_asked(server):
     blocker = mirrors(f"{server.url}/dummy").replace("</url>", "</url><blocked>true</blocked>")
     write_settings(f"<profiles>{profile('work', {'central': server.url})}</profiles>{blocker}")
-    with pytest.raises(JvmError, match=rf"{server.url}: it is blocked \('ours'\)"):
+    with pytest.raises(JvmError, match=rf"{server.origin}: it is blocked \('ours'\)"):
         repository.obtain([JAR])
     assert server.requests == []
 
@@ -229,7 +233,7 @@ def test_properties(server, home, monkeypatch):
     work = work.replace("</id>", f"</id><properties><base>{server.origin}</base></properties>", 1)
     local = "${user.home}${file.separator}${user.name}-${team}"
     write_settings(f"<localRepository>{local}</localRepository><profiles>{work}</profiles>")
-    assert read_settings().public_url == server.url
+    assert sources() == [server.url]
     assert repository.obtain([JAR]) == [home / f"{getpass.getuser()}-risk" / JAR.path]
     monkeypatch.setenv("MAVEN_OPTS", f"-Dmaven.repo.local={home}/chosen")
     assert read_settings().local_repository == home / "chosen"
