@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 STANDARD_INPUT = "-"
 FILE_HELP = (
-    "An ND4J array, normalizer or DataSet, a DL4J zip, .npy, .npz, CSV or TSV, or - for standard "
-    "input. FILE:NAME picks one array of several, or columns of a table."
+    "An ND4J array, normalizer or DataSet, a DL4J zip, word vectors, .npy, .npz, CSV or TSV, or - "
+    "for standard input. FILE:NAME picks one array of several, or columns of a table."
 )
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ColumnsOption = Annotated[
@@ -67,7 +67,12 @@ def read(
     spec: str | Path, columns: list[str] | None = None, keep_empty_rows: bool = False
 ) -> "Array":
     """One array. The options are the values of ColumnsOption and KeepEmptyRowsOption."""
-    arrays = contents(spec, columns, keep_empty_rows).arrays
+    from nd4jops._files.contents import is_text
+
+    found = contents(spec, columns, keep_empty_rows).arrays
+    arrays = {name: array for name, array in found.items() if not is_text(array)}
+    if not arrays:
+        console.fail(f"{spec} is text, not numbers. Only an .npz can hold the words.")
     if len(arrays) > 1:
         choices = " or ".join(f"{spec}:{name}" for name in arrays)
         console.fail(f"{spec} holds several arrays. Pass {choices}.")

@@ -99,7 +99,11 @@ def _visible(line: str) -> str:
 
 
 def _describe(contents: "Contents", name: str) -> dict[str, Any]:
+    from nd4jops._files.contents import is_text
+
     array = contents.arrays[name]
+    if is_text(array):
+        return {"name": name, "dtype": "text", "shape": array.shape, "first": [*array.flat[:5]]}
     order = "C" if array.flags.c_contiguous else "F" if array.flags.f_contiguous else "strided"
     # A normalizer's settings, such as its range, are the only arrays whose values are shown.
     is_setting = array.ndim == 0 and (contents.is_record or name.startswith("normalizer.bin:"))

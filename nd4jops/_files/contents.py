@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
 from nd4jops._files.network import Network
+
+#: The type of the words of word vectors. With a fixed width, one long word would pad them all.
+TEXT = np.dtypes.StringDType()
 
 
 class Entry(NamedTuple):
@@ -35,3 +40,7 @@ class Contents(NamedTuple):
         if name not in self.arrays:
             raise FileFormatError(f"it has no array {name!r}, only {', '.join(self.arrays)}.")
         return Contents(self.format, {name: self.arrays[name]})
+
+
+def is_text(array: object) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == TEXT

@@ -21,8 +21,11 @@ MAX_HEADER_BYTES = 10_000
 _BFLOAT16 = re.compile(rb"('descr': *'[<>])[?V]2'")
 
 
-def read_layout(stream: IO[bytes]) -> Layout:
-    major = raw.take(stream, len(MAGIC) + 2)[-2]
+def read_layout(stream: IO[bytes], is_text: bool = False) -> Layout:
+    """`is_text` allows an array of strings."""
+    *magic, major, _ = raw.take(stream, len(MAGIC) + 2)
+    if bytes(magic) != MAGIC:
+        raise FileFormatError("the header is not that of a .npy file.")
     if major not in (1, 2, 3):
         raise FileFormatError(f"this is version {major} of .npy, and only 1 to 3 can be read.")
     length = int.from_bytes(raw.take(stream, 2 if major == 1 else 4), "little")
@@ -42,7 +45,7 @@ def read_layout(stream: IO[bytes]) -> Layout:
             "the array holds pickled Python objects, and unpickling can run any code. "
             "Save it again with a numeric type."
         )
-    if dtype.kind not in "biufc":
+    if dtype.kind not in "biufc" + "U" * is_text or not dtype.itemsize:
         raise FileFormatError(f"the elements have type {dtype}, which is not a numeric type.")
     if is_bfloat16:
         dtype = _dtypes.bfloat16() if dtype.isnative else _dtypes.bfloat16().newbyteorder()

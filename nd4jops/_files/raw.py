@@ -1,5 +1,6 @@
 """Elements as they lie in a binary file: where they are, and how to read, map or write them."""
 
+import functools
 import math
 import mmap
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
-from nd4jops._errors import FileFormatError, warn
+from nd4jops._errors import FileFormatError
 
 MAX_RANK = 32
 _READ_BYTES = 1 << 24
@@ -62,26 +63,37 @@ def take(stream: IO[bytes], size: int) -> bytes:
     return data
 
 
-def read(stream: IO[bytes], size: int, layout: Layout, mapped: bool, label: str) -> Array:
-    """The array in a stream of `size` bytes, which stands just after its header."""
-    needed, held = layout.end - layout.start, size - layout.start
-    if needed > held:
-        raise FileFormatError(
-            f"the header promises {needed:,} bytes of data, but only {held:,} follow it. "
-            "The file is cut off or damaged: copy it again."
-        )
-    _require_inside(layout)
-    if held > needed:
-        warn(
-            f"{label} has {held - needed:,} bytes after its array, which are ignored. If ND4J "
-            "wrote it from a view, the values are scrambled: write view.dup('c') instead."
-        )
-    if not math.prod(layout.shape):
-        return np.empty(layout.shape, _dtypes.native(layout.dtype))
-    if mapped:
-        whole = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        return _arrange(np.frombuffer(whole, layout.dtype, layout.count, layout.start), layout)
-    return _arrange(_read_elements(stream, layout), layout)
+class Source:
+    """A stream of `size` bytes that holds arrays. If they are mapped, they share one map."""
+
+    def __init__(self, stream: IO[bytes], size: int, mapped: bool) -> None:
+        self.stream, self.size, self._mapped = stream, size, mapped
+
+    @property
+    def left(self) -> int:
+        return self.size - self.stream.tell()
+
+    @functools.cached_property
+    def _map(self) -> mmap.mmap:
+        return mmap.mmap(self.stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def read(self, layout: Layout) -> Array:
+        """The array whose header was just read. The stream is left after it."""
+        if layout.end > self.size:
+            raise FileFormatError(
+                f"the header promises {layout.end - layout.start:,} bytes of data, but only "
+                f"{self.left:,} follow it. The file is cut off or damaged: copy it again."
+            )
+        _require_inside(layout)
+        if not math.prod(layout.shape):
+            array = np.empty(layout.shape, _dtypes.native(layout.dtype))
+        elif self._mapped:
+            elements = np.frombuffer(self._map, layout.dtype, layout.count, layout.start)
+            array = _arrange(elements, layout)
+        else:
+            array = _arrange(_read_elements(self.stream, layout), layout)
+        self.stream.seek(layout.end)
+        return array
 
 
 def _require_inside(layout: Layout) -> None:

@@ -1,28 +1,26 @@
 """Telling a file's format from its content, and reading it."""
 
+import contextlib
 import io
 import os
 import re
-from collections.abc import Iterable
-from typing import IO, Literal, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, Literal, TypeAlias
 
 from nd4jops import _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._files import model_zip, table, unpacked
 from nd4jops._files.contents import Contents
-from nd4jops._files.nd4j import text
+from nd4jops._files.nd4j import text, word_vectors
 from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
 from nd4jops._files.selection import EVERYTHING, Selection, from_shell, require_columns
-from nd4jops._files.zips import archive
+from nd4jops._files.zips import archive, word_vectors as zipped_vectors
 from nd4jops._functions.arguments import flag
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Mapped: TypeAlias = Literal["never", "always", "if possible"]
 
-_READ_WORD_VECTORS = (
-    "In Java, read them with WordVectorSerializer and save their table with Nd4j.saveBinary."
-)
 _OTHER_FORMATS = {
     (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "is compressed. Unpack it first.",
     (b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"): (
@@ -39,16 +37,15 @@ _OTHER_BINARIES = {
         "pipeline` or load_model."
     ),
     re.compile(rb"(?s)\d+ \d+\r?\n\S+ .*[\0-\x08]"): (
-        f"looks like word vectors in word2vec's binary format. {_READ_WORD_VECTORS}"
+        "looks like word vectors in word2vec's binary format. In Java, read them with "
+        "WordVectorSerializer, and save them with its writeWord2VecModel."
     ),
 }
-# A word and its numbers, below word2vec's line of sizes or, as GloVe has them, dozens of them.
-_WORD_VECTORS = re.compile(r"(\d+ \d+( \d+)?\n\S+( -?\d\.\S+){2}|\S*[^\d\s]\S*( -?\d\.\S+){25})")
 
 
 @names_errors
 def load(
-    path: PathLike,
+    path: PathLike | bytes | bytearray | memoryview | IO[bytes],
     *,
     mmap: bool = False,
     columns: str | int | Iterable[str | int] | None = None,
@@ -56,10 +53,11 @@ def load(
 ) -> Array | dict[str, Array]:
     """Read an array, telling the format from the content. No JVM is needed.
 
-    The formats are ND4J's binary and text formats of any version, a DL4J model zip (its
-    weights), .npy, .npz and delimited text. An .npz of several arrays gives a dict by name. So
-    do a saved normalizer (`mean` and `std`, or `min` and `max`, and `label_mean` and so on) and a
-    saved DataSet (`features`, `labels`, `features_mask` and `labels_mask`).
+    The formats are ND4J's binary and text formats of any version, BinarySerde's, a DL4J model zip
+    (its weights), .npy, .npz and delimited text. Several arrays in an .npz or in one stream give a
+    dict by name. So do a saved normalizer (`mean` and `std`, or `min` and `max`, and `label_mean`
+    and so on), a saved DataSet (`features`, `labels`, `features_mask` and `labels_mask`), and word
+    vectors (`words` and `vectors`).
 
     >>> import nd4jops
     >>> nd4jops.save("weights.bin", [[1.5, -2.0, 0.25]], nd4j_version="0.9.1")
@@ -67,6 +65,7 @@ def load(
     array([[ 1.5 , -2.  ,  0.25]])
 
     Args:
+        path: A path, a file's bytes, or a binary file object, which is read from where it stands.
         mmap: Map a .npy, an ND4J binary file or a DataSet instead of reading it. The arrays are
             read-only, and have the file's byte order.
         columns: The columns of a table to read, by name or by position in the file from 0. The
@@ -75,9 +74,43 @@ def load(
             warning if they may be data.
     """
     wanted = Selection(require_columns(columns), flag(keep_empty_rows, "keep_empty_rows"))
-    contents = read(path, "always" if flag(mmap, "mmap") else "never", wanted=wanted)
+    mapped: Mapped = "always" if flag(mmap, "mmap") else "never"
+    with _opened(path) as (stream, label):
+        contents = read_stream(stream, label, mapped, wanted=wanted)
     arrays = contents.arrays
     return arrays if contents.is_record or len(arrays) > 1 else arrays.popitem()[1]
+
+
+@contextlib.contextmanager
+def _opened(source: Any) -> Iterator[tuple[IO[bytes], str]]:
+    """A stream that begins at 0, and its name for messages."""
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as stream:
+            yield stream, os.fsdecode(source)
+    elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        name = getattr(source, "name", None)
+        is_whole = _is_on_disk(source) and source.tell() == 0
+        stream = source if is_whole else _in_memory(source.read())
+        yield stream, name if isinstance(name, str) and name else "the stream"
+        if is_whole:
+            source.seek(0, os.SEEK_END)
+    else:
+        yield _in_memory(source), "the bytes"
+
+
+def _in_memory(content: Any) -> IO[bytes]:
+    with contextlib.suppress(TypeError):
+        if memoryview(content).itemsize == 1:
+            return io.BytesIO(content if isinstance(content, bytes) else bytes(memoryview(content)))
+    raise InvalidTypeError(
+        f"cannot read from {type(content).__name__}. Pass a string or a Path, bytes, or a file "
+        'opened with "rb".'
+    )
+
+
+def _is_on_disk(stream: Any) -> bool:
+    """Not just any stream with a descriptor: that of gzip.open leads to the packed bytes."""
+    return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
 
 
 def require_path(path: PathLike) -> str:
@@ -122,26 +155,32 @@ def _read(
     whole: bool,
     wanted: Selection,
 ) -> Contents:
-    is_pipe = not stream.seekable()
-    if is_pipe:
+    if not stream.seekable():
         stream = io.BytesIO(stream.read())
     size = stream.seek(0, os.SEEK_END)
     head = unpacked.head_of(stream)
-    if mapped == "always" and size and is_pipe:
-        raise _cannot_map(label)
-    contents = unpacked.read(stream, size, mapped != "never" and not is_pipe, label)
-    if contents is None and mapped == "always" and size:
+    can_map = _is_on_disk(stream)
+    contents = unpacked.read(stream, size, mapped != "never" and can_map)
+    if mapped == "always" and size and (contents is None or not can_map):
         raise _cannot_map(label)
     if contents is None and head.startswith(archive.MAGICS):
-        with archive.opened(stream, size, label) as zipped:
-            is_listed = whole and member is None and zipped.is_model
-            contents, member = model_zip.read(zipped) if is_listed else zipped.read(member), None
+        with archive.opened(stream, size) as zipped:
+            if zipped.has_word_vectors:
+                contents = zipped_vectors.read(zipped)
+            elif whole and member is None and zipped.is_model:
+                contents = model_zip.read(zipped)
+            else:
+                contents, member = zipped.read(member), None
     if contents is None:
         start = _start_of_text(stream, head)
-        if not text.recognises(start):
+        asks_for_table = wanted.columns is not None or member not in (None, "words", "vectors")
+        if not asks_for_table and word_vectors.recognises(start):
+            contents = word_vectors.read(_text.blocks(stream))
+        elif text.recognises(start):
+            title, array = text.read("".join(_text.blocks(stream)))
+            contents = Contents(title, {"": array})
+        else:
             return _read_table(stream, start, label, member, wanted)
-        title, array = text.read("".join(_text.blocks(stream)), label)
-        contents = Contents(title, {"": array})
     if wanted.columns is not None:
         raise InvalidValueError(
             f"{label} is not a table but {contents.format}, so it has no columns to pick. Leave "
@@ -158,10 +197,11 @@ def _read_table(
         wanted = from_shell([member], wanted.keep_empty_rows)
     try:
         title, array = table.read(stream, label, wanted)
-    except FileFormatError:
-        if wanted.columns is None and _WORD_VECTORS.match(start):
+    except FileFormatError as error:
+        if wanted.columns is None and word_vectors.may_be(start):
             raise FileFormatError(
-                f"the file looks like word vectors as text. {_READ_WORD_VECTORS}"
+                f"{error} If these are word vectors, put a line above them with their number and "
+                "their length, as in `5000 100`."
             ) from None
         raise
     return Contents(title, {"": array})
@@ -186,7 +226,7 @@ def _start_of_text(stream: IO[bytes], head: bytes) -> str:
     if "\0" in start[:512]:
         raise FileFormatError(
             "the file is damaged, or of an unknown kind. The known kinds are ND4J's binary and "
-            "text files, normalizers and DataSets, DL4J model zips, .npy, .npz, and delimited "
-            "text in UTF-8."
+            "text files, normalizers and DataSets, DL4J model zips and word vectors, .npy, .npz, "
+            "and delimited text in UTF-8."
         )
     return start

@@ -17,6 +17,7 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._files import npy, raw, table
+from nd4jops._files.contents import is_text
 from nd4jops._files.nd4j import binary, text
 from nd4jops._files.reading import PathLike, require_path
 from nd4jops._files.zips import archive
@@ -92,6 +93,8 @@ def write(
     is_exotic = x.dtype.kind not in "biuf" or _dtypes.is_extended(x.dtype)
     if version is not None and suffix == ".npy" and is_exotic:
         raise InvalidTypeError(f"ND4J {version} cannot read {x.dtype} from a .npy file.")
+    if version is not None and (is_legacy or suffix == ".txt"):
+        _require_exact_in_float32(x, version)
     with _replacing(path) as stream:
         match suffix:
             case ".npy":
@@ -106,12 +109,32 @@ def write(
                 table.write(stream, x, "," if suffix == ".csv" else "\t", progress)
 
 
+def _require_exact_in_float32(x: Array, version: str) -> None:
+    """ND4J reads such a file in its process's float type, which is float32 unless it was set."""
+    if x.dtype.kind not in "iu" or x.itemsize < 4:
+        return
+    for block in raw.blocks(x, _dtypes.native(x.dtype)):
+        magnitude = np.abs(block).astype(np.uint64)
+        # All the bits from the lowest that is set must fit float32's 24.
+        lowest_bit = magnitude & -magnitude
+        for value in block[(magnitude >> 24 >= lowest_bit) & (magnitude > 0)][:1].tolist():
+            way_out = (
+                "Save it as .bin for 1.0.0-M2.1, or as floats if your ND4J has -Ddtype=double."
+                if _is_legacy(version)
+                else "Use .bin."
+            )
+            raise InvalidValueError(
+                f"ND4J {version} would read the integer {value} from this file as "
+                f"{int(np.float32(value))}, in float32. {way_out}"
+            )
+
+
 def save_named(
     path: PathLike, arrays: Mapping[str, Any], progress: raw.Progress = _unwatched
 ) -> None:
     """Write several arrays to one .npz."""
     require_npz(path, list(arrays))
-    stored = {name: _storable(array, name) for name, array in arrays.items()}
+    stored = {name: x if is_text(x) else _storable(x, name) for name, x in arrays.items()}
     with _replacing(path) as stream:
         archive.write(stream, stored, progress)
 

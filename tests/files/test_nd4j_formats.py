@@ -1,4 +1,3 @@
-import contextlib
 import json
 
 import numpy as np
@@ -29,9 +28,11 @@ def samples(*formats):
 def test_binary_samples(sample, mmap):
     # Where ND4J scrambled a .npy, the file holds what NumPy read from it.
     held = sample["read_back"] if isinstance(sample["read_back"], dict) else sample
-    has_surplus = sample["file"].endswith("offset.npy")
-    with pytest.warns(match="scrambled") if has_surplus else contextlib.nullcontext():
-        x = nd4jops.load(FOLDER / sample["file"], mmap=mmap)
+    if sample["file"].endswith("offset.npy"):
+        with pytest.raises(FileFormatError, match="scrambles a view"):
+            nd4jops.load(FOLDER / sample["file"], mmap=mmap)
+        return
+    x = nd4jops.load(FOLDER / sample["file"], mmap=mmap)
     assert_identical(x, sample_array(held))
     if x.size:
         assert x.flags.writeable != mmap
@@ -93,11 +94,6 @@ def test_layout_of_0_4(name, dtype, mmap, load_bytes):
     assert_identical(x, np.array([[0, 2, 4], [1, 3, 5]], dtype))
 
 
-def test_a_view_from_0_4_warns(load_bytes):
-    with pytest.warns(nd4jops.Nd4jOpsWarning, match="where a view begins"):
-        assert load_bytes(oldest_file((1, 2), (1, 1), range(6))).tolist() == [[0, 1]]
-
-
 @pytest.mark.parametrize("mode", ["HEAP", "DIRECT", "JAVACPP"])
 def test_a_legacy_offset_counts(mode, load_bytes):
     assert load_bytes(legacy_file((1, 2), (99, 2), range(6), 3, mode)).tolist() == [[3, 5]]
@@ -121,6 +117,7 @@ def test_layout_of_the_betas(load_bytes):
         (legacy_file((1, 1), (1, 1), [1], count=-1), "counts -1"),
         (legacy_file((1, 1), (1, 1), [1], type_name="COMPRESSED"), "decompress"),
         (legacy_file((1, 1), (1, 1), [1], type_name="UTF8"), "'UTF8'"),
+        (oldest_file((1, 2), (1, 1), range(6)), "where a view begins"),
         (oldest_file((1, 1), (1, 1), [1], field="complex"), "'complex'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -167,6 +164,7 @@ def test_legacy_text_from_other_machines(data, expected, load_bytes):
         ([2, 2], "[[1.00 ,  2.00],\n[3.00 ,  x]]", "line 7: 'x' is not a number"),
         ([2, 2], "[[1.00],\n[2.00 ,  3.00 ,  4.00]]", "line 6: the row has a width of 1"),
         ([10**6, 10**6], "[1.00]", "line 4: the shape .* but the file has 1"),
+        ([1, 2], "[0.5 ,  9007199254740993]", "9007199254740993"),
         ([1, -2], "[1.00]", "line 4: the shape is not"),
     ],
 )

@@ -5,7 +5,6 @@ import struct
 import numpy as np
 import pytest
 
-import nd4jops
 from nd4jops._errors import FileFormatError
 from tests.files.samples import (
     DATASET,
@@ -16,7 +15,6 @@ from tests.files.samples import (
     normalizer_file,
     oldest_file,
     row,
-    write_zip,
 )
 
 PAIR, TARGET = row(1, 2) + row(3, 4), struct.pack(">2d", -1, 1)
@@ -93,17 +91,6 @@ def test_unknown_flags_make_no_dataset(load_bytes):
 def test_binary_word_vectors_are_named(vector, load_bytes):
     with pytest.raises(FileFormatError, match="word vectors"):
         load_bytes(b"1 2\nthe " + np.array(vector, "<f4").tobytes())
-
-
-@pytest.mark.parametrize("sizes", ["2 50\n", ""], ids=["word2vec", "GloVe"])
-def test_word_vectors_as_text_are_named(sizes, load_bytes):
-    with pytest.raises(FileFormatError, match="word vectors"):
-        load_bytes(sizes + "the" + " 0.418 -0.24" * 25 + "\n," + " 0.013 0.236" * 25 + "\n")
-
-
-def test_zipped_word_vectors_are_named(tmp_path):
-    with pytest.raises(FileFormatError, match="word vectors"):
-        nd4jops.load(write_zip(tmp_path / "words.zip", {"syn0.txt": "", "config.json": "{}"}))
 
 
 def test_a_dataset_is_mapped_on_request(load_bytes):

@@ -122,7 +122,6 @@ def test_doubt_is_an_error_that_names_the_line(content, cause, load_bytes):
         ("-1\n18446744073709551615\n", "line 2, column 1", [-1, 2.0**64]),
         ("18446744073709551617\n", "line 1, column 1", [2.0**64]),
         ("9" * 5000, "line 1, column 1", [INF]),
-        ('{"shape": [2],\n"data": [0.5, 9007199254740993]}', "line 2", [0.5, 2.0**53]),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -68,3 +68,50 @@ def test_npy_goes_there_and_back(current, case, tmp_path):
     assert_identical(current.to_numpy(array), x)
     (tmp_path / "back.npy").write_bytes(bytes(current.Nd4j.toNpyByteArray(array)))
     assert_identical(nd4jops.load(tmp_path / "back.npy"), x)
+
+
+def extremes(dtype):
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "iu":
+        return np.array([1, 0, 100]).astype(dtype)
+    return np.array([np.iinfo(dtype).min, 1, np.iinfo(dtype).max], dtype)
+
+
+@pytest.mark.parametrize("dtype", ND4J_DTYPES.values())
+@pytest.mark.parametrize("shape", [(3, 2), (), (0, 3)], ids=str)
+def test_binary_serde_of_every_type(current, dtype, shape, tmp_path):
+    x = np.resize(extremes(dtype), shape)
+    serde = current.java_class("org.nd4j.serde.binary.BinarySerde")
+    if x.size:  # It throws on an empty array.
+        serde.writeArrayToDisk(current.to_java(x), java_file(current, tmp_path / "x"))
+        assert_identical(nd4jops.load(tmp_path / "x"), x)
+    assert_identical(nd4jops.load(current.Nd4j.toByteArray(current.to_java(x))), x)
+
+
+def test_empty_arrays_amid_a_stream(current, tmp_path):
+    shapeless = current.Nd4j.empty(current.java_class("org.nd4j.linalg.api.buffer.DataType").LONG)
+    content = b""
+    for x in 2 * [shapeless, current.to_java(np.empty((0, 3))), current.Nd4j.eye(2)]:
+        current.Nd4j.saveBinary(x, java_file(current, tmp_path / "x"))
+        content += (tmp_path / "x").read_bytes()
+    assert [x.shape for x in nd4jops.load(content).values()] == 2 * [(0,), (0, 3), (2, 2)]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("suffix", [".bin", ".txt", ".npy"])
+def test_nd4j_reads_the_integers_that_were_saved_or_they_are_refused(nd4j, suffix, dtype, tmp_path):
+    path, saved = tmp_path / f"x{suffix}", 0
+    read = {
+        ".bin": lambda: nd4j.Nd4j.readBinary(java_file(nd4j, path)),
+        ".txt": lambda: nd4j.Nd4j.readTxt(str(path)),
+        ".npy": lambda: nd4j.Nd4j.createFromNpyFile(java_file(nd4j, path)),
+    }[suffix]
+    limits = np.iinfo(dtype)
+    for value in (limits.min, limits.max, limits.max // 2 + 1, min(limits.max, 2**24 + 1), 100):
+        try:
+            nd4jops.save(path, np.array([[value, 3]], dtype), nd4j_version=nd4j.version)
+        except ValueError:
+            continue
+        assert nd4j.to_numpy(read()).tolist() == [[value, 3]]
+        saved += 1
+    assert saved >= 2 or (suffix == ".npy" and nd4j.version != CURRENT)

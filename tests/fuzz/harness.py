@@ -15,8 +15,10 @@ def seeds():
     from tests.files.samples import FOLDER, OLD_GRAPH, STANDARDIZER, oldest_file, write_zip
     from tests.files.test_records import SOUND
     from tests.files.test_tables import SAME_TABLE
+    from tests.recordings import DATA
 
-    found = [path.read_bytes() for path in sorted(FOLDER.glob("*_*"))]
+    paths = [p for name in ("files", "streams", "word_vectors") for p in (DATA / name).glob("*_*")]
+    found = [p.read_bytes() for p in sorted(paths) if not p.name.endswith(("offset.npy", ".tsv"))]
     found += [text.encode() if isinstance(text, str) else text for text in SAME_TABLE.values()]
     oldest = oldest_file((2, 3), (3, 1), range(6))
     npy = (FOLDER / "1.0.0-M2.1_int_matrix_c.npy").read_bytes()
@@ -42,7 +44,7 @@ def check(content, **options):
         except FileFormatError:
             return False
     for array in arrays.values():
-        assert len(array.tobytes()) <= 1032 * len(content)
+        assert array.copy().nbytes <= 1032 * len(content)
     return True
 
 

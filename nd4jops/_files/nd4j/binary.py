@@ -14,11 +14,11 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
-from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, warn
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 from nd4jops._files import raw
 from nd4jops._files.raw import Layout
 
-_UNSIGNED, _EMPTY = 1 << 23, 1 << 3
+_UNSIGNED, EMPTY = 1 << 23, 1 << 3
 # The flags that stand for each type in a 1.0 shape buffer.
 _FLAGS = {
     "BFLOAT16": 1 << 11,
@@ -57,10 +57,10 @@ def recognises(head: bytes) -> bool:
     return re.match(rb"(?s)\0{3}[\x01-\x20](.{8})+\0(\x05float|\x06double)", head) is not None
 
 
-def read_layout(stream: IO[bytes], size: int, label: str) -> Layout:
+def read_layout(stream: IO[bytes]) -> Layout:
     first = raw.take(stream, 2)
     if first == b"\0\0":
-        return _read_bare_layout(stream, label)
+        return _read_bare_layout(stream)
     count, name = _read_buffer_header(stream, first)
     if name not in ("INT", "LONG") or not 4 <= count <= 2 * raw.MAX_RANK + 4:
         raise FileFormatError(
@@ -77,19 +77,31 @@ def read_layout(stream: IO[bytes], size: int, label: str) -> Layout:
     if is_legacy:
         count, name = _read_buffer_header(stream)
         title = "ND4J binary (0.4.0 to 0.9)"
-        return Layout(title, _stored_type(name), shape, strides, stream.tell(), count, extra)
-    if extra & _EMPTY and rank == 0:
+        return Layout(title, stored_type(name), shape, strides, stream.tell(), count, extra)
+    if extra & EMPTY and rank == 0:
         shape, strides = (0,), (1,)
-    if extra & _EMPTY and rank == 0 and stream.tell() == size:
+    if extra & EMPTY and rank == 0 and not _has_empty_buffer(stream):
         # Nd4j.empty(type) has no data buffer, so only the flags tell its type.
         names = {flags: name for name, flags in _FLAGS.items()}
-        count, name = 0, names.get(extra & ~_EMPTY, f"number {extra}")
+        count, name = 0, names.get(extra & ~EMPTY, f"number {extra}")
     else:
         count, name = _read_buffer_header(stream)
-    return Layout("ND4J binary (1.0)", _stored_type(name), shape, strides, stream.tell(), count)
+    return Layout("ND4J binary (1.0)", stored_type(name), shape, strides, stream.tell(), count)
 
 
-def _read_bare_layout(stream: IO[bytes], label: str) -> Layout:
+def _has_empty_buffer(stream: IO[bytes]) -> bool:
+    """Whether one comes next, and not the end of the file or another array's shape."""
+    start = stream.tell()
+    try:
+        count, name = _read_buffer_header(stream)
+    except FileFormatError:
+        return False
+    finally:
+        stream.seek(start)
+    return name != "LONG" or count < 4
+
+
+def _read_bare_layout(stream: IO[bytes]) -> Layout:
     (rank,) = _read_numbers(stream, ">H")
     words = _read_numbers(stream, f">{2 * rank}i")
     shape, strides = words[:rank], words[rank:]
@@ -99,11 +111,11 @@ def _read_bare_layout(stream: IO[bytes], label: str) -> Layout:
         raise FileFormatError(f"the array is {field!r}. Only ND4J's real arrays can be read.")
     count, name = _read_buffer_header(stream)
     # This generation wrote INT buffers as floats.
-    dtype = _stored_type("FLOAT" if name == "INT" else name)
+    dtype = stored_type("FLOAT" if name == "INT" else name)
     if count > math.prod(shape):
-        warn(
-            f"{label} was saved from a view, and ND4J 0.4 did not store where a view begins. "
-            "It is read from the start of its buffer, as ND4J reads it."
+        raise FileFormatError(
+            f"the array is a view of {math.prod(shape):,} of the {count:,} stored elements, and "
+            "ND4J 0.4 did not store where a view begins. In Java, write view.dup() instead."
         )
     return Layout("ND4J binary (before 0.4.0)", dtype, shape, strides, stream.tell(), count)
 
@@ -132,7 +144,7 @@ def _read_buffer_header(stream: IO[bytes], prefix: bytes | None = None) -> tuple
     return count, _read_string(stream)
 
 
-def _stored_type(name: str) -> DType:
+def stored_type(name: str) -> DType:
     if name == "COMPRESSED":
         raise FileFormatError(
             "the array is compressed by one of ND4J's codecs. In Java, save "
@@ -153,13 +165,13 @@ def write(stream: IO[bytes], x: Array, is_legacy: bool, progress: raw.Progress) 
         dtype = _legacy_type(x)
     name = str(_dtypes.nd4j_name(dtype))
     strides = raw.dense_strides(x.shape) if x.size else (0,) * x.ndim
-    extra = 0 if is_legacy else _FLAGS[name] | (0 if x.size else _EMPTY)
+    extra = 0 if is_legacy else _FLAGS[name] | (0 if x.size else EMPTY)
     words = [x.ndim, *x.shape, *strides, extra, int(x.size > 0), ord("c")]
     mode, word = ("JAVACPP", "INT") if is_legacy else ("MIXED_DATA_TYPES", "LONG")
     stream.write(_buffer_header(mode, len(words), word))
-    stream.write(np.array(words, _stored_type(word)).tobytes())
+    stream.write(np.array(words, stored_type(word)).tobytes())
     stream.write(_buffer_header(mode, x.size, name))
-    raw.write(stream, x, _stored_type(name), progress)
+    raw.write(stream, x, stored_type(name), progress)
 
 
 def _buffer_header(mode: str, count: int, name: str) -> bytes:
@@ -167,7 +179,7 @@ def _buffer_header(mode: str, count: int, name: str) -> bytes:
 
 
 def _legacy_type(x: Array) -> DType:
-    """The float type that holds every element exactly, as the old versions have no others."""
+    """The float type for the elements, as the old versions have no others."""
     if x.size >= 2**31:
         raise InvalidValueError(
             f"ND4J 0.7.2 and 0.9.1 count elements in 32 bits, and the array has {x.size:,}. "
@@ -175,9 +187,4 @@ def _legacy_type(x: Array) -> DType:
         )
     if _dtypes.kind(x.dtype) == "f":
         return np.dtype(f"f{max(x.itemsize, 4)}")
-    if x.itemsize == 8 and max(int(x.max()), -int(x.min())) > 2**53:
-        raise InvalidValueError(
-            "ND4J 0.7.2 and 0.9.1 hold only floats, which would round integers beyond 2**53. "
-            "Convert the array to float64 to accept that, or save it for 1.0.0-M2.1."
-        )
     return _dtypes.FLOAT64

@@ -66,7 +66,7 @@ def _read_multiple(record: Record) -> Contents:
             # A lone -1 holds the place of a null mask.
             if not (part.endswith("mask") and array.size == 1 and array.item() == -1):
                 arrays[name] = array
-    has_metadata = record.stream.tell() < record.size
+    has_metadata = record.left > 0
     if has_metadata and record.stream.read(4) != b"\0\0\0\1":
         raise damaged("what follows the MultiDataSet's arrays is not its metadata")
     return record.finish("ND4J MultiDataSet", arrays, (_METADATA,) if has_metadata else ())

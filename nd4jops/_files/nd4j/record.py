@@ -1,7 +1,7 @@
 """Records: numbers, strings and ND4J binary arrays, one after another in a Java stream."""
 
 import struct
-from typing import IO, Any
+from typing import Any
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
@@ -12,12 +12,8 @@ from nd4jops._files.nd4j import binary
 JAVA_OBJECT_MAGIC = b"\xac\xed\0\5"
 
 
-class Record:
+class Record(raw.Source):
     """Reads the fields in order. A record has no index and no checksum, so each is checked."""
-
-    def __init__(self, stream: IO[bytes], size: int, mapped: bool, label: str) -> None:
-        self.stream, self.size, self.label = stream, size, label
-        self._mapped = mapped
 
     def number(self, code: str) -> Any:
         """The next number, of the type that `struct` knows by this code."""
@@ -34,19 +30,15 @@ class Record:
 
     def array(self, name: str) -> Array:
         try:
-            layout = binary.read_layout(self.stream, self.size, self.label)
-            end = min(layout.end, self.size)
-            array = raw.read(self.stream, end, layout, self._mapped, self.label)
+            return self.read(binary.read_layout(self.stream))
         except FileFormatError as error:
             raise FileFormatError(f"in {name}, {error}") from error
-        self.stream.seek(end)
-        return array
 
     def finish(
         self, title: str, arrays: dict[str, Array], java_objects: tuple[str, ...] = ()
     ) -> Contents:
         """Check that only `java_objects` are left. More means that a flag or a count is wrong."""
-        left = self.size - self.stream.tell()
+        left = self.left
         if java_objects and self.stream.read(4) != JAVA_OBJECT_MAGIC:
             raise FileFormatError(
                 f"the arrays should be followed by {' and '.join(java_objects)}, so the file is "

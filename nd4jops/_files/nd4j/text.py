@@ -26,7 +26,7 @@ def recognises(text: str) -> bool:
     return re.match(r"\s*\{", text) is not None
 
 
-def read(text: str, label: str) -> tuple[str, Array]:
+def read(text: str) -> tuple[str, Array]:
     def line(position: int) -> str:
         return "line " + str(text.count("\n", 0, position) + 1)
 
@@ -74,7 +74,10 @@ def read(text: str, label: str) -> tuple[str, Array]:
     title = "ND4J text (0.4.0 to 0.9)" if is_legacy else "ND4J text (1.0)"
     notation = numerals.Notation(presumes_point=True)
     values = notation.parse(cells, place)
-    notation.warn_of_rounding(values, label)
+    if notation.long_integer and values.dtype.kind == "f":
+        raise FileFormatError(
+            f"{notation.long_integer}, as the other values need float64. Use Nd4j.saveBinary."
+        )
     return title, values.reshape(shape)
 
 

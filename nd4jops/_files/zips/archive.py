@@ -1,4 +1,4 @@
-"""Zip files: NumPy's .npz, and the models that DL4J saves."""
+"""Zip files: NumPy's .npz, and the models and word vectors that DL4J saves."""
 
 import contextlib
 import posixpath
@@ -8,10 +8,12 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import IO
 
+import numpy as np
+
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, Nd4jOpsError
 from nd4jops._files import npy, raw, unpacked
-from nd4jops._files.contents import Contents
+from nd4jops._files.contents import TEXT, Contents, is_text
 from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
 
 MAGICS = (b"PK\3\4", b"PK\5\6")
@@ -20,18 +22,22 @@ FREE_BYTES, MAX_RATIO = 1 << 30, 100
 _DEFLATE_BEST_RATIO = 1032
 WEIGHTS, UPDATER_STATE, NORMALIZER = "coefficients.bin", "updaterState.bin", "normalizer.bin"
 NO_WEIGHTS = "noParams.marker"
-_MODEL_TITLE = "DL4J model zip"
+VECTORS_AS_TEXT, VECTORS_AS_ARRAY, VOCABULARY = "syn0.txt", "syn0.bin", "vocabulary.json"
+#: The one array of an .npz that may be text, so that word vectors can be kept in one.
+WORDS = "words"
+_MODEL_TITLE, _VECTORS_TITLE = "DL4J model zip", "DL4J word vectors zip"
 
 
 class Archive:
     """An open zip that holds arrays."""
 
-    def __init__(self, zipped: zipfile.ZipFile, size: int, label: str) -> None:
-        self._zipped, self._size, self._label = zipped, size, label
+    def __init__(self, zipped: zipfile.ZipFile, size: int) -> None:
+        self._zipped, self._size = zipped, size
         self.entries = zipped.infolist()
         #: `members` are the entries that hold arrays, by the names that pick them.
         self.title, self.members = _catalogue(self.entries)
         self.is_model = self.title == _MODEL_TITLE
+        self.has_word_vectors = self.title == _VECTORS_TITLE
         if self.is_model and (normalizer := self.beside_weights(NORMALIZER)):
             self.members[NORMALIZER] = normalizer
 
@@ -62,10 +68,16 @@ class Archive:
     def read_entry(self, entry: zipfile.ZipInfo) -> Contents:
         with self.open(entry) as stream:
             try:
-                label = f"{self._label}:{entry.filename}"
-                if contents := unpacked.read(stream, entry.file_size, False, label):
-                    return contents
-                raise FileFormatError(self._why_unreadable(unpacked.head_of(stream)))
+                if entry.filename == f"{WORDS}.npy":
+                    return _read_words(stream, entry.file_size)
+                contents = unpacked.read(stream, entry.file_size, False)
+                if contents is None:
+                    raise FileFormatError(self._why_unreadable(unpacked.head_of(stream)))
+                if "arr_1" in contents.arrays:
+                    raise FileFormatError(
+                        f"there are {len(contents.arrays):,} arrays, not one. Unzip it first."
+                    )
+                return contents
             except FileFormatError as error:
                 raise FileFormatError(f"in {entry.filename}, {error}") from error
 
@@ -87,9 +99,17 @@ class Archive:
 
 
 @contextlib.contextmanager
-def opened(stream: IO[bytes], size: int, label: str) -> Iterator[Archive]:
+def opened(stream: IO[bytes], size: int) -> Iterator[Archive]:
     with _damage_reported(), zipfile.ZipFile(stream) as zipped:
-        yield Archive(zipped, size, label)
+        yield Archive(zipped, size)
+
+
+def _read_words(stream: IO[bytes], size: int) -> Contents:
+    source, layout = raw.Source(stream, size, False), npy.read_layout(stream, is_text=True)
+    words = source.read(layout)
+    if source.left:
+        raise FileFormatError(f"{source.left:,} bytes follow the array, so it is damaged.")
+    return Contents(layout.format, {"": words.astype(TEXT) if words.dtype.kind == "U" else words})
 
 
 def qualified(member: str, contents: Contents) -> dict[str, Array]:
@@ -123,14 +143,11 @@ def _catalogue(entries: list[zipfile.ZipInfo]) -> tuple[str, dict[str, zipfile.Z
     named = [(posixpath.basename(entry.filename), entry) for entry in entries]
     if any(name == WEIGHTS for name, _ in named):
         title, named = _MODEL_TITLE, [pair for pair in named if pair[0] in (WEIGHTS, UPDATER_STATE)]
+    elif vectors := [pair for pair in named if pair[0] in (VECTORS_AS_TEXT, VECTORS_AS_ARRAY)]:
+        title, named = _VECTORS_TITLE, vectors + [pair for pair in named if pair[0] == VOCABULARY]
     else:
         title = "NumPy .npz"
         named = [(e.filename[:-4], e) for e in entries if e.filename.endswith(".npy")]
-    if not named and any(entry.filename == "syn0.txt" for entry in entries):
-        raise FileFormatError(
-            "the zip holds DL4J's word vectors. In Java, read them with WordVectorSerializer and "
-            "save their table with Nd4j.saveBinary."
-        )
     if not named:
         is_workbook = any(e.filename in ("xl/workbook.xml", "content.xml") for e in entries)
         way_out = "Save the sheet as CSV." if is_workbook else "Unzip the file that has the array."
@@ -165,6 +182,8 @@ def _require_bounded(entries: list[zipfile.ZipInfo], size: int) -> None:
 def write(stream: IO[bytes], arrays: Mapping[str, Array], progress: raw.Progress) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
+            if is_text(array):  # NumPy would pickle it.
+                array = array.astype(f"U{np.strings.str_len(array).max(initial=1)}")
             is_large = array.nbytes > zipfile.ZIP64_LIMIT - npy.MAX_HEADER_BYTES
             with archive.open(f"{name}.npy", "w", force_zip64=is_large) as entry:
                 npy.write(entry, array, progress)

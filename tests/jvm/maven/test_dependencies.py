@@ -206,7 +206,7 @@ def test_a_pom_cannot_add_a_plain_http_repository_on_another_machine(server, oth
     publish(server, "x.y:app:1", needs("x.y:lib:1"), more=f"<repositories>{theirs}</repositories>")
     publish(other_server, "x.y:lib:1")
     write_settings(f"<profiles>{profile('work', {'central': server.url})}</profiles>")
-    with pytest.raises(JvmError, match="x.y:lib:1 .*'theirs' at [^ ]*: it is blocked"):
+    with pytest.raises(JvmError, match=r"x.y:lib:1 .*'theirs' at [^ ]*: it is blocked"):
         resolve(["x.y:app:1"])
     assert other_server.requests == []
 
