@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,19 @@ import numpy as np
 from benchmarks.cases import CASES, Case
 from benchmarks.peers import as_numpy
 from benchmarks.timing import best_time, copy_time, duration, machine, markdown, read_time
+from nd4jops._engine.runtime import reuse
 
 
 def error(answer: Any, truth: np.ndarray) -> float:
     """The largest error, as a share of the largest result."""
     return float(np.abs(as_numpy(answer) - truth).max() / max(np.abs(truth).max(), 1))
+
+
+def first_time(call: Callable[[], Any]) -> float:
+    """Seconds for a warm call whose result can reuse no freed one's memory."""
+    time.sleep(reuse.SECONDS)
+    results = []
+    return best_time(lambda: results.append(call()), most_runs=3)
 
 
 def measure(case: Case, without: list[str]) -> dict[str, Any]:
@@ -45,6 +54,7 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
         "name": case.name,
         "floor": case.floor,
         "ours": times.pop("ours"),
+        "first": first_time(lambda: case.ours(*inputs)) if case.limit == "copy" else None,
         "peers": times,
         "far_off": [
             name for name, size in errors.items() if not size <= 0.05 * bool(case.tolerance)
@@ -64,7 +74,8 @@ def table_row(row: dict[str, Any]) -> list[str]:
         kind, seconds = row["limit"]
         limit = f"{row['ours'] / seconds:.2f} x {kind} ({duration(seconds)})"
     floor = f"{row['floor']:.2g}x" + (" **missed**" if speedup < row["floor"] else "")
-    return [row["name"], duration(row["ours"]), f"{speedup:.3g}x", floor, limit, ", ".join(peers)]
+    ours = duration(row["ours"]) + (f" (first {duration(row['first'])})" if row["first"] else "")
+    return [row["name"], ours, f"{speedup:.3g}x", floor, limit, ", ".join(peers)]
 
 
 def main() -> None:

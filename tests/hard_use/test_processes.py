@@ -71,7 +71,9 @@ def test_a_child_forked_while_threads_work_has_threads_of_its_own():
     busy = threading.Thread(target=lambda: [nd4jops.cumsum(x, threads=2) for _ in range(30)])
     busy.start()
     if os.fork() == 0:
-        os._exit(int(nd4jops.cumsum(x, threads=2)[-1] != len(x) or threading.active_count() != 2))
+        is_right = nd4jops.cumsum(x, threads=2)[-1] == len(x)
+        helpers = [one for one in threading.enumerate() if one.name.startswith("nd4jops_")]
+        os._exit(int(not is_right or len(helpers) != 1))
     print(os.wait()[1])
     """
     assert run(code, PYTHONWARNINGS="ignore") == "0"

@@ -1,13 +1,13 @@
 """Where a prepared call's arrays lie, told without the arrays themselves."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nd4jops._dtypes import Array, DType
+from nd4jops._engine.runtime import reuse
 from nd4jops._engine.runtime.records import Words
 from nd4jops._engine.vectors.element import element_name
 from nd4jops._slices import Axes, Shape
@@ -94,10 +94,10 @@ def result(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> 
     strides, step = [0] * len(shape), dtype.itemsize
     for axis in reversed(ranked):
         strides[axis], step = step, step * shape[axis]
-    if ranked == axes or not math.prod(shape):
-        return Result(dtype, tuple(strides), np.empty)
-    allocate: Any = np.ndarray
-    return Result(dtype, tuple(strides), functools.partial(allocate, strides=strides))
+    make: Any = np.empty
+    if ranked != axes and step:
+        make = functools.partial(np.ndarray, strides=strides)
+    return Result(dtype, tuple(strides), reuse.reusing(make) if step >= reuse.LEAST_BYTES else make)
 
 
 def scan_result(x: Array, dtype: DType, is_one_slice: bool) -> Result:

@@ -123,6 +123,24 @@ class Board(NamedTuple):
     status: int = 0
 
 
+class Pool(NamedTuple):
+    """The memory of freed results. `POOL_SLOTS` words follow, each 0 or a block's address."""
+
+    #: NumPy's own allocator: what its functions take first, and their addresses.
+    context: int
+    malloc: int
+    calloc: int
+    realloc: int
+    free: int
+    most_bytes: int
+    kept_bytes: int = 0
+    #: Blocks are kept only while this is 1.
+    is_open: int = 0
+
+
+POOL_SLOTS = 8
+
+
 class Words:
     """int64s at a fixed address, for as long as this object lives."""
 

@@ -9,7 +9,7 @@ import sys
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
-from nd4jops._engine.runtime import archive
+from nd4jops._engine.runtime import archive, reuse
 from nd4jops._engine.runtime.bridge import RECORD_OFFSET
 from nd4jops._engine.runtime.kernels import Recipe, name_of
 from nd4jops._engine.runtime.target import levels
@@ -28,6 +28,7 @@ _DRIVERS = [
     "scan.driver.task",
     "scan.staging.along",
     "scan.staging.across",
+    *reuse.KERNELS,
 ]
 # Each compiler takes a few hundred megabytes.
 _MOST_PROCESSES = 8
