@@ -1,6 +1,10 @@
 """Everything in a zip that DL4J's `ModelSerializer` wrote."""
 
+import os
 import zipfile
+from pathlib import Path
+
+import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
@@ -11,6 +15,7 @@ from nd4jops._files.zips.archive import Archive
 
 #: Parsed JSON takes many times its size in memory. A layer takes about 2 KB.
 MAX_CONFIGURATION_BYTES = 1 << 25
+CONFIGURATION = "configuration.json"
 _ARRAYS = {archive.WEIGHTS: "the weights", archive.UPDATER_STATE: "the updater's state"}
 _NEVER_READ = {
     "preprocessor.bin": "a DataSetPreProcessor, as a Java object",
@@ -34,9 +39,9 @@ def read(zipped: Archive) -> Contents:
             holds[entry] = _ARRAYS.get(name, contents.format)
             arrays |= archive.qualified(name, contents)
     described = None
-    if configuration := zipped.beside_weights("configuration.json"):
+    if configuration := zipped.beside_weights(CONFIGURATION):
         try:
-            described = _read_configuration(zipped, configuration)
+            described = network.parse(_read_configuration(zipped, configuration))
             holds[configuration] = f"the configuration of a {described.kind}"
         except FileFormatError as error:
             holds[configuration] = _not_read(configuration, error)
@@ -48,13 +53,32 @@ def read(zipped: Archive) -> Contents:
     return Contents(zipped.title, arrays, entries=entries, network=described)
 
 
-def _read_configuration(zipped: Archive, entry: zipfile.ZipInfo) -> network.Network:
+def read_network(path: Path) -> tuple[str, Array, bool]:
+    """Its configuration, its weights, and whether it holds a normalizer."""
+    with path.open("rb") as stream, archive.opened(stream, stream.seek(0, os.SEEK_END)) as zipped:
+        entry = zipped.beside_weights(CONFIGURATION) if zipped.is_model else None
+        if entry is None:
+            raise FileFormatError("the zip holds no DL4J network.")
+        try:
+            configuration = _read_configuration(zipped, entry)
+        except FileFormatError as error:
+            raise FileFormatError(f"in {CONFIGURATION}, {error}") from error
+        if zipped.beside_weights(archive.NO_WEIGHTS):
+            weights: Array | None = np.empty(0, np.float32)
+        else:
+            weights = zipped.read_entry(zipped.members[archive.WEIGHTS]).arrays.get("")
+        if weights is None:
+            raise FileFormatError(f"{archive.WEIGHTS} holds no weights, so it is damaged.")
+        return configuration, weights, archive.NORMALIZER in zipped.members
+
+
+def _read_configuration(zipped: Archive, entry: zipfile.ZipInfo) -> str:
     if entry.file_size > MAX_CONFIGURATION_BYTES:
         raise FileFormatError(f"it is over the limit of {MAX_CONFIGURATION_BYTES:,} bytes.")
     with zipped.open(entry) as stream:
         content = stream.read(entry.file_size)
     # DL4J writes in the platform's encoding, which shows only in names.
-    return network.parse(content.decode("utf-8-sig", "replace"))
+    return content.decode("utf-8-sig", "replace")
 
 
 def _not_read(entry: zipfile.ZipInfo, error: FileFormatError) -> str:

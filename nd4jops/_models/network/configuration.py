@@ -1,0 +1,143 @@
+"""From a configuration.json to its vertices, in the order of computing and of the weights."""
+
+import collections
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from nd4jops._errors import FileFormatError
+from nd4jops._models.network.layers import Layer, build
+from nd4jops._models.network.settings import Settings
+
+STACK, GRAPH = "MultiLayerNetwork", "ComputationGraph"
+MOST_VERTICES = 10_000
+
+
+class Vertex(NamedTuple):
+    name: str
+    layer: Layer
+    #: The inputs and vertices that it reads.
+    sources: Sequence[str]
+    preprocessor: Layer | None = None
+
+    @property
+    def steps(self) -> list[Layer]:
+        return [*filter(None, [self.preprocessor]), self.layer]
+
+    def describe(self, step: Layer) -> str:
+        role = "the layer" if step is self.layer else "the preprocessor of"
+        return f"{role} {self.name[:200]!r} ({step.type[:200]})"
+
+
+class Configuration(NamedTuple):
+    kind: str
+    inputs: list[str]
+    #: The vertex that gives each.
+    outputs: dict[str, str]
+    vertices: list[Vertex]
+
+
+def parse(text: str) -> Configuration:
+    try:
+        whole = json.loads(text)
+        return _graph(whole) if "vertices" in whole else _stack(whole)
+    except FileFormatError:
+        raise
+    except json.JSONDecodeError as error:
+        raise FileFormatError(f"the JSON is damaged at line {error.lineno}") from error
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise FileFormatError(f"it describes no {STACK} or {GRAPH}") from error
+
+
+def _stack(whole: Any) -> Configuration:
+    confs, preprocessors = _bounded(whole["confs"]), whole.get("inputPreProcessors") or {}
+    if stray := set(preprocessors).difference(map(str, range(len(confs)))):
+        raise FileFormatError(
+            f"it has a preprocessor for a layer {min(stray)[:20]}, and no such layer"
+        )
+    vertices: dict[str, Vertex] = {}
+    before = "input"
+    for position, conf in enumerate(confs):
+        settings = _layer_settings(conf)
+        name = settings.text("layerName") or f"layer{position}"
+        # DL4J lets a stack's layers share a name.
+        while name in vertices or name == "input" or (name == "output" and conf is not confs[-1]):
+            name += f"_{position}"
+        preprocessor = _preprocessor(preprocessors.get(str(position)))
+        vertices[name], before = Vertex(name, build(settings), [before], preprocessor), name
+    return Configuration(STACK, ["input"], {"output": before}, list(vertices.values()))
+
+
+def _graph(whole: Any) -> Configuration:
+    inputs, outputs = _names(whole["networkInputs"]), _names(whole["networkOutputs"])
+    vertices = {
+        name: _vertex(name, Settings(value), _names(whole["vertexInputs"][name]))
+        for name, value in _bounded(whole["vertices"]).items()
+    }
+    known = {*inputs, *vertices}
+    if len(known) < len(inputs) + len(vertices):
+        raise FileFormatError("it has two inputs or vertices of one name")
+    for name in (*outputs, *(source for vertex in vertices.values() for source in vertex.sources)):
+        if name not in known:
+            raise FileFormatError(f"it uses a vertex {name[:200]!r}, and has none of that name")
+    # The order is stored from 1.0 on.
+    order = whole.get("topologicalOrderStr") or _java_order(inputs, vertices)
+    done = set(inputs)
+    for name in filter(vertices.__contains__, order):
+        if name not in done and done.issuperset(vertices[name].sources):
+            done.add(name)
+    if len(order) != len(known) or done != known:
+        raise FileFormatError("its vertices form a loop, or are listed in an impossible order")
+    ordered = [vertices[name] for name in order if name in vertices]
+    return Configuration(GRAPH, inputs, dict(zip(outputs, outputs, strict=True)), ordered)
+
+
+def _vertex(name: str, settings: Settings, sources: list[str]) -> Vertex:
+    if settings.type == "FrozenVertex" and settings.child("underlying").type == "LayerVertex":
+        settings = settings.child("underlying")
+    if settings.type != "LayerVertex":
+        return Vertex(name, build(settings), sources)
+    layer = build(_layer_settings(settings.raw("layerConf")))
+    return Vertex(name, layer, sources, _preprocessor(settings.raw("preProcessor")))
+
+
+def _layer_settings(conf: Any) -> Settings:
+    return Settings(conf["layer"], list(conf.get("variables") or ()))
+
+
+def _preprocessor(value: Any) -> Layer | None:
+    return None if value is None else build(Settings(value))
+
+
+def _java_order(inputs: list[str], vertices: dict[str, Vertex]) -> list[str]:
+    """DL4J's breadth-first sort. It visits a vertex's readers in the order of a Java HashSet."""
+    names = [*inputs, *vertices]
+    waiting = {name: set(vertex.sources) for name, vertex in vertices.items()}
+    readers = collections.defaultdict(list)
+    for number, name in enumerate(vertices, len(inputs)):
+        for source in waiting[name]:
+            readers[source].append(number)
+    order = list(inputs)
+    for name in order:
+        slots = 16
+        while len(readers[name]) > slots * 3 // 4:
+            slots *= 2
+        for _, number in sorted((number % slots, number) for number in readers[name]):
+            waiting[names[number]].remove(name)
+            if not waiting[names[number]]:
+                order.append(names[number])
+    return order
+
+
+def _bounded(vertices: Any) -> Any:
+    if not 0 < len(vertices) <= MOST_VERTICES:
+        raise FileFormatError(
+            f"it has {len(vertices):,} layers, and may have 1 to {MOST_VERTICES:,}"
+        )
+    return vertices
+
+
+def _names(values: Any) -> list[str]:
+    if not isinstance(values, list) or not all(isinstance(name, str) for name in _bounded(values)):
+        raise TypeError(values)
+    return values

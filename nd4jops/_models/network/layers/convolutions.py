@@ -1,0 +1,267 @@
+"""Convolutions and pooling."""
+
+import math
+from typing import TYPE_CHECKING
+
+from nd4jops._errors import UnsupportedError
+from nd4jops._models.network import shapes
+from nd4jops._models.network.layers import activations
+from nd4jops._models.network.layers.base import (
+    Block,
+    Flow,
+    Layer,
+    Parameters,
+    channels_first,
+    channels_last,
+    is_channel_last,
+    kind,
+    masked,
+    spread_mask,
+)
+from nd4jops._models.network.layers.dense import Weighted
+from nd4jops._models.network.layers.windows import Window
+from nd4jops._models.network.settings import Settings
+from nd4jops._models.network.shapes import Free, Shape
+
+if TYPE_CHECKING:
+    from nd4jops._models.onnx.graph import Graph
+
+
+class Windowed(Layer):
+    """It has a window over `rank` axes."""
+
+    rank = 2
+
+    def read_window(self, settings: Settings, format_key: str, *more_modes: str) -> None:
+        self.window = Window.read(settings, self.rank, *more_modes)
+        self.is_last = is_channel_last(settings, format_key)
+        self.details = [*self.window.details, *["channels last"] * self.is_last]
+        if self.rank == 1:
+            self.layout, self.time_axis = ("NWC", 1) if self.is_last else ("NCW", 2)
+            window = self.window
+            self.streams = window.kernel == window.stride == (1,) and not window.may_pad
+
+    def expects(self, after: Shape | None) -> Shape:
+        channels, others = shapes.split(after, self.rank, self.is_last)
+        return shapes.arranged(self.n_in or channels, self.window.before(others), self.is_last)
+
+    def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
+        rank = self.rank + 2
+        y = self.slide(g, channels_first(g, x.of_rank(rank), rank, self.is_last), p)
+        y = self.finish(g, channels_last(g, y, rank, self.is_last))
+        result = Flow(y, rank, self.window.reduced(g, x.mask))
+        return masked(g, result, self.is_last) if self.rank == 1 else result
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        raise NotImplementedError
+
+    def finish(self, g: "Graph", y: str) -> str:
+        return y
+
+
+@kind("ConvolutionLayer", "Convolution2D", "convolution")
+class Convolution(Windowed, Weighted):
+    format_key = "cnn2dDataFormat"
+
+    def read(self, settings: Settings) -> None:
+        super().read(settings)
+        settings.ignore("cnn2dDataFormat")
+        self.read_window(settings, self.format_key, *["Causal"] * (self.rank == 1))
+        weights = self.read_weights(settings)
+        has_bias = settings.flag("hasBias", True)
+        self.blocks = [*[Block("b", (self.n_out,))] * has_bias, *weights]
+        self.details = [*self.details, *["no bias"] * (not has_bias)]
+
+    def read_weights(self, settings: Settings) -> list[Block]:
+        return [Block("W", (self.n_out, self.n_in, *self.window.kernel))]
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        return self.window.convolve(g, x, p["W"], p.get("b"))
+
+    def finish(self, g: "Graph", y: str) -> str:
+        return self.activation(g, y)
+
+
+@kind("Convolution3D")
+class Convolution3D(Convolution):
+    rank, format_key = 3, "dataFormat"
+
+    def read_weights(self, settings: Settings) -> list[Block]:
+        settings.ignore("mode")
+        return super().read_weights(settings)
+
+
+@kind("Convolution1DLayer", "Convolution1D", "convolution1d")
+class Convolution1D(Convolution):
+    rank, format_key = 1, "rnnDataFormat"
+
+    def read_weights(self, settings: Settings) -> list[Block]:
+        self.shape = self.n_out, self.n_in, *self.window.kernel
+        self.streams &= self.activation.name != "Softmax"
+        if sorted(self.shape)[1] > 1:
+            self.change = "the order of its weights"
+        if not settings.has("rnnDataFormat"):
+            self.is_older = True
+        elif settings.raw("kernelSize") == [self.shape[2]] * 2 != [1, 1]:
+            self.is_older = False
+        return [Block("W", (*self.shape, 1))]
+
+    def converted(self, p: Parameters, to_older: bool) -> Parameters:
+        turned = p["W"].reshape(self.shape[::-1] if to_older else self.shape).T
+        return {**p, "W": turned.reshape(p["W"].shape)}
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        w = (p if g.is_older else self.converted(p, to_older=True))["W"]
+        return self.window.convolve(g, x, w[..., 0], p.get("b"))
+
+
+@kind("DepthwiseConvolution2D")
+class Depthwise(Convolution):
+    def read_weights(self, settings: Settings) -> list[Block]:
+        self.layout = "NHWC" if self.is_last else "NCHW"
+        multiplier = settings.size("depthMultiplier", 1)
+        self.n_out = self.n_in * multiplier
+        return [Block("W", (*self.window.kernel, self.n_in, multiplier))]
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        w = p["W"].transpose(2, 3, 0, 1).reshape(-1, 1, *self.window.kernel)
+        return self.window.convolve(g, x, w, p.get("b"), self.n_in)
+
+
+@kind("SeparableConvolution2D")
+class Separable(Convolution):
+    def read_weights(self, settings: Settings) -> list[Block]:
+        self.layout = "NHWC" if self.is_last else "NCHW"
+        multiplier = settings.size("depthMultiplier", 1)
+        self.details = [*self.details, f"depth multiplier {multiplier}"]
+        return [
+            Block("W", (multiplier, self.n_in, *self.window.kernel)),
+            Block("pW", (self.n_out, self.n_in * multiplier, 1, 1)),
+        ]
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        w = p["W"].swapaxes(0, 1).reshape(-1, 1, *self.window.kernel)
+        y = self.window.convolve(g, x, w, None, self.n_in)
+        return Window((1, 1), (1, 1), (0, 0), (1, 1), "Truncate").convolve(
+            g, y, p["pW"], p.get("b")
+        )
+
+
+@kind("Deconvolution2D")
+class Deconvolution(Convolution):
+    def read_weights(self, settings: Settings) -> list[Block]:
+        self.layout = "NHWC" if self.is_last else "NCHW"
+        window = self.window
+        #: What is cut from the two ends of the full result, together.
+        self.cuts = [
+            span - stride if window.mode == "Same" else 2 * pad
+            for span, stride, pad in zip(window.spans, window.stride, window.padding, strict=True)
+        ]
+        return [Block("W", (self.n_in, self.n_out, *window.kernel))]
+
+    def expects(self, after: Shape | None) -> Shape:
+        sizes = map(shapes.usual, shapes.split(after, 2, self.is_last)[1])
+        axes = shapes.spatial(2), sizes, self.cuts, self.window.spans, self.window.stride
+        others = tuple(
+            Free(axis.name, n and max((n + cut - span) // stride + 1, 1))
+            for axis, n, cut, span, stride in zip(*axes, strict=True)
+        )
+        return shapes.arranged(self.n_in, others, self.is_last)
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        if g.is_double:
+            raise UnsupportedError("ONNX Runtime has no transposed convolution in float64")
+        starts = [math.trunc(cut / 2) for cut in self.cuts]
+        pads = starts + [cut - start for cut, start in zip(self.cuts, starts, strict=True)]
+        moves = {"strides": self.window.stride, "dilations": self.window.dilation}
+        if min(pads) >= 0:
+            return g("ConvTranspose", x, p["W"], p.get("b"), pads=pads, **moves)
+        y = g("Pad", g("ConvTranspose", x, p["W"], **moves), [-n for n in pads], None, [2, 3])
+        return g("Add", y, self.window.per_channel(p["b"])) if "b" in p else y
+
+
+@kind("SubsamplingLayer", "Pooling2D", "subsampling")
+class Pooling(Windowed):
+    def read(self, settings: Settings) -> None:
+        activations.ignore(settings)
+        settings.ignore("eps", "pnorm")
+        self.read_window(settings, "dataFormat" if self.rank == 3 else "cnn2dDataFormat")
+        self.way = settings.choice("poolingType", "MAX", "AVG", *["PNORM"] * (self.rank < 3))
+        self.power = settings.size("pnorm") if self.way == "PNORM" else 1
+        self.counts_padding = settings.flag("avgPoolIncludePadInDivisor", self.rank < 3)
+        words = [_pooling_words(self.way, self.power)]
+        if self.way == "AVG" and self.window.may_pad:
+            words.append(f"{'with' if self.counts_padding else 'without'} the padding")
+        self.details = [" ".join(words), *self.details]
+
+    def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        if self.way == "MAX":
+            return self.window.largest(g, x)
+        if self.way == "AVG":
+            return self.window.mean(g, x, self.counts_padding)
+        mean = self.window.mean(g, g("Pow", g("Abs", x), float(self.power)), True)
+        return g("Pow", g("Mul", mean, float(math.prod(self.window.kernel))), 1 / self.power)
+
+
+@kind("Subsampling1DLayer", "Pooling1D", "subsampling1d")
+class Pooling1D(Pooling):
+    rank = 1
+
+
+@kind("Subsampling3DLayer")
+class Pooling3D(Pooling):
+    rank = 3
+
+
+@kind("GlobalPoolingLayer", "GlobalPooling")
+class GlobalPooling(Layer):
+    streams = False
+
+    def read(self, settings: Settings) -> None:
+        activations.ignore(settings)
+        settings.ignore("pnorm")
+        self.way = settings.choice("poolingType", "MAX", "AVG", "SUM", "PNORM")
+        self.power = settings.size("pnorm") if self.way == "PNORM" else 1
+        has_axes = settings.has("poolingDimensions")
+        self.axes = list(settings.sizes("poolingDimensions", most=4)) if has_axes else None
+        self.collapses = settings.flag("collapseDimensions", True)
+        over = [f"over axes {self.axes}"] * has_axes
+        self.details = [_pooling_words(self.way, self.power), *over]
+
+    def expects(self, after: Shape | None) -> Shape | None:
+        rank = len(self.axes or ())
+        if not 0 < rank < 4 or after is None or len(after) != 2:
+            return None
+        return shapes.arranged(after[1], shapes.spatial(rank), 1 in (self.axes or ()))
+
+    def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
+        y = x.of_rank(3, 4, 5) if x.mask is None else x.of_rank(3, 4)
+        last_axes = list(range(2, x.rank))
+        axes = sorted(set(self.axes or last_axes))
+        if axes != last_axes and (x.mask or not self.collapses):
+            raise UnsupportedError(
+                "with a mask, or uncollapsed, DL4J pools only over the last axes"
+            )
+        if axes[-1] >= x.rank:
+            raise UnsupportedError(f"it gets {x.rank} dimensions, and pools over the axes {axes}")
+        keep = int(not self.collapses)
+        mask = x.mask and spread_mask(g, x)
+        if self.way == "MAX":
+            y = g("Add", y, g("Where", g("Greater", mask, 0.0), 0.0, -math.inf)) if mask else y
+            y = g("ReduceMax", y, axes, keepdims=keep)
+        elif self.way == "AVG" and not mask:
+            y = g("ReduceMean", y, axes, keepdims=keep)
+        else:
+            y = g("Mul", y, mask) if mask else y
+            y = g("Pow", g("Abs", y), float(self.power)) if self.way == "PNORM" else y
+            y = g("ReduceSum", y, axes, keepdims=keep)
+            y = g("Pow", y, 1 / self.power) if self.way == "PNORM" else y
+            if self.way == "AVG":
+                # DL4J counts the mask's own elements, even along an axis that it is spread over.
+                count = g("ReduceSum", g("Flatten", mask), [1])
+                y = g("Div", y, g("Unsqueeze", count, last_axes) if keep else count)
+        return Flow(y, x.rank if keep else x.rank - len(axes))
+
+
+def _pooling_words(way: str, power: int) -> str:
+    return {"MAX": "maximum", "AVG": "mean", "SUM": "sum", "PNORM": f"{power}-norm"}[way]
