@@ -99,6 +99,13 @@ def is_extended(dtype: DType) -> bool:
     return dtype.itemsize > (16 if dtype.kind == "c" else 8)
 
 
+def at_most_64_bits(dtype: DType) -> DType:
+    """The nearest type that libraries other than NumPy have."""
+    if is_extended(dtype):
+        return COMPLEX128 if dtype.kind == "c" else FLOAT64
+    return native(dtype)
+
+
 def accumulator(dtype: DType) -> DType:
     """The type in which a scan with this result type keeps its running value."""
     if is_extended(dtype) or is_time(dtype):

@@ -10,7 +10,8 @@ from nd4jops._backends.base import Backend
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 # Each module has `backend(detail)`. The detail is what follows the colon in a name such as
-# "jvm:0.9.1", a connection, or the library that an array belongs to.
+# "jvm:0.9.1", a connection, or the library that an array belongs to. For a device's, it also says
+# whether the native kernels may run.
 _BY_NAME = {"native": "native", "reference": "reference", "jvm": "jvm"}
 _BY_LIBRARY = {"dask": "dask", "torch": "device", "jax": "device", "cupy": "device"}
 _LIBRARY_ALIASES = {"jaxlib": "jax"}
@@ -18,8 +19,14 @@ _LIBRARY_ALIASES = {"jaxlib": "jax"}
 
 def choose(backend: Any, *inputs: Any) -> Backend:
     """The back end that the caller named, or else the one that the inputs belong to."""
-    if backend is None:
+    is_portable = isinstance(backend, str) and backend == "device"
+    if backend is None or is_portable:
         libraries = {library_of(type(data)) for data in inputs} - {None}
+        if is_portable and not libraries - {"dask"}:
+            raise InvalidTypeError(
+                'backend="device" runs the operations of PyTorch, JAX or CuPy, and no input is '
+                "an array of theirs. Pass one, or leave backend=None."
+            )
         if not libraries:
             return _load("native", None)
         if len(libraries) > 1:
@@ -28,7 +35,8 @@ def choose(backend: Any, *inputs: Any) -> Backend:
                 "Convert them to one library, or name a back end."
             )
         library = str(libraries.pop())
-        return _load(_BY_LIBRARY[library], library)
+        module = _BY_LIBRARY[library]
+        return _load(module, (library, not is_portable) if module == "device" else library)
     if isinstance(backend, Backend):
         return backend
     if isinstance(backend, str):
@@ -39,8 +47,8 @@ def choose(backend: Any, *inputs: Any) -> Backend:
         return _load.__wrapped__("jvm", backend)
     error = InvalidValueError if isinstance(backend, str) else InvalidTypeError
     raise error(
-        f'backend={backend!r} is unknown. Pass "native", "reference", "jvm", a version such as '
-        '"jvm:0.9.1", or a connection from nd4jops.jvm.connect().'
+        f'backend={backend!r} is unknown. Pass "native", "reference", "device", "jvm", a version '
+        'such as "jvm:0.9.1", or a connection from nd4jops.jvm.connect().'
     )
 
 

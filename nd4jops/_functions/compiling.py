@@ -21,9 +21,9 @@ from nd4jops._functions.result import IndexResult
 from nd4jops._ops.conditions import Combination, Comparison
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.resolve import resolve
+from nd4jops._user.resolve import builtin_of, resolve
 
-_TORCH = choose(None, torch.empty(0))
+_TORCH = choose("device", torch.empty(0))
 _RECORDS = {kind.__name__: kind for kind in (Comparison, Combination, Extremum, Match)}
 _FIELDS = {
     "Comparison": ("test", "value", "eps"),
@@ -36,12 +36,12 @@ _FIELDS = {
 def traced(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     """What a public function returns."""
     home = function.__module__, function.__name__
-    if arguments.get("backend") is not None:
+    if arguments.get("backend") not in (None, "device"):
         return _between_graphs(*home, arguments)
     if function.__name__ == "scan_associative" and _has_tensor(flatten(arguments["elems"])[0]):
         # Dynamo must read the user's function, to find the tensors that it closes over.
         return function(**{**arguments, "backend": _TORCH})
-    if "fn" in arguments or not _has_tensor(arguments):
+    if "fn" in arguments or _is_users(arguments.get("op")) or not _has_tensor(arguments):
         return _between_graphs(*home, arguments)
     parts = {name: _taken_apart(value) for name, value in arguments.items()}
     result = _call(*home, parts)
@@ -55,6 +55,10 @@ def traced(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 def _between_graphs(module: str, name: str, arguments: dict[str, Any]) -> Any:
     """Work that PyTorch does not do breaks the graph, and runs as it would outside."""
     return getattr(sys.modules[module], name)(**arguments)
+
+
+def _is_users(op: Any) -> bool:
+    return isinstance(op, IndexRule) and builtin_of(op) is None
 
 
 def _has_tensor(values: dict[Any, Any]) -> bool:

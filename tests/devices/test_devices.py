@@ -1,5 +1,6 @@
-"""The built-ins on the CPU builds of PyTorch and JAX, against the plain loops."""
+"""The built-ins in PyTorch's and JAX's own operations, on the CPU, against the plain loops."""
 
+import functools
 import math
 
 import numpy as np
@@ -24,6 +25,17 @@ RULES = st.fixed_dictionaries(
     {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
 )
 KINDS = {"torch": torch.Tensor, "jax": jax.Array}
+
+
+class Portable:
+    """The functions, with backend="device"."""
+
+    def __getattr__(self, name):
+        return functools.partial(getattr(nd4jops, name), backend="device")
+
+
+portable = Portable()
+ROUTES = pytest.mark.parametrize("ops", [nd4jops, portable], ids=["kernels", "device"])
 
 
 def on(library, x):
@@ -56,14 +68,17 @@ def draw_flags(data, x, *names):
 
 
 def assert_as_reference(library, call, *arrays):
-    actual = call(*(on(library, array) for array in arrays))
-    expected = call(*arrays, backend="reference")
-    pairs = (
-        zip(actual, expected, strict=True) if isinstance(expected, tuple) else [(actual, expected)]
-    )
-    for one, other in pairs:
-        assert isinstance(one, KINDS[library])
-        assert_same(to_numpy(one), other)
+    """By the device route, and on the kernels both directly and as an operation of the library."""
+    given, expected = [on(library, array) for array in arrays], call(*arrays, backend="reference")
+    for backend in "device", None, choose(None, given[0]):
+        actual = call(*given, backend=backend)
+        for one, other in zip(parts_of(actual), parts_of(expected), strict=True):
+            assert isinstance(one, KINDS[library])
+            assert_same(to_numpy(one), other)
+
+
+def parts_of(result):
+    return result if isinstance(result, tuple) else (result,)
 
 
 @on_both_libraries
@@ -130,7 +145,8 @@ def test_logcumsumexp(library, data):
     values = [0, 1, -800, 900, -math.inf, math.inf, math.nan]
     x, axis = draw_array(library, data, np.dtype("f8"), values)
     call = draw_scan(data, nd4jops.logcumsumexp, x, axis)
-    np.testing.assert_allclose(call(on(library, x)), call(x, backend="reference"), rtol=1e-12)
+    found = call(on(library, x), backend="device")
+    np.testing.assert_allclose(found, call(x, backend="reference"), rtol=1e-12)
 
 
 @on_both_libraries
@@ -152,13 +168,14 @@ def test_other_libraries_faults(library):
         return on(library, fault_array(FAULTS[case]["input"]["x"]))
 
     for case in ("C01", "C02"):
-        assert nd4jops.cumsum(x(case))[-1] == FAULTS[case]["expected"]
-    assert nd4jops.cumsum(x("C04"), exclusive=True).tolist() == numbers(FAULTS["C04"]["expected"])
+        assert portable.cumsum(x(case))[-1] == FAULTS[case]["expected"]
+    assert portable.cumsum(x("C04"), exclusive=True).tolist() == numbers(FAULTS["C04"]["expected"])
     for case in ("A01", "N04"):
-        assert nd4jops.argmax(x(case)) == FAULTS[case]["expected"]
-    assert nd4jops.argminmax(x("A02")) == (1, 1)
+        assert portable.argmax(x(case)) == FAULTS[case]["expected"]
+    assert portable.argminmax(x("A02")) == (1, 1)
     for ties in ("first", "last"):
-        assert nd4jops.cummax(x("A11"), ties=ties).index.tolist() == FAULTS["A11"]["expected"][ties]
+        expected = FAULTS["A11"]["expected"][ties]
+        assert portable.cummax(x("A11"), ties=ties).index.tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -169,7 +186,7 @@ def test_a_sum_never_decreases_and_is_flat_over_zeros(library, has_resets):
     shape = (100, 32 if has_resets else 2000)
     x = rng.random(shape) ** 9 * (rng.random(shape) < 0.6)
     resets = np.arange(32) == 7 if has_resets else None
-    sums = to_numpy(nd4jops.cumsum(on(library, x), 1, resets=resets))
+    sums = to_numpy(portable.cumsum(on(library, x), 1, resets=resets))
     steps, added = np.delete(np.diff(sums), 6, 1), np.delete(x[:, 1:], 6, 1)
     assert (steps >= 0).all()
     assert (steps[added == 0] == 0).all()
@@ -179,7 +196,7 @@ def test_a_sum_never_decreases_and_is_flat_over_zeros(library, has_resets):
 @pytest.mark.parametrize(("dtype", "half_ulp"), [("f2", 2.0**-11), (BFLOAT16, 2.0**-8)])
 def test_a_half_precision_result_is_rounded_once(dtype, half_ulp):
     x = torch.tensor([1, half_ulp, 2.0**-40], dtype=torch.float64)
-    assert nd4jops.cumsum(x, dtype=dtype)[-1].item() == 1 + 2 * half_ulp
+    assert portable.cumsum(x, dtype=dtype)[-1].item() == 1 + 2 * half_ulp
 
 
 def test_dtype_may_be_the_librarys_own():
@@ -187,37 +204,38 @@ def test_dtype_may_be_the_librarys_own():
     assert nd4jops.cumsum(jnp.ones(2), dtype=jnp.bfloat16).dtype == BFLOAT16
 
 
-def test_jax_without_64_bit_types_uses_its_widest():
+@ROUTES
+def test_jax_without_64_bit_types_uses_its_widest(ops):
     x = jnp.array([1, 3, 2], jnp.int8)
-    assert nd4jops.argmax(x).dtype == nd4jops.cumsum(x).dtype == jnp.int32
-    assert nd4jops.cumsum(x * 1.0, dtype="f8").dtype == jnp.float32
-    assert nd4jops.argmax(jnp.array([1e30j, 2e30, 1e-30])) == 1
-    assert nd4jops.argmax(jnp.array([0, 1e-45, 0])) == 1
+    assert ops.argmax(x).dtype == ops.cumsum(x).dtype == jnp.int32
+    assert ops.cumsum(x * 1.0, dtype="f8").dtype == jnp.float32
+    assert ops.argmax(jnp.array([1e30j, 2e30, 1e-30])) == 1
+    assert ops.argmax(jnp.array([0, 1e-45, 0])) == 1
     with pytest.raises(TypeError, match="a has values beyond int32"):
-        nd4jops.linear_recurrence(2**40, x)
+        ops.linear_recurrence(2**40, x)
 
 
-def every_builtin(x):
+def every_builtin(x, ops=nd4jops):
     kept = abs(x - 0.8) > 0.05
     return [
-        nd4jops.argmax(x, 0),
-        nd4jops.argamin(x, nan="skip", ties="last"),
-        *nd4jops.argminmax(x, 1, keepdims=True),
-        nd4jops.first_index(x, Conditions.greaterThan(0.5), 1),
-        nd4jops.last_index(x, Conditions.lessThan(0.5) | Conditions.isNan()),
-        *nd4jops.index_reduce(nd4jops.IAMax(), x).coords,
-        *nd4jops.cummax(x, 1, reverse=True),
-        *nd4jops.cummin(x, 0, nan="skip", ties="last"),
-        *nd4jops.index_scan(nd4jops.FirstIndex(condition=Conditions.greaterThan(0.5)), x),
-        nd4jops.cumsum(x, 0, include_initial=True),
-        nd4jops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
-        nd4jops.cumprod(x),
-        nd4jops.argmax(x, 1, where=kept),
-        *nd4jops.cummax(x, 1, where=kept, resets=[False, False, True]),
-        nd4jops.linear_recurrence(0.5, x, 1, where=kept, resets=[False, True, False]),
-        nd4jops.logcumsumexp(x, 1),
-        nd4jops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
-        nd4jops.scan_associative(lambda a, b: a * b, x, axis=1, reverse=True),
+        ops.argmax(x, 0),
+        ops.argamin(x, nan="skip", ties="last"),
+        *ops.argminmax(x, 1, keepdims=True),
+        ops.first_index(x, Conditions.greaterThan(0.5), 1),
+        ops.last_index(x, Conditions.lessThan(0.5) | Conditions.isNan()),
+        *ops.index_reduce(nd4jops.IAMax(), x).coords,
+        *ops.cummax(x, 1, reverse=True),
+        *ops.cummin(x, 0, nan="skip", ties="last"),
+        *ops.index_scan(nd4jops.FirstIndex(condition=Conditions.greaterThan(0.5)), x),
+        ops.cumsum(x, 0, include_initial=True),
+        ops.cumsum(x, 1, resets=[False, True, False], exclusive=True),
+        ops.cumprod(x),
+        ops.argmax(x, 1, where=kept),
+        *ops.cummax(x, 1, where=kept, resets=[False, False, True]),
+        ops.linear_recurrence(0.5, x, 1, where=kept, resets=[False, True, False]),
+        ops.logcumsumexp(x, 1),
+        ops.linear_recurrence(0.5, x, initial=[1.0, 2.0, 3.0]),
+        ops.scan_associative(lambda a, b: a * b, x, axis=1, reverse=True),
     ]
 
 
@@ -230,10 +248,11 @@ def test_everything_runs_on_a_device_that_has_no_values_to_read():
         assert result.shape == expected.shape
 
 
-def test_everything_runs_under_jit_with_no_implicit_broadcasting():
+@ROUTES
+def test_everything_runs_under_jit_with_no_implicit_broadcasting(ops):
     x = np.random.default_rng(0).random((2, 3), np.float32)
     with jax.numpy_rank_promotion("raise"):
-        results = jax.jit(every_builtin)(x)
+        results = jax.jit(lambda x: every_builtin(x, ops))(x)
     for result, expected in zip(results, every_builtin(x), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-5)
 
@@ -244,9 +263,10 @@ def test_coordinates_need_no_promotion():
         assert list(map(int, found.coords)) == [1, 0]
 
 
-def test_gradients():
+@ROUTES
+def test_gradients(ops):
     def floats(x):
-        return [result for result in every_builtin(x) if "float" in str(result.dtype)]
+        return [result for result in every_builtin(x, ops) if "float" in str(result.dtype)]
 
     x = np.array([[0.6, 0.8, 0.9], [0.7, 0.0, 0.1]])
     tensor = torch.tensor(x, requires_grad=True)
@@ -274,12 +294,14 @@ def test_empty_arrays(library, axis):
 
 def test_what_cannot_run_on_a_device_is_refused_and_not_moved():
     x = torch.ones(3)
-    with pytest.raises(ValueError, match=r'torch back end cannot run the Python op.*"native"'):
-        nd4jops.index_reduce(NaiveMax(), x)
-    with pytest.raises(ValueError, match="Use scan_associative"):
-        nd4jops.scan(fill_forward, x)
+    with pytest.raises(ValueError, match=r"torch back end cannot run the Python op.*CPU memory"):
+        nd4jops.index_reduce(NaiveMax(), x.to("meta"))
+    with pytest.raises(ValueError, match="scan_associative run anywhere"):
+        portable.scan(fill_forward, x)
     with pytest.raises(ValueError, match="out="):
-        nd4jops.cumsum(x, out=x)
+        portable.cumsum(x, out=x)
+    with pytest.raises(TypeError, match="no input is an array of theirs"):
+        portable.cumsum(np.ones(3))
     with pytest.raises(TypeError, match="sparse"):
         nd4jops.argmax(x.to_sparse())
     with pytest.raises(TypeError, match="float8"):
@@ -297,4 +319,5 @@ def test_the_route_for_apples_mps_gives_the_same_answers_on_the_cpu(monkeypatch)
     x = np.array([[1, np.nan, 3, np.nan], [-0.0, 0, -np.inf, -1]], np.float32)
     for function in nd4jops.argmax, nd4jops.argmin, nd4jops.argamin:
         for rules in {}, {"nan": "skip"}, {"ties": "last"}:
-            assert function(on("torch", x), 1, **rules).tolist() == function(x, 1, **rules).tolist()
+            found = function(on("torch", x), 1, **rules, backend="device")
+            assert found.tolist() == function(x, 1, **rules).tolist()

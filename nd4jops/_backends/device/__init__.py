@@ -1,34 +1,40 @@
-"""The built-ins on PyTorch, JAX and CuPy arrays, in that library's own operations.
+"""PyTorch, JAX and CuPy arrays that are being traced or differentiated, or lie on a device.
 
-Nothing here reads a value back from the device, so calls can be traced and differentiated.
+A request becomes a job. In CPU memory that runs on the native kernels, as an operation that the
+library knows how to transform. Anywhere else, and under `backend="device"`, it runs in the
+library's own operations, and reads no value back.
 """
 
+import functools
+import importlib
+from collections.abc import Sequence
 from typing import Any
 
 from nd4jops._backends.base import (
     Backend,
     BatchScan,
     Cumulation,
-    IndexOp,
+    Extrema,
     IndexScan,
     Recurrence,
     Reduction,
     UserScan,
     to_numpy,
 )
-from nd4jops._backends.device import indices, sums
-from nd4jops._backends.device.libraries import LIBRARIES, Library
-from nd4jops._dtypes import Array, DType
+from nd4jops._backends.device import jobs
+from nd4jops._backends.device.libraries import Library, load
+from nd4jops._dtypes import BOOL, Array, DType
+from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, HostedOp, Match
-
-_ON_THE_CPU = 'Pass backend="native", which reads arrays in CPU memory and returns NumPy arrays.'
+from nd4jops._slices import Shape
 
 
 class Device(Backend):
     on_host = False
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, uses_kernels: bool) -> None:
         self.library, self.name = library, library.name
+        self._uses_kernels = uses_kernels and library.has_kernels
 
     def adopt(self, data: Any, name: str, takes_times: bool = False) -> Any:
         if not self.library.owns(data):
@@ -42,6 +48,10 @@ class Device(Backend):
     def namespace(self, array: Any) -> Any:
         return self.library.namespace(array)
 
+    def broadcast(self, array: Any, shape: Shape) -> Any:
+        """Only to as many axes, which is all that a job needs."""
+        return array[(None,) * (len(shape) - array.ndim)]
+
     def placement(self, array: Any) -> dict[str, Any]:
         device = self.library.device_of(array)
         return {} if device is None else {"device": device}
@@ -53,48 +63,85 @@ class Device(Backend):
         return self.library.read(array)
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
-        options = (self._builtin(request.op), request.axes, request.with_value)
-        arrays = self.library.together([request.x, request.where])
-        value, index = self.library.run(indices.reduce, options, *arrays)
-        return value, index
+        op, with_value = self._kept(request.op), request.with_value
+        job = jobs.Search(op=op, with_value=with_value, axes=request.axes, split=request.split)
+        results = self._run(job, request.x, request.y, *self._flags(request.where))
+        return results[0] if with_value else None, results[-1]
+
+    def reduce_together(self, request: Extrema) -> list[Any]:
+        job = jobs.Searches(ops=request.ops, axes=request.axes, split=request.split)
+        return list(self._run(job, request.x, *self._flags(request.where)))
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
-        options = (self._builtin(request.op), request.axes, request.reverse)
-        arrays = self.library.together([request.x, request.where, request.resets])
-        value, index = self.library.run(indices.scan, options, *arrays)
+        job = jobs.Winners(op=self._kept(request.op), **_course(request))
+        flags = self._flags(request.where, request.resets)
+        value, index = self._run(job, request.x, request.y, *flags)
         return value, index
 
     def cumulate(self, request: Cumulation) -> Any:
-        if not hasattr(self.library.xp, request.op.function):
-            self.refuse(f"{request.op.name}, since it has no {request.op.function}", _ON_THE_CPU)
-        flags = (request.exclusive, request.reverse, request.skip_nan)
-        arrays = self.library.together([request.x, request.where, request.resets])
-        options = (request.op, request.axes, request.dtype, *flags)
-        return self.library.run(sums.cumulate, options, *arrays)
+        job = jobs.Totals(
+            op=request.op,
+            dtype=self.library.nearest(request.dtype),
+            exclusive=request.exclusive,
+            skip_nan=request.skip_nan,
+            **_course(request),
+        )
+        return self._run(job, request.x, *self._flags(request.where, request.resets))[0]
 
     def recur(self, request: Recurrence) -> Any:
-        arrays = self.library.together(
-            [request.a, request.x, request.initial, request.where, request.resets]
-        )
-        return self.library.run(sums.recur, (request.axes, request.dtype, request.reverse), *arrays)
+        job = jobs.States(dtype=self.library.nearest(request.dtype), **_course(request))
+        spaced = tuple(None if a in request.axes else slice(None) for a in range(request.x.ndim))
+        flags = self._flags(request.where, request.resets)
+        return self._run(job, request.x, request.a, request.initial[spaced], *flags)[0]
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
-        self.refuse(
-            "a function of single elements",
-            f"Use scan_associative, which keeps arrays on their device. Or: {_ON_THE_CPU}",
-        )
+        rule = self._kept(request.rule)
+        job = jobs.FunctionScan(rule=rule, exclusive=request.exclusive, **_course(request))
+        return tuple(self._run(job, *request.leaves, *self._flags(request.resets)))
 
     def scan_batches(self, request: BatchScan) -> list[Any]:
+        if self._uses_kernels and request.known in (SUM, PRODUCT, LOG_SUM_EXP):
+            return [self.cumulate(request.as_cumulation(self))]
         with self.library.working_on(request.leaves[0]):
             return list(request.scanner(self)(request.leaves))
 
-    def _builtin(self, op: IndexOp) -> Extremum | Match:
+    def _run(self, job: jobs.Job, *given: Any) -> Sequence[Any]:
+        arrays = self.library.together(list(given))
+        is_empty = 0 in arrays[0].shape and not job.users_code  # The derivatives need an element.
+        if self._uses_kernels and not is_empty and self._kernels.takes(job, arrays):
+            results: Sequence[Any] = self._kernels.run(job, arrays)
+            return results
+        if job.users_code:
+            self.refuse(
+                job.users_code,
+                "That runs only on arrays that lie whole in CPU memory, with backend=None, and "
+                "cannot be exported. Built-ins and scan_associative run anywhere.",
+            )
+        return self.library.run(job, arrays)
+
+    @functools.cached_property
+    def _kernels(self) -> Any:
+        return importlib.import_module(f"{__name__}.{self.name}_kernels")
+
+    def _flags(self, *flags: Any) -> list[Any]:
+        """Empty ones may have any type."""
+        return [one if one is None else self.library.cast(one, BOOL) for one in flags]
+
+    def _kept(self, op: Any) -> Any:
+        """A traced program runs later, with the code and the numbers of the moment of the call."""
         if isinstance(op, HostedOp):
             self.refuse_hosted(op)
-        if not isinstance(op, Extremum | Match):
-            self.refuse(f"the Python op {op.name}", _ON_THE_CPU)
-        return op
+        if isinstance(op, Extremum | Match):
+            return op
+        frozen = op.frozen()
+        frozen.author = op.author
+        return frozen
 
 
-def backend(library: str) -> Backend:
-    return Device(LIBRARIES[library]())
+def _course(request: Any) -> dict[str, Any]:
+    return {"axes": request.axes, "reverse": request.reverse, "split": request.split}
+
+
+def backend(detail: tuple[str, bool]) -> Backend:
+    name, uses_kernels = detail
+    return Device(load(name), uses_kernels)

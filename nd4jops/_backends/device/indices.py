@@ -13,31 +13,31 @@ from nd4jops._ops.winners import no_value
 
 
 def reduce(
-    library: Library, op: Extremum | Match, axes: tuple[int, ...], with_value: bool,
-    x: Any, where: Any,
-) -> tuple[Any, Any]:  # fmt: skip
+    library: Library, op: Extremum | Match, axes: tuple[int, ...], x: Any, where: Any
+) -> Any:
     xp, dtype = library.xp, library.dtype_of(x)
     rows = to_rows(library, portable(library, x), axes)
     if rows.shape[-1] == 0:  # Only a match meets an empty slice.
-        rows = xp.zeros((*rows.shape[:-1], 1), dtype=rows.dtype, device=library.device_of(x))
-        index = xp.full_like(rows[..., 0], -1, dtype=library.type_for(INT64))
-    elif where is None:
-        index = _winner(library, op, rows, dtype)
-    else:
-        absent, _ = flag_rows(library, where, None, axes, False)
-        keys, absent = _keys(library, op, rows, dtype, absent)
-        is_best = (keys == xp.max(keys, axis=-1, keepdims=True)) & ~absent
-        index = _winner(library, Match(Conditions.notEquals(0), op.last), is_best, BOOL)
-    if not with_value:
-        return None, index
-    return _values(library, op, rows, index[..., None], dtype)[..., 0], index
+        shape, device = tuple(rows.shape[:-1]), library.device_of(x)
+        return xp.full(shape, -1, dtype=library.type_for(INT64), device=device)
+    if where is None:
+        return _winner(library, op, rows, dtype)
+    absent, _ = flag_rows(library, where, None, axes, False)
+    keys, absent = _keys(library, op, rows, dtype, absent)
+    is_best = (keys == xp.max(keys, axis=-1, keepdims=True)) & ~absent
+    return _winner(library, Match(Conditions.notEquals(0), op.last), is_best, BOOL)
+
+
+def _has_own(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> bool:
+    """Whether the library's own searches rank these rows as the op does."""
+    is_plain = isinstance(op, Extremum) and not op.skip_nan
+    return is_plain and _dtypes.kind(dtype) == "f" and library.ranks_floats(rows)
 
 
 def _winner(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> Any:
     xp = library.xp
     rows = xp.flip(library.constant(rows), axis=-1) if op.last else library.constant(rows)
-    has_own = library.ranks_floats(rows) and _dtypes.kind(dtype) == "f"
-    if has_own and isinstance(op, Extremum) and not op.skip_nan:
+    if isinstance(op, Extremum) and _has_own(library, op, rows, dtype):
         keys, nothing = xp.abs(rows) if op.magnitude else rows, None
         found = (xp.argmax if op.largest else xp.argmin)(keys, axis=-1)
     else:
@@ -46,7 +46,7 @@ def _winner(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> 
     index = library.cast(rows.shape[-1] - 1 - found if op.last else found, INT64)
     if nothing is None:
         return index
-    best = xp.take_along_axis(keys, found[..., None], axis=-1)[..., 0]
+    best = library.take(keys, found[..., None])[..., 0]
     return xp.where(best == nothing, -1, index)
 
 
@@ -64,14 +64,28 @@ def _keys(
 def scan(
     library: Library, op: Extremum | Match, axes: tuple[int, ...], reverse: bool,
     x: Any, where: Any, resets: Any,
-) -> tuple[Any, Any]:  # fmt: skip
+) -> Any:  # fmt: skip
+    """The running winners' positions in x."""
     xp, dtype = library.xp, library.dtype_of(x)
     rows = to_rows(library, portable(library, x), axes, reverse)
     length = rows.shape[-1]
     positions = xp.arange(length, dtype=library.type_for(INT64), device=library.device_of(x))
     positions = xp.broadcast_to(positions, rows.shape)
     absent, starts = flag_rows(library, where, resets, axes, reverse)
-    keys, absent = _keys(library, op, rows, dtype, absent)
+    is_plain = where is None and resets is None
+    if is_plain and isinstance(op, Extremum) and _has_own(library, op, rows, dtype):
+        index = _own_scan(library, op, rows, positions)
+    else:
+        index = _scan_keys(library, op, *_keys(library, op, rows, dtype, absent), starts, positions)
+    if reverse:
+        index = xp.where(index < 0, -1, length - 1 - index)
+    return from_rows(library, index, tuple(x.shape), axes, reverse)
+
+
+def _scan_keys(
+    library: Library, op: Extremum | Match, keys: Any, absent: Any, starts: Any, positions: Any
+) -> Any:
+    xp = library.xp
 
     def latest(flags: Any, default: int) -> Any:
         return library.running_max(xp.where(flags, positions, default))
@@ -86,29 +100,31 @@ def scan(
         before = positions - 1 if absent is None else shifted(library, latest(~absent, -1), -1)
         takes_over = (keys > shifted(library, best, 0)) | (before < start)
     index = latest(takes_over if absent is None else takes_over & ~absent, -1)
-    index = index if starts is None else xp.where(index < start, -1, index)
-    value = _values(library, op, rows, index, dtype, (tuple(x.shape), axes, reverse))
-    if reverse:
-        index = xp.where(index < 0, -1, length - 1 - index)
-    return value, from_rows(library, index, tuple(x.shape), axes, reverse)
+    return index if starts is None else xp.where(index < start, -1, index)
 
 
-def _values(
-    library: Library,
-    op: Extremum | Match,
-    rows: Any,
-    index: Any,
-    dtype: DType,
-    layout: tuple[tuple[int, ...], tuple[int, ...], bool] | None = None,
-) -> Any:
-    """The winning elements. Gradients reach them, since they are gathered from the input."""
-    xp = library.xp
-    values = xp.take_along_axis(rows, xp.where(index < 0, 0, index), axis=-1)
+def _own_scan(library: Library, op: Extremum, rows: Any, positions: Any) -> Any:
+    xp, rows = library.xp, library.constant(rows)
+    best, index = library.running_extreme(xp.abs(rows) if op.magnitude else rows, op.largest)
+    if op.last:
+        return index
+    before = shifted(library, best, 0)
+    return library.running_max(positions * ((best != before) & (before == before)))
+
+
+def winners(library: Library, op: Any, axes: tuple[int, ...], x: Any, index: Any) -> Any:
+    """The values at a reduction's or a scan's indices. Gathering gives them gradients."""
+    xp, dtype, is_scan = library.xp, library.dtype_of(x), index.ndim == x.ndim
+    rows = to_rows(library, portable(library, x), axes)
+    index = to_rows(library, index, axes) if is_scan else index[..., None]
+    if rows.shape[-1] == 0:
+        rows = xp.zeros((*rows.shape[:-1], 1), dtype=rows.dtype, device=library.device_of(x))
+    is_none = index < 0
+    values = library.take(rows, xp.clip(index, min=0))
     if isinstance(op, Extremum) and op.magnitude and dtype.kind not in "bu":
-        values = filled(xp, index < 0, 0, values)  # A skipped NaN would have a gradient of NaN.
+        values = filled(xp, is_none, 0, values)  # A skipped NaN would have a gradient of NaN.
         values = modulus(library, values) if dtype.kind == "c" else xp.abs(values)
         dtype = _dtypes.magnitude_type(dtype)
-    values = filled(xp, index < 0, no_value(dtype), values)
-    if layout is not None:
-        values = from_rows(library, values, *layout)
+    values = filled(xp, is_none, no_value(dtype), values)
+    values = from_rows(library, values, tuple(x.shape), axes, False) if is_scan else values[..., 0]
     return library.view(values, dtype) if dtype.kind == "u" else values

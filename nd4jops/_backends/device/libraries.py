@@ -3,8 +3,8 @@
 import contextlib
 import functools
 import importlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,18 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError
+from nd4jops._inputs import tensors
+from nd4jops._ops.records import Monoid
+
+if TYPE_CHECKING:
+    from nd4jops._backends.device.jobs import Job
 
 
 class Library:
     """A library that is spelled like NumPy. Scans here run along the last axis."""
+
+    #: Whether a module `<name>_kernels` runs its arrays in CPU memory on the native kernels.
+    has_kernels = False
 
     def __init__(self, name: str, namespace: str) -> None:
         self.name = name
@@ -26,9 +34,13 @@ class Library:
     def owns(self, data: Any) -> bool:
         return library_of(data.__class__) == self.name
 
+    def nearest(self, dtype: DType) -> DType:
+        """A NumPy type, or else the widest of that kind that the library has."""
+        return _dtypes.at_most_64_bits(dtype)
+
     def type_for(self, dtype: DType) -> Any:
-        """The library's name for a NumPy type, or for the widest of that kind that it has."""
-        return dtype
+        """The library's name for the `nearest` type."""
+        return self.nearest(dtype)
 
     def dtype_of(self, array: Any) -> DType:
         dtype: DType = array.dtype
@@ -63,9 +75,16 @@ class Library:
         """The arrays, with those that came from CPU memory moved to the device of the others."""
         return arrays
 
-    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
-        """`function(self, *options, *arrays)`, where the options are hashable."""
-        return function(self, *options, *arrays)
+    def run(self, job: "Job", arrays: Sequence[Any]) -> Sequence[Any]:
+        """A job, in the library's own operations."""
+        return job.portable(self, *arrays)
+
+    def filled_on_cpu(self, shape: tuple[int, ...], value: float, dtype: DType) -> Any:
+        return self.xp.full(shape, value, dtype=self.type_for(dtype))
+
+    def take(self, rows: Any, positions: Any) -> Any:
+        """Each row's elements at its positions, of which none is negative."""
+        return self.xp.take_along_axis(rows, positions, axis=-1)
 
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.astype(array, self.type_for(dtype), copy=False)
@@ -79,15 +98,25 @@ class Library:
         return array
 
     def ranks_floats(self, array: Any) -> bool:
-        """Whether its argmax and argmin follow our default rules on this array's device.
+        """Whether its argmax and cummax rank floats as we do on this array's device.
 
         JAX's do not: XLA compares subnormal numbers as zero.
         """
         return False
 
     def sums_in_order(self, array: Any) -> bool:
-        """Whether its cumulative sum is a plain loop on this array's device."""
+        """Whether its cumulative sum and product are plain loops in float64 on this device."""
         return False
+
+    def own_scan(self, op: Monoid, array: Any) -> Callable[[Any], Any] | None:
+        """Its function for a whole scan of such rows, if it has one that follows our rules."""
+        return (
+            functools.partial(getattr(self.xp, op.cumulative), axis=-1) if op.cumulative else None
+        )
+
+    def running_extreme(self, array: Any, largest: bool) -> tuple[Any, Any]:
+        """Values and indices, with the last of equals winning. Only if it `ranks_floats`."""
+        raise NotImplementedError
 
     def running_max(self, array: Any) -> Any:
         def combine(left: list[Any], right: list[Any]) -> list[Any]:
@@ -97,6 +126,8 @@ class Library:
 
 
 class Torch(Library):
+    has_kernels = True
+
     def __init__(self) -> None:
         super().__init__("torch", "array_api_compat.torch")
         self.torch: Any = importlib.import_module("torch")
@@ -108,7 +139,7 @@ class Torch(Library):
         return isinstance(data, self.torch.Tensor)
 
     def type_for(self, dtype: DType) -> Any:
-        return getattr(self.torch, _at_most_64_bits(dtype).name)
+        return getattr(self.torch, self.nearest(dtype).name)
 
     def dtype_of(self, array: Any) -> DType:
         is_bfloat16 = array.dtype == self.torch.bfloat16
@@ -127,10 +158,7 @@ class Torch(Library):
 
     def from_numpy(self, array: Array, name: str) -> Any:
         # A copy, since PyTorch takes neither read-only memory nor negative strides.
-        array = np.array(array, _at_most_64_bits(array.dtype), order="C")
-        if _dtypes.is_bfloat16(array.dtype):
-            return self.torch.from_numpy(array.view(np.int16)).view(self.torch.bfloat16)
-        return self.torch.from_numpy(array)
+        return tensors.as_tensor(np.array(array, self.nearest(array.dtype), order="C"))
 
     def read(self, array: Any) -> Array | None:
         if is_compiling() or array.is_meta:
@@ -148,9 +176,7 @@ class Torch(Library):
         moved = []
         for array in arrays:
             if array is not None and array.is_cpu:
-                stored = _stored(array, array.stride())
-                stored = stored.to(self._type_on(devices[0], stored.dtype))
-                array = stored.to(devices[0]).expand(array.shape)
+                array = array.to(self._type_on(devices[0], array.dtype)).to(devices[0])
             moved.append(array)
         return moved
 
@@ -161,6 +187,26 @@ class Torch(Library):
 
     def cast(self, array: Any, dtype: DType) -> Any:
         return array.to(self._type_on(array.device, self.type_for(dtype)))
+
+    def filled_on_cpu(self, shape: tuple[int, ...], value: float, dtype: DType) -> Any:
+        return self.torch.full(shape, value, dtype=self.type_for(dtype), device="cpu")
+
+    def take(self, rows: Any, positions: Any) -> Any:
+        return rows.gather(-1, positions)
+
+    def own_scan(self, op: Monoid, array: Any) -> Callable[[Any], Any] | None:
+        if op.function == "multiply" and tensors.is_forward_mode():
+            return None  # The derivative of its tangent is wrong at a zero.
+        if op.function == "logaddexp" and not tensors.may_differentiate(array):  # NaN at -inf
+            return functools.partial(self.torch.logcumsumexp, dim=-1)
+        return super().own_scan(op, array)
+
+    def running_extreme(self, array: Any, largest: bool) -> tuple[Any, Any]:
+        values, index = array.cummax(-1) if largest else array.cummin(-1)
+        return values, index
+
+    def running_max(self, array: Any) -> Any:
+        return array.cummax(-1).values if self.ranks_floats(array) else super().running_max(array)
 
     def ranks_floats(self, array: Any) -> bool:
         return array.device.type in ("cpu", "cuda")  # On MPS, argmax skips NaN.
@@ -176,9 +222,11 @@ class Jax(Library):
     def __init__(self) -> None:
         super().__init__("jax", "jax.numpy")
         self.jax: Any = importlib.import_module("jax")
+        self.has_kernels = self.jax.__version_info__ >= (0, 10)
 
-    def type_for(self, dtype: DType) -> Any:
-        return self.jax.dtypes.canonicalize_dtype(_at_most_64_bits(dtype))
+    def nearest(self, dtype: DType) -> DType:
+        held: DType = self.jax.dtypes.canonicalize_dtype(super().nearest(dtype))
+        return held
 
     def check(self, array: Any, name: str) -> None:
         if not isinstance(array, self.jax.Array) or not isinstance(array.dtype, np.dtype):
@@ -202,8 +250,9 @@ class Jax(Library):
     def protected(self, array: Any) -> Any:
         return array  # JAX's arrays never change.
 
-    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
-        return _jitted(self, function, options)(*arrays)
+    def run(self, job: "Job", arrays: Sequence[Any]) -> Sequence[Any]:
+        results: Sequence[Any] = _jitted(self, job)(*arrays)
+        return results
 
     def view(self, array: Any, dtype: DType) -> Any:
         return self.jax.lax.bitcast_convert_type(self.constant(array), dtype)
@@ -221,9 +270,6 @@ class Cupy(Library):
     def __init__(self) -> None:
         super().__init__("cupy", "array_api_compat.cupy")
         self.cupy: Any = importlib.import_module("cupy")
-
-    def type_for(self, dtype: DType) -> Any:
-        return _at_most_64_bits(dtype)
 
     def from_numpy(self, array: Array, name: str) -> Any:
         return self.xp.asarray(array.astype(self.type_for(array.dtype), copy=False))
@@ -244,16 +290,11 @@ class Cupy(Library):
         if not devices:
             return arrays
         with devices[0]:  # `asarray` copies only from another device.
-            return [
-                a
-                if a is None
-                else self.xp.broadcast_to(self.xp.asarray(_stored(a, a.strides)), a.shape)
-                for a in arrays
-            ]
+            return [a if a is None else self.xp.asarray(a) for a in arrays]
 
-    def run(self, function: Callable[..., Any], options: tuple[Any, ...], *arrays: Any) -> Any:
+    def run(self, job: "Job", arrays: Sequence[Any]) -> Sequence[Any]:
         with self.working_on(arrays[0]):
-            return super().run(function, options, *arrays)
+            return super().run(job, arrays)
 
 
 class _OnDevice:
@@ -270,21 +311,13 @@ class _OnDevice:
         return call
 
 
-def _stored(array: Any, strides: tuple[int, ...]) -> Any:
-    """A broadcast array's elements, each only once."""
-    return array[tuple(slice(None if step else 1) for step in strides)]
-
-
 @functools.lru_cache(maxsize=256)
-def _jitted(library: Jax, function: Callable[..., Any], options: tuple[Any, ...]) -> Any:
+def _jitted(library: Jax, job: "Job") -> Any:
     """Outside a jit, JAX would compile each operation of each level of a scan separately."""
-    return library.jax.jit(functools.partial(function, library, *options))
+    return library.jax.jit(functools.partial(job.portable, library))
 
 
-def _at_most_64_bits(dtype: DType) -> DType:
-    if _dtypes.is_extended(dtype):
-        return _dtypes.COMPLEX128 if dtype.kind == "c" else _dtypes.FLOAT64
-    return _dtypes.native(dtype)
-
-
-LIBRARIES: dict[str, Callable[[], Library]] = {"torch": Torch, "jax": Jax, "cupy": Cupy}
+@functools.cache
+def load(name: str) -> Library:
+    kinds: dict[str, Callable[[], Library]] = {"torch": Torch, "jax": Jax, "cupy": Cupy}
+    return kinds[name]()

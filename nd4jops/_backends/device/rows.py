@@ -5,7 +5,6 @@ from typing import Any
 
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
-from nd4jops._dtypes import BOOL
 from nd4jops._slices import kept_shape, slice_length
 
 
@@ -44,7 +43,7 @@ def flag_rows(
 ) -> tuple[Any, Any]:
     """The elements that are left out, and those at which a segment starts. Either may be None."""
     present, starts = (
-        None if flags is None else to_rows(library, library.cast(flags, BOOL), axes, reverse)
+        None if flags is None else to_rows(library, flags, axes, reverse)
         for flags in (where, resets)
     )
     if starts is not None and reverse:

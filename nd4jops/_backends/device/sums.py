@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from nd4jops import _dtypes
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
@@ -24,7 +26,10 @@ def cumulate(
     resets: Any,
 ) -> Any:
     xp = library.xp
-    rows = to_rows(library, _widen(library, x, dtype), axes, reverse)
+    own = library.own_scan(op, x) if resets is None else None
+    is_in_order = bool(own and op.cumulative) and library.sums_in_order(x)
+    is_wide_enough = is_in_order and library.dtype_of(x) == dtype == np.float32
+    rows = to_rows(library, x if is_wide_enough else _widen(library, x, dtype), axes, reverse)
     absent, starts = flag_rows(library, where, resets, axes, reverse)
     identity = op.identity if _dtypes.kind(dtype) in "fc" else int(op.identity)
     if skip_nan:
@@ -35,14 +40,13 @@ def cumulate(
         rows = shifted(library, rows, identity)
         if starts is not None:
             rows = filled(xp, starts, identity, rows)
-    if starts is None and op.cumulative:
-        totals = getattr(xp, op.cumulative)(rows, axis=-1)
+    if own:
+        totals = own(rows)
     else:
         combine = getattr(xp, op.function)
         if op.function == "logaddexp":
             combine = functools.partial(_log_add_exp, xp)
         totals = running(library, combine, rows, starts, identity)
-    is_in_order = starts is None and library.sums_in_order(rows)
     if op.is_monotone and _dtypes.kind(dtype) == "f" and not is_in_order:
         totals = _monotone(library, totals, rows, starts)
     return _narrow(library, from_rows(library, totals, tuple(x.shape), axes, reverse), dtype)
@@ -59,7 +63,7 @@ def recur(
     where: Any,
     resets: Any,
 ) -> Any:
-    xp, first = library.xp, _widen(library, initial, dtype)[..., None]
+    xp, first = library.xp, _widen(library, to_rows(library, initial, axes)[..., :1], dtype)
     factors, rows = (to_rows(library, _widen(library, one, dtype), axes, reverse) for one in (a, x))
     absent, starts = flag_rows(library, where, resets, axes, reverse)
     if absent is not None:
