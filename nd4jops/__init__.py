@@ -9,7 +9,7 @@ array([6, 5, 3])
 
 import lazy_loader as _lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The names in __init__.pyi load on first use, so that a program pays only for what it calls.
 __getattr__, __dir__, _names = _lazy_loader.attach_stub(__name__, __file__)

@@ -30,23 +30,44 @@ def absent_libraries(text):
     return [name for name in imported if not importlib.util.find_spec(name)]
 
 
-def run_page(page):
-    """Run a page's blocks in order, in one namespace. Console lines must exit with 0."""
-    names = sys.modules["__main__"].__dict__
-    runner = doctest.DocTestRunner(optionflags=OPTIONS)
+def examples_in(page):
+    """Each command, doctest and block of code, as its kind, its source and what it must print."""
     blocks = re.findall(r"(?ms)^```(python|console)\n(.*?)^```$", page.read_text(encoding="utf-8"))
     for language, text in blocks:
-        if absent_libraries(text):
-            return  # The test then counts as skipped.
         if language == "console":
-            for command in re.findall(r"(?m)^\$ nd4jops(.*)$", text):
-                subprocess.run(f'"{sys.executable}" -m nd4jops{command}', shell=True, check=True)
+            yield from (("shell", line, "") for line in re.findall(r"(?m)^\$ (nd4jops.*)$", text))
         elif text.startswith(">>>"):
-            example = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+            for example in doctest.DocTestParser().get_examples(text):
+                yield "doctest", example.source, example.want
+        else:
+            yield "python", text, ""
+
+
+def run_examples(examples, name):
+    """In order, in one namespace. Console lines must exit with 0."""
+    names = sys.modules["__main__"].__dict__
+    runner = doctest.DocTestRunner(optionflags=OPTIONS)
+    for kind, source, printed in examples:
+        if absent_libraries(source):
+            return  # The test then counts as skipped.
+        if kind == "shell":
+            subprocess.run(f'"{sys.executable}" -m {source}', shell=True, check=True)
+        elif kind == "doctest":
+            text = ">>> " + "\n... ".join(source.splitlines()) + "\n" + printed
+            example = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
             example.globs = names
             assert not runner.run(example, clear_globs=False).failed
         else:
-            exec(compile(text, page.name, "exec"), names)
+            exec(compile(source, name, "exec"), names)
+
+
+def run_in_a_new_process(examples, name, folder):
+    for needed in ("java/examples", "examples"):
+        shutil.copytree(ROOT / needed, folder / needed)
+    code = f"from tests.test_manual import run_examples; run_examples({examples!r}, {name!r})"
+    python("-c", code, cwd=folder)
+    for library in absent_libraries("".join(source for _, source, _ in examples)):
+        device_library(library)
 
 
 def python(*arguments, cwd):
@@ -60,18 +81,13 @@ def python(*arguments, cwd):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path):
-    for folder in ("java/examples", "examples"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    code = f"from tests.test_manual import Path, run_page; run_page(Path({str(page)!r}))"
-    python("-c", code, cwd=tmp_path)
     for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)$", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    for name in absent_libraries(page.read_text("utf-8")):
-        device_library(name)
+    run_in_a_new_process(list(examples_in(page)), page.name, tmp_path)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -15,7 +15,7 @@ Argument: TypeAlias = tuple[Type, Value | None]
 
 DIMENSIONS = array_of(INT)
 _NAMES_OF_AN_AXIS = ("dimension", "dim", "axis")
-_ALL, _DROPPED = "()", "False"
+_PLAIN = _DROPPED, _ALL = "False", "()"
 
 
 def is_of_shape(parameter: Variable, constructor: Method) -> bool:
@@ -53,13 +53,13 @@ class Reduction:
         arrays = [value for type_, value in arguments if type_ == DIMENSIONS]
         spread = packed([each for each in arguments if each[0] == INT], invocation)[1]
         dimensions = arrays[0] if arrays else spread
-        keeps_dims = next((value and value.code for value in flags), _DROPPED)
-        return cls(keeps_dims, dimensions and dimensions.code)
+        keeps_dims = next((value.code if value else None for value in flags), _DROPPED)
+        return cls(keeps_dims, dimensions.code if dimensions else None)
 
     def shared_with(self, other: Self, has_same_settings: bool) -> Self | None:
         """The defaults that serve both constructors, if there are any."""
         parts = []
-        for ours, theirs, plain in zip(*map(astuple, (self, other, Reduction())), strict=True):
+        for ours, theirs, plain in zip(astuple(self), astuple(other), _PLAIN, strict=True):
             fixed = {ours, theirs} - {None}
             # With other settings, a call may mean the one that takes the part, and pass nothing.
             if not has_same_settings and None in (ours, theirs):
@@ -72,7 +72,7 @@ class Reduction:
     @property
     def fixed(self) -> str:
         """The arguments that are neither the caller's nor ND4J's defaults."""
-        return ", ".join(part for part in astuple(self) if part not in (None, _ALL, _DROPPED))
+        return ", ".join(part for part in astuple(self) if part not in (None, *_PLAIN))
 
     @property
     def code(self) -> str:

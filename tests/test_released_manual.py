@@ -1,0 +1,36 @@
+"""The examples in the last release's manual still run, less those that the changelog names."""
+
+import pytest
+
+from tests.test_manual import PAGES, ROOT, examples_in, run_in_a_new_process
+
+RELEASED = sorted((ROOT / "tests/data/0.2.0/manual").glob("*.md"))
+#: Part of each example that is left out, and the changelog's words for that change.
+CHANGED = {
+    "ParallelExecutor().exec(CumSum(": "`executioner.exec` of `ArgMax`, `CumSum`",
+    "--normalize ": "`--normalize` is gone",
+}
+
+
+def kept(page):
+    return [one for one in examples_in(page) if not any(part in one[1] for part in CHANGED)]
+
+
+def is_run_already(page):
+    """Whether today's page of that name has all of these examples, in this order."""
+    todays = (one for today in PAGES if today.name == page.name for one in examples_in(today))
+    return all(example in todays for example in kept(page))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in RELEASED if not is_run_already(page)], ids=lambda page: page.name
+)
+def test_a_page_still_runs(page, tmp_path):
+    run_in_a_new_process(kept(page), page.name, tmp_path)
+
+
+@pytest.mark.parametrize(("part", "words"), CHANGED.items())
+def test_the_changelog_names_what_is_left_out(part, words):
+    assert any(part in page.read_text("utf-8") for page in RELEASED)
+    upgrade_steps = (ROOT / "CHANGELOG.md").read_text("utf-8").split("\n### ")[1]
+    assert words in upgrade_steps
