@@ -1,8 +1,8 @@
 """Word vectors. Three real DL4Js trained a Word2Vec, and their WordVectorSerializer wrote it.
 
 `table` and `word2vec.txt` are `writeWordVectors` of the lookup table and of the model,
-`word2vec.zip` is `writeWord2VecModel`, and `binary.zip` is `writeWord2Vec`. `truth` is what
-`getWordVector` gave.
+`word2vec.zip` is `writeWord2VecModel`, and `binary.zip` is `writeWord2Vec`. `full` is
+`writeFullModel`, less the 2 MB of its second line. `truth` is what `getWordVector` gave.
 """
 
 import json
@@ -50,6 +50,10 @@ def test_as_glove_and_fasttext_write_them(sizes, end, encoding):
     assert by_word(nd4jops.load(content)) == dict(zip(words, WIDE.tolist(), strict=True))
 
 
+def test_sizes_that_could_head_a_table_count_if_they_are_right():
+    assert by_word(nd4jops.load(b"2 2\nox.n.01 1 2\nox.n.02 3 4\n"))["ox.n.02"] == [3, 4]
+
+
 def test_numbers_as_words_and_many_blocks():
     vectors = np.random.default_rng(0).normal(size=(5000, 5))
     vectors[-1] = np.nan, np.inf, -np.inf, 1e-320, 0
@@ -75,11 +79,12 @@ def test_each_number_is_the_one_that_python_reads(rows):
         lines(["cat", "dog", "cat"], WIDE),
         lines(["2020-01-01", "2020-01-02", "2020-01-03"], WIDE),
         lines(["north", "south", "west"], abs(WIDE)),
+        lines(["s1", "s2", "s3"], WIDE),
         lines(["gene"], [range(30)]) + lines("abc", WIDE),
         "2020 2021\n" + lines("ab", [[1.5, -2.5], [0.25, 1.0]]),
         "1 2\n" + lines("ab", [[1.5, -2.5], [0.25, 1.0]]),
     ],
-    ids=["narrow", "classes", "dates", "amounts", "header", "years", "positions"],
+    ids=["narrow", "classes", "dates", "amounts", "samples", "header", "years", "positions"],
 )
 def test_a_table_with_labels_is_not_taken_for_them(table):
     try:
@@ -108,6 +113,7 @@ def test_columns_ask_for_a_table():
         ("2 4\na 1 2 3 4\nb 1 2  4\n", "line 3: '' is not a number"),
         ('2 4\na 1 2 3 4\nb 1 2 "" 4\n', "line 3: '\"\"' is not a number"),
         ("B64:YQ== 1 2\nB64:Y 1 2\n", "line 2: 'B64:Y' is not a word in Base64"),
+        ('{"layersSize":2}\n\n\n{"word":"a","syn0":[1]}', "line 4 is not as writeFullModel"),
         ("the 0.5 -0.25\nof 0.1 0.3\n", "If these are word vectors, put a line above"),
     ],
 )

@@ -5,6 +5,7 @@ word2vec, fastText and DL4J from 0.8 put a line of sizes above. GloVe and DL4J 0
 
 import base64
 import itertools
+import json
 import re
 import statistics
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,9 @@ _SIZES = re.compile(r"([1-9]\d{0,11}) ([1-9]\d{0,5})( \d+)? *\n", re.ASCII)
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.ASCII)
 _WORD_AND_FRACTIONS = re.compile(r"\S+( [^ \n]+){0,4}?( -?\d+\.\d+([eE][-+]?\d+)?){2}")
 _STRAY_NUMBER = re.compile(r" -?\d\.\d{3,}([eE][-+]?\d+)?$")
+_FULL_MODEL = re.compile(r'\{"[^\n]*"layersSize":')
+# Not a date, a number, or a mark of a missing value.
+_WORD = re.compile(r"(?i)(?!(nan?|n/a|null|none|inf(inity)?|true|false)$)[^\W\d]\S*")
 _ENCODED, _SPACE = "B64:", "_Az92_"
 _SAMPLE_LINES = 50
 #: GloVe's shortest vectors.
@@ -54,6 +58,8 @@ def may_be(start: str) -> bool:
 
 def recognises(start: str) -> bool:
     """Whether something sets the text apart from a table that has labels."""
+    if _FULL_MODEL.match(start):
+        return True
     sizes = _SIZES.match(start)
     if not (sizes or may_be(start) or start.startswith(_ENCODED)):
         return False
@@ -64,23 +70,26 @@ def recognises(start: str) -> bool:
     words = [row[0] for row in rows]
     if words[0].startswith(_ENCODED):
         return True
-    # Not dates, numbers, or marks of a missing value.
-    has_word = any(re.fullmatch(r"(?i)(?!(nan?|null|none|inf)$)[^\W\d]+", word) for word in words)
+    real = [*filter(_WORD.fullmatch, words)]
     if sizes and count:
         could_head_a_table = len(sizes[0].split()) in (width, width + 1)
         lines = start.strip().count("\n")
-        return not could_head_a_table or (has_word and (count == lines or count > lines > 1000))
+        return not could_head_a_table or bool(real and (count == lines or count > lines > 1000))
     values = np.array(rows[0][1:], float)
     with np.errstate(over="ignore"):
         # DL4J prints each float32 with the digits of a float64.
         is_dl4js = (values.astype(np.float32) == values).all() and max(map(len, rows[0][1:])) > 15
     is_centred = width >= _FEWEST_UNMARKED and values.min() < 0 < values.max()
+    # Labels such as sample1 and sample2 are a table's.
+    has_word = any(not re.search(r"\d", word) for word in real)
     return has_word and len(set(words)) == len(words) and bool(is_dl4js or is_centred)
 
 
 def read(blocks: Iterator[str]) -> Contents:
     """`blocks` are whole lines."""
     start = next(blocks, "")
+    if _FULL_MODEL.match(start):
+        return _read_full_model(itertools.chain([start], blocks))
     count, width, _ = _sample(start)
     if not width:
         raise FileFormatError("line 1 is not a word and its numbers.")
@@ -103,6 +112,25 @@ def read(blocks: Iterator[str]) -> Contents:
             "cut off, copy it again. If that is meant, correct the number."
         )
     return contents("word vectors as text", words, np.frombuffer(values).reshape(-1, width))
+
+
+def _read_full_model(blocks: Iterable[str]) -> Contents:
+    """What `writeFullModel` writes: settings, two lines that serve training, and then the words."""
+    lines = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+    words, vectors, number = [], [], 1
+    try:
+        settings = json.loads(next(lines))
+        for number, line in enumerate(lines, 2):
+            if number > 3 and line:
+                entry = json.loads(line)
+                words.append(str(entry["word"]))
+                vectors.append(np.array(entry["syn0"], float).reshape(settings["layersSize"]))
+        table = np.stack(vectors)
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise FileFormatError(
+            f"line {number} is not as writeFullModel writes it. Is the file cut off?"
+        ) from None
+    return contents("DL4J full model as text", words, table)
 
 
 def contents(title: str, words: Iterable[str], vectors: Array) -> Contents:
