@@ -22,7 +22,7 @@ _SIZES = re.compile(r"([1-9]\d{0,11}) ([1-9]\d{0,5})( \d+)? *\n", re.ASCII)
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.ASCII)
 _WORD_AND_FRACTIONS = re.compile(r"\S+( [^ \n]+){0,4}?( -?\d+\.\d+([eE][-+]?\d+)?){2}")
 _STRAY_NUMBER = re.compile(r" -?\d\.\d{3,}([eE][-+]?\d+)?$")
-_FULL_MODEL = re.compile(r'\{"[^\n]*"layersSize":')
+_FULL_MODEL = re.compile(r'\{[^\n]*"layersSize":')
 # Not a date, a number, or a mark of a missing value.
 _WORD = re.compile(r"(?i)(?!(nan?|n/a|null|none|inf(inity)?|true|false)$)[^\W\d]\S*")
 _ENCODED, _SPACE = "B64:", "_Az92_"
