@@ -121,7 +121,7 @@ def _read_full_model(blocks: Iterable[str]) -> Contents:
     try:
         settings = json.loads(next(lines))
         for number, line in enumerate(lines, 2):
-            if number > 3 and line:
+            if number > 3 and line.strip():
                 entry = json.loads(line)
                 words.append(str(entry["word"]))
                 vectors.append(np.array(entry["syn0"], float).reshape(settings["layersSize"]))
