@@ -1,69 +1,103 @@
 """Time and peak memory for loading a CSV, beside `pandas.read_csv`.
 
-    python -m benchmarks.tables [--megabytes 10 100] [--kinds decimals ...] [--folder PATH]
+    python -m benchmarks.tables [--megabytes 20] [--kinds decimals ...] [--folder PATH]
 
 It needs Linux. Times are the best CPU time of three, with the file in the page cache. Memory is how
 far the first load raises the peak resident size of a new process, so it includes the result and
-the parser's library. The goals are 3 times pandas' time and 3 times the file's size.
+the parser's library. The limit is twice pandas' time, and the aim is to match it.
 """
 
 import argparse
+import csv
 import multiprocessing
 import re
 import tempfile
 import time
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.timing import duration, machine, markdown
 from nd4jops import load
 
-EMPTY_SHARE = 0.01
 BLOCK_CELLS = 50_000
-#: The number of columns, the decimals to round to, and the options that pandas writes with.
+
+
+class Kind(NamedTuple):
+    width: int = 10
+    #: To round to. 0 gives integers.
+    decimals: int | None = 4
+    #: The share of the cells that are empty.
+    gaps: float = 0.01
+    #: What pandas writes it with.
+    options: Mapping = MappingProxyType({})
+
+
 KINDS = {
-    "decimals": (10, None, {}),
-    "short decimals": (10, 2, {}),
-    "integers": (10, 0, {}),
-    "one column": (1, 4, {}),
-    "1,000 columns": (1000, 4, {}),
-    "semicolons": (10, 4, {"sep": ";", "decimal": ","}),
-    "row numbers and NA": (10, 4, {"index": True, "na_rep": "NA"}),
-    "dates": (10, 4, {"index": True, "index_label": "time"}),
+    "decimals, none empty": Kind(decimals=None, gaps=0),
+    "decimals": Kind(decimals=None),
+    "short decimals": Kind(decimals=2),
+    "integers, none empty": Kind(decimals=0, gaps=0),
+    "integers": Kind(decimals=0),
+    "one column": Kind(1),
+    "1,000 columns": Kind(1000),
+    "25,000 columns": Kind(25_000),
+    "semicolons": Kind(options={"sep": ";", "decimal": ","}),
+    "spaces": Kind(options={"sep": " ", "na_rep": "NA"}),
+    "all quoted": Kind(options={"quoting": csv.QUOTE_ALL}),
+    "row numbers and NA": Kind(options={"index": True, "na_rep": "NA"}),
+    "dates": Kind(options={"index": True, "index_label": "time"}),
+    "90% NA": Kind(gaps=0.9, options={"na_rep": "NA"}),
+    "one column, null until the end": Kind(1),
+    "no header, last column null until the end": Kind(8, gaps=0, options={"header": False}),
 }
 
 
-def write(path, kind, size, has_gaps):
+def write(path, name, size):
     """Write a table of about this many bytes, and return its values."""
     import pandas as pd
 
-    width, decimals, options = KINDS[kind]
+    width, decimals, gaps, options = KINDS[name]
     rng, blocks, rows = np.random.default_rng(0), [], BLOCK_CELLS // width
+    if name == "one column, null until the end":
+        nulls, values = max(int(size) * 3 // 20, 50_000), rng.normal(0, 100, 1000)
+        path.write_text("c0\n" + "\n" * nulls + "".join(f"{x!r}\n" for x in values.tolist()))
+        return np.concatenate([np.full(nulls, np.nan), values])
     with open(path, "w", newline="") as file:
         while file.tell() < size:
             block = rng.normal(0, 1e4 if decimals == 0 else 100, (rows, width))
             block = block if decimals is None else block.round(decimals) + 0.0  # Not -0.0.
-            block[rng.random(block.shape) < EMPTY_SHARE * has_gaps] = np.nan
+            block[rng.random(block.shape) < gaps] = np.nan
+            if "null" in name:
+                block[: -1 if file.tell() + 9 * block.size > size else None, -1] = np.nan
             index = np.arange(rows) + rows * len(blocks)
-            frame = pd.DataFrame(block, index.astype("M8[s]") if kind == "dates" else index)
+            frame = pd.DataFrame(block, index.astype("M8[s]") if name == "dates" else index)
             frame = frame.astype("Int64") if decimals == 0 else frame
-            frame.add_prefix("c").to_csv(file, header=not blocks, **{"index": False, **options})
+            frame.add_prefix("c").to_csv(file, **{"header": not blocks, "index": False, **options})
             blocks.append(block)
-    return np.concatenate(blocks)
+    return np.concatenate(blocks).astype(np.int64 if decimals == gaps == 0 else float)
 
 
-def ours(path, kind):
-    return load(path, columns=range(1, KINDS[kind][0] + 1) if kind == "dates" else None)
+def ours(path, name):
+    columns = range(1, KINDS[name].width + 1) if name == "dates" else None
+    return load(path, columns=columns, keep_empty_rows=True)
 
 
-def theirs(path, kind):
+def theirs(path, name):
     import pandas as pd
 
-    width, _, options = KINDS[kind]
-    shared = {name: options[name] for name in ("sep", "decimal") if name in options}
-    return pd.read_csv(path, usecols=range(1, width + 1) if "index" in options else None, **shared)
+    width, _, _, options = KINDS[name]
+    return pd.read_csv(
+        path,
+        usecols=range(1, width + 1) if "index" in options else None,
+        header=None if "header" in options else 0,
+        skip_blank_lines=False,
+        **{option: options[option] for option in ("sep", "decimal") if option in options},
+    )
 
 
 def cpu_time(read, path, kind):
@@ -81,9 +115,10 @@ def memory_growth(path, kind):
     return field("VmHWM") - before
 
 
-def measure(path, kind, megabytes, has_gaps):
-    expected = write(path, kind, megabytes * 1e6, has_gaps)
+def measure(path, kind, megabytes):
+    expected = write(path, kind, megabytes * 1e6)
     np.testing.assert_array_equal(ours(path, kind).reshape(expected.shape), expected)
+    np.testing.assert_allclose(theirs(path, kind).to_numpy().reshape(expected.shape), expected)
     runs = [[cpu_time(read, path, kind) for read in (ours, theirs)] for _ in range(3)]
     our_time, their_time = np.min(runs, axis=0)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
@@ -92,30 +127,28 @@ def measure(path, kind, megabytes, has_gaps):
     return [
         kind,
         f"{size / 1e6:.0f} MB",
-        f"{EMPTY_SHARE:.0%}" if has_gaps else "none",
         duration(our_time),
         duration(their_time),
-        f"{our_time / their_time:.1f}",
+        f"{our_time / their_time:.2f}",
         f"{growth / 1e6:.0f} MB",
-        f"{growth / size:.1f}",
+        f"{expected.nbytes / 1e6:.0f} MB",
     ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--megabytes", type=float, nargs="+", default=[10, 100])
+    parser.add_argument("--megabytes", type=float, nargs="+", default=[20])
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--folder")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         rows = [
-            measure(Path(folder, "table.csv"), kind, megabytes, has_gaps)
+            measure(Path(folder, "table.csv"), kind, megabytes)
             for kind in arguments.kinds
             for megabytes in arguments.megabytes
-            for has_gaps in (False, True)
         ]
     print(machine(), end="\n\n")
-    header = ["Table", "Size", "Empty cells", "load", "pandas", "Ratio", "Memory", "Ratio to size"]
+    header = ["Table", "Size", "load", "pandas", "Ratio", "Memory", "Result"]
     print(markdown(header, rows))
 
 

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,7 @@ from nd4jops._cli import console
 if TYPE_CHECKING:
     from nd4jops._dtypes import Array
     from nd4jops._files.contents import Contents
+    from nd4jops._files.tables import Options
 
 STANDARD_INPUT = "-"
 FILE_HELP = (
@@ -21,29 +23,13 @@ FILE_HELP = (
     "for standard input. FILE:NAME picks one array of several, or columns of a table."
 )
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-ColumnsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--columns", metavar="A,B", help="Read these columns of a table: names or positions from 0."
-    ),
-]
-KeepEmptyRowsOption = Annotated[
-    bool, typer.Option("--keep-empty-rows", help="Read a table's empty rows as NaN.")
-]
 
 
-def contents(
-    spec: str | Path,
-    columns: list[str] | None = None,
-    keep_empty_rows: bool = False,
-    *,
-    whole: bool = False,
-) -> "Contents":
+def contents(spec: str | Path, wanted: "Options", *, whole: bool = False) -> "Contents":
     """What a file holds, mapped where its format allows. `whole` asks for all of a model zip."""
-    from nd4jops._files import reading, selection
+    from nd4jops._files import reading
 
     path, member = _path_and_member(str(spec))
-    wanted = selection.from_shell(columns, keep_empty_rows)
     if path != STANDARD_INPUT:
         return reading.read(path, "if possible", member, whole, wanted)
     if sys.stdin is None or sys.stdin.closed:
@@ -63,20 +49,21 @@ def _path_and_member(spec: str) -> tuple[str, str | None]:
     return spec, None
 
 
-def read(
-    spec: str | Path, columns: list[str] | None = None, keep_empty_rows: bool = False
-) -> "Array":
-    """One array. The options are the values of ColumnsOption and KeepEmptyRowsOption."""
+def read(spec: str | Path, wanted: "Options") -> "Array":
+    return only_array(contents(spec, wanted), spec)
+
+
+def only_array(held: "Contents", spec: str | Path) -> "Array":
     from nd4jops._files.contents import is_text
 
-    found = contents(spec, columns, keep_empty_rows).arrays
+    found = held.arrays
     arrays = {name: array for name, array in found.items() if not is_text(array)}
     if not arrays:
         console.fail(f"{spec} is text, not numbers. Only an .npz can hold the words.")
     if len(arrays) > 1:
         choices = " or ".join(f"{spec}:{name}" for name in arrays)
         console.fail(f"{spec} holds several arrays. Pass {choices}.")
-    return arrays.popitem()[1]
+    return next(iter(arrays.values()))
 
 
 def write(path: Path, arrays: "dict[str, Array]", nd4j_version: str | None = None) -> None:
@@ -93,6 +80,10 @@ def write(path: Path, arrays: "dict[str, Array]", nd4j_version: str | None = Non
             writing.save_named(path, arrays, advance)
         else:
             writing.write(path, next(iter(arrays.values())), nd4j_version, advance)
+
+
+def picks_by_position(spec: str) -> bool:
+    return re.fullmatch(r"[-\d, ]+", _path_and_member(spec)[1] or "") is not None
 
 
 def print_rows(array: "Array") -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays, check_function, check_output, java_options, ops
+from nd4jops._cli import arrays, check_function, check_output, java_options, ops, tables
 from nd4jops._cli.check_progress import steps
 from nd4jops._cli.console import fail, note
 
@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from nd4jops._check import Input
     from nd4jops._check.report import Report
     from nd4jops._check.survey import Row
+    from nd4jops._files.tables import Options
     from nd4jops._jvm.users_jars import UsersJars
 
 _TOO_MANY = "there are too many of --data or --like. Pass one array, or two for a pairwise op."
 
 
+@tables.with_flags
 def command(
     op: Annotated[
         str | None,
@@ -79,8 +81,8 @@ def command(
             help="Check on generated arrays like this one. Repeat it as --data.",
         ),
     ] = None,
-    columns: arrays.ColumnsOption = None,
-    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    *,
+    wanted: "Options",
     rtol: Annotated[
         float | None,
         typer.Option(metavar="X", help="How far a function's results may differ, as a share."),
@@ -123,11 +125,11 @@ def command(
     files = data or like or []
     if quick and (op or against or files or len(nd4j or ()) > 1):
         fail("--quick checks the common built-ins on one ND4J, with its own inputs. Drop it.")
-    if (columns or keep_empty_rows) and not files:
-        fail("--columns and --keep-empty-rows are for the tables of --data or --like.")
+    if wanted.is_given and not files:
+        fail("--columns, --header and the like are for the tables of --data or --like.")
     versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
     own, values = java_options.gather(classpath, maven), ops.parse_values(arg)
-    given = [arrays.read(spec, columns, keep_empty_rows) for spec in files]
+    given = [arrays.read(spec, wanted) for spec in files]
     rows: list[Row] = []
     if against is None:
         if (rtol, atol, normalizer) != (None, None, None):

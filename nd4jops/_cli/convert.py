@@ -2,13 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nd4jops._cli import arrays
+from nd4jops._cli import arrays, tables
+
+if TYPE_CHECKING:
+    from nd4jops._files.tables import Options
 
 
+@tables.with_flags
 def command(
     source: Annotated[str, typer.Argument(metavar="IN", help=arrays.FILE_HELP)],
     target: Annotated[
@@ -25,8 +29,8 @@ def command(
             metavar="VERSION", help="The ND4J that must read OUT: 1.0.0-M2.1, 0.9.1 or 0.7.2."
         ),
     ] = None,
-    columns: arrays.ColumnsOption = None,
-    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    *,
+    wanted: "Options",
 ) -> None:
     """Write an array in another format.
 
@@ -42,9 +46,9 @@ def command(
     from nd4jops._files import writing
 
     if writing.choose_format(target, nd4j) == ".npz":
-        found = arrays.contents(source, columns, keep_empty_rows).arrays
+        found = arrays.contents(source, wanted).arrays
     else:
-        found = {"": arrays.read(source, columns, keep_empty_rows)}
+        found = {"": arrays.read(source, wanted)}
     if sys.platform == "win32" and target.resolve() == Path(source).resolve():
         # Windows replaces no file that is mapped.
         found = {name: array.copy("K") for name, array in found.items()}

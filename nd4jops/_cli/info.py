@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays
+from nd4jops._cli import arrays, tables
 
 if TYPE_CHECKING:
     from nd4jops._files.contents import Contents
     from nd4jops._files.network import Layer
+    from nd4jops._files.tables import Options
 
 
+@tables.with_flags
 def command(
     file: Annotated[str, typer.Argument(metavar="FILE", help=arrays.FILE_HELP)],
     as_json: arrays.JsonOption = False,
-    columns: arrays.ColumnsOption = None,
-    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    *,
+    wanted: "Options",
 ) -> None:
     """Describe a file: its format, and the type and shape of each array.
 
@@ -31,7 +33,7 @@ def command(
       nd4jops info model.zip
       nd4jops info results.npz --json
     """
-    contents = arrays.contents(file, columns, keep_empty_rows, whole=True)
+    contents = arrays.contents(file, wanted, whole=True)
     if as_json:
         print(json.dumps(_as_json(contents)))
         return

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays, java_options
+from nd4jops._cli import arrays, java_options, tables
 from nd4jops._cli.console import fail
 
+if TYPE_CHECKING:
+    from nd4jops._files.tables import Options
 
+
+@tables.with_flags
 def command(
     model: Annotated[Path, typer.Argument(help="A SameDiff .fb file, or a DL4J model zip.")],
     inputs: Annotated[
@@ -40,8 +44,8 @@ def command(
     weights: Annotated[
         Path | None, typer.Option(metavar="OUT.npz", help="Save the weights, as LAYER/NAME.")
     ] = None,
-    columns: arrays.ColumnsOption = None,
-    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    *,
+    wanted: "Options",
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
     version: Annotated[
@@ -78,8 +82,8 @@ def command(
         names = select or loaded.outputs
         if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
-        feeds = _read(inputs or [], loaded.inputs, columns, keep_empty_rows)
-        masks = _read(mask or [], loaded.inputs, None, keep_empty_rows)
+        feeds = _read(inputs or [], loaded.inputs, wanted)
+        masks = _read(mask or [], loaded.inputs, wanted._replace(columns=None))
         if select:
             results = loaded.run(feeds, names, mask=masks or None)
         elif feeds.keys() != set(loaded.inputs):
@@ -104,11 +108,9 @@ def _flattened(weights: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield layer, held
 
 
-def _read(
-    arguments: list[str], needed: list[str], columns: list[str] | None, keep_empty_rows: bool
-) -> dict[str, Any]:
+def _read(arguments: list[str], needed: list[str], wanted: "Options") -> dict[str, Any]:
     files = _by_name(arguments, needed)
-    return {name: arrays.read(file, columns, keep_empty_rows) for name, file in files.items()}
+    return {name: arrays.read(file, wanted) for name, file in files.items()}
 
 
 def _by_name(arguments: list[str], needed: list[str]) -> dict[str, str]:

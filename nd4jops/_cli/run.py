@@ -1,21 +1,24 @@
 """`nd4jops run`."""
 
 import contextlib
-import functools
 import inspect
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import nd4jops
-from nd4jops._cli import arrays, console, java_options, ops
+from nd4jops._cli import arrays, console, java_options, ops, tables
 from nd4jops._cli.conditions import parse_condition
 from nd4jops._cli.values import parse_value
 
+if TYPE_CHECKING:
+    from nd4jops._files.tables import Options
 
+
+@tables.with_flags
 def command(
     op: Annotated[
         str,
@@ -45,8 +48,8 @@ def command(
         Option("-o", "--output", metavar="OUT", help="Save the result, in the suffix's format."),
     ] = None,
     as_json: arrays.JsonOption = False,
-    columns: arrays.ColumnsOption = None,
-    keep_empty_rows: arrays.KeepEmptyRowsOption = False,
+    *,
+    wanted: "Options",
     arg: ops.ArgOption = None,
     running: Annotated[
         bool, Option("--running", help="Give an index op's value and index after each element.")
@@ -135,7 +138,7 @@ def command(
     names = _RESULT_NAMES.get(function.__name__)
     if output is not None and names and not is_users_reduction:
         writing.require_npz(output, list(names))
-    options |= _read_inputs({"x": file, **options}, columns, keep_empty_rows)
+    options |= _read_inputs({"x": file, **options}, wanted)
 
     with contextlib.ExitStack() as stack:
         kind, _, version = (backend or "").partition(":")
@@ -216,25 +219,35 @@ def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any
             console.fail(f"{op} needs {flag(name)}. See `nd4jops run --help`.")
 
 
-def _read_inputs(
-    given: dict[str, Any], columns: list[str] | None, keep_empty_rows: bool
-) -> dict[str, Any]:
-    """The options that stand for an array or a condition. `columns` is for x and y."""
-    data = functools.partial(arrays.read, columns=columns, keep_empty_rows=keep_empty_rows)
-    whole = functools.partial(arrays.read, keep_empty_rows=keep_empty_rows)
+def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
+    """The options that stand for an array or a condition. --columns is for x and y."""
+    first = arrays.contents(given["x"], wanted)
+    x = arrays.only_array(first, given["x"])
 
-    def number_or_array(text: str) -> Any:
+    def beside_x(spec: str, is_data: bool = False, has_rows: bool = True) -> Any:
+        """Tables are lined up by their names, and a column beside a table picks rows."""
+        held = arrays.contents(spec, wanted if is_data else wanted._replace(columns=None))
+        other = arrays.only_array(held, spec)
+        is_by_position = arrays.picks_by_position(spec)
+        if other.ndim == 1 and len(first.columns) > 1 and has_rows:
+            return other[:, None] if any(held.columns) or is_by_position else other
+        if is_by_position and not set(held.columns) <= set(first.columns):
+            return other
+        return tables.lined_up(other, held.columns, first.columns, spec)
+
+    def number_or_array(text: str, has_rows: bool = True) -> Any:
         value = parse_value(text)
-        return value if isinstance(value, int | float | complex) else whole(text)
+        is_number = isinstance(value, int | float | complex)
+        return value if is_number else beside_x(text, has_rows=has_rows)
 
     readers: dict[str, Callable[[str], Any]] = {
-        "x": data,
-        "y": data,
+        "x": lambda _: x,
+        "y": lambda spec: beside_x(spec, is_data=True),
         "condition": parse_condition,
-        "where": lambda spec: _as_flags(whole(spec), spec, "an element counts"),
-        "resets": lambda spec: _as_flags(whole(spec), spec, "a scan starts afresh"),
+        "where": lambda spec: _as_flags(beside_x(spec), spec, "an element counts"),
+        "resets": lambda spec: _as_flags(beside_x(spec), spec, "a scan starts afresh"),
         "a": number_or_array,
-        "initial": number_or_array,
+        "initial": lambda text: number_or_array(text, has_rows=False),
     }
     return {name: read(given[name]) for name, read in readers.items() if name in given}
 

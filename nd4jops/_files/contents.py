@@ -32,6 +32,8 @@ class Contents(NamedTuple):
     #: Of a model zip that was read whole.
     entries: tuple[Entry, ...] = ()
     network: Network | None = None
+    #: Of a table: each column's name, or "".
+    columns: tuple[str, ...] = ()
 
     def only(self, name: str) -> "Contents":
         """The one array of this name."""

@@ -4,13 +4,13 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import NoReturn
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._dtypes import Array
-from nd4jops._errors import FileFormatError, InvalidTypeError, warn
+from nd4jops._dtypes import Array, DType
+from nd4jops._errors import FileFormatError, InvalidTypeError
 from nd4jops._files import raw
 
 JAVA_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -38,121 +38,142 @@ _TO_PYTHON = {
     ".": str.maketrans("d", "e", "," + _GROUPERS),
     ",": str.maketrans("d,", "e.", "." + _GROUPERS),
 }
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+#: From a cell's index to where it is, in words.
+Place: TypeAlias = Callable[[int], str]
+_T = TypeVar("_T")
 
 
 def _tidy(cell: str) -> str:
-    return cell.strip().lower().replace("\N{MINUS SIGN}", "-")
+    cell = cell.strip()
+    # Sodium, not a missing value.
+    return cell if cell == "Na" else cell.lower().replace("\N{MINUS SIGN}", "-")
+
+
+def marks_of(cell: str) -> str:
+    """The decimal marks with which a cell is a number in digits."""
+    return "".join(mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell)))
 
 
 def is_number(cell: str) -> bool:
     """Whether some notation reads this as a value. An empty cell is NaN."""
-    if _PLAIN.fullmatch(cell):
-        return True
-    cell = _tidy(cell)
-    return cell in _WORDS or any(grammar.fullmatch(cell) for grammar in _GRAMMARS.values())
+    return bool(_PLAIN.fullmatch(cell) or _tidy(cell) in _WORDS or marks_of(cell))
 
 
-def is_boolean(cell: str) -> bool:
-    return _tidy(cell) in _BOOLEANS
-
-
-class Doubt(FileFormatError):
-    """A fault in a part of a file, which the rest of the file may clear up."""
+class _OtherMark(FileFormatError):
+    """A number that has the other decimal mark."""
 
 
 class Notation:
-    """How one file spells its numbers, as far as it has been read. It has one decimal mark."""
+    """One reading of a file's numbers, with one decimal mark.
 
-    def __init__(self, presumes_point: bool) -> None:
-        #: Whether 1.234 has a decimal point, if no other number settles that.
-        self.presumes_point = presumes_point
-        #: The decimal mark, once a number has been read with one.
-        self.mark: str | None = None
-        self._proof: str | None = None
-        #: The first integer that float64 would round, in words.
-        self.long_integer: str | None = None
+    A number that has a sign of `doubted` and fits either mark, as 1.234 does, needs a proof.
+    """
 
-    def parse(self, cells: list[str], place: Callable[[int], str]) -> Array:
+    def __init__(self, mark: str, doubted: str, advice: str) -> None:
+        self._mark, self._doubted, self._advice = mark, doubted, advice
+        #: The first number that needs a proof, and the first integer that float64 would change.
+        self.doubt = self.long_integer = ""
+
+    @property
+    def plain_mark(self) -> str:
+        """The mark that a number may have without a closer look, if any."""
+        return self._mark if self.doubt or self._mark not in self._doubted else ""
+
+    def parse(self, cells: list[str], place: Place) -> Array:
         """The cells as bool, int64, uint64 or float64, whichever first holds them all."""
-        joined, values, plain = "".join(cells), None, cells
-        if "." in joined or "," in joined:
-            self.prove(cells, place)
-            if self._proof is None:
-                self._presume(cells, place)
+        joined, values = "".join(cells), None
+        is_usual = not any(mark in joined for mark in ".," if mark != self.plain_mark)
         # Python's own notation is the usual one, and far quicker to read.
-        if joined.isascii() and "_" not in joined and self.mark != ",":
+        if is_usual and joined.isascii() and "_" not in joined:
+            plain = [cell.replace(",", ".") for cell in cells] if "," in joined else cells
             with contextlib.suppress(ValueError):
-                values = _convert(cells)
+                values = _convert(plain)
         if values is None:
-            if all(map(is_boolean, cells)):
+            if all(_tidy(cell) in _BOOLEANS for cell in cells):
                 return np.array([_tidy(cell) == "true" for cell in cells])
-            plain = [self._as_python(cell) or self._refuse(cells, cell, place) for cell in cells]
+            plain = [self._as_python(cell, index, place) for index, cell in enumerate(cells)]
             values = _convert(plain)
         for index in () if self.long_integer else np.flatnonzero(is_long(values)).tolist():
             cell = plain[index].strip()
             # Not int(), which has a limit on digits.
             if cell.lstrip("+-").isdigit() and Decimal(cell) != float(cell):
-                integer = f"the integer {cells[index].strip()[:40]}"
-                self.long_integer = f"{place(index)}: {integer} is rounded to {float(cell):.17g}"
+                self.long_integer = f"{place(index)}: the integer {cells[index].strip()[:40]}"
                 break
         return values
 
-    def warn_of_rounding(self, values: Array, label: str) -> None:
+    def _as_python(self, cell: str, index: int, place: Place) -> str:
+        def quoted() -> str:
+            return f"{place(index)}: {cell.strip()[:40]!r}"
+
+        tidy = _tidy(cell)
+        if not _GRAMMARS[self._mark].fullmatch(tidy):
+            if tidy in _WORDS:
+                return _WORDS[tidy]
+            if other := marks_of(cell):
+                raise _OtherMark(f"{quoted()} has a decimal {_MARK_NAMES[other]}")
+            raise FileFormatError(f"{quoted()} is not a number. {self._advice}")
+        if self._doubted and len(marks_of(cell)) == 1:
+            self._doubted = self.doubt = ""
+        elif not self.doubt and any(mark in cell for mark in self._doubted):
+            self.doubt = quoted()
+        return tidy.translate(_TO_PYTHON[self._mark])
+
+    def require_exact(self, values: Array) -> None:
         if self.long_integer and values.dtype.kind == "f":
-            warn(
-                f"{label}, {self.long_integer}, as the file's values need float64. To keep every "
-                "digit, read integers of up to 64 bits on their own, with none missing."
+            raise FileFormatError(
+                f"{self.long_integer} would change in float64, which the values need. Read "
+                "integers of up to 64 bits on their own, with none missing, or write them with an "
+                "exponent to have them rounded."
             )
 
-    def prove(self, cells: list[str], place: Callable[[int], str]) -> None:
-        """Take the decimal mark from the first cell that fits only one, unless it is certain."""
-        for index, cell in enumerate(() if self._proof else cells):
-            if len(marks := _marks(cell)) == 1:
-                self._proof = _quoted(cells, index, place)
-                if self.mark not in (None, marks[0]):
-                    raise Doubt(f"{self._proof} has another decimal mark than the lines above.")
-                self.mark = marks[0]
-                return
 
-    def _presume(self, cells: list[str], place: Callable[[int], str]) -> None:
-        for index, cell in enumerate(cells):
-            if ("," in cell or not self.presumes_point) and _marks(cell):
-                raise Doubt(
-                    f"{_quoted(cells, index, place)} may have a decimal mark or a thousands "
-                    "separator, and no other number settles which. Save the file with commas "
-                    "between columns, decimal points and no thousands separators."
-                )
-        self.mark = "." if self.presumes_point else None
-
-    def _as_python(self, cell: str) -> str | None:
-        mark = self.mark or "."
-        if _PLAIN.fullmatch(cell) and (mark in cell or cell.isdigit()):
-            return cell.replace(",", ".")
-        cell = _tidy(cell)
-        if _GRAMMARS[mark].fullmatch(cell):
-            return cell.translate(_TO_PYTHON[mark])
-        return _WORDS.get(cell)
-
-    def _refuse(self, cells: list[str], cell: str, place: Callable[[int], str]) -> NoReturn:
-        found = _quoted(cells, cells.index(cell), place)
-        if not is_number(cell):
-            raise FileFormatError(f"{found} is not a number. Correct or remove it.")
-        comma, point = (self._proof, found) if self.mark == "," else (found, self._proof)
+def in_one_notation(
+    read: Callable[[Notation], _T], marks: str, doubted: str, advice: str, way_out: str
+) -> _T:
+    """The one reading that succeeds, of those with these decimal marks."""
+    faults: list[str] = []
+    readings: list[_T] = []
+    doubt = ""
+    for mark in marks:
+        notation = Notation(mark, "" if faults or readings or len(marks) == 1 else doubted, advice)
+        try:
+            readings.append(read(notation))
+        except _OtherMark as fault:
+            faults.append(str(fault))
+            continue
+        if not (doubt := doubt or notation.doubt):
+            break
+    if len(readings) > 1:
         raise FileFormatError(
-            f"{comma} has a decimal comma, but {point} has a decimal point. Use one of them "
-            "throughout."
+            f"{doubt} may have a decimal mark or a thousands separator, and no other number "
+            f"settles which. {way_out}"
         )
+    if not readings:
+        against = faults[1:] or [f"the decimal mark was given as {marks!r}"]
+        raise FileFormatError(f"{faults[0]}, but {against[0]}. Use one mark throughout.")
+    return readings[0]
 
 
-def _marks(cell: str) -> list[str]:
-    """The decimal marks with which a cell that has a point or a comma is a number."""
-    if "." not in cell and "," not in cell:
-        return []
-    return [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell))]
+def parse(cells: list[str], place: Place) -> Array:
+    """All the values of a file that usually has decimal points."""
+
+    def read(notation: Notation) -> Array:
+        notation.require_exact(values := notation.parse(cells, place))
+        return values
+
+    way_out = "Save it with decimal points and no thousands separators."
+    return in_one_notation(read, ".,", ",", "Correct or remove it.", way_out)
 
 
-def _quoted(cells: list[str], index: int, place: Callable[[int], str]) -> str:
-    return f"{place(index)}: {cells[index].strip()[:40]!r}"
+def common_type(parts: list[Array]) -> DType:
+    """The first of bool, int64, uint64 and float64 that holds them all."""
+    parts = [part for part in parts if len(part)]
+    kinds = {part.dtype.kind for part in parts}
+    if "u" in kinds and "f" not in kinds and all(part.min() >= 0 for part in parts):
+        return np.dtype(np.uint64)
+    return np.result_type(bool, *{part.dtype for part in parts})
 
 
 def is_long(values: Array) -> Array:

@@ -10,11 +10,11 @@ from typing import IO, Any, Literal, TypeAlias
 from nd4jops import _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import model_zip, table, unpacked
+from nd4jops._files import model_zip, tables, unpacked
 from nd4jops._files.contents import Contents
 from nd4jops._files.nd4j import text, word_vectors
 from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
-from nd4jops._files.selection import EVERYTHING, Selection, from_shell, require_columns
+from nd4jops._files.tables.options import AS_FOUND, Options, checked
 from nd4jops._files.zips import archive, word_vectors as zipped_vectors
 from nd4jops._functions.arguments import flag
 
@@ -49,7 +49,10 @@ def load(
     *,
     mmap: bool = False,
     columns: str | int | Iterable[str | int] | None = None,
-    keep_empty_rows: bool = False,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    keep_empty_rows: bool | None = None,
+    skip_lines: Iterable[int] | None = None,
 ) -> Array | dict[str, Array]:
     """Read an array, telling the format from the content. No JVM is needed.
 
@@ -70,10 +73,14 @@ def load(
             read-only, and have the file's byte order.
         columns: The columns of a table to read, by name or by position in the file from 0. The
             others may hold anything, such as dates or labels. One column gives a vector.
-        keep_empty_rows: Read a table's empty rows as NaN. Otherwise they are skipped, with a
-            warning if they may be data.
+        header: Whether a table's first row is a header. For this and the arguments below, None
+            means to tell from the file, or raise.
+        decimal: A table's decimal mark.
+        keep_empty_rows: Whether a table's empty rows are read as NaN, or left out.
+        skip_lines: Lines of a table to leave out, counted from 1, or from -1 at the end. With a
+            list, even an empty one, the last row is never taken for a total.
     """
-    wanted = Selection(require_columns(columns), flag(keep_empty_rows, "keep_empty_rows"))
+    wanted = checked(columns, header, decimal, keep_empty_rows, skip_lines)
     mapped: Mapped = "always" if flag(mmap, "mmap") else "never"
     with _opened(path) as (stream, label):
         contents = read_stream(stream, label, mapped, wanted=wanted)
@@ -124,7 +131,7 @@ def read(
     mapped: Mapped,
     member: str | None = None,
     whole: bool = False,
-    wanted: Selection = EVERYTHING,
+    wanted: Options = AS_FOUND,
 ) -> Contents:
     """What a file holds. `member` picks a part by name. `whole` asks for all of a model zip."""
     name = require_path(path)
@@ -138,7 +145,7 @@ def read_stream(
     mapped: Mapped = "never",
     member: str | None = None,
     whole: bool = False,
-    wanted: Selection = EVERYTHING,
+    wanted: Options = AS_FOUND,
 ) -> Contents:
     try:
         return _read(stream, label, mapped, member, whole, wanted)
@@ -153,7 +160,7 @@ def _read(
     mapped: Mapped,
     member: str | None,
     whole: bool,
-    wanted: Selection,
+    wanted: Options,
 ) -> Contents:
     if not stream.seekable():
         stream = io.BytesIO(stream.read())
@@ -173,30 +180,34 @@ def _read(
                 contents, member = zipped.read(member), None
     if contents is None:
         start = _start_of_text(stream, head)
-        asks_for_table = wanted.columns is not None or member not in (None, "words", "vectors")
+        asks_for_table = wanted.is_given or member not in (None, "words", "vectors")
         if not asks_for_table and word_vectors.recognises(start):
             contents = word_vectors.read(_text.blocks(stream))
         elif text.recognises(start):
             title, array = text.read("".join(_text.blocks(stream)))
             contents = Contents(title, {"": array})
         else:
-            return _read_table(stream, start, label, member, wanted)
+            return _read_table(stream, start, member, wanted)
     if wanted.columns is not None:
         raise InvalidValueError(
             f"{label} is not a table but {contents.format}, so it has no columns to pick. Leave "
             f"out {wanted.spelled('columns')}"
             + (", and pick a table's as FILE:A,B." if wanted.is_from_shell else ", and index it.")
         )
+    # At a shell, one flag serves all of a command's tables.
+    if not wanted.is_from_shell and wanted._replace(keep_empty_rows=None) != AS_FOUND:
+        raise InvalidValueError(
+            f"{label} is not a table but {contents.format}. Leave out header, decimal and "
+            "skip_lines."
+        )
     return contents if member is None else contents.only(member)
 
 
-def _read_table(
-    stream: IO[bytes], start: str, label: str, member: str | None, wanted: Selection
-) -> Contents:
+def _read_table(stream: IO[bytes], start: str, member: str | None, wanted: Options) -> Contents:
     if member is not None:
-        wanted = from_shell([member], wanted.keep_empty_rows)
+        wanted = wanted.picking([member])
     try:
-        title, array = table.read(stream, label, wanted)
+        return tables.read(stream, wanted)
     except FileFormatError as error:
         if wanted.columns is None and word_vectors.may_be(start):
             raise FileFormatError(
@@ -204,7 +215,6 @@ def _read_table(
                 "their length, as in `5000 100`."
             ) from None
         raise
-    return Contents(title, {"": array})
 
 
 def _cannot_map(label: str) -> InvalidValueError:

@@ -16,7 +16,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._files import npy, raw, table
+from nd4jops._files import npy, raw, tables
 from nd4jops._files.contents import is_text
 from nd4jops._files.nd4j import binary, text
 from nd4jops._files.reading import PathLike, require_path
@@ -106,7 +106,7 @@ def write(
             case ".txt":
                 text.write(stream, x, version, progress)
             case _:
-                table.write(stream, x, "," if suffix == ".csv" else "\t", progress)
+                tables.write(stream, x, "," if suffix == ".csv" else "\t", progress)
 
 
 def _require_exact_in_float32(x: Array, version: str) -> None:

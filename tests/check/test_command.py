@@ -212,10 +212,10 @@ def test_a_function_against_another(arguments, status):
 
 
 @pytest.mark.filterwarnings("default::nd4jops.Nd4jOpsWarning")
-def test_an_empty_row_is_kept_or_else_warned_of():
+def test_an_empty_row_is_kept_or_else_refused():
     command, table = "rewrite.py:scaled --against rewrite.py:filled --data -", "a,b\n1,2\n,\n3,4\n"
-    skipped, kept = (check(command + flag, input=table) for flag in ("", " --keep-empty-rows"))
-    assert skipped.exit_code == 0 and "pass --keep-empty-rows" in skipped.stderr
+    refused, kept = (check(command + flag, input=table) for flag in ("", " --keep-empty-rows"))
+    assert refused.exit_code == 2 and "Pass --keep-empty-rows" in refused.stderr
     assert kept.exit_code == 1 and "nan against 0.0" in kept.stdout
 
 

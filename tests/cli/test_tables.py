@@ -84,3 +84,58 @@ def test_no_file_is_mapped_when_it_is_renamed_or_removed(line, status, shell, mo
     watch("unlink")
     shell(line, status)
     assert mapped == [False]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice", "flags", "printed"),
+    [
+        ("0\n1.5\n", "--header or --no-header", "--header", "1.5\n"),
+        ("0\n1.5\n", "--header or --no-header", "--no-header", "0.0\n1.5\n"),
+        ("1;1,234\n", "--decimal '.' or --decimal ','", "--decimal .", "1\n1235\n"),
+        ("1\n\n2\n", "or --no-keep-empty-rows", "--no-keep-empty-rows", "1\n3\n"),
+        ("n\n-\n2\nend\n", "out with --skip-lines.", "--skip-lines 2,-1", "2\n"),
+        (",n\n0,2\nTotal,3\n", "--skip-lines -1 to leave", "--skip-lines -1", "2\n"),
+    ],
+)
+def test_the_advice_is_in_flags_that_work(content, advice, flags, printed, shell):
+    assert advice in shell("run cumsum -", 2, stdin=content)
+    assert shell(f"run cumsum - {flags}", stdin=content) == printed
+
+
+def test_no_line_to_skip_keeps_a_total(shell):
+    content = "item,n\na,2\nTotal,2\n"
+    assert shell("run cumsum - --columns n", stdin=content) == "2\n"
+    assert shell("run cumsum - --columns n --skip-lines none", stdin=content) == "2\n4\n"
+    assert "Pass line numbers" in shell("run cumsum - --skip-lines last", 2, stdin=content)
+
+
+@pytest.mark.parametrize("command", ["run", "convert", "info", "check", "pipeline"])
+def test_every_command_that_reads_a_table_has_the_flags(command, shell):
+    flags = {"--columns", "--no-header", "--decimal", "--no-keep-empty-rows", "--skip-lines"}
+    assert flags <= set(shell(f"{command} --help").split())
+
+
+def test_two_tables_are_lined_up_by_name(shell):
+    Path("x.csv").write_text("p,q\n1,10\n2,20\n")
+    Path("a.csv").write_text("Q,P\n0,1\n0,1\n")
+    Path("other.csv").write_text("p,r\n0,1\n0,1\n")
+    assert shell("run linear_recurrence x.csv --a a.csv") == "1,10\n3,20\n"
+    assert shell("run cumsum x.csv --axis 0 --resets a.csv") == "1,10\n2,30\n"
+    assert shell("run argmax x.csv --where a.csv") == "2\n"
+    refusal = shell("run argmax x.csv --where other.csv", 2)
+    assert "p, r, which cannot be lined up by name with p, q" in refusal
+    assert shell("run argmax x.csv --where other.csv:0,1") == "3\n"
+
+
+def test_the_second_file_of_an_op_is_lined_up_too(shell):
+    Path("x.csv").write_text("p,q\n1,10\n2,20\n")
+    Path("y.csv").write_text("q,p\n10,1\n20,5\n")
+    op = Path(__file__).parents[1] / "data" / "0.1.0" / "LargestGap.py"
+    assert shell(f"run '{op}' x.csv y.csv --backend reference") == "2\n"
+
+
+def test_a_column_beside_a_square_table_picks_rows(shell):
+    Path("t.csv").write_text("p,q,ok\n1,10,0\n2,20,1\n")
+    assert shell("run cumsum t.csv:p,q --axis 0 --resets t.csv:ok") == "1,10\n2,20\n"
+    assert shell("run argmin t.csv:p,q --axis 0 --where t.csv:ok") == "1\n1\n"
+    assert shell("run argmin t.csv:p,q --axis 0 --where t.csv:2") == "1\n1\n"

@@ -13,8 +13,8 @@ from pathlib import Path
 
 def seeds():
     from tests.files.samples import FOLDER, OLD_GRAPH, STANDARDIZER, oldest_file, write_zip
+    from tests.files.tables.test_spellings import SAME_TABLE
     from tests.files.test_records import SOUND
-    from tests.files.test_tables import SAME_TABLE
     from tests.recordings import DATA
 
     paths = [p for name in ("files", "streams", "word_vectors") for p in (DATA / name).glob("*_*")]

@@ -1,7 +1,7 @@
 import random
 
-from nd4jops._files.selection import Selection
-from tests.files.test_table_writers import LABELLED
+from nd4jops._files.tables import Options
+from tests.files.tables.test_layouts import LABELLED
 from tests.fuzz.harness import check, seeds
 
 PIECES = [b"", b"\0", b"\xff", b"\x7f\xff\xff\xff", b"\n", b'"', b",", b";", b"[", b"]", b"9" * 30]
@@ -24,7 +24,7 @@ def test_mutated_files_load_or_are_refused():
 
 
 def test_columns_of_mutated_tables_load_or_are_refused():
-    rng, choices = random.Random(0), [Selection(("b", "a")), Selection((-1,), True)]
+    rng, choices = random.Random(0), [Options(("b", "a")), Options((-1,), keep_empty_rows=True)]
     outcomes = [
         check(mutated(rng, table.encode()), wanted=rng.choice(choices))
         for table in LABELLED.values()

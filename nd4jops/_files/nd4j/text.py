@@ -72,12 +72,7 @@ def read(text: str) -> tuple[str, Array]:
             f"values, but the file has {len(cells):,}."
         )
     title = "ND4J text (0.4.0 to 0.9)" if is_legacy else "ND4J text (1.0)"
-    notation = numerals.Notation(presumes_point=True)
-    values = notation.parse(cells, place)
-    if notation.long_integer and values.dtype.kind == "f":
-        raise FileFormatError(
-            f"{notation.long_integer}, as the other values need float64. Use Nd4j.saveBinary."
-        )
+    values = numerals.parse(cells, place)
     return title, values.reshape(shape)
 
 

@@ -1,37 +1,50 @@
-"""Beyond its sample, a table is read in blocks. That must change nothing but time and memory."""
+"""A long table is read in blocks, by Arrow. That must change nothing but time and memory."""
 
+import csv
 import io
 import tracemalloc
-import warnings
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import nd4jops
-from benchmarks import tables
+from benchmarks import tables as benchmark
 from nd4jops import _text
 from nd4jops._errors import FileFormatError
-from nd4jops._files import reading, rows, table
-from nd4jops._files.selection import Selection
+from nd4jops._files import numerals, tables
+from nd4jops._files.tables import bulk, grid, sample
 from tests.files.samples import assert_identical
 
 
 def outcome(content, wanted, in_blocks):
-    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bulk, "_FEWEST_FOR_ARROW", 1 if in_blocks else 10**9)
         if in_blocks:
-            patch.setattr(table, "_SAMPLE_LENGTH", 20)
+            patch.setattr(sample, "_MOST_LINES", 7)
             patch.setattr(_text, "_BLOCK_LENGTH", 20)
         try:
-            x = reading.read_stream(io.BytesIO(content.encode()), "t", wanted=wanted).arrays[""]
+            x = tables.read(io.BytesIO(content.encode()), wanted).arrays[""]
         except FileFormatError as error:
             return str(error)
-    return x.dtype, str(x.tolist()), [str(warning.message) for warning in caught]
+    return x.dtype, x.shape, str(x.tolist())
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.text('a1,,""\n\n', max_size=30), st.integers(1, 9))
+def test_cells_are_those_of_the_csv_module(text, block_lines):
+    lines = (text + "\n").splitlines(keepends=True)
+    blocks = ["".join(lines[n : n + block_lines]) for n in range(0, len(lines), block_lines)]
+    try:
+        expected = [row or [""] for row in csv.reader(lines, strict=True)]
+    except csv.Error:
+        return
+    found = [each.cells(n) for each in grid.split(blocks, ",") for n in range(len(each.counts))]
+    assert found == [[cell.strip() for cell in row] for row in expected]
 
 
 @st.composite
-def tables_and_selections(draw):
+def tables_and_options(draw):
     separator, mark = draw(st.sampled_from([",.", ";,", "\t.", "\t,", (" | ", ".")]))
     integers = st.integers(-99, 99).map(str)
     usual = draw(
@@ -55,11 +68,11 @@ def tables_and_selections(draw):
             lines += draw(st.sampled_from([[]] * 5 + [[[""]], [[""] * len(lines[0])], [["# 1"]]]))
     columns = None if label in (None, "{}") else tuple(lines[0][:0:-1])
     content = "".join(separator.join(line) + "\n" for line in lines)
-    return content, Selection(columns, draw(st.booleans()))
+    return content, tables.Options(columns, keep_empty_rows=draw(st.booleans()))
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
-@given(tables_and_selections())
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(tables_and_options())
 def test_blocks_give_what_reading_each_cell_gives(case):
     assert outcome(*case, in_blocks=True) == outcome(*case, in_blocks=False)
 
@@ -86,28 +99,32 @@ def test_blocks_give_what_reading_each_cell_gives(case):
     ],
 )
 def test_a_late_row_that_belies_the_sample(start, row, end):
-    case = start + "".join(map(row.format, range(100))) + end, Selection()
+    case = start + "".join(map(row.format, range(100))) + end, tables.Options()
     assert outcome(*case, in_blocks=True) == outcome(*case, in_blocks=False)
 
 
-@pytest.mark.parametrize("kind", tables.KINDS)
-def test_arrow_reads_all_but_the_sample_of_what_pandas_writes(kind, tmp_path, monkeypatch):
-    expected, split, blocks = tables.write(tmp_path / "t", kind, 1, True), rows.split, []
-    monkeypatch.setattr(rows, "split", lambda *given: blocks.append(given[1]) or split(*given))
-    assert_identical(tables.ours(tmp_path / "t", kind).reshape(expected.shape), expected)
-    assert set(blocks) == {1}
+@pytest.mark.parametrize("kind", benchmark.KINDS)
+def test_few_cells_of_a_long_table_become_python_objects(kind, tmp_path, monkeypatch):
+    expected, parse, counts = benchmark.write(tmp_path / "t", kind, 1), numerals.Notation.parse, [0]
+
+    def counted(self, cells, place):
+        counts.append(len(cells))
+        return parse(self, cells, place)
+
+    monkeypatch.setattr(numerals.Notation, "parse", counted)
+    assert_identical(benchmark.ours(tmp_path / "t", kind).reshape(expected.shape), expected)
+    assert sum(counts) < 0.05 * expected.size
 
 
 def test_the_text_is_never_in_memory_whole(tmp_path):
     path = tmp_path / "t.csv"
-    path.write_text(
-        "\ufeff€,😀\n" + "0.1234567890123456,\n-12345.678901234567,1\n" * 200_000, "utf-8"
-    )
+    rows = f"{'😀' * 20},0.1234567890123456,\nx,-12345.678901234567,1\n"
+    path.write_text("\ufeffname,€,b\n" + rows * 100_000, "utf-8")
     tracemalloc.start()
     try:
-        x = nd4jops.load(path)
+        x = nd4jops.load(path, columns=["€", "b"])
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert_identical(x[-2:], [[0.1234567890123456, np.nan], [-12345.678901234567, 1]])
-    assert x.flags.writeable and peak < x.nbytes + 0.6 * path.stat().st_size
+    assert x.flags.writeable and peak < 0.8 * path.stat().st_size

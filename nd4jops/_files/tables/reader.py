@@ -1,0 +1,256 @@
+"""A table's rows, checked and joined into one array."""
+
+import bisect
+import re
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from nd4jops import _text
+from nd4jops._dtypes import Array
+from nd4jops._errors import FileFormatError
+from nd4jops._files import numerals
+from nd4jops._files.contents import Contents
+from nd4jops._files.tables import bulk, sample
+from nd4jops._files.tables.grid import Grid, split
+from nd4jops._files.tables.layout import Layout
+from nd4jops._files.tables.options import Options
+
+_TOTAL = re.compile(
+    r"(?i)\W*((grand |sub)?tota+l[est]?|sum|all|overall|(gesamt)?summe|(ins)?gesamt|su?o?mm?[ae]"
+    r"|razem|итого|всего|合計|合计|总计)\W*|(grand )?total\W.*"
+)
+
+
+def read(stream: IO[bytes], wanted: Options) -> Contents:
+    skipped = _lines_to_skip(stream, wanted)
+    separator, rows, comments = sample.take(_blocks(stream, skipped), wanted.decimal)
+    layout = Layout(rows, comments, separator, wanted)
+
+    def attempt(notation: numerals.Notation) -> _Table:
+        table = _Table(layout, wanted, notation)
+        for grid in split(_blocks(stream, skipped), separator):
+            table.add(grid)
+        return table
+
+    if layout.labels and wanted.columns is None and layout.numbers:
+        advice = f"Pick the columns of numbers with {wanted.spelled('columns')}."
+    else:
+        advice = f"Correct it, or leave the line out with {wanted.spelled('skip_lines')}."
+        if not layout.names:
+            advice += f" If the first row is a header, pass {wanted.spelled('header', True)}."
+    mark, doubted = sample.decimal_mark(layout.body, layout.numbers, separator)
+    marks = wanted.decimal or mark + ".,".replace(mark, "")
+    way_out = " or ".join(wanted.spelled("decimal", each) for each in ".,")
+    table = numerals.in_one_notation(attempt, marks, doubted, advice, f"Pass {way_out}.")
+    columns = table.chosen()
+    if wanted.columns and columns != table.columns:
+        # Positions from the end, where the last column looked like a trailing separator.
+        return read(stream, wanted._replace(columns=tuple(columns)))
+    values = table.joined(columns)
+    if wanted.skip_lines is None and table.ends_in_total(values, columns):
+        return read(stream, wanted._replace(skip_lines=(table.last_line,)))
+    table.require_every_row(values)
+    names = tuple(map(table.name, columns))
+    if len(columns) == 1:
+        return Contents("text, one column", {"": values[:, 0]}, columns=names)
+    title = f"text, separated by {sample.SEPARATORS[separator]}"
+    return Contents(title, {"": values}, columns=names)
+
+
+def _lines_to_skip(stream: IO[bytes], wanted: Options) -> list[int]:
+    """Negative numbers count from the last line that is not empty."""
+    total = last = 0
+    for block in _blocks(stream, []) if wanted.skip_lines else ():
+        if filled := block.rstrip(sample.FILLER):
+            last = total + filled.count("\n") + 1
+        total += block.count("\n")
+    for line in wanted.skip_lines or ():
+        if not line or not -last <= line <= total:
+            raise FileFormatError(f"it has no line {line} to skip. Its lines are 1 to {total}.")
+    return sorted(line if line > 0 else last + 1 + line for line in wanted.skip_lines or ())
+
+
+def _blocks(stream: IO[bytes], skipped: list[int]) -> Iterator[str]:
+    """Whole lines. One to be skipped becomes a comment, so that the others keep their numbers."""
+    above = 0
+    for block in _text.blocks(stream):
+        block = block if block.endswith("\n") else block + "\n"
+        if skipped and above < skipped[-1]:
+            end = above + block.count("\n")
+            if some := skipped[bisect.bisect(skipped, above) : bisect.bisect(skipped, end)]:
+                lines = block.split("\n")
+                for line in some:
+                    lines[line - above - 1] = "#"
+                block = "\n".join(lines)
+            above = end
+        yield block
+
+
+class _Table:
+    """The rows so far. Whatever depends on rows that are yet to come is decided at the end."""
+
+    def __init__(self, layout: Layout, wanted: Options, notation: numerals.Notation) -> None:
+        self._layout, self._wanted, self._notation = layout, wanted, notation
+        self.columns = wanted.positions(layout.names, layout.count) or [
+            column for column in range(layout.count) if column != layout.counter
+        ]
+        self._read = np.array(sorted(set(self.columns)))
+        #: For each block, which cells are filled, and their values.
+        self._parts: list[tuple[Array, Array]] = []
+        #: The fewest cells that a row has, and the most that one uses, each with its line.
+        self._narrowest, self._widest = (layout.count, 0), (0, 0)
+        self._rows = self._counted = self.last_line = self._last_row = 0
+        self._last_cells: list[str] = []
+        #: The first line that is empty, and the first whose row number is wrong.
+        self._empty_line = self._miscounted_line = 0
+
+    def name(self, column: int) -> str:
+        return self._layout.names[column] if column < len(self._layout.names) else ""
+
+    def add(self, grid: Grid) -> None:
+        is_row = grid.lines[:-1] > self._layout.heading_end
+        is_row[[row for row in grid.comments if not self._fits(grid.cells(row))]] = False
+        if self._layout.count > 1:
+            is_row &= (grid.counts > 1) | (grid.used > 0)
+        (filled,) = (is_row & (grid.used > 0)).nonzero()
+        rows = is_row.nonzero()[0] if self._wanted.keep_empty_rows else filled
+        if self._wanted.keep_empty_rows is None and not self._empty_line:
+            self._empty_line = next(iter(grid.lines[:-1][is_row & (grid.used == 0)]), 0)
+        if len(filled):
+            self._require_even(grid, filled)
+            self._check_counter(grid, filled)
+            self.last_line, self._last_cells = int(grid.lines[filled[-1]]), grid.cells(filled[-1])
+            self._last_row = self._rows + int(np.searchsorted(rows, filled[-1]))
+        if not len(rows):
+            return
+        starts, ends = grid.bounds(rows, self._read)
+        is_filled = ends > starts
+
+        def place(index: int) -> str:
+            row, at = divmod(int(np.flatnonzero(is_filled)[index]), len(self._read))
+            name = self.name(column := self._read[at])[:40]
+            return f"line {grid.lines[rows[row]]}, column {column + 1}" + f" ({name})" * bool(name)
+
+        which = slice(None) if is_filled.all() else is_filled.ravel()
+        starts, ends = starts.ravel()[which], ends.ravel()[which]
+        self._parts.append((is_filled, bulk.read(grid.data, starts, ends, self._notation, place)))
+        self._rows += len(rows)
+
+    def _fits(self, cells: list[str]) -> bool:
+        """Whether a line that starts with # is a row, with a label such as "# of pears"."""
+        if 0 in self._layout.numbers or self._read[0] == 0 or len(cells) != self._layout.count:
+            return False
+        return any(numerals.is_number(cells[column]) for column in self._read)
+
+    def _require_even(self, grid: Grid, rows: Array) -> None:
+        narrow, wide = rows[grid.counts[rows].argmin()], rows[grid.used[rows].argmax()]
+        if grid.counts[narrow] <= self._narrowest[0] - bool(self._narrowest[1]):
+            self._narrowest = int(grid.counts[narrow]), int(grid.lines[narrow])
+        if grid.used[wide] > self._widest[0]:
+            self._widest = int(grid.used[wide]), int(grid.lines[wide])
+        if self._narrowest[0] < self._widest[0]:
+            above, below = sorted([self._narrowest, self._widest], key=lambda pair: pair[1])
+            raise FileFormatError(
+                f"line {below[1]} has a width of {below[0]}, but line {above[1]} of {above[0]}. "
+                "Give every row as many values, with NaN for what is missing and no comma inside "
+                f"a number, or leave a line out with {self._wanted.spelled('skip_lines')}."
+            )
+
+    def _check_counter(self, grid: Grid, rows: Array) -> None:
+        if (column := self._layout.counter) is None:
+            return
+        if not self._miscounted_line:
+            starts, ends = (each[:, 0] for each in grid.bounds(rows, np.array([column])))
+            first = self._counted + (self._layout.body[0].at(column) != "0")
+            expected = np.arange(first, first + len(rows))
+            is_wrong = bulk.natural_numbers(grid.data, starts, ends) != expected
+            self._miscounted_line = next(iter(grid.lines[rows[is_wrong]]), 0)
+            self._counted += len(rows)
+        if 0 < self._miscounted_line < grid.lines[rows[-1]]:  # The last row may be a total.
+            raise self._unnamed(column)
+
+    def _unnamed(self, column: int) -> FileFormatError:
+        return FileFormatError(
+            f"line {self._layout.body[0].line}, column {column + 1} has no name in the header and "
+            "does not count the rows, so it may hold labels or data. Name the column, or pick the "
+            f"columns with {self._wanted.spelled('columns')}."
+        )
+
+    def chosen(self) -> list[int]:
+        """The columns to return. An empty margin and a trailing separator make none."""
+        if not self._rows:
+            raise FileFormatError(
+                f"line {self._layout.heading_end} is a header, and no numbers follow it."
+            )
+        width = max(self._widest[0], min(len(self._layout.names), self._narrowest[0]), 1)
+        if self._wanted.columns:
+            return self._wanted.positions(self._layout.names, width)
+        columns = [column for column in self.columns if column < width]
+        for at, column in enumerate(columns):
+            if self.name(column) or any(is_filled[:, at].any() for is_filled, _ in self._parts):
+                return columns[at:]
+        return self.columns[-1:]
+
+    def joined(self, columns: list[int]) -> Array:
+        """Each block is let go as it is copied, from the last, so that the heap can shrink."""
+        order = np.searchsorted(self._read, columns)
+        kept = np.unique(order)
+        has_gaps = sum(len(values) for _, values in self._parts) < self._rows * len(kept)
+        dtype = float if has_gaps else numerals.common_type([part[1] for part in self._parts])
+        result, end = np.empty((self._rows, len(columns)), dtype), self._rows
+        is_in_order = np.array_equal(order, np.arange(len(self._read)))
+        while self._parts:
+            is_filled, values = self._parts.pop()
+            if len(values) < is_filled.size:
+                spread = np.full(is_filled.size, np.nan if has_gaps else 0, dtype)
+                spread[is_filled.ravel()] = values
+                values = spread
+            block = values.reshape(is_filled.shape)
+            result[end - len(block) : end] = block if is_in_order else block[:, order]
+            end -= len(block)
+        return result
+
+    def ends_in_total(self, values: Array, columns: list[int]) -> bool:
+        layout, cells = self._layout, self._last_cells
+        unread = [cell for column, cell in enumerate(cells) if column not in columns]
+        word = next(filter(_TOTAL.fullmatch, unread), None)
+        label = cells[layout.first] if layout.first < len(cells) else ""
+        is_labelled = layout.first not in columns and all(
+            row.at(layout.first) for row in layout.body if row.line < self.last_line
+        )
+        if not self._last_row or not (word or (is_labelled and not label.isdigit())):
+            return False
+        above, last = values[: self._last_row], values[self._last_row].astype(float)
+        with np.errstate(all="ignore"):
+            sums = np.einsum("ij->j", above, dtype=float)
+            sums = np.nansum(above, axis=0) if np.isnan(sums).any() else sums
+            misses = (np.abs(sums - last) / np.maximum(np.abs(sums), 1e-300))[~np.isnan(last)]
+        miss = misses.max(initial=0)
+        is_sum = miss < 1e-12
+        # An unlabelled total may have been rounded for display.
+        if not (word or is_sum or (not label and miss < 1e-3)):
+            return False
+        terms = np.count_nonzero(np.nan_to_num(above[:, ~np.isnan(last)]).any(axis=1))
+        if is_sum and (word or (not label and terms > 1)):
+            return True
+        if not word and terms < (3 if label else 1):
+            return False
+        cause = f"is labelled {word[:40]!r}, but is not" if word else "is"
+        skip, keep = (self._wanted.spelled("skip_lines", lines) for lines in ([-1], []))
+        raise FileFormatError(
+            f"line {self.last_line} {cause} the sum of the rows above, so it may be a total or "
+            f"data. Pass {skip} to leave it out, or {keep} to read it."
+        )
+
+    def require_every_row(self, values: Array) -> None:
+        if self._miscounted_line and self._layout.counter is not None:
+            raise self._unnamed(self._layout.counter)
+        if 0 < self._empty_line < self.last_line:
+            keep, skip = (self._wanted.spelled("keep_empty_rows", value) for value in (True, False))
+            raise FileFormatError(
+                f"line {self._empty_line} has no value, so it may be a row of missing values or "
+                f"only a gap. Pass {keep} to read such rows as NaN, or {skip} to leave them out."
+            )
+        self._notation.require_exact(values)

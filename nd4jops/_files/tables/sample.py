@@ -1,0 +1,110 @@
+"""A table's first lines, and what they show of its separator and its decimal mark."""
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+from nd4jops._errors import FileFormatError
+from nd4jops._files import numerals
+from nd4jops._files.tables.grid import COMMENT, Grid
+
+SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas", " ": "spaces"}
+#: All that a line with no value can hold.
+FILLER = ' \t,;|"\n'
+INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d\d0")
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*+(?:""[^"]*+)*+"')
+_T = TypeVar("_T")
+_FEWEST_LINES, _MOST_LINES, _MOST_CHARACTERS = 8, 1000, 1 << 16
+
+
+class Row:
+    def __init__(self, grid: Grid, index: int, lines: list[int]) -> None:
+        self._grid, self._index, at = grid, index, grid.lines[index]
+        self.line, self.follows_blank = lines[at], at > 0 and lines[at] > lines[at - 1] + 1
+
+    @functools.cached_property
+    def cells(self) -> list[str]:
+        return self._grid.cells(self._index)
+
+    @property
+    def used(self) -> int:
+        return int(self._grid.used[self._index])
+
+    def is_quoted(self, column: int) -> bool:
+        return column < len(self.cells) and self._grid.is_quoted(self._index, column)
+
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def filled(self, columns: Iterable[int]) -> list[str]:
+        cells = self.cells
+        return [cells[column] for column in columns if column < len(cells) and cells[column]]
+
+
+def take(blocks: Iterable[str], decimal: str | None) -> tuple[str, list[Row], list[Row]]:
+    """The separator, the first rows that are not empty, and the comments among them."""
+    lines, voters = _first_lines(blocks)
+    if not voters:
+        raise FileFormatError("the file is empty.")
+    separator = _separator("\n".join(voters), decimal)
+    grid, numbers = Grid("\n".join(lines.values()) + "\n", separator, 0), list(lines)
+    rows = {index: Row(grid, index, numbers) for index in range(len(grid.counts))}
+    comments = [rows.pop(index) for index in grid.comments]
+    if not rows:
+        line = numbers[min(grid.lines[-1], len(numbers) - 1)]
+        raise FileFormatError(f"line {line} has a quote that never closes. Is it cut off?")
+    return separator, list(rows.values()), comments
+
+
+def some(rows: list[_T], width: int) -> list[_T]:
+    """A few of the last rows, which lie below any titles."""
+    return rows[len(rows) // 2 :][-min(max(3, 400 // (width + 1)), 20) :]
+
+
+def _first_lines(blocks: Iterable[str]) -> tuple[dict[int, str], list[str]]:
+    """Those that are not empty, by number, and those of them that are no comments."""
+    lines, rows, above, length = {}, [], 0, 0
+    for block in blocks:
+        for number, line in enumerate(block.split("\n") if block.strip(FILLER) else (), above + 1):
+            if line and line.strip(FILLER):
+                lines[number] = line
+                if not COMMENT.match(line):
+                    rows.append(line)
+                    length += len(line)
+                    is_long = length > _MOST_CHARACTERS and len(rows) >= _FEWEST_LINES
+                    if is_long or len(rows) == _MOST_LINES:
+                        return lines, rows
+        above += block.count("\n")
+    return lines, rows
+
+
+def _separator(text: str, decimal: str | None) -> str:
+    """Of the signs that most lines have, the first that leaves only numbers, or else some."""
+    bare = [line[:1000].strip(" ") for line in some(_QUOTED.sub("0", text).split("\n"), 0)]
+    signs = [sign for sign in SEPARATORS if 2 * sum(sign in line for line in bare) > len(bare)]
+    if decimal == "," and not re.search(r"\D,|,\D", text.partition("\n")[2]):
+        signs = [sign for sign in signs if sign != ","] or [";"]
+
+    def merit(sign: str) -> tuple[bool, bool]:
+        cells = [cell for line in bare for cell in line.split(None if sign == " " else sign)[:9]]
+        votes = [numerals.is_number(cell) and not cell.endswith(",") for cell in cells if cell]
+        return all(votes), any(votes)
+
+    return max(signs, key=merit) if len(signs) > 1 else [*signs, ","][0]
+
+
+def decimal_mark(rows: list[Row], columns: list[int], separator: str) -> tuple[str, str]:
+    """The likelier mark, and the marks that would leave a number such as 1.234 in doubt."""
+    cells = [row.filled([column]) for column in columns[:100] for row in rows]
+    shown = {marks for cell in cells for marks in map(numerals.marks_of, cell) if len(marks) == 1}
+    if len(shown) == 1:
+        return shown.pop(), ""
+    # No way of writing decimals gives 4 beside 2.000. Semicolons come from where that is 2000.
+    is_grouped = any(
+        any(_GROUPED.fullmatch(row.at(column)) for row in rows)
+        and any(INTEGER.fullmatch(row.at(column)) for row in rows)
+        for column in columns[:100]
+    )
+    return "," if separator == ";" else ".", ".," if separator == ";" or is_grouped else ","
