@@ -7,7 +7,6 @@ import functools
 import math
 import sys
 import tracemalloc
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -54,15 +53,23 @@ def compose(f: Any, g: Any) -> Any:
     return f[0] * g[0], g[0] * f[1] + g[1]
 
 
+def compose_trusted(f: Any, g: Any) -> Any:
+    return f[0] * g[0], g[0] * f[1] + g[1]
+
+
+compose_trusted.splittable = True
+
+
+def add(total: Any, x: Any) -> Any:
+    return total + x
+
+
+def decay(level: float, x: float) -> float:
+    return 0.9 * level + x
+
+
 def floored_sum(total: float, x: float) -> float:
     return max(0.0, total + x)
-
-
-def floored_sum_declared(total: float, x: float) -> float:
-    return max(0.0, total + x)
-
-
-floored_sum_declared.splittable = False
 
 
 #: Each rule as the `if` of a loop. A rule of one input is given x as y, and never reads it.
@@ -122,19 +129,30 @@ def scan_loop(fn: Callable[..., Any]) -> Callable[..., Any]:
         return out
 
     @numba.njit
+    def integers(x: Any, out: Any) -> Any:
+        out[0] = carry = np.int64(x[0])
+        for i in range(1, len(x)):
+            out[i] = carry = step(carry, np.int64(x[i]))
+        return out
+
+    @numba.njit
     def pairs(a: Any, x: Any, products: Any, sums: Any) -> Any:
         products[0], sums[0] = carry = np.float64(a[0]), np.float64(x[0])
         for i in range(1, len(x)):
             products[i], sums[i] = carry = step(carry, (np.float64(a[i]), np.float64(x[i])))
         return products, sums
 
-    return lambda *x: (pairs if len(x) == 2 else singles)(*x, *map(np.empty_like, x))
+    def loop(*x: Any) -> Any:
+        kind = pairs if len(x) == 2 else integers if x[0].dtype.kind == "i" else singles
+        return kind(*x, *map(np.empty_like, x))
+
+    return loop
 
 
 class Row(NamedTuple):
     name: str
     code: Callable[..., Any]
-    #: "random", "sorted", "axis 0" or "rows of 10"; or for a scan "gaps", "pairs" or "steps".
+    #: "random", "sorted", "axis 0" or "rows of 10"; for a scan "gaps", "pairs" or "integers".
     data: str
     floor: float
 
@@ -151,10 +169,13 @@ ROWS = [
     Row("larger by a margin, not associative", clearly_larger, "random", 0.95),
     Row("larger by a margin, not associative", clearly_larger, "sorted", 0.95),
     Row("peak since midnight, not associative", daily_peak, "random", 0.95),
+    Row("`scan`: a sum that rounds", add, "random", 0.95),
     Row("`scan`: forward fill", fill_forward, "gaps", 1.2),
-    Row("`scan`: affine maps", compose, "pairs", 1.2),
-    Row("`scan`: floored sum, not associative", floored_sum, "steps", 0.95),
-    Row("`scan`: the same, `splittable = False`", floored_sum_declared, "steps", 0.95),
+    Row("`scan`: a sum", add, "integers", 1.2),
+    Row("`scan`: decay by 0.9", decay, "random", 0.95),
+    Row("`scan`: affine maps that decay", compose, "pairs", 0.95),
+    Row("`scan`: the same, `splittable = True`", compose_trusted, "pairs", 1.7),
+    Row("`scan`: floored sum, not associative", floored_sum, "random", 0.95),
 ]
 
 
@@ -164,6 +185,7 @@ def calls(row: Row, dtype: type) -> tuple[Callable[[], Any], Callable[[], Any], 
     x, y = rng.standard_normal((2, N)).astype(dtype)
     if row.name.startswith("`scan`"):
         x = np.where(y > 1, np.nan, x) if row.data == "gaps" else x
+        x = (9 * x).astype(f"i{x.itemsize}") if row.data == "integers" else x
         inputs = [rng.random(N).astype(dtype), x] if row.data == "pairs" else [x]
         elems = tuple(inputs) if row.data == "pairs" else x
         return lambda: nd4jops.scan(row.code, elems), lambda: scan_loop(row.code)(*inputs), inputs
@@ -180,9 +202,8 @@ def calls(row: Row, dtype: type) -> tuple[Callable[[], Any], Callable[[], Any], 
 
 def measure(row: Row, dtype: type) -> list[str]:
     ours, loop, inputs = calls(row, dtype)
-    if not np.allclose(
-        ours(), loop(), rtol=1e-6 * (row.data == "pairs"), atol=1e-12, equal_nan=True
-    ):
+    rounding = 1e-6 * (row.code is compose_trusted)
+    if not np.allclose(ours(), loop(), rtol=rounding, atol=rounding, equal_nan=True):
         raise SystemExit(f"{row.name}, {row.data}: the answers differ")
     tracemalloc.start()
     answer = ours()
@@ -199,7 +220,6 @@ def measure(row: Row, dtype: type) -> list[str]:
 
 
 def main(word: str = "") -> None:
-    warnings.simplefilter("ignore", nd4jops.Nd4jOpsWarning)
     lines = [
         [
             row.name,

@@ -138,10 +138,6 @@ class ScanRule:
         return self.program.key, _widened(self.form)
 
     @property
-    def author(self) -> Any:
-        return self.fn
-
-    @property
     def splittable(self) -> Any:
         return getattr(self.fn, "splittable", None)
 

@@ -57,8 +57,7 @@ def test_a_users_reduction_reads_chunks_again_only_after_a_wrong_guess(place, ag
     assert sorted(reads) == sorted([*range(11), *again])
 
 
-@pytest.mark.filterwarnings("ignore:.*one compiled loop")
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(len(unlawful.KINKS)))
 def test_generated_code_that_is_not_associative(seed):
     op, fn = unlawful.IndexOp(seed), unlawful.Function(seed)
     for size in op.pick.randint(1000, 9000), op.pick.randint(9000, 50_000):
@@ -69,13 +68,12 @@ def test_generated_code_that_is_not_associative(seed):
         elems, running = fn.case(60_000)
         chunked = functools.partial(da.from_array, chunks=size)
         lazy = tuple(map(chunked, elems)) if type(elems) is tuple else chunked(elems)
-        fn.require_close(dask.compute(nd4jops.scan(fn.fn, lazy))[0], running, size)
+        fn.require_same(dask.compute(nd4jops.scan(fn.fn, lazy))[0], running, size)
 
 
 ALPHA = 0.0
 
 
-@pytest.mark.filterwarnings("ignore:.*one compiled loop")
 def test_numbers_are_read_when_the_call_is_made(monkeypatch):
     x, op, scans, reductions = da.from_array(np.array([9.0, 5, 1, 0]), 2), LastAbove(0.0), [], []
     for alpha in 0, 0.5, 0.9:
@@ -118,12 +116,11 @@ def test_scan_with_core_axes():
     assert_lazy_and_same(flat, nd4jops.scan_associative(np.matmul, x[:10]))
 
 
-def test_an_unlawful_function_warns_when_a_guess_is_wrong():
+def test_a_chunk_is_repeated_when_its_guess_is_wrong():
     lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, -9, 3, -1, 5]), 2))
     assert lazy.compute().tolist() == FAULTS["R02"]["expected"]
     lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, 1, -9, 3, 5]), 2))
-    with pytest.warns(nd4jops.Nd4jOpsWarning, match="not associative.*one compiled loop"):
-        assert lazy.compute().tolist() == [4, 5, 0, 3, 8]
+    assert lazy.compute().tolist() == [4, 5, 0, 3, 8]
 
 
 def test_scan_associative_keeps_the_chunks_of_a_known_sum():

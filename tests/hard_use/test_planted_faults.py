@@ -18,14 +18,14 @@ PLANTED = {
     "a guess is taken for the truth": (
         "IndexOp", "scan/verifier.py", "same_words(left, truth, size)", "True"),
     "a strip's end is not compared": (
-        "Function", "jit/scan_kernels.py", "is_sound or agrees(", "True or agrees("),
+        "Function", "jit/scan_kernels.py", "is_sound or same_words(", "True or same_words("),
     "a carry has no room": ("sum f4", "scan/plan.py", "carry_bytes=carry_bytes", "carry_bytes=0"),
     "a piece of a scan is not repeated": (
         "Function", "scan/verifier.py", "same_words(left, truth, size)", "True"),
     "two runs are thought to have met": (
         "IndexOp", "jit/index_kernels.py", "same_words(state, summary, size)", "True"),
-    "every leaf has the first's scale": (
-        "Function", "jit/scan_kernels.py", "gap <= scale <", "gap <= abs(doubles(end)[0]) <"),
+    "two scans are thought to have met": (
+        "Function", "scan/verifier.py", "guessed >= 0 and same_words(", "True or same_words("),
     "a row's plan is too short": (
         "search f4", "runtime/plan.py", "1 << (shape[0] - 1).bit_length()", "shape[0] - 1"),
     "the merge prefers the later piece": (

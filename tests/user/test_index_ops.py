@@ -27,8 +27,6 @@ UNLAWFUL = [ops.ClearlyLarger(), ops.Expiring()]
 VALUES = [0.0, -0.0, 1.0, -1.0, 2.0, 3.0, 4.0, -2.5, math.inf, -math.inf, math.nan]
 DTYPES = [np.dtype(name) for name in ("f8", "f4", ">f4", "f2", "i4", "?", np.longdouble)]
 
-quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
-
 
 def name(op):
     return type(op).__name__
@@ -55,7 +53,6 @@ def assert_matches_the_loop(op, x, y, axis, route, flags, reverse):
         assert_same(native.value, loop.value)
 
 
-@quiet
 @pytest.mark.parametrize("op", LAWFUL + UNLAWFUL, ids=name)
 @settings(max_examples=60)
 @given(data=st.data(), reverse=st.booleans())
@@ -80,7 +77,6 @@ def test_short_rows_of_every_length(op, dtype):
         assert_matches_the_loop(op, x, y if forms(op)[0] else None, 1, (None, Split()), [], False)
 
 
-@quiet
 @pytest.mark.parametrize("start", [0, 3, 200])
 def test_an_op_may_start_from_an_index_that_lies_ahead(start):
     class Ahead(ops.JavaMax):

@@ -1,7 +1,6 @@
-"""The law checks: what they find, what they let pass, and the one warning."""
+"""The law checks: what they find and what they let pass. A split run is right either way."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import nd4jops
 from nd4jops import (
     BaseIndexAccumulation,
     Conditions,
-    Nd4jOpsWarning,
     ParallelExecutor,
     check_laws,
     index_op,
@@ -141,30 +139,16 @@ def test_what_cannot_be_checked_is_an_error_and_not_a_pass(subject, error, messa
         check_laws(subject)
 
 
-def warnings_of(call):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        call()
-    return [str(warning.message) for warning in caught if warning.category is Nd4jOpsWarning]
-
-
 def split(op, *inputs):
     op.init(*inputs)
     return ParallelExecutor(chunk_size=2).exec(op)
 
 
-def test_an_unlawful_op_warns_once_and_gives_the_loops_answer():
-    class Fresh(ops.ClearlyLarger):
-        pass
-
-    x, answers = [0.0, 9.0, 10.0, 11.0], []
-    assert warnings_of(lambda: split(Fresh(0.0), x)) == []
-    (message,) = warnings_of(lambda: answers.extend(split(Fresh(), x) for _ in range(3)))
-    assert answers == [3, 3, 3]
-    assert "Fresh depends on the split: on x=" in message
+def test_an_unlawful_op_gives_the_loops_answer():
+    assert split(ops.ClearlyLarger(), [0.0, 9.0, 10.0, 11.0]) == 3
 
 
-def test_splittable_false_silences_it():
+def test_splittable_false():
     class Serial(ops.ClearlyLarger):
         splittable = False
 
@@ -181,8 +165,8 @@ def test_splittable_false_silences_it():
 
 
 def test_a_merge_that_disagrees_loses_to_the_loop():
-    with pytest.warns(Nd4jOpsWarning, match="combineSubResults that disagrees"):
-        assert split(LastOfEquals(), [1.0] * 4, [0.0] * 4) == 0
+    assert "combineSubResults that disagrees" in check_laws(LastOfEquals()).reason
+    assert split(LastOfEquals(), [1.0] * 4, [0.0] * 4) == 0
 
 
 def test_a_declared_merge_is_used_left_first():

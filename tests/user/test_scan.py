@@ -23,8 +23,6 @@ from tests.strategies import assert_same
 from tests.user import ops
 from tests.user.backends import BACKENDS, both
 
-quiet = pytest.mark.filterwarnings("ignore:.*one compiled loop")
-
 
 @pytest.fixture(scope="module", autouse=True)
 def regroup_short_slices():
@@ -40,11 +38,12 @@ def in_order(a, b):
 
 
 NON_FINITE = [0.0, 1.0, -1.0, 2.0, math.inf, -math.inf, math.nan]
-# Function, the types of its leaves, values on which regrouping is exact, and identity.
-EXACT = {
+# Function, the types of its leaves, their values, and identity.
+FUNCTIONS = {
     "add": (ops.add, ["f4"], [1.0, -2.0, 0.5, *NON_FINITE], 0),
     "wrapping": (ops.add, ["i1"], None, 0),
     "complex": (ops.add, ["c8"], [1.0, 2j, -3 + 1j, math.inf], 0),
+    "rounding": (ops.add, ["f8"], [0.1, -0.0, 1e15, -0.7, 1 / 3], -0.0),
     "larger": (ops.larger, [">f4"], NON_FINITE, -math.inf),
     "affine": (ops.affine, ["f8", "f2"], [1.0, 0.0, -1.0], (1, 0)),
     "mixed": (in_order, ["f8", "i4", "u8"], [0, 1, 2, 3], (0, 0, 0)),
@@ -69,12 +68,11 @@ def options(draw, shape, identity):
 long_shapes = st.sampled_from([(3100,), (2, 2049), (2048, 2), (0,), (3, 0)])
 
 
-@quiet
-@pytest.mark.parametrize("name", EXACT)
+@pytest.mark.parametrize("name", FUNCTIONS)
 @settings(max_examples=50)
 @given(data=st.data())
 def test_no_split_or_layout_changes_the_answer(name, data):
-    fn, dtypes, values, identity = EXACT[name]
+    fn, dtypes, values, identity = FUNCTIONS[name]
     shape = data.draw(strategies.shapes(2500) | long_shapes)
     leaves = tuple(data.draw(strategies.arrays(np.dtype(d), shape, values)) for d in dtypes)
     elems, drawn = leaves if len(leaves) > 1 else leaves[0], data.draw(options(shape, identity))
@@ -172,7 +170,8 @@ def test_named_and_nested_tuples_with_their_own_core_dims():
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_rounded_bits_depend_on_neither_threads_nor_chunks(reverse):
+def test_regrouped_bits_depend_on_neither_threads_nor_chunks(reverse, monkeypatch):
+    monkeypatch.setattr(ops.affine, "splittable", True, raising=False)
     rng = np.random.default_rng(3)
     pairs, resets = (rng.uniform(0.9, 1.1, 20_000), rng.normal(size=20_000)), rng.random(20_000)
     run = functools.partial(scan_function, ops.affine, pairs, reverse=reverse)
@@ -207,7 +206,6 @@ def test_faults():
     run("R02", lambda s, x: max(0, s + x), identity=0)
 
 
-@quiet
 @both
 def test_the_scan_starts_from_the_identity_and_again_at_each_reset(backend):
     resets = [False, False, True, False]

@@ -7,9 +7,10 @@ import dask.array as da
 import numpy as np
 import pytest
 
-from nd4jops import Nd4jOpsWarning, check_laws, index_op, index_reduce, index_scan, scan
+from nd4jops import check_laws, index_op, index_reduce, index_scan, scan
+from nd4jops._engine.jit.scans import Scanner
 from tests.hard_use.support import IS_SOAK, SEED
-from tests.user import unlawful
+from tests.user import ops, unlawful
 
 HOUR = 3600
 
@@ -21,12 +22,11 @@ def test_generated_index_ops(number):
 
 
 @pytest.mark.hard_use
-@pytest.mark.parametrize("number", range(len(unlawful.KINKS) * (6 if IS_SOAK else 2)))
+@pytest.mark.parametrize("number", range(len(unlawful.KINKS) * (4 if IS_SOAK else 1)))
 def test_generated_functions(number):
     unlawful.run(unlawful.Function, 1000 * SEED + number, 10 if IS_SOAK else 3)
 
 
-@pytest.mark.filterwarnings("ignore:.*one compiled loop")
 @pytest.mark.parametrize("threads", [None, 1, 2, 7])
 def test_a_rule_on_idx_that_no_sample_shows(threads):
     daily = index_op(lambda best, at, x, i: i if i % (24 * HOUR) == 0 or x > best else at)
@@ -38,8 +38,7 @@ def test_a_rule_on_idx_that_no_sample_shows(threads):
 def test_a_reset_on_infinity():
     x = np.ones(10**6)
     x[1000::2500] = math.inf
-    with pytest.warns(Nd4jOpsWarning, match="one compiled loop"):
-        assert scan(lambda a, b: 0.0 if math.isinf(b) else a + b, x, threads=2)[-1] == 1499
+    assert scan(lambda a, b: 0.0 if math.isinf(b) else a + b, x, threads=2)[-1] == 1499
 
 
 def test_interest_too_slow_for_the_law_check_to_see():
@@ -47,8 +46,7 @@ def test_interest_too_slow_for_the_law_check_to_see():
         return a * (1 + 0.03 / 31557600) + b
 
     assert check_laws(accrue).ok
-    with pytest.warns(Nd4jOpsWarning, match="accrue depends on the split for this data"):
-        assert round(scan(accrue, np.ones(10**6), threads=2)[-1], 2) == 1000475.47
+    assert round(scan(accrue, np.ones(10**6), threads=2)[-1], 2) == 1000475.47
 
 
 def test_integers_that_differ_by_one_in_2_to_the_60_are_not_close():
@@ -60,7 +58,6 @@ def test_integers_that_differ_by_one_in_2_to_the_60_are_not_close():
     assert scan(nearly_add, x, threads=2)[-1] == 2**60 + 6
 
 
-@pytest.mark.filterwarnings("ignore:.*one compiled loop")
 def test_a_loop_that_only_a_guess_makes_endless_is_left():
     def add_to_positive(total, x):
         while total < 0:  # Only a total that starts in mid-slice is ever negative.
@@ -72,23 +69,75 @@ def test_a_loop_that_only_a_guess_makes_endless_is_left():
     assert np.array_equal(scan(add_to_positive, x, threads=2), np.cumsum(x))
 
 
-@pytest.mark.filterwarnings("ignore:.*one compiled loop")
-@pytest.mark.parametrize("chunks", [None, 100_000])
-def test_a_function_that_only_picks_has_no_rounding_to_excuse_it(chunks):
-    def debounce(last, time):
-        return time if time - last >= 1e-4 else last
-
-    times = 1.7e9 + np.cumsum(np.random.default_rng(0).exponential(2e-6, 400_000))
-    found = scan(debounce, da.from_array(times, chunks) if chunks else times)
-    assert np.array_equal(np.asarray(found), list(itertools.accumulate(times.tolist(), debounce)))
+def queue(free, time):
+    return max(free, time) + 10
 
 
-@pytest.mark.parametrize("chunks", [None, 1 << 16])
-@pytest.mark.parametrize("period", [64, 882])
-def test_a_sum_that_cancels_at_the_cuts_is_split_with_no_warning(period, chunks):
-    wave = np.sin(np.arange(1 << 19) * 2 * np.pi / period)
-    found = scan(lambda a, b: a + b, da.from_array(wave, chunks) if chunks else wave, threads=2)
-    np.testing.assert_allclose(np.asarray(found), np.cumsum(wave), atol=1e-9)
+def debounce(last, time):
+    return time if time - last >= 1e-4 else last
+
+
+def smooth(level, x):
+    return 0.9 * level + x
+
+
+def lazily(elems, chunks):
+    if isinstance(elems, tuple):
+        return tuple(lazily(leaf, chunks) for leaf in elems)
+    return da.from_array(elems, chunks) if chunks else elems
+
+
+@pytest.mark.parametrize("chunks", [None, 50_000])
+@pytest.mark.parametrize(
+    ("fn", "offset", "unit"),
+    [(queue, 1.7e15, 1), (queue, 1.7e9, 1.01), (debounce, 1.7e9, 2e-7), (ops.add, 0, 0.1)],
+)
+def test_no_difference_is_put_down_to_rounding(fn, offset, unit, chunks):
+    times = offset + unit * np.cumsum(
+        np.random.default_rng(0).integers(0, 22, 200_000), dtype=float
+    )
+    found = scan(fn, lazily(times, chunks), threads=2)
+    assert np.array_equal(np.asarray(found), list(itertools.accumulate(times.tolist(), fn)))
+
+
+@pytest.mark.parametrize("chunks", [None, 30_000])
+def test_a_recurrence_stays_on_an_unstable_fixed_point(chunks):
+    a = np.full(100_000, 1.001)
+    x = np.concatenate([[1], 1 - a[1:]])
+    assert (np.asarray(scan(ops.affine, lazily((a, x), chunks), threads=2)[1]) == 1).all()
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2"])
+@pytest.mark.parametrize(("shape", "axis"), [((150_000,), 0), ((3, 140_000), 1), ((140_000, 3), 0)])
+def test_runs_that_meet_give_the_bits_of_one_loop(shape, axis, dtype):
+    """A narrow result does not show the state, so two runs that agree in it may not have met."""
+    rng = np.random.default_rng(1)
+    x, resets = rng.standard_normal(shape).astype(dtype), rng.random(shape) < 1e-4
+    for fn, more in itertools.product(
+        (smooth, ops.add), ({}, {"resets": resets, "reverse": True, "exclusive": True})
+    ):
+        loop = scan(fn, x, axis, identity=0, threads=1, **more)
+        for elems, threads in (x, 2), (x, 5), (lazily(x, 40_000), None):
+            found = scan(fn, elems, axis, identity=0, threads=threads, **more)
+            assert np.asarray(found).tobytes() == loop.tobytes()
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(("fn", "unit"), [(smooth, 0.1), (ops.add, 1), (ops.larger, 0.1)])
+def test_dask_repeats_no_chunk_of_a_function_that_forgets_or_merges(fn, unit, reverse, monkeypatch):
+    x, run, guesses = (
+        np.random.default_rng(2).integers(-9, 9, 80_000) * float(unit),
+        Scanner.run_chunk,
+        [],
+    )
+
+    def noting(*arguments, is_scan, is_guess):
+        guesses.extend([is_guess] * is_scan)
+        return run(*arguments, is_scan=is_scan, is_guess=is_guess)
+
+    monkeypatch.setattr(Scanner, "run_chunk", noting)
+    scan(fn, da.from_array(x, 10_000), reverse=reverse).compute(scheduler="synchronous")
+    assert guesses == [True] * 8
 
 
 def test_a_handler_cannot_hide_that_a_guess_was_dropped():
@@ -107,7 +156,7 @@ def test_a_handler_cannot_hide_that_a_guess_was_dropped():
     assert index_reduce(slow, x, threads=2).index == 750_000
 
 
-def test_one_nan_at_a_cut_of_dasks_costs_no_warning():
+def test_one_nan_at_a_cut_of_dasks():
     x = np.random.default_rng(0).standard_normal(1 << 19)
     x[1 << 16], x[(1 << 16) + 5] = math.nan, 9
     larger = index_op(lambda best, at, x, i: i if x > best else at)

@@ -6,11 +6,10 @@ Each is checked against a loop in Python, on slices long enough to be split as u
 import itertools
 import math
 import random
-import warnings
 
 import numpy as np
 
-from nd4jops import Nd4jOpsWarning, index_op
+from nd4jops import index_op
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
 from nd4jops._functions.user_scan import scan_function
@@ -29,7 +28,7 @@ TWISTS = [
     "({}) or abs(x - best) < 1e4 * SLOW * (idx - at)",
     "({}) and (x * 4) // 1 != (best * 4) // 1",
 ]
-STEPS = ["{a} + {b}", "max({a}, {b})", "{b} if {b} > 2 else {a}"]
+STEPS = ["{a} + {b}", "max({a}, {b})", "{b} if {b} > 2 else {a}", "0.9 * {a} + {b}"]
 KINKS = [
     "0.0 if math.isinf({b}) else ({})",
     "0.0 if {a} != {a} else ({})",
@@ -39,6 +38,14 @@ KINKS = [
     "({}) + SLOW * {a}",
     "({}) - SLOW * {a}",
     "np.floor(({}) / {unit} / 2) * 2 * {unit}",
+    # A queue and a clamp, whose every change is tiny beside the offset.
+    "max({a}, OFFSET * {unit}) + {b}",
+    "min(max({}, OFFSET * {unit}), (OFFSET + PERIOD) * {unit})",
+    # An unstable fixed point at 1, and chaos: both magnify one stray rounding without bound.
+    "1.001 * {a} - 0.001 * {unit} if {b} != RARE * {unit} else {unit}",
+    "(3.7 * ({})) % (5 * {unit})",
+    # Zeros that differ only in their sign.
+    "0.0 * {a} * ({b} + 0.5 * {unit}) if {b} != RARE * {unit} else ({})",
 ]
 # Of each leaf. A first of two is a plain sum, far larger or smaller than the leaf with the kink.
 UNITS = [[1.0], [1.0], [1.0], [2.0**60, 2.0**-40], [2.0**-40, 2.0**60]]
@@ -59,6 +66,7 @@ class Unlawful:
         """It also draws the code's numbers."""
         self.names["PERIOD"] = self.pick.choice([700, 9001, 40_000])
         self.names["SLOW"] = self.pick.choice([1e-12, 1e-9, 1e-6])
+        self.names["OFFSET"] = self.pick.choice([0.1, 1.7e9, 1.7e15])
         x = usual(length).astype(self.pick.choice(["f8", "f8", "f4"]))
         for special in self.pick.sample([7.0, 7.0, math.inf, math.nan], self.pick.randint(0, 2)):
             x[self.numpy.integers(0, length, self.pick.choice([1, 3, 60]))] = special
@@ -72,7 +80,7 @@ class Unlawful:
             yield "native", Split(self.pick.randint(2, 5), cut)
 
     def require(self, is_right, *how):
-        numbers = {name: self.names[name] for name in ("PERIOD", "SLOW")}
+        numbers = {name: self.names[name] for name in ("PERIOD", "SLOW", "OFFSET")}
         assert is_right, f"wrong answer of {self.source} with {numbers}, by {how}"
 
 
@@ -111,7 +119,7 @@ class Function(Unlawful):
         super().__init__(seed)
         self.units = self.pick.choice(UNITS)
         a, b = ("a", "b") if len(self.units) == 1 else ("a[1]", "b[1]")
-        unit, step = self.units[-1], self.pick.choice(STEPS[:1] * 3 + STEPS).format(a=a, b=b)
+        unit, step = self.units[-1], self.pick.choice(STEPS[:1] * 2 + STEPS).format(a=a, b=b)
         for kink in [KINKS[seed % len(KINKS)], *self.pick.sample(KINKS, self.pick.randint(0, 1))]:
             step = kink.format(step, a=a, b=b, unit=unit)
         self.fn = self.define(f"lambda a, b: {step if a == 'a' else f'(a[0] + b[0], {step})'}")
@@ -119,32 +127,30 @@ class Function(Unlawful):
     def case(self, length):
         """The input, and the loop's results as rows of float64."""
         x = self.data(lambda n: self.numpy.integers(self.pick.choice([-3, 0]), 4, n), length)
+        x *= self.pick.choice([1, 1, 0.1])  # Sums of tenths round, and so cannot be regrouped.
         leaves = [np.ones_like(x) * unit for unit in self.units[:-1]] + [x * self.units[-1]]
         elements = np.transpose(leaves).squeeze().tolist()
         with np.errstate(all="ignore"):
             running = list(itertools.accumulate(elements, self.fn))
         return x if len(leaves) == 1 else tuple(leaves), np.array(running).T
 
-    def require_close(self, found, running, *how):
-        """To one rounding for each element, of the leaf's own magnitudes; and one to its type."""
+    def require_same(self, found, running, *how):
+        """The loop's bits, rounded once to each leaf's type. Any NaN stands for another."""
         for leaf, exact in zip(np.atleast_2d(found), np.atleast_2d(running), strict=True):
-            largest = np.maximum.accumulate(np.where(np.isfinite(exact), abs(exact), 0))
-            bounds = np.finfo(leaf.dtype).eps, len(leaf) * 2.0**-52 * largest
-            self.require(np.isclose(leaf, exact, *bounds, equal_nan=True).all(), *how)
+            with np.errstate(all="ignore"):
+                pair = leaf, exact.astype(leaf.dtype)
+            ours, loop = (np.where(np.isnan(one), np.nan, one).tobytes() for one in pair)
+            self.require(ours == loop, *how)
 
     def check(self, length):
         elems, running = self.case(length)
-        answers = []
         for backend, split in self.routes(length):
-            answers.append(scan_function(self.fn, elems, backend=backend, split=split))
-            self.require_close(answers[-1], running, split)
-            self.require(np.array_equal(answers[-1], answers[0], equal_nan=True), split)
+            found = scan_function(self.fn, elems, backend=backend, split=split)
+            self.require_same(found, running, split)
 
 
 def run(kind, seed, count):
     """It raises at the first case that differs from the loop."""
     subject = kind(seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", Nd4jOpsWarning)
-        for _ in range(count):
-            subject.check(subject.pick.randint(140_000, 330_000))
+    for _ in range(count):
+        subject.check(subject.pick.randint(140_000, 330_000))

@@ -142,8 +142,8 @@ class Dask(Backend):
             return tuple(_lazy(_empty(leaf)) for leaf in leaves)
         options = request.axes, request.exclusive, request.reverse, _per_task(request.split)
         ndim = leaves[0].ndim - len(rule.core_shapes[0])
-        inputs, length = [*leaves, request.resets], slice_length(leaves[0].shape, request.axes)
-        stages = FunctionStages(Scanner(_frozen(rule), *options), length)
+        inputs = [*leaves, request.resets]
+        stages = FunctionStages(Scanner(rule.frozen(), *options))
         grid = in_ranges(shared_grid(inputs, ndim), request.axes)
         graph = UsersGraph("scan", stages, inputs, grid)
         return tuple(graph.verified_scan(request.reverse, rule.dtypes))
@@ -164,7 +164,7 @@ class Dask(Backend):
             self.refuse_hosted(rule)
         assert not isinstance(rule, Extremum | Match)
         length, split = slice_length(x.shape, axes), _per_task(request.split)
-        return IndexStages(Folder(_frozen(rule), axes, split, reverse), length)
+        return IndexStages(Folder(rule.frozen(), axes, split, reverse), length)
 
 
 @dataclass(frozen=True)
@@ -213,13 +213,6 @@ def _along_slices(initial: Any, shape: tuple[int, ...], axes: tuple[int, ...]) -
     extents = iter((1,) * (len(shape) - len(axes) - source.ndim) + source.shape)
     spaced = tuple(1 if axis in axes else next(extents) for axis in range(len(shape)))
     return Broadcast(reshape(source, spaced), shape)
-
-
-def _frozen(rule: Any) -> Any:
-    """A lazy result has the code and the numbers of the moment of the call."""
-    frozen = rule.frozen()
-    frozen.author = rule.author
-    return frozen
 
 
 def _per_task(split: Split) -> Split:

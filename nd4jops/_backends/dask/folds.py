@@ -6,6 +6,7 @@ far the guesses held, and its last task computes the rest as a second graph.
 """
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from dask.delayed import Delayed
 from nd4jops._backends.dask.arrays import Grid
 from nd4jops._backends.dask.chunks import Chunk
 from nd4jops._backends.dask.graphs import on_chunk
-from nd4jops._backends.dask.users import Guess, IndexStages, UsersGraph, is_on_a_cluster
+from nd4jops._backends.dask.users import Guess, IndexStages, UsersGraph
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.jit.families import ChunkStop
 
@@ -58,7 +59,7 @@ class Folds(UsersGraph):
     def compute(self, key: Any) -> Any:
         """On the cluster, if this is one of its workers."""
         rest = Delayed(key, self._graph(), layer=self.name)
-        if not is_on_a_cluster():
+        if not _is_on_a_cluster():
             return rest.compute(scheduler="synchronous", callbacks=())
         from distributed import worker_client
 
@@ -87,6 +88,16 @@ class Folds(UsersGraph):
             call = functools.partial(on_chunk, functools.partial(_fold, self.stages), start, 1)
             state = self._add("carry", block, call, state, *self._reads(block))
         return state
+
+
+def _is_on_a_cluster() -> bool:
+    if (distributed := sys.modules.get("distributed")) is None:
+        return False
+    try:
+        distributed.get_worker()
+    except ValueError:
+        return False
+    return True
 
 
 def _fold(stages: IndexStages, carry: Array | None, chunk: Chunk) -> Any:
@@ -129,13 +140,10 @@ def _complete(lane: tuple[int, ...], again: Callable[[], Folds], prefix: _Prefix
         return prefix.end
     if not (folds := again()).stages.setting:
         # One wrong guess may be chance, such as a NaN at a cut, so guess again from the truth.
-        folds.stages.report(False)
         more = folds.compute(folds._longest_prefix(lane, prefix))
         if more.is_whole:
             return more.end
         if more.chunks:
             prefix = more._replace(chunks=prefix.chunks + more.chunks)
     folds = again()
-    state = folds.compute(folds._in_order(lane, prefix))
-    folds.stages.report(2 * prefix.chunks < len(folds._chain(lane, False)))
-    return state
+    return folds.compute(folds._in_order(lane, prefix))

@@ -2,7 +2,7 @@
 
 Chunks are summarised side by side, and merging the summaries guesses each chunk's carry. The chunks
 are then run from their guesses, again side by side. A run counts only if the chunk before it really
-ended on that guess. Otherwise it is repeated from the true carry.
+ended on that guess, bit for bit. Otherwise it is repeated from the true carry.
 """
 
 import copy
@@ -11,7 +11,7 @@ import operator
 import sys
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
@@ -27,42 +27,31 @@ from nd4jops._engine.jit.families import ChunkStop
 from nd4jops._engine.jit.index_ops import Folder, Inputs, flip_indices
 from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.scan.carry import is_cut
-from nd4jops._errors import Nd4jOpsWarning, warn
-from nd4jops._slices import slice_length
 from nd4jops._user.recent import once
-from nd4jops._user.splitting import SHORTEST_COSTLY, setting_of, warn_of_misses
+from nd4jops._user.splitting import setting_of
+
+# The last part of a chunk, in which a run must have forgotten its start, is one in this many.
+_TAIL_SHARE = 4
 
 #: A chunk's results, if it was scanned, and the state after it.
 Run: TypeAlias = tuple[Sequence[Array], Array]
 
 
 class Guess(NamedTuple):
-    """A carry, or a chunk's summary. The state is None at a slice's start, or after a failure."""
+    """A carry, or a chunk's summary. The state is None at a slice's start, or if of no use."""
 
     state: Array | None
     #: Whether it needs no verifying: the code is declared splittable, and has met no NaN.
     is_sure: bool
-    #: For a summary: the slices that a reset has cut off from any carry.
+    #: For a summary: the slices whose state after the chunk owes nothing to the carry.
     restarts: Array | None = None
-    #: For a carry: the words that the merge took from one side as they were, with no rounding.
-    is_picked: Array | None = None
-
-
-class _Truth(NamedTuple):
-    """The true carry at a cut, and how the run came to it."""
-
-    state: Array | None = None
-    peaks: Array | None = None
-    length: int = 0
-    chunks: int = 0
-    misses: int = 0
 
 
 @dataclass(frozen=True)
 class UsersStages(Stages):
-    #: A `Folder` or a `Scanner`, whose rule is frozen.
+    #: A `Folder` or a `Scanner`. Its rule is frozen, so that a lazy result has the code and the
+    #: numbers of the moment of the call.
     engine: Any
-    length: int
 
     rereads = False
 
@@ -72,7 +61,8 @@ class UsersStages(Stages):
 
     @once
     def pickled(self) -> bytes:
-        return bytes(cloudpickle.dumps((type(self), self.engine, self.length)))
+        values = [getattr(self, field.name) for field in fields(self)]
+        return bytes(cloudpickle.dumps((type(self), *values)))
 
     @property
     def setting(self) -> bool | None:
@@ -85,14 +75,6 @@ class UsersStages(Stages):
     def holds_nan(self, state: Array) -> bool:
         raise NotImplementedError
 
-    def peaks_of(self, results: Sequence[Array]) -> Array | None:
-        """What `agrees` must know of a chunk's results."""
-        return None
-
-    def agrees(self, truth: _Truth, guess: Guess) -> Array:
-        """The slices in which a guess may stand for the truth."""
-        return np.asarray(np.all(truth.state == guess.state, axis=-1))
-
     def summary_of(self, run: Run | None, chunk: Chunk) -> Guess:
         if run is None or not self.setting:
             return Guess(run and run[1], False)
@@ -100,15 +82,15 @@ class UsersStages(Stages):
         return Guess(run[1], not (any(map(_has_nan, arrays)) or self.holds_nan(run[1])))
 
     def advance(self, carry: Guess | None, summary: Guess, chunk: None) -> Guess:
-        before, is_sure, *_ = carry or Guess(None, True)
-        merged = None if summary.state is None else self.engine.merge(before, summary.state)
+        if summary.state is None:
+            return summary
+        before, is_sure, _ = carry or Guess(None, True)
+        merged = self.engine.merge(before, summary.state)
         is_sure = is_sure and summary.is_sure and merged is not None and not self.holds_nan(merged)
-        if summary.restarts is not None and summary.state is not None:
+        if summary.restarts is not None:
             others = summary.state if merged is None else merged
             merged, is_sure = np.where(summary.restarts[..., None], summary.state, others), False
-        merged = before if merged is None else merged
-        is_picked = np.asarray((merged == before) | (merged == summary.state))
-        return Guess(merged, is_sure, None, is_picked)
+        return Guess(before if merged is None else merged, is_sure)
 
     def attempt(self, is_scan: bool, guess: Guess | None, chunk: Chunk) -> tuple[Guess, Run | None]:
         guess = guess or Guess(None, True)
@@ -116,28 +98,17 @@ class UsersStages(Stages):
             return guess, None
         return guess, self.run(guess.state, chunk, is_scan=is_scan, is_guess=True)
 
-    def settle(self, truth: _Truth | None, attempt: Any, chunk: Chunk) -> list[Any]:
-        """A scanned chunk's results, and then the truth after it."""
-        truth, (guess, run) = truth or _Truth(), attempt or (Guess(None, False), None)
-        is_right = np.True_ if run is None or guess.is_sure else self.agrees(truth, guess)
-        if run is None or not is_right.all():
-            run = self.run(truth.state, chunk, is_scan=True, is_guess=False)
-        # Among many slices, rounding alone will put a few beyond the bound.
-        misses = truth.misses + bool(is_right.mean() <= 0.5)
-        if misses > truth.misses and misses in (1, 3):
-            self.report(misses == 3 and truth.chunks <= 3 * misses)
-        length = slice_length(chunk.arrays[0].shape, self.engine.axes)
-        return [*run[0], _Truth(run[1], self.peaks_of(run[0]), length, truth.chunks + 1, misses)]
-
-    def report(self, were_many: bool) -> None:
-        """Warn of wrong guesses. On a cluster, the client hears of it."""
-        say = _warn_the_client if is_on_a_cluster() else warn
-        warn_of_misses(self.engine.rule, were_many and self.length >= SHORTEST_COSTLY, say)
+    def settle(self, truth: Array | None, attempt: Any, chunk: Chunk) -> list[Any]:
+        """A scanned chunk's results, and then the true carry after it."""
+        guess, run = attempt or (None, None)
+        if run is None or not (guess.is_sure or np.all(truth == guess.state)):
+            run = self.run(truth, chunk, is_scan=True, is_guess=False)
+        return [*run[0], run[1]]
 
 
 def _unpickle(pickled: bytes) -> Any:
-    kind, *fields = cloudpickle.loads(pickled)
-    stages = kind(*fields)
+    kind, *values = cloudpickle.loads(pickled)
+    stages = kind(*values)
     vars(stages)["pickled"] = pickled
     return stages
 
@@ -147,6 +118,7 @@ class IndexStages(UsersStages):
     """The arrays of a chunk are its `Inputs`."""
 
     engine: Folder
+    length: int
 
     def summarise(self, chunk: Chunk) -> Guess:
         summary = self.summary_of(self.run(None, chunk, is_scan=False, is_guess=True), chunk)
@@ -176,10 +148,26 @@ class FunctionStages(UsersStages):
         rule = copy.copy(self.engine.rule)
         if resets is None:  # The identity comes in once, by way of the first merge.
             rule.identity = None
-        scanner = self.engine._replace(rule=rule)
-        run = scanner.run_chunk(leaves, resets, None, is_scan=False, is_guess=True)
+        scanner, axis = self.engine._replace(rule=rule), self.engine.axes[0]
         restarts = None if resets is None else is_cut(resets, scanner.axes)
-        return self.summary_of(run, chunk)._replace(restarts=restarts)
+
+        def fold(part: slice, carry: Array | None) -> Any:
+            index = (*[slice(None)] * axis, part)
+            arrays = [leaf[index] for leaf in leaves], None if resets is None else resets[index]
+            return scanner.run_chunk(*arrays, carry, is_scan=False, is_guess=True)
+
+        if self.setting or (length := leaves[0].shape[axis]) < _TAIL_SHARE:
+            return self.summary_of(fold(slice(None), None), chunk)._replace(restarts=restarts)
+
+        # A trial cut shows which guess to make: whether the function merges, or forgets its start.
+        cut = length // _TAIL_SHARE if scanner.reverse else -(length // _TAIL_SHARE)
+        early, late = (slice(cut), slice(cut, None))[:: -1 if scanner.reverse else 1]
+        head, tail = fold(early, None), fold(late, None)
+        if not (head and tail and (whole := fold(late, head[1]))):
+            return Guess(None, False)
+        merges = np.all(scanner.merge(head[1], tail[1]) == whole[1], -1)
+        forgets = ~merges & np.all(tail[1] == whole[1], -1) | is_cut(resets, scanner.axes)
+        return Guess(whole[1] if np.all(merges | forgets) else None, False, np.asarray(forgets))
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
         leaves, resets = _leaves_and_resets(chunk)
@@ -187,14 +175,6 @@ class FunctionStages(UsersStages):
 
     def holds_nan(self, state: Array) -> bool:
         return self.engine.holds_nan(state)
-
-    def peaks_of(self, results: Sequence[Array]) -> Array:
-        return self.engine.peaks_of(results)
-
-    def agrees(self, truth: _Truth, guess: Guess) -> Array:
-        assert truth.state is not None and truth.peaks is not None and guess.state is not None
-        close = self.engine.is_close
-        return close(truth.state, guess.state, guess.is_picked, truth.peaks, truth.length)
 
 
 class UsersGraph(Graph):
@@ -233,20 +213,6 @@ def _stop_after_ctrl_c(graph: Any, state: Any, has_failed: bool) -> None:
 
 
 Callback(finish=_stop_after_ctrl_c).register()
-
-
-def is_on_a_cluster() -> bool:
-    if (distributed := sys.modules.get("distributed")) is None:
-        return False
-    try:
-        distributed.get_worker()
-    except ValueError:
-        return False
-    return True
-
-
-def _warn_the_client(message: str) -> None:
-    sys.modules["distributed"].warn(message, Nd4jOpsWarning)
 
 
 def _leaves_and_resets(chunk: Chunk) -> tuple[list[Array], Array | None]:

@@ -1,4 +1,4 @@
-"""What the plan sees of any user's code, and what the user is told of a run."""
+"""What the plan sees of any user's code, and how a run on a chunk is stopped."""
 
 import contextlib
 import math
@@ -9,11 +9,7 @@ from dataclasses import dataclass
 from nd4jops._engine.jit.loading import UserCode
 from nd4jops._engine.runtime.operands import Operand
 from nd4jops._engine.runtime.records import Words
-from nd4jops._engine.scan.contract import GAVE_UP, Kernels
-from nd4jops._slices import Split
-from nd4jops._user.scan_rule import ScanRule
-from nd4jops._user.splitting import SHORTEST_COSTLY, warn_of_misses
-from nd4jops._user.user_rule import UserRule
+from nd4jops._engine.scan.contract import Kernels
 
 # Each costs a compilation, so rarer types are staged.
 _IN_PLACE = {"f8": 8, "f4": 4, "i8": 8, "i4": 4}
@@ -71,9 +67,3 @@ class ChunkStop(Words):
 
 
 ChunkStop.current = ChunkStop([0])
-
-
-def report(rule: UserRule | ScanRule, outcome: int, length: int, split: Split) -> None:
-    """Warn of wrong guesses, if they ended the splitting or the caller chose the chunk size."""
-    if outcome == GAVE_UP or split.chunk_size:
-        warn_of_misses(rule, outcome == GAVE_UP and length >= SHORTEST_COSTLY)

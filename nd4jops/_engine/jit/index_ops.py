@@ -13,7 +13,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
+from nd4jops._engine.jit.families import ChunkStop, UsersKernels
 from nd4jops._engine.jit.loading import UserCode, code_of
 from nd4jops._engine.jit.settings import Settings
 from nd4jops._engine.runtime.operands import (
@@ -260,14 +260,9 @@ class Folder(NamedTuple):
             if value is None:
                 size = x.shape if shape is None else shape
                 value, index = make_value(size, dtype), make_index(size, INT64)
-            if outcome := run(rule.packed(middle), x, y, where, resets, None, value, index):
-                if outcome < 0:
-                    masks = (
-                        a if a is None else np.broadcast_to(a, x.shape) for a in (where, resets)
-                    )
-                    folder = Folder(rule, axes, split, reverse)
-                    folder._explain(Inputs(x, y, *masks), 0, None)
-                report(rule, outcome, slice_length(x.shape, axes), split)
+            if run(rule.packed(middle), x, y, where, resets, None, value, index) < 0:
+                masks = (a if a is None else np.broadcast_to(a, x.shape) for a in (where, resets))
+                Folder(rule, axes, split, reverse)._explain(Inputs(x, y, *masks), 0, None)
             return value, index
 
         return call

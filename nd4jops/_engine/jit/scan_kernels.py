@@ -1,19 +1,17 @@
 """The templates of a scan with a user's function.
 
-A state is `(carry, is_filled, doubt)`. Each factory takes an element type and a count of words for
-each leaf.
+A state is `(carry, is_filled)`. Each factory takes an element type and a count of words for each
+leaf.
 
-One call of the function must wait for the last, so latency binds a plain loop. `regrouped`
-instead runs the four strips of a block at once, twice: first for their totals, which propose each
-strip's carry, and then from those carries. A strip counts only if the one before it ended on its
-carry. Blocks are fixed by position, and every one is done so however the work is split: the bits
-never depend on that.
+One call of the function must wait for the last, so latency binds a plain loop. Given a summary,
+`regrouped` instead runs the four strips of a block at once. The summary has their totals, which
+propose each strip's carry, and a strip counts only if the one before it ended on that carry's bits.
+
+A trusted function is spared that test, unless the block has a NaN or an infinity. Its blocks are
+fixed by position and all done so, however the work is split: the bits never depend on that.
 """
 
 import functools
-import itertools
-import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -36,10 +34,10 @@ from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
     copy_words,
-    doubles,
     inline,
     prefetch,
     routine,
+    same_words,
     stack,
     word_tuple,
     words,
@@ -48,13 +46,7 @@ from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 
 # A summary is each strip's total, and then one of these.
 _NOTHING, _TOTALS, _TRUSTED = range(3)
-# A block that fails adds to the doubt, and one that passes takes 1 away. At the limit, the rest of
-# the slice runs in the plain loop.
-_FAILURE, _MOST_DOUBT = 4, 32
-_EPSILON, _SMALLEST = sys.float_info.epsilon, sys.float_info.min
 _PLANE_BYTES = 8 * BLOCK
-# A float's tolerance grows with the largest number in its leaf, up to this many times its own size.
-_LOOSEST = 1024.0
 
 
 class _Parts:
@@ -68,11 +60,6 @@ class _Parts:
         read, self.emit = operands(*elements)
         self.read: Callable[..., Any] = inline(lambda at, j: fenced(read(at, j)))
         self.width = max(Element.parse(name).size for name in names)
-        #: Where each leaf's words begin and end, and whether they are floats.
-        spans = itertools.pairwise(itertools.accumulate(counts, initial=0))
-        self.leaves = tuple(
-            (*span, int(name[0] == "f")) for span, name in zip(spans, names, strict=True)
-        )
         call = from_stub("combine", types.Tuple((types.boolean, flat)))
 
         def combine(a: Any, b: Any, watch: int, is_guess: bool) -> Any:
@@ -157,55 +144,11 @@ def across(*leaves: Any) -> Callable[..., int]:
     return kernel
 
 
-def _comparer(parts: _Parts, strip: int) -> Callable[..., bool]:
-    leaves, row, read, step = parts.leaves, parts.row, parts.read, 8 * parts.size
-
-    @routine
-    def search(operands: int, k: int, w: int, wanted: int) -> tuple[bool, float]:
-        """In one word of strip k: whether it ever has these bits, and its largest magnitude."""
-        at, element, is_found, peak = row(operands), stack(step), False, 0.0
-        for j in range(k * strip, (k + 1) * strip):
-            write(element, 8, 0, read(at, j))
-            is_found |= words(element)[w] == wanted
-            peak = max(peak, abs(doubles(element)[w]))
-        return is_found, peak
-
-    def agrees(inputs: int, outputs: int, k: int, start: int, end: int, total: int) -> bool:
-        """Whether strip k ended on the next one's carry, which follows its own at `start`.
-
-        Integers must be equal, and so must a float that the function only picked from its operands.
-        Any other may be off by one rounding for each element, at the scale of its leaf.
-        """
-        proposed = start + step
-        for first, stop, is_float in leaves:
-            largest = 0.0
-            for w in range(first, stop * is_float):
-                largest = max(largest, abs(doubles(start)[w]), abs(doubles(end)[w]))
-            for w in range(first, stop):
-                bits, guess = words(end)[w], words(proposed)[w]
-                if bits == guess:
-                    continue
-                is_picked = guess == words(start)[w] or guess == words(total)[w]
-                if not is_float or (is_picked and bits == words(start)[w]):
-                    return False
-                if is_picked and search(inputs, k, w, bits)[0]:
-                    return False
-                gap = abs(doubles(end)[w] - doubles(proposed)[w]) / (strip * _EPSILON)
-                scale = max(min(_LOOSEST * abs(doubles(end)[w]), largest), _SMALLEST)
-                if gap > scale and not is_picked:  # Larger values may have cancelled on the way.
-                    scale = search(outputs, k, w, 0)[1]
-                if not 0 < gap <= scale < math.inf:
-                    return False
-        return True
-
-    return routine(agrees)
-
-
 def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
     parts, loop, strip = _parts(*leaves), _plain_loop(*leaves), block // STRIPS
     size, read_state, row, width = parts.size, parts.read_state, parts.row, parts.width
     read, emit, combine = parts.read, parts.emit, parts.combine
-    agrees, step = _comparer(parts, strip), 8 * size
+    step = 8 * size
     room = step * (STRIPS + 1) + 8
 
     @routine
@@ -270,8 +213,8 @@ def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
         if run.mode == SUMMARISE:
             summarise(run, summary)
             return 0
-        doubt = words(state + step + 8)
-        may_split = run.count == block and words(state)[size] != 0 and doubt[0] < _MOST_DOUBT
+        may_split = run.count == block and words(state)[size] != 0
+        may_split &= summary != 0 or is_trusted(())
         if may_split and not summary:
             summary = own
             summarise(run, own)
@@ -279,25 +222,20 @@ def regrouped(block: int, *leaves: Any) -> Callable[..., int]:
         if run.mode == ADVANCE:
             if quality:
                 copy_words(state, carries + STRIPS * step, size)
-                doubt[0] -= doubt[0] > 0
-            # Once the doubt is at its limit, claim success with the state unchanged. The verifier
-            # then finds the guess wrong, and gives up splitting too.
-            return 1 if quality or doubt[0] >= _MOST_DOUBT else 0
+            return 1 if quality else 0
 
         outputs = _outputs(run, size, stack(step), stack(_PLANE_BYTES))
         if quality and run_strips(run, outputs, carries, ends):
             for k in range(STRIPS):
-                carry, end, total = carries + k * step, ends + k * step, summary + k * step
+                end, proposed = ends + k * step, carries + (k + 1) * step
                 is_sound = quality == _TRUSTED and not is_irregular(read_state(end, 8, 0))
-                if not (is_sound or agrees(run.operands, outputs, k, carry, end, total)):
+                if not (is_sound or same_words(end, proposed, size)):
                     copy_words(state, end, size)
                     start = (k + 1) * strip
                     break
             if not start:
                 copy_words(state, carries + STRIPS * step, size)
-                doubt[0] -= doubt[0] > 0
                 return 0
-        doubt[0] += _FAILURE * may_split
         return loop(address, outputs, start)
 
     return kernel

@@ -4,8 +4,6 @@ Between chunks of a larger array, each slice's carry travels as a row of int64 w
 """
 
 import functools
-import math
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
@@ -15,7 +13,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import INT64, Array
 from nd4jops._engine.calls import Call
-from nd4jops._engine.jit.families import ChunkStop, UsersKernels, report
+from nd4jops._engine.jit.families import ChunkStop, UsersKernels
 from nd4jops._engine.jit.loading import UserCode, code_of
 from nd4jops._engine.jit.settings import STRIPS, Settings
 from nd4jops._engine.runtime.operands import Operand, Result, parts, scan_result, state_words, whole
@@ -34,9 +32,6 @@ from nd4jops._user.values import as_seen, seen_as, to_bytes
 _FEWEST_REGROUPED = 1 << 17
 # Every number of an element is a plane and a variable, so compilation grows with their count.
 _MOST_REGROUPED_WORDS, _MOST_WORDS = 64, 256
-# After the carry, a state has the words `is_filled` and `doubt`.
-_FLAGS = 2
-_PEAK_SAMPLES = 512
 
 
 @dataclass(unsafe_hash=True)
@@ -47,8 +42,10 @@ class _ScanKernels(UsersKernels):
     def __post_init__(self) -> None:
         self.inputs = self.outputs = "".join(kind * count for kind, count in self.leaves)
         size = len(self.inputs)
-        self.state_size = size + _FLAGS
+        self.state_size = size + 1  # After the carry comes the word `is_filled`.
         self.summary_size = 0 if self.setting is False else STRIPS * size + 1
+        # Trusted blocks are always regrouped, so that the bits do not depend on the split.
+        self.meets = self.setting is None
         # The planes of a block should fit the first-level cache. Only whole blocks have summaries.
         self.block = BLOCK // min(1 << (size - 1).bit_length(), 4)
         self.min_summarised = 8 * self.block
@@ -118,11 +115,9 @@ class Scanner(NamedTuple):
             outputs, params = _made(results, leaves), head
             for value in rule.fields:
                 params += to_bytes(value)
-            if outcome := run(params, resets, None, *leaves, *outputs):
-                scanner = Scanner(rule, *options)
-                if outcome < 0:
-                    scanner._explain(leaves, resets, None, setting_of(rule) if may_split else False)
-                report(rule, outcome, length, scanner.split)
+            if run(params, resets, None, *leaves, *outputs) < 0:
+                setting = setting_of(rule) if may_split else False
+                Scanner(rule, *options)._explain(leaves, resets, None, setting)
             return _in_own_types(rule, outputs) if is_extended else tuple(outputs)
 
         return call
@@ -136,9 +131,7 @@ class Scanner(NamedTuple):
         """
         rule, planes, leaves = self.rule, _planes_of(self.rule), list(map(as_seen, leaves))
         stop, results = ChunkStop.of_this_task(), self._results(leaves) if is_scan else []
-        after = np.empty(
-            (*kept_shape(self._shape(leaves), self.axes), _size_of(rule) + _FLAGS), INT64
-        )
+        after = np.empty((*kept_shape(self._shape(leaves), self.axes), _size_of(rule) + 1), INT64)
         finals, outputs = state_words(2 + len(leaves) + len(results), after), _made(results, leaves)
         plan = self._planner(leaves, resets, carry, results, finals=finals)
         run = plan(_ScanKernels(code_of(rule), False, is_guess, leaves=planes))
@@ -156,39 +149,6 @@ class Scanner(NamedTuple):
 
     def holds_nan(self, state: Array) -> bool:
         return any(np.isnan(array).any() for array in self._leaves_in(state))
-
-    def peaks_of(self, results: Sequence[Array]) -> Array:
-        """For each word of a carry, the largest magnitude in a sample of a chunk's results."""
-        sample = tuple(
-            slice(None, None, n // _PEAK_SAMPLES | 1 if axis in self.axes else 1)
-            for axis, n in enumerate(self._shape(results))
-        )
-        peaks = []
-        for leaf, array in zip(self.rule.leaves, results, strict=True):
-            sizes = np.abs(array[sample].astype(complex if leaf.kind == "c" else float))
-            peak = np.fmax.reduce(sizes, self.axes, initial=0)
-            peak = peak.reshape(
-                (*kept_shape(self._shape(results), self.axes), math.prod(leaf.shape))
-            )
-            peaks.append(peak.repeat(1 + (leaf.kind == "c"), -1))
-        return np.concatenate(peaks, -1)
-
-    def is_close(
-        self, end: Array, guess: Array, is_picked: Any, peaks: Array, length: int
-    ) -> Array:
-        """The slices in which a run of this length ended on the guess.
-
-        Integers must be equal, and so must the floats that a merge only picked from its operands.
-        Any other may be off by one rounding for each element, at the scale of its own results.
-        """
-        is_off, size = end != guess, _size_of(self.rule)
-        is_float = np.array([kind == "f" for kind, n in _planes_of(self.rule) for _ in range(n)])
-        true, guessed = end[..., :size].view(float), guess[..., :size].view(float)
-        with np.errstate(all="ignore"):
-            gap = abs(true - guessed) / np.fmax(abs(true), peaks).clip(sys.float_info.min)
-        is_rounding = (gap > 0) & (gap <= max(length, BLOCK) * sys.float_info.epsilon)
-        is_off[..., :size] &= ~(is_rounding & is_float & ~is_picked[..., :size])
-        return np.asarray(~is_off.any(-1))
 
     def _leaves_in(self, state: Array) -> list[Array]:
         """The carry in a state, as one 64-bit array for each leaf."""
@@ -211,7 +171,7 @@ class Scanner(NamedTuple):
         """All but the fields."""
         identity = [np.array(part, ndmin=1) for part in self.rule.identity or ()]
         words = b"".join((p.astype(INT64) if p.dtype == bool else p).tobytes() for p in identity)
-        initial = (words or bytes(8 * _size_of(self.rule))) + bytes(8 * _FLAGS)
+        initial = (words or bytes(8 * _size_of(self.rule))) + bytes(8)
         return initial + Settings(is_seeded=bool(identity), **settings).packed()
 
     def _operands(self, first: int, arrays: Sequence[Array | Result]) -> list[Operand]:

@@ -28,7 +28,7 @@ _DESCRIPTION_BYTES = 8 * _MOST_WORDS
 
 
 def launch(record_offset: int) -> Callable[..., int]:
-    """Fill in a context and run the tasks. It gives what stopped them, or else the outcome.
+    """Fill in a context and run the tasks. It gives what stopped them, or else 0.
 
     The arguments are the params, as `bytes`; the arrays; and perhaps memory for the context.
     """
@@ -45,7 +45,7 @@ def launch(record_offset: int) -> Callable[..., int]:
 
         context, origins = context_at(memory), words(memory + CONTEXT_BYTES)
         context.job, context.length, context.python = plan.job, length, holder + record_offset
-        context.params, context.status, context.outcome = objects[0] + record_offset, 0, 0
+        context.params, context.status = objects[0] + record_offset, 0
         context.is_interrupted = context.next_look = 0
         context.marks = memory + CONTEXT_BYTES + 8 * plan.operands
         context.scratch = (context.marks + 8 * plan.mark_words + 63) & -64
@@ -67,7 +67,7 @@ def launch(record_offset: int) -> Callable[..., int]:
                     break
         call(plan.take_gil, (thread,))
         # Returning NULL makes Python raise the exception that the signal's handler left.
-        return 0 if context.is_interrupted else call(plan.make_int, (status or context.outcome,))
+        return 0 if context.is_interrupted else call(plan.make_int, (status,))
 
     return run
 

@@ -78,9 +78,8 @@ class Context(NamedTuple):
     #: The addresses of zeroed words, by which tasks keep in step, and of memory to work in.
     marks: int
     scratch: int
-    #: Both start at 0. The driver uses `status` as it likes. A call that succeeds gives `outcome`.
+    #: It starts at 0, and the driver uses it as it likes.
     status: int
-    outcome: int
     #: 1 once a signal's handler has raised; and when to look for signals next.
     is_interrupted: int
     next_look: int

@@ -15,7 +15,7 @@ from nd4jops._engine.runtime.operands import Operand
 from nd4jops._engine.runtime.records import CONTEXT_BYTES, STACK_BYTES, Launch
 from nd4jops._engine.runtime.threads import helpers_for, thread_count
 
-#: `run(params, *arrays)` does the work, and gives a kernel's failure or else the outcome.
+#: `run(params, *arrays)` does the work, and gives a negative number if a kernel failed.
 Runner: TypeAlias = Callable[..., int]
 
 _BYTE = np.dtype(np.uint8)

@@ -32,9 +32,6 @@ SUMMARISE = 2
 ADVANCE = 3
 IS_STATE = 2
 
-#: The outcomes of a call that verifies: a guess was wrong; so many were that splitting was dropped.
-MISSED, GAVE_UP = 1, 2
-
 #: Positions in a block, unless an op asks for fewer. No block crosses a multiple of its size.
 BLOCK = 1024
 #: A plane may be read, and an output plane written, this many words past its last element.
@@ -127,11 +124,12 @@ class Scan(NamedTuple):
     summary_size: int
     #: 1 if one summary covers a whole piece, rather than one block.
     is_exact: int
-    #: For users' code: the address of `signals.turn`, and two flags that `Kernels` explains. If it
-    #: `peeks`, a summary starts from the latest true carry rather than from the initial state.
+    #: For users' code: the address of `signals.turn`, and three flags that `Kernels` explains. If
+    #: it `peeks`, a summary starts from the latest true carry rather than from the initial state.
     turn: int
     is_guess: int
     verifies: int
+    meets: int
     peeks: int
     block: int
     pitch: int
@@ -163,8 +161,10 @@ class Chain(NamedTuple):
     settled: int
     #: 1 if the guess is known to be wrong, so that the next piece should wait for the truth.
     is_lost: int
-    #: In this slice: how many summaries were wrong, and how many pieces the next had to wait for,
-    #: since their guess was wrong and their summaries did not spare most of the run.
+    #: For an op that `meets`: 1 while its pieces guess by merging instead.
+    merges: int
+    #: In this slice: how many pieces were to blame for a wrong guess, and how many the next had to
+    #: wait for, since most of their run was repeated.
     misses: int
     delays: int
 
@@ -193,6 +193,8 @@ class Kernels(ABC):
     min_summarised = 128
     #: Whether it is a user's code, whose summaries are only guesses for `verifier.py`.
     verifies = False
+    #: Whether `verifier.py` should first try to guess with no summaries. Only for a scan.
+    meets = False
     #: Whether the call's own seeds are a guess: see `Watch.is_guessing`.
     is_guess = False
     #: As in `Staging`. Kernels without these words read any mask themselves, as one more input.

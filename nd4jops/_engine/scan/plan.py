@@ -210,6 +210,7 @@ def plan_scan(
         turn=kernel("runtime.signals.turn").address if kernels.verifies else 0,
         is_guess=kernels.is_guess,
         verifies=verifies,
+        meets=kernels.meets and options.mode == SCAN,
         peeks=not chunk_size and groups == carries,
         block=_NO_BLOCKS if across else kernels.block,
         pitch=pitch,
