@@ -2,6 +2,7 @@
 
 from . import javamath as javamath, jvm as jvm, legacy as legacy, testing as testing
 from ._check import crosscheck as crosscheck
+from ._check.laws import check_laws as check_laws
 from ._classes import (
     ArgAmax as ArgAmax,
     ArgAmin as ArgAmin,
@@ -28,7 +29,6 @@ from ._classes import (
 from ._errors import Nd4jOpsError as Nd4jOpsError, Nd4jOpsWarning as Nd4jOpsWarning
 from ._files import load as load, save as save
 from ._functions.associative import scan_associative as scan_associative
-from ._functions.laws import check_laws as check_laws
 from ._functions.reductions import (
     argamax as argamax,
     argamin as argamin,

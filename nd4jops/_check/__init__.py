@@ -4,6 +4,7 @@
 `shrinking` for what it finds. `builtin` judges the built-ins, with `accuracy` for sums and `models`
 for ND4J's known `faults`; `ops` judges users' ops on `samples`, with `methods` call by call and
 `executioner` for what production computes; and `functions` judges any function or model.
+`laws` asks whether a split could change the answer of a user's code.
 """
 
 import itertools

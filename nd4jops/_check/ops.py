@@ -192,7 +192,9 @@ def _compare_rules(
         for one in uncompiled
     ]
     for pairwise in forms:
-        samples = Samples(everyone, pairwise, report._seed)
+        samples = Samples(
+            (c for one in everyone for c in one.constants(pairwise)), pairwise, report._seed
+        )
         for other in () if given else others:
             _drop_near_ties([ours, other], samples, report)
         cases = given or [*samples.tables(), *samples.arrays()]

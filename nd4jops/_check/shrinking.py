@@ -203,6 +203,7 @@ def _map(case: Case, change: Callable[[Array], Array]) -> Case:
 
 
 FOR_OPS: Sequence[Pass] = (_plainer, _smaller, _summed, _simpler_values)
+FOR_FIXED_SHAPES: Sequence[Pass] = (_simpler_values,)
 
 
 def for_functions(ranges: Sequence[Range | None]) -> list[Pass]:

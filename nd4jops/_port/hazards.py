@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops._check.laws.index_ops import check_op
 from nd4jops._classes import FirstIndex
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._functions import reductions
@@ -23,7 +24,6 @@ from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
 from nd4jops._port.protocol import OPS, UPDATES, Key, op_key, update_key
 from nd4jops._port.source import Refusal
-from nd4jops._user import index_laws
 from nd4jops._user.user_rule import UserRule
 
 # Exact in single precision, so that rounding alone does not set overloads apart.
@@ -236,7 +236,7 @@ class _Probe:
         for element, pairwise in self._forms:
             # A run says best what is wrong with an op that fails here.
             with contextlib.suppress(Nd4jOpsError, *_OWN_ERRORS):
-                report = index_laws.check_probes(UserRule(op, pairwise, element == COMPLEX))
+                report = check_op(UserRule(op, pairwise, element == COMPLEX))
                 if not report.ok:
                     message = str(report)
                     if "depends on the split" not in message:

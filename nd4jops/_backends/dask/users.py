@@ -100,7 +100,7 @@ class UsersStages(Stages):
 
     def settle(self, truth: Array | None, attempt: Any, chunk: Chunk) -> list[Any]:
         """A scanned chunk's results, and then the true carry after it."""
-        guess, run = attempt or (None, None)
+        guess, run = attempt or (Guess(None, False), None)
         if run is None or not (guess.is_sure or np.all(truth == guess.state)):
             run = self.run(truth, chunk, is_scan=True, is_guess=False)
         return [*run[0], run[1]]

@@ -1,7 +1,16 @@
-"""The outcome of a law check."""
+"""The outcome of a law check, and the search that comes to it."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+
+from nd4jops._check.cases import Case
+from nd4jops._check.shrinking import Pass, shrink
+from nd4jops._user.patience import GAVE_UP, Patience
+
+_SHRINK_ATTEMPTS = 2000
 
 
 @dataclass(frozen=True)
@@ -48,3 +57,26 @@ class Report:
             return f"{self.name} gave the same answer for every split that was tried"
         example = "" if self.counterexample is None else f": {self.counterexample}"
         return f"{self.name} {self.reason}{example}"
+
+
+def search(
+    name: str,
+    reason: str,
+    compare: Callable[[Case], Counterexample | None],
+    cases: Iterable[Case],
+    passes: Sequence[Pass],
+) -> Report:
+    """Report the first counterexample, made as simple as it can be."""
+
+    def attempt(case: Case) -> Counterexample | None:
+        return Patience().attempt(compare, case)
+
+    patience = Patience()
+    with np.errstate(all="ignore"):
+        for case in cases:
+            if patience.is_spent:
+                return Report(name, GAVE_UP)
+            if patience.attempt(compare, case):
+                case = shrink(case, passes, lambda one: bool(attempt(one)), _SHRINK_ATTEMPTS)
+                return Report(name, reason, attempt(case))
+    return Report(name)

@@ -15,8 +15,6 @@ from nd4jops import (
     index_reduce,
     scan,
 )
-from nd4jops._user.index_laws import check_probes
-from nd4jops._user.user_rule import UserRule
 from tests.user import ops
 
 
@@ -199,7 +197,7 @@ def test_inputs_on_which_a_loop_never_ends_are_dropped():
 
     assert "too long" not in str(check_laws(gcd))
     longest = index_op(lambda a, i, x, j: j if digits(x) > a else i, op=digits)
-    assert check_probes(UserRule(longest, False, False)).ok
+    assert check_laws(longest).ok
 
 
 def test_an_op_that_loops_on_most_inputs_is_not_passed():

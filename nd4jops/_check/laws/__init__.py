@@ -1,25 +1,23 @@
-"""The law check, as users call it."""
+"""The law check: whether splitting could change the answer of an op or a function."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from nd4jops._check.laws.findings import Report
+from nd4jops._check.laws.index_ops import check_op
+from nd4jops._check.laws.scans import check_function
 from nd4jops._dtypes import FLOAT64, INT64
 from nd4jops._errors import InvalidTypeError, Nd4jOpsError, names_errors
-from nd4jops._user import index_laws, scan_laws
 from nd4jops._user.identity import users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.overloads import accepts, declarations
 from nd4jops._user.patience import Patience
-from nd4jops._user.report import Report
 from nd4jops._user.resolve import forms, refuse_missing_update, require_rule
 from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
 from nd4jops._user.user_rule import UserRule
 from nd4jops._user.values import TupleForm
-
-# How many times as many inputs as the quick search that explains a warning.
-_EFFORT = 4
 
 
 @names_errors
@@ -35,7 +33,7 @@ def check_laws(op_or_fn: Any) -> Report:
     """
     is_op = isinstance(op_or_fn, IndexRule | type)
     if not is_op and callable(op_or_fn) and accepts(op_or_fn, 2):
-        return scan_laws.check_probes(_scan_rule(op_or_fn), _EFFORT)
+        return check_function(_scan_rule(op_or_fn))
     op = require_rule(op_or_fn)
     names = ("updateComplex", "updateComplexPairwise")
     has_complex = any(declarations(users_classes(op), name) for name in names)
@@ -48,7 +46,7 @@ def check_laws(op_or_fn: Any) -> Report:
         refuse_missing_update(op, False)
     _require_working(rules[0])
     for rule in rules:
-        if not (report := index_laws.check_probes(rule, _EFFORT)).ok:
+        if not (report := check_op(rule)).ok:
             break
     return report
 
