@@ -1,6 +1,5 @@
 """`nd4jops info`."""
 
-import dataclasses
 import json
 import sys
 from collections.abc import Iterator
@@ -9,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nd4jops._cli import arrays, tables
+from nd4jops._errors import FileFormatError
 
 if TYPE_CHECKING:
     from nd4jops._files.contents import Contents
-    from nd4jops._files.network import Layer
     from nd4jops._files.tables import Options
 
 
@@ -34,37 +33,58 @@ def command(
       nd4jops info results.npz --json
     """
     contents = arrays.contents(file, wanted, whole=True)
+    contents, network = with_network(contents)
     if as_json:
-        print(json.dumps(_as_json(contents)))
+        print(json.dumps(_as_json(contents, network)))
         return
-    for line in _lines(contents):
+    for line in _lines(contents, network):
         print(_visible(line))
 
 
-def _as_json(contents: "Contents") -> dict[str, Any]:
+def with_network(contents: "Contents") -> tuple["Contents", dict[str, Any] | None]:
+    """What a model zip's configuration describes, which the list of its entries then tells."""
+    if contents.configuration is None:
+        return contents, None
+    from nd4jops._files.model_zip import THE_CONFIGURATION
+    from nd4jops._models.network import configuration
+
+    try:
+        network = configuration.parse(contents.configuration).summary()
+        holds = f"{THE_CONFIGURATION} of a {network['kind']}"
+    except FileFormatError as error:
+        network, holds = None, f"not read: {error}."
+    entries = (
+        e._replace(holds=holds) if e.holds == THE_CONFIGURATION else e for e in contents.entries
+    )
+    return contents._replace(entries=tuple(entries)), network
+
+
+def _as_json(contents: "Contents", network: dict[str, Any] | None) -> dict[str, Any]:
     described = [_describe(contents, name) for name in contents.arrays]
     facts: dict[str, Any] = {"format": contents.format, "arrays": described}
     if contents.unread:
         facts["unread"] = contents.unread
     if contents.entries:
         facts["entries"] = [entry._asdict() for entry in contents.entries]
-    if contents.network:
-        facts["network"] = dataclasses.asdict(contents.network)
+    if network:
+        facts["network"] = network
     return facts
 
 
-def _lines(contents: "Contents") -> Iterator[str]:
+def _lines(contents: "Contents", network: dict[str, Any] | None) -> Iterator[str]:
     yield f"format: {contents.format}"
     if contents.entries:
         yield "entries:"
         yield from _columns([(e.name, f"{e.bytes:,} bytes", e.holds) for e in contents.entries])
-    if network := contents.network:
-        yield f"network: {network.kind}"
-        if network.inputs:
-            yield f"  inputs: {', '.join(network.inputs)}"
-            yield f"  outputs: {', '.join(network.outputs)}"
+    if network:
+        yield f"network: {network['kind']}"
+        if network["inputs"]:
+            yield f"  inputs: {', '.join(network['inputs'])}"
+            yield f"  outputs: {', '.join(network['outputs'])}"
         yield "layers:"
-        yield from _columns([(each.name, each.type, _details(each)) for each in network.layers])
+        yield from _columns(
+            [(one["name"], one["type"], _details(one)) for one in network["layers"]]
+        )
     for name in contents.arrays:
         if name:
             yield f"{name}:"
@@ -75,12 +95,15 @@ def _lines(contents: "Contents") -> Iterator[str]:
         yield f"not read: {' and '.join(contents.unread)}, which only Java can read"
 
 
-def _details(layer: "Layer") -> str:
+def _details(layer: dict[str, Any]) -> str:
     details = [
-        f"{layer.n_in} in" if layer.n_in else "",
-        f"{layer.n_out} out" if layer.n_out else "",
-        layer.activation,
-        f"from {' and '.join(layer.inputs)}" if layer.inputs else "",
+        layer["n_in"] and f"{layer['n_in']} in",
+        layer["n_out"] and f"{layer['n_out']} out",
+        layer["activation"],
+        *layer["details"],
+        layer["inputs"] and f"from {' and '.join(layer['inputs'])}",
+        layer["preprocessor"] and f"through {layer['preprocessor']}",
+        layer["refusal"] and f"not read: {layer['refusal']}",
     ]
     return ", ".join(filter(None, details))
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
-from nd4jops._files.network import Network
 
 #: The type of the words of word vectors. With a fixed width, one long word would pad them all.
 TEXT = np.dtypes.StringDType()
@@ -31,7 +30,7 @@ class Contents(NamedTuple):
     unread: tuple[str, ...] = ()
     #: Of a model zip that was read whole.
     entries: tuple[Entry, ...] = ()
-    network: Network | None = None
+    configuration: str | None = None
     #: Of a table: each column's name, or "".
     columns: tuple[str, ...] = ()
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
-from nd4jops._files import network
 from nd4jops._files.contents import Contents, Entry
 from nd4jops._files.zips import archive
 from nd4jops._files.zips.archive import Archive
 
 #: Parsed JSON takes many times its size in memory. A layer takes about 2 KB.
 MAX_CONFIGURATION_BYTES = 1 << 25
-CONFIGURATION = "configuration.json"
+CONFIGURATION, THE_CONFIGURATION = "configuration.json", "the configuration"
 _ARRAYS = {archive.WEIGHTS: "the weights", archive.UPDATER_STATE: "the updater's state"}
 _NEVER_READ = {
     "preprocessor.bin": "a DataSetPreProcessor, as a Java object",
@@ -38,11 +37,11 @@ def read(zipped: Archive) -> Contents:
         else:
             holds[entry] = _ARRAYS.get(name, contents.format)
             arrays |= archive.qualified(name, contents)
-    described = None
+    text = None
     if configuration := zipped.beside_weights(CONFIGURATION):
         try:
-            described = network.parse(_read_configuration(zipped, configuration))
-            holds[configuration] = f"the configuration of a {described.kind}"
+            text = _read_configuration(zipped, configuration)
+            holds[configuration] = THE_CONFIGURATION
         except FileFormatError as error:
             holds[configuration] = _not_read(configuration, error)
     entries = tuple(
@@ -50,7 +49,7 @@ def read(zipped: Archive) -> Contents:
         for entry in zipped.entries
         if not entry.filename.endswith("/")
     )
-    return Contents(zipped.title, arrays, entries=entries, network=described)
+    return Contents(zipped.title, arrays, entries=entries, configuration=text)
 
 
 def read_network(path: Path) -> tuple[str, Array, bool]:

@@ -2,12 +2,12 @@
 
 import json
 import zipfile
-from dataclasses import astuple
 
 import numpy as np
 import pytest
 
 import nd4jops
+from nd4jops._cli.info import with_network
 from nd4jops._errors import FileFormatError
 from nd4jops._files import model_zip, reading
 from tests.files.samples import (
@@ -23,8 +23,12 @@ from tests.files.samples import (
 
 
 def listed(path):
-    contents = reading.read(path, "never", whole=True)
-    return contents, {entry.name: entry.holds for entry in contents.entries}
+    contents, network = with_network(reading.read(path, "never", whole=True))
+    return contents, {entry.name: entry.holds for entry in contents.entries}, network
+
+
+def layers_of(network, *keys):
+    return [tuple(layer[key] for key in keys) for layer in network["layers"]]
 
 
 @pytest.fixture
@@ -53,7 +57,7 @@ def test_a_network_with_all_its_parts(current, dl4j, tmp_path):
     serializer.addNormalizerToModel(java_file(current, path), normalizer)
     serializer.addObjectToFile(java_file(current, path), "labels", "cat, dog")
 
-    contents, holds = listed(path)
+    contents, holds, described = listed(path)
     assert holds == {
         "configuration.json": "the configuration of a MultiLayerNetwork",
         "coefficients.bin": "the weights",
@@ -61,7 +65,7 @@ def test_a_network_with_all_its_parts(current, dl4j, tmp_path):
         "normalizer.bin": "ND4J normalizer (NormalizerStandardize)",
         "objects/labels": "a Java object, from addObjectToFile",
     }
-    assert list(map(astuple, contents.network.layers)) == [
+    assert layers_of(described, "name", "type", "n_in", "n_out", "activation", "inputs") == [
         ("hidden", "DenseLayer", 4, 3, "Sigmoid", []),
         ("layer1", "OutputLayer", 3, 2, "Softmax", []),
     ]
@@ -86,15 +90,25 @@ def test_a_graph_is_listed_in_the_order_of_computing(dl4j, tmp_path):
     network = dl4j("nn.graph.ComputationGraph")(graph.build())
     network.init()
     dl4j("util.ModelSerializer").writeModel(network, str(tmp_path / "model.zip"), False)
-    assert astuple(listed(tmp_path / "model.zip")[0].network) == (
-        "ComputationGraph",
-        ["b", "a"],
-        ["joined"],
-        [
-            ("rnn", "Bidirectional(LSTM)", 4, 3, "Sigmoid", ["b"]),
-            ("joined", "MergeVertex", None, None, None, ["rnn", "a"]),
-        ],
-    )
+    described = listed(tmp_path / "model.zip")[2]
+    assert (described["inputs"], described["outputs"]) == (["b", "a"], ["joined"])
+    assert layers_of(described, "name", "type", "n_in", "details", "inputs") == [
+        ("rnn", "Bidirectional(LSTM)", 4, ["Sigmoid gates", "directions joined by CONCAT"], ["b"]),
+        ("joined", "MergeVertex", None, [], ["rnn", "a"]),
+    ]
+
+
+def test_a_layer_is_listed_by_what_it_computes(tmp_path):
+    unused = {"activationFn": {"Sigmoid": {}}, "nin": 3, "nout": 3}
+    window = {"kernelSize": [3, 2], "stride": [2, 1], "padding": [1, 0], "poolingType": "AVG"}
+    layers = [{"subsampling": unused | window}, {"batchNormalization": unused}]
+    configuration = json.dumps({"confs": [{"layer": layer} for layer in layers]})
+    members = {"configuration.json": configuration, "coefficients.bin": row(5)}
+    described = listed(write_zip(tmp_path / "model.zip", members))[2]
+    assert layers_of(described, "activation", "details") == [
+        (None, ["mean with the padding", "kernel 3x2", "stride 2x1", "padding 1x0"]),
+        (None, ["eps 1e-05"]),
+    ]
 
 
 def test_a_network_with_no_weights(tmp_path):
@@ -113,10 +127,10 @@ def test_a_zip_made_again_from_a_folder(tmp_path):
         "model/coefficients.bin": row(5),
         "old/normalizer.bin": "",
     }
-    contents, holds = listed(write_zip(tmp_path / "model.zip", members))
+    contents, holds, described = listed(write_zip(tmp_path / "model.zip", members))
     assert list(holds) == list(members)[1:]
     assert list(contents.arrays)[1:] == ["normalizer.bin:mean", "normalizer.bin:std"]
-    assert [(each.name, each.type) for each in contents.network.layers] == [
+    assert layers_of(described, "name", "type") == [
         ("layer0", "dense"),
         ("gate", "com.acme.Gate"),
     ]
@@ -130,7 +144,7 @@ def test_a_zip_made_again_from_a_folder(tmp_path):
         ("normalizer.bin", STANDARDIZER[:-1], "cut off"),
         ("updaterState.bin", row(1)[:-1], "cut off"),
         ("configuration.json", '{\n"confs": [', "damaged at line 2"),
-        ("configuration.json", '{"confs": [{"layer": 3}]}', "describes no"),
+        ("configuration.json", '{"confs": [{"layer": 3}]}', "an object with no type"),
         ("configuration.json", "[" * 1_000_000, "describes no"),
         ("configuration.json", " " * (model_zip.MAX_CONFIGURATION_BYTES + 1), "over the limit"),
     ],
@@ -139,7 +153,7 @@ def test_a_zip_made_again_from_a_folder(tmp_path):
 def test_an_unreadable_entry_hides_nothing_else(name, content, cause, tmp_path):
     members = {"coefficients.bin": row(5), name: content}
     path = write_zip(tmp_path / "model.zip", members, zipfile.ZIP_STORED)
-    contents, holds = listed(path)
+    contents, holds, _ = listed(path)
     assert holds[name].startswith("not read: ")
     assert cause in holds[name]
     assert list(contents.arrays) == ["coefficients.bin"]

@@ -36,6 +36,25 @@ class Configuration(NamedTuple):
     outputs: dict[str, str]
     vertices: list[Vertex]
 
+    def summary(self) -> dict[str, Any]:
+        """For `nd4jops info`. Only a graph names its inputs, and the sources of its layers."""
+        is_graph, layers = self.kind == GRAPH, []
+        for name, layer, sources, before in self.vertices:
+            refusal = layer.refusal or (before and before.refusal)
+            layers.append({
+                "name": name,
+                "type": layer.type,
+                "n_in": layer.n_in,
+                "n_out": layer.n_out,
+                "activation": layer.activation_name,
+                "details": list(layer.details),
+                "inputs": list(sources) * is_graph,
+                "preprocessor": before and " ".join([before.type, *before.details]),
+                "refusal": refusal and str(refusal),
+            })  # fmt: skip
+        names = {"inputs": self.inputs * is_graph, "outputs": list(self.outputs) * is_graph}
+        return {"kind": self.kind, **names, "layers": layers}
+
 
 def parse(text: str) -> Configuration:
     try:

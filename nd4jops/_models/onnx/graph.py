@@ -24,7 +24,7 @@ class Graph:
     def __init__(
         self, dtype: DTypeLike, reserved: Collection[str], is_older: bool, is_stream: bool
     ) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.is_double = self.dtype == np.float64
         #: Whether the network was saved before 1.0.0-M1.
         self.is_older = is_older
@@ -103,11 +103,14 @@ class Graph:
         now = [self.unique(f"{self.scope}/step") for _ in sequences]
         after = step(before, now)
         outputs = [self("Identity", name) for name in (*after, after[0])]
-        ends = (
+        takes, gives = (
             [helper.make_tensor_value_info(name, element_type(self.dtype), None) for name in names]
             for names in (before + now, outputs)
         )
-        body, self.nodes = helper.make_graph(self.nodes, self.unique(self.scope), *ends), outer
+        body, self.nodes = (
+            helper.make_graph(self.nodes, self.unique(self.scope), takes, gives),
+            outer,
+        )
         return self.several(
             len(outputs), "Scan", *states, *sequences, body=body, num_scan_inputs=len(sequences)
         )
