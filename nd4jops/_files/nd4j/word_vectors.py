@@ -35,7 +35,7 @@ class _Sample(NamedTuple):
     """The first lines."""
 
     #: As the line of sizes has it, if there is one.
-    count: int | None
+    promised: int | None
     width: int
     rows: list[list[str]]
 
