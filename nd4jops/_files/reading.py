@@ -92,8 +92,8 @@ def load(
 def _opened(source: Any) -> Iterator[tuple[IO[bytes], str]]:
     """A stream that begins at 0, and its name for messages."""
     if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as stream:
-            yield stream, os.fsdecode(source)
+        with open(source, "rb") as file:
+            yield file, os.fsdecode(source)
     elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
         name = getattr(source, "name", None)
         is_whole = _is_on_disk(source) and source.tell() == 0
@@ -106,9 +106,9 @@ def _opened(source: Any) -> Iterator[tuple[IO[bytes], str]]:
 
 
 def _in_memory(content: Any) -> IO[bytes]:
-    with contextlib.suppress(TypeError):
-        if memoryview(content).itemsize == 1:
-            return io.BytesIO(content if isinstance(content, bytes) else bytes(memoryview(content)))
+    with contextlib.suppress(TypeError, ValueError):
+        if (view := memoryview(content)).itemsize == view.ndim == 1:
+            return io.BytesIO(content if isinstance(content, bytes) else view.tobytes())
     raise InvalidTypeError(
         f"cannot read from {type(content).__name__}. Pass a string or a Path, bytes, or a file "
         'opened with "rb".'

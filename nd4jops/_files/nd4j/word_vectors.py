@@ -16,6 +16,7 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
 from nd4jops._files.contents import TEXT, Contents
+from nd4jops._files.tables import bulk
 
 #: The number of words, the length of a vector, and for DL4J the number of documents.
 _SIZES = re.compile(r"([1-9]\d{0,11}) ([1-9]\d{0,5})( \d+)? *\n", re.ASCII)
@@ -104,7 +105,8 @@ def read(blocks: Iterator[str]) -> Contents:
             if line:
                 word, rows[number] = _split(line, width, number)
                 words.append(word)
-        values += _parse(rows, width).data
+        if rows:
+            values += _parse(rows, width).data
         first_line += len(lines)
     if count not in (None, len(words)):
         raise FileFormatError(
@@ -159,14 +161,14 @@ def _split(line: str, width: int, number: int) -> tuple[str, str]:
 
 
 def _parse(rows: dict[int, str], width: int) -> Array:
-    try:
-        return np.array([row.split(" ") for row in rows.values()], float)
-    except ValueError:
-        number, cell = next(
-            (number, cell)
-            for number, row in rows.items()
-            for cell in itertools.filterfalse(_NUMBER.fullmatch, row.split(" "))
-        )
+    """The numbers of some lines, each of which has `width` cells."""
+    data = " ".join([*rows.values(), ""]).encode()
+    (ends,) = (np.frombuffer(data, np.uint8) == ord(" ")).nonzero()
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    values, is_read = bulk.cast(data, starts, ends, "float64")
+    for index in (~is_read).nonzero()[0][:1].tolist():
+        cell = data[starts[index] : ends[index]].decode()
         raise FileFormatError(
-            f"line {number}: {cell[:40]!r} is not a number. Correct it."
-        ) from None
+            f"line {[*rows][index // width]}: {cell[:40]!r} is not a number. Correct it."
+        )
+    return values

@@ -28,10 +28,10 @@ def read(
     plain = data if notation.plain_mark == "." else data.translate(_TO_POINT[notation.plain_mark])
     codes = np.frombuffer(plain, np.uint8)
     has_point = any(b"." in plain[a:b] for a, b in zip(starts[:20], ends[:20], strict=True))
-    values, is_read = _cast(plain, starts, ends, "float64" if has_point else "int64")
+    values, is_read = cast(plain, starts, ends, "float64" if has_point else "int64")
     # A word such as NA needs no second cast.
     if not has_point and (codes[ends[~is_read] - 1] <= ord("9")).any():
-        floats, is_float = _cast(plain, starts, ends, "float64")
+        floats, is_float = cast(plain, starts, ends, "float64")
         if (is_float & ~is_read & ~numerals.is_long(floats)).any():
             values, is_read = floats, is_float
     # `notation` must see the first integer that float64 would change.
@@ -58,11 +58,11 @@ def natural_numbers(data: bytes, starts: Array, ends: Array) -> Array:
     if len(starts) < _FEWEST_FOR_ARROW:
         cells = (data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True))
         return np.array([int(cell) if cell.isdigit() and len(cell) < 19 else -1 for cell in cells])
-    values, is_read = _cast(data, starts, ends, "int64")
+    values, is_read = cast(data, starts, ends, "int64")
     return np.where(is_read, values, -1)
 
 
-def _cast(data: bytes, starts: Array, ends: Array, dtype: str) -> tuple[Array, Array]:
+def cast(data: bytes, starts: Array, ends: Array, dtype: str) -> tuple[Array, Array]:
     """The values, and which cells have one."""
     import nanoarrow
     from arro3 import core
@@ -72,10 +72,10 @@ def _cast(data: bytes, starts: Array, ends: Array, dtype: str) -> tuple[Array, A
     length = len(offsets) - 1
     buffers = [b"\x55" * (length // 8 + 1), offsets, data]
     text = nanoarrow.c_array_from_buffers(nanoarrow.large_string(), length, buffers)
-    cast = core.Array.from_arrow(text).cast(getattr(core.DataType, dtype)())
-    bits, values = nanoarrow.c_array(cast).view().buffers
+    converted = core.Array.from_arrow(text).cast(getattr(core.DataType, dtype)())
+    bits, values = nanoarrow.c_array(converted).view().buffers
     is_read = np.unpackbits(np.frombuffer(bits, np.uint8), count=length, bitorder="little")[::2]
-    is_read = is_read.astype(bool) if cast.null_count else np.ones(len(starts), bool)
+    is_read = is_read.astype(bool) if converted.null_count else np.ones(len(starts), bool)
     return np.frombuffer(values, dtype, length)[::2].copy(), is_read
 
 

@@ -1,0 +1,59 @@
+"""Time for loading word vectors as text, beside `pandas.read_csv` and `numpy.loadtxt`.
+
+python -m benchmarks.word_vectors [--words 20000]
+"""
+
+import argparse
+import csv
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import duration, machine, markdown
+from nd4jops import load
+
+#: The length of a vector, and how a number is printed.
+KINDS = {"GloVe, 300 numbers": (300, "%.5f"), "DL4J, 100 numbers": (100, "%.17g")}
+READERS = {
+    "load": lambda path, width: load(path)["vectors"],
+    "pandas": lambda path, width: pd.read_csv(
+        path, sep=" ", header=None, index_col=0, quoting=csv.QUOTE_NONE, na_filter=False
+    ).to_numpy(),
+    "NumPy": lambda path, width: np.loadtxt(path, usecols=range(1, width + 1), comments=None),
+}
+
+
+def measure(path, kind, count):
+    width, spelling = KINDS[kind]
+    rng, line = np.random.default_rng(0), " ".join(["%s", *[spelling] * width]) + "\n"
+    with open(path, "w") as file:
+        for _ in range(count):
+            word = "".join(map(chr, rng.integers(97, 123, 8)))
+            file.write(line % (word, *rng.standard_normal(width, np.float32)))
+    times, answers = {name: [] for name in READERS}, {}
+    for name, read in 3 * [*READERS.items()]:
+        start = time.perf_counter()
+        answers[name] = read(path, width)
+        times[name].append(time.perf_counter() - start)
+    np.testing.assert_array_equal(answers["load"], answers["NumPy"])
+    np.testing.assert_allclose(answers["load"], answers["pandas"])
+    best = [min(runs) for runs in times.values()]
+    size = f"{path.stat().st_size / 1e6:.0f} MB"
+    return [kind, size, *map(duration, best), f"{min(best[1:]) / best[0]:.1f}x"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--words", type=int, default=20_000)
+    count = parser.parse_args().words
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [measure(Path(folder, "vectors.txt"), kind, count) for kind in KINDS]
+    print(machine(), end="\n\n")
+    print(markdown(["File", "Size", *READERS, "Speed-up"], rows))
+
+
+if __name__ == "__main__":
+    main()
