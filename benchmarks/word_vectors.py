@@ -42,7 +42,7 @@ def measure(path, kind, count):
     np.testing.assert_allclose(answers["load"], answers["pandas"])
     best = [min(runs) for runs in times.values()]
     size = f"{path.stat().st_size / 1e6:.0f} MB"
-    return [kind, size, *map(duration, best), f"{min(best[1:]) / best[0]:.1f}x"]
+    return [kind, size, *map(duration, best), f"{best[0] / min(best[1:]):.2f}"]
 
 
 def main():
@@ -52,7 +52,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(Path(folder, "vectors.txt"), kind, count) for kind in KINDS]
     print(machine(), end="\n\n")
-    print(markdown(["File", "Size", *READERS, "Speed-up"], rows))
+    print(markdown(["File", "Size", *READERS, "Ratio to the faster"], rows))
 
 
 if __name__ == "__main__":
