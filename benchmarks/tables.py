@@ -47,6 +47,7 @@ KINDS = {
     "1,000 columns": Kind(1000),
     "25,000 columns": Kind(25_000),
     "semicolons": Kind(options={"sep": ";", "decimal": ","}),
+    "thousands separators": Kind(options={"float_format": lambda x: f"{x * 1e4:,.2f}"}),
     "spaces": Kind(options={"sep": " ", "na_rep": "NA"}),
     "all quoted": Kind(options={"quoting": csv.QUOTE_ALL}),
     "row numbers and NA": Kind(options={"index": True, "na_rep": "NA"}),
@@ -79,7 +80,10 @@ def write(path, name, size):
             frame = frame.astype("Int64") if decimals == 0 else frame
             frame.add_prefix("c").to_csv(file, **{"header": not blocks, "index": False, **options})
             blocks.append(block)
-    return np.concatenate(blocks).astype(np.int64 if decimals == gaps == 0 else float)
+    values = (
+        (np.concatenate(blocks) * 1e4).round(2) if "thousands" in name else np.concatenate(blocks)
+    )
+    return values.astype(np.int64 if decimals == gaps == 0 else float)
 
 
 def ours(path, name):
@@ -96,6 +100,7 @@ def theirs(path, name):
         usecols=range(1, width + 1) if "index" in options else None,
         header=None if "header" in options else 0,
         skip_blank_lines=False,
+        thousands="," if "thousands" in name else None,
         **{option: options[option] for option in ("sep", "decimal") if option in options},
     )
 

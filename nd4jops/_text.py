@@ -11,7 +11,7 @@ import charset_normalizer
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 # A sample goes on to an ASCII character, so that it cuts none in two.
 _SAMPLE_END = re.compile(rb"(?s)(?:..)*?[\0-\x7f]{2}|.*?[\0-\x7f]|.*")
-_BLOCK_LENGTH = 1 << 17
+_BLOCK_LENGTH = 1 << 18
 
 
 def decode(content: bytes) -> str:

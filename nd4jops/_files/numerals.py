@@ -53,12 +53,17 @@ def _tidy(cell: str) -> str:
 
 def marks_of(cell: str) -> str:
     """The decimal marks with which a cell is a number in digits."""
-    return "".join(mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(_tidy(cell)))
+    cell = _tidy(cell)
+    return "".join([mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(cell)])
+
+
+def is_word(cell: str) -> bool:
+    return _tidy(cell) in _WORDS
 
 
 def is_number(cell: str) -> bool:
     """Whether some notation reads this as a value. An empty cell is NaN."""
-    return bool(_PLAIN.fullmatch(cell) or _tidy(cell) in _WORDS or marks_of(cell))
+    return bool(_PLAIN.fullmatch(cell) or is_word(cell) or marks_of(cell))
 
 
 class _OtherMark(FileFormatError):
@@ -80,6 +85,11 @@ class Notation:
     def plain_mark(self) -> str:
         """The mark that a number may have without a closer look, if any."""
         return self._mark if self.doubt or self._mark not in self._doubted else ""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether thousands may be grouped without a closer look."""
+        return bool(self.doubt) or not self._doubted
 
     def parse(self, cells: list[str], place: Place) -> Array:
         """The cells as bool, int64, uint64 or float64, whichever first holds them all."""

@@ -4,6 +4,8 @@ All of a block's cells are one array, so a wide table costs no more than a narro
 wraps the text without a copy, and arro3 has Arrow's kernel in a sixteenth of PyArrow's size.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nd4jops._dtypes import Array
@@ -11,7 +13,8 @@ from nd4jops._files import numerals
 
 # A small file is read sooner than the libraries are imported.
 _FEWEST_FOR_ARROW = 1000
-_TO_POINT = {",": bytes.maketrans(b",.", b".?"), "": bytes.maketrans(b",.", b"??")}
+_MOST_WORDS = _MOST_GROUPS = 8
+_TO_POINT = {",": bytes.maketrans(b",.", b".,"), "": bytes.maketrans(b",.", b"??")}
 
 
 def read(
@@ -25,31 +28,29 @@ def read(
 
     if len(starts) < _FEWEST_FOR_ARROW:
         return parse(np.arange(len(starts)))
+    pieces, is_open = [], np.ones(len(starts), bool)
+    for cells in _repeated_words(data, starts, ends):
+        pieces.append((cells, parse(cells[:1])))
+        is_open[cells] = False
     plain = data if notation.plain_mark == "." else data.translate(_TO_POINT[notation.plain_mark])
-    codes = np.frombuffer(plain, np.uint8)
-    has_point = any(b"." in plain[a:b] for a, b in zip(starts[:20], ends[:20], strict=True))
-    values, is_read = cast(plain, starts, ends, "float64" if has_point else "int64")
-    # A word such as NA needs no second cast.
-    if not has_point and (codes[ends[~is_read] - 1] <= ord("9")).any():
-        floats, is_float = cast(plain, starts, ends, "float64")
-        if (is_float & ~is_read & ~numerals.is_long(floats)).any():
-            values, is_read = floats, is_float
-    # `notation` must see the first integer that float64 would change.
-    (large,) = numerals.is_long(values).nonzero()
-    if values.dtype.kind == "f":
-        large = large[ends[large] > starts[large] + 15]
-        is_read[large] &= (codes[starts[large, None] + [1, 2]] == ord(".")).any(axis=1)
-    elif not notation.long_integer:
-        sizes = np.abs(values[large]).astype(np.uint64)
-        is_read[large[sizes.astype(float).astype(np.uint64) != sizes][:1]] = False
-    (odd,) = (~is_read).nonzero()
-    if not len(odd):
-        return values
-    twins = _first_twins(data, starts[odd], ends[odd])
-    is_first = twins == np.arange(len(odd))
-    others = parse(odd[is_first])
-    values = values.astype(numerals.common_type([values[is_read], others]))
-    values[odd] = others[(np.cumsum(is_first) - 1)[twins]]
+    text = plain, starts, ends
+    step = len(starts) // 64 + 1
+    some = b"".join(
+        plain[a:b] for a, b in zip(starts[::step].tolist(), ends[::step].tolist(), strict=True)
+    )
+    if notation.is_settled and any(sign in some for sign in b", '"):
+        text = _ungrouped(*text)
+    values, is_read = _plain_numbers(*text, is_open)
+    if not notation.long_integer:
+        is_read[_may_be_rounded(*text, values)] = False
+    if len(odd := np.flatnonzero(is_open & ~is_read)):
+        pieces.append((odd, parse(odd)))
+    if pieces:
+        values[odd] = 0
+        parts = [piece for _, piece in pieces] + [values] * bool(is_read.any())
+        values = values.astype(numerals.common_type(parts), copy=False)
+    for cells, piece in pieces:
+        values[cells] = piece
     return values
 
 
@@ -62,30 +63,84 @@ def natural_numbers(data: bytes, starts: Array, ends: Array) -> Array:
     return np.where(is_read, values, -1)
 
 
-def cast(data: bytes, starts: Array, ends: Array, dtype: str) -> tuple[Array, Array]:
-    """The values, and which cells have one."""
+def _repeated_words(data: bytes, starts: Array, ends: Array) -> Iterator[Array]:
+    """The cells that have the same short word, so that a million NAs are read once."""
+    codes = np.frombuffer(data, np.uint8)
+    (cells,) = (codes.take(ends - 1) > ord("9")).nonzero()
+    for _ in range(_MOST_WORDS):
+        word = data[starts[cells[0]] : ends[cells[0]]] if len(cells) else b""
+        if not (0 < len(word) < 10 and numerals.is_word(word.decode())):
+            return
+        where = starts.take(cells)
+        is_same = ends.take(cells) - where == len(word)
+        for offset, code in enumerate(word):
+            is_same &= codes[offset:].take(where, mode="clip") == code
+        yield cells[is_same]
+        cells = cells[~is_same]
+
+
+def _ungrouped(data: bytes, starts: Array, ends: Array) -> tuple[bytes, Array, Array]:
+    """Without the commas, spaces and apostrophes that stand between thousands."""
+    codes = np.frombuffer(marked := bytearray(data + bytes(4)), np.uint8)
+    is_digit = codes - ord("0") < 10
+    is_sign = (codes == ord(",")) | (codes == ord(" ")) | (codes == ord("'"))
+    is_sign[:-4] &= is_digit[1:-3] & is_digit[2:-2] & is_digit[3:-1] & ~is_digit[4:]
+    at = starts + (codes.take(starts) == ord("-"))
+    is_live = is_digit.take(at) & (codes.take(at) != ord("0"))
+    for _ in range(3):
+        at += is_digit.take(at)
+    counts = np.zeros(len(starts), np.int64)
+    for _ in range(_MOST_GROUPS):
+        is_live &= is_sign.take(at) & (at < ends)
+        if not is_live.any():
+            break
+        codes[at[is_live]] = 0xFF  # Which UTF-8 never has.
+        counts += is_live
+        at += 4 * is_live
+    removed = np.cumsum(counts)
+    return bytes(marked).translate(None, b"\xff"), starts - removed + counts, ends - removed
+
+
+def _plain_numbers(data: bytes, starts: Array, ends: Array, is_open: Array) -> tuple[Array, Array]:
+    """As integers, unless one of them is written as a float."""
+    first = is_open.argmax()
+    if b"." in data[starts[first] : ends[first]]:
+        return cast(data, starts, ends, "float64", is_open)
+    values, is_read = cast(data, starts, ends, "int64", is_open)
+    if (is_left := is_open & ~is_read).any():
+        floats, is_float = cast(data, starts, ends, "float64", is_open)
+        if (is_float & is_left & ~numerals.is_long(floats)).any():
+            return floats, is_float
+    return values, is_read
+
+
+def _may_be_rounded(data: bytes, starts: Array, ends: Array, values: Array) -> Array:
+    """Cells among which is the first integer that float64 would change."""
+    long = np.flatnonzero(numerals.is_long(values))
+    if values.dtype.kind == "i":
+        sizes = np.abs(values[long]).astype(np.uint64)
+        return np.compress(sizes.astype(float).astype(np.uint64) != sizes, long)[:1]
+    # Not those that are short, or start as 1.5e20 does.
+    long = long[ends[long] > starts[long] + 15]
+    is_point = np.frombuffer(data, np.uint8)[starts[long, None] + [1, 2]] == ord(".")
+    return np.compress(~is_point.any(axis=1), long)
+
+
+def cast(
+    data: bytes, starts: Array, ends: Array, dtype: str, is_open: Array | None = None
+) -> tuple[Array, Array]:
+    """The values of the open cells, and which have one. The others are 0."""
     import nanoarrow
     from arro3 import core
 
+    is_open = ends > starts if is_open is None else is_open
     # Arrow's strings are adjacent, so the text between two cells is passed as a null.
-    offsets = np.stack([starts, ends], axis=1).ravel()
-    length = len(offsets) - 1
-    buffers = [b"\x55" * (length // 8 + 1), offsets, data]
+    offsets = np.empty(2 * len(starts), np.int64)
+    offsets[::2], offsets[1::2], length = starts, ends, len(offsets) - 1
+    buffers = [np.packbits(is_open.astype("<u2").view(np.uint8), bitorder="little"), offsets, data]
     text = nanoarrow.c_array_from_buffers(nanoarrow.large_string(), length, buffers)
     converted = core.Array.from_arrow(text).cast(getattr(core.DataType, dtype)())
     bits, values = nanoarrow.c_array(converted).view().buffers
-    is_read = np.unpackbits(np.frombuffer(bits, np.uint8), count=length, bitorder="little")[::2]
-    is_read = is_read.astype(bool) if converted.null_count else np.ones(len(starts), bool)
+    flags = np.unpackbits(np.frombuffer(bits, np.uint8), bitorder="little").view("<u2")
+    is_read = flags[: len(starts)] & 1 > 0 if converted.null_count else is_open.copy()
     return np.frombuffer(values, dtype, length)[::2].copy(), is_read
-
-
-def _first_twins(data: bytes, starts: Array, ends: Array) -> Array:
-    """For each short cell, the first with the same text, so that a million NAs are read once."""
-    lengths, indices = (ends - starts).astype(np.uint64), np.arange(len(starts))
-    words = np.ndarray(len(data), "<u8", data + bytes(8), strides=(1,))[starts]
-    keys = np.where(lengths < 8, words << (64 - 8 * lengths) | lengths, indices.view("u8") << 8)
-    ordered = np.sort(keys)
-    kinds = np.searchsorted(ordered[np.diff(ordered, prepend=~ordered[:1]) != 0], keys)
-    firsts = np.full(len(keys), len(keys))
-    np.minimum.at(firsts, kinds, indices)
-    return np.take(firsts, kinds)

@@ -10,7 +10,7 @@ from nd4jops._errors import FileFormatError
 
 # The space tells a comment from a spreadsheet's "#N/A" or "#DIV/0!".
 COMMENT = re.compile(r"\s*#+(\s|$)")
-_BREAK, _QUOTE, _SPACE, _TAB, _HASH = b'\n" \t#'
+_BREAK, _QUOTE, _SPACE, _HASH = b'\n" #'
 _MOST_BLOCKS_IN_A_CELL = 8
 
 
@@ -18,44 +18,46 @@ class Grid:
     """The whole rows of a block of lines. A row whose quote is still open is left in `rest`."""
 
     def __init__(self, text: str, separator: str, first_line: int) -> None:
-        self.data = data = (text.replace("\t", " ") if separator == " " else text).encode()
+        self.data = data = (text if separator == "\t" else text.replace("\t", " ")).encode()
         codes = np.frombuffer(data, np.uint8)
-        ends = _ends_of_cells(data, separator.encode())
-        (last,) = (codes[ends] == _BREAK).nonzero()
+        is_break = codes == _BREAK
+        is_end = is_break | (codes == ord(separator))
+        if has_quotes := b'"' in data:
+            _unmark_quoted(is_end, data, separator.encode())
+        (ends,) = is_end.nonzero()
+        (last,) = is_break.take(ends).nonzero()
         ends = ends[: last[-1] + 1 if len(last) else 0]
-        starts = np.concatenate([[0], ends + 1])
-        starts, length = starts[:-1], starts[-1]
-        self.rest = data[length:].decode()
-        lines = np.arange(len(last) + 1)
-        if b'"' in data and data.count(b"\n", 0, length) > len(last):
-            lines[1:] = np.searchsorted((codes == _BREAK).nonzero()[0], ends[last]) + 1
+        starts = np.zeros(len(ends) + 1, ends.dtype)
+        np.add(ends, 1, out=starts[1:])
+        starts, self.rest = starts[:-1], data[starts[-1] :].decode()
         #: Where each row starts, and then the next line.
-        self.lines = lines + first_line
+        self.lines = np.arange(first_line, first_line + len(last) + 1)
+        if has_quotes and np.count_nonzero(is_break) > len(last):
+            self.lines[1:] = np.searchsorted(is_break.nonzero()[0], ends[last]) + first_line + 1
         if separator == " ":
             starts, ends, last = _without_runs(starts, ends, last)
-        elif b" " in data or (separator != "\t" and b"\t" in data):
-            _strip(starts, ends, (codes == _SPACE) | ((codes == _TAB) & (separator != "\t")))
-        #: For each row, how many cells it has, and which is its first.
-        self.counts = np.diff(last, prepend=-1)
-        self.firsts = last + 1 - self.counts
-        #: The rows that are written as comments.
-        self.comments: list[int] = []
-        for row in (codes[starts[self.firsts]] == _HASH).nonzero()[0] if b"#" in data else ():
-            if COMMENT.match(data[starts[self.firsts[row]] : ends[last[row]]].decode()):
-                self.comments.append(row)
-        if b'"' in data:
-            is_quoted = (
-                (codes[starts] == _QUOTE) & (codes[ends - 1] == _QUOTE) & (ends > starts + 1)
-            )
-            starts, ends = starts + is_quoted, ends - is_quoted
+        elif b" " in data:
+            _strip(starts, ends, codes == _SPACE, is_end)
+        #: For each row, which is its first cell, and how many it has.
+        self.firsts = np.concatenate([[0], last + 1])[:-1]
+        self.counts = last + 1 - self.firsts
+        hashes = (codes[starts[self.firsts]] == _HASH).nonzero()[0] if b"#" in data else ()
+        lines = ((n, data[starts[self.firsts[n]] : ends[last[n]]]) for n in hashes)
+        self.comments = [n for n, line in lines if COMMENT.match(line.decode())]
+        is_short = (ends == starts).take(last)
+        if has_quotes:
+            is_quoted = (codes.take(starts) == _QUOTE) & (codes.take(ends - 1) == _QUOTE)
+            starts += is_quoted
+            ends -= is_quoted & (ends > starts)
+            # pandas writes a lone NaN as a pair of quotes, so that row is not empty.
+            is_short |= (ends == starts).take(last) & (self.counts > 1)
         self.starts, self.ends = starts, ends
         #: Each row's length without the empty cells at its end.
-        self.used = self.counts
-        if not (is_filled := ends > starts)[last].all():
-            reach = np.maximum.accumulate(np.arange(1, len(ends) + 1) * is_filled)
-            self.used = np.maximum(reach[last] - self.firsts, 0)
-            if b'"' in data:  # pandas writes a lone NaN as a pair of quotes.
-                self.used[(self.counts == 1) & is_quoted[last]] = 1
+        self.used = self.counts.copy()
+        if len(short := is_short.nonzero()[0]):
+            filled = np.concatenate([[-1], (ends > starts).nonzero()[0]])
+            reach = filled[np.searchsorted(filled, last[short]) - 1] + 1
+            self.used[short] = np.maximum(reach - self.firsts[short], 0)
 
     def cells(self, row: int) -> list[str]:
         span = slice(self.firsts[row], self.firsts[row] + self.counts[row])
@@ -72,12 +74,12 @@ class Grid:
 
     def bounds(self, rows: Array, columns: Array) -> tuple[Array, Array]:
         """The offsets of these cells, as two matrices. Beyond a row's end, cells are empty."""
+        if len(rows) == len(self.counts) and columns[-1] < self.counts.min() == self.counts.max():
+            starts, ends = self.starts.reshape(len(rows), -1), self.ends.reshape(len(rows), -1)
+            is_span = columns[-1] - columns[0] < len(columns)
+            chosen = slice(columns[0], columns[-1] + 1) if is_span else columns
+            return starts[:, chosen], ends[:, chosen]
         firsts, counts = self.firsts[rows, None], self.counts[rows, None]
-        if (counts > columns[-1]).all():
-            if len(rows) * len(columns) == len(self.starts):
-                return self.starts.reshape(len(rows), -1), self.ends.reshape(len(rows), -1)
-            cells = firsts + columns
-            return self.starts[cells], self.ends[cells]
         cells = firsts + np.minimum(columns, counts - 1)
         return np.where(columns < counts, self.starts[cells], self.ends[cells]), self.ends[cells]
 
@@ -95,19 +97,15 @@ def split(blocks: Iterable[str], separator: str) -> Iterator[Grid]:
         raise FileFormatError(f"line {line} has a quote that never closes. Is it cut off?")
 
 
-def _ends_of_cells(data: bytes, separator: bytes) -> Array:
-    """The separators and line breaks that lie outside quotes."""
-    codes = np.frombuffer(data, np.uint8)
-    is_end = (codes == _BREAK) | (codes == ord(separator))
-    if b'"' not in data:
-        return np.flatnonzero(is_end)
-    is_quote = codes == _QUOTE
-    before = is_quote.nonzero()[0][::2] - 1
-    if not (is_end[before] | is_quote[before]).all() or (b"#" in data and b"# " in data):
-        is_quote = np.frombuffer(_without_strays(data, separator), np.uint8) == _QUOTE
-    (marks,) = (is_end | is_quote).nonzero()
-    toggles = is_quote[marks]
-    return np.compress(~(np.logical_xor.accumulate(toggles) | toggles), marks)
+def _unmark_quoted(is_end: Array, data: bytes, separator: bytes) -> None:
+    """Separators and line breaks inside quotes end no cell."""
+    (quotes,) = (np.frombuffer(data, np.uint8) == _QUOTE).nonzero()
+    is_opening = is_end.take(quotes[::2] - 1)
+    is_opening[1:] |= quotes[2::2] == quotes[1:-1:2] + 1  # The second of a doubled quote.
+    if not is_opening.all() or (b"#" in data and b"# " in data):
+        (quotes,) = (np.frombuffer(_without_strays(data, separator), np.uint8) == _QUOTE).nonzero()
+    lengths = np.diff(quotes, prepend=0, append=len(data))
+    is_end &= np.repeat(np.arange(len(lengths), dtype=np.uint8) & 1, lengths) == 0
 
 
 def _without_strays(data: bytes, separator: bytes) -> bytes:
@@ -123,16 +121,22 @@ def _without_strays(data: bytes, separator: bytes) -> bytes:
 
 def _without_runs(starts: Array, ends: Array, last: Array) -> tuple[Array, Array, Array]:
     """A run of spaces is one separator. A blank line keeps its one empty cell."""
-    is_kept = ends > starts
+    if (is_kept := ends > starts).all():
+        return starts, ends, last
     counts = np.diff(np.cumsum(is_kept)[last], prepend=0)
     is_kept[last[counts == 0]] = True
-    return starts[is_kept], ends[is_kept], np.cumsum(np.maximum(counts, 1)) - 1
+    (kept,) = is_kept.nonzero()
+    return starts.take(kept), ends.take(kept), np.cumsum(np.maximum(counts, 1)) - 1
 
 
-def _strip(starts: Array, ends: Array, is_padding: Array) -> None:
-    left, right = is_padding[starts], is_padding[ends - 1]
-    if left.any() or right.any():
+def _strip(starts: Array, ends: Array, is_padding: Array, is_end: Array) -> None:
+    if (
+        is_padding[0]
+        or (is_padding[1:] & is_end[:-1]).any()
+        or (is_padding[:-1] & is_end[1:]).any()
+    ):
         (edges,) = np.diff(is_padding, prepend=False).nonzero()
+        left = is_padding.take(starts)
         starts[left] = edges[np.searchsorted(edges, starts[left], "right")]
-        right &= ends > starts
+        right = is_padding.take(ends - 1) & (ends > starts)
         ends[right] = edges[np.searchsorted(edges, ends[right]) - 1]

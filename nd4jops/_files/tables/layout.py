@@ -17,12 +17,12 @@ _UNIT = (
     r"(?:[pnuµμmcdkhMG]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|Wh?|V|[Ll]|bar|Ω|B)|h|min|sec|%|°[CF]?|deg|rad"
     r"|pp[mb]|rpm|dB|ft|lbs?|[$€£]|EUR|USD)(?:\^?-?\d|[²³])?"
 )
-_UNITS = re.compile(rf"\[.*\]|\(.*\)|(?:1/)?{_UNIT}(?:[/*· ]{_UNIT})*")
+_UNITS = re.compile(rf"\[.*\]|\((?![\d.,]+\)).*\)|(?:1/)?{_UNIT}(?:[/*· ]{_UNIT})*")
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 
 
 class Layout:
-    def __init__(self, rows: list[Row], comments: list[Row], sign: str, wanted: Options) -> None:
+    def __init__(self, rows: list[Row], sign: str, wanted: Options) -> None:
         self._separator, self._wanted = sign, wanted
         typical = sample.some(rows, len(rows[-1].cells))
         #: The cells in a row, with those that trailing separators make.
@@ -34,6 +34,7 @@ class Layout:
         for column in range(self.count):
             if votes := [is_number(cell) for row in typical if (cell := row.at(column))]:
                 (self.numbers if 2 * sum(votes) >= len(votes) else self.labels).append(column)
+        self._is_double_spaced = len(rows) > 3 and all(row.follows_blank for row in typical)
         self._values = self.numbers or self.labels or [0]
         #: The first column that is no empty margin.
         self.first = min(self.numbers + self.labels, default=0)
@@ -42,7 +43,7 @@ class Layout:
         #: The last line above the data, and the first rows of data.
         self.heading_end = rows[start - 1].line if start else 0
         self.body = rows[start : start + len(typical) + 2]
-        self.names = header.cells[: header.used] if header else self._commented_names(comments)
+        self.names = header.cells[: header.used] if header else []
         above = header or (rows[start - 1] if start and wanted.header is not False else None)
         if above and self.body and len(above.cells) < self._used:
             self._place_few_names(above, is_header=above is header)
@@ -93,7 +94,8 @@ class Layout:
         return not (others or self.first in self.labels or _STAND_IN.fullmatch(first))
 
     def _is_units(self, row: Row) -> bool:
-        cells = [cell for cell in row.filled(self._values) if cell != "-"]
+        columns = self._values if row.at(self._values[-1])[:1] in ("[", "(") else range(row.used)
+        cells = [cell for cell in row.filled(columns) if cell != "-"]
         return bool(cells) and all(map(_UNITS.fullmatch, cells))
 
     def _row_of_words(self, heading: list[Row]) -> Row | None:
@@ -108,10 +110,11 @@ class Layout:
                 continue
             is_varied = len(set(cells)) > (len(cells) > 1) and not self._is_units(row)
             named = len(cells) + (self.first in self._values and not row.at(self.first))
+            is_apart = row.follows_blank and not self._is_double_spaced
             if has_numbers:
                 is_better = is_varied and len(cells) == len(self._values) > most
             else:
-                is_better = not best or (is_varied and named + row.follows_blank > most)
+                is_better = not best or (is_varied and named + is_apart > most)
             if is_better and (row.used > 1 or not self._is_title(row)):
                 best, most = row, named
         return best
@@ -147,13 +150,18 @@ class Layout:
             if has_row_names or is_default or are_years:
                 return True
             is_doubtful |= is_apart and _rises(names) and all(map(INTEGER.fullmatch, names))
-        elif not is_number(corner):
+        elif self.labels and any(
+            row.filled(self.labels) == top.filled(self.labels) for row in below
+        ):
+            return False  # A label that comes again is no column's name.
+        elif self.labels or not is_number(corner):
             steps = [abs(int(a) - int(b)) for a, b in itertools.pairwise(names * are_years)]
-            heads_dates = not corner[0].isdigit() and all(label[:1].isdigit() for label in labels)
+            heads_dates = corner[:1].isalpha() and all(label[:1].isdigit() for label in labels)
             if (steps and set(steps) <= set(range(1, 11))) or (heads_dates and self.labels):
                 return True
             is_doubtful |= are_years or (is_default and (len(names) > 1 or "0" not in under[0]))
-            is_doubtful |= _rises(names) and not all(_rises(row.filled(columns)) for row in below)
+            if _rises(names) and not is_number(corner):
+                is_doubtful |= not all(_rises(row.filled(columns)) for row in below)
         if is_doubtful and (self._wanted.columns or not self.labels):
             raise FileFormatError(f"line {top.line} may be a header or data. {self._say_which()}")
         return False
@@ -183,15 +191,6 @@ class Layout:
             )
         return end
 
-    def _commented_names(self, comments: list[Row]) -> list[str]:
-        """`numpy.savetxt` writes its header as a comment."""
-        above = [row for row in comments if self.body and row.line < self.body[0].line]
-        if not above or not self._wanted.names(self.count):
-            return []
-        first, *others = above[-1].cells
-        names = [*filter(None, [first.lstrip("# ")]), *others]
-        return names if len(names) == self._used else []
-
     def _place_few_names(self, row: Row, is_header: bool) -> None:
         """A row narrower than the data is a title, or R's header, which lacks the corner."""
         labels = [each.at(0) for each in self.body]
@@ -199,6 +198,7 @@ class Layout:
         is_lone = len(row.cells) == 1 and not (is_header or row.is_quoted(0))
         by_position = self._wanted.columns and not self._wanted.names(self.count)
         is_short = row.used == len(row.cells) == self._used - 1 and not self.body[0].follows_blank
+        is_short &= row.is_quoted(0) or len(set(map(is_number, row.cells))) == 1  # Not "Run 7".
         if by_position:
             return
         if not (is_short and (is_quoted or (counts and not is_lone))):

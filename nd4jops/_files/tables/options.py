@@ -85,7 +85,7 @@ AS_FOUND = Options()
 
 def folded(name: str) -> str:
     """A name without what differs between exports: padding, case and the form of accents."""
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
 def checked(columns: Any, header: Any, decimal: Any, keep: Any, skip_lines: Any) -> Options:

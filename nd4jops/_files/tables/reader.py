@@ -1,8 +1,9 @@
 """A table's rows, checked and joined into one array."""
 
 import bisect
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import numpy as np
@@ -19,14 +20,14 @@ from nd4jops._files.tables.options import Options
 
 _TOTAL = re.compile(
     r"(?i)\W*((grand |sub)?tota+l[est]?|sum|all|overall|(gesamt)?summe|(ins)?gesamt|su?o?mm?[ae]"
-    r"|razem|итого|всего|合計|合计|总计)\W*|(grand )?total\W.*"
+    r"|mean|average|razem|итого|всего|合計|合计|总计)\W*|(grand )?total\W.*"
 )
 
 
 def read(stream: IO[bytes], wanted: Options) -> Contents:
     skipped = _lines_to_skip(stream, wanted)
-    separator, rows, comments = sample.take(_blocks(stream, skipped), wanted.decimal)
-    layout = Layout(rows, comments, separator, wanted)
+    separator, rows = sample.take(_blocks(stream, skipped), wanted.decimal)
+    layout = Layout(rows, separator, wanted)
 
     def attempt(notation: numerals.Notation) -> _Table:
         table = _Table(layout, wanted, notation)
@@ -49,9 +50,9 @@ def read(stream: IO[bytes], wanted: Options) -> Contents:
         # Positions from the end, where the last column looked like a trailing separator.
         return read(stream, wanted._replace(columns=tuple(columns)))
     values = table.joined(columns)
-    if wanted.skip_lines is None and table.ends_in_total(values, columns):
+    if wanted.skip_lines is None and table.ends_in_total(values, set(columns)):
         return read(stream, wanted._replace(skip_lines=(table.last_line,)))
-    table.require_every_row(values)
+    table.require_whole(values)
     names = tuple(map(table.name, columns))
     if len(columns) == 1:
         return Contents("text, one column", {"": values[:, 0]}, columns=names)
@@ -102,7 +103,7 @@ class _Table:
         #: The fewest cells that a row has, and the most that one uses, each with its line.
         self._narrowest, self._widest = (layout.count, 0), (0, 0)
         self._rows = self._counted = self.last_line = self._last_row = 0
-        self._last_cells: list[str] = []
+        self._last_cells: Callable[[], list[str]] = list
         #: The first line that is empty, and the first whose row number is wrong.
         self._empty_line = self._miscounted_line = 0
 
@@ -111,7 +112,7 @@ class _Table:
 
     def add(self, grid: Grid) -> None:
         is_row = grid.lines[:-1] > self._layout.heading_end
-        is_row[[row for row in grid.comments if not self._fits(grid.cells(row))]] = False
+        is_row[[row for row in grid.comments if not self._fits(grid, row)]] = False
         if self._layout.count > 1:
             is_row &= (grid.counts > 1) | (grid.used > 0)
         (filled,) = (is_row & (grid.used > 0)).nonzero()
@@ -121,7 +122,8 @@ class _Table:
         if len(filled):
             self._require_even(grid, filled)
             self._check_counter(grid, filled)
-            self.last_line, self._last_cells = int(grid.lines[filled[-1]]), grid.cells(filled[-1])
+            self.last_line = int(grid.lines[filled[-1]])
+            self._last_cells = functools.partial(grid.cells, filled[-1])
             self._last_row = self._rows + int(np.searchsorted(rows, filled[-1]))
         if not len(rows):
             return
@@ -138,14 +140,15 @@ class _Table:
         self._parts.append((is_filled, bulk.read(grid.data, starts, ends, self._notation, place)))
         self._rows += len(rows)
 
-    def _fits(self, cells: list[str]) -> bool:
+    def _fits(self, grid: Grid, row: int) -> bool:
         """Whether a line that starts with # is a row, with a label such as "# of pears"."""
-        if 0 in self._layout.numbers or self._read[0] == 0 or len(cells) != self._layout.count:
+        if 0 in self._layout.numbers or not self._read[0] or grid.counts[row] != self._layout.count:
             return False
+        cells = grid.cells(row)
         return any(numerals.is_number(cells[column]) for column in self._read)
 
     def _require_even(self, grid: Grid, rows: Array) -> None:
-        narrow, wide = rows[grid.counts[rows].argmin()], rows[grid.used[rows].argmax()]
+        narrow, wide = rows[grid.counts.take(rows).argmin()], rows[grid.used.take(rows).argmax()]
         if grid.counts[narrow] <= self._narrowest[0] - bool(self._narrowest[1]):
             self._narrowest = int(grid.counts[narrow]), int(grid.lines[narrow])
         if grid.used[wide] > self._widest[0]:
@@ -212,8 +215,8 @@ class _Table:
             end -= len(block)
         return result
 
-    def ends_in_total(self, values: Array, columns: list[int]) -> bool:
-        layout, cells = self._layout, self._last_cells
+    def ends_in_total(self, values: Array, columns: set[int]) -> bool:
+        layout, cells = self._layout, self._last_cells()
         unread = [cell for column, cell in enumerate(cells) if column not in columns]
         word = next(filter(_TOTAL.fullmatch, unread), None)
         label = cells[layout.first] if layout.first < len(cells) else ""
@@ -224,8 +227,8 @@ class _Table:
             return False
         above, last = values[: self._last_row], values[self._last_row].astype(float)
         with np.errstate(all="ignore"):
-            sums = np.einsum("ij->j", above, dtype=float)
-            sums = np.nansum(above, axis=0) if np.isnan(sums).any() else sums
+            blocks = np.array_split(above, 1 + above.size // 50_000)  # They stay in the cache.
+            sums = sum(np.ones(len(each)) @ np.where(each == each, each, 0.0) for each in blocks)
             misses = (np.abs(sums - last) / np.maximum(np.abs(sums), 1e-300))[~np.isnan(last)]
         miss = misses.max(initial=0)
         is_sum = miss < 1e-12
@@ -244,7 +247,7 @@ class _Table:
             f"data. Pass {skip} to leave it out, or {keep} to read it."
         )
 
-    def require_every_row(self, values: Array) -> None:
+    def require_whole(self, values: Array) -> None:
         if self._miscounted_line and self._layout.counter is not None:
             raise self._unnamed(self._layout.counter)
         if 0 < self._empty_line < self.last_line:

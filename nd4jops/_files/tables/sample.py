@@ -16,13 +16,12 @@ INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d\d0")
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*+(?:""[^"]*+)*+"')
 _T = TypeVar("_T")
-_FEWEST_LINES, _MOST_LINES, _MOST_CHARACTERS = 8, 1000, 1 << 16
+_MOST_LINES, _MOST_TEXT = 1000, 1 << 16
 
 
 class Row:
-    def __init__(self, grid: Grid, index: int, lines: list[int]) -> None:
-        self._grid, self._index, at = grid, index, grid.lines[index]
-        self.line, self.follows_blank = lines[at], at > 0 and lines[at] > lines[at - 1] + 1
+    def __init__(self, grid: Grid, index: int, line: int, follows_blank: bool) -> None:
+        self._grid, self._index, self.line, self.follows_blank = grid, index, line, follows_blank
 
     @functools.cached_property
     def cells(self) -> list[str]:
@@ -43,19 +42,22 @@ class Row:
         return [cells[column] for column in columns if column < len(cells) and cells[column]]
 
 
-def take(blocks: Iterable[str], decimal: str | None) -> tuple[str, list[Row], list[Row]]:
-    """The separator, the first rows that are not empty, and the comments among them."""
-    lines, voters = _first_lines(blocks)
-    if not voters:
+def take(blocks: Iterable[str], decimal: str | None) -> tuple[str, list[Row]]:
+    """The separator, and the first rows that are neither empty nor comments."""
+    texts, places = _first_lines(blocks)
+    if not texts:
         raise FileFormatError("the file is empty.")
-    separator = _separator("\n".join(voters), decimal)
-    grid, numbers = Grid("\n".join(lines.values()) + "\n", separator, 0), list(lines)
-    rows = {index: Row(grid, index, numbers) for index in range(len(grid.counts))}
-    comments = [rows.pop(index) for index in grid.comments]
-    if not rows:
-        line = numbers[min(grid.lines[-1], len(numbers) - 1)]
-        raise FileFormatError(f"line {line} has a quote that never closes. Is it cut off?")
-    return separator, list(rows.values()), comments
+    # Notes below a short table say nothing of its layout.
+    while len(texts) > 1 and not (
+        re.search(r"[\d,;|\t]", texts[-1]) or numerals.is_word(texts[-1].split()[-1])
+    ):
+        texts.pop()
+    text = "\n".join(texts)
+    separator = _separator(text, decimal)
+    grid = Grid(text + "\n", separator, 0)
+    if not len(grid.counts):
+        raise FileFormatError(f"line {places[0][0]} has a quote that never closes. Is it cut off?")
+    return separator, [Row(grid, n, *places[at]) for n, at in enumerate(grid.lines[:-1].tolist())]
 
 
 def some(rows: list[_T], width: int) -> list[_T]:
@@ -63,21 +65,21 @@ def some(rows: list[_T], width: int) -> list[_T]:
     return rows[len(rows) // 2 :][-min(max(3, 400 // (width + 1)), 20) :]
 
 
-def _first_lines(blocks: Iterable[str]) -> tuple[dict[int, str], list[str]]:
-    """Those that are not empty, by number, and those of them that are no comments."""
-    lines, rows, above, length = {}, [], 0, 0
+def _first_lines(blocks: Iterable[str]) -> tuple[list[str], list[tuple[int, bool]]]:
+    """The lines, and for each its number and whether it follows an empty one."""
+    texts, places, above, last, length = [], [], 0, 0, 0
     for block in blocks:
         for number, line in enumerate(block.split("\n") if block.strip(FILLER) else (), above + 1):
-            if line and line.strip(FILLER):
-                lines[number] = line
-                if not COMMENT.match(line):
-                    rows.append(line)
+            if line and line.strip().strip(FILLER):
+                if "#" not in line or not COMMENT.match(line):
+                    texts.append(line)
+                    places.append((number, number > last + 1))
                     length += len(line)
-                    is_long = length > _MOST_CHARACTERS and len(rows) >= _FEWEST_LINES
-                    if is_long or len(rows) == _MOST_LINES:
-                        return lines, rows
+                    if len(texts) == _MOST_LINES or (length > _MOST_TEXT and len(texts) > 7):
+                        return texts, places
+                last = number
         above += block.count("\n")
-    return lines, rows
+    return texts, places
 
 
 def _separator(text: str, decimal: str | None) -> str:
@@ -97,8 +99,8 @@ def _separator(text: str, decimal: str | None) -> str:
 
 def decimal_mark(rows: list[Row], columns: list[int], separator: str) -> tuple[str, str]:
     """The likelier mark, and the marks that would leave a number such as 1.234 in doubt."""
-    cells = [row.filled([column]) for column in columns[:100] for row in rows]
-    shown = {marks for cell in cells for marks in map(numerals.marks_of, cell) if len(marks) == 1}
+    cells = {cell for row in rows for cell in row.filled(columns[:100])}
+    shown = {marks for marks in map(numerals.marks_of, cells) if len(marks) == 1}
     if len(shown) == 1:
         return shown.pop(), ""
     # No way of writing decimals gives 4 beside 2.000. Semicolons come from where that is 2000.

@@ -43,6 +43,27 @@ def test_cells_are_those_of_the_csv_module(text, block_lines):
     assert found == [[cell.strip() for cell in row] for row in expected]
 
 
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from([*"-+,.' e01", ",234", ".234", "'000", "12", "NA", "9" * 16]),
+            min_size=1,
+            max_size=5,
+        ).map("".join),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(".,"),
+)
+def test_arrow_reads_a_number_as_the_grammar_does(cells, mark):
+    case = (
+        "n;\n" + "".join(f"{cell};\n" for cell in ["1"] * 6 + cells),
+        tables.Options(decimal=mark),
+    )
+    assert outcome(*case, in_blocks=True) == outcome(*case, in_blocks=False)
+
+
 @st.composite
 def tables_and_options(draw):
     separator, mark = draw(st.sampled_from([",.", ";,", "\t.", "\t,", (" | ", ".")]))
@@ -119,7 +140,7 @@ def test_few_cells_of_a_long_table_become_python_objects(kind, tmp_path, monkeyp
 def test_the_text_is_never_in_memory_whole(tmp_path):
     path = tmp_path / "t.csv"
     rows = f"{'😀' * 20},0.1234567890123456,\nx,-12345.678901234567,1\n"
-    path.write_text("\ufeffname,€,b\n" + rows * 100_000, "utf-8")
+    path.write_text("\ufeffname,€,b\n" + rows * 200_000, "utf-8")
     tracemalloc.start()
     try:
         x = nd4jops.load(path, columns=["€", "b"])
