@@ -126,6 +126,28 @@ def may_round_in_float64(values: Array, where: Any = None) -> bool:
     return max(int(values.max(**among)), -int(values.min(**among))) > 2**53
 
 
+def gap(dtype: DType) -> Any:
+    """NaN or NaT, in this type."""
+    return np.array("NaT" if is_time(dtype) else np.nan, dtype)
+
+
+def can_hold(dtype: DType, values: Array, where: Array | None = None) -> bool:
+    """Whether the values that are present stay as they are in a type that NumPy promotes them to.
+
+    It rounds 64-bit integers to floats, and wraps a time that is too far off for a finer unit.
+    """
+    own = values.dtype
+    if own == dtype or not (is_time(own) or may_round_in_float64(values)):
+        return True
+    if is_time(own):
+        is_kept = (values.astype(dtype).astype(own) == values) | np.isnat(values)
+    else:
+        rounded = values.astype(dtype).real
+        with np.errstate(invalid="ignore"):
+            is_kept = (rounded.astype(own) == values) & (rounded < np.iinfo(own).max + 1)
+    return bool(is_kept.all(where=True if where is None else where))
+
+
 def magnitude_type(dtype: DType) -> DType:
     """The type that holds every magnitude of `dtype`, the most negative integer's too."""
     if dtype.kind == "i":

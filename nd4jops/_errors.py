@@ -1,12 +1,11 @@
 """Errors and warnings. Inner code gives the cause and the way out; the call adds its name."""
 
 import functools
-import inspect
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -68,59 +67,20 @@ def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
     )
 
 
-_NAMING = """
-def named({parameters}):{compiling}
-    try:
-        if {takes_detour}:
-            return _detour({keywords})
-        return _function({arguments})
-    except _Error as error:
-        error._call = _name
-        raise
-"""
-# The route of array functions inside `torch.compile`, which cannot break a graph within a `try`.
-_COMPILING = """
-    if "torch._dynamo" in _modules and _modules["torch"].compiler.is_dynamo_compiling():
-        from nd4jops._functions.compiling import traced
-        return traced(_function, dict({keywords}))"""
-
-
-def names_errors(
-    function: Callable[_P, _R], detour: Callable[..., Any] | None = None
-) -> Callable[_P, _R]:
-    """Put a public function's name in front of its errors. The outermost call wins.
-
-    The wrapper is written with the function's own parameters. Passing them on through `*args` and
-    `**kwargs` would take a fifth of the time of a call on a short row. A `detour` gets the
-    arguments, by name, of the calls whose `axis` is neither None nor a plain integer.
-    """
-    parameters = inspect.signature(function).parameters.values()
-    bare = [one.replace(default=one.empty, annotation=one.empty) for one in parameters]
-    arguments = [f"{one}={one}" if one.kind is one.KEYWORD_ONLY else str(one) for one in bare]
-    keywords = ", ".join(f"{one.name}={one.name}" for one in bare)
-    compiling = _COMPILING.format(keywords=keywords)
-    source = _NAMING.format(
-        parameters=str(inspect.Signature(bare))[1:-1],
-        arguments=", ".join(arguments),
-        takes_detour="axis is not None and type(axis) is not int" if detour else False,
-        keywords=keywords,
-        compiling=compiling if function.__module__.startswith("nd4jops._functions.") else "",
-    )
-    namespace: dict[str, Any] = {
-        "_function": function,
-        "_detour": detour,
-        "_Error": Nd4jOpsError,
-        "_modules": sys.modules,
-    }
+def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Put a public function's name in front of its errors. The outermost call wins."""
     # An object that is called goes by its class.
-    namespace["_name"] = function.__qualname__.removesuffix(".__call__").rpartition(".")[2]
-    exec(
-        compile(source, os.path.join(os.path.dirname(__file__), "<names_errors>"), "exec"),
-        namespace,
-    )
-    named = namespace["named"]
-    named.__defaults__, named.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
-    return functools.wraps(function)(named)
+    name = function.__qualname__.removesuffix(".__call__").rpartition(".")[2]
+
+    @functools.wraps(function)
+    def named(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        try:
+            return function(*arguments, **keywords)
+        except Nd4jOpsError as error:
+            error._call = name
+            raise
+
+    return named
 
 
 def warn(message: str) -> None:

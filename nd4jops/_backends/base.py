@@ -251,6 +251,10 @@ class Backend:
         """The array API module that reshapes, broadcasts and joins adopted arrays."""
         return np
 
+    def broadcast(self, array: Any, shape: tuple[int, ...]) -> Any:
+        """An adopted array, in a shape that it is known to broadcast to."""
+        return self.namespace(array).broadcast_to(array, shape)
+
     def reshaper(self, like: Any, shape: tuple[int, ...]) -> Callable[[Any], Any]:
         """A function that reshapes the results for an adopted array."""
         if self.on_host:

@@ -25,7 +25,7 @@ from nd4jops._check.functions import check_function
 from nd4jops._check.report import Report
 from nd4jops._check.trial import Progress
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError, names_errors
-from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes
+from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes, require_same_shape
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import HostedOp, Match
 from nd4jops._user.index_rule import IndexRule
@@ -256,6 +256,7 @@ def _given(everyone: Sequence[Any], x: Any, y: Any, axis: Axis) -> Case:
     for op in everyone:
         _, _, x, y = bind_op(op, x, y, "reference")
     x, y = to_numpy(x), None if y is None else to_numpy(y, "y")
+    require_same_shape(x, y)
     arrays = (x,) if y is None else (x, y)
     if any(isinstance(op, HostedOp) for op in everyone) and any(map(np.iscomplexobj, arrays)):
         raise UnsupportedError(

@@ -1,6 +1,5 @@
 """Cumulative sums and products as objects: ND4J's ops, and ATB's operation."""
 
-import inspect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -124,5 +123,3 @@ class CumsumOperation:
         return cumulate(
             SUM, x, *options, dtype=InputType, backend=backend, split=make_split(threads)
         )
-
-    inspect.unwrap(__call__).__name__ = "CumsumOperation"  # what its errors start with

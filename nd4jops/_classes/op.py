@@ -14,8 +14,8 @@ from nd4jops._classes.results import readable
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer, normalise_axes
-from nd4jops._functions.gaps import unwrap
-from nd4jops._inputs import is_masked_array, to_numpy
+from nd4jops._inputs import Input, adopt, is_masked_array, to_numpy
+from nd4jops._inputs.labels import lined_up
 from nd4jops._slices import AUTOMATIC, Split, kept_shape
 
 #: Java's Integer.MAX_VALUE, which as a dimension stands for all of them.
@@ -47,7 +47,7 @@ def shape_of(data: Any) -> tuple[int, ...]:
     """It reads no element of an array, wherever that lives."""
     if data is None:
         return ()
-    shape = data.shape if hasattr(data, "shape") else unwrap(data, "x").shape
+    shape = data.shape if hasattr(data, "shape") else adopt(data, "x").shape
     return tuple(shape() if callable(shape) else shape)  # An INDArray's is a method.
 
 
@@ -229,12 +229,16 @@ class Op:
 
     def _operand(self) -> Any:
         """x as a run takes it. Nulls are made NaN only where `setN` may need to cut it."""
-        return (unwrap if self._bound_n is None else sliceable)(self._input(), "x")
+        return (adopt if self._bound_n is None else sliceable)(self._input(), "x")
 
     def _second_input(self, x: Any) -> Any:
         if self._bound_y is None:
             return None
-        y = sliceable(self._bound_y, "y")
+        y = self._bound_y
+        if not library_of(type(y)) and not is_masked_array(y):
+            whole = adopt(x if isinstance(x, Input) else self._input(), "x")
+            y = lined_up(adopt(y, "y"), "y", whole, range(whole.ndim), is_whole=True)
+        y = sliceable(y, "y")
         if tuple(y.shape) != tuple(x.shape):
             raise InvalidValueError(
                 f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. Make them equal. "

@@ -8,11 +8,11 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes
+from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, IndexOp
 from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
-from nd4jops._functions.gaps import require_flags, unwrap, values_of
-from nd4jops._inputs import Gapped
+from nd4jops._inputs import adopt
+from nd4jops._inputs.labels import numbered
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._slices import AUTOMATIC, Split, require_broadcast
 from nd4jops._user.resolve import resolve
@@ -99,24 +99,33 @@ def _is_second(value: Any, name: str, first: str, second: str) -> bool:
     return value == second
 
 
-def broadcast(engine: Backend, array: Any, shape: tuple[int, ...], name: str) -> Any:
+def broadcast(backend: Backend, array: Any, shape: tuple[int, ...], name: str) -> Any:
     if (given := tuple(array.shape)) == shape:
         return array
     require_broadcast(given, shape, name)
-    return engine.namespace(array).broadcast_to(array, shape)
+    return backend.broadcast(array, shape)
 
 
-def checked_flags(engine: Backend, flags: Any, shape: tuple[int, ...], name: str) -> Any:
+def require_flags(backend: Backend, flags: Any, name: str) -> None:
+    if backend.dtype_of(flags).kind != "b" and 0 not in flags.shape:
+        meaning = "a segment starts" if name == "resets" else "an element counts"
+        raise InvalidTypeError(
+            f"{name} has type {backend.dtype_of(flags)}. Pass booleans, True where {meaning}, as "
+            f"in {name} != 0."
+        )
+
+
+def checked_flags(backend: Backend, flags: Any, shape: tuple[int, ...], name: str) -> Any:
     """`where` or `resets`, which may be None, in the shape of x."""
     if flags is None:
         return None
-    require_flags(engine, flags, name)
-    return broadcast(engine, flags, shape, name)
+    require_flags(backend, flags, name)
+    return broadcast(backend, flags, shape, name)
 
 
-def require_fit_for(op: IndexOp, engine: Backend, x: Any) -> None:
+def require_fit_for(op: IndexOp, backend: Backend, x: Any) -> None:
     """Of the ops, only some built-ins take dates and durations."""
-    dtype = engine.dtype_of(x)
+    dtype = backend.dtype_of(x)
     if not isinstance(op, Extremum | Match):
         _dtypes.require_numeric(dtype)
     elif dtype.kind == "M" and isinstance(op, Extremum) and op.magnitude:
@@ -130,7 +139,8 @@ def require_own_dimensions(op: Any, x: Any, axis: Any) -> None:
     """Refuse an op that was made with dimensions, unless `axis` says the same."""
     if (own := getattr(op, "_bound_axis", None)) is None:
         return
-    rank = len(x.shape) if hasattr(x, "shape") else np.ndim(x)
+    x = adopt(x, "x")
+    rank, axis = x.ndim, numbered(axis, x, "x")
     # Java has resolved a negative dimension against a sample, so any axis may be the one it meant.
     if isinstance(op, HostedOp) and axis is not None:
         return
@@ -143,25 +153,23 @@ def require_own_dimensions(op: Any, x: Any, axis: Any) -> None:
 
 
 def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, Any]:
-    """The back end for an index op, the op as a value, and the inputs as arrays or `Gapped`."""
+    """The back end for an index op, the op as a value that suits the inputs, and those inputs.
+
+    They are adopted unless they are NumPy's, since a stream can be read only once.
+    """
     if backend is None and isinstance(op, HostedOp):
         backend = op._backend
     if type(x) is np.ndarray and (y is None or type(y) is np.ndarray):
         is_complex = x.dtype.kind == "c" or (y is not None and y.dtype.kind == "c")
     else:
-        x, y = unwrap(x, "x"), unwrap(y, "y")
-        engine = _backends.choose(backend, values_of(x), values_of(y))
-        x = x if isinstance(x, Gapped) else engine.adopt(x, "x", True)
-        y = y if y is None or isinstance(y, Gapped) else engine.adopt(y, "y")
-        dtypes = [
-            one.dtype if isinstance(one, Gapped) else engine.dtype_of(one)
-            for one in (x, y)
-            if one is not None
-        ]
-        is_complex = any(dtype.kind == "c" for dtype in dtypes)
+        x, y = adopt(x, "x"), None if y is None else adopt(y, "y")
+        is_complex = x.is_complex or (y is not None and y.is_complex)
+    return backend, resolve(op, y is not None, is_complex), x, y
+
+
+def require_same_shape(x: Any, y: Any) -> None:
     if y is not None and tuple(x.shape) != tuple(y.shape):
         raise InvalidValueError(
             f"x has shape {tuple(x.shape)} and y has shape {tuple(y.shape)}. A pairwise op "
             "needs equal shapes; np.broadcast_to(y, x.shape) makes one with no copy."
         )
-    return backend, resolve(op, y is not None, is_complex), x, y

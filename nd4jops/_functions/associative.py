@@ -11,9 +11,10 @@ from nd4jops._backends.base import Backend, BatchScan
 from nd4jops._backends.batched.operation import Operation, adopt_leaf
 from nd4jops._backends.batched.structure import flatten, is_list_of_numbers, leaf_name
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError
-from nd4jops._functions import labels
 from nd4jops._functions.arguments import flag, integer, make_split
-from nd4jops._functions.prepared import Prepared, run
+from nd4jops._functions.entry import public, run
+from nd4jops._functions.prepared import Form, Prepared
+from nd4jops._inputs.plain import convert
 from nd4jops._ops.known import KNOWN_FUNCTIONS, known_op
 from nd4jops._slices import Split
 
@@ -21,7 +22,7 @@ from nd4jops._slices import Split
 _KNOWN = {id(fn): SimpleNamespace(key=fn) for fn in KNOWN_FUNCTIONS}
 
 
-@labels.scan
+@public
 def scan_associative(
     fn: Callable[[Any, Any], Any],
     elems: Any,
@@ -59,25 +60,44 @@ def scan_associative(
         raise InvalidTypeError(f"fn is {fn!r}. Pass a function of two batches, and then elems.")
     if name is not None and not isinstance(name, str):
         raise InvalidTypeError(f"name is {name!r}. Pass a string, or None.")
-    options = max_num_levels, axis, validate_args, reverse, make_split(threads)
+    options = name, max_num_levels, axis, validate_args, reverse, make_split(threads)
     is_array = type(elems) is np.ndarray and elems.dtype.kind != "O"
     # A remembered call serves rows of several lengths, so the limit must hold for them all.
     has_room = (
         is_array and type(max_num_levels) is int and elems.size.bit_length() <= max_num_levels
     )
     if has_room and (known := _KNOWN.get(id(fn))):
-        return run(_prepare_known, known, backend, ("elems",), (elems,), (name, *options))[0]
+        return run(_KNOWN_SCAN, known, backend, (elems,), options)[0]
 
-    given, rebuild = flatten(np.asarray(elems) if is_list_of_numbers(elems) else elems)
-    engine = _backends.choose(backend, *given.values())
-    leaves = [adopt_leaf(engine, leaf, leaf_name(path)) for path, leaf in given.items()]
-    operation = Operation(fn, _label(name), tuple(given), rebuild, engine)
-    return rebuild(iter(engine.answer(_request(operation, leaves, *options))))
+    given, rebuild = flatten(convert(elems, "elems") if is_list_of_numbers(elems) else elems)
+    if not given:
+        raise InvalidValueError("elems holds no array. Pass an array, or a container of arrays.")
+    paths, names = tuple(given), tuple(map(leaf_name, given))
+    if _backends.is_compiling():  # Dynamo reads on from here, and could not follow the way in.
+        backend = _backends.choose(backend, *given.values())
+        leaves = [adopt_leaf(backend, given[path], leaf_name(path)) for path in paths]
+        operation = Operation(fn, _label(name), paths, rebuild, backend)
+        return rebuild(iter(backend.answer(_request(operation, leaves, *options[1:]))))
+    form = Form(names, (*_OPTIONS, "layout"), _prepare, borrows=False, admit=adopt_leaf)
+    # The containers are no plain values, so that the call is not remembered.
+    layout = SimpleNamespace(paths=paths, rebuild=rebuild)
+    op = SimpleNamespace(key=fn)
+    return rebuild(iter(run(form, op, backend, tuple(given.values()), (*options, layout))))
 
 
-def _prepare_known(engine: Backend, known: Any, x: Any, name: Any, *options: Any) -> Prepared:
-    request = _request(Operation(known.key, _label(name), ((),), next, engine), [x], *options)
-    return engine.prepare(request), request
+def _prepare(backend: Backend, op: Any, *arguments: Any) -> Prepared:
+    *leaves, name, levels, axis, validate_args, reverse, split, layout = arguments
+    operation = Operation(op.key, _label(name), layout.paths, layout.rebuild, backend)
+    request = _request(operation, leaves, levels, axis, validate_args, reverse, split)
+    return backend.prepare(request), request
+
+
+def _prepare_known(backend: Backend, known: Any, *arguments: Any) -> Prepared:
+    return _prepare(backend, known, *arguments, SimpleNamespace(paths=((),), rebuild=next))
+
+
+_OPTIONS = "name", "max_num_levels", "axis", "validate_args", "reverse", "split"
+_KNOWN_SCAN = Form(("elems",), _OPTIONS, _prepare_known)
 
 
 def _label(name: str | None) -> str:
@@ -119,8 +139,6 @@ def _levels(max_num_levels: Any) -> int:
 
 
 def _scanned_axes(leaves: list[Any], names: list[str], axis: int, levels: int) -> list[int]:
-    if not leaves:
-        raise InvalidValueError("elems holds no array. Pass an array, or a container of arrays.")
     for leaf, name in zip(leaves, names, strict=True):
         if not -leaf.ndim <= axis < leaf.ndim:
             way_out = "Pass an axis that every leaf has."

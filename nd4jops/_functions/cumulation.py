@@ -2,29 +2,28 @@
 
 import functools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _backends, _dtypes
-from nd4jops._backends.base import Backend, Cumulation
+from nd4jops._backends.base import Backend, Call, Cumulation
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions import gaps, labels, outputs
+from nd4jops._functions import exactness, gaps, outputs, pieces
 from nd4jops._functions.arguments import Axis, checked_flags, flag, normalise_axes, skips_nan
-from nd4jops._functions.prepared import Prepared, run
-from nd4jops._inputs.gapped import Gapped, warn_of_rounding
+from nd4jops._functions.entry import Invocation, run
+from nd4jops._functions.prepared import Form, Prepared
+from nd4jops._inputs.adopted import Input, rounded_beside_nulls, type_with_gaps
+from nd4jops._inputs.tables import Table, changed_by_sharing
 from nd4jops._ops.builtins import SUM
 from nd4jops._ops.records import Monoid
-from nd4jops._ops.winners import no_value
 from nd4jops._slices import AUTOMATIC, Split
 
 
 class InputType:
     """As a `dtype`, the class asks for results in the input's own type, so that integers wrap."""
-
-
-_NAMES = "x", "where", "resets", "out"
 
 
 def cumulate(
@@ -43,77 +42,79 @@ def cumulate(
     where: Any = None,
 ) -> Any:
     """Run a built-in scan with `cumsum`'s arguments and any split."""
-    if type(x) is not np.ndarray:
-        where = labels.lined_up(where, x)
-        if isinstance(x := gaps.unwrap(x, "x"), Gapped):
-            arguments = axis, exclusive, reverse, include_initial, resets, nan, dtype, out, backend
-            return _over_gaps(op, x, where, split, *arguments)
-    options = axis, exclusive, reverse, nan, dtype, split
-    if out is None and include_initial is False:
-        return run(_prepare, op, backend, _NAMES, (x, where, resets, None), options)
-    target = out
-    if out is not None and not (type(out) is type(x) is np.ndarray and where is resets is None):
-        x, where, resets = outputs.on_host(backend, {"x": x, "where": where, "resets": resets})
-        target = outputs.target(out, "out", False)
-    inputs = x, where, resets, target
-    result = run(_prepare_into, op, backend, _NAMES, inputs, (include_initial, *options))
-    return result if out is None else out
+    options = include_initial, axis, exclusive, reverse, nan, dtype, split
+    return run(_FORM, op, backend, (x, where, resets, out), options)
 
 
-def _over_gaps(
-    op: Monoid, x: Gapped, where: Any, split: Split, axis: Axis, exclusive: bool, reverse: bool,
-    include_initial: bool, resets: Any, nan: str, dtype: Any, out: Any, backend: Any,
-) -> Any:  # fmt: skip
-    def scan(op: Monoid, x: Any, where: Any, nan: str, dtype: Any, out: Any) -> Any:
-        options = axis, exclusive, reverse, include_initial, resets, nan, dtype
-        return cumulate(op, x, *options, out, backend, split, where)
+def _among_nulls(call: Invocation, x: Input) -> Any:
+    op, where, dtype, out, given = (
+        call.op,
+        call["where"],
+        call["dtype"],
+        call["out"],
+        x.values.dtype,
+    )
+    present = call.replacing(x=x.values, where=gaps.among(where, x.present))
+    if skips_nan(call["nan"]) or not (nulls := gaps.among(where, ~x.present)).any():
+        return present.run()
 
-    where, values = gaps.leave_out(backend, where, {"x": x}, keeps_nulls=True)
-    if not isinstance(values, Gapped):
-        result = scan(op, values, where, nan, dtype, None if out is None else _target(out))
-        return gaps.masked_like(result, x, out=out, first_at_end=reverse)
-    present, nulls = gaps.among(where, x.present), gaps.among(where, ~x.present)
-    if skips_nan(nan) or not nulls.any():
-        return scan(op, x.values, present, nan, dtype, out)
-
+    is_asked = dtype not in (None, InputType) or out is not None
+    if is_asked and (asked := _result_type(op, given, dtype, out)).kind in "biu":
+        raise InvalidTypeError(
+            f'x has nulls, which a result of type {asked} cannot show. Pass nan="skip", or ask '
+            "for floats."
+        )
     # A sum into booleans says which results have taken in a null. It must come before `out`.
-    is_unknown = scan(SUM, nulls, None, nan, bool, None)
-    given = x.dtype if x.dtype.kind in "fcmM" else _dtypes.FLOAT64
-    target = None if out is None else _target(out)
-    if dtype is not None or out is not None:
-        asked = _result_type(op, x.dtype, dtype, target)
-        if dtype is not InputType and asked.kind in "biu":
-            raise InvalidTypeError(
-                f'x has nulls, which a result of type {asked} cannot show. Pass nan="skip", or ask '
-                "for floats."
-            )
-    dtype = _result_type(op, given, dtype, target)
-    may_round = _dtypes.may_round_in_float64(x.values, present)
-    result = scan(op, x.values, present, nan, dtype, out)
-    np.copyto(result, no_value(dtype), where=is_unknown)
-    if x.dtype.kind in "iu" and dtype.kind == "f" and op.has_step_for(x.dtype):
-        extremes = (f.reduce(result, None, initial=0) for f in (np.fmin, np.fmax))
-        if may_round or max(map(abs, extremes)) >= 2**53:
-            warn_of_rounding("x")
+    is_unknown = replace(call, op=SUM).replacing(x=nulls, where=None, dtype=bool, out=None).run()
+    dtype = _result_type(op, type_with_gaps(given), dtype, out)
+    result = present.replacing(dtype=dtype).run()
+    np.copyto(result, _dtypes.gap(dtype), where=is_unknown)
+    is_made_float = not is_asked and given.kind in "biu" and op.has_step_for(given)
+    if is_made_float and not exactness.is_kept(result, present.replacing(dtype=None).run):
+        raise rounded_beside_nulls("x")
     return result
 
 
-_target = functools.partial(outputs.target, name="out", takes_mask=True)
+def _in_pieces(call: Invocation, table: Table) -> Any:
+    op, asked, columns = call.op, call["dtype"], table.columns
+    if not table.is_frame or call["out"] is not None or normalise_axes(call["axis"], 2) != (0,):
+        return None
+    shared = table.shared_type("x")
+    if not table.is_uniform and _dtypes.is_time(shared):
+        return None
+    if not table.is_uniform and asked is not InputType:
+        shared = np.result_type(*{op.result_type(column.dtype) for column in columns}, shared)
+    if shared.kind in "biu" and not skips_nan(call["nan"]) and any(c.has_nulls for c in columns):
+        return None
+    dtype, (length, width) = _result_type(op, shared, asked, None), table.shape
+    result = np.empty(
+        (length + flag(call["include_initial"], "include_initial"), width), dtype, "F"
+    )
+    for k, (column, part) in enumerate(pieces.columns_of(call, table)):
+        pieces.run_column(part.replacing(dtype=None, out=result[:, k]), column)
+        is_made_float = column.dtype.kind in "biu" and dtype.kind in "fc"
+        if is_made_float and asked in (None, InputType) and op.has_step_for(column.dtype):
+            exact = functools.partial(
+                pieces.run_column, part.replacing(dtype=None, nan="skip"), column
+            )
+            if not exactness.is_kept(result[:, k], exact):
+                raise changed_by_sharing(column, dtype, "x")
+    return result
 
 
 def _request(
-    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Array | None,
+    backend: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Array | None,
     axis: Axis, exclusive: bool, reverse: bool, nan: str, dtype: Any, split: Split,
 ) -> Cumulation:  # fmt: skip
     return Cumulation(
         op=op,
         x=x,
         axes=normalise_axes(axis, x.ndim),
-        dtype=_result_type(op, engine.dtype_of(x), dtype, out),
+        dtype=_result_type(op, backend.dtype_of(x), dtype, out),
         exclusive=flag(exclusive, "exclusive"),
         reverse=flag(reverse, "reverse"),
-        where=checked_flags(engine, where, tuple(x.shape), "where"),
-        resets=checked_flags(engine, resets, tuple(x.shape), "resets"),
+        where=checked_flags(backend, where, tuple(x.shape), "where"),
+        resets=checked_flags(backend, resets, tuple(x.shape), "resets"),
         skip_nan=skips_nan(nan),
         out=out,
         split=split,
@@ -121,23 +122,32 @@ def _request(
 
 
 def _prepare(
-    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any, *options: Any
+    backend: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any,
+    include_initial: Any, *options: Any,
+) -> Prepared:  # fmt: skip
+    if out is None and include_initial is False:
+        return _prepare_plain(backend, op, x, where, resets, None, *options)
+    return _prepare_into(backend, op, x, where, resets, out, include_initial, *options)
+
+
+def _prepare_plain(
+    backend: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any, *options: Any
 ) -> Prepared:
     """An `out` must be as `Cumulation` wants it."""
-    request = _request(engine, op, x, where, resets, out, *options)
-    call = engine.prepare(request)
+    request = _request(backend, op, x, where, resets, out, *options)
+    call = _prepared(backend, request)
     if options[0] is not None or x.ndim == 1 or out is not None:
         return call, request
-    flat = engine.reshaper(x, (math.prod(x.shape),))
+    flat = backend.reshaper(x, (math.prod(x.shape),))
     return lambda *inputs: flat(call(*inputs)), request
 
 
 def _prepare_into(
-    engine: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any,
+    backend: Backend, op: Monoid, x: Any, where: Any, resets: Any, out: Any,
     include_initial: Any, *options: Any,
 ) -> Prepared:  # fmt: skip
     """A scan into a part of a larger result, or into the caller's array."""
-    request, is_flat = _request(engine, op, x, where, resets, out, *options), options[0] is None
+    request, is_flat = _request(backend, op, x, where, resets, out, *options), options[0] is None
     shape = (math.prod(x.shape),) if is_flat else tuple(x.shape)
     grown_axis = None
     if flag(include_initial, "include_initial"):
@@ -147,9 +157,9 @@ def _prepare_into(
                 "or use exclusive=True alone, which also starts with the identity."
             )
         grown_axis = 0 if is_flat else request.axes[0]
-    if not engine.on_host:
-        result = engine.reshaper(x, shape)(engine.answer(request))
-        return lambda *_: _with_identity(engine, request, result, grown_axis), request
+    if not backend.on_host:
+        result = backend.reshaper(x, shape)(_prepared(backend, request)(*request.inputs))
+        return lambda *_: _with_identity(backend, request, result, grown_axis), request
 
     shape = tuple([extent + (axis == grown_axis) for axis, extent in enumerate(shape)])
     if out is not None:
@@ -170,12 +180,32 @@ def _prepare_into(
                 x = x.copy()
             if where is not None or resets is not None:
                 where, resets = outputs.apart(where, body), outputs.apart(resets, body)
-        run(_prepare, op, engine, _NAMES, (x, where, resets, body), options)
+        run(_PLAIN, op, backend, (x, where, resets, body), options, True)
         if grown_axis is not None:
             whole[first] = op.identity
         return whole
 
     return into, request
+
+
+def _prepared(backend: Backend, request: Cumulation) -> Call:
+    call = backend.prepare(request)
+    if not _dtypes.is_time(request.dtype):
+        return call
+    return exactness.refusing_overflow(call, backend, request)
+
+
+_OPTIONS = "axis", "exclusive", "reverse", "nan", "dtype", "split"
+_INPUTS = "x", "where", "resets", "out"
+_FORM = Form(
+    _INPUTS,
+    ("include_initial", *_OPTIONS),
+    _prepare,
+    outputs=1,
+    among_nulls=_among_nulls,
+    in_pieces=_in_pieces,
+)
+_PLAIN = Form(_INPUTS, _OPTIONS, _prepare_plain, outputs=1)
 
 
 def _result_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> DType:
@@ -222,10 +252,10 @@ def _duration_type(op: Monoid, given: DType, dtype: Any, out: Array | None) -> D
     return result
 
 
-def _with_identity(engine: Backend, request: Cumulation, result: Any, axis: int | None) -> Any:
+def _with_identity(backend: Backend, request: Cumulation, result: Any, axis: int | None) -> Any:
     if axis is None:
         return result
-    xp = engine.namespace(result)
+    xp = backend.namespace(result)
     shape = tuple(1 if a == axis else extent for a, extent in enumerate(result.shape))
-    identity = xp.full(shape, request.op.identity, dtype=result.dtype, **engine.placement(result))
+    identity = xp.full(shape, request.op.identity, dtype=result.dtype, **backend.placement(result))
     return xp.concat([result, identity] if request.reverse else [identity, result], axis=axis)

@@ -3,82 +3,97 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes, _inputs
-from nd4jops._backends.base import Backend
-from nd4jops._errors import InvalidTypeError
-from nd4jops._functions.result import IndexResult
-from nd4jops._inputs import Gapped
+from nd4jops import _backends, _dtypes
+from nd4jops._functions.arguments import require_flags
+from nd4jops._functions.result import IndexResult, map_parts
+from nd4jops._inputs import Input, is_masked_array
 from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match
-from nd4jops._ops.winners import no_value
 from nd4jops._slices import require_broadcast
 
-FLAGS = "where", "resets"
+if TYPE_CHECKING:
+    from nd4jops._functions.entry import Invocation
+
+_FLAGS = "where", "resets"
+# If one of these is masked, so is x in those places.
+_LIKE_X = "x", "y", "a"
+_IS_NULL = {last: Match(Conditions.equals(0), last) for last in (False, True)}
 
 
-def unwrap(data: Any, name: str) -> Any:
-    """A `Gapped`, or else an array of NumPy or of a library that has a back end."""
-    if data is None or type(data) is np.ndarray:
-        return data
-    library = _backends.library_of(type(data))
-    if library is None:
-        return _inputs.read(data, name)
-    if library == "dask" and _inputs.is_masked_array(getattr(data, "_meta", None)):
-        values = data.map_blocks(np.ma.getdata, meta=np.ma.getdata(data._meta))
-        hidden = data.map_blocks(np.ma.getmaskarray, meta=np.ma.getmaskarray(data._meta))
-        return Gapped(values, ~hidden, is_null=False)
-    return data
+def make_bare(call: "Invocation", given: list[Any]) -> bool:
+    """Put the adopted inputs in the call as bare arrays, with what is masked left out by `where`.
 
-
-def values_of(data: Any) -> Any:
-    return data.values if isinstance(data, Gapped) else data
-
-
-def as_flags(data: Any, name: str) -> Any:
-    """In `where` or `resets`, a gap counts as false, as it does where pandas picks rows."""
-    if isinstance(data := unwrap(data, name), Gapped) and data.dtype.kind == "b":
-        return data.values if data.present is None else data.values & data.present
-    return values_of(data)
-
-
-def require_flags(engine: Backend, flags: Any, name: str) -> None:
-    if engine.dtype_of(flags).kind != "b" and 0 not in flags.shape:
-        meaning = "a segment starts" if name == "resets" else "an element counts"
-        raise InvalidTypeError(
-            f"{name} has type {engine.dtype_of(flags)}. Pass booleans, True where {meaning}, as "
-            f"in {name} != 0."
-        )
-
-
-def leave_out(
-    backend: Any, where: Any, inputs: dict[str, Any], keeps_nulls: bool = False
-) -> tuple[Any, ...]:
-    """`where` less the inputs' masked elements, and then the inputs as arrays, with NaN for nulls.
-
-    With `keeps_nulls` the first, x, stays `Gapped` if it has nulls that its back end can leave out.
+    If x has nulls, a zone or several pieces, it is left for the caller, and this gives False.
     """
-    arrays = {name: unwrap(data, name) for name, data in inputs.items()}
-    if not any(isinstance(data, Gapped) for data in arrays.values()):
-        return where, *arrays.values()
-    where, shape = as_flags(where, "where"), tuple(arrays["x"].shape)
-    engine = _backends.choose(backend, where, *map(values_of, arrays.values()))
+    form, x, arrays, masks = call.form, given[0], list(call.inputs), []
+    for k, one in enumerate(given):
+        if one is None:
+            continue
+        name = form.inputs[k]
+        if one.present is None and one.table is None:
+            arrays[k] = one.values
+        elif name in _FLAGS:
+            arrays[k] = _as_flags(one.joined(name))
+        elif one.is_masked and name in _LIKE_X and "where" in form.places:
+            if k:
+                require_broadcast(one.shape, x.shape, name)
+            arrays[k] = one.values
+            masks.append(one.present)
+        else:
+            arrays[k] = one.filled(name) if k else None
+    if masks:
+        where = arrays[form.places["where"]]
+        arrays[form.places["where"]] = _among_masks(call.backend, where, masks, x)
+    call.inputs = tuple(arrays)
+    return arrays[0] is not None and not x.is_zoned
+
+
+def run(call: "Invocation", x: Input) -> Any:
+    """Run a call on one array that may have nulls, or a zone. Its other inputs are bare."""
+    if x.is_zoned and isinstance(op := call.op, Match):
+        call = replace(call, op=Match(op.condition._in_utc(), op.last))
+    if x.present is not None and call.form.among_nulls and reads_gaps(call):
+        if (where := call["where"]) is not None:
+            _require_mask(where, x)
+        return call.form.among_nulls(call, x)
+    call.inputs = (x.filled(call.form.inputs[0]), *call.inputs[1:])
+    return call.run()
+
+
+def reads_gaps(call: "Invocation") -> bool:
+    """Whether the op and its back end can take a table as it is, rather than one filled array."""
+    if "y" in call.form.places and not isinstance(call.op, Extremum | Match):
+        return False
+    backend = _backends.choose(call.backend, *call.inputs[1:])
+    return backend.on_host and backend.reads_masks
+
+
+def _as_flags(flags: Input) -> Any:
+    """In `where` or `resets`, a gap counts as false, as it does where pandas picks rows."""
+    if flags.present is None or flags.values.dtype.kind != "b":
+        return flags.values
+    return flags.values & flags.present
+
+
+def _require_mask(where: Any, x: Input) -> None:
+    require_flags(_backends.choose(None, where), where, "where")
+    require_broadcast(tuple(where.shape), x.shape, "where")
+
+
+def _among_masks(named: Any, where: Any, masks: list[Any], x: Input) -> Any:
+    if where is None and len(masks) == 1:
+        return masks[0]
+    backend = _backends.choose(named, where, *masks)
     if where is not None:
-        require_flags(engine, where := engine.adopt(where, "where"), "where")
-        require_broadcast(tuple(where.shape), shape, "where")
-    keeps_nulls &= engine.on_host and engine.reads_masks
-    for name, data in arrays.items():
-        if isinstance(data, Gapped) and not data.is_null:
-            require_broadcast(data.shape, shape, name)
-            if data.present is not None:
-                where = among(where, engine.adopt(data.present, name))
-            arrays[name] = data.values
-        elif isinstance(data, Gapped) and not (keeps_nulls and name == "x"):
-            arrays[name] = data.filled(name)
-    return where, *arrays.values()
+        _require_mask(where := backend.adopt(where, "where"), x)
+    for mask in masks:
+        where = among(where, backend.adopt(mask, "x"))
+    return where
 
 
 def among(where: Any, present: Any) -> Any:
@@ -87,7 +102,7 @@ def among(where: Any, present: Any) -> Any:
 
 def winners_among_nulls(
     op: Extremum | Match,
-    x: Gapped,
+    x: Input,
     where: Any,
     search: Callable[[Any, Any, Any], IndexResult],
     reverse: bool = False,
@@ -97,50 +112,68 @@ def winners_among_nulls(
     found = search(op, x.values, among(where, x.present))
     value, index = map(np.asarray, found)
     is_number = index >= 0
-    if _null_can_win(op, x):
-        null = search(Match(Conditions.equals(0), op.last), x.present, where).index
-        # A null ties with any other match, or with a NaN.
-        is_rival = is_number if isinstance(op, Match) else is_number & (value != value)
-        takes_over = (null >= 0) & ~(is_rival & ((index > null) == (op.last != reverse)))
-        index, is_number = np.where(takes_over, null, index), is_number & ~takes_over
+    if null_can_win(op, x.values.dtype):
+        null = search(_IS_NULL[op.last], x.present, where).index
+        # A null beats every number. It ties with a NaN, and with anything else that is a match.
+        is_tie = is_number if isinstance(op, Match) else is_number & (value != value)
+        prefers_later = op.last != reverse
+        null_wins_tie = null > index if prefers_later else null < index
+        null_wins = (null >= 0) & (~is_tie | null_wins_tie)
+        index, is_number = np.where(null_wins, null, index), is_number & ~null_wins
     if with_value and not is_number.all():
-        value = Gapped(value, is_number, is_null=True).filled("x")
+        value = Input(value, is_number).filled("x")
     return found._holding(value[()], index[()])
 
 
-def _null_can_win(op: Extremum | Match, x: Gapped) -> bool:
+def null_can_win(op: Extremum | Match, dtype: _dtypes.DType) -> bool:
     if isinstance(op, Extremum):
         return not op.skip_nan
-    null = no_value(x.dtype if _dtypes.is_time(x.dtype) else _dtypes.FLOAT64)
-    return bool(op.condition._mask(np.array([null]))[0])
+    null = _dtypes.gap(dtype if _dtypes.is_time(dtype) else _dtypes.FLOAT64)
+    return bool(op.condition._mask(null.reshape(1))[0])
 
 
-def masked_like(
-    result: Any, x: Any, *others: Any, out: Any = None, first_at_end: bool = False
-) -> Any:
+def masked_like(result: Any, call: "Invocation", given: list[Any], is_out: bool) -> Any:
     """A scan's result, masked wherever its masked inputs are.
 
-    It may be flattened, or have one more element along an axis, which is never masked. An `out`
-    stands for the result, and is masked only if it is a masked array, as in NumPy.
+    The caller's `out` is masked only if it is a masked array, as in NumPy.
     """
-    if out is not None and not _inputs.is_masked_array(result := out):
-        return out
-    masked = [data for data in (x, *others) if isinstance(data, Gapped) and not data.is_null]
-    if not masked or (engine := _backends.choose(None, result)).name not in ("native", "dask"):
+    masks = [
+        one.present
+        for one, name in zip(given, call.form.inputs, strict=False)
+        if one is not None and one.is_masked and name in _LIKE_X
+    ]
+    if not masks:
         return result
-    xp, hidden = engine.namespace(result), None
-    if masks := [engine.adopt(data.present, "x") for data in masked if data.present is not None]:
-        hidden = ~functools.reduce(operator.and_, masks)
-        if hidden.shape != x.shape:
-            hidden = hidden | xp.full(x.shape, False)
-        hidden = hidden if hidden.ndim == result.ndim else xp.reshape(hidden, (-1,))
-        for axis in np.flatnonzero(np.subtract(result.shape, hidden.shape)).tolist():
-            first = xp.full([1 if a == axis else n for a, n in enumerate(result.shape)], False)
-            hidden = xp.concat([hidden, first] if first_at_end else [first, hidden], axis=axis)
-    if not engine.on_host:
-        lazy = [] if hidden is None else [hidden.rechunk(result.chunks)]
-        return result.map_blocks(np.ma.masked_array, *lazy, meta=np.ma.masked_array(result._meta))
-    if not _inputs.is_masked_array(result):
-        return np.ma.masked_array(result, np.ma.nomask if hidden is None else hidden)
-    result.mask = False if hidden is None else hidden  # It is the caller's `out`.
-    return result
+    masks, shape = [mask for mask in masks if mask is not None], given[0].shape
+
+    def masked(part: Any, _: int) -> Any:
+        backend = _backends.choose(None, part)
+        if (is_out and not is_masked_array(part)) or backend.name not in ("native", "dask"):
+            return part
+        hidden = _hidden(backend, masks, shape, part.shape, call["reverse"]) if masks else None
+        if not backend.on_host:
+            lazy = [] if hidden is None else [hidden.rechunk(part.chunks)]
+            return part.map_blocks(np.ma.masked_array, *lazy, meta=np.ma.masked_array(part._meta))
+        if not is_out:
+            return np.ma.masked_array(part, np.ma.nomask if hidden is None else hidden)
+        part.mask = False if hidden is None else hidden
+        return part
+
+    return map_parts(result, masked)
+
+
+def _hidden(
+    backend: Any, masks: list[Any], given: tuple[int, ...], shape: tuple[int, ...], reverse: bool
+) -> Any:
+    """The result may be flattened, or have an initial element, which is never masked."""
+    hidden = ~functools.reduce(operator.and_, [backend.adopt(mask, "x") for mask in masks])
+    if hidden.shape == given == shape:
+        return hidden
+    xp = backend.namespace(hidden)
+    if hidden.shape != given:
+        hidden = hidden | xp.full(given, False)
+    hidden = hidden if len(given) == len(shape) else xp.reshape(hidden, (-1,))
+    for axis in np.flatnonzero(np.subtract(shape, hidden.shape)).tolist():
+        first = xp.full([1 if a == axis else n for a, n in enumerate(shape)], False)
+        hidden = xp.concat([hidden, first] if reverse else [first, hidden], axis=axis)
+    return hidden

@@ -1,32 +1,23 @@
 """The arrays that a caller passes as `out`."""
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from nd4jops import _backends
-from nd4jops._backends.base import to_numpy
+from nd4jops import _dtypes
+from nd4jops._backends.base import Call, to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions.gaps import FLAGS, as_flags
+from nd4jops._functions.result import IndexResult
 from nd4jops._inputs import is_masked_array
 from nd4jops._slices import Shape
 
+PAIR = "out[0]", "out[1]"
 _NOT_WRITABLE = (
     "{} is read-only, or its elements may share memory. Pass an ordinary writable array."
 )
-
-
-def on_host(backend: Any, inputs: dict[str, Any]) -> list[Any]:
-    """The inputs of a scan with `out` as NumPy arrays, whose memory can be compared with it."""
-    if not (engine := _backends.choose(backend, *inputs.values())).on_host:
-        engine.refuse("a scan with out=", "Use the array that it returns.")
-    return [
-        None
-        if data is None
-        else to_numpy(as_flags(data, name) if name in FLAGS else data, name, True)
-        for name, data in inputs.items()
-    ]
 
 
 def target(out: Any, name: str, takes_mask: bool) -> Array:
@@ -45,13 +36,54 @@ def require_fit(out: Array, name: str, shape: Shape, dtype: DType | None = None)
             f"{name} has shape {out.shape}, but the result has shape {shape}. Pass an out of that "
             "shape; axis=None flattens, and a tuple of all the axes does not."
         )
-    if dtype is not None and out.dtype != dtype:
+    if dtype is not None and _dtypes.native(out.dtype) != dtype:
         raise InvalidTypeError(f"{name} is {out.dtype}, but the result is {dtype}. Pass that type.")
 
 
 def require_writable(out: Array, name: str) -> None:
     if not out.flags.writeable:
         raise InvalidValueError(_NOT_WRITABLE.format(name))
+
+
+def writing(
+    call: Call, count: int, shape: Shape, again: Callable[[Any, tuple[Any, ...]], Any]
+) -> Call:
+    """A prepared call whose last arrays are the caller's, with the checks that no layout settles.
+
+    It writes them in `shape`. `again(op, arrays)` runs it afresh, on copies of inputs in their way.
+    """
+    names = PAIR if count == 2 else ("out",)
+
+    def write(op: Any, *arrays: Any) -> Any:
+        inputs, outs = arrays[:-count], arrays[-count:]
+        _require_usable(outs, names)
+        copies = [apart(array, *outs) for array in inputs]
+        if any(map(operator.is_not, copies, inputs)):
+            return again(op, (*copies, *outs))
+        is_flat = outs[0].ndim != len(shape)
+        call(op, *inputs, *[out.reshape(shape, copy=False) if is_flat else out for out in outs])
+        return outs if count == 2 else outs[0]
+
+    return write
+
+
+def written(result: IndexResult, outs: tuple[Any, ...]) -> IndexResult:
+    """A result that had to be computed in memory, copied to the caller's pair if there is one."""
+    if not outs or outs[0] is None:
+        return result
+    _require_usable(outs, PAIR)
+    for out, name, part in zip(outs, PAIR, result, strict=True):
+        require_fit(out, name, part.shape, part.dtype)
+    outs[0][...], outs[1][...] = result
+    return result._holding(*outs)
+
+
+def _require_usable(outs: tuple[Any, ...], names: tuple[str, ...]) -> None:
+    for out, name in zip(outs, names, strict=True):
+        require_writable(out, name)
+    # Two fields of one record array lie in the same range of memory, and yet are apart.
+    if len(outs) == 2 and np.shares_memory(outs[0], outs[1]):
+        raise InvalidValueError("the two arrays in out share memory. Pass separate ones.")
 
 
 def apart(array: Any, *outs: Array) -> Any:

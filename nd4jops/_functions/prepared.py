@@ -1,102 +1,98 @@
-"""The one route from a public function to a back end.
+"""Prepared calls.
 
 A function checks its arguments and picks its kernels in `prepare`, which gives a `Call`. On a short
 row that takes far longer than the work. So a call is remembered, under all that `prepare` could
 see, and the next call with the same options and layouts goes straight to it.
 """
 
+import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from nd4jops import _backends
-from nd4jops._backends.base import Call, Request
-from nd4jops._functions.gaps import FLAGS, as_flags
+from nd4jops._backends.base import Backend, Call, Request
 from nd4jops._slices import Split
 from nd4jops._user.recent import Recent
 
 #: A call, and the request that it answers. If that `is_of_one_row`, the call must serve any length.
 Prepared: TypeAlias = tuple[Call, Request]
-#: `prepare(engine, op, *inputs, *options)`, where the engine has adopted the inputs.
-Prepare: TypeAlias = Callable[..., Prepared]
 
 _IMMUTABLE = type(None), int, float, complex, str, type, np.number, np.bool_, np.dtype, Split
 # `prepare` refuses dates and durations in these, unless its op takes them.
 _MAY_HOLD_TIMES = "x", "out", "out[0]"
 
+
+def admit(backend: Backend, data: Any, name: str) -> Any:
+    return backend.adopt(data, name, name in _MAY_HOLD_TIMES)
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """What the calls of some functions have in common."""
+
+    inputs: tuple[str, ...]
+    options: tuple[str, ...]
+    #: `prepare(backend, op, *inputs, *options)`, where the inputs are the back end's own arrays.
+    prepare: Callable[..., Prepared]
+    is_scan: bool = True
+    #: How many of the last inputs are arrays to write the results to.
+    outputs: int = 0
+    #: `among_nulls(invocation, x)` answers for an x that has nulls. Without it, they become NaN.
+    among_nulls: Callable[..., Any] | None = None
+    #: `in_pieces(invocation, table)` answers where columns and chunks lie, or else gives None.
+    in_pieces: Callable[..., Any] | None = None
+    #: Whether a tensor in CPU memory may come as a NumPy array.
+    borrows: bool = True
+    admit: Callable[[Backend, Any, str], Any] = admit
+
+    @functools.cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.inputs + self.options)}
+
+    @functools.cached_property
+    def masks_results(self) -> bool:
+        return self.is_scan and "where" in self.inputs
+
+
 # Each entry also holds the objects whose addresses are in its description, so none is used again.
 _CALLS: Recent[tuple[Call, object]] = Recent(1024)
-_find = _CALLS.find
+find = _CALLS.find
 
 
-def _describe(*arguments: Any) -> bytes:
+def describe(*arguments: Any) -> bytes:
     """Replaced by a kernel once there is a call to remember, so that other back ends load none."""
     return b""
 
 
-def run(
-    prepare: Prepare,
-    op: Any,
-    backend: Any,
-    names: tuple[str, ...],
-    inputs: tuple[Any, ...],
-    options: tuple[Any, ...],
+def run_afresh(
+    form: Form, op: Any, named: Any, inputs: tuple[Any, ...], options: tuple[Any, ...]
 ) -> Any:
-    """Answer a call. `names` are those of the inputs, of which all but the first may be None."""
-    known = _find(_describe(prepare, op.key, backend, inputs, options))
+    """Prepare a call on bare arrays, remember it if it can be used again, and run it."""
+    global describe
+    backend = _backends.choose(named, *inputs)
+    if form.outputs and inputs[-1] is not None and not backend.on_host:
+        backend.refuse("a scan with out=", "Use the array that it returns.")
+    arrays: list[Any] = []
+    for data, name in zip(inputs, form.inputs, strict=True):
+        arrays.append(form.admit(backend, data, name) if data is not None or not arrays else None)
+    if (describer := backend.describer()) is None:
+        return form.prepare(backend, op, *arrays, *options)[0](op, *arrays)
+
+    describe, shape = describer, arrays[0].shape
+    description = describe(form, op.key, named, tuple(arrays), options)
+    known = find(description) or find((description, shape))
     if known is None:
-        return _run_afresh(prepare, op, backend, names, inputs, options)
-    return known[0](op, *inputs)
-
-
-def reduce(
-    prepare: Prepare, op: Any, backend: Any, x: Any, y: Any, where: Any, options: tuple[Any, ...],
-    afresh: Callable[..., Any],
-) -> Any:  # fmt: skip
-    """`run` for a reduction, which leaves a call that is not remembered to `afresh`.
-
-    Python makes a call with no `*` in a third of the time.
-    """
-    known = _find(_describe(prepare, op.key, backend, (x, y, where), options))
-    if known is None:
-        return afresh(prepare, op, backend, x, y, where, options)
-    return known[0](op, x, y, where)
-
-
-def _run_afresh(
-    prepare: Prepare,
-    op: Any,
-    backend: Any,
-    names: tuple[str, ...],
-    inputs: tuple[Any, ...],
-    options: tuple[Any, ...],
-) -> Any:
-    global _describe
-    engine = _backends.choose(backend, *inputs)
-    adopted: list[Any] = []
-    for data, name in zip(inputs, names, strict=True):
-        if data is not None or not adopted:
-            data = as_flags(data, name) if name in FLAGS else data
-            data = engine.adopt(data, name, name in _MAY_HOLD_TIMES)
-        adopted.append(data)
-    describe = engine.describer()
-    if describe is None:
-        return prepare(engine, op, *adopted, *options)[0](op, *adopted)
-
-    # Lists and the like are arrays by now, and so may be known after all.
-    _describe, shape = describe, adopted[0].shape
-    description = describe(prepare, op.key, backend, tuple(adopted), options)
-    known = _find(description) or _find((description, shape))
-    if known is None:
-        call, request = prepare(engine, op, *adopted, *options)
-        dtypes = [array.dtype for array in adopted if array is not None]
-        known = call, (prepare, op.key, backend, dtypes, options)
+        call, request = form.prepare(backend, op, *arrays, *options)
+        dtypes = [array.dtype for array in arrays if array is not None]
+        known = call, (form, op.key, named, dtypes, options)
         if description and _is_immutable(options):
             # A description leaves out the exact length of a row.
             is_enough = len(shape) != 1 or request.is_of_one_row
             _CALLS.put(description if is_enough else (description, shape), known)
-    return known[0](op, *adopted)
+    return known[0](op, *arrays)
 
 
 def _is_immutable(value: Any) -> bool:

@@ -10,15 +10,15 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, Recurrence, to_numpy
 from nd4jops._dtypes import KIND_RANKS, DType
 from nd4jops._errors import InvalidTypeError
-from nd4jops._functions import gaps, labels, outputs
+from nd4jops._functions import exactness, outputs
 from nd4jops._functions.arguments import Axis, broadcast, checked_flags, flag, normalise_axes
-from nd4jops._functions.prepared import Prepared, run
-from nd4jops._inputs import Gapped
+from nd4jops._functions.entry import Invocation, run
+from nd4jops._functions.prepared import Form, Prepared
+from nd4jops._inputs.adopted import Input, rounded_beside_nulls
 from nd4jops._slices import Split, kept_shape
 
 _NUMBERS = frozenset({bool, int, float, complex})
 _RECURRENCE = SimpleNamespace(key="linear_recurrence")
-_NAMES = "x", "a", "initial", "where", "resets", "out"
 
 
 def recur(
@@ -28,20 +28,7 @@ def recur(
     """`linear_recurrence` with any split."""
     (a, a_is), (initial, initial_is) = _operand(a, "a"), _operand(initial, "initial")
     options = a_is, initial_is, axis, reverse, split
-    if type(x) is type(a) is np.ndarray and out is None:
-        inputs = x, a, initial, where, resets, None
-        return run(_prepare, _RECURRENCE, backend, _NAMES, inputs, options)
-    where = labels.lined_up(where, x)
-    given = {"x": gaps.unwrap(x, "x"), "a": gaps.unwrap(a, "a")}
-    where, x, a = gaps.leave_out(backend, where, given)
-    arrays = [x, a, initial, where, resets, None]
-    if out is not None:
-        arrays = outputs.on_host(backend, dict(zip(_NAMES, arrays, strict=True)))
-        target = outputs.target(out, "out", isinstance(given["x"], Gapped))
-        outputs.require_writable(target, "out")
-        arrays = [*(outputs.apart(array, target) for array in arrays[:-1]), target]
-    result = run(_prepare, _RECURRENCE, backend, _NAMES, tuple(arrays), options)
-    return gaps.masked_like(result, *given.values(), out=out)
+    return run(_FORM, _RECURRENCE, backend, (x, a, initial, where, resets, out), options)
 
 
 def _operand(given: Any, name: str) -> tuple[Any, str | None]:
@@ -52,22 +39,22 @@ def _operand(given: Any, name: str) -> tuple[Any, str | None]:
 
 
 def _prepare(
-    engine: Backend, _: Any, x: Any, a: Any, initial: Any, where: Any, resets: Any, out: Any,
+    backend: Backend, _: Any, x: Any, a: Any, initial: Any, where: Any, resets: Any, out: Any,
     a_is: str | None, initial_is: str | None, axis: Axis, reverse: bool, split: Split,
 ) -> Prepared:  # fmt: skip
-    dtype, shape = engine.dtype_of(x), tuple(x.shape)
+    dtype, shape = backend.dtype_of(x), tuple(x.shape)
     _dtypes.require_numeric(dtype)
     for operand, given_as in ((a, a_is), (initial, initial_is)):
         # An unsigned result could not hold a negative number, which must therefore widen it.
         is_weak = given_as == "number" or (given_as == "negative" and dtype.kind != "u")
-        dtype = _promote(dtype, engine.dtype_of(operand), is_weak)
+        dtype = _promote(dtype, backend.dtype_of(operand), is_weak)
     axes, is_flattened = normalise_axes(axis, len(shape)), axis is None and len(shape) != 1
     request = Recurrence(
-        a=broadcast(engine, a, shape, "a"),
+        a=broadcast(backend, a, shape, "a"),
         x=x,
-        initial=broadcast(engine, initial, kept_shape(shape, axes), "initial"),
-        where=checked_flags(engine, where, shape, "where"),
-        resets=checked_flags(engine, resets, shape, "resets"),
+        initial=broadcast(backend, initial, kept_shape(shape, axes), "initial"),
+        where=checked_flags(backend, where, shape, "where"),
+        resets=checked_flags(backend, resets, shape, "resets"),
         axes=axes,
         dtype=_dtypes.widened(dtype),
         reverse=flag(reverse, "reverse"),
@@ -82,16 +69,38 @@ def _prepare(
                 "type of that kind."
             )
         request.dtype, request.out = _dtypes.native(out.dtype), out.reshape(shape, copy=False)
-    call = engine.prepare(request)
+    call = backend.prepare(request)
+    if out is not None:
+        options = a_is, initial_is, axis, reverse, split
+
+        def again(op: Any, arrays: tuple[Any, ...]) -> Any:
+            return run(_FORM, op, backend, arrays, options, True)
+
+        return outputs.writing(call, 1, shape, again), request
     if not is_flattened:
         return call, request
-    flat = engine.reshaper(x, (-1,))
+    flat = backend.reshaper(x, (-1,))
+    return lambda *inputs: flat(call(*inputs)), request
 
-    def flattened(*inputs: Any) -> Any:
-        out = None if inputs[-1] is None else inputs[-1].reshape(shape, copy=False)
-        return flat(call(*inputs[:-1], out))
 
-    return flattened, request
+def _among_nulls(call: Invocation, x: Input) -> Any:
+    """Integers that a null makes floats must give the results that they would have given."""
+    result = call.replacing(x=x.filled("x")).run()
+    terms = x.values, call["a"], call["initial"]
+    if call["out"] is None and all(term.dtype.kind in "biu" for term in terms):
+        exact = call.replacing(x=np.where(x.present, x.values, x.values.dtype.type(0)))
+        if not exactness.is_kept(result, exact.run):
+            raise rounded_beside_nulls("x")
+    return result
+
+
+_FORM = Form(
+    ("x", "a", "initial", "where", "resets", "out"),
+    ("a_is", "initial_is", "axis", "reverse", "split"),
+    _prepare,
+    outputs=1,
+    among_nulls=_among_nulls,
+)
 
 
 def _promote(dtype: DType, other: DType, other_is_python_number: bool) -> DType:

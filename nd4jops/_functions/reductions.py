@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from nd4jops._backends.base import Backend, Extrema, IndexOp, Reduction
+from nd4jops._dtypes import INT64
 from nd4jops._errors import InvalidValueError
-from nd4jops._functions import gaps, labels
+from nd4jops._functions import gaps, pieces
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -19,21 +22,23 @@ from nd4jops._functions.arguments import (
     normalise_axes,
     require_fit_for,
     require_own_dimensions,
+    require_same_shape,
     with_rules,
 )
-from nd4jops._functions.prepared import Prepare, Prepared, reduce, run
+from nd4jops._functions.entry import Invocation, public, run
+from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._functions.result import IndexResult
-from nd4jops._inputs import Gapped
+from nd4jops._inputs import Input
+from nd4jops._inputs.tables import Table
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._slices import AUTOMATIC, Axes, Split, slice_length
 
-_NAMES = "x", "y", "where"
 _AS_SCALAR = operator.itemgetter(())
 
 
-@labels.reduction
+@public
 def argmax(
     x: Any,
     axis: Axis = None,
@@ -65,10 +70,10 @@ def argmax(
     """
     op = with_rules(ARGMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def argmin(
     x: Any,
     axis: Axis = None,
@@ -87,10 +92,10 @@ def argmin(
     """
     op = with_rules(ARGMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def argamax(
     x: Any,
     axis: Axis = None,
@@ -109,10 +114,10 @@ def argamax(
     """
     op = with_rules(ARGAMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def argamin(
     x: Any,
     axis: Axis = None,
@@ -131,10 +136,10 @@ def argamin(
     """
     op = with_rules(ARGAMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def argminmax(
     x: Any,
     axis: Axis = None,
@@ -152,10 +157,10 @@ def argminmax(
     (array([1]), array([2]))
     """
     op, options = with_rules(ARGMIN, nan, ties), (axis, keepdims, make_split(threads))
-    return tuple(reduce(_prepare_extrema, op, backend, x, None, where, options, _afresh))
+    return tuple(run(_EXTREMA, op, backend, (x, None, where), options))
 
 
-@labels.reduction
+@public
 def first_index(
     x: Any,
     condition: Condition,
@@ -174,10 +179,10 @@ def first_index(
     """
     op = Match(require_condition(condition))
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def last_index(
     x: Any,
     condition: Condition,
@@ -196,10 +201,10 @@ def last_index(
     """
     op = Match(require_condition(condition), last=True)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return reduce(_prepare_indices, op, backend, x, None, where, options, _afresh)
+    return run(_INDICES, op, backend, (x, None, where), options)
 
 
-@labels.reduction
+@public
 def index_reduce(
     op: Any,
     x: Any,
@@ -220,12 +225,10 @@ def index_reduce(
     Arrays bound to the op are ignored. `y` is the second input of a pairwise op, in the shape
     of `x`. The other arguments are those of `argmax`.
     """
+    backend, resolved, x, y = bind_op(op, x, y, backend)
     require_own_dimensions(op, x, axis)
-    if where is not None:
-        where = labels.lined_up(where, x)
-    backend, op, x, y = bind_op(op, x, y, backend)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    result: IndexResult = reduce(_prepare_winners, op, backend, x, y, where, options, _afresh)
+    result: IndexResult = run(_WINNERS, resolved, backend, (x, y, where), options)
     return result
 
 
@@ -236,7 +239,7 @@ def reduce_op(
     """`index_reduce` with any split."""
     backend, op, x, y = bind_op(op, x, y, backend)
     options = axis, keepdims, split
-    result: IndexResult = reduce(_prepare_winners, op, backend, x, y, where, options, _afresh)
+    result: IndexResult = run(_WINNERS, op, backend, (x, y, where), options)
     return result
 
 
@@ -245,53 +248,74 @@ def indices_of(
 ) -> Any:
     """`reduce_op`, with no values."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    return reduce(_prepare_indices, op, backend, x, y, None, (axis, keepdims, split), _afresh)
+    return run(_INDICES, op, backend, (x, y, None), (axis, keepdims, split))
 
 
-def _afresh(
-    prepare: Prepare, op: IndexOp, backend: Any, x: Any, y: Any, where: Any, options: Any
-) -> Any:
-    """A call that is not remembered, as none is on masked arrays or on columns."""
-    where = labels.lined_up(where, x)
-    where, x, y = gaps.leave_out(backend, where, {"x": x, "y": y}, isinstance(op, Extremum | Match))
-    if not isinstance(x, Gapped):
-        return run(prepare, op, backend, _NAMES, (x, y, where), options)
+def _among_nulls(call: Invocation, x: Input) -> Any:
+    op, where = call.op, call["where"]
+    if call.form is not _WINNERS and not gaps.null_can_win(op, x.values.dtype):
+        return call.replacing(x=x.values, where=gaps.among(where, x.present)).run()
 
     def search(op: IndexOp, x: Any, where: Any) -> Any:
-        return run(_prepare_winners, op, backend, _NAMES, (x, None, where), options)
+        return run(_WINNERS, op, call.backend, (x, None, where), call.options, True)
 
-    assert isinstance(op, Extremum | Match)
-    if prepare is _prepare_winners:
+    if call.form is _WINNERS:
         return gaps.winners_among_nulls(op, x, where, search)
-    ops = _both_ways(op) if prepare is _prepare_extrema else [op]
+    ops = _both_ways(op) if call.form is _EXTREMA else [op]
     found = [gaps.winners_among_nulls(one, x, where, search, with_value=False).index for one in ops]
-    return found if prepare is _prepare_extrema else found[0]
+    return tuple(found) if call.form is _EXTREMA else found[0]
+
+
+def _in_pieces(call: Invocation, table: Table) -> Any:
+    shape, keepdims = table.shape, flag(call["keepdims"], "keepdims")
+    if 0 not in (axes := normalise_axes(call["axis"], len(shape))):
+        return None
+    options = None, False, call["split"]
+
+    def search(ops: Any, x: Input, where: Any) -> Any:
+        form = _EXTREMA if len(ops) == 2 else _INDICES
+        found = gaps.run(Invocation(form, ops[0], call.backend, (None, None, where), options), x)
+        return found if form is _EXTREMA else [found]
+
+    def shaped(row: Any) -> Any:
+        kept = [1 if a in axes else n for a, n in enumerate(shape) if keepdims or a not in axes]
+        return row.reshape(kept)[()]
+
+    ops = _both_ways(call.op) if call.form is _EXTREMA else [call.op]
+    found = pieces.winners(table, pieces.flags(call, "where", table), ops, search, len(axes) == 2)
+    indices = tuple([shaped(np.array([one.index for one in row], INT64)) for row in found])
+    if call.form is not _WINNERS:
+        return indices if call.form is _EXTREMA else indices[0]
+    elements, where = pieces.elements(found[0], table)
+    value = gaps.run(call.replacing(where=where, axis=0, keepdims=False), elements).value
+    return IndexResult._maker(shape, axes)((shaped(value), indices[0]))
 
 
 def _request(
-    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any, axis: Axis, split: Split,
+    backend: Backend, op: IndexOp, x: Any, y: Any, where: Any, axis: Axis, split: Split,
     with_value: bool = False,
 ) -> Reduction:  # fmt: skip
-    require_fit_for(op, engine, x)
-    axes, where = _reduced_axes(op, x, axis), checked_flags(engine, where, tuple(x.shape), "where")
+    require_fit_for(op, backend, x)
+    require_same_shape(x, y)
+    axes, where = _reduced_axes(op, x, axis), checked_flags(backend, where, tuple(x.shape), "where")
     return Reduction(op=op, x=x, y=y, where=where, axes=axes, with_value=with_value, split=split)
 
 
 def _prepare_indices(
-    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any,
+    backend: Backend, op: IndexOp, x: Any, y: Any, where: Any,
     axis: Axis, keepdims: bool, split: Split,
 ) -> Prepared:  # fmt: skip
-    request = _request(engine, op, x, y, where, axis, split)
-    shaped, call = _shaper(engine, x, request.axes, keepdims), engine.prepare(request)
+    request = _request(backend, op, x, y, where, axis, split)
+    shaped, call = _shaper(backend, x, request.axes, keepdims), backend.prepare(request)
     return lambda op, x, y, where: shaped(call(op, x, y, where)[1]), request
 
 
 def _prepare_winners(
-    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any,
+    backend: Backend, op: IndexOp, x: Any, y: Any, where: Any,
     axis: Axis, keepdims: bool, split: Split,
 ) -> Prepared:  # fmt: skip
-    request = _request(engine, op, x, y, where, axis, split, with_value=True)
-    shaped, call = _shaper(engine, x, request.axes, keepdims), engine.prepare(request)
+    request = _request(backend, op, x, y, where, axis, split, with_value=True)
+    shaped, call = _shaper(backend, x, request.axes, keepdims), backend.prepare(request)
     paired = IndexResult._maker(x.shape, request.axes)
 
     def winners(op: IndexOp, x: Any, y: Any, where: Any) -> IndexResult:
@@ -302,13 +326,13 @@ def _prepare_winners(
 
 
 def _prepare_extrema(
-    engine: Backend, smallest: Extremum, x: Any, y: None, where: Any,
+    backend: Backend, smallest: Extremum, x: Any, y: None, where: Any,
     axis: Axis, keepdims: bool, split: Split,
 ) -> Prepared:  # fmt: skip
-    one, ops = _request(engine, smallest, x, y, where, axis, split), _both_ways(smallest)
+    one, ops = _request(backend, smallest, x, y, where, axis, split), _both_ways(smallest)
     request = Extrema(ops=ops, x=x, where=one.where, axes=one.axes, split=split)
-    shaped, call = _shaper(engine, x, one.axes, keepdims), engine.prepare(request)
-    return lambda _, x, y, where: map(shaped, call(ops, x, where)), request
+    shaped, call = _shaper(backend, x, one.axes, keepdims), backend.prepare(request)
+    return lambda _, x, y, where: tuple(map(shaped, call(ops, x, where))), request
 
 
 def _both_ways(smallest: Any) -> tuple[Extremum, Extremum]:
@@ -326,9 +350,22 @@ def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:
     return axes
 
 
-def _shaper(engine: Backend, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
+def _shaper(backend: Backend, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
     """A function from a back end's result to the caller's."""
     if flag(keepdims, "keepdims") and x.ndim:
         shape = tuple([1 if axis in axes else extent for axis, extent in enumerate(x.shape)])
-        return engine.reshaper(x, shape)
-    return _AS_SCALAR if engine.on_host and len(axes) == x.ndim else lambda result: result
+        return backend.reshaper(x, shape)
+    return _AS_SCALAR if backend.on_host and len(axes) == x.ndim else lambda result: result
+
+
+_INDICES, _WINNERS, _EXTREMA = (
+    Form(
+        ("x", "y", "where"),
+        ("axis", "keepdims", "split"),
+        prepare,
+        is_scan=False,
+        among_nulls=_among_nulls,
+        in_pieces=_in_pieces,
+    )
+    for prepare in (_prepare_indices, _prepare_winners, _prepare_extrema)
+)

@@ -57,3 +57,11 @@ class IndexResult(_Pair):
             weight = max(math.prod(self._extents[axis + 1 :]), 1)
             coords.append((self.index // weight % max(extent, 1) + 1) * found - 1)
         return tuple(coords)
+
+
+def map_parts(result: Any, change: Callable[[Any, int], Any]) -> Any:
+    """A result with each of its arrays changed. `change` also gets the number of the array."""
+    if not isinstance(result, tuple | list):
+        return change(result, 0)
+    parts = [change(part, k) for k, part in enumerate(result)]
+    return result._holding(*parts) if isinstance(result, IndexResult) else tuple(parts)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, IndexOp, IndexScan
 from nd4jops._dtypes import INT64
-from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions import gaps, labels, outputs
+from nd4jops._errors import InvalidTypeError
+from nd4jops._functions import gaps, outputs, pieces
 from nd4jops._functions.arguments import (
     Axis,
     bind_op,
@@ -16,16 +17,18 @@ from nd4jops._functions.arguments import (
     flag,
     normalise_axes,
     require_fit_for,
+    require_same_shape,
 )
-from nd4jops._functions.prepared import Prepared, run
+from nd4jops._functions.entry import Invocation, run
+from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._functions.result import IndexResult
-from nd4jops._inputs import Gapped
+from nd4jops._inputs import Input
+from nd4jops._inputs.tables import Table, changed_by_sharing
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split
 
-_INPUTS, _OUTPUTS = ("x", "y", "where", "resets"), ("out[0]", "out[1]")
-_NAMES = _INPUTS + _OUTPUTS
+_NO_OUT = None, None
 
 
 def scan_op(
@@ -33,8 +36,6 @@ def scan_op(
     where: Any = None, resets: Any = None, out: Any = None,
 ) -> IndexResult:  # fmt: skip
     """`index_scan` with any split."""
-    if where is not None:
-        where = labels.lined_up(where, x)
     backend, op, x, y = bind_op(op, x, y, backend)
     return run_index_scan(op, x, y, axis, reverse, backend, split, where, resets, out)
 
@@ -43,79 +44,92 @@ def run_index_scan(
     op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split,
     where: Any, resets: Any, out: Any,
 ) -> IndexResult:  # fmt: skip
-    options, result = (axis, reverse, split), None
-    if type(x) is np.ndarray and out is None and (y is None or type(y) is np.ndarray):
-        result = run(_prepare, op, backend, _NAMES, (x, y, where, resets, None, None), options)
-        return result  # type: ignore[no-any-return]
-
-    def search(op: IndexOp, x: Any, where: Any, y: Any = None, targets: Any = (None, None)) -> Any:
-        return run(_prepare, op, backend, _NAMES, (x, y, where, resets, *targets), options)
-
-    where = labels.lined_up(where, x)
-    given = {"x": gaps.unwrap(x, "x"), "y": gaps.unwrap(y, "y")}
-    where, x, y = gaps.leave_out(backend, where, given, isinstance(op, Extremum | Match))
-    is_masked = isinstance(given["x"], Gapped) and not given["x"].is_null
-    targets = None if out is None else _targets(out, is_masked)
-    if isinstance(x, Gapped):
-        assert isinstance(op, Extremum | Match)
-        result = gaps.winners_among_nulls(op, x, where, search, bool(reverse))
-        for target, name, part in zip(targets or (), _OUTPUTS, result, strict=False):
-            outputs.require_fit(target, name, part.shape, part.dtype)
-        for target, part in zip(targets or (), result, strict=False):
-            target[...] = part
-    elif targets:
-        inputs = outputs.on_host(backend, dict(zip(_INPUTS, (x, y, where, resets), strict=True)))
-        x, y, where, resets = (outputs.apart(array, *targets) for array in inputs)
-        result = search(op, x, where, y, targets)
-    else:
-        result = search(op, x, where, y)
-    pairs = zip(result, out or (None, None), strict=True)
-    parts = [gaps.masked_like(part, *given.values(), out=target) for part, target in pairs]
-    return IndexResult._holding(result, *parts)
-
-
-def _targets(out: Any, takes_mask: bool) -> list[Any]:
-    if not isinstance(out, tuple | list) or len(out) != 2:
+    if out is not None and not (
+        isinstance(out, tuple | list) and len(out) == 2 and all(one is not None for one in out)
+    ):
         raise InvalidTypeError(
             f"out is a {type(out).__name__}. Pass a pair of arrays, for the values and the indices."
         )
-    targets = [outputs.target(*pair, takes_mask) for pair in zip(out, _OUTPUTS, strict=True)]
-    for target, name in zip(targets, _OUTPUTS, strict=True):
-        outputs.require_writable(target, name)
-    # Two fields of one record array lie in the same range of memory, and yet are apart.
-    if np.shares_memory(targets[0], targets[1]):
-        raise InvalidValueError("the two arrays in out share memory. Pass separate ones.")
-    return targets
+    inputs = x, y, where, resets, *(out or _NO_OUT)
+    result: IndexResult = run(_FORM, op, backend, inputs, (axis, reverse, split))
+    return result
+
+
+def _among_nulls(call: Invocation, x: Input) -> IndexResult:
+    def search(op: IndexOp, x: Any, where: Any) -> Any:
+        inputs = x, None, where, call["resets"], *_NO_OUT
+        return run(_FORM, op, call.backend, inputs, call.options, True)
+
+    result = gaps.winners_among_nulls(call.op, x, call["where"], search, bool(call["reverse"]))
+    return outputs.written(result, call.inputs[-2:])
+
+
+def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
+    if not table.is_frame or normalise_axes(call["axis"], 2) != (0,):
+        return None
+    shared = table.shared_type("x")
+    dtype, has_nulls = value_type(call.op, shared), any(one.has_nulls for one in table.columns)
+    if (dtype.kind in "biu" and has_nulls) or (_dtypes.is_time(dtype) and not table.is_uniform):
+        return None
+    values, indices = (np.empty(table.shape, kind, "F") for kind in (dtype, INT64))
+    for k, (column, part) in enumerate(pieces.columns_of(call, table)):
+        outs = (values[:, k], indices[:, k]) if column.dtype == shared else _NO_OUT
+        part.inputs = (*part.inputs[:-2], *outs)
+        value, index = pieces.run_column(part, column)
+        if outs is _NO_OUT:
+            if not _dtypes.can_hold(dtype, value):
+                raise changed_by_sharing(column, dtype, "x")
+            values[:, k], indices[:, k] = value, index
+            if dtype.kind in "fc":
+                np.copyto(values[:, k], np.nan, where=index < 0)
+    return outputs.written(IndexResult(values, indices), call.inputs[-2:])
 
 
 def _prepare(
-    engine: Backend, op: IndexOp, x: Any, y: Any, where: Any, resets: Any, values: Any,
+    backend: Backend, op: IndexOp, x: Any, y: Any, where: Any, resets: Any, values: Any,
     indices: Any, axis: Axis, reverse: bool, split: Split,
 ) -> Prepared:  # fmt: skip
-    require_fit_for(op, engine, x)
+    require_fit_for(op, backend, x)
+    require_same_shape(x, y)
     shape, is_flattened = tuple(x.shape), axis is None and x.ndim != 1
     request = IndexScan(
         op=op,
         x=x,
         y=y,
-        where=checked_flags(engine, where, shape, "where"),
-        resets=checked_flags(engine, resets, shape, "resets"),
+        where=checked_flags(backend, where, shape, "where"),
+        resets=checked_flags(backend, resets, shape, "resets"),
         axes=normalise_axes(axis, x.ndim),
         reverse=flag(reverse, "reverse"),
         split=split,
     )
-    if values is not None and not isinstance(op, HostedOp):
-        kind = value_type(op, x.dtype) if isinstance(op, Extremum | Match) else op.value_dtype
-        for out, name, dtype in zip((values, indices), _OUTPUTS, (kind, INT64), strict=True):
-            outputs.require_fit(out, name, (math.prod(shape),) if is_flattened else shape, dtype)
-        request.out = values.reshape(shape, copy=False), indices.reshape(shape, copy=False)
-    call, paired = engine.prepare(request), IndexResult._maker(shape, request.axes)
-    if not is_flattened:
-        return lambda *inputs: paired(call(*inputs)), request
-    flat = engine.reshaper(x, (-1,))
+    paired = IndexResult._maker(shape, request.axes)
+    if values is None or isinstance(op, HostedOp):
+        call = backend.prepare(request)
+        if not is_flattened:
+            return lambda *inputs: paired(call(*inputs)), request
+        flat = backend.reshaper(x, (-1,))
+        return lambda *inputs: paired(map(flat, call(*inputs))), request
 
-    def flattened(*inputs: Any) -> IndexResult:
-        outs = [out if out is None else out.reshape(shape, copy=False) for out in inputs[-2:]]
-        return paired(map(flat, call(*inputs[:-2], *outs)))
+    def again(op: IndexOp, arrays: tuple[Any, ...]) -> Any:
+        return run(_FORM, op, backend, arrays, (axis, reverse, split), True)
 
-    return flattened, request
+    kind = value_type(op, x.dtype) if isinstance(op, Extremum | Match) else op.value_dtype
+    for out, name, dtype in zip((values, indices), outputs.PAIR, (kind, INT64), strict=True):
+        outputs.require_fit(out, name, (math.prod(shape),) if is_flattened else shape, dtype)
+    if not (values.dtype.isnative and indices.dtype.isnative):  # The kernels cannot write those.
+        return lambda op, *arrays: outputs.written(
+            again(op, (*arrays[:-2], *_NO_OUT)), arrays[-2:]
+        ), request
+    request.out = values.reshape(shape, copy=False), indices.reshape(shape, copy=False)
+    write = outputs.writing(backend.prepare(request), 2, shape, again)
+    return lambda *inputs: paired(write(*inputs)), request
+
+
+_FORM = Form(
+    ("x", "y", "where", "resets", *outputs.PAIR),
+    ("axis", "reverse", "split"),
+    _prepare,
+    outputs=2,
+    among_nulls=_among_nulls,
+    in_pieces=_in_pieces,
+)

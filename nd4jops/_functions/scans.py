@@ -3,23 +3,24 @@
 from typing import Any
 
 from nd4jops._dtypes import Array
-from nd4jops._functions import labels
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
     TieRule,
+    bind_op,
     make_split,
     require_own_dimensions,
     with_rules,
 )
 from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.entry import public
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.result import IndexResult
-from nd4jops._functions.running import run_index_scan, scan_op
+from nd4jops._functions.running import run_index_scan
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, LOG_SUM_EXP, PRODUCT, SUM
 
 
-@labels.scan
+@public
 def cumsum(
     x: Any,
     axis: Axis = None,
@@ -59,7 +60,7 @@ def cumsum(
     return cumulate(SUM, x, *options, backend, make_split(threads), where)
 
 
-@labels.scan
+@public
 def cumprod(
     x: Any,
     axis: Axis = None,
@@ -84,7 +85,7 @@ def cumprod(
     return cumulate(PRODUCT, x, *options, backend, make_split(threads), where)
 
 
-@labels.scan
+@public
 def logcumsumexp(
     x: Any,
     axis: Axis = None,
@@ -109,7 +110,7 @@ def logcumsumexp(
     return cumulate(LOG_SUM_EXP, x, *options, backend, make_split(threads), where)
 
 
-@labels.scan
+@public
 def cummax(
     x: Any,
     axis: Axis = None,
@@ -137,7 +138,7 @@ def cummax(
     )
 
 
-@labels.scan
+@public
 def cummin(
     x: Any,
     axis: Axis = None,
@@ -162,7 +163,7 @@ def cummin(
     )
 
 
-@labels.scan
+@public
 def index_scan(
     op: Any,
     x: Any,
@@ -182,11 +183,13 @@ def index_scan(
     >>> index_scan(IAMax(), [2.0, -7.0, 5.0])
     IndexResult(value=array([2., 7., 7.]), index=array([0, 1, 1]))
     """
+    backend, resolved, x, y = bind_op(op, x, y, backend)
     require_own_dimensions(op, x, axis)
-    return scan_op(op, x, y, axis, reverse, backend, make_split(threads), where, resets, out)
+    split = make_split(threads)
+    return run_index_scan(resolved, x, y, axis, reverse, backend, split, where, resets, out)
 
 
-@labels.scan
+@public
 def linear_recurrence(
     a: Any,
     x: Any,

@@ -1,5 +1,6 @@
 """Scans with a function of two single elements."""
 
+import functools
 import math
 import numbers
 import operator
@@ -11,7 +12,6 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend, UserScan, to_numpy
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions import labels
 from nd4jops._functions.arguments import (
     Axis,
     checked_flags,
@@ -20,24 +20,24 @@ from nd4jops._functions.arguments import (
     make_split,
     normalise_axes,
 )
-from nd4jops._functions.prepared import Prepared, run
+from nd4jops._functions.entry import public, run
+from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._slices import Split
 from nd4jops._user.overloads import accepts
 from nd4jops._user.scan_rule import (
     Leaf,
     ScanRule,
     as_part,
-    assemble,
     describe,
     leaves_of,
     take_apart,
 )
-from nd4jops._user.values import TupleForm
+from nd4jops._user.values import TupleForm, make_tuple
 
 _NUMBER = numbers.Number, np.bool_
 
 
-@labels.scan
+@public
 def scan(
     fn: Callable[[Any, Any], Any],
     elems: Any,
@@ -104,14 +104,21 @@ def scan_function(
     structure = _structure(elems, "elems", arrays, names)
     options = structure, axis, reverse, exclusive, identity, core_dims, split
     # The rule gets its form and identity from the prepared call.
-    return run(
-        _prepare,
-        ScanRule(fn, None).recall(),
-        backend,
-        (*names, "resets"),
-        (*arrays, resets),
-        options,
-    )
+    rule = ScanRule(fn, None).recall()
+    results = run(_form_for(*names), rule, backend, (*arrays, resets), options)
+    return results[0] if structure is None else _assembled(structure, iter(results))
+
+
+@functools.lru_cache(maxsize=256)
+def _form_for(*leaves: str) -> Form:
+    options = "structure", "axis", "reverse", "exclusive", "identity", "core_dims", "split"
+    return Form((*leaves, "resets"), options, _prepare)
+
+
+def _assembled(structure: tuple[Any, ...] | None, results: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(results)
+    return make_tuple(structure[0], [_assembled(item, results) for item in structure[1:]])
 
 
 def _structure(
@@ -128,7 +135,7 @@ def _structure(
     return None
 
 
-def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
+def _prepare(backend: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
     *arrays, resets, structure, axis, reverse, exclusive, identity, core_dims, split = arguments
     if not callable(rule.fn) or not accepts(rule.fn, 2):
         raise InvalidTypeError(f"fn is {rule.fn!r}. Pass a function of two elements.")
@@ -137,7 +144,7 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
             "exclusive=True needs an identity, which is the first result. Pass one, such as "
             "identity=0 for a sum."
         )
-    form = _form(engine, structure, core_dims, "elems", iter(arrays))
+    form = _element_form(backend, structure, core_dims, "elems", iter(arrays))
     shape, first = _shared_shape(leaves_of(form), arrays), None
     if identity is not None:
         first = _identity(form, identity)
@@ -148,12 +155,12 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
         axes=normalise_axes(axis, len(shape)),
         exclusive=bool(exclusive),
         reverse=flag(reverse, "reverse"),
-        resets=checked_flags(engine, resets, shape, "resets"),
+        resets=checked_flags(backend, resets, shape, "resets"),
         split=split,
     )
-    call = engine.prepare(request)
+    call = backend.prepare(request)
     flatteners = [
-        engine.reshaper(array, (math.prod(shape), *leaf.shape))
+        backend.reshaper(array, (math.prod(shape), *leaf.shape))
         for array, leaf in zip(arrays, leaves_of(form), strict=True)
         if axis is None and len(shape) != 1
     ]
@@ -161,15 +168,13 @@ def _prepare(engine: Backend, rule: ScanRule, *arguments: Any) -> Prepared:
     def scanned(rule: ScanRule, *inputs: Any) -> Any:
         rule.form, rule.identity = form, first
         results = call(rule, *inputs)
-        if flatteners:
-            results = list(map(operator.call, flatteners, results))
-        return results[0] if structure is None else assemble(form, iter(results))
+        return list(map(operator.call, flatteners, results)) if flatteners else results
 
     return scanned, request
 
 
-def _form(
-    engine: Backend,
+def _element_form(
+    backend: Backend,
     structure: tuple[Any, ...] | None,
     core_dims: Any,
     name: str,
@@ -185,7 +190,9 @@ def _form(
                 f"core_dims has {len(each)} entries for the {count} of {name}. Pass one for "
                 "each, or a single number."
             )
-        items = [_form(engine, inner[i], each[i], f"{name}[{i}]", arrays) for i in range(count)]
+        items = [
+            _element_form(backend, inner[i], each[i], f"{name}[{i}]", arrays) for i in range(count)
+        ]
         return TupleForm(kind, tuple(items))
     array, count = next(arrays), integer(core_dims, "core_dims")
     core = tuple(array.shape[array.ndim - count :])
@@ -194,7 +201,7 @@ def _form(
             f"{name} has shape {tuple(array.shape)}, so core_dims={count} leaves it no elements. "
             "Pass the number of trailing axes that make up one element."
         )
-    return Leaf(name, _dtypes.native(engine.dtype_of(array)), core)
+    return Leaf(name, _dtypes.native(backend.dtype_of(array)), core)
 
 
 def _shared_shape(leaves: list[Leaf], arrays: list[Any]) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ _TO_NUMERIC = 'pandas.to_numeric({}, dtype_backend="numpy_nullable")'
 # By what `infer_dtype` finds in a column. Plain `to_numeric` would round integers beside a gap.
 _FOR_PANDAS = {
     "boolean": '{}.astype("boolean")',
+    "decimal": "{}.astype(float)",
     "date": "pandas.to_datetime({})",
     "datetime": "pandas.to_datetime({}, utc=True)",
     "timedelta": "pandas.to_timedelta({})",

@@ -1,28 +1,27 @@
-"""Columns, read in place through Arrow's PyCapsule interface.
+"""Columns and frames of any library that exports Arrow data, read in place."""
 
-The structures are those of Arrow's C data interface, which never change. Reading them here needs no
-compiled package, and none of the libraries that export them.
-"""
+import json
+from typing import Any
 
-import ctypes
-from collections.abc import Iterator
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_void_p
-from typing import Any, NamedTuple
-
+import nanoarrow
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._errors import InvalidValueError
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._inputs import plain, tables
+from nd4jops._inputs.adopted import Input
+from nd4jops._inputs.tables import Chunk, Column
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 # By format, less any time zone. A column of nothing but nulls has the format "n".
-_TYPES = {
+_CODES = {
     **dict(zip("nbcCsSiIlLefg", "d?bBhHiIqQefd", strict=True)),
     **{f"ts{code}": f"M8[{unit}]" for code, unit in _UNITS.items()},
     **{f"tD{code}": f"m8[{unit}]" for code, unit in _UNITS.items()},
     "tdD": "M8[D]",
     "tdm": "M8[ms]",
 }
+_TYPES = {code: np.dtype(spelling) for code, spelling in _CODES.items()}
 _OTHERS = {
     **dict.fromkeys(("u", "U", "vu"), "text"),
     **dict.fromkeys(("+l", "+L", "+w"), "list"),
@@ -31,194 +30,195 @@ _OTHERS = {
     "d": "decimal",
     "+s": "struct",
 }
-_STRUCT = b"+s"
+WIDE_NUMBERS = "decimal", "128-bit integer"
+_STRUCT, _FIXED_LIST, _RUNS = "+s", "+w", "+r"
+_BOOL8, _TENSOR = "arrow.bool8", "arrow.fixed_shape_tensor"
+_IS_ORDERED = 1  # A schema's flag.
+_BYTE = np.dtype(np.uint8)
 
 
-class Column(NamedTuple):
-    label: Any
-    #: None if it has a type that NumPy lacks. Lists of one length give it more axes.
-    values: Any
-    present: Array | None
-    type_name: str
-
-
-class _Schema(ctypes.Structure):
-    pass
-
-
-class _Array(ctypes.Structure):
-    pass
-
-
-_Release = CFUNCTYPE(None, c_void_p)
-_Schema._fields_ = [
-    ("format", c_char_p), ("name", c_char_p), ("metadata", c_void_p), ("flags", c_int64),
-    ("n_children", c_int64), ("children", POINTER(POINTER(_Schema))),
-    ("dictionary", POINTER(_Schema)), ("release", _Release), ("private_data", c_void_p),
-]  # fmt: skip
-_Array._fields_ = [
-    ("length", c_int64), ("null_count", c_int64), ("offset", c_int64),
-    ("n_buffers", c_int64), ("n_children", c_int64),
-    ("buffers", POINTER(c_void_p)), ("children", POINTER(POINTER(_Array))),
-    ("dictionary", POINTER(_Array)), ("release", _Release), ("private_data", c_void_p),
-]  # fmt: skip
-
-
-class _Stream(ctypes.Structure):
-    _fields_ = (
-        ("get_schema", CFUNCTYPE(c_int, c_void_p, c_void_p)),
-        ("get_next", CFUNCTYPE(c_int, c_void_p, c_void_p)),
-        ("get_last_error", CFUNCTYPE(c_char_p, c_void_p)),
+def adopt(data: Any, name: str, floats: str = '"float64"') -> Input:
+    """`floats` is how the library's `cast` names them."""
+    # An array of NumPy's types may export its coordinates beside its values.
+    if isinstance(getattr(data, "dtype", None), np.dtype):
+        return plain.adopt(data, name)
+    schema, arrays = _exported(data, name)
+    if schema.format == _STRUCT and not _extension(schema):
+        return _of_frame(data, name, schema, arrays)
+    found = _column(None, schema, [(array, 0, array.length) for array in arrays])
+    if found.chunks:
+        return tables.of_column(found)
+    if found.type_name in WIDE_NUMBERS:
+        narrower = floats if found.type_name == "decimal" else "int"
+        raise InvalidTypeError(
+            f"{name} has the type {found.type_name}, which NumPy lacks. Convert it first, as in "
+            f"{name}.cast({narrower})."
+        )
+    if found.type_name in _OTHERS.values():  # NumPy may make sense of it, or else names the cause.
+        return plain.adopt(data, name)
+    raise InvalidTypeError(
+        f"{name} has the Arrow type {found.type_name}, which is not read as numbers or times. "
+        "Convert it to one of those first."
     )
 
 
-_address_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+def column(label: Any, data: Any) -> Column:
+    schema, arrays = _exported(data, f"the column {label!r}")
+    return _column(label, schema, [(array, 0, array.length) for array in arrays])
 
 
-class _Owner:
-    """A structure that a stream has filled in. It is released when its last view goes."""
-
-    def __init__(self, structure: Any) -> None:
-        self.structure, self.address = structure, ctypes.addressof(structure)
-
-    def __del__(self) -> None:
-        if self.structure.release:
-            self.structure.release(self.address)
-
-
-class _Buffer:
-    def __init__(self, address: int, size: int, owner: object) -> None:
-        self._owner = owner
-        self.__array_interface__ = {"data": (address, True), "shape": (size,), "typestr": "|u1"}
-
-
-def is_exported_by(data: Any) -> bool:
-    return hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__")
-
-
-def read(data: Any, name: str) -> tuple[list[Column], bool]:
-    """The columns, and whether they are a frame's. Only a chunked or encoded one is copied."""
-    (schema, _), *batches = _exported(data, name)
-    is_frame = schema.format == _STRUCT
-    fields = [child.contents for child in schema.children[: schema.n_children]] if is_frame else []
-    columns = []
-    for k, field in enumerate(fields if is_frame else [schema]):
-        label, code = (field.name or b"").decode(), _type_code(field)
-        if code not in _TYPES:
-            kind = _OTHERS.get(code, f"{code!r} (in Arrow's code)")
-            columns.append(Column(label, None, None, kind))
-            continue
-        chunks = [
-            _of_child(field, batch, k, owner)
-            if is_frame
-            else _chunk(field, batch, owner, 0, batch.length)
-            for batch, owner in batches
-        ] or [(np.empty(0, _TYPES[code]), None)]
-        values, present = chunks[0] if len(chunks) == 1 else _joined(chunks)
-        columns.append(Column(label, values, present, _OTHERS.get(_code(field), str(values.dtype))))
-    return columns, is_frame
-
-
-def _exported(data: Any, name: str) -> Iterator[tuple[Any, object]]:
-    """The schema and then each array, with what keeps it alive."""
+def _exported(data: Any, name: str) -> tuple[Any, list[Any]]:
     if hasattr(data, "__arrow_c_array__"):
-        schema, array = data.__arrow_c_array__()
-        yield _Schema.from_address(_address_in(schema, b"arrow_schema")), schema
-        yield _Array.from_address(_address_in(array, b"arrow_array")), array
-        return
-    capsule = data.__arrow_c_stream__()
-    stream = _Stream.from_address(address := _address_in(capsule, b"arrow_array_stream"))
-    fill, owner = stream.get_schema, _Owner(_Schema())
-    while fill(address, owner.address) == 0:
-        if not owner.structure.release:
-            return
-        yield owner.structure, owner
-        fill, owner = stream.get_next, _Owner(_Array())
-    cause = (stream.get_last_error(address) or b"no cause given").decode(errors="replace")
-    raise InvalidValueError(f"{name} could not give its Arrow data ({cause}).")
+        array = nanoarrow.c_array(data)
+        return array.schema, [array]
+    stream = nanoarrow.c_array_stream(data)
+    try:
+        arrays = list(stream)
+    except RuntimeError as error:
+        raise InvalidValueError(f"{name} could not give its Arrow data ({error}).") from error
+    return arrays[0].schema if arrays else stream.get_schema(), arrays
 
 
-def _code(field: Any) -> str:
-    return str(field.format.decode().partition(":")[0])
+def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
+    # A wrapper of a pandas frame exports its index too, after the columns.
+    shape: Any = getattr(data, "shape", ())
+    batches = [batch for batch in batches if batch.length]
+    rows = [_validity(batch, batch.offset, batch.length) for batch in batches]
+    columns = []
+    for k in range(shape[1] if len(shape) == 2 else schema.n_children):
+        field = schema.child(k)
+        found = _column(
+            field.name, field, [(one.child(k), one.offset, one.length) for one in batches]
+        )
+        if batches and found.chunks:
+            found.chunks = list(map(_within, rows, found.chunks))
+        columns.append(found)
+    if not columns:
+        return plain.adopt(data, name)
+    return tables.of_frame(columns, name, lambda kept, _: f"select({kept})")
 
 
-def _type_code(field: Any) -> str:
-    """That of the elements. With a dictionary, a field's own code is that of its indices."""
-    if _code(field) in ("+w", "+r"):
-        return _type_code(field.children[field.n_children - 1].contents)
-    return _code(field.dictionary.contents if field.dictionary else field)
+def _column(label: Any, field: Any, parts: list[tuple[Any, int, int]]) -> Column:
+    """Each part is an array, and the start and the count of the elements to take from it."""
+    parts = [part for part in parts if part[2]]
+    if field.dictionary is not None and field.flags & _IS_ORDERED and parts:
+        return _ordered(label, parts)
+    element = _element(field)
+    code, _, zone = element.format.partition(":")
+    if (extension := _extension(element)) not in (None, _BOOL8) or code not in _TYPES:
+        return Column(label, [], type_name=extension or _OTHERS.get(code, f"{code!r}"))
+    chunks = [_chunk(*part) for part in parts]
+    is_list = chunks and chunks[0][0].ndim > 1
+    chunks = chunks or [(np.empty(0, bool if extension else _TYPES[code]), None)]
+    return Column(label, chunks, bool(zone), None, "list" if is_list else None)
 
 
-def _of_child(field: Any, batch: Any, k: int, owner: object) -> tuple[Array, Any]:
-    values, present = _chunk(field, batch.children[k].contents, owner, batch.offset, batch.length)
-    return _within(batch, owner, batch.offset, values, present)
+def _ordered(label: Any, parts: list[tuple[Any, int, int]]) -> Column:
+    declared = [array.dictionary for array, _, _ in parts]
+    known = _column(label, declared[0].schema, [(declared[0], 0, declared[0].length)])
+    lists = [
+        nanoarrow.Array(one).to_pylist()
+        if not known.chunks
+        else _chunk(one, 0, one.length)[0].tolist()
+        for one in declared
+    ]
+    if any(other != lists[0] for other in lists):
+        return Column(label, [], type_name="dictionary, with another order in each chunk")
+    codes = [_numbers(array, array.offset + start, count) for array, start, count in parts]
+    if not lists[0]:
+        return Column(label, codes)
+    categories, is_known = known.chunks[0] if known.chunks else (np.array(lists[0], object), None)
+    found = tables.categorical(label, [_among(is_known, one) for one in codes], categories, True)
+    found.is_zoned = known.is_zoned
+    return found
 
 
-def _bits(address: int, owner: object, start: int, count: int) -> Array:
-    packed = np.asarray(_Buffer(address + start // 8, (start % 8 + count + 7) // 8, owner))
-    return np.unpackbits(packed, bitorder="little")[start % 8 :][:count].view(bool)
+def _extension(field: Any) -> str | None:
+    if field.metadata is None:
+        return None
+    return dict(field.metadata.items()).get(b"ARROW:extension:name", b"").decode() or None
 
 
-def _validity(array: Any, owner: object, start: int, count: int) -> Array | None:
-    has_nulls = count and array.null_count and array.buffers[0]
-    return _bits(array.buffers[0], owner, start, count) if has_nulls else None
+def _element(field: Any) -> Any:
+    """The field of the elements. With a dictionary, a field's own format is that of its codes."""
+    if field.format[:2] in (_FIXED_LIST, _RUNS) and _extension(field) in (None, _TENSOR):
+        return _element(field.child(field.n_children - 1))
+    return field if field.dictionary is None or _extension(field) else _element(field.dictionary)
 
 
-def _within(
-    parent: Any, owner: object, start: int, values: Array, present: Array | None
-) -> tuple[Array, Any]:
+def _chunk(array: Any, start: int, count: int) -> Chunk:
+    field, start = array.schema, start + array.offset
+    if field.n_children:
+        return (_of_runs if field.format == _RUNS else _of_lists)(array, start, count)
+    values, present = _numbers(array, start, count)
+    if field.dictionary is None:
+        return values != 0 if _extension(field) else values, present
+    known, is_known = _chunk(array.dictionary, 0, array.dictionary.length)
+    if not len(known):
+        return np.zeros(count, known.dtype), np.zeros(count, bool)
+    return known.take(values, 0, mode="clip"), _among(is_known, (values, present))[1]
+
+
+def _among(is_known: Array | None, codes: Chunk) -> Chunk:
+    """A dictionary may have nulls of its own."""
+    if is_known is None:
+        return codes
+    present = is_known.take(codes[0], 0, mode="clip")
+    return codes[0], present if codes[1] is None else present & codes[1]
+
+
+def _numbers(array: Any, start: int, count: int) -> Chunk:
+    code = array.schema.format.partition(":")[0]
+    dtype = _TYPES[code]
+    if code == "n" or count == 0:
+        return np.zeros(count, dtype), np.zeros(count, bool) if count else None
+    buffer, present = array.view().buffer(1), _validity(array, start, count)
+    if code == "b":
+        return _bits(buffer, start, count), present
+    if code == "tdD":
+        return np.frombuffer(buffer, np.int32, count, 4 * start).astype(dtype), present
+    return np.frombuffer(buffer, dtype, count, start * dtype.itemsize), present
+
+
+def _bits(buffer: Any, start: int, count: int) -> Array:
+    skipped = start % 8
+    packed = np.frombuffer(buffer, _BYTE, (skipped + count + 7) // 8, start // 8)
+    return np.unpackbits(packed, None, skipped + count, "little")[skipped:].view(bool)
+
+
+def _validity(array: Any, start: int, count: int) -> Array | None:
+    if not (count and array.null_count and array.buffers[0]):
+        return None
+    present = _bits(array.view().buffer(0), start, count)
+    # The count of nulls may be unknown, and is that of the whole array.
+    return None if present[present.argmin()] else present
+
+
+def _within(rows: Array | None, chunk: Chunk) -> Chunk:
     """A struct or a list that is null may have anything in its children."""
-    if (rows := _validity(parent, owner, start, len(values))) is None:
-        return values, present
+    if rows is None:
+        return chunk
+    values, present = chunk
     spread = np.broadcast_to(rows.reshape(-1, *[1] * (values.ndim - 1)), values.shape)
     return values, spread if present is None else spread & present
 
 
-def _chunk(field: Any, array: Any, owner: object, start: int, count: int) -> tuple[Array, Any]:
-    code, start = _code(field), start + array.offset
-    if code == "+w":
-        width = int(field.format.partition(b":")[2])
-        child = field.children[0].contents, array.children[0].contents
-        values, present = _chunk(*child, owner, start * width, count * width)
-        values = values.reshape(count, width, *values.shape[1:])
-        present = None if present is None else present.reshape(values.shape)
-        return _within(array, owner, start, values, present)
-    if code == "+r":
-        return _of_runs(field, array, owner, start, count)
-    dtype = np.dtype(_TYPES[code])
-    if code == "n" or count == 0:
-        return np.zeros(count, _TYPES[_type_code(field)]), np.zeros(count, bool)
-    stored = np.dtype(np.int32) if code == "tdD" else dtype
-    present, size = _validity(array, owner, start, count), stored.itemsize
-    if code == "b":
-        return _bits(array.buffers[1], owner, start, count), present
-    values = np.asarray(_Buffer(array.buffers[1] + start * size, count * size, owner)).view(stored)
-    if not field.dictionary:
-        return values.astype(dtype, copy=False), present
-    entries = array.dictionary.contents
-    known, is_known = _chunk(field.dictionary.contents, entries, owner, 0, entries.length)
-    if not len(known):
-        return np.zeros(count, known.dtype), np.zeros(count, bool)
-    if is_known is not None:
-        present = is_known.take(values, mode="clip") & (True if present is None else present)
-    return known.take(values, mode="clip"), present
+def _of_lists(array: Any, start: int, count: int) -> Chunk:
+    """Lists of one length, or tensors of one shape."""
+    width = int(array.schema.format.partition(":")[2])
+    values, present = _chunk(array.child(0), start * width, count * width)
+    shape, order = (width, *values.shape[1:]), None
+    if _extension(array.schema):
+        tensor = json.loads(dict(array.schema.metadata.items())[b"ARROW:extension:metadata"])
+        shape, order = tensor["shape"], tensor.get("permutation")
+    axes = [0, *(axis + 1 for axis in order or range(len(shape)))]
+    values = values.reshape(count, *shape).transpose(axes)
+    present = None if present is None else present.reshape(count, *shape).transpose(axes)
+    return _within(_validity(array, start, count), (values, present))
 
 
-def _of_runs(field: Any, array: Any, owner: object, start: int, count: int) -> tuple[Array, Any]:
+def _of_runs(array: Any, start: int, count: int) -> Chunk:
     """A run-end encoded column has each run's value once, and the position where the run ends."""
-    children = [(field.children[k].contents, array.children[k].contents) for k in range(2)]
-    (ends, _), (values, present) = (
-        _chunk(schema, child, owner, 0, child.length) for schema, child in children
-    )
+    (ends, _), (values, present) = (_chunk(child, 0, child.length) for child in array.children)
     lengths = np.diff(ends.astype(np.int64).clip(start, start + count), prepend=start)
     return values.repeat(lengths, 0), None if present is None else present.repeat(lengths, 0)
-
-
-def _joined(chunks: list[tuple[Array, Any]]) -> tuple[Array, Array | None]:
-    values = np.concatenate([part for part, _ in chunks])
-    if all(mask is None for _, mask in chunks):
-        return values, None
-    masks = [np.ones(part.shape, bool) if mask is None else mask for part, mask in chunks]
-    return values, np.concatenate(masks)

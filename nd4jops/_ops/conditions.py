@@ -95,6 +95,25 @@ class Condition:
         """Whether its answer for a complex number depends on the modulus alone."""
         return all("Than" in test.test or test.test == "absEquals" for test in self._tests())
 
+    def _asks_about_order(self) -> bool:
+        return any(test.test.startswith(("less", "greater")) for test in self._tests())
+
+    def _in_utc(self) -> "Condition":
+        """The same condition, for times with a zone, which are held in UTC."""
+
+        def without_zone(test: Comparison) -> Comparison:
+            value = test.value
+            if isinstance(value, np.datetime64) and not np.isnat(value):
+                raise InvalidTypeError(
+                    f"x has times with a zone, and {test!r} has one with none. Give it the zone "
+                    "that it is in, as in pandas.Timestamp(value, tz=zone)."
+                )
+            if not isinstance(value, datetime.datetime):
+                return test
+            return replace(test, value=value.astimezone(datetime.UTC).replace(tzinfo=None))
+
+        return self._replacing(without_zone)
+
     def _for_moduli(self, dtype: DType) -> "Condition":
         """Such a condition, as one on the float64 moduli of elements of a complex type."""
 
@@ -180,7 +199,8 @@ class Comparison(Condition):
         """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
         value = self.value
         # NumPy gives the finest times as plain counts.
-        if isinstance(value, _TIMES) and not isinstance(value := value.item(), int):
+        value = value.item() if isinstance(value, _TIMES) else value
+        if value is None or isinstance(value, datetime.date | datetime.timedelta):
             raise InvalidTypeError(
                 f"{self!r} has a time for its value, but the array is {dtype}. Pass a number."
             )
@@ -190,10 +210,31 @@ class Comparison(Condition):
             )
         if _dtypes.kind(dtype) not in "fc":
             return Fraction(*value.as_integer_ratio()) if abs(value) < math.inf else float(value)
+        near = value
         if isinstance(value, int) and abs(value) >= _ROUNDS_TO_INFINITY:
-            value = math.inf if value > 0 else -math.inf
-        wide = np.array(value, _dtypes.accumulator(dtype))
-        return _dtypes.round_once(wide, _dtypes.native(dtype)).astype(wide.dtype)[()]
+            near = math.inf if value > 0 else -math.inf
+        wide = np.array(near, _dtypes.accumulator(dtype))
+        rounded = _dtypes.round_once(wide, dtype := _dtypes.native(dtype))
+        kept = rounded.astype(wide.dtype)[()]
+        if (kept != 0 or value == 0) and (abs(kept) != math.inf or abs(value) == math.inf):
+            return kept
+        if self.test.startswith("eps") or dtype.kind == "c":  # These are tested in float64.
+            if np.isinf(wide):
+                raise InvalidValueError(
+                    f"the value of {self.test} is beyond every float. Pass a smaller one, or inf."
+                )
+            return wide[()]
+        return wide.dtype.type(self._beside(rounded, is_rounded_up=(value > 0) == (kept != 0)))
+
+    def _beside(self, rounded: Array, is_rounded_up: bool) -> Any:
+        """For a value beyond the type's range: the element that gives the test the same answers."""
+        away = np.array(-math.inf if is_rounded_up else math.inf, rounded.dtype)
+        with np.errstate(all="ignore"):
+            other = np.nextafter(rounded, away)
+        below, above = (other, rounded) if is_rounded_up else (rounded, other)
+        if self._relation in (operator.eq, operator.ne):
+            return math.nan
+        return below if self._relation in (operator.gt, operator.le) else above
 
     def _mask(self, x: Array) -> Array:
         if _dtypes.is_time(x.dtype):
@@ -263,14 +304,14 @@ def _unboxed(value: Any) -> Any:
 
 
 def _as_time(value: Any) -> Any:
-    """NumPy's form of a date or a duration, in UTC. None for anything else."""
+    """NumPy's form of a date or a duration, unless it has a zone. None for anything else."""
     if not isinstance(value, datetime.date | datetime.timedelta):
         is_time = isinstance(value, np.generic | np.ndarray) and _dtypes.is_time(value.dtype)
         return value[()] if is_time and value.ndim == 0 else None
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        return value
     if hasattr(value, "to_numpy"):  # pandas' own have nanoseconds.
         return value.to_numpy()
-    if isinstance(value, datetime.datetime) and value.tzinfo:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if not isinstance(value, datetime.timedelta):
         return np.datetime64(value)
     if abs(value.days) < 10**8:
@@ -284,6 +325,11 @@ def _ticks(test: Comparison, dtype: DType) -> Any:
     value, dtype = test.value, _dtypes.native(dtype)
     if dtype.kind == "m" and type(value) in (int, float):
         return value
+    if dtype.kind == "M" and isinstance(value, datetime.datetime):
+        raise InvalidTypeError(
+            f"x has times with no zone, and {test!r} has one with a zone. Give x its zone; or if "
+            "it is in UTC, pass value.astimezone(datetime.UTC).replace(tzinfo=None)."
+        )
     if not isinstance(value, _TIMES) or not np.can_cast(value.dtype, dtype, "same_kind"):
         example = "np.datetime64('2030-01-31')" if dtype.kind == "M" else "np.timedelta64(5, 's')"
         raise InvalidTypeError(f"{test!r} cannot test {dtype}. Pass a value such as {example}.")

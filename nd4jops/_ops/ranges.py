@@ -104,11 +104,12 @@ class _Floats(_Integers):
         super().__init__(dtype)
         self._unpack = struct.Struct(f"<{_UNSIGNED[dtype.itemsize]}").unpack
         self._pack: Callable[[Any], bytes] = _FORMATS[dtype.itemsize].pack
-        # `struct` rounds these as `_operand` does, in a tenth of the time, but will not overflow.
+        # `struct` rounds these as `_operand` does, in a tenth of the time, within range.
         self._plain: tuple[type, ...] = _PLAIN
         if _dtypes.is_bfloat16(dtype):
             self._pack, self._plain = lambda value: np.array(value, dtype).tobytes(), ()
         (self.infinity,) = self._unpack(self._pack(math.inf))
+        self._least, self._most = self._value(1), self._value(self.infinity - 1)
 
     def _value(self, rank: int) -> float:
         packed = abs(rank).to_bytes(self.dtype.itemsize, "little")
@@ -116,11 +117,13 @@ class _Floats(_Integers):
 
     def ranks_around(self, test: Comparison) -> tuple[int, int]:
         value = test.value
-        try:
-            value = value if type(value) in self._plain else test._operand(self.dtype)
-            (bits,) = self._unpack(self._pack(float(value)))
-        except OverflowError:
-            bits = self.infinity if value > 0 else self.sign + self.infinity
+        if type(value) not in self._plain or not (
+            value == 0 or self._least <= abs(value) <= self._most
+        ):
+            value = test._operand(self.dtype)
+            if value != value:  # No element equals it.
+                return -_BEYOND, _BEYOND
+        (bits,) = self._unpack(self._pack(float(value)))
         rank = self.sign - bits if bits >= self.sign else bits
         return rank, rank
 
@@ -140,7 +143,11 @@ class _Floats(_Integers):
                     break
             return last
 
-        center, _ = self.ranks_around(test)
+        # A value beyond the type's range may be far from every element.
+        inside = value if math.isinf(value) else min(max(value, -self._most), self._most)
+        (bits,) = self._unpack(self._pack(inside))
+        if is_far(center := self.sign - bits if bits >= self.sign else bits):
+            return 1, 0
         return -highest(-center, -1), highest(center, 1)
 
     def patterns(self, low: int, high: int) -> Ranges:

@@ -1,5 +1,7 @@
 """Kinds of input, options, and the error for each kind of mistake."""
 
+import itertools
+import operator
 import pickle
 
 import numpy as np
@@ -194,7 +196,13 @@ AxisError = np.exceptions.AxisError
         ("argmax", (X,), {"backend": "cuda"}, ValueError, "is unknown"),
         ("first_index", (X, X > 0), {}, TypeError, "not a condition"),
         ("last_index", (X, Conditions.equals(1j)), {}, TypeError, "complex value"),
-        ("index_reduce", (nd4jops.IMax(), X, X[0]), {}, ValueError, "equal shapes"),
+        (
+            "index_reduce",
+            (nd4jops.index_op(lambda b, i, x, y, k: k), X, X[0]),
+            {},
+            ValueError,
+            "equal shapes",
+        ),
         ("cumsum", (X,), {"reverse": "no"}, TypeError, "True or False"),
         ("cumsum", (X,), {"dtype": int}, TypeError, "cannot hold"),
         ("cumsum", (X,), {"dtype": "wide"}, TypeError, "NumPy type"),
@@ -232,16 +240,31 @@ def test_mistakes_in_conditions():
 
 
 @pytest.mark.parametrize("backend", ["native", "reference"])
-@pytest.mark.parametrize("test", [Conditions.equals, Conditions.epsEquals])
-def test_a_huge_integer_is_rounded_to_the_nearest_float(test, backend):
-    x, halfway = np.array([0, np.finfo(float).max, np.inf]), 2**1024 - 2**970
-    for sign in (1, -1):
-        assert nd4jops.first_index(sign * x, test(sign * (halfway - 1)), backend=backend) == 1
-        assert nd4jops.first_index(sign * x, test(sign * halfway), backend=backend) == 2
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("f2", 1e5), ("f2", 1e-10), ("f4", 1e300), ("f4", 1e-60), ("f8", 10**400)]
+)
+def test_a_value_beyond_a_floats_range_is_compared_exactly(dtype, value, backend):
+    limits = np.finfo(dtype)
+    x = np.array([0, limits.smallest_subnormal, 1, limits.max, np.inf], dtype)
+    x = np.concatenate([x, -x])
+    tests = {
+        Conditions.equals: operator.eq,
+        Conditions.notEquals: operator.ne,
+        Conditions.lessThan: operator.lt,
+        Conditions.lessThanOrEqual: operator.le,
+        Conditions.greaterThan: operator.gt,
+        Conditions.greaterThanOrEqual: operator.ge,
+        Conditions.absGreaterThan: lambda element, bound: abs(element) > bound,
+    }
+    if dtype != "f8":
+        tests[Conditions.epsEquals] = lambda element, bound: abs(element - bound) <= 1e-5
+    for bound, (test, relation) in itertools.product((value, -value), tests.items()):
+        found = nd4jops.first_index(x[:, None], test(bound), axis=1, backend=backend) == 0
+        assert found.tolist() == [relation(element, bound) for element in x.tolist()], test(bound)
 
 
 @pytest.mark.parametrize("op", [nd4jops.CumSum, nd4jops.IMax])
 def test_a_chunk_size_beyond_any_array_is_one_chunk(op):
     x = np.arange(5000.0)
     whole = nd4jops.ParallelExecutor(chunk_size=2**70).exec(op(x.copy()), 0)
-    assert np.array_equal(whole, x.cumsum() if op is nd4jops.CumSum else 4999)
+    assert np.array_equal(whole, [x.cumsum()] if op is nd4jops.CumSum else 4999)

@@ -4,6 +4,7 @@ import datetime
 import operator
 import re
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -55,11 +56,9 @@ def test_one_nat_in_a_long_sum_of_durations(place):
     "x",
     [
         pd.Series(MOMENTS),
-        pd.DatetimeIndex(MOMENTS, tz="Asia/Tokyo"),
         pd.DataFrame({"when": MOMENTS}),
         pl.Series(MOMENTS),
         pl.Series(MOMENTS).dt.date(),
-        pl.Series(MOMENTS).dt.replace_time_zone("Asia/Tokyo"),
         pa.array(MOMENTS, pa.date64()),
     ],
 )
@@ -83,8 +82,7 @@ def test_conditions_compare_as_numpy_does(dtype, value, test):
 
 def test_a_conditions_value_may_be_any_kind_of_time():
     x = np.array(["2020-01-01T02", "2020-01-01T04"], "M8[ns]")
-    zone = datetime.timezone(datetime.timedelta(hours=9))
-    for value in datetime.datetime(2020, 1, 1, 12, tzinfo=zone), pd.Timestamp("2020-01-01T03"):
+    for value in datetime.datetime(2020, 1, 1, 3), pd.Timestamp("2020-01-01T03"):
         assert nd4jops.first_index(x, Conditions.greaterThan(value)) == 1
     assert nd4jops.last_index(x, Conditions.lessThan(np.datetime64("3000"))) == 1
     gaps = x - np.datetime64("2020-01-01T03")
@@ -108,3 +106,38 @@ def test_the_advice_for_ops_on_numbers_keeps_nat_apart(x):
     numbers = eval(re.search(r"as in (.*)\.$", str(caught.value))[1], {"x": x, "np": np})
     assert nd4jops.argminmax(numbers, nan="skip") == (2, 0)
     assert np.isnan(numbers[1])
+
+
+NEW_YORK = pd.Series(pd.date_range("2020-01-01", periods=9, freq="h", tz="America/New_York"))
+
+
+@pytest.mark.parametrize("make", [pd.Series, pd.DatetimeIndex, pd.DataFrame, pl.Series, pa.array])
+def test_times_with_a_zone_meet_only_times_with_one(make):
+    naive = datetime.datetime(2020, 1, 1, 6)
+    zoned = naive.replace(tzinfo=datetime.UTC)
+    for value in zoned, pd.Timestamp(zoned).tz_convert("Asia/Tokyo"):
+        assert nd4jops.first_index(make(NEW_YORK), Conditions.greaterThan(value)) == 2
+    for value in naive, naive.date(), np.datetime64(naive):
+        with pytest.raises(TypeError, match="x has times with a zone"):
+            nd4jops.first_index(make(NEW_YORK), Conditions.isNan() | Conditions.lessThan(value))
+    with pytest.raises(TypeError, match="x has times with no zone"):
+        nd4jops.first_index(make(NEW_YORK.dt.tz_localize(None)), Conditions.lessThan(zoned))
+
+
+def test_columns_with_and_without_a_zone_are_not_compared():
+    frame = pd.DataFrame({"there": NEW_YORK, "local": NEW_YORK.dt.tz_localize(None)[::-1].values})
+    assert nd4jops.argmax(frame, 0).tolist() == [8, 0]
+    for axis in 1, None:
+        with pytest.raises(TypeError, match="the column 'local' of x has times with no zone"):
+            nd4jops.argmax(frame, axis)
+
+
+@pytest.mark.parametrize("make", [np.array, pl.Series, lambda x: da.from_array(x, 3)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sum_of_durations_that_overflows_is_refused(make, sign):
+    x = np.full(8, sign * 40 * 365, "m8[D]").astype("m8[ns]")
+    with pytest.raises(ValueError, match=r"beyond the range of timedelta64\[ns\]"):
+        np.asarray(nd4jops.cumsum(make(x), reverse=True))
+    for options in {"resets": np.arange(8) == 4}, {"where": np.arange(8) < 7}:
+        expected = nd4jops.cumsum(x.view(int), **options).view(x.dtype)
+        assert_same(np.asarray(nd4jops.cumsum(make(x), **options)), expected)

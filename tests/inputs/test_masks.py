@@ -141,4 +141,4 @@ def test_the_classes_leave_masked_elements_out():
     assert run(nd4jops.IMax(x)).getInt(0) == 5
     assert run(nd4jops.IMax(x, n=5)) == 4
     assert run(nd4jops.IMax(x).opForDimension(0, 1)) == 2
-    assert run(nd4jops.CumSum(x, 1)).tolist() == [[1, None, 3], [None, 3, 10]]
+    assert run(nd4jops.CumSum(x, 1))[0].tolist() == [[1, None, 3], [None, 3, 10]]

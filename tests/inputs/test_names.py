@@ -34,8 +34,22 @@ def test_results_agree_with_xarrays_own(dim, lazy):
         assert_identical(ours.compute(), theirs)
 
 
-def test_numbers_for_axes_give_plain_arrays():
-    assert type(nd4jops.argmax(X, 1)) is type(nd4jops.cumsum(X.chunk(1), (0, 1))) is np.ndarray
+def test_a_data_array_gives_one_whatever_the_axis():
+    assert_identical(nd4jops.argmax(X, 1), nd4jops.argmax(X, "time"))
+    assert_identical(nd4jops.cumsum(X, -2), nd4jops.cumsum(X, "city"))
+    assert_identical(nd4jops.argmax(X, nan="skip"), xr.DataArray(3, {"k": 1}, name="rain"))
+    assert_identical(nd4jops.Nd4j.exec(nd4jops.IMax(X, 0)), nd4jops.argmax(X, "city"))
+    flat = nd4jops.cumsum(X.chunk(1), nan="skip")
+    assert (flat.dims, flat[-1], type(flat.data)) == (("city_time",), 16, da.Array)
+
+
+def test_each_leaf_keeps_its_own_dimensions():
+    steps, sums = xr.DataArray([1.0, 2.0], {"city": X.city.data}), X.fillna(0)
+    scanned = nd4jops.scan_associative(lambda a, b: (a[0] * b[0], a[1] + b[1]), (steps, sums))
+    assert_identical(scanned[0], steps.cumprod("city"))
+    assert_identical(scanned[1], sums.cumsum("city"))
+    with pytest.raises(ValueError, match="those that they share first"):
+        nd4jops.scan_associative(lambda a, b: a, (steps, sums.T))
 
 
 def test_several_names_count_in_the_arrays_own_order():
@@ -66,10 +80,13 @@ def test_where_is_lined_up_by_name_whatever_the_axis(lazy):
     where = (x.city == "q").chunk() if lazy else x.city == "q"
     assert nd4jops.argmax(x, where=where) == 2
     assert nd4jops.index_reduce(nd4jops.IMax(), x, where=where).index == 2
-    assert nd4jops.index_scan(nd4jops.IMax(), x, where=where).index.tolist() == [[-1, -1], [1, 1]]
-    assert nd4jops.cummax(x, 0, where=where).index.tolist() == [[-1, -1], [1, 1]]
-    assert nd4jops.cumsum(x, 0, where=where).tolist() == [[0, 0], [5, 2]]
-    assert nd4jops.linear_recurrence(1, x, where=where).tolist() == [[0, 0], [5, 2]]
+    assert nd4jops.index_scan(nd4jops.IMax(), x, where=where).index.values.tolist() == [
+        [-1, -1],
+        [1, 1],
+    ]
+    assert nd4jops.cummax(x, 0, where=where).index.values.tolist() == [[-1, -1], [1, 1]]
+    assert nd4jops.cumsum(x, 0, where=where).values.tolist() == [[0, 0], [5, 2]]
+    assert nd4jops.linear_recurrence(1, x, where=where).values.tolist() == [[0, 0], [5, 2]]
 
 
 def test_a_nullable_column_inside_keeps_its_type():
@@ -86,7 +103,7 @@ def test_a_conditions_value_may_be_a_reduction():
     [
         ({"axis": "day"}, np.exceptions.AxisError, r"no dimension 'day'.*\('city', 'time'\)"),
         ({"axis": ("time", 1)}, ValueError, "repeated"),
-        ({"axis": "time", "where": X.weekend[::-1]}, ValueError, "other coordinates"),
+        ({"axis": "time", "where": X.weekend[1:]}, ValueError, "other coordinates"),
         ({"axis": "time", "where": xr.DataArray([True], dims="z")}, ValueError, "dimension 'z'"),
     ],
 )

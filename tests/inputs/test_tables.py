@@ -1,12 +1,14 @@
 """Columns and frames of pandas, Polars and Arrow: nulls, types and names."""
 
 import gc
+import itertools
 import re
 import subprocess
 import sys
 import tracemalloc
 from datetime import date
 from decimal import Decimal
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,8 @@ import xarray as xr
 from hypothesis import given, settings, strategies as st
 
 import nd4jops
-from nd4jops import Conditions, Nd4jOpsWarning
+from nd4jops import Conditions
+from nd4jops._functions import pieces
 from tests import strategies as draws
 from tests.strategies import assert_same
 
@@ -59,8 +62,10 @@ def last_nan_or_largest(best, best_index, x, index):
 
 
 @st.composite
-def calls(draw, length):
-    flags = st.none() | st.lists(st.booleans(), min_size=length, max_size=length).map(np.array)
+def calls(draw, shape):
+    size = int(np.prod(shape))
+    flags = st.lists(st.booleans(), min_size=size, max_size=size)
+    flags = st.none() | flags.map(lambda drawn: np.reshape(drawn, shape))
     where, rules = {"where": draw(flags)}, {"nan": draw(NANS)}
     ties = {"ties": draw(st.sampled_from(["first", "last"]))}
     scan = where | {"resets": draw(flags), "reverse": draw(st.booleans())}
@@ -137,10 +142,26 @@ def test_integers_beside_a_null_stay_exact(column):
     "scan",
     [nd4jops.cumsum, lambda x: nd4jops.cummax(x).value, lambda x: nd4jops.linear_recurrence(1, x)],
 )
-def test_a_scan_that_shows_a_null_is_float64_and_warns_if_that_rounds(scan):
+def test_a_scan_that_shows_a_null_is_float64_unless_that_rounds(scan):
     assert_same(scan(pl.Series([3, None, 2])), [3, np.nan, np.nan])
-    with pytest.warns(Nd4jOpsWarning, match="rounds the integers beyond"):
+    assert_same(scan(pl.Series([2**60, None])), [2.0**60, np.nan])
+    with pytest.raises(ValueError, match="would round integers beyond"):
         scan(pl.Series([BIG + 1, None]))
+
+
+@pytest.mark.parametrize("scan", [nd4jops.cumsum, lambda x: nd4jops.linear_recurrence(1, x)])
+def test_a_sum_beside_a_null_is_never_rounded(scan):
+    with pytest.raises(ValueError, match="would round integers beyond"):
+        scan(pd.array([BIG, 1, None]))
+
+
+@pytest.mark.parametrize(
+    "x", [[BIG, BIG + 1, np.nan], [[2**63 + 1], [-1]], [np.array([BIG + 1]), [0.5]]]
+)
+def test_a_list_whose_integers_numpy_would_round_is_refused(x):
+    with pytest.raises(ValueError, match="has the integer"):
+        nd4jops.argmax(x, nan="skip")
+    assert nd4jops.argmax([0.5, 2**60, 1e300, np.nan], nan="skip") == 2
 
 
 def test_results_agree_with_each_librarys_own():
@@ -165,8 +186,46 @@ def test_frames(frame):
     x = x.convert_dtypes() if frame is pd.DataFrame else x
     assert nd4jops.argmax(x, 1, nan="skip").tolist() == [0, 2, 0]
     assert_same(nd4jops.cumsum(x, 0)[:, 2], [0.5, 3, np.nan])
-    with pytest.warns(Nd4jOpsWarning, match="the column 'id' of x has integers beyond"):
-        nd4jops.argmax(frame({"score": [0.5], "id": [BIG + 1]}), 0)
+
+
+@FRAMES
+def test_each_column_keeps_its_type_along_the_rows(frame):
+    x = frame({"t": [BIG, BIG + 1], "v": [0.5, 0.7]})
+    assert nd4jops.argmax(x, 0).tolist() == nd4jops.Nd4j.argMax(x, 0).tolist() == [1, 1]
+    assert nd4jops.first_index(x, Conditions.greaterThan(BIG)) == 2
+    for function, axis in (nd4jops.argmax, 1), (nd4jops.cummax, 0), (nd4jops.cumsum, 0):
+        with pytest.raises(ValueError, match="the column 't' of x has integers that would be"):
+            function(x, axis)
+    assert nd4jops.cumsum(x, 0, dtype=float)[1, 1] == 1.2
+    with pytest.raises(ValueError, match="the column 'n' of x"):
+        nd4jops.cumsum(frame({"n": [BIG, 1], "v": [0.5, 0.7]}), 0)
+    days = np.array(["2021", "2020"], "M8[ms]")
+    assert nd4jops.argmin(frame({"day": days, "v": [0.5, 0.7]}), 0).tolist() == [1, 0]
+
+
+@settings(max_examples=settings.default.max_examples * 6)
+@given(st.data())
+def test_columns_and_chunks_read_where_they_lie_give_the_answer_of_one_array(data):
+    length, width = data.draw(st.integers(1, 8)), data.draw(st.integers(1, 3))
+    elements = st.sampled_from([0, 1, -2, *[None] * data.draw(st.booleans())])
+    columns = {}
+    for label in map(str, range(width)):
+        kind = data.draw(st.sampled_from(["int64", "float64"]))
+        choices = elements | st.just(np.nan) if kind == "float64" else elements
+        array = pa.array(data.draw(st.lists(choices, min_size=length, max_size=length)), kind)
+        cuts = [0, *sorted(data.draw(st.lists(st.integers(0, length), max_size=3))), length]
+        columns[label] = pa.chunked_array([array[a:b] for a, b in itertools.pairwise(cuts)])
+    floats = np.array([column.to_pylist() for column in columns.values()], float).T
+    x, axis = pa.table(columns), data.draw(st.sampled_from([0, None]))
+    if width == 1 and data.draw(st.booleans()):
+        x, floats = x["0"], floats[:, 0]
+    call = data.draw(calls(floats.shape))
+    with mock.patch.object(pieces, "_LEAST_PIECE", 1):
+        actual = call(x, axis=axis)
+    expected = call(floats, axis=axis, backend="reference")
+    if isinstance(expected, nd4jops.IndexResult) and actual.value.dtype.kind == "i":
+        expected = np.where(expected.index < 0, 0, expected.value), expected.index
+    np.testing.assert_allclose(np.array(actual, float), np.array(expected, float), 1e-6, 1e-6)
 
 
 def test_a_sliced_frame_and_a_stream_of_batches():
@@ -214,30 +273,41 @@ def test_a_wrapped_frames_index_is_no_column():
     assert nd4jops.argmax(Wrapper(), 1).tolist() == [1, 1]
 
 
-def test_polars_makes_floats_of_wide_numbers_beside_floats():
-    wide = {"a": [Decimal("1.5"), Decimal("2.5")], "b": pl.Series([5, 1], dtype=pl.Int128)}
-    for label, column in wide.items():
-        x = pl.DataFrame({label: column, "c": [2.0, None]})
-        assert_same(nd4jops.cumsum(x, 0), np.cumsum(x.to_numpy(), 0))
+def test_arrows_extension_types_mean_what_arrow_says():
+    flags = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([1, 0, 2, -1], "int8"))
+    assert nd4jops.cumsum(flags).tolist() == [1, 1, 2, 3]
+    assert nd4jops.cumsum(pa.table({"ok": flags}), 0)[:, 0].tolist() == [1, 1, 2, 3]
+    values = np.arange(48).reshape(2, 2, 3, 4)
+    for whole in values, values.transpose(0, 3, 2, 1):
+        tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(whole)
+        assert_same(nd4jops.cumsum(tensors[1:], 2), tensors.to_numpy_ndarray()[1:].cumsum(2))
+    periods = pa.table(pd.DataFrame({"month": pd.period_range("2020", periods=2, freq="M")}))
+    for x in periods, periods["month"]:
+        with pytest.raises(TypeError, match=r"pandas\.period"):
+            nd4jops.argmax(x)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize("rows", [2, 3])
-def test_a_column_of_flags_picks_a_frames_rows(frame, rows):
-    x = frame({"a": [1, 9, 9][:rows], "b": [2, 9, 9][:rows]})
-    where = frame({"ok": [True, False, False][:rows]})["ok"]
-    assert nd4jops.argmax(x, 0, where=where).tolist() == [0, 0]
+@pytest.mark.parametrize("make", [pd.Series, pd.DataFrame, pa.array, xr.DataArray])
+def test_ordered_categories_rank_in_their_declared_order(make):
+    x = make(pd.Series(pd.Categorical([3, 1, None, 2], [3, 2, 1], ordered=True)))
+    assert nd4jops.argminmax(x, nan="skip") == (0, 1)
+    assert nd4jops.index_reduce(nd4jops.IMin(), x, where=np.True_).index == 2
+    assert np.ravel(nd4jops.cummax(x, 0, nan="skip").value).tolist() == [3, 1, 1, 1]
+    assert_same(np.ravel(nd4jops.cummin(x, 0).value), [3, 3, np.nan, np.nan])
+    assert nd4jops.first_index(x, Conditions.equals(2)) == 3
+    with pytest.raises(TypeError, match="declared order"):
+        nd4jops.first_index(x, Conditions.greaterThan(2))
 
 
-def test_a_pandas_mask_must_have_the_labels_of_x():
-    frame = pd.DataFrame({"a": [9, 1, 5], "b": [0, 0, 7]})
-    assert nd4jops.argmax(frame, 1, where=frame.sum() < 9).tolist() == [1, 1, 1]
-    for whole, best in ((frame.a, 1), (frame, 3)):
-        x, where = whole.iloc[::-1].iloc[[1, 0, 2]], whole < 9
-        with pytest.raises(ValueError, match="other labels") as caught:
-            nd4jops.argmax(x, where=where)
-        advice = re.search(r"as in (.*?\))", str(caught.value))[1]
-        assert nd4jops.argmax(x, where=eval(advice, {"x": x, "where": where})) == best
+def test_ordered_categories_of_text_have_indices_alone():
+    sizes = pl.Series(["large", "small", "medium"], dtype=pl.Enum(["small", "medium", "large"]))
+    frame = pl.DataFrame({"size": sizes, "n": [1, 2, 3]})
+    assert nd4jops.argminmax(sizes) == nd4jops.argminmax(sizes.to_pandas()) == (1, 0)
+    assert nd4jops.argmax(frame, 0).tolist() == [0, 2]
+    with pytest.raises(TypeError, match="which the column 'n' lacks"):
+        nd4jops.argmax(frame, 1)
+    with pytest.raises(TypeError, match="can only be ranked"):
+        nd4jops.cumsum(sizes)
 
 
 def test_a_sum_into_integers_names_the_nulls():
@@ -261,6 +331,7 @@ def test_categories_and_columns_with_nothing_in_them():
 
 
 DAYS = pd.date_range("2020", periods=3)
+DECIMALS = [Decimal("1.5"), Decimal("2.5"), Decimal("5")]
 TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.0, 0.0]}
 
 
@@ -286,6 +357,11 @@ TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.
         (lambda: pd.DataFrame([[1, 2], [5, 0]], dtype=object), "the column 0"),
         (lambda: pl.Series([[1, 2], [5, 0]]), "holds arrays"),
         (lambda: pl.Series([1, 2, 5], dtype=pl.Int128), "128-bit"),
+        (lambda: pl.Series(DECIMALS), "decimal"),
+        (lambda: pa.array(DECIMALS), "decimal"),
+        (lambda: pd.Series(DECIMALS, dtype=pd.ArrowDtype(pa.decimal128(3, 1))), "decimal"),
+        (lambda: pl.DataFrame({"a": DECIMALS}), "the column 'a' of x has type decimal"),
+        (lambda: pl.DataFrame({"a": DECIMALS[1:], "b": [0.5, 1]}), "the column 'a'"),
         (lambda: [BIG, pd.NA, BIG + 1], "missing values"),
         (lambda: list(DAYS.date), "objects of type date"),
         (lambda: list(DAYS - DAYS[0]), "objects of type Timedelta"),

@@ -1,0 +1,192 @@
+"""The one way in, for every function and class: inputs are adopted, and the result is wrapped.
+
+`run` answers a remembered call at once. For any other, `_answer` adopts the inputs, lines up their
+labels, runs the call on what they hold, and gives the result the form that the inputs came in.
+"""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from nd4jops._errors import Nd4jOpsError
+from nd4jops._functions import gaps, outputs, pieces, prepared
+from nd4jops._functions.arguments import normalise_axes
+from nd4jops._functions.prepared import Form
+from nd4jops._functions.result import map_parts
+from nd4jops._inputs import Input, adopt, labels
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_PLAIN = frozenset({np.ndarray, type(None)})
+
+
+def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """An array function. It names its errors, and enters the graph of `torch.compile` whole."""
+    parameters = inspect.signature(function).parameters
+    defaults = {
+        name: one.default for name, one in parameters.items() if one.default is not one.empty
+    }
+    names, modules = tuple(parameters), sys.modules
+
+    def entered(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        # Not within the `try`, where Dynamo could not break its graph.
+        if "torch._dynamo" in modules and modules["torch"].compiler.is_dynamo_compiling():
+            from nd4jops._functions.compiling import traced
+
+            given = {names[k]: value for k, value in enumerate(arguments)}
+            return traced(function, {**defaults, **given, **keywords})  # type: ignore[no-any-return]
+        try:
+            return function(*arguments, **keywords)
+        except Nd4jOpsError as error:
+            error._call = function.__name__
+            raise
+
+    # Dynamo keeps a few compiled versions for each code object, which the functions must not share.
+    entered.__code__ = entered.__code__.replace(co_name=function.__name__)
+    return functools.wraps(function)(entered)
+
+
+def run(
+    form: Form, op: Any, backend: Any, inputs: tuple[Any, ...], options: tuple[Any, ...],
+    is_adopted: bool = False,
+) -> Any:  # fmt: skip
+    """Answer a call. Of the inputs, which the form names, all but the first may be None."""
+    known = prepared.find(prepared.describe(form, op.key, backend, inputs, options))
+    if known is not None:
+        return known[0](op, *inputs)
+    if is_adopted or _PLAIN.issuperset(map(type, inputs)):
+        return prepared.run_afresh(form, op, backend, inputs, options)
+    return _answer(Invocation(form, op, backend, inputs, options))
+
+
+@dataclass(slots=True)
+class Invocation:
+    """A whole call. Its inputs and options can be read by name."""
+
+    form: Form
+    op: Any
+    backend: Any
+    inputs: tuple[Any, ...]
+    options: tuple[Any, ...]
+
+    def __getitem__(self, name: str) -> Any:
+        return (self.inputs + self.options)[self.form.places[name]]
+
+    def replacing(self, **named: Any) -> "Invocation":
+        arguments, places, count = [*self.inputs, *self.options], self.form.places, len(self.inputs)
+        for name, value in named.items():
+            arguments[places[name]] = value
+        inputs, options = tuple(arguments[:count]), tuple(arguments[count:])
+        return Invocation(self.form, self.op, self.backend, inputs, options)
+
+    def run(self) -> Any:
+        """Its inputs must be bare arrays by now."""
+        return run(self.form, self.op, self.backend, self.inputs, self.options, True)
+
+
+def _answer(call: Invocation) -> Any:
+    form, count = call.form, len(call.inputs) - call.form.outputs
+    x, outs = adopt(call.inputs[0], form.inputs[0]), call.inputs[count:]
+    given: list[Any] = [x]
+    for k in range(1, count):
+        given.append(None if (data := call.inputs[k]) is None else adopt(data, form.inputs[k]))
+    if x.labels is not None:
+        call = _line_up(call, x, given)
+    wrap = _borrow(call, given)
+    if has_outs := bool(outs) and outs[0] is not None:
+        is_masked = any(one is not None and one.is_masked for one in given)
+        targets = (
+            outputs.target(*pair, is_masked) for pair in zip(outs, form.inputs[count:], strict=True)
+        )
+        call.inputs = (*call.inputs[:count], *targets)
+
+    x = given[0]
+    if gaps.make_bare(call, given):
+        result = call.run()
+    else:
+        result = gaps.run(call, x) if x.table is None else pieces.run(call, x.table)
+
+    if has_outs:
+        result = map_parts(result, lambda _, k: outs[k])
+    elif wrap is not None:
+        result = map_parts(result, lambda part, _: wrap(part))
+    if form.masks_results:
+        result = gaps.masked_like(result, call, given, has_outs)
+    if has_outs or all(
+        one is None or one.labels is None or one.labels.dims is None for one in given
+    ):
+        return result
+    return _labelled(result, call, given)
+
+
+def _line_up(call: Invocation, x: Input, given: list[Input | None]) -> Invocation:
+    """Change the other inputs to go with x by position, and give the call numbers for its axes."""
+    form, is_named = call.form, False
+    if x.labels is not None and x.labels.dims is not None:
+        axis = labels.numbered(call["axis"], x, form.inputs[0])
+        call, is_named = call.replacing(axis=axis), axis is not call["axis"]
+    for k in range(1, len(given)):
+        if (other := given[k]) is None or other.labels is None:
+            continue
+        name = form.inputs[k]
+        if name.startswith("elems") and not _has_axes_of(other, x, is_named):
+            labels.require_in_line(other, name, x)
+        else:
+            is_whole = name == "y" or name.startswith("elems")
+            given[k] = labels.lined_up(other, name, x, _axes_for(name, call, x.ndim), is_whole)
+    return call
+
+
+def _has_axes_of(leaf: Input, x: Input, may_broadcast: bool) -> bool:
+    assert leaf.labels is not None and x.labels is not None
+    if (theirs := leaf.labels.dims) is None or (ours := x.labels.dims) is None:
+        return leaf.ndim == x.ndim
+    return set(theirs) <= set(ours) and (may_broadcast or leaf.ndim == x.ndim)
+
+
+def _axes_for(name: str, call: Invocation, ndim: int) -> Sequence[int]:
+    """The axes of x that another input goes with."""
+    if name == "initial":
+        return sorted(set(range(ndim)).difference(normalise_axes(call["axis"], ndim)))
+    if name == "resets" and "core_dims" in call.form.places:
+        core = call["core_dims"]
+        while isinstance(core, tuple | list) and core:
+            core = core[0]
+        return range(ndim - core if isinstance(core, int) else ndim)
+    return range(ndim)
+
+
+def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any] | None:
+    """How to wrap the result, if the inputs' library lends our kernels the memory of them all.
+
+    Otherwise its arrays go back among the inputs, for its own back end.
+    """
+    wraps = {one.lender.wrap for one in given if one is not None and one.lender is not None}
+    if not wraps:
+        return None
+    is_readable = all(one is None or one.table or type(one.values) is np.ndarray for one in given)
+    if is_readable and len(wraps) == 1 and call.backend is None and call.form.borrows:
+        return wraps.pop()
+    for k, one in enumerate(given):
+        if one is not None and one.lender is not None:
+            given[k] = replace(one, values=one.lender.array, lender=None)
+    return None
+
+
+def _labelled(result: Any, call: Invocation, given: list[Any]) -> Any:
+    """Each leaf of a user's scan has its own labels. Any other result has those of x."""
+    has_leaves = call.form.inputs[0].startswith("elems")
+    if not has_leaves and given[0].labels is None:
+        return result
+    reduced = None if call.form.is_scan else normalise_axes(call["axis"], given[0].ndim)
+
+    def attach(part: Any, k: int) -> Any:
+        source = given[k if has_leaves else 0].labels
+        return part if source is None else source.attach(part, reduced)
+
+    return map_parts(result, attach)
