@@ -50,6 +50,7 @@ from ._functions.scans import (
     logcumsumexp as logcumsumexp,
 )
 from ._functions.user_scan import scan as scan
+from ._models.model import load_model as load_model
 from ._ops.conditions import Conditions as Conditions
 from ._port import port as port
 

@@ -8,20 +8,17 @@ array([9., 4.])
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self
 
-import numpy as np
-
-from nd4jops import _dtypes
 from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
 from nd4jops._jvm import custom_ops, jars, users_jars, wire
 from nd4jops._jvm.functions import Function
 from nd4jops._jvm.link import Link, is_java
-from nd4jops._jvm.models import LoadedModel
+from nd4jops._models import on_jvm, source
+from nd4jops._models.model import Model
 
 __all__ = ["Connection", "Model", "connect"]
 
@@ -144,19 +141,14 @@ class Connection:
         path: str | os.PathLike[str],
         *,
         normalizer: str | os.PathLike[str] | Literal[False] | None = None,
-    ) -> "Model":
+        saved_by: str | None = None,
+    ) -> Model:
         """Open a SameDiff .fb file, or a DL4J MultiLayerNetwork or ComputationGraph zip.
 
-        `normalizer` is a file of NormalizerSerializer's. The default is the zip's own, if any, and
-        False gives the bare network.
+        The options are those of `nd4jops.load_model`, which needs no JVM.
         """
-        if not isinstance(path, str | os.PathLike):
-            raise InvalidTypeError(f"path is {path!r}. Pass the path of a model file.")
-        if normalizer is None or normalizer is False:
-            return Model(self._link, Path(path), normalizer)
-        if not isinstance(normalizer, str | os.PathLike):
-            raise InvalidTypeError(f"normalizer is {normalizer!r}. Pass the path of its file.")
-        return Model(self._link, Path(path), Path(normalizer))
+        self._link.require_models()
+        return Model(on_jvm.load(self._link, source.read(path, normalizer, saved_by)))
 
     @names_errors
     def load_op(
@@ -180,108 +172,6 @@ class Connection:
             sourcepath=sourcepath,
             usual=None if self.version == jars.MODERN else self.version,
         )
-
-
-class Model:
-    """A saved model, from `Connection.load_model`. Printing it shows its inputs and outputs."""
-
-    def __init__(self, link: Link, path: Path, normalizer: Path | Literal[False] | None) -> None:
-        self._link, self._path = link, path
-        self._loaded = LoadedModel(link, path, normalizer)
-
-    def __repr__(self) -> str:
-        return f"<Model {self._path.name}: {self.inputs} -> {self.outputs}>"
-
-    def __str__(self) -> str:
-        lines = [str(self._path)]
-        for name, placeholder in self._loaded.graph.placeholders.items():
-            known = _dtypes.from_nd4j(placeholder.type or "")
-            dtype = placeholder.type or "any type" if known is None else known
-            note = "" if name in self.inputs else ", not needed for these outputs"
-            lines.append(f"  input   {name}: {dtype}, {placeholder.shape_text}{note}")
-        lines += [f"  output  {name}" for name in self.outputs]
-        if normalizer := self._loaded.normalizer:
-            lines.append(f"  normalizer  {normalizer.entry or normalizer}")
-        return "\n".join(lines)
-
-    @names_errors
-    def __call__(self, *inputs: Any, mask: Any = None) -> Any:
-        """The whole pipeline: normalize, run, and undo the labels' normalization if it was fitted.
-
-        It takes an array for each of `inputs`, which may be one example with no batch axis. It
-        gives an array, or a dict if there are several outputs. `mask` is an array, or a dict by
-        input.
-        """
-        mask = None if mask is None else self._mask(mask)
-        return self._loaded.call(self._operands(inputs), mask)
-
-    @property
-    def inputs(self) -> list[str]:
-        """The names of the inputs that `outputs` need."""
-        return list(self._loaded.graph.inputs)
-
-    @property
-    def outputs(self) -> list[str]:
-        """The declared outputs, or else the last results that need no label."""
-        return list(self._loaded.graph.outputs)
-
-    @property
-    def layers(self) -> list[str]:
-        """The layers and vertices, or a SameDiff graph's results, in the order of computing."""
-        return list(self._loaded.graph.layers)
-
-    @property
-    def weights(self) -> dict[str, Any]:
-        """Copies, as `{layer: {"W": array, "b": array}}`, or for SameDiff `{variable: array}`."""
-        return self._loaded.weights()
-
-    @property
-    def java(self) -> Any:
-        """The network or the SameDiff itself. Training it changes this model."""
-        return self._loaded.java()
-
-    @names_errors
-    def stream(self) -> Callable[..., Any]:
-        """A function like the model itself, whose recurrent layers keep their state between calls.
-
-        It takes one time step as (batch, features), or several as the model does.
-        """
-        state = self._loaded.stream()
-
-        @names_errors
-        def step(*inputs: Any) -> Any:
-            return self._loaded.call(self._operands(inputs), None, state)
-
-        return step
-
-    @names_errors
-    def run(
-        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None, *, mask: Any = None
-    ) -> dict[str, Array]:
-        """The whole pipeline, by name. `outputs` may name any layer, variable or input."""
-        if not isinstance(inputs, Mapping):
-            example = ", ".join(f"{name!r}: x" for name in self.inputs)
-            raise InvalidTypeError(f"inputs must map names to arrays, as in {{{example}}}.")
-        if outputs is None:
-            outputs = self.outputs
-        is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str)
-        names: list[Any] = list(outputs) if is_several else [outputs]
-        if not all(isinstance(name, str) for name in names):
-            raise InvalidTypeError(f"outputs is {outputs!r}. Pass names, as in {self.outputs}.")
-        feeds = {name: _operand(self._link, x, str(name)) for name, x in inputs.items()}
-        return self._loaded.run(feeds, names, self._mask(mask))
-
-    def _operands(self, inputs: Sequence[Any]) -> Sequence[Any]:
-        if len(inputs) == 1 and type(inputs[0]) is np.ndarray and inputs[0].dtype.kind == "f":
-            return inputs  # The usual call. On one row, the checks below would show in its time.
-        if any(isinstance(x, Mapping) for x in inputs):
-            raise InvalidTypeError(f"pass arrays in the order {self.inputs}. A dict is for run.")
-        return [_operand(self._link, x, "x") for x in inputs]
-
-    def _mask(self, mask: Any) -> Any:
-        if isinstance(mask, Mapping):
-            return {k: self._mask(one) for k, one in mask.items() if one is not None}
-        return None if mask is None else _operand(self._link, mask, "mask")
 
 
 def _operand(link: Link, x: Any, name: str) -> Any:

@@ -1,12 +1,13 @@
 """`nd4jops pipeline`: run a saved model."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from nd4jops._cli import arrays, java_options, tables
+from nd4jops._cli import arrays, java_options, models, tables
 from nd4jops._cli.console import fail
 
 if TYPE_CHECKING:
@@ -31,12 +32,13 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="Compute this variable in place of the usual outputs."),
     ] = None,
-    normalizer: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Apply this in place of the zip's own.")
-    ] = None,
-    no_normalizer: Annotated[
-        bool, typer.Option("--no-normalizer", help="Run the bare network.")
-    ] = False,
+    backend: Annotated[
+        Literal["jvm", "onnx"],
+        typer.Option(help="ND4J itself, or for a DL4J zip ONNX Runtime, which needs no Java."),
+    ] = "jvm",
+    normalizer: models.Normalizer = None,
+    no_normalizer: models.NoNormalizer = False,
+    saved_by: models.SavedBy = None,
     mask: Annotated[
         list[str] | None,
         typer.Option(metavar="[NAME=]FILE", help="Which time steps of an input count."),
@@ -48,12 +50,9 @@ def command(
     wanted: "Options",
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
-    version: Annotated[
-        str | None,
-        typer.Option("--nd4j", metavar="VERSION", help="By default the class path's, or the last."),
-    ] = None,
+    version: models.Version = None,
 ) -> None:
-    """Run a SameDiff or DL4J model on ND4J. With no inputs, describe it.
+    """Run a SameDiff or DL4J model, with its normalizer. With no inputs, describe it.
 
     \b
     Examples:
@@ -61,36 +60,38 @@ def command(
       nd4jops pipeline model.fb input=x.npy -o out.npz
       nd4jops pipeline model.fb x.csv --columns age,mass --select hidden
       nd4jops pipeline model.zip x.csv --classpath app.jar
+      nd4jops pipeline model.zip x.npy --backend onnx
     """
-    from nd4jops import jvm
     from nd4jops._files import writing
+    from nd4jops._models.model import load_model, pipeline_of
 
     holds_one = output is not None and writing.choose_format(output) != ".npz"
-    if no_normalizer and normalizer is not None:
-        fail("--normalizer and --no-normalizer contradict each other. Leave one out.")
+    options = models.load_options(normalizer, no_normalizer, saved_by)
     if weights is not None and weights.suffix.lower() != ".npz":
         fail(f"{weights} cannot hold several named arrays. Pass a name that ends in .npz.")
-    own = {"classpath": classpath or (), "maven": maven or ()}
-    # In a child JVM, so that a crash in a model's op is only an error.
-    with jvm.connect(version=version, transport="py4j", **own) as nd4j:
-        loaded = nd4j.load_model(model, normalizer=False if no_normalizer else normalizer)
+    with contextlib.ExitStack() as stack:
+        if backend == "jvm":
+            from nd4jops import jvm
+
+            own = {"classpath": classpath or (), "maven": maven or ()}
+            # In a child JVM, so that a crash in a model's op is only an error.
+            nd4j = stack.enter_context(jvm.connect(version=version, transport="py4j", **own))
+            loaded = nd4j.load_model(model, **options)
+        elif classpath or maven or version:
+            fail("--backend onnx starts no Java. Drop --nd4j, --classpath and --maven.")
+        else:
+            loaded = load_model(model, **options)
         if weights is not None:
             arrays.write(weights, dict(_flattened(loaded.weights)))
         if not inputs and output is None and not select and not mask:
             typer.echo(loaded)
             return
-        names = select or loaded.outputs
+        names = list(dict.fromkeys(select or loaded.outputs))
         if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
-        feeds = _read(inputs or [], loaded.inputs, wanted)
-        masks = _read(mask or [], loaded.inputs, wanted._replace(columns=None))
-        if select:
-            results = loaded.run(feeds, names, mask=masks or None)
-        elif feeds.keys() != set(loaded.inputs):
-            fail(f"give the inputs {', '.join(loaded.inputs)}, and no other.")
-        else:
-            results = loaded(*map(feeds.get, loaded.inputs), mask=masks or None)
-            results = results if len(names) > 1 else {names[0]: results}
+        feeds = models.read_inputs(inputs, loaded.inputs, wanted)
+        masks = models.read_inputs(mask, loaded.inputs, wanted._replace(columns=None))
+        results = pipeline_of(loaded).run(feeds, names, masks or None)
     if output is None:
         for name, result in results.items():
             if len(results) > 1:
@@ -106,22 +107,3 @@ def _flattened(weights: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{layer}/{name}", array) for name, array in held.items())
         else:
             yield layer, held
-
-
-def _read(arguments: list[str], needed: list[str], wanted: "Options") -> dict[str, Any]:
-    files = _by_name(arguments, needed)
-    return {name: arrays.read(file, wanted) for name, file in files.items()}
-
-
-def _by_name(arguments: list[str], needed: list[str]) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for argument in arguments:
-        name, equals, file = argument.partition("=")
-        if not equals:
-            if len(needed) != 1:
-                fail(f"say which input {argument} is, as NAME={argument}: {', '.join(needed)}.")
-            name, file = needed[0], argument
-        if name in files:
-            fail(f"the input {name} is given twice.")
-        files[name] = file
-    return files

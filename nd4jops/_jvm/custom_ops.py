@@ -47,7 +47,7 @@ def execute(
 
     op = op_hazards.of(name, session.version)
     check = op_checks.check_of(op)
-    outlines = [_outline(session, x, reads_values=check is not None) for x in inputs]
+    outlines = [outline(session, x, reads_values=check is not None) for x in inputs]
     op_checks.require_same_types(op, outlines)
     if check and inputs and all(x.dtype.kind != "U" for x in outlines):
         check(outlines, integers)
@@ -79,7 +79,7 @@ def _require_known(name: object, names: Collection[str]) -> None:
         raise InvalidValueError(f"ND4J has no op named {name!r}. {hint}ops() lists them all.")
 
 
-def _outline(session: Session, x: Any, reads_values: bool) -> Array:
+def outline(session: Session, x: Any, reads_values: bool) -> Array:
     """A Java array's type and shape, with its elements if a check may take them for integers."""
     if isinstance(x, np.ndarray):
         return x

@@ -5,7 +5,7 @@ import mmap
 import re
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,20 @@ _spares = weakref.WeakKeyDictionary()
 def is_child(session: Session) -> bool:
     """Whether its JVM is one that nd4jops started apart, and may lose."""
     return getattr(session, "child", None) is not None
+
+
+@contextlib.contextmanager
+def spare(home: Session) -> Iterator[Session]:
+    """A child JVM to stand in for this one. It starts when it is first needed and after a crash."""
+    link, turn = _spares.setdefault(home, (Link(home.version, "py4j"), threading.Lock()))
+    # Calls take turns, so that a crash fails only the call that caused it.
+    with turn:
+        child = link.session()
+        try:
+            yield child
+        except KeyboardInterrupt:
+            child.close()  # The op may never end.
+            raise
 
 
 def run_here(
@@ -60,21 +74,13 @@ def run_apart(
     as_java: bool,
     is_fenced: bool,
 ) -> list[Any]:
-    """Run it in a spare child JVM, which starts when it is first needed and after a crash."""
-    link, turn = _spares.setdefault(home, (Link(home.version, "py4j"), threading.Lock()))
     # A random op then draws what it would have drawn at home, after the same seed.
     states = home.call("randomStates")
-    # Calls take turns, so that a crash fails only the call that caused it.
-    with turn:
-        child = link.session()
-        try:
-            moved = (_fenced if is_fenced else _carried)(home, child, inputs)
-            *outputs, states = child.compute(
-                "opAsGuest", states, name, moved, *arguments, [], as_java=as_java
-            )
-        except KeyboardInterrupt:
-            child.close()  # The op may never end.
-            raise
+    with spare(home) as child:
+        moved = (_fenced if is_fenced else _carried)(home, child, inputs)
+        *outputs, states = child.compute(
+            "opAsGuest", states, name, moved, *arguments, [], as_java=as_java
+        )
         if as_java:
             *outputs, states = _carried(child, home, [*outputs, states])
             outputs = [home.to_java(x) if isinstance(x, np.ndarray) else x for x in outputs]

@@ -42,3 +42,8 @@ class Runner(Protocol):
 
     def weights(self) -> dict[str, Any]:
         """Copies, under DL4J's names and in its shapes: `{layer: {"W": array}}`."""
+
+    def export(
+        self, *, masked: tuple[str, ...], stream: bool, ranks: dict[str, int] | None
+    ) -> bytes:
+        """An ONNX file. `ranks` chooses among an input's shapes."""

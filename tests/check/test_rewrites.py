@@ -182,7 +182,7 @@ def test_says_what_it_did_not_compare(originals):
 def test_a_graph_with_two_inputs_a_mask_and_a_normalizer_of_its_own(tmp_path):
     nd4j, path = nd4jops.jvm.connect(), tmp_path / "graph.zip"
     series = np.float32(np.random.default_rng(1).normal(3, 2, (40, 4, 4)))
-    zoo = JAVA.parents[1] / "jvm" / "team" / "Zoo.java"
+    zoo = JAVA.parents[1] / "models" / "Zoo.java"
     nd4j.function(zoo, "graph")(path, TABLE, series, MASK, "standardize")
     model, x = nd4j.load_model(path), (TABLE, series, None, MASK)
     report = crosscheck(nd4j.load_model(path), x, against=model)

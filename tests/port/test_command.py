@@ -135,7 +135,7 @@ def test_warnings_do_not_fail_it():
         ("Stateful.java -o out.py", "Stateful.java, line 3: update changes the field count"),
         ("ClosestTo.java -o .", "is a folder"),
         ("ClosestTo.java -o missing/out.py", "no folder missing"),
-        ("ClosestTo.java -o ClosestTo.java --force", "the Java source itself"),
+        ("ClosestTo.java -o ClosestTo.java --force", "the source itself"),
         ("ClosestTo.java -o out.py --arg 1 --arg 2 --arg 3", "no constructor of ClosestTo"),
     ],
 )

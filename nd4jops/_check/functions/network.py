@@ -4,14 +4,11 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from nd4jops._check.cases import connection, literal
 from nd4jops._check.functions.subjects import Subject
-from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._jvm.feeds import fit
-from nd4jops._jvm.models import LoadedModel
+from nd4jops._models.model import Model, pipeline_of
+from nd4jops._models.on_jvm import JvmRunner
 
 
 class Network(Subject):
@@ -21,11 +18,15 @@ class Network(Subject):
 
     @staticmethod
     def takes(function: Any) -> bool:
-        return isinstance(getattr(function, "_loaded", None), LoadedModel)
+        return isinstance(function, Model)
+
+    def __init__(self, function: Model, role: str) -> None:
+        super().__init__(function, role)
+        self._pipeline = pipeline_of(function)
 
     @property
     def name(self) -> str:
-        return str(self.function._path.name)
+        return self._pipeline.source.path.name
 
     @cached_property
     def names(self) -> list[str]:
@@ -41,40 +42,21 @@ class Network(Subject):
         """What the model gives, or a dict of the `wanted`. An input is given as normalized."""
         model = self.function
         count = len(model.inputs)
-        if len(arguments) > 2 * count:
+        if not count <= len(arguments) <= 2 * count:
             raise InvalidTypeError(
                 f"got {len(arguments)} arguments. Pass {', '.join(model.inputs)}, and then a mask "
                 "or None for each."
             )
-        inputs, given = arguments[:count], zip(model.inputs, arguments[count:], strict=False)
-        masks = {name: mask for name, mask in given if mask is not None}
-        answer = model(*inputs, mask=masks or None)
+        inputs = dict(zip(model.inputs, arguments, strict=False))
+        given = zip(model.inputs, arguments[count:], strict=False)
+        masks = {name: mask for name, mask in given if mask is not None} or None
         if wanted is None:
-            return answer
+            return model(inputs, mask=masks)
         if unknown := [name for name in wanted if name not in self.names]:
             raise InvalidValueError(
                 f"{self.name} has no layer {unknown[0]!r}. Use its names: {', '.join(self.names)}."
             )
-        results = answer if len(model.outputs) > 1 else {model.outputs[0]: answer}
-        if inner := [name for name in wanted if name not in results]:
-            results |= self._inner(dict(zip(model.inputs, inputs, strict=True)), masks, inner)
-        return {name: results[name] for name in self.names if name in wanted}
-
-    def _inner(
-        self, feeds: dict[str, Array], masks: dict[str, Array], names: list[str]
-    ) -> dict[str, Array]:
-        loaded: LoadedModel = self.function._loaded
-        session, wanted = loaded._session(), loaded.graph.placeholders
-        singles = [k for k, x in feeds.items() if loaded._is_one_example(x.ndim, wanted[k])]
-        feeds, masks = (
-            {k: x[np.newaxis] if k in singles else x for k, x in each.items()}
-            for each in (feeds, masks)
-        )
-        feeds = {k: fit(session, k, x, wanted[k], widens=True) for k, x in feeds.items()}
-        results = list(self.function.run(feeds, names, mask=masks or None).values())
-        if len(singles) == len(feeds):
-            results = [one[0] if one.shape[:1] == (1,) else one for one in results]
-        return dict(zip(names, results, strict=True))
+        return self._pipeline.run(inputs, [name for name in self.names if name in wanted], masks)
 
     def left_out(self, compared: Collection[Any]) -> list[str]:
         """The outputs that a dict with these keys says nothing of."""
@@ -84,9 +66,8 @@ class Network(Subject):
         return [name for name in model.outputs if name not in compared]
 
     def setup(self) -> list[str]:
-        model, link = self.function, self.function._link
-        arguments = [literal(str(model._path))]
-        if (file := model._loaded.normalizer) != model._loaded._file.normalizer:
-            arguments.append(f"normalizer={file is not None and literal(str(file.path))}")
-        where = connection(link.version, link.own, link.transport)
-        return [f"{self.role} = {where}.load_model({', '.join(arguments)})"]
+        source, runner, owner = self._pipeline.source, self._pipeline.runner, "nd4jops"
+        if isinstance(runner, JvmRunner):
+            owner = connection(runner.link.version, runner.link.own, runner.link.transport)
+        options = "".join(f", {name}={literal(value)}" for name, value in source.options.items())
+        return [f"{self.role} = {owner}.load_model({literal(str(source.path))}{options})"]

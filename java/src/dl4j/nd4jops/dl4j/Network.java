@@ -2,36 +2,38 @@ package nd4jops.dl4j;
 
 import java.io.File;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import nd4jops.bridge.Refusal;
 import nd4jops.modern.Model;
 import org.deeplearning4j.nn.api.Layer;
-import org.deeplearning4j.nn.api.Trainable;
 import org.deeplearning4j.nn.api.layers.RecurrentLayer;
-import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
+import org.deeplearning4j.nn.conf.CacheMode;
+import org.deeplearning4j.nn.conf.RNNFormat;
+import org.deeplearning4j.nn.conf.layers.EmbeddingSequenceLayer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.graph.vertex.GraphVertex;
+import org.deeplearning4j.nn.layers.recurrent.SimpleRnn;
 import org.deeplearning4j.nn.layers.wrapper.BaseWrapperLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
-/** A DL4J {@code MultiLayerNetwork} or {@code ComputationGraph}. It holds the state of a run, so runs take turns. */
+/**
+ * A DL4J {@code MultiLayerNetwork} or {@code ComputationGraph}. It holds the state of a run, so runs take turns.
+ * A graph's layers go by their names, and a MultiLayerNetwork's by their numbers.
+ */
 public final class Network implements Model {
-    private static final String OUTPUT = "output";
-
     /** One of the two is null. */
     private final ComputationGraph graph;
     private final MultiLayerNetwork stack;
-    /** In the order in which the network takes them. */
-    private final Map<String, List<Object>> placeholders = new LinkedHashMap<>();
-    /** Layers and vertices, in the order of computing. */
-    private final Map<String, Trainable> layers = new LinkedHashMap<>();
+    /** Where each layer or vertex is in the network's array of them. */
+    private final Map<String, Integer> positions = new HashMap<>();
+    private final Map<String, Layer> layers = new HashMap<>();
     private final List<String> outputNames;
 
     public Network(File file) throws IOException {
@@ -39,37 +41,30 @@ public final class Network implements Model {
         graph = restored instanceof ComputationGraph ? (ComputationGraph) restored : null;
         stack = graph == null ? (MultiLayerNetwork) restored : null;
         if (graph != null) {
-            for (String input : graph.getConfiguration().getNetworkInputs()) {
-                placeholders.put(input, Placeholders.of(input, graph.getConfiguration()));
+            for (GraphVertex vertex : graph.getVertices()) {
+                add(vertex.getVertexName(), vertex.getVertexIndex(), vertex.getLayer());
             }
-            for (int number : graph.topologicalSortOrder()) {
-                GraphVertex vertex = graph.getVertices()[number];
-                if (!vertex.isInputVertex()) {
-                    layers.put(vertex.getVertexName(), vertex.hasLayer() ? vertex.getLayer() : vertex);
-                }
-            }
-            outputNames = graph.getConfiguration().getNetworkOutputs();
         } else {
-            MultiLayerConfiguration settings = stack.getLayerWiseConfigurations();
-            placeholders.put("input", Placeholders.of(
-                    settings.getConf(0).getLayer(), settings.getInputPreProcess(0), settings.getDataType()));
             for (int i = 0; i < stack.getnLayers(); i++) {
-                String name = Objects.requireNonNullElse(settings.getConf(i).getLayer().getLayerName(), "layer" + i);
-                boolean isTaken = layers.containsKey(name) || placeholders.containsKey(name)
-                        || name.equals(OUTPUT) && i < stack.getnLayers() - 1;
-                layers.put(isTaken ? name + "_" + i : name, stack.getLayer(i));
+                add(String.valueOf(i), i, stack.getLayer(i));
             }
-            outputNames = List.of(OUTPUT);
+        }
+        outputNames = graph == null ? List.of("output") : graph.getConfiguration().getNetworkOutputs();
+    }
+
+    private void add(String name, int position, Layer layer) {
+        positions.put(name, position);
+        if (layer != null) {
+            layers.put(name, layer);
+            if (layer.conf().getCacheMode() == null) { // Through 0.8.0. A layer would reuse its last run's freed memory.
+                layer.setCacheMode(CacheMode.NONE);
+            }
         }
     }
 
     @Override
     public Map<String, Object> describe() {
-        // DL4J needs every input for any output.
-        List<Object> ops = List.of(List.of(placeholders.keySet(), layers.keySet()));
-        return Map.of(
-                "placeholders", placeholders, "ops", ops, "outputs", outputNames,
-                "weights", List.of(), "constants", List.of(), "losses", List.of(), "texts", List.of());
+        return Map.of(); // Python reads the zip itself.
     }
 
     @Override
@@ -80,9 +75,9 @@ public final class Network implements Model {
     @Override
     public Map<List<String>, INDArray> weights() {
         Map<List<String>, INDArray> weights = new LinkedHashMap<>();
-        layers.forEach((layer, trainable) -> {
-            if (trainable.numParams() > 0) {
-                trainable.paramTable(false).forEach((name, array) -> weights.put(List.of(layer, name), array));
+        layers.forEach((name, layer) -> {
+            if (layer.numParams() > 0) {
+                layer.paramTable(false).forEach((key, array) -> weights.put(List.of(name, key), array));
             }
         });
         return weights;
@@ -94,37 +89,116 @@ public final class Network implements Model {
     }
 
     @Override
-    public synchronized INDArray[] run(String[] names, INDArray[] inputs, INDArray[] masks, String[] outputs) {
-        INDArray[] results = new INDArray[outputs.length];
-        INDArray[] given = Arrays.stream(masks).allMatch(Objects::isNull) ? null : masks;
-        try {
-            // An activation layer overwrites the output before it, so each inner one takes a pass of its own.
-            for (int i = 0; i < outputs.length; i++) {
-                if (!outputNames.contains(outputs[i])) {
-                    INDArray[] copies = Arrays.stream(inputs).map(INDArray::dup).toArray(INDArray[]::new);
-                    int input = Arrays.asList(names).indexOf(outputs[i]);
-                    results[i] = input < 0 ? outputOf(outputs[i], copies, given) : copies[input];
+    public void setParameters(INDArray flat) {
+        (graph == null ? stack.params() : graph.params()).assign(flat);
+    }
+
+    @Override
+    public synchronized void save(File file) throws IOException {
+        ModelZip.save(graph == null ? stack : graph, file);
+    }
+
+    @Override
+    public synchronized INDArray[] run(Call call) {
+        INDArray[] results = new INDArray[call.outputs.length];
+        Map<String, Map<String, INDArray>> nextState = new HashMap<>();
+        try (Taps taps = new Taps(graph == null ? stack.getLayers() : graph.getVertices())) {
+            if (call.state != null) {
+                layers.forEach((name, layer) -> carryState(taps, name, call.state, nextState));
+            }
+            for (int i = 0; i < results.length; i++) {
+                int slot = i;
+                int input = Arrays.asList(call.names).indexOf(call.outputs[i]);
+                if (input >= 0) {
+                    results[i] = call.inputs[input].dup();
+                } else if (!outputNames.contains(call.outputs[i])) {
+                    taps.put(positions.get(call.outputs[i]), (forward, given, memory) -> {
+                        INDArray output = forward.call();
+                        results[slot] = lastingCopy(output);
+                        return output;
+                    });
                 }
             }
-            if (Arrays.stream(results).anyMatch(Objects::isNull)) {
-                INDArray[] last = graph == null
-                        ? new INDArray[] {stack.output(inputs[0], false, masks[0], null)}
-                        : graph.output(false, inputs, given, null);
-                Arrays.setAll(results, i -> results[i] == null ? last[outputNames.indexOf(outputs[i])] : results[i]);
-            }
-            return results;
+            INDArray[] masks = Arrays.stream(call.masks).allMatch(Objects::isNull) ? null : call.masks;
+            INDArray[] last = graph == null
+                    ? new INDArray[] {stack.output(call.inputs[0], false, call.masks[0], null)}
+                    : graph.output(false, call.inputs, masks, null);
+            Arrays.setAll(results, i -> results[i] == null ? last[outputNames.indexOf(call.outputs[i])] : results[i]);
+        } catch (RuntimeException failure) {
+            closeWorkspaces();
+            throw failure;
         } finally {
             forgetInputs();
         }
+        if (call.state != null) {
+            call.state.putAll(nextState);
+        }
+        return results;
     }
 
-    private INDArray outputOf(String layer, INDArray[] inputs, INDArray[] masks) {
-        if (graph != null) {
-            return graph.output(List.of(layer), false, inputs, masks)[0];
+    /** Has a layer go on from the steps before, and leaves it as it was. */
+    private void carryState(
+            Taps taps, String name, Map<String, Map<String, INDArray>> state, Map<String, Map<String, INDArray>> nextState) {
+        Layer layer = unwrapped(layers.get(name));
+        if (layer instanceof RecurrentLayer) {
+            RecurrentLayer recurrent = (RecurrentLayer) layer;
+            taps.put(positions.get(name), (forward, input, memory) -> {
+                Map<String, INDArray> own = recurrent.rnnGetPreviousState();
+                recurrent.rnnSetPreviousState(state.getOrDefault(name, Map.of()));
+                try {
+                    INDArray output = recurrent.rnnTimeStep(input == null ? layer.input() : input, memory);
+                    nextState.put(name, stateAfter(recurrent, output));
+                    return output;
+                } finally {
+                    recurrent.rnnSetPreviousState(own);
+                }
+            });
+        } else if (layer.conf().getLayer() instanceof EmbeddingSequenceLayer) {
+            EmbeddingSequenceLayer settings = (EmbeddingSequenceLayer) layer.conf().getLayer();
+            boolean takesAnyLength = settings.isInferInputLength();
+            int length = settings.getInputLength();
+            taps.put(positions.get(name), (forward, input, memory) -> {
+                settings.setInferInputLength(true);
+                try {
+                    return forward.call();
+                } finally {
+                    settings.setInferInputLength(takesAnyLength);
+                    settings.setInputLength(length);
+                }
+            });
         }
-        int number = new ArrayList<>(layers.keySet()).indexOf(layer);
-        stack.setLayerMaskArrays(masks == null ? null : masks[0], null);
-        return stack.feedForwardToLayer(number, inputs[0], false).get(number + 1);
+    }
+
+    /** SimpleRnn takes its state from the output's last axis, even if time comes first. */
+    private static Map<String, INDArray> stateAfter(RecurrentLayer layer, INDArray output) {
+        if (layer instanceof SimpleRnn && ((SimpleRnn) layer).getDataFormat() == RNNFormat.NWC) {
+            return Map.of(SimpleRnn.STATE_KEY_PREV_ACTIVATION, lastingCopy(output.tensorAlongDimension(output.size(1) - 1, 0, 2)));
+        }
+        return layer.rnnGetPreviousState();
+    }
+
+    private static Layer unwrapped(Layer layer) {
+        return layer instanceof BaseWrapperLayer ? unwrapped(((BaseWrapperLayer) layer).getUnderlying()) : layer;
+    }
+
+    private static INDArray lastingCopy(INDArray array) {
+        MemoryWorkspace outside = Nd4j.getWorkspaceManager().scopeOutOfWorkspaces();
+        try {
+            return array.dup('c');
+        } finally {
+            outside.close();
+        }
+    }
+
+    /** A pass that fails may leave one open, and every later pass on this thread would fail too. */
+    private static void closeWorkspaces() {
+        MemoryWorkspace current = Nd4j.getMemoryManager().getCurrentWorkspace();
+        for (MemoryWorkspace workspace : Nd4j.getWorkspaceManager().getAllWorkspacesForCurrentThread()) {
+            while (workspace.getId().startsWith("WS_") && workspace.isScopeActive()) {
+                workspace.close();
+            }
+        }
+        Nd4j.getMemoryManager().setCurrentWorkspace(current != null && current.isScopeActive() ? current : null);
     }
 
     /** They are in Python's memory, which is about to be freed. */
@@ -137,41 +211,5 @@ public final class Network implements Model {
             graph.clearLayersStates();
             graph.clear();
         }
-    }
-
-    @Override
-    public synchronized INDArray[] step(INDArray[] inputs, Map<Integer, Map<String, INDArray>> state) {
-        Map<Integer, Map<String, INDArray>> own = swap(state);
-        try {
-            INDArray[] results = graph == null ? new INDArray[] {stack.rnnTimeStep(inputs[0])} : graph.rnnTimeStep(inputs);
-            state.putAll(swap(Map.of()));
-            return results;
-        } finally {
-            swap(own);
-            forgetInputs();
-        }
-    }
-
-    /** Gives the recurrent layers a state, and returns the one that they had. */
-    private Map<Integer, Map<String, INDArray>> swap(Map<Integer, Map<String, INDArray>> state) {
-        Layer[] all = graph == null ? stack.getLayers() : graph.getLayers();
-        Map<Integer, RecurrentLayer> recurrent = new HashMap<>();
-        Map<Integer, Map<String, INDArray>> before = new HashMap<>();
-        for (int i = 0; i < all.length; i++) {
-            Layer layer = all[i];
-            while (layer instanceof BaseWrapperLayer) {
-                layer = ((BaseWrapperLayer) layer).getUnderlying();
-            }
-            if (layer instanceof RecurrentLayer) {
-                if (layer.getClass().getSimpleName().contains("Bidirectional")) {
-                    throw new Refusal(Refusal.Kind.UNSUPPORTED,
-                            "a bidirectional layer needs the whole sequence. Call the model itself, not a stream.");
-                }
-                recurrent.put(i, (RecurrentLayer) layer);
-                before.put(i, ((RecurrentLayer) layer).rnnGetPreviousState());
-            }
-        }
-        recurrent.forEach((i, layer) -> layer.rnnSetPreviousState(state.getOrDefault(i, Map.of())));
-        return before;
     }
 }

@@ -1,16 +1,29 @@
 package nd4jops.modern;
 
+import java.io.File;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** A saved model. An implementation has a public constructor that takes its {@code File}. */
 public interface Model {
-    /**
-     * The graph: "placeholders" (name to type and shape, each null if unknown), "ops" (each with
-     * its inputs and outputs, in the order of computing), and the names of its "weights",
-     * "constants", "outputs", "losses" and "texts", which are the variables that hold strings.
-     */
+    /** The arguments of one run, which may write to the inputs. */
+    final class Call {
+        public String[] names;
+        public INDArray[] inputs;
+        /** Null where an input has none. */
+        public INDArray[] masks;
+        public String[] outputs;
+        /** In a stream, each recurrent layer's, which starts empty. Otherwise null. */
+        public Map<String, Map<String, INDArray>> state;
+        /** Null if Python is not waiting to be asked about ops. */
+        Watch watch;
+
+        Call() {}
+    }
+
+    /** What Python cannot read from the file. */
     Map<String, Object> describe();
 
     /** The network or the graph itself. */
@@ -22,9 +35,14 @@ public interface Model {
     /** The arrays that belong to the model, which an output may be a view of. */
     List<INDArray> parameters();
 
-    /** It may write to the inputs. A mask is null where an input has none. */
-    INDArray[] run(String[] names, INDArray[] inputs, INDArray[] masks, String[] outputs);
+    /** Of a DL4J network, from one flat vector. */
+    default void setParameters(INDArray flat) {
+        throw new UnsupportedOperationException();
+    }
 
-    /** Runs the next time steps. The state, which starts empty, has each recurrent layer's. */
-    INDArray[] step(INDArray[] inputs, Map<Integer, Map<String, INDArray>> state);
+    /** As it now stands. */
+    void save(File file) throws IOException;
+
+    /** No arrays, if it came to an op that needs a {@link Watch} and has none. */
+    INDArray[] run(Call call);
 }

@@ -3,6 +3,8 @@ package nd4jops.modern;
 import java.io.File;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.util.Base64;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.TreeSet;
@@ -53,15 +55,27 @@ public final class ModernBridge extends ArrayBridge {
             case "loadModel":
                 Model model = (Model) loader().loadClass(request.nextString()).getConstructor(File.class)
                         .newInstance(new File(request.nextString()));
-                return Map.of("graph", model.describe(), "handle", hold(model));
-            case "pipeline":
-                Pipeline pipeline = new Pipeline(
-                        held(request.nextLong(), Model.class), request.nextString(), request.nextString(), request.nextBoolean());
-                return Map.of("handle", hold(pipeline));
+                Pipeline pipeline = new Pipeline(model, Base64.getDecoder().decode(request.nextString()));
+                return Map.of("graph", model.describe(), "handle", hold(pipeline));
             case "modelItself":
-                return hold(held(request.nextLong(), Model.class).java());
+                return hold(nextModel(request).java());
+            case "saveModel":
+                nextModel(request).save(new File(request.nextString()));
+                return null;
             case "weightNames":
-                return held(request.nextLong(), Model.class).weights().keySet();
+                return nextModel(request).weights().keySet();
+            case "newStream":
+                return Map.of("handle", hold(new HashMap<>()));
+            case "newWatch":
+                return hold(new Watch(this::hold));
+            case "nextQuestion":
+                return held(request.nextLong(), Watch.class).nextQuestion();
+            case "answer":
+                held(request.nextLong(), Watch.class).answer(Watch.Verdict.valueOf(request.nextString()));
+                return null;
+            case "endWatch":
+                held(request.nextLong(), Watch.class).run();
+                return null;
             case "describe":
                 Layout layout = layoutOf(lasting(taken(request.nextLong(), INDArray.class)));
                 return Map.of("type", layout.type, "shape", layout.shape);
@@ -81,22 +95,36 @@ public final class ModernBridge extends ArrayBridge {
             case "model":
                 return runModel(held(request.nextLong(), Pipeline.class), operands);
             case "weights":
-                return held(request.nextLong(), Model.class).weights().values().stream()
-                        .map(weight -> weight.dup('c')).toArray(INDArray[]::new);
+                return nextModel(request).weights().values().stream().map(weight -> weight.dup('c')).toArray(INDArray[]::new);
+            case "setParameters":
+                nextModel(request).setParameters(operands.nextArray());
+                return new INDArray[0];
             default:
                 return new INDArray[] {ModernOps.builtIn(command, operands.nextArray(), request)};
         }
     }
 
-    private static INDArray[] runModel(Pipeline pipeline, Operands operands) {
+    private Model nextModel(Request request) {
+        return held(request.nextLong(), Pipeline.class).model;
+    }
+
+    @SuppressWarnings("unchecked")
+    private INDArray[] runModel(Pipeline pipeline, Operands operands) {
+        Request request = operands.request;
         pipeline.model.parameters().forEach(operands::borrow);
-        String[] names = operands.request.nextStrings();
-        INDArray[] inputs = operands.nextArrays();
-        INDArray[] masks = new INDArray[inputs.length];
+        Model.Call call = new Model.Call();
+        long stream = request.nextLong();
+        long watch = request.nextLong();
+        call.state = stream == 0 ? null : held(stream, Map.class);
+        call.watch = watch == 0 ? null : held(watch, Watch.class);
+        call.names = request.nextStrings();
+        call.inputs = operands.nextArrays();
+        call.masks = new INDArray[call.inputs.length];
         for (INDArray mask : operands.nextArrays()) {
-            masks[operands.request.nextInt()] = mask;
+            call.masks[request.nextInt()] = mask;
         }
-        return pipeline.run(names, inputs, masks, operands.request.nextStrings(), operands.request.nextInt(), operands.request.nextInt());
+        call.outputs = request.nextStrings();
+        return pipeline.run(call, request.nextInt(), request.nextInt());
     }
 
     @Override

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
+import shutil
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
 from tests.jvm.helpers import COPIED_LAYOUTS, run
-from tests.jvm.test_models import save_graph
+from tests.models.conftest import ZOO
+from tests.models.test_samediff import save_graph
 
-ZOO = Path(__file__).with_name("team") / "Zoo.java"
 RNG = np.random.default_rng(0)
 TABLE = (RNG.normal(size=(7, 4)) * [1, 10, 100, 0.1] + 5).astype("f4")
 SERIES = RNG.normal(3, 2, (7, 4, 6)).astype("f4")
@@ -31,7 +31,9 @@ def zoo(with_models, tmp_path):
 
     def make(method, *arguments):
         expected = with_models.function(ZOO, method)(str(tmp_path / "model.zip"), *arguments)
-        return with_models.load_model(tmp_path / "model.zip"), expected
+        return with_models.load_model(
+            tmp_path / "model.zip", saved_by=with_models.version
+        ), expected
 
     return make
 
@@ -200,16 +202,22 @@ def test_every_entry_is_the_whole_pipeline(with_models, zoo, tmp_path):
     assert expected.mean() > 50 > results["layer1"].mean()
 
 
-def test_a_crash_is_not_hidden_from_a_stream_or_a_tuned_model(tmp_path):
+def test_a_crash_never_turns_a_model_into_another(tmp_path):
     with jvm.connect(transport="py4j") as nd4j:
-        nd4j.function(ZOO, "recurrent")(str(tmp_path / "m.zip"), SERIES, None)
-        model = nd4j.load_model(tmp_path / "m.zip")
-        step, _ = model.stream(), model.java
+        expected = nd4j.function(ZOO, "recurrent")(str(tmp_path / "m.zip"), SERIES, None)
+        other = shutil.copy(tmp_path / "m.zip", tmp_path / "other.zip")
+        kept, tuned, replaced = map(nd4j.load_model, [tmp_path / "m.zip"] * 2 + [other])
+        step, _ = kept.stream(), tuned.java
+        nd4j.function(ZOO, "inPlace")(other)
         process = nd4j._link.session().child.process
         process.kill()
         process.wait()
-        with pytest.warns(match="change to it is lost"), pytest.raises(Nd4jOpsError, match="new s"):
+        for lost in (tuned, tuned, replaced):
+            with pytest.raises(Nd4jOpsError, match="Load the model again"):
+                lost(SERIES)
+        with pytest.raises(Nd4jOpsError, match="Start a new stream"):
             step(SERIES)
+        assert_close(kept(SERIES), expected)
 
 
 @pytest.mark.parametrize("with_models", ["in_child"], indirect=True)
@@ -278,6 +286,10 @@ def test_a_sound_file_is_never_called_damaged(with_models, zoo, tmp_path):
         edited(b"org.deeplearning4j.nn.conf.layers.LSTM", b"com.acme.Mine")
     with pytest.raises(Nd4jOpsError, match=r"whole zip.*version that saved it"):
         edited(b'"nin" : 4', b'"nin" : "four"')
+    _, expected = zoo("gravesBothWays", SERIES)
+    old = edited(b'"cacheMode" : "NONE",', b"")  # As through 0.8.0.
+    for x, y in ((SERIES, expected), (SERIES[2:], expected[2:])):
+        assert_close(old(x), y)
     (tmp_path / "m.onnx").write_bytes(b"\x08\x07\x12\x07pytorch" + bytes(99))
     with pytest.raises(Nd4jOpsError, match=r"is an ONNX model.*ONNX Runtime"):
         with_models.load_model(tmp_path / "m.onnx")

@@ -1,13 +1,16 @@
 import java.io.File;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.RNNFormat;
+import org.deeplearning4j.nn.conf.graph.ElementWiseVertex;
 import org.deeplearning4j.nn.conf.graph.MergeVertex;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
-import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
-import org.deeplearning4j.nn.conf.layers.recurrent.Bidirectional;
+import org.deeplearning4j.nn.conf.layers.misc.*;
+import org.deeplearning4j.nn.conf.layers.recurrent.*;
+import org.deeplearning4j.nn.conf.layers.util.MaskZeroLayer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.util.ModelSerializer;
@@ -119,12 +122,42 @@ public class Zoo {
 
     /** A network over sequences of four features, or of words. */
     public static INDArray beginningWith(String path, INDArray x, String kind) throws Exception {
-        RNNFormat format = kind.equals("time first") ? RNNFormat.NWC : RNNFormat.NCW;
+        RNNFormat format = kind.endsWith("time first") ? RNNFormat.NWC : RNNFormat.NCW;
         Layer memory = new LSTM.Builder().dataFormat(format).nIn(4).nOut(5).build();
-        Layer first = Map.of("time first", memory, "both ways", new Bidirectional(Bidirectional.Mode.ADD, memory),
-                "convolution", new Convolution1DLayer.Builder(2).nIn(4).nOut(5).build(),
-                "words", new EmbeddingSequenceLayer.Builder().nIn(9).nOut(5).build()).get(kind);
+        Layer first = Map.of("time first", memory, "both ways", new Bidirectional(Bidirectional.Mode.ADD, memory.clone()),
+                "simple, time first", new SimpleRnn.Builder().dataFormat(format).nIn(4).nOut(5).build(),
+                "frozen twice", new FrozenLayer(new FrozenLayerWithBackprop(memory.clone())),
+                "masked zeros", new FrozenLayer(new MaskZeroLayer(memory.clone(), 0)),
+                "attention", new SelfAttentionLayer.Builder().nIn(4).nOut(5).nHeads(1).projectInput(true).build(),
+                "convolution", new Convolution1DLayer.Builder(3).nIn(4).nOut(5).build(),
+                "causal", new Convolution1DLayer.Builder(2).convolutionMode(ConvolutionMode.Causal).nIn(4).nOut(5).build(),
+                "words", new EmbeddingSequenceLayer.Builder().nIn(9).nOut(5).build(),
+                "six words", new EmbeddingSequenceLayer.Builder().inferInputLength(false).inputLength(6).nIn(9).nOut(5).build()).get(kind);
         MultiLayerNetwork network = stack(null, first, new RnnOutputLayer.Builder(LossFunction.MSE).dataFormat(format).nIn(5).nOut(2).build());
+        ModelSerializer.writeModel(network, path, false);
+        return network.output(x);
+    }
+
+    public static INDArray residual(String path, INDArray x) throws Exception {
+        ComputationGraph graph = new ComputationGraph(start().graphBuilder().addInputs("x")
+                .addLayer("a", dense(null, 4), "x").addLayer("b", dense(null, 5), "a")
+                .addLayer("relu", new ActivationLayer(Activation.RELU), "b")
+                .addVertex("sum", new ElementWiseVertex(ElementWiseVertex.Op.Add), "b", "relu")
+                .addLayer("out", last(5), "sum").setOutputs("out").build());
+        graph.init();
+        ModelSerializer.writeModel(graph, path, false);
+        return graph.outputSingle(x);
+    }
+
+    public static INDArray anySize(String path, INDArray x) throws Exception {
+        MultiLayerNetwork network = stack(null, new ConvolutionLayer.Builder(3, 3).nIn(3).nOut(2).activation(Activation.IDENTITY).build(),
+                new GlobalPoolingLayer.Builder(PoolingType.MAX).build(), last(2));
+        ModelSerializer.writeModel(network, path, false);
+        return network.output(x);
+    }
+
+    public static INDArray gravesBothWays(String path, INDArray x) throws Exception {
+        MultiLayerNetwork network = stack(null, new GravesBidirectionalLSTM.Builder().nIn(4).nOut(5).build());
         ModelSerializer.writeModel(network, path, false);
         return network.output(x);
     }

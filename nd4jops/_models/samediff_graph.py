@@ -1,60 +1,54 @@
-"""What a saved model needs and gives, worked out from its graph."""
+"""What a SameDiff graph needs and gives, worked out from its ops."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+
+from nd4jops._dtypes import from_nd4j
+from nd4jops._errors import UnsupportedError
+from nd4jops._models.signature import Input, Signature
 
 _LABEL_NAME = re.compile(r"(^|[^a-z])(labels?|targets?|y_?true)\d*$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Placeholder:
-    #: ND4J's name for the element type; None takes any.
-    type: str | None
-    #: None for an unknown rank, or for an axis of any length.
-    shape: tuple[int | None, ...] | None
-    #: Whether a vector may be a batch, though the shape is unknown.
-    takes_vector: bool = True
-
-    @property
-    def shape_text(self) -> str:
-        if self.shape is None:
-            return "any shape"
-        extents = ["any" if extent is None else str(extent) for extent in self.shape]
-        return f"({', '.join(extents)}{',' * (len(extents) == 1)})"
-
-
-class Graph:
-    """Built from nd4jops.modern.Model.describe()."""
+class Graph(Signature):
+    """Built from nd4jops.modern.SameDiffModel.describe()."""
 
     def __init__(self, described: dict[str, Any]) -> None:
         self.placeholders = {
-            name: Placeholder(
-                type_name,
-                None if shape is None else tuple(n if n >= 0 else None for n in shape),
-                *more,
+            name: Input(
+                name,
+                np.dtype(str) if (dtype := from_nd4j(type_name)) is None else dtype,
+                () if shape is None else (tuple(n if n >= 0 else None for n in shape),),
             )
-            for name, (type_name, shape, *more) in described["placeholders"].items()
+            for name, (type_name, shape) in described["placeholders"].items()
         }
         self._weights = set(described["weights"])
         self._sources: dict[str, list[str]] = {}
         self._uses: dict[str, list[str]] = {}
-        for inputs, outputs in described["ops"]:
+        self._dropouts: list[str] = []
+        for java_class, inputs, outputs in described["ops"]:
             self._sources.update(dict.fromkeys(outputs, inputs))
+            self._dropouts += outputs * ("dropout" in java_class.lower())
             for name in inputs:
                 self._uses.setdefault(name, []).extend(outputs)
-        #: In the order of computing.
         self.layers = list(self._sources)
         #: The variables that hold strings.
         self.texts = set(described["texts"])
-        #: Everything that can be asked for.
-        self.names = [*self._sources, *self.placeholders, *self._weights, *described["constants"]]
-        for name in set(described["outputs"]).difference(self.names):  # A MultiLayerNetwork's.
-            self._sources[name] = self.layers[-1:]
-            self.names.append(name)
-        self.outputs: list[str] = described["outputs"] or self._predictions(described["losses"])
-        self.inputs = self.needed_for(self.outputs)
+        self.names = {*self._sources, *self.placeholders, *self._weights, *described["constants"]}
+        self.outputs = described["outputs"] or self._predictions(described["losses"])
+
+    def require_inference(self, outputs: Iterable[str]) -> None:
+        """SameDiff drops out at inference too, and its kinds of dropout scale differently."""
+        upstream = _reachable(outputs, self._sources) if self._dropouts else set()
+        for name in upstream.intersection(self._dropouts):
+            raise UnsupportedError(
+                f"the graph's {name!r} is a dropout, which SameDiff applies at inference too, so "
+                "each call would give another answer. Save the graph without it, or ask for "
+                f"{self._sources[name][0]!r}, which comes before it."
+            )
 
     def needed_for(self, outputs: Iterable[str]) -> list[str]:
         """The placeholders that these depend on."""

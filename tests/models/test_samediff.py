@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
-from nd4jops._errors import FileFormatError
-from nd4jops._jvm.graph import Graph
+from nd4jops._errors import FileFormatError, JvmCrashError
+from nd4jops._models.samediff_graph import Graph
 
 RNG = np.random.default_rng(0)
 W, X = RNG.normal(size=(4, 3)), RNG.normal(size=(5, 4))
@@ -128,12 +128,71 @@ def test_a_model_is_loaded_again_after_a_crash(nd4j, model):
     assert_allclose(model.run({"input": X})["softmax"], softmax(X @ W, axis=1))
 
 
+def test_several_inputs_go_by_name(nd4j, tmp_path):
+    def build(graph, types):
+        total, count = (graph.placeHolder(name, types.DOUBLE, -1) for name in ("total", "count"))
+        total.div("mean", count)
+
+    model = nd4j.load_model(save_graph(nd4j, tmp_path / "m.fb", build))
+    with pytest.raises(TypeError, match="by name"):
+        model([6.0], [3.0])
+    assert model({"total": [6.0], "count": [3]}).tolist() == [2]
+
+
+def test_an_empty_batch_gives_an_empty_result(model):
+    assert_array_equal(model(X[:0]), np.empty((0, 3)), strict=True)
+
+
+def test_values_that_would_crash_or_stray_are_errors(nd4j, tmp_path):
+    def build(graph, types):
+        n = graph.placeHolder("n", types.INT32, -1)
+        less = n.sub(1.0)
+        n.div("ratio", less)
+        less.rdiv("inverse", 6.0)
+        graph.gather("rows", graph.var("table", nd4j.to_java(W[:3])), less, 0)
+
+    model = nd4j.load_model(save_graph(nd4j, tmp_path / "m.fb", build))
+    for _ in range(2):
+        results = model.run({"n": [2, 3]}, ["ratio", "inverse", "rows"])
+        assert (results["ratio"].tolist(), results["inverse"].tolist()) == ([2, 1], [6, 3])
+        assert_array_equal(results["rows"], W[1:3])
+        for name in ("ratio", "inverse"):
+            with pytest.raises(ValueError, match=f"computes '{name}': integer division by zero"):
+                model.run({"n": [2, 1]}, name)
+        with pytest.raises(ValueError, match=r"gather, which computes 'rows'.*from 0 to 2"):
+            model.run({"n": [2, 4]}, "rows")
+
+
+def test_a_graph_that_may_crash_runs_in_another_jvm_as_it_now_stands(in_process, tmp_path):
+    def build(graph, types):
+        x = graph.placeHolder("x", types.DOUBLE, -1, -1)
+        graph.nn().softmax(x, 1).sum().add("total", graph.var("w", in_process.to_java([1.0])))
+
+    model = in_process.load_model(save_graph(in_process, tmp_path / "m.fb", build))
+    model.java.getVariable("w").getArr().assign(7.0)
+    # An empty softmax writes outside its array, which only sometimes ends its JVM.
+    with contextlib.suppress(JvmCrashError):
+        assert model(X[:0]).tolist() == [7]
+    assert_allclose(model(X), len(X) + 7)
+
+
+def test_dropout_is_refused(nd4j, tmp_path):
+    def build(graph, types):
+        twice = graph.placeHolder("x", types.DOUBLE, -1, 4).mul("twice", 2.0)
+        graph.nn().dropout("thinned", twice, 0.5).neg("y")
+
+    model = nd4j.load_model(save_graph(nd4j, tmp_path / "m.fb", build))
+    with pytest.raises(Nd4jOpsError, match=r"'thinned' is a dropout.*ask for 'twice'"):
+        model(X)
+    assert_array_equal(model.run({"x": X}, "twice")["twice"], 2 * X)
+
+
 def graph_of(placeholders, ops, losses=()):
     """Each op is "OUTPUT INPUT..."; w is a weight."""
     return Graph(
         {
             "placeholders": dict.fromkeys(placeholders.split(), ("DOUBLE", None)),
-            "ops": [(op.split()[1:], op.split()[:1]) for op in ops],
+            "ops": [("Op", op.split()[1:], op.split()[:1]) for op in ops],
             "weights": ["w"],
             "constants": [],
             "texts": [],
@@ -238,5 +297,5 @@ def test_the_pipeline_command(nd4j, trained, tmp_path, monkeypatch):
     assert pipeline("-", *options, stdin=table).exit_code == 0
     assert_allclose(np.load("out.npy"), [[np.nan] * 3, X[0] @ W])
     failed = pipeline("truth=x.npy", "-o", "no.npz")
-    assert (failed.exit_code, "the inputs input" in failed.stderr) == (2, True)
+    assert (failed.exit_code, "needs the input 'input'" in failed.stderr) == (2, True)
     assert not (tmp_path / "no.npz").exists()

@@ -1,0 +1,113 @@
+"""Whether a normalizer fits a model. ND4J would stretch one column's statistics over many."""
+
+import io
+import zipfile
+from collections.abc import Mapping, Sequence
+
+from nd4jops._dtypes import Array, kind
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
+from nd4jops._files import reading
+from nd4jops._models.runner import NormalizerFile
+from nd4jops._models.signature import Input, Shape, Signature
+
+_BARE = "pass normalizer=False (--no-normalizer) and scale the data yourself"
+
+
+class Normalizer:
+    def __init__(self, file: NormalizerFile) -> None:
+        self.file = file
+        try:
+            if file.entry:
+                with zipfile.ZipFile(file.path) as archive:
+                    self.content = archive.read(file.entry)
+            else:
+                self.content = file.path.read_bytes()
+            contents = reading.read_stream(io.BytesIO(self.content), "it")
+            if "normalizer" not in contents.format:
+                raise FileFormatError(f"it is {contents.format}")
+        except (FileFormatError, zipfile.BadZipFile) as error:
+            raise FileFormatError(
+                f"cannot read a normalizer from {file} ({str(error).rstrip('.')}). Pass the file "
+                "that DL4J's NormalizerSerializer wrote, or normalizer=False for the bare network."
+            ) from None
+        self._is_multiple = "Multi" in contents.format
+        self._is_hybrid = "Hybrid" in contents.format
+        self.arrays = contents.arrays
+        self.scales_labels = any(name.startswith("label_") for name in self.arrays)
+
+    def statistics(self, position: int, side: str = "") -> tuple[Array, Array] | None:
+        """The middle and the spread of each feature of an input, or with "label_" of an output."""
+        end = f"_{position}" * self._is_multiple
+        if f"{side}mean{end}" in self.arrays:
+            mean, std = (self.arrays[f"{side}{name}{end}"].ravel() for name in ("mean", "std"))
+            return mean, std
+        if f"{side}min{end}" in self.arrays:
+            low, high = (self.arrays[f"{side}{name}{end}"].ravel() for name in ("min", "max"))
+            return (low + high) / 2, (high - low) / 2
+        return None
+
+    @property
+    def brightest_pixel(self) -> float | None:
+        """If it is an image scaler."""
+        return float(self.arrays["max_pixel"]) if "max_pixel" in self.arrays else None
+
+    def require_suited(self, signature: Signature, shapes: Mapping[str, Shape]) -> None:
+        self._require_count(signature.inputs, "inputs", "")
+        if self.scales_labels:
+            self._require_count(signature.outputs, "outputs", "label_")
+        for position, name in enumerate(signature.inputs):
+            wanted, statistics = signature.placeholders[name], self.statistics(position)
+            is_scaled = statistics is not None or not self._is_multiple
+            if is_scaled and (wanted.table is not None or kind(wanted.dtype) != "f"):
+                raise InvalidTypeError(
+                    f"a normalizer cannot work on {name!r}, which takes integers. Pass "
+                    "normalizer=False (--no-normalizer)."
+                )
+            if statistics is not None:
+                _require_width(
+                    "input" + f" {name!r}" * self._is_multiple,
+                    shapes[name],
+                    len(statistics[0]),
+                    wanted,
+                )
+
+    def require_suited_to_outputs(self, signature: Signature, results: Mapping[str, Array]) -> None:
+        for position, name in enumerate(signature.outputs):
+            if name in results and (statistics := self.statistics(position, "label_")):
+                _require_width(
+                    "output" + f" {name!r}" * self._is_multiple,
+                    results[name].shape,
+                    len(statistics[0]),
+                    None,
+                )
+
+    def _require_count(self, names: Sequence[str], role: str, side: str) -> None:
+        if self._is_multiple:
+            is_whole = self._is_hybrid or self.statistics(len(names) - 1, side) is not None
+            if not is_whole or self.statistics(len(names), side) is not None:
+                raise InvalidValueError(
+                    f"the model has {len(names)} {role}, but {self.file} is for another number. "
+                    "Pass the normalizer that goes with this model."
+                )
+        elif len(names) != 1:
+            raise InvalidValueError(
+                f"the model has {len(names)} {role}, but {self.file} is for one. Pass a "
+                "MultiNormalizer's file."
+            )
+
+
+def _require_width(what: str, shape: Shape, width: int, wanted: Input | None) -> None:
+    if wanted is not None and len(shape) > 2 and shape[-1] == width:
+        usual = wanted.shapes[0] if wanted.shapes else ()
+        is_channels_last = len(usual) > 3 and usual[-1] == width != usual[1]
+        if wanted.time_axis == 1 or is_channels_last:
+            layout = "channels last (NHWC)" if is_channels_last else "time first (NWC)"
+            raise InvalidValueError(
+                f"the {what} is {layout}, with its {width} features on the last axis, but ND4J's "
+                f"normalizers scale along axis 1. To run this model, {_BARE}."
+            )
+    if len(shape) > 1 and shape[1] not in (None, width):
+        raise InvalidValueError(
+            f"the normalizer was fitted on {width} features, but the {what} has {shape[1]}. Pass "
+            "the normalizer that goes with this model."
+        )
