@@ -144,9 +144,9 @@ def test_searches():
     assert executioner.execAndReturn(FirstIndex(x, Conditions.isNan())).getFinalResult() == -1
 
 
-def test_a_huge_integer_in_a_condition_is_infinite_only_beyond_float64():
+def test_a_huge_integer_in_a_condition_never_equals_infinity():
     x = [np.inf, 2.0**1023]
-    assert [BooleanIndexing.firstIndex(x, Conditions.equals(2**n)) for n in (1023, 1024)] == [1, 0]
+    assert [BooleanIndexing.firstIndex(x, Conditions.equals(2**n)) for n in (1023, 1024)] == [1, -1]
 
 
 @pytest.mark.parametrize("x", [X, np.asfortranarray(X), X.ravel()])
