@@ -22,7 +22,7 @@ def decode(content: bytes) -> str:
 def blocks(stream: IO[bytes], sample_size: int = 1 << 16) -> Iterator[str]:
     """The same from the start of a stream, some whole lines at a time. The stream stays open."""
     stream.seek(0)
-    sample = stream.read(sample_size) + _SAMPLE_END.findall(stream.read(1 << 12))[0]
+    sample = stream.read(sample_size) + next(_SAMPLE_END.finditer(stream.read(1 << 12)))[0]
     # With no chunk to score, the first encoding that fits wins. The scores are made for prose,
     # and would take the UTF-8 of a lone "∞" for three Western letters.
     encoding = charset_normalizer.from_bytes(

@@ -188,7 +188,7 @@ def common_type(parts: list[Array]) -> DType:
 
 def is_long(values: Array) -> Array:
     """Where float64 has too few digits for some integers."""
-    return np.asarray(np.abs(values, dtype=np.float64) >= 2.0**53)
+    return np.asarray((values >= 2**53) | (values <= -(2**53)))
 
 
 def _convert(cells: list[str]) -> Array:

@@ -12,7 +12,7 @@ from nd4jops._dtypes import Array
 from nd4jops._files import numerals
 
 # A small file is read sooner than the libraries are imported.
-_FEWEST_FOR_ARROW = 1000
+_SHORTEST_FOR_ARROW = 1 << 16
 _MOST_WORDS = _MOST_GROUPS = 8
 _TO_POINT = {",": bytes.maketrans(b",.", b".,"), "": bytes.maketrans(b",.", b"??")}
 
@@ -26,7 +26,7 @@ def read(
         bounds = zip(starts[at].tolist(), ends[at].tolist(), strict=True)
         return notation.parse([data[a:b].decode() for a, b in bounds], lambda n: place(at[n]))
 
-    if len(starts) < _FEWEST_FOR_ARROW:
+    if len(data) < _SHORTEST_FOR_ARROW or not len(starts):
         return parse(np.arange(len(starts)))
     pieces, is_open = [], np.ones(len(starts), bool)
     for cells in _repeated_words(data, starts, ends):
@@ -34,12 +34,12 @@ def read(
         is_open[cells] = False
     plain = data if notation.plain_mark == "." else data.translate(_TO_POINT[notation.plain_mark])
     text = plain, starts, ends
-    step = len(starts) // 64 + 1
+    step = len(starts) // 32 + 1
     some = b"".join(
         plain[a:b] for a, b in zip(starts[::step].tolist(), ends[::step].tolist(), strict=True)
     )
-    if notation.is_settled and any(sign in some for sign in b", '"):
-        text = _ungrouped(*text)
+    if notation.is_settled and (signs := [sign for sign in b", '" if sign in some]):
+        text = _ungrouped(*text, signs[0])
     values, is_read = _plain_numbers(*text, is_open)
     if not notation.long_integer:
         is_read[_may_be_rounded(*text, values)] = False
@@ -56,7 +56,7 @@ def read(
 
 def natural_numbers(data: bytes, starts: Array, ends: Array) -> Array:
     """The cells as integers, with -1 for any other."""
-    if len(starts) < _FEWEST_FOR_ARROW:
+    if len(data) < _SHORTEST_FOR_ARROW:
         cells = (data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True))
         return np.array([int(cell) if cell.isdigit() and len(cell) < 19 else -1 for cell in cells])
     values, is_read = cast(data, starts, ends, "int64")
@@ -79,26 +79,25 @@ def _repeated_words(data: bytes, starts: Array, ends: Array) -> Iterator[Array]:
         cells = cells[~is_same]
 
 
-def _ungrouped(data: bytes, starts: Array, ends: Array) -> tuple[bytes, Array, Array]:
-    """Without the commas, spaces and apostrophes that stand between thousands."""
+def _ungrouped(data: bytes, starts: Array, ends: Array, sign: int) -> tuple[bytes, Array, Array]:
+    """Without this sign, where it stands between thousands."""
     codes = np.frombuffer(marked := bytearray(data + bytes(4)), np.uint8)
     is_digit = codes - ord("0") < 10
-    is_sign = (codes == ord(",")) | (codes == ord(" ")) | (codes == ord("'"))
+    is_sign = codes == sign
     is_sign[:-4] &= is_digit[1:-3] & is_digit[2:-2] & is_digit[3:-1] & ~is_digit[4:]
     at = starts + (codes.take(starts) == ord("-"))
-    is_live = is_digit.take(at) & (codes.take(at) != ord("0"))
-    for _ in range(3):
-        at += is_digit.take(at)
+    is_live = codes.take(at) - ord("1") < 9
+    at += 1 + (is_digit[1:-1].view("u1") + (is_digit[1:-1] & is_digit[2:])).take(at)
     counts = np.zeros(len(starts), np.int64)
     for _ in range(_MOST_GROUPS):
-        is_live &= is_sign.take(at) & (at < ends)
+        is_live &= is_sign.take(at, mode="clip") & (at < ends)
         if not is_live.any():
             break
-        codes[at[is_live]] = 0xFF  # Which UTF-8 never has.
+        codes[np.compress(is_live, at)] = 0xFF  # Which UTF-8 never has.
         counts += is_live
         at += 4 * is_live
     removed = np.cumsum(counts)
-    return bytes(marked).translate(None, b"\xff"), starts - removed + counts, ends - removed
+    return bytes(marked).replace(b"\xff", b""), starts - removed + counts, ends - removed
 
 
 def _plain_numbers(data: bytes, starts: Array, ends: Array, is_open: Array) -> tuple[Array, Array]:

@@ -99,13 +99,22 @@ def split(blocks: Iterable[str], separator: str) -> Iterator[Grid]:
 
 def _unmark_quoted(is_end: Array, data: bytes, separator: bytes) -> None:
     """Separators and line breaks inside quotes end no cell."""
-    (quotes,) = (np.frombuffer(data, np.uint8) == _QUOTE).nonzero()
-    is_opening = is_end.take(quotes[::2] - 1)
-    is_opening[1:] |= quotes[2::2] == quotes[1:-1:2] + 1  # The second of a doubled quote.
-    if not is_opening.all() or (b"#" in data and b"# " in data):
-        (quotes,) = (np.frombuffer(_without_strays(data, separator), np.uint8) == _QUOTE).nonzero()
-    lengths = np.diff(quotes, prepend=0, append=len(data))
-    is_end &= np.repeat(np.arange(len(lengths), dtype=np.uint8) & 1, lengths) == 0
+    is_quote = np.frombuffer(data, np.uint8) == _QUOTE
+    is_inside = _running_parity(is_quote)
+    is_stray = (is_quote & is_inside)[1:] & ~(is_end | is_quote)[:-1]
+    if is_stray.any() or (b"#" in data and b"# " in data):
+        is_inside = _running_parity(np.frombuffer(_without_strays(data, separator), "u1") == _QUOTE)
+    is_end &= ~is_inside
+
+
+def _running_parity(flags: Array) -> Array:
+    """`logical_xor.accumulate`, 64 flags at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> 63)
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
 
 
 def _without_strays(data: bytes, separator: bytes) -> bytes:

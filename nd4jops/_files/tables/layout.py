@@ -124,7 +124,13 @@ class Layout:
         if not below:
             return False
         if not all(self._kinds(top)[self.first in self.numbers :]):
-            if self._wanted.columns and any(self._kinds(top)):  # Its word may go unread.
+            words = [cell for cell in top.filled(self._values) if not is_number(cell)]
+            # With columns, the word that would be an error may go unread.
+            if (
+                self._wanted.columns
+                and any(self._kinds(top))
+                and not _STAND_IN.fullmatch(words[-1])
+            ):
                 raise FileFormatError(
                     f"line {top.line} may be a header or data. {self._say_which()}"
                 )

@@ -77,6 +77,7 @@ def _blocks(stream: IO[bytes], skipped: list[int]) -> Iterator[str]:
     """Whole lines. One to be skipped becomes a comment, so that the others keep their numbers."""
     above = 0
     for block in _text.blocks(stream):
+        block = "#" + block[5:] if re.match(r"sep=.\n", block) else block  # A hint for Excel.
         block = block if block.endswith("\n") else block + "\n"
         if skipped and above < skipped[-1]:
             end = above + block.count("\n")

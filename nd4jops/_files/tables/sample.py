@@ -16,7 +16,7 @@ INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d\d0")
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*+(?:""[^"]*+)*+"')
 _T = TypeVar("_T")
-_MOST_LINES, _MOST_TEXT = 1000, 1 << 16
+_MOST_LINES, _MOST_TEXT = 500, 1 << 16
 
 
 class Row:
@@ -99,7 +99,7 @@ def _separator(text: str, decimal: str | None) -> str:
 
 def decimal_mark(rows: list[Row], columns: list[int], separator: str) -> tuple[str, str]:
     """The likelier mark, and the marks that would leave a number such as 1.234 in doubt."""
-    cells = {cell for row in rows for cell in row.filled(columns[:100])}
+    cells = [cell for row in rows for cell in row.filled(columns) if not cell.isdigit()][:60]
     shown = {marks for marks in map(numerals.marks_of, cells) if len(marks) == 1}
     if len(shown) == 1:
         return shown.pop(), ""

@@ -19,7 +19,7 @@ from tests.files.samples import assert_identical
 
 def outcome(content, wanted, in_blocks):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bulk, "_FEWEST_FOR_ARROW", 1 if in_blocks else 10**9)
+        patch.setattr(bulk, "_SHORTEST_FOR_ARROW", 1 if in_blocks else 10**9)
         if in_blocks:
             patch.setattr(sample, "_MOST_LINES", 7)
             patch.setattr(_text, "_BLOCK_LENGTH", 20)
@@ -31,9 +31,9 @@ def outcome(content, wanted, in_blocks):
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.text('a1,,""\n\n', max_size=30), st.integers(1, 9))
-def test_cells_are_those_of_the_csv_module(text, block_lines):
-    lines = (text + "\n").splitlines(keepends=True)
+@given(st.text('a1,,""\n\n', max_size=30), st.integers(1, 9), st.integers(0, 130))
+def test_cells_are_those_of_the_csv_module(text, block_lines, shift):
+    lines = (f'"{"," * shift}",{text}\n').splitlines(keepends=True)
     blocks = ["".join(lines[n : n + block_lines]) for n in range(0, len(lines), block_lines)]
     try:
         expected = [row or [""] for row in csv.reader(lines, strict=True)]
@@ -132,6 +132,7 @@ def test_few_cells_of_a_long_table_become_python_objects(kind, tmp_path, monkeyp
         counts.append(len(cells))
         return parse(self, cells, place)
 
+    monkeypatch.setattr(bulk, "_SHORTEST_FOR_ARROW", 1)  # The last block is short.
     monkeypatch.setattr(numerals.Notation, "parse", counted)
     assert_identical(benchmark.ours(tmp_path / "t", kind).reshape(expected.shape), expected)
     assert sum(counts) < 0.05 * expected.size

@@ -78,6 +78,7 @@ def test_as_people_save_it(content, load_bytes):
         ('Title\n""\nx\n""\n2\n', [NAN, 2]),
         ("1,5;\n2,25;\n", [1.5, 2.25]),
         ("Run 7\n1 5 3\n2 5 6\n", [[1, 5, 3], [2, 5, 6]]),
+        ("sep=,\nx\n1\n2\n", [1, 2]),
         ("Na\n1\n2\n", [1, 2]),
         ("NA\n1\n2\n", [NAN, 1, 2]),
         ("1,2,\n3,4,\n", [[1, 2], [3, 4]]),
@@ -206,7 +207,7 @@ def test_a_number_that_contradicts_decimal(load_bytes):
     ids=str,
 )
 def test_what_save_writes_is_all_data(x, suffix, tmp_path):
-    for times in (1, 600):
+    for times in (1, 9000):
         repeated = np.concatenate([x] * times)
         nd4jops.save(tmp_path / f"x{suffix}", repeated)
         assert_identical(nd4jops.load(tmp_path / f"x{suffix}"), repeated)
