@@ -39,6 +39,7 @@ __all__ = [
 
 _LONG_MIN = -(2**63)
 _LONG_MAX = 2**63 - 1
+_ALL_BITS = 2**64 - 1
 # Halfway between the largest float and 2**128: from here on, rounding gives infinity.
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 # The largest x whose exp(x) is finite.
@@ -47,10 +48,10 @@ _EXP_LIMIT = 709.782712893384
 
 def wrap(n: int, bits: int = 32) -> int:
     """The low bits of an integer, signed: `(int) n`, and what an `int` does on overflow."""
-    # Compiled integers have 64 bits, so no step here may need more.
+    # Compiled code keeps only the low 64 bits of `n`, so each use of it is under a mask.
     n = int(n)
     low = n & (_LONG_MAX >> (64 - bits))
-    return low | (-((n >> (bits - 1)) & 1) << (bits - 1))
+    return low | (-(((n & _ALL_BITS) >> (bits - 1)) & 1) << (bits - 1))
 
 
 def saturate(x: float, bits: int = 32) -> int:

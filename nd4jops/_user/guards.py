@@ -3,11 +3,13 @@
 Linking an op takes a hundred times as long as running it on a short row. So linking notes each
 look-up that it makes, as an expression, and a later call only evaluates those again.
 
-The expressions may use `root`, which is what each call brings: an op, or a scan's function. No
-guard keeps that alive. They name every other object through `constant`.
+The expressions may use `root`, which is what each call brings: an op, or a scan's function. They
+name every other object through `constant`. No guard keeps a function or a class alive, since
+either may hold a large array.
 """
 
 import keyword
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from types import MethodType
 from typing import Any
@@ -37,8 +39,13 @@ class Guards:
         self._tests, self._fields = ["True"], 0
 
     def constant(self, value: Any) -> str:
-        self._names[name := f"constant{len(self._names)}"] = value
-        return name
+        name = f"constant{len(self._names)}"
+        try:
+            self._names[name] = weakref.ref(value)
+        except TypeError:
+            self._names[name] = value
+            return name
+        return f"{name}()"
 
     def require(self, test: str) -> None:
         self._tests.append(test)
@@ -51,8 +58,10 @@ class Guards:
             self.require(f"method.__func__ is {self.constant(value.__func__)}")
         elif is_mutable(value):
             self.require(f"freeze(widen({expression})) == {self.constant(freeze(widen(value)))}")
-        else:
-            self.require(f"{expression} is {self.constant(value)}")
+        elif value is None:
+            self.require(f"{expression} is None")
+        else:  # A constant that has been freed gives None.
+            self.require(f"{expression} is {self.constant(value)} is not None")
 
     def add_field(self, expression: str, value: Any) -> None:
         """Its value may change, since kernels read it at run time, but not its form."""

@@ -5,8 +5,9 @@ A frozen program has nothing to read but its links.
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from types import FunctionType, MethodType
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -15,34 +16,60 @@ from nd4jops import javamath
 from nd4jops._user import ieee
 from nd4jops._user.patience import count_turn
 from nd4jops._user.program import Link, Program, Unit
-from nd4jops._user.recent import Recent
 from nd4jops._user.sites import Patch, Site, rewrite
-from nd4jops._user.values import Identity, widen
-
-_FUNCTIONS: Recent[list[Any]] = Recent(128)
+from nd4jops._user.values import widen
 
 
-def interpret(program: Program, fields: Sequence[Any] | None = None) -> list[Callable[..., Any]]:
+class _Blank:
+    """A constant of rewritten code that is filled in later: a site's target, or an operator."""
+
+    def __init__(self, key: Site | str) -> None:
+        self.key = key
+
+
+def interpret(
+    program: Program,
+    fields: Sequence[Any] | None = None,
+    operators: Mapping[str, Callable[..., Any]] = ieee.OPERATORS,
+) -> list[Callable[..., Any]]:
     """A function for each of the program's units. A frozen one may be given other fields."""
-    if program.is_frozen:
-        return _translate_frozen(program, program.fields if fields is None else fields)
-    links = (link for unit in program.units for link in unit.links.values())
-    originals = [unit.function for unit in program.units]
-    defaults = [
-        value
-        for function in originals
-        for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    fields = program.fields if fields is None else fields
+    functions = [
+        _copy_frozen(unit, fields) if program.is_frozen else _copy_live(unit)
+        for unit in program.units
     ]
-    if any(map(_holds_data, links)) or any(map(_is_narrow, defaults)):
-        return _translate(program)
-    # The copies share the originals' globals, cells and defaults, so they serve only those.
-    key = (program.key, *originals, *map(Identity, defaults))
-    return _FUNCTIONS.get(key, lambda: _translate(program))
+    # The garbage collector cannot see a code's constants, so they must never close a cycle.
+    callees = list(map(weakref.proxy, functions))
+    for unit, function in zip(program.units, functions, strict=True):
+        function.callees = [functions[k] for link in unit.links.values() for k in link.callees]
+        patches = {}
+        for site, link in unit.links.items():
+            if program.is_frozen and link.kind in ("field", "value"):
+                value = _value_of(link, fields)
+                patches[site] = Patch("value", link.depth, _with_ieee(value, site) or value)
+            elif patch := _patch(unit, callees, site):
+                patches[site] = patch
+        code, shapes = function.__code__, tuple((s, p.kind, p.depth) for s, p in patches.items())
+        targets = {site: patch.target for site, patch in patches.items()}
+        template = _template(code, code.co_filename, unit.self_name, shapes)
+        function.__code__ = _fill(template, {**operators, **targets})
+    return functions
 
 
-def _holds_data(link: Link) -> bool:
-    """Whether the translation holds something of this call's that the program's key may not."""
-    return _is_narrow(link.found) or link.kind == "bound"
+@functools.lru_cache(maxsize=1024)
+def _template(
+    code: CodeType, filename: str, self_name: str | None, shapes: tuple[tuple[Site, str, int], ...]
+) -> CodeType:
+    """Rewriting is slow, and this holds nothing of the user's. Equal code may be of two files."""
+    patches = {site: Patch(kind, depth, _Blank(site)) for site, kind, depth in shapes}
+    operators: dict[str, Any] = {name: _Blank(name) for name in ieee.OPERATORS}
+    return rewrite(code, self_name, patches.get, operators, on_turn=count_turn)
+
+
+def _fill(constant: Any, values: Mapping[Any, Any]) -> Any:
+    if type(constant) is CodeType:
+        return constant.replace(co_consts=tuple(_fill(one, values) for one in constant.co_consts))
+    return values[constant.key] if type(constant) is _Blank else constant
 
 
 def _is_narrow(value: Any) -> bool:
@@ -50,43 +77,31 @@ def _is_narrow(value: Any) -> bool:
     if isinstance(value, tuple):
         return any(map(_is_narrow, value))
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "iufV" and value.dtype.itemsize < 8
+        kind, size = value.dtype.kind, value.dtype.itemsize
+        return kind in "iufcV" and size < (16 if kind == "c" else 8)
     return isinstance(value, np.generic)
 
 
-def _translate(program: Program) -> list[Any]:
-    functions = [copy_function(unit.function, unit.function.__globals__) for unit in program.units]
-    for unit, function in zip(program.units, functions, strict=True):
-        if defaults := function.__defaults__:
-            function.__defaults__ = tuple(widen(d) if _is_narrow(d) else d for d in defaults)
-        _rewrite(function, unit, functools.partial(_patch, unit, functions))
-    return functions
+def _value_of(link: Link, fields: Sequence[Any]) -> Any:
+    return fields[link.target] if link.kind == "field" else link.target
 
 
-def _translate_frozen(program: Program, fields: Sequence[Any]) -> list[Any]:
-    def value_of(link: Link) -> Any:
-        return fields[link.target] if link.kind == "field" else link.target
-
-    def patch(unit: Unit, site: Site) -> Patch | None:
-        link = unit.links[site]
-        if link.callees or link.kind == "broken":
-            return _patch(unit, functions, site)
-        value = value_of(link)
-        return Patch("value", link.depth, _with_ieee(value, site) or value)
-
-    functions = [copy_function(unit.function, {"__name__": __name__}) for unit in program.units]
-    for unit, function in zip(program.units, functions, strict=True):
-        defaults, code = {k: value_of(v) for k, v in unit.defaults.items()}, function.__code__
-        positional = code.co_varnames[: code.co_argcount]
-        function.__defaults__ = tuple(defaults.pop(name) for name in positional if name in defaults)
-        function.__kwdefaults__ = defaults
-        _rewrite(function, unit, functools.partial(patch, unit))
-    return functions
+def _copy_live(unit: Unit) -> Any:
+    made = copy_function(unit.function, unit.function.__globals__)
+    if defaults := made.__defaults__:
+        made.__defaults__ = tuple(widen(one) if _is_narrow(one) else one for one in defaults)
+    if named := made.__kwdefaults__:
+        made.__kwdefaults__ = {k: widen(v) if _is_narrow(v) else v for k, v in named.items()}
+    return made
 
 
-def _rewrite(function: Any, unit: Unit, patch: Callable[[Site], Patch | None]) -> None:
-    code = function.__code__
-    function.__code__ = rewrite(code, unit.self_name, patch, ieee.OPERATORS, on_turn=count_turn)
+def _copy_frozen(unit: Unit, fields: Sequence[Any]) -> Any:
+    made = copy_function(unit.function, {"__name__": __name__})
+    defaults = {name: _value_of(link, fields) for name, link in unit.defaults.items()}
+    positional = made.__code__.co_varnames[: made.__code__.co_argcount]
+    made.__defaults__ = tuple(defaults.pop(name) for name in positional if name in defaults)
+    made.__kwdefaults__ = defaults
+    return made
 
 
 def copy_function(function: Any, namespace: dict[str, Any]) -> Any:
@@ -117,7 +132,7 @@ def _patch(unit: Unit, functions: list[Any], site: Site) -> Patch | None:
 
 
 def _with_ieee(value: Any, site: Site) -> Callable[..., Any] | None:
-    return ieee.saturating_int if value is int and site.is_called else ieee.FUNCTIONS.get(id(value))
+    return ieee.FUNCTIONS.get(id(value)) or (ieee.CASTS.get(id(value)) if site.is_called else None)
 
 
 def _dispatcher(table: dict[tuple[int, bool], Any], original: Any) -> Callable[..., Any]:

@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,16 +23,6 @@ _SUFFIXES = ("", "Pairwise", "Complex", "ComplexPairwise")
 OVERLOADED = {family + suffix: family for family in ARGUMENTS for suffix in _SUFFIXES}
 COMBINE = "combineSubResults"
 DISPATCHED = (*OVERLOADED, COMBINE)
-
-_REAL = frozenset(
-    [bool, int, float, *(np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + "efd")]
-)
-
-# The plain function that answers a call, if one does; whether it does so only for real numbers; and
-# the entries in classes' namespaces that must stay as they are for that to hold.
-_Route: TypeAlias = tuple[Any, bool, list[tuple[Callable[[str], Any], str, Any]]]
-_NO_ROUTE: _Route = None, False, [(len, "", None)]
-_Lookup = TypeVar("_Lookup", bound=Callable[..., Any])
 
 
 class Declaration(NamedTuple):
@@ -49,17 +39,6 @@ class Declaration(NamedTuple):
         return self.method.__get__(op, type(op))
 
 
-def _remembered(lookup: _Lookup) -> _Lookup:
-    """Cache a lookup in some classes for as long as no method is replaced in a user's class."""
-    cached = functools.lru_cache(1024)(lambda classes, _, *args: lookup(classes, *args))
-
-    def remembered(classes: Sequence[type], *args: Any) -> Any:
-        spaces = [owner.__dict__ for owner in classes if "_is_shipped" not in owner.__dict__]
-        return cached(tuple(classes), tuple([tuple(map(s.get, DISPATCHED)) for s in spaces]), *args)
-
-    return cast(_Lookup, remembered)
-
-
 _ANY_METHOD = inspect.signature(lambda self, *args, **keywords: None)
 
 
@@ -69,23 +48,8 @@ def install_dispatchers(owner: type) -> None:
 
 
 def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
-    routes: dict[tuple[type, int], _Route] = {}
-
-    def dispatch(*args: Any, **keywords: Any) -> Any:
-        # Finding the declaration takes a hundred times as long as a typical method.
-        if not keywords:
-            function, is_only_for_reals, watched = routes.get((type(args[0]), len(args)), _NO_ROUTE)
-            for get, key, held in watched:
-                if get(key) is not held:
-                    if len(routes) > 64:
-                        routes.clear()
-                    kind = type(args[0]), len(args)
-                    routes[kind] = _route(kind[0], owner, name, len(args) - 1)
-                    break
-            else:
-                if function and (not is_only_for_reals or _REAL.issuperset(map(type, args[1:]))):
-                    return function(*args)
-        return _call(args[0], owner, name, args[1:], keywords)
+    def dispatch(self: Any, /, *args: Any, **keywords: Any) -> Any:
+        return _call(self, owner, name, args, keywords)
 
     # A class that is rebuilt from another's namespace, as by a dataclass, brings its dispatchers.
     method = getattr(method, "_declared", method)
@@ -96,26 +60,6 @@ def _dispatcher(owner: type, name: str, method: Any) -> Callable[..., Any]:
     dispatch.__name__ = name
     vars(dispatch).update(_owner=owner, _declared=method)
     return dispatch
-
-
-def _route(op_type: type, owner: type, name: str, count: int) -> _Route:
-    classes = lineage(op_type, owner)
-    table = call_table(classes, name)
-    found = table.get((count, False))
-    if found is None or type(found.method) is not FunctionType:
-        return None, False, []
-    family = OVERLOADED.get(name, COMBINE)
-    suffixes = ["", "Pairwise"][: 1 + (count > ARGUMENTS.get(family, count))]
-    names = [family + kind + suffix for kind in ("", "Complex") for suffix in suffixes]
-    if vars(found.owner).get("_has_default_op"):  # Whether it answers depends on every method.
-        names = list(DISPATCHED)
-    # The last class is `object`.
-    spaces = [vars(one) for one in classes[:-1] if "_is_shipped" not in vars(one)]
-    watched: list[tuple[Callable[[str], Any], str, Any]]
-    watched = [(space.get, key, space.get(key)) for space in spaces for key in names]
-    if found.owner is owner and name == family:  # If that is replaced, so is this dispatcher.
-        watched = [one for one in watched if one[1] != name]
-    return found.method, found != table.get((count, True)), watched
 
 
 def _call(op: Any, owner: type, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -134,7 +78,6 @@ def _combine_pairs(self: Any, first: Any, second: Any) -> Any:
     return first if index == first[1] else second
 
 
-@_remembered
 def call_table(classes: Sequence[type], name: str) -> dict[tuple[int, bool], Declaration]:
     """What answers each call of `name`, by its number of arguments and whether any is complex."""
     kinds = (False, True)
@@ -163,7 +106,6 @@ def declarations(classes: Sequence[type], name: str) -> list[Declaration]:
     return found
 
 
-@_remembered
 def find(
     classes: Sequence[type], family: str, pairwise: bool, is_complex: bool
 ) -> Declaration | None:
@@ -180,7 +122,6 @@ def find(
     return None
 
 
-@_remembered
 def _answer(classes: Sequence[type], name: str, count: int, is_complex: bool) -> Declaration | None:
     family = OVERLOADED[name]
     if name != family:

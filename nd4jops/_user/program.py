@@ -342,7 +342,14 @@ def _plain_function(value: Any) -> Any:
     if type(value) is FunctionType or isinstance(value, type):
         return value
     package = type(value).__module__.partition(".")[0]
+    if package == "numba" and _declares_types(value):
+        return value
     return getattr(value, {"numba": "py_func", "nd4jops": "__wrapped__"}.get(package, ""), value)
+
+
+def _declares_types(jitted: Any) -> bool:
+    """Whether a signature or `locals=` converts its numbers, as its Python alone would not."""
+    return bool(getattr(jitted, "locals", None)) or not getattr(jitted, "_can_compile", True)
 
 
 def _is_linkable(function: Any, caller: Unit) -> bool:

@@ -1,10 +1,11 @@
 """From whatever a caller passed as an index op to a value that back ends read."""
 
+import functools
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
-from nd4jops._user.identity import LINKED, kind_of, name_of, users_classes
+from nd4jops._user.identity import name_of, users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.overloads import COMBINE, OVERLOADED, declarations, find
 
@@ -22,7 +23,7 @@ def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | Us
     if isinstance(op, IndexRule) and _RULE_METHODS.isdisjoint(op.__dict__):
         if "_is_shipped" in type(op).__dict__:
             builtin = op._builtin()
-        elif (again := LINKED.find(kind_of(op, pairwise, is_complex))) and (rule := again(op)):
+        elif rule := _rule_type().recall(op, pairwise, is_complex):
             return rule
         else:
             builtin = builtin_of(op)
@@ -34,13 +35,19 @@ def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | Us
         if pairwise:
             _refuse_inputs(builtin.name if builtin is op else type(op).__name__, pairwise)
         return builtin
-    from nd4jops._user.user_rule import UserRule
-
     if pairwise not in (known := forms(op, is_complex)):
         if known:
             _refuse_inputs(name_of(op), pairwise)
         refuse_missing_update(op, is_complex)
-    return UserRule(op, pairwise, is_complex)
+    return _rule_type()(op, pairwise, is_complex)
+
+
+@functools.cache
+def _rule_type() -> "type[UserRule]":
+    """It takes some milliseconds to import, which built-in ops should not pay."""
+    from nd4jops._user.user_rule import UserRule
+
+    return UserRule
 
 
 def require_rule(op: Any) -> IndexRule:

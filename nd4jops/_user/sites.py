@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from bytecode import BinaryOp, Bytecode, Instr
+from bytecode import BinaryOp, Bytecode, Compare, Instr
 from bytecode.instr import CellVar, FreeVar
 
 _HAS_PRECALL = sys.version_info < (3, 12)
@@ -67,7 +67,7 @@ def rewrite(
     code: CodeType,
     self_name: str | None,
     patch: Callable[[Site], Patch | None],
-    operators: Mapping[BinaryOp, Callable[[Any, Any], Any]],
+    operators: Mapping[str, Callable[..., Any]],
     namespace: dict[str, Any] | None = None,
     on_turn: Callable[[None], None] | None = None,
     on_entry: Mapping[str | None, Callable[[Any], Any]] | None = None,
@@ -89,7 +89,7 @@ def rewrite(
 
 class _Rewriter(NamedTuple):
     patch: Callable[[Site], Patch | None]
-    operators: Mapping[BinaryOp, Callable[[Any, Any], Any]]
+    operators: Mapping[str, Callable[..., Any]]
     namespace: dict[str, Any] | None
     literals: list[Any]
     on_turn: Callable[[None], None] | None = None
@@ -133,10 +133,12 @@ class _Rewriter(NamedTuple):
                 inner_self = self_name if self_name in inner.co_freevars else None
                 item.arg = self.run(inner, inner_self, cells.intersection(inner.co_freevars))
             self.literals.extend(item.arg if isinstance(item.arg, tuple) else [item.arg])
-        elif name == "BINARY_OP" and (function := self.operators.get(item.arg)):
+        elif function := self.operators.get((key := _operator(item)).removesuffix("_CAST")):
             # With the function under its operands, the first passes for the self of a method.
-            load = self.load(f"<{BinaryOp(item.arg).name.lower()}>", function)
-            return [load, Instr("SWAP", 3), Instr("SWAP", 2), *_call(1)]
+            count = 1 if name.startswith("UNARY") else 2
+            swaps = [Instr("SWAP", depth) for depth in range(count + 1, 1, -1)]
+            truth = [Instr("TO_BOOL")] if key.endswith("_CAST") else []
+            return [self.load(f"<{key}>", function), *swaps, *_call(count - 1), *truth]
         elif self.on_turn and "JUMP_BACKWARD" in name and "NO_INTERRUPT" not in name:
             load = self.load("<turn>", self.on_turn)
             return [load, Instr("LOAD_CONST", None), *_call(0), Instr("POP_TOP"), item]
@@ -179,6 +181,12 @@ def _unfused(program: Iterable[Any]) -> Iterator[Any]:
 
 def _name(item: Any) -> str:
     return item.name if isinstance(item, Instr) else ""
+
+
+def _operator(item: Any) -> str:
+    """As in "ADD", "LT" or "UNARY_INVERT". A comparison that must give a bool ends in "_CAST"."""
+    kind = {"BINARY_OP": BinaryOp, "COMPARE_OP": Compare}.get(_name(item))
+    return _name(item) if kind is None else str(kind(item.arg).name)
 
 
 def _variable(item: Any) -> str | None:

@@ -4,25 +4,27 @@ import contextlib
 import numbers
 import struct
 from collections.abc import Callable, Hashable
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._dtypes import Array, DType
-from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, warn
+from nd4jops._dtypes import DType
+from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError
 from nd4jops._user.guards import Guards
-from nd4jops._user.identity import LINKED, kind_of, name_of, users_classes
+from nd4jops._user.identity import name_of, users_classes
 from nd4jops._user.index_rule import IndexRule
 from nd4jops._user.interpret import interpret
 from nd4jops._user.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
 from nd4jops._user.patience import Patience
 from nd4jops._user.program import Program
-from nd4jops._user.recent import once
+from nd4jops._user.recent import Recent, once
 from nd4jops._user.values import numbers_in, to_bytes
 
-_START, _new = struct.Struct("<dq"), object.__new__
+_START = struct.Struct("<dq")
+# For each kind of op that has been linked: its guards, and the type of its values.
+_LINKED: Recent[tuple[Guards, DType]] = Recent(256)
 
 
 class Linked(NamedTuple):
@@ -47,6 +49,18 @@ class UserRule:
 
     def __init__(self, op: IndexRule, pairwise: bool, is_complex: bool) -> None:
         self._op, self.pairwise, self.is_complex = op, pairwise, is_complex
+
+    @staticmethod
+    def recall(op: IndexRule, pairwise: bool, is_complex: bool) -> "UserRule | None":
+        """An op's rule, with no linking, if it would link as an earlier op of its kind did."""
+        if (known := _LINKED.find(_kind_of(op, pairwise, is_complex))) is None:
+            return None
+        guards, value_dtype = known
+        if (fields := guards.fields_of(op)) is None:
+            return None
+        rule = UserRule(op, pairwise, is_complex)
+        rule.key, rule.fields, rule.value_dtype = guards.token, fields, value_dtype
+        return rule
 
     @once
     def source(self) -> IndexRule:
@@ -88,24 +102,15 @@ class UserRule:
     @once
     def guards(self) -> Guards:
         op, guards = self._op, self.program.guards
-        guards.expect("type(root).__mro__", type(op).__mro__)
+        classes = type(op).__mro__
+        guards.require(f"len(classes := type(root).__mro__) == {len(classes)}")
+        for place, owner in enumerate(classes[:-1]):
+            guards.expect(f"classes[{place}]", owner)
         for owner in users_classes(op):
             if not owner.__module__.startswith("nd4jops._"):
                 _expect_same_methods(guards, owner)
         guards.seal(self.code_key)
-        known: dict[str, Any] = {"pairwise": self.pairwise, "is_complex": self.is_complex}
-        known |= {"value_dtype": self.value_dtype, "guards": guards, "key": guards.token}
-        # What every such rule shares lies in a class, so that each call stores only the rest.
-        linked_rule: type[UserRule] = type("UserRule", (UserRule,), known)
-
-        def again(op: IndexRule) -> UserRule | None:
-            if (fields := guards.fields_of(op)) is None:
-                return None
-            rule = _new(linked_rule)
-            rule._op, rule.fields = op, fields
-            return rule
-
-        LINKED.put(kind_of(op, self.pairwise, self.is_complex), again)
+        _LINKED.put(_kind_of(op, self.pairwise, self.is_complex), (guards, self.value_dtype))
         return guards
 
     @once
@@ -238,6 +243,11 @@ class UserRule:
         return raised(error, f"{self.name}.{call}", self.program.origin(error, unit))
 
 
+def _kind_of(op: IndexRule, pairwise: bool, is_complex: bool) -> Hashable:
+    """Ops made by `index_op` share two classes, and differ in their function."""
+    return id(type(op)), id(op.__dict__.get("__wrapped__")), pairwise, is_complex
+
+
 class Frozen:
     """The base of a rule that holds its settings as plain values, so that it can travel."""
 
@@ -265,12 +275,12 @@ class _FrozenRule(Frozen, UserRule):
 
 
 def _expect_same_methods(guards: Guards, owner: type) -> None:
+    guards.require(f"(space := {guards.constant(owner)}.__dict__)")
     for name in DISPATCHED:
-        held = vars(owner).get(name)
-        if type(held) is FunctionType:  # As an attribute it is found four times as fast.
-            guards.expect(f"{guards.constant(owner)}.{name}", held)
-        else:
-            guards.expect(f"{guards.constant(vars(owner))}.get({name!r})", held)
+        guards.expect(
+            f"space[{name!r}]" if name in vars(owner) else f"space.get({name!r})",
+            vars(owner).get(name),
+        )
 
 
 def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:
@@ -280,22 +290,5 @@ def raised(error: Exception, call: str, place: str) -> Nd4jOpsError:
     return kind(f"{call} raised {type(error).__name__} at {place}: {error}")
 
 
-def unexplained(name: str, place: str, operands: Any) -> InvalidValueError:
-    return InvalidValueError(
-        f"{name}, at {place}, fails on {operands} when compiled, but not in plain Python. "
-        "Compiled integers have 64 bits and no negative powers. Use floats there, or pass "
-        'backend="reference".'
-    )
-
-
 def _listed(arguments: tuple[Any, ...]) -> str:
     return f"({', '.join(map(repr, arguments))})"
-
-
-def warn_if_inexact(op_name: str, x: Array, y: Array | None, where: Array | None) -> None:
-    """Warn of integers that float64, in which the op sees them, cannot tell apart."""
-    if any(a is not None and _dtypes.may_round_in_float64(a, where) for a in (x, y)):
-        warn(
-            f"{op_name} sees its elements as float64, which rounds integers beyond 2**53, and "
-            "the input has some. Subtract an offset, or use a built-in, which is exact."
-        )

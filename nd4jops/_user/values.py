@@ -10,7 +10,8 @@ import numpy as np
 
 from nd4jops import _dtypes
 
-_KINDS = {bool: "b", int: "i", np.uint64: "u", float: "f", complex: "c"}
+# "U" is NumPy's uint64, which wraps. "u" is an integer of Python's that needs all 64 bits.
+_KINDS = {bool: "b", int: "i", np.uint64: "U", float: "f", complex: "c"}
 _DOUBLE, _FALSE, _TRUE = struct.Struct("<d"), struct.pack("<q", 0), struct.pack("<q", 1)
 
 

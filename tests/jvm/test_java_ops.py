@@ -11,7 +11,7 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
-from nd4jops import Conditions, Nd4jOpsError, Nd4jOpsWarning, index_reduce
+from nd4jops import Conditions, Nd4jOpsError, index_reduce
 from nd4jops._backends.base import Reduction
 from nd4jops._backends.jvm import load_op
 from nd4jops._errors import CompileError, FileFormatError, JvmCrashError, JvmError
@@ -158,8 +158,8 @@ def test_a_faulty_op_is_one_error_and_the_next_call_works():
     assert index_reduce(op("Faulty"), [0.0, 0]).index == 1
 
 
-def test_integers_that_a_double_cannot_hold_get_a_warning():
-    with pytest.warns(Nd4jOpsWarning, match="LastMax sees its elements as float64"):
+def test_integers_that_a_double_cannot_hold_are_refused():
+    with pytest.raises(ValueError, match="would round"):
         index_reduce(op("LastMax"), [2**53 + 1, 2**53])
 
 

@@ -2,11 +2,187 @@
 
 import math
 
+import numba
 import numpy as np
 import pytest
 
-from nd4jops import index_op, index_scan, scan
-from tests.user.backends import BACKENDS
+from nd4jops import Nd4jOpsError, index_op, index_reduce, index_scan, javamath, scan
+from tests.hard_use.support import IS_SOAK
+from tests.user import expressions
+from tests.user.backends import BACKENDS, both
+
+
+def differences(batch, count, has_arrays=False, rel_tol=None):
+    """Where compiled code differs from the reference, and the share of calls that it refuses."""
+    function, found, refused = expressions.as_function(batch, has_arrays), [], 0
+    for which, expression in enumerate(batch):
+        for point in expressions.points(which, count):
+            ours, loop = (expressions.answer(function, which, point, b) for b in BACKENDS)
+            if isinstance(ours, Nd4jOpsError):
+                assert "cannot compile" not in str(ours)
+                refused += 1
+            elif isinstance(loop, Nd4jOpsError) or not (
+                repr(ours) == repr(loop)
+                or (rel_tol and math.isclose(ours[0], loop[0], rel_tol=rel_tol))
+            ):
+                found.append((expression.text, point, ours, loop))
+    return found, refused / (count * len(batch))
+
+
+@pytest.mark.hard_use
+@pytest.mark.parametrize("start", range(0, 3000 if IS_SOAK else 180, 30))
+def test_drawn_expressions_give_the_references_answer_or_an_error(start):
+    found, refused = differences(expressions.drawn(0, start + 30)[start:], 100 if IS_SOAK else 16)
+    assert found == []
+    assert refused < 0.15
+
+
+@pytest.mark.hard_use
+@pytest.mark.parametrize("part", range(20 if IS_SOAK else 1))
+def test_so_does_each_allowed_function_but_for_rounding(part):
+    batch = list(map(expressions.Expression, expressions.library_calls()[::-1][part::20]))
+    found, refused = differences(batch if IS_SOAK else batch[:6], 60, True, rel_tol=1e-13)
+    assert found == []
+    assert refused < 0.15
+
+
+LARGE, MASK, ODD = 10**11 + 3, 2**32 - 1, np.uint64(0x9E3779B97F4A7C15)
+
+
+def modular(a, b):
+    product = a * b
+    return product % 1000000000039
+
+
+def hidden(a, b):
+    try:
+        return a * b // 7
+    except Exception:
+        return 0
+
+
+def factorial(n):
+    return 1 if n < 2 else n * factorial(n - 1)
+
+
+def passed_on(a, b):
+    return applied(lambda n: n * n % 7, b)
+
+
+def applied(function, n):
+    return function(n)
+
+
+@pytest.mark.parametrize(
+    ("fn", "x", "line", "exact"),
+    [
+        (modular, [LARGE, LARGE], r"product = a \* b", 210000000009),
+        (modular, np.array([LARGE, LARGE], "u8"), r"product = a \* b", 210000000009),
+        (hidden, [2**32, 2**32], "// 7", 2**64 // 7),
+        (passed_on, [0, LARGE], "% 7", LARGE**2 % 7),
+        (lambda a, b: factorial(b) % 23, [0, 22], r"n \* factorial", 22),
+        (lambda a, b: int(a) * int(b), [2.0**40, 2.0**40], r"int\(a\)", 2.0**80),
+    ],
+)
+def test_an_overflow_that_would_change_the_answer_is_an_error(fn, x, line, exact):
+    with pytest.raises(ValueError, match=rf"at line \d+ .*{line}.*more than 64 bits.*reference"):
+        scan(fn, x)
+    assert scan(fn, x, backend="reference")[1] == exact
+    assert scan(fn, np.ones_like(x) * 5)[1] == fn(5, 5)
+
+
+def test_so_it_is_in_an_op():
+    op = index_op(lambda best, at, x, i: i if int(x) ** 3 > int(best) ** 3 else at)
+    x = np.ones(5000)
+    x[4000] = 3e6
+    with pytest.raises(ValueError, match=r"at line \d+ .*more than 64 bits"):
+        index_reduce(op, x)
+    assert index_reduce(op, x, backend="reference").index == 4000
+
+
+def low_half(n):
+    return n & MASK
+
+
+@both
+def test_integers_wrap_where_only_their_low_bits_matter(backend):
+    def wrapping(a, b):
+        square, mixed = a[0] * b[0], a[4] * ODD + b[4]
+        return (
+            square + 1,
+            low_half(square),
+            square % 2**40,
+            javamath.wrap(square),
+            mixed ^ mixed >> 33,
+        )
+
+    x = np.array([LARGE, LARGE])
+    results = [leaf[1] for leaf in scan(wrapping, (x, x, x, x, x.astype("u8")), backend=backend)]
+    square, mixed = LARGE**2, (LARGE * int(ODD) + LARGE) % 2**64
+    low = [(square + 1) % 2**64, square % 2**32, square % 2**40, square % 2**32]
+    assert results == [*low, mixed ^ mixed >> 33]
+
+
+@both
+def test_numpys_numbers_have_one_meaning(backend):
+    def cases(which, x):
+        results = (
+            *(1.0 * ~(x <= 0), float(np.float32(x) + 1e-9), np.floor_divide(x, 0.1)),
+            *(float(np.uint8(200) + np.uint8(100)), np.median(np.array([x, math.nan, 1.0]))),
+            *(1.0 * (2**53 + int(2 * x) == 2.0**53), 1.0 * (np.isnan(x / 0 * 0) + np.isfinite(x))),
+        )
+        return results[int(which)]
+
+    op = index_op(lambda best, best_idx, x, y, idx: idx, op=cases)
+    values = index_scan(op, np.arange(7), np.full(7, 0.5), backend=backend).value
+    np.testing.assert_array_equal(values, [1, 0.5, 4, 44, math.nan, 0, 2])
+
+
+@pytest.mark.parametrize(
+    ("fn", "cause"),
+    [
+        (lambda a, b: np.argsort(np.array([a, b]))[0], "argsort is not known"),
+        (lambda a, b: np.maximum(np.float32(a), b), "float32 and float64 would not"),
+        (lambda a, b: (np.float32(a) if b else b) + 1e-9, "float32 on one path"),
+    ],
+)
+def test_what_might_differ_is_refused_with_its_line(fn, cause):
+    with pytest.raises(Nd4jOpsError, match=rf"line {fn.__code__.co_firstlineno} .*{cause}"):
+        scan(fn, [1.0, 2.0])
+
+
+def test_an_integer_is_not_rounded_to_share_a_variable_with_a_float():
+    def either(a, b):
+        return int(b if a else 0.5)
+
+    assert scan(either, [1, 2**60])[1] == 2**60
+    with pytest.raises(ValueError, match=r"line \d+ .*shares a variable with a float"):
+        scan(either, [1, 2**60 + 1])
+
+
+def through_a_local(x):
+    whole = x
+    return whole
+
+
+@pytest.mark.parametrize(
+    "how", [{"signature_or_function": "int64(float64)"}, {"locals": {"whole": numba.int32}}]
+)
+def test_a_helper_keeps_the_types_that_it_declares_to_numba(how):
+    whole = numba.jit(**how)(through_a_local)
+    for backend in BACKENDS:
+        assert scan(lambda a, b: a + whole(b), [0, 1.5, 2.5], backend=backend).tolist() == [0, 1, 3]
+
+
+@both
+@pytest.mark.parametrize("dtype", ["i8", "u8", ">i8"])
+def test_an_op_takes_only_integers_that_float64_holds(backend, dtype):
+    largest = index_op(lambda best, at, x, i: i if x > best else at)
+    for rounded in 1700000000000000001, 2**53 + 1, np.iinfo(dtype).max:
+        x = np.array([3, 2**62, rounded, 2**53 + 2], dtype)
+        with pytest.raises(ValueError, match=rf"would round {rounded} .*astype"):
+            index_reduce(largest, x, backend=backend)
+        assert index_reduce(largest, x, where=x != rounded, backend=backend).index == 1
 
 
 def edge_cases(which, x):

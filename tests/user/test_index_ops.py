@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from nd4jops import Nd4jOpsWarning, ParallelExecutor, index_op, index_reduce, index_scan, scan
+from nd4jops import ParallelExecutor, index_op, index_reduce, index_scan, scan
 from nd4jops._engine.jit.index_ops import Folder, Inputs
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
@@ -150,9 +150,9 @@ def test_splittable_true_really_splits():
 
 
 @both
-def test_integers_beyond_float64_get_a_warning(backend):
+def test_integers_beyond_float64_are_refused(backend):
     assert index_reduce(ops.JavaMax(), [1, 2**53], backend=backend).index == 1
-    with pytest.warns(Nd4jOpsWarning, match=r"beyond 2\*\*53"):
+    with pytest.raises(ValueError, match="would round"):
         index_reduce(ops.JavaMax(), [1, -(2**53) - 1], backend=backend)
 
 

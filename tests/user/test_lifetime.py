@@ -1,10 +1,15 @@
 """Users' code never hangs or crashes Python, is compiled once, and is freed when dropped."""
 
+import gc
+import weakref
+
+import numpy as np
 import pytest
 
-from nd4jops import Nd4jOpsError, index_op, index_reduce, legacy
+from nd4jops import Nd4jOpsError, index_op, index_reduce, legacy, scan
 from nd4jops._engine.runtime import cache
 from tests.hard_use.support import IS_SOAK, finish, run, start
+from tests.user.backends import BACKENDS
 
 ENDLESS = """
     def wrapped(v):
@@ -170,3 +175,41 @@ def test_an_overloaded_method_stays_out_of_numbas_engine():
     stubs.build(resolve(Shifted(), False, False).frozen(), "main")  # Even if it was in the cache.
     symbols = cpu_target.target_context.codegen()._engine._defined_symbols
     assert [name for name in symbols if "Shifted" in name] == []
+
+
+def as_function(table, backend):
+    def score(x, depth=1):
+        return score(x, 0) if depth else table[int(x)]
+
+    return index_reduce(
+        index_op(lambda top, at, x, i: i if score(x) else at), [0, 1], backend=backend
+    )
+
+
+def as_class(table, backend):
+    class Listed(legacy.IMax):
+        def update(self, accum, at, x, i):
+            return super().update(accum, at, x, i) if table[int(x)] else at
+
+    Listed().update(0.0, -1, 1.0, 0)
+    return index_reduce(Listed(), [0, 1], backend=backend)
+
+
+def as_scan(table, backend):
+    def looked_up(x):
+        return table[int(x)]
+
+    return scan(lambda a, b: a + looked_up(b), [0.0, 1.0], backend=backend)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("define_and_run", [as_function, as_class, as_scan])
+def test_no_array_outlives_the_code_that_was_defined_over_it(define_and_run, backend):
+    held = []
+    for _ in range(3):
+        table = np.ones(2)
+        assert define_and_run(table, backend)[1] == 1
+        held.append(weakref.ref(table))
+    del table
+    gc.collect()
+    assert [one() for one in held] == [None] * 3

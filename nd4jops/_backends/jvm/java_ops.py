@@ -13,7 +13,7 @@ from nd4jops._jvm.source_tree import SourcePath
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
-from nd4jops._user.user_rule import warn_if_inexact
+from nd4jops._user.exactness import require_exact
 
 
 class JavaOp(HostedOp):
@@ -80,7 +80,7 @@ class _Runner(Backend):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
         if op._by_kernel and request.y is not None:
             raise InvalidTypeError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
-        warn_if_inexact(op.name, request.x, request.y, None)
+        require_exact(op.name, request.x, request.y, None)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x = np.moveaxis(request.x, axes, last)
         y = None if request.y is None else np.moveaxis(request.y, axes, last)

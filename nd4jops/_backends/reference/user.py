@@ -10,8 +10,9 @@ from nd4jops._backends.base import IndexScan, Reduction, UserScan
 from nd4jops._backends.reference.slices import from_rows, segments, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._slices import kept_shape
+from nd4jops._user.exactness import require_exact
 from nd4jops._user.scan_rule import Leaf, ScanRule
-from nd4jops._user.user_rule import UserRule, warn_if_inexact
+from nd4jops._user.user_rule import UserRule
 from nd4jops._user.values import seen_as
 
 
@@ -41,7 +42,7 @@ def index_scan(request: IndexScan) -> tuple[Array, Array]:
 def _rule_and_rows(request: Reduction | IndexScan) -> tuple[UserRule, list[Array]]:
     rule = request.op
     assert isinstance(rule, UserRule)
-    warn_if_inexact(rule.name, request.x, request.y, request.where)
+    require_exact(rule.name, request.x, request.y, request.where)
     dtype = _dtypes.COMPLEX128 if rule.is_complex else _dtypes.FLOAT64
     inputs = [request.x, request.y][: 1 + rule.pairwise]
     with np.errstate(all="ignore"):

@@ -1,21 +1,22 @@
 """What compiled users' code calls where Numba's own version is missing, or differs from Python's.
 
-Each agrees with its counterpart in `_user/ieee.py`.
+Each agrees with its counterpart in `_user/ieee.py`. `adapt` picks among them.
 """
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
-from bytecode import BinaryOp
 from llvmlite import ir
 from numba import types
 from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic, operation
+from nd4jops._engine.jit import integers
+from nd4jops._engine.vectors.memory import intrinsic, operation
 
 OPTIONS = {"error_model": "numpy", "boundscheck": True}
 
@@ -26,22 +27,10 @@ def by_types(choose: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     def stub(*arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError("only compiled code can call this")
 
-    stub.__name__ = stub.__qualname__ = choose.__name__.strip("_")
+    stub.__name__ = stub.__qualname__ = choose.__name__.strip("_<>")
+    stub.__module__ = choose.__module__
     overload(stub, strict=False, jit_options={**OPTIONS, "forceinline": True, **options})(choose)
     return stub
-
-
-@intrinsic
-def _saturate(typing: Any, value: Any) -> Any:
-    name = "fptosi.sat.i64.f64"
-    return operation(types.int64, (types.float64,), lambda b, x: call_llvm(b, name, WORD, x))
-
-
-@by_types
-def _int(value: Any) -> Any:
-    if isinstance(value, types.Float):
-        return lambda value: _saturate(value)
-    return lambda value: np.int64(value)
 
 
 @intrinsic
@@ -67,13 +56,24 @@ def _round_to_digits(value: float, digits: int) -> float:
     return math.copysign(whole / scale if digits >= 0 else whole * scale, value)
 
 
+def _round_whole(value: int, digits: int) -> Any:
+    if digits >= 0:
+        return value
+    unit = _power(10, -digits)
+    count = _floor_divide(value, unit)
+    twice = integers.settle(_multiply(_remainder(value, unit), 2))
+    whole = integers.settle(unit)
+    goes_up = twice > whole or (twice == whole and integers.settle(count) % 2 == 1)
+    return integers.settle(_multiply(_add(count, goes_up), unit))
+
+
 def _rounding(ufunc: Any) -> Callable[..., Any]:
     @by_types
     def rounded(value: Any, digits: Any = None) -> Any:
         if digits is not None and value == types.float64:
             return _round_to_digits
         if digits is not None:
-            return lambda value, digits: round(value, digits)
+            return _round_whole
         if isinstance(value, types.Float):
             return lambda value: ufunc(value) + 0.0  # Python's integer has no -0
         return lambda value: int(value)
@@ -82,42 +82,75 @@ def _rounding(ufunc: Any) -> Callable[..., Any]:
 
 
 @by_types
-def _divide(a: Any, b: Any) -> Any:
-    is_complex = isinstance(a, types.Complex) or isinstance(b, types.Complex)
-    if is_complex and isinstance(a, types.Number) and isinstance(b, types.Number):
-        return lambda a, b: a / b if b != 0 else complex(a.real / 0.0, a.imag / 0.0)
-    return lambda a, b: a / b
+def _divide_complex(a: Any, b: Any) -> Any:
+    """Numba's own raises on zero."""
+    return lambda a, b: a / b if b != 0 else complex(a.real / 0.0, a.imag / 0.0)
 
 
-def _unsigned(divide: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    """Numba reads a uint64 as signed beside a signed integer, even a plain 2."""
-
-    @by_types
-    def division(a: Any, b: Any) -> Any:
-        if a == types.uint64 and isinstance(b, types.Integer) and b.signed:
-            return lambda a, b: np.int64(divide(a, np.uint64(b))) if b > 0 else divide(a, b)
-        return lambda a, b: divide(a, b)
-
-    return division
-
-
-floor_divide, remainder = _unsigned(operator.floordiv), _unsigned(operator.mod)
-
-
-def _integer_power(a: int, b: int) -> int:
-    if b < 0:
-        raise ValueError
-    return a**b
+_add, _multiply, _floor_divide, _remainder = map(
+    integers.operation, (operator.add, operator.mul, operator.floordiv, operator.mod)
+)
 
 
 @by_types
 def _power(a: Any, b: Any) -> Any:
-    if isinstance(a, types.Integer) and isinstance(b, types.Integer):
-        return _integer_power
-    if isinstance(a, types.Float) and isinstance(b, types.Float | types.Integer):
+    if isinstance(a, types.Float):
         # Numba would multiply an integer power out, and round at each step.
-        return lambda a, b: a * a if b == 2 else math.pow(a, float(b))
-    return lambda a, b: a**b
+        return lambda a, b: a * a if b == 2 else math.pow(a, b)
+    own = integers.numpy_type([a, b])
+    start = integers.cast(int if own is None else own)
+    one = np.uint64(1) if integers.settled(a) == types.uint64 else 1
+
+    def power(a: Any, b: Any) -> Any:
+        integers.forbid(integers.settle(b) < 0)
+        square, rest = start(a), np.uint64(integers.settle(b))
+        product = start(one)
+        while rest:
+            if rest & np.uint64(1):
+                product = _multiply(product, square)
+            square, rest = _multiply(square, square), rest >> np.uint64(1)
+        return product
+
+    return power
+
+
+@by_types
+def _divmod(a: Any, b: Any) -> Any:
+    return lambda a, b: (_floor_divide(a, b), _remainder(a, b))
+
+
+@by_types
+def _sum(numbers: Any) -> Any:
+    def total(numbers: Any) -> Any:
+        so_far = 0
+        for number in numbers:
+            so_far = _add(so_far, number)
+        return so_far
+
+    return total
+
+
+@by_types
+def _median(numbers: Any) -> Any:
+    return lambda numbers: np.nan if np.isnan(numbers).any() else np.median(numbers)
+
+
+@by_types
+def _sign(x: Any) -> Any:
+    return lambda x: np.sign(x) + 0.0  # NumPy's has no -0
+
+
+@by_types
+def _float(flag: Any) -> Any:
+    return lambda flag: 1.0 * flag
+
+
+# Numba's own ufuncs make 0.5 // 0.1 come to 5, and give a remainder of 0 the wrong sign.
+_FOR_FLOATS = {
+    operator.floordiv: numba.vectorize(lambda a, b: a // b),
+    operator.mod: numba.vectorize(lambda a, b: a % b),
+    np.sign: _sign,
+}
 
 
 @by_types
@@ -161,31 +194,12 @@ def _matmul(a: Any, b: Any) -> Any:
     }.get((a.ndim, b.ndim))
 
 
-OPERATORS: dict[BinaryOp, Callable[..., Any]] = {
-    BinaryOp.POWER: _power,
-    BinaryOp.INPLACE_POWER: _power,
-    BinaryOp.MATRIX_MULTIPLY: _matmul,
-    BinaryOp.INPLACE_MATRIX_MULTIPLY: _matmul,
-}
-#: Numba's complex division raises on zero. Only programs on complex data pay to compile this.
-COMPLEX_OPERATORS = {BinaryOp.TRUE_DIVIDE: _divide}
-#: Likewise for uint64.
-UNSIGNED_OPERATORS = {
-    BinaryOp.FLOOR_DIVIDE: floor_divide,
-    BinaryOp.INPLACE_FLOOR_DIVIDE: floor_divide,
-    BinaryOp.REMAINDER: remainder,
-    BinaryOp.INPLACE_REMAINDER: remainder,
-}
-
-#: By the id of the function that each replaces.
+#: By the id of the function that each replaces. Numba knows few of them in all their forms.
 FUNCTIONS: dict[int, Callable[..., Any]] = {
     id(original): replacement
     for original, replacement in (
-        (int, _int),
         (round, _rounding(np.rint)),
-        (pow, _power),
-        (operator.pow, _power),
-        (operator.matmul, _matmul),
+        (pow, operator.pow),
         (np.matmul, _matmul),
         (np.dot, _matmul),
         (math.floor, _rounding(np.floor)),
@@ -193,7 +207,104 @@ FUNCTIONS: dict[int, Callable[..., Any]] = {
         (math.trunc, _rounding(np.trunc)),
         (math.log, _log),
         (math.isclose, _isclose),
-        (math.fmod, np.fmod),
-        (math.cbrt, np.cbrt),
+        (math.fmod, by_types(lambda x, y: lambda x, y: np.fmod(float(x), float(y)))),
+        (math.cbrt, by_types(lambda x: lambda x: np.cbrt(float(x)))),
     )
 }
+
+_BINARY = "add sub mul truediv floordiv mod pow lshift rshift and or xor matmul"
+_IN_PLACE = {
+    getattr(operator, f"i{name}"): getattr(operator, f"__{name}__") for name in _BINARY.split()
+}
+OPERATORS = {*_IN_PLACE, *_IN_PLACE.values(), *integers.OPERATORS, *integers.RELATIONS, divmod}
+_LOGICAL = operator.and_, operator.or_, operator.xor, operator.invert
+LIKE_OPERATORS: dict[Any, Any] = {np.floor_divide: operator.floordiv, np.remainder: operator.mod}
+LIKE_OPERATORS |= {np.power: operator.pow, np.divmod: divmod}
+_REAL = types.Integer, types.Boolean, types.Float
+
+
+class Adapted(NamedTuple):
+    """How to make a call, so that it gives what Python would."""
+
+    #: What to call instead, if anything.
+    function: Any
+    #: The types to convert the arguments to, and whether that must leave their values as they are.
+    kinds: Sequence[Any]
+    is_lossless: bool = False
+
+
+def widened(kind: Any) -> Any:
+    """The type of the Python number that has the same value."""
+
+    def widen(one: Any) -> Any:
+        wide = {types.Integer: types.int64, types.Float: types.float64}
+        return wide.get(type(one), types.complex128) if integers.is_narrow(one) else one
+
+    return integers.map_types(widen, integers.settled(kind))
+
+
+def adapt(function: Any, given: Sequence[Any]) -> Adapted:
+    """For a call of any function that is not the user's own. `given` has the arguments' types."""
+    kinds = [integers.settled(kind) for kind in given]
+    is_scalar = all(isinstance(kind, (*_REAL, types.Complex)) for kind in kinds)
+    plain = _IN_PLACE.get(function, function)
+    if plain is operator.matmul:
+        return Adapted(_matmul, kinds)
+    if is_scalar and function in OPERATORS:
+        return _adapt_operator(plain, given)
+    if is_scalar and function in LIKE_OPERATORS:
+        return _adapt_operator(LIKE_OPERATORS[function], given)
+    items = [getattr(kind, "dtype", getattr(kind, "yield_type", kind)) for kind in kinds]
+    if types.float64 in items and (own := _FOR_FLOATS.get(LIKE_OPERATORS.get(function, function))):
+        return Adapted(own, kinds)
+    if function is float and len(kinds) == 1 and isinstance(kinds[0], types.Boolean):
+        return Adapted(_float, kinds)
+    is_cast = function is int or isinstance(function, types.Integer)
+    if is_cast and len(kinds) == 1 and isinstance(kinds[0], _REAL):
+        return Adapted(integers.cast(function), given)
+    if function is sum and len(kinds) == 1 and isinstance(items[0], integers.WHOLE):
+        return Adapted(_sum, kinds)
+    if function is np.median and isinstance(kinds[0], types.Array):
+        return Adapted(_median, kinds)
+    if function in (min, max, operator.contains) or function in integers.RELATIONS:
+        return Adapted(None, _comparable(function, kinds), is_lossless=True)
+    is_pythons = getattr(function, "__module__", "") in ("builtins", "math", "cmath", __name__)
+    return Adapted(None, list(map(widened, kinds)) if is_pythons and is_scalar else kinds)
+
+
+def _adapt_operator(function: Any, given: Sequence[Any]) -> Adapted:
+    kinds = [types.unliteral(integers.settled(kind)) for kind in given]
+    if any(isinstance(kind, types.Complex) for kind in kinds):
+        return Adapted(_divide_complex if function is operator.truediv else None, kinds)
+    if types.float32 in kinds:  # As in NumPy, Python's numbers take its type.
+        kinds = [types.float32] * len(kinds)
+    elif function in integers.RELATIONS:
+        kinds = list(map(widened, kinds))
+        is_mixed = len(set(kinds) - {types.boolean}) > 1
+        is_small = any(0 <= getattr(kind, "literal_value", -1) <= 2**53 for kind in given)
+        is_safe = not is_mixed or (is_small and types.float64 in kinds)
+        return Adapted(None if is_safe else integers.comparison(function), kinds)
+    elif types.float64 in kinds or function is operator.truediv:
+        kinds = [types.float64] * len(kinds)
+    elif function in _LOGICAL and set(kinds) == {types.boolean}:
+        return Adapted(None, kinds)
+    else:
+        own = {operator.pow: _power, divmod: _divmod}.get(function)
+        return Adapted(own or integers.operation(function), list(map(types.unliteral, given)))
+    return Adapted(_power if function is operator.pow else function, kinds)
+
+
+def _comparable(function: Any, kinds: Sequence[Any]) -> Sequence[Any]:
+    """One type for all the numbers that will be compared, in tuples or not."""
+    if function in integers.RELATIONS or (function in (min, max) and len(kinds) > 1):
+        if all(isinstance(kind, types.BaseTuple) and len(kind) == len(kinds[0]) for kind in kinds):
+            columns = [_comparable(function, column) for column in zip(*kinds, strict=True)]
+            return [types.Tuple(row) for row in zip(*columns, strict=True)] or kinds
+        if not all(isinstance(kind, _REAL) for kind in kinds):
+            return kinds
+    inner = [one for kind in kinds for one in integers.types_in(kind)]
+    found = {types.unliteral(getattr(one, "dtype", one)) for one in inner}
+    if len(found) < 2 or not found <= {types.boolean, types.int64, types.uint64, types.float64}:
+        return kinds
+    common = types.float64 if types.float64 in found else types.int64
+    return [integers.map_types(lambda k: common if isinstance(k, _REAL) else k, k) for k in kinds]

@@ -8,12 +8,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
 from numba import types
 from numba.core.errors import TypingError
 
-from nd4jops._engine.jit import arithmetic
-from nd4jops._engine.jit.isolation import Isolated
+from nd4jops._engine.jit import arithmetic, integers
+from nd4jops._engine.jit.pipeline import OPTIONS, REFUSAL, jit
 from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion, was_stopped
 from nd4jops._engine.jit.words import word_types
 from nd4jops._errors import CompileError
@@ -26,10 +25,10 @@ SCALARS = {
     "b": types.boolean,
     "i": types.int64,
     "u": types.uint64,
+    "U": integers.NUMPY_UINT64,
     "f": types.float64,
     "c": types.complex128,
 }
-_ISOLATED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": Isolated}
 
 
 def numba_type(form: Any) -> Any:
@@ -50,29 +49,20 @@ def field_readers(program: Program) -> list[Callable[..., Any]]:
     return list(map(field_reader, fields, starts))
 
 
-def jit(function: Any) -> Any:
-    return numba.njit(**arithmetic.OPTIONS, **_ISOLATED, forceinline=True)(function)
-
-
 class Code:
-    """The units of a frozen program, compiled on demand. Their `self` is None.
+    """The units of a frozen program, compiled on demand. Their `self` is None."""
 
-    `kinds` has the kind letters of the numbers that the program is given.
-    """
-
-    def __init__(self, name: str, program: Program, kinds: str) -> None:
+    def __init__(self, name: str, program: Program) -> None:
         self._name, self._program = name, program
         self._readers = field_readers(program)
         functions = [_copy(unit) for unit in program.units]
         # Units may call one another, so every dispatcher exists before any code is rewritten.
         self._jitted = [jit(function) for function in functions]
-        operators = arithmetic.OPERATORS | (arithmetic.COMPLEX_OPERATORS if "c" in kinds else {})
-        operators |= arithmetic.UNSIGNED_OPERATORS if "u" in kinds else {}
         for unit, function in zip(program.units, functions, strict=True):
             patch, namespace = functools.partial(self._patch, unit), function.__globals__
             on_entry = self._on_entry(unit)
             function.__code__ = rewrite(
-                function.__code__, unit.self_name, patch, operators, namespace, on_lap, on_entry
+                function.__code__, unit.self_name, patch, {}, namespace, on_lap, on_entry
             )
 
     def compile(self, number: int, arguments: Sequence[Any]) -> "Entry":
@@ -96,9 +86,7 @@ class Code:
         if kind == "field":
             return Patch("field", depth, self._readers[target])
         if kind == "value":
-            if id(target) in arithmetic.FUNCTIONS and (target is not int or site.is_called):
-                return Patch("value", depth, arithmetic.FUNCTIONS[id(target)])
-            return Patch("value", depth, target)
+            return Patch("value", depth, arithmetic.FUNCTIONS.get(id(target), target))
         if kind == "broken":
             return Patch("value", depth, target)  # which Numba cannot type, and so reports
         function = self._overloads(target) if isinstance(target, dict) else self._jitted[target]
@@ -114,7 +102,7 @@ class Code:
                 raise TypingError(f"no form of this method takes {len(given)} arguments")
             return self._jitted[unit].py_func
 
-        return arithmetic.by_types(overloaded, **_ISOLATED)
+        return arithmetic.by_types(overloaded, **OPTIONS)
 
     def _explain(self, error: Exception, entry: int) -> str:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
@@ -136,6 +124,8 @@ class Code:
         )
 
     def _cause(self, text: str) -> str:
+        if refused := re.search(f"{REFUSAL}(.+)", text):
+            return refused[1]
         if "maximum recursion depth" in text:
             return "its helpers call one another in too long a chain"
         if untyped := re.search(r"Untyped global name '([^']+?) *'", text):
@@ -205,10 +195,16 @@ class Entry:
         self._compiled = function.overloads[signature]
         returns = self._compiled.signature.return_type
         self._may_be_none = isinstance(returns, types.Optional)
-        self.returns = returns.type if self._may_be_none else returns
+        self._returns = returns.type if self._may_be_none else returns
+        self.returns = integers.settled(self._returns)
 
-    def call(self, context: Any, builder: Any, values: Sequence[Any]) -> tuple[Any, Any]:
-        """Whether it returned something, rather than None or an exception; and what."""
+    def call(
+        self, context: Any, builder: Any, values: Sequence[Any], may_wrap: Sequence[bool] = (False,)
+    ) -> tuple[Any, Any]:
+        """Whether it returned something, rather than None or an exception; and what.
+
+        `may_wrap` says, for each number or array in the result, whether its low bits are enough.
+        """
         if self._packing is not None:
             values = [context.make_tuple(builder, self._packing, values)]
         compiled = self._compiled
@@ -221,4 +217,8 @@ class Entry:
             is_ok = builder.and_(is_ok, builder.not_(status.is_none))
         if self._has_handlers:
             is_ok = builder.and_(is_ok, builder.not_(was_stopped(builder)))
+        lost: list[Any] = []
+        result = integers.low_bits(context, builder, self._returns, result, lost)
+        for is_lost, wraps in zip(lost, may_wrap, strict=False):
+            is_ok = is_ok if wraps else builder.select(is_ok, builder.not_(is_lost), is_ok)
         return is_ok, result

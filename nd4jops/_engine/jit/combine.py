@@ -10,12 +10,13 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import load_item
 
-from nd4jops._engine.jit.code import SCALARS, Code, Entry, jit, tuple_type
+from nd4jops._engine.jit.code import SCALARS, Code, Entry, tuple_type
 from nd4jops._engine.jit.isolation import Export
+from nd4jops._engine.jit.pipeline import jit
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.jit.words import make_array
 from nd4jops._engine.vectors.memory import WORD
-from nd4jops._user.scan_rule import HOLDS, Leaf, ScanRule
+from nd4jops._user.scan_rule import HOLDS, Leaf, ScanRule, leaves_of
 from nd4jops._user.values import TupleForm, seen_as
 
 _KINDS = {types.Boolean: "b", types.Integer: "i", types.Float: "f", types.Complex: "c"}
@@ -35,15 +36,15 @@ def combiner(rule: ScanRule) -> Export:
     if (unrolled := unroll(rule)) is not None:
         form, entry = TupleForm(tuple, tuple(_numbers(rule))), Entry(jit(unrolled), (flat, flat))
     else:
-        kinds = "".join(seen_as(leaf.dtype).kind for leaf in rule.leaves)
-        entry = Code(rule.name, rule.program, kinds).compile(0, (_type_of(form),) * 2)
+        entry = Code(rule.name, rule.program).compile(0, (_type_of(form),) * 2)
     _check_result(rule, form, entry.returns)
     returns = types.Tuple((types.boolean, flat))
+    may_wrap = [leaf.kind in "iu" for leaf in leaves_of(form)]
 
     def combine(context: Any, builder: Any, *operands: Any) -> Any:
         numbers = [iter(cgutils.unpack_tuple(builder, value)) for value in operands]
         elements = [_build(context, builder, form, given) for given in numbers]
-        is_ok, result = entry.call(context, builder, elements)
+        is_ok, result = entry.call(context, builder, elements, may_wrap)
         outcome = cgutils.alloca_once(builder, context.get_value_type(returns))
         builder.store(context.get_constant_null(returns), outcome)
         with builder.if_then(is_ok, likely=True):

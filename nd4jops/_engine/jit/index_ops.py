@@ -31,8 +31,9 @@ from nd4jops._engine.runtime.work import Runner
 from nd4jops._engine.scan.contract import ADVANCE, SCAN
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
+from nd4jops._user.exactness import beyond_compiled, require_exact
 from nd4jops._user.splitting import setting_of
-from nd4jops._user.user_rule import UserRule, unexplained, warn_if_inexact
+from nd4jops._user.user_rule import UserRule
 from nd4jops._user.values import as_seen
 
 
@@ -159,7 +160,7 @@ class Folder(NamedTuple):
         If the op fails, this raises its error; or gives None if the state was only a guess.
         """
         rule, form, stop = self.rule, _form_of(self.rule), ChunkStop.of_this_task()
-        warn_if_inexact(rule.name, inputs.x, inputs.y, inputs.where)
+        require_exact(rule.name, inputs.x, inputs.y, inputs.where)
         inputs, shape = inputs.as_seen(), inputs.x.shape
         after = np.empty((*kept_shape(shape, self.axes), form.state_size), INT64)
         options = {"finals": state_words(_FINALS, after), "seeds": _seeds(state)}
@@ -227,10 +228,13 @@ class Folder(NamedTuple):
         # The kernels say only where. Python, on the same arguments, says what went wrong.
         value, index = (part.item() for part in self.result_of(call))
         element = tuple(call[form.value + 1 : -1].view("c16" if rule.is_complex else "f8").tolist())
+        position = int(call[-1])
+        calls = [(rule.linked.update, (rule.source, value, index, *element, position))]
         with np.errstate(all="ignore"):
-            if rule.takes(value, index, element, int(call[-1])):
+            if rule.takes(value, index, element, position):
                 rule.value_of(element)
-        raise unexplained(rule.name, rule.program.home(rule.linked.update), element)
+                calls.append((rule.linked.op, (rule.source, *element)))
+        raise beyond_compiled(rule.name, rule.program, calls, element)
 
     def _prepare(
         self, inputs: Inputs, shape: Shape | None, values: Result, indices: Result, **options: Any
@@ -253,7 +257,7 @@ class Folder(NamedTuple):
             resets: Array | None = None, value: Any = None, index: Any = None,
         ) -> tuple[Array, Array]:  # fmt: skip
             if may_round:
-                warn_if_inexact(rule.name, x, y, where)
+                require_exact(rule.name, x, y, where)
             if is_extended:
                 x, y = as_seen(x), as_seen(y)
             run = fixed or runner_for(code_of(rule) if code.is_pinned else code, setting_of(rule))

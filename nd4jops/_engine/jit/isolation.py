@@ -1,7 +1,7 @@
 """Have Numba compile users' functions only as far as LLVM's language.
 
 Numba keeps all its machine code in one engine, which frees nothing. These functions never enter it.
-This is the only module that subclasses private parts of Numba's compiler.
+Only this module and `pipeline.py` subclass private parts of Numba's compiler.
 """
 
 import graphlib
@@ -16,6 +16,8 @@ from numba.core.compiler import Compiler
 from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
 
+from nd4jops._engine.jit.integers import ON_OVERFLOW
+from nd4jops._engine.jit.watching import stop_call
 from nd4jops._engine.jit.words import from_words, to_words, word_types
 
 #: The types of a function's arguments and result, and `emit(context, builder, *arguments)`.
@@ -91,7 +93,7 @@ class Isolated(Compiler):  # type: ignore[misc]
         super().__init__(typing, target, _UnitLibrary(target.codegen(), "user"), *rest)
 
 
-def make_stub(exports: Mapping[str, Export]) -> Stub:
+def make_stub(exports: Mapping[str, Export], has_handlers: bool) -> Stub:
     context = cpu_target.target_context.subtarget(enable_nrt=True)
     library = _Library(context.codegen(), "stub")
     module = library.create_ir_module("stub")
@@ -108,9 +110,16 @@ def make_stub(exports: Mapping[str, Export]) -> Stub:
             ):
                 result = builder.insert_value(result, word, k)
             builder.ret(result)
+    on_overflow = ir.Function(module, ir.FunctionType(ir.VoidType(), []), ON_OVERFLOW)
+    builder = ir.IRBuilder(on_overflow.append_basic_block())
+    if has_handlers:
+        stop_call(builder)
+    builder.ret_void()
     library.add_ir_module(module)
     library.finalize()
-    return _describe(library.get_llvm_str(), list(library.get_defined_functions()))
+    stub = _describe(library.get_llvm_str(), list(library.get_defined_functions()))
+    # Only for code that is not quick is the watch set afresh for each call.
+    return stub._replace(is_quick=stub.is_quick and not has_handlers)
 
 
 def _describe(text: str, functions: list[Any]) -> Stub:

@@ -23,9 +23,9 @@ from nd4jops._engine.scan.contract import BLOCK
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._errors import UnsupportedError
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
+from nd4jops._user.exactness import beyond_compiled
 from nd4jops._user.scan_rule import ScanRule, as_part
 from nd4jops._user.splitting import setting_of
-from nd4jops._user.user_rule import unexplained
 from nd4jops._user.values import as_seen, seen_as, to_bytes
 
 # A slice of fewer numbers runs in the plain loop, and spares the compiling of the rest.
@@ -216,9 +216,8 @@ class Scanner(NamedTuple):
         left, right = ([as_part(array[side], leaf) for array, leaf in both] for side in (0, 1))
         with np.errstate(all="ignore"):
             rule.combine(left, right)
-        raise unexplained(
-            rule.name, rule.program.home(0), (rule.element(left), rule.element(right))
-        )
+        given = rule.element(left), rule.element(right)
+        raise beyond_compiled(rule.name, rule.program, [(0, given)], given)
 
 
 def _in_own_types(rule: ScanRule, results: list[Array]) -> tuple[Array, ...]:

@@ -27,8 +27,8 @@ _NEITHER = -2
 def build(rule: UserRule | ScanRule, name: str) -> Stub:
     with using_numba():
         if isinstance(rule, ScanRule):
-            return make_stub({"combine": combiner(rule)})
-        return make_stub(_index_exports(rule, name))
+            return make_stub({"combine": combiner(rule)}, rule.program.has_handlers)
+        return make_stub(_index_exports(rule, name), rule.program.has_handlers)
 
 
 def slots_to_pin(rule: UserRule | ScanRule) -> list[int]:
@@ -41,7 +41,7 @@ def slots_to_pin(rule: UserRule | ScanRule) -> list[int]:
 
 def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
     program, update, op, combine = rule.linked
-    code = Code(rule.name, program, "c" if rule.is_complex else "f")
+    code = Code(rule.name, program)
     value, index = SCALARS[rule.value_dtype.kind], types.int64
     element = [SCALARS["c" if rule.is_complex else "f"]] * (1 + rule.pairwise)
     # Both sub-results, and then the right one's winning element.

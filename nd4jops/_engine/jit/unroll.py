@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from nd4jops._engine.jit import arithmetic
 from nd4jops._engine.jit.code import field_readers
 from nd4jops._user.interpret import interpret
 from nd4jops._user.program import Link
@@ -26,7 +25,7 @@ _MOST_OPERATIONS = 600
 class _Script:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np, "arithmetic": arithmetic}
+        self.namespace: dict[str, Any] = {"__name__": __name__, "np": np}
 
     def name(self, operand: Any) -> str:
         if isinstance(operand, _Symbol):
@@ -66,8 +65,7 @@ class _Symbol:
     __sub__, __rsub__ = _operation("{0} - {1}"), _operation("{1} - {0}")
     __mul__, __rmul__ = _operation("{0} * {1}"), _operation("{1} * {0}")
     __truediv__, __rtruediv__ = _operation("np.divide({0}, {1})"), _operation("np.divide({1}, {0})")
-    __floordiv__ = _operation("arithmetic.floor_divide({0}, {1})")
-    __mod__ = _operation("arithmetic.remainder({0}, {1})")
+    __floordiv__, __mod__ = _operation("{0} // {1}"), _operation("{0} % {1}")
     __neg__, __abs__ = _operation("-{0}"), _operation("abs({0})")
     # NumPy's functions look for these on the elements of an array of objects.
     exp, log, sqrt = (
@@ -115,7 +113,8 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         count, parts = 0, []
         for leaf in rule.leaves:
             size = math.prod(leaf.shape)
-            symbols = [_Symbol(script, f"{side}[{count + i}]") for i in range(size)]
+            item = "np.uint64({}[{}])" if leaf.shape and leaf.dtype == np.uint64 else "{}[{}]"
+            symbols = [_Symbol(script, item.format(side, count + i)) for i in range(size)]
             parts.append(np.array(symbols, object).reshape(leaf.shape)[()])
             count += size
         elements.append(assemble(rule.form, iter(parts)))
@@ -128,7 +127,7 @@ def unroll(rule: ScanRule) -> Callable[[Any, Any], Any] | None:
         return None
     body = "".join(f"    {line}\n" for line in [*script.lines, f"return ({', '.join(names)},)"])
     code = compile(f"def unrolled(a, b):\n{body}", "<unrolled>", "exec")
-    uncompiled: dict[str, Any] = {**script.namespace, "arithmetic": np}
+    uncompiled = dict(script.namespace)
     for (name, read), field in zip(readers.items(), program.fields, strict=True):
         script.namespace[name], uncompiled[name] = read, lambda _, field=field: field
     for namespace in (script.namespace, uncompiled):

@@ -72,8 +72,15 @@ def field_reader(kind: Any, first_word: int) -> Callable[..., Any]:
 
 def was_stopped(builder: Any) -> Any:
     """Whether the call that has just returned was told to stop, which a handler may hide."""
-    place = builder.gep(_local(builder, "watch_key"), [WORD(Watch._fields.index("patience"))])
-    return builder.icmp_signed("<", builder.load(place), WORD(0))
+    return builder.icmp_signed("<", builder.load(_patience(builder)), WORD(0))
+
+
+def stop_call(builder: Any) -> None:
+    builder.store(WORD(-1), _patience(builder))
+
+
+def _patience(builder: Any) -> Any:
+    return builder.gep(_local(builder, "watch_key"), [WORD(Watch._fields.index("patience"))])
 
 
 def _take_turn(context: Any, builder: Any) -> None:

@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
+from nd4jops._engine.jit.integers import Residue
 from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic
 
 _F64 = ir.DoubleType()
@@ -48,6 +49,8 @@ def from_words(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> A
         number.real, number.imag = next(words), next(words)
         return number._getvalue()
     word = next(words)
+    if isinstance(kind, Residue):
+        return context.cast(builder, word, kind.base, kind)
     return builder.icmp_signed("!=", word, WORD(0)) if kind == types.boolean else word
 
 
