@@ -36,7 +36,7 @@ def test_as_editors_save_it(content, text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_long_stream_comes_in_whole_lines(encoding, shift):
-    text = " " * shift + ("😀" * 50 + "1\n") * 3000
+    text = " " * shift + ("😀" * 50 + "1\n") * 6000
     stream = io.BytesIO(text.encode(encoding))
     blocks = list(_text.blocks(stream))
     assert len(blocks) > 1 and all(block.endswith("\n") for block in blocks)
