@@ -152,7 +152,7 @@ def scan_loop(fn: Callable[..., Any]) -> Callable[..., Any]:
 class Row(NamedTuple):
     name: str
     code: Callable[..., Any]
-    #: "random", "sorted", "axis 0" or "rows of 10"; for a scan "gaps", "pairs" or "integers".
+    #: "random", "sorted", "axis 0", "rows of 10", "gaps", "wide", "pairs" or "integers".
     data: str
     floor: float
 
@@ -169,7 +169,7 @@ ROWS = [
     Row("larger by a margin, not associative", clearly_larger, "random", 0.95),
     Row("larger by a margin, not associative", clearly_larger, "sorted", 0.95),
     Row("peak since midnight, not associative", daily_peak, "random", 0.95),
-    Row("`scan`: a sum that rounds", add, "random", 0.95),
+    Row("`scan`: a sum that rounds", add, "wide", 0.95),
     Row("`scan`: forward fill", fill_forward, "gaps", 1.2),
     Row("`scan`: a sum", add, "integers", 1.2),
     Row("`scan`: decay by 0.9", decay, "random", 0.95),
@@ -186,6 +186,7 @@ def calls(row: Row, dtype: type) -> tuple[Callable[[], Any], Callable[[], Any], 
     if row.name.startswith("`scan`"):
         x = np.where(y > 1, np.nan, x) if row.data == "gaps" else x
         x = (9 * x).astype(f"i{x.itemsize}") if row.data == "integers" else x
+        x = x**9 if row.data == "wide" else x  # A float64 sum of float32s seldom rounds otherwise.
         inputs = [rng.random(N).astype(dtype), x] if row.data == "pairs" else [x]
         elems = tuple(inputs) if row.data == "pairs" else x
         return lambda: nd4jops.scan(row.code, elems), lambda: scan_loop(row.code)(*inputs), inputs
@@ -219,6 +220,26 @@ def measure(row: Row, dtype: type) -> list[str]:
     return [f"{duration(mine)}{reads}", f"{theirs / mine:.2f}x{missed}"]
 
 
+def measure_batches(power: int, dtype: type) -> list[str]:
+    """`scan_associative` against JAX's, jitted, and against `scan` on trust."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    pairs = tuple(np.random.default_rng(0).random((2, 2**power), dtype))
+    held = jax.device_put(pairs)
+    jitted = jax.jit(functools.partial(jax.lax.associative_scan, compose))
+    rivals = (
+        lambda: nd4jops.scan_associative(compose, pairs),
+        lambda: jax.block_until_ready(jitted(held)),
+        lambda: nd4jops.scan(compose_trusted, pairs),
+    )
+    if not all(np.allclose(rivals[0](), call(), 1e-5) for call in rivals[1:]):
+        raise SystemExit(f"scan_associative on 2**{power}: the answers differ")
+    mine, theirs, trusted = np.min([[best_time(call, 0.2) for call in rivals] for _ in range(3)], 0)
+    missed = " **missed**" * bool(theirs / mine < 2)
+    return [duration(mine), f"{theirs / mine:.2f}x{missed}", f"{trusted / mine:.2f}x"]
+
+
 def main(word: str = "") -> None:
     lines = [
         [
@@ -233,6 +254,17 @@ def main(word: str = "") -> None:
     ]
     header = ["Rule", "Data", "float32", "Speed-up", "float64", "Speed-up", "Floor"]
     print(machine(), markdown(header, lines), sep="\n\n")
+    if word in "scan_associative":
+        lines = [
+            [
+                f"2**{power}",
+                *measure_batches(power, np.float32),
+                *measure_batches(power, np.float64),
+            ]
+            for power in (20, 22)
+        ]
+        against = ["Against JAX", "Against `scan`"]
+        print("", markdown(["Pairs", "float32", *against, "float64", *against], lines), sep="\n")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ element where a request's `where` is false is left out: it never wins, and a sca
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
@@ -215,7 +215,8 @@ class BatchScan(Request):
 
     def scanner(self, engine: "Backend", in_order: bool = False) -> Callable[[list[Any]], Any]:
         """A function that scans such leaves by calling the user's, on that back end's arrays."""
-        return self.operation.scanner(engine, self.axes, self.reverse, self.validate, in_order)
+        operation = replace(self.operation, threads=self.split.threads)
+        return operation.scanner(engine, self.axes, self.reverse, self.validate, in_order)
 
 
 class Backend:

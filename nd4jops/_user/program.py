@@ -361,7 +361,7 @@ def _is_linkable(function: Any, caller: Unit) -> bool:
         return True
     if caller.is_ours:  # Only a user can have handed it to us.
         return package not in ("numpy", "scipy") and package not in sys.stdlib_module_names
-    return not _is_installed(function.__code__.co_filename)
+    return not is_installed(function.__code__.co_filename)
 
 
 def _package(function: Any) -> str:
@@ -369,5 +369,5 @@ def _package(function: Any) -> str:
 
 
 @functools.cache
-def _is_installed(filename: str) -> bool:
+def is_installed(filename: str) -> bool:
     return filename.startswith(_INSTALLED) or "site-packages" in filename

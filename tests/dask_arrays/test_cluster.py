@@ -172,6 +172,16 @@ def test_the_worker_that_waits_for_a_second_pass_is_killed(client):
     assert future.result(timeout=120) == 399
 
 
+def test_a_captured_function_travels(client):
+    def reduced(total, again=True):
+        return reduced(total % modulus, False) if again else total
+
+    x, ends = da.arange(1, 101, chunks=30), []
+    for modulus in 7, 11, 13:  # noqa: B007
+        ends.append(nd4jops.scan_associative(lambda a, b: reduced(a + b), x)[-1])
+    assert client.compute(ends, sync=True) == [3, 1, 6]
+
+
 def test_a_worker_repeats_a_chunk_whose_guess_was_wrong(client):
     lazy = nd4jops.scan(lambda s, x: max(0, s + x), da.from_array(np.array([4, 1, -9, 3, 5]), 2))
     assert client.compute(lazy, sync=True).tolist() == [4, 5, 0, 3, 8]

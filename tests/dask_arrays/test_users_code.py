@@ -3,6 +3,9 @@
 import functools
 import math
 import operator
+import sys
+import threading
+import types
 
 import dask
 import dask.array as da
@@ -83,6 +86,58 @@ def test_numbers_are_read_when_the_call_is_made(monkeypatch):
         reductions.append(nd4jops.index_reduce(op, x).index)
     assert dask.compute(*scans) == pytest.approx((0, 2.875, 11.511))
     assert dask.compute(*reductions) == (2, 1, 0)
+
+
+MODULUS = 0
+
+
+class Settings:
+    modulus = 0
+
+
+class Adder:
+    """It holds what cannot be copied, and reads the global in a second method."""
+
+    def __init__(self):
+        self.lock, self.unit = threading.Lock(), np.ones(1, int)
+
+    def reduced(self, total):
+        return total % MODULUS
+
+    def __call__(self, a, b):
+        with self.lock:
+            return self.reduced(a + b) * self.unit[0]
+
+
+def reduced(total):
+    return total % MODULUS
+
+
+def test_a_batched_function_is_read_when_the_call_is_made(monkeypatch):
+    x, table, steps, adder = da.arange(1, 101, chunks=30), np.zeros(1, int), [reduced], Adder()
+    module, options, modulus = sys.modules[__name__], types.SimpleNamespace(), 0
+    functions = [
+        lambda a, b: (a + b) % MODULUS,
+        lambda a, b: (a + b) % modulus,
+        lambda a, b: (a + b) % table[0],
+        lambda a, b: (a + b) % module.MODULUS,
+        lambda a, b: (a + b) % Settings.modulus,
+        lambda a, b: (a + b) % options.modulus,
+        lambda a, b, settings=Settings(): (a + b) % settings.modulus,  # noqa: B008
+        lambda a, b: reduced(a + b),
+        lambda a, b: steps[0](a + b),
+        functools.partial(lambda step, a, b: step(a + b), reduced),
+        np.vectorize(lambda a, b: (a + b) % MODULUS),
+        adder,
+    ]
+    ends = []
+    for modulus in 7, 11, 13:
+        table[0] = options.modulus = modulus
+        monkeypatch.setattr(module, "MODULUS", modulus)
+        monkeypatch.setattr(Settings, "modulus", modulus)
+        ends.append([nd4jops.scan_associative(fn, x)[-1] for fn in functions])
+    adder.unit[0] = 0
+    assert dask.compute(*ends) == tuple([end] * len(functions) for end in (3, 1, 6))
 
 
 def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():

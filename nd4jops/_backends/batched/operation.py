@@ -11,13 +11,16 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend
-from nd4jops._backends.batched.pairs import flip, scan_by_pairs, scan_in_order
+from nd4jops._backends.batched.pairs import flip, scan_by_pairs, scan_in_order, take
 from nd4jops._backends.batched.structure import Path, Rebuild, flatten, leaf_name
 from nd4jops._backends.batched.validation import require_associative
 from nd4jops._dtypes import KIND_RANKS, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
-_WRAPPERS = {"numpy", "torch", "jax", "jaxlib", "cupy", "contextlib", "functools"}
+_WRAPPERS = {"numpy", "torch", "jax", "jaxlib", "cupy", "contextlib", "functools", "nd4jops"}
+# A shorter scan takes a small part of the time that compiling would.
+_FEWEST_COMPILED = 1 << 17
+_SAMPLES = 128
 
 
 def adopt_leaf(engine: Backend, leaf: Any, name: str) -> Any:
@@ -35,6 +38,8 @@ class Operation:
     paths: tuple[Path, ...]
     rebuild: Rebuild
     engine: Backend
+    #: The most threads for a compiled scan.
+    threads: int | None = None
 
     def __call__(self, left: list[Any], right: list[Any]) -> list[Any]:
         operands = [self.rebuild(map(self.engine.protected, side)) for side in (left, right)]
@@ -69,6 +74,8 @@ class Operation:
             return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
         if validate:
             require_associative(self, leaves, axes, reverse)
+        if on_host and not in_order and (compiled := self._scan_compiled(leaves, reverse)):
+            return compiled
         if reverse:
             leaves = flip(xp, leaves, axes)
         results = (scan_in_order if in_order else scan_by_pairs)(xp, self, leaves, axes)
@@ -78,6 +85,30 @@ class Operation:
             # Much code, torch.from_numpy for one, refuses negative strides.
             return [result.copy() for result in results] if on_host else results
         return results
+
+    def _scan_compiled(self, leaves: list[Any], reverse: bool) -> list[Any] | None:
+        """What `scan_by_pairs` would give, if `fn` does only plain arithmetic on vectors."""
+        if leaves[0].size < _FEWEST_COMPILED or any(leaf.ndim > 1 for leaf in leaves):
+            return None
+        if not set(np.geterr().values()) <= {"ignore", "warn"}:  # Kernels raise no such errors.
+            return None
+        from nd4jops._engine.jit import tape, tree
+
+        def on_symbols(*sides: list[Any]) -> list[Any]:
+            results, _ = flatten(self.fn(*(self.rebuild(iter(side)) for side in sides)))
+            return [results[path] for path in self.paths]
+
+        if (recorded := tape.record(on_symbols, [leaf.dtype for leaf in leaves])) is None:
+            return None
+        results = tree.scan(*recorded, leaves, reverse, self.threads)
+        # A function may treat symbols otherwise than arrays. Each even position's result is
+        # `fn` of the result before and its own element, so one real call shows if it did.
+        axes, length = [0] * len(leaves), len(leaves[0])
+        ours, given = (flip(np, side, axes) if reverse else side for side in (results, leaves))
+        step = 2 * (length // _SAMPLES // 2 | 1)
+        expected = self(take(ours, axes, 1, length - 1, step), take(given, axes, 2, None, step))
+        pairs = zip(expected, take(ours, axes, 2, None, step), strict=True)
+        return results if all(np.array_equal(*pair, equal_nan=True) for pair in pairs) else None
 
     def _checked(self, result: Any, like: Any, name: str) -> Any:
         engine = self.engine

@@ -151,7 +151,10 @@ class Dask(Backend):
     def scan_batches(self, request: BatchScan) -> list[Any]:
         if isinstance(request.known, Monoid):
             return super().scan_batches(request)
-        combine = replace(request.operation, engine=NATIVE)
+        from nd4jops._backends.dask.capture import captured
+
+        combine = replace(request.operation, fn=captured(request.operation.fn), engine=NATIVE)
+        request = replace(request, operation=combine, split=_per_task(request.split))
         options = request.axes, request.reverse, 3 if request.validate else 1
         return scan_batches(combine, request.scanner(NATIVE), request.leaves, *options)
 
