@@ -209,6 +209,21 @@ def cumulation(
     return call
 
 
+def recurrence_runner(dtype: DType, is_masked: bool, *plan: Any, **options: Any) -> Runner:
+    """It takes the arrays alone. The other arguments are those of `prepare_scan`.
+
+    A factor beyond 1 magnifies any rounding that regrouping has left before it, without bound. So
+    the kernels that regroup stop at one, and the whole call is then made in the plain loop's order.
+    """
+    step = step_for(RECURRENCE, dtype)
+    kernels, serial = (
+        step_kernels(one, is_masked, False) for one in (step, step._replace(family="serial"))
+    )
+    run, params = prepare_scan(kernels, *plan, **options), kernels.params()
+    in_order = functools.cache(lambda: prepare_scan(serial, *plan, **options))
+    return lambda *arrays: run(params, *arrays) and in_order()(params, *arrays)
+
+
 def recurrence(
     x: Array, a: Array, initial: Array, where: Array | None, resets: Array | None,
     out: Array | None, axes: Axes, dtype: DType, reverse: bool, split: Split,
@@ -219,13 +234,13 @@ def recurrence(
     With a `carry`, which the call then takes too, `initial` serves only after a reset.
     """
     results, is_complex = scan_result(x, dtype, len(axes) == x.ndim), dtype.kind == "c"
-    kernels = step_kernels(step_for(RECURRENCE, dtype), where is not None, False)
-    run, params = None, kernels.params()
+    run = None
     if not any(_dtypes.is_extended(one) for one in (dtype, x.dtype, a.dtype, initial.dtype)):
         inputs = parts(0, x, is_complex) + parts(1, a, is_complex)
         restarts = parts(2, initial, is_complex)
-        run = prepare_scan(
-            kernels, x.shape, axes, split, inputs, parts(5, results if out is None else out),
+        outputs = parts(5, results if out is None else out)
+        run = recurrence_runner(
+            dtype, where is not None, x.shape, axes, split, inputs, outputs,
             where=flags(3, where), resets=flags(4, resets), restarts=restarts, reverse=reverse,
             seeds=restarts if carry is None else parts(6, carry, is_complex),
         )  # fmt: skip
@@ -236,7 +251,7 @@ def recurrence(
     ) -> Any:  # fmt: skip
         out = results.make(x.shape, results.dtype) if out is None else out
         if run:
-            run(params, x, a, initial, where, resets, out, carry)
+            run(x, a, initial, where, resets, out, carry)
         else:
             in_numpy.recur(a, x, initial, where, resets, out, axes, reverse)
         return out

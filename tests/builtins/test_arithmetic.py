@@ -156,6 +156,16 @@ def test_a_growing_recurrence_holds_its_fixed_point_or_cycle(a, cycle):
         assert_same(recur(a, h[1:] - a * h[:-1], 0, h[0], False, None, split), h[1:])
 
 
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize(("factor", "count"), [(1.01, 9000), (1e9, 3)])
+def test_growth_finds_no_stray_rounding_from_a_stretch_before_it(factor, count, step):
+    a = np.random.default_rng(0).uniform(0.9, 1, LONG)
+    a[-count:] = factor
+    a = np.repeat(a, step)[::step]
+    for split in [Split(1), *SPLITS]:
+        assert_same(recur(a, 1 - a, 0, 1.0, False, None, split), np.ones(LONG))
+
+
 @pytest.mark.parametrize("x", [noise(), 300 * noise(), np.arange(LONG) / 7, -np.arange(LONG) / 7])
 def test_logcumsumexp_is_accurate_on_any_trend(x):
     expected = np.logaddexp.accumulate(x.astype(np.longdouble))

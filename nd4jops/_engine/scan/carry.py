@@ -17,7 +17,7 @@ from nd4jops._engine.runtime.operands import flags, parts, state_words
 from nd4jops._engine.runtime.records import float_bits, pack
 from nd4jops._engine.scan.families import StepKernels, step_kernels
 from nd4jops._engine.scan.plan import prepare_scan
-from nd4jops._ops.builtins import LARGEST_FACTOR, PRODUCT_BOUNDS, RECURRENCE, SUM_BOUNDS
+from nd4jops._ops.builtins import LARGEST_FACTOR, PRODUCT_BOUNDS, SUM_BOUNDS
 from nd4jops._ops.records import Monoid, Step, step_for
 from nd4jops._slices import Axes, Split, kept_shape
 
@@ -201,15 +201,15 @@ class Recurring(NamedTuple):
 
     def fold(self, h: Array, terms: Terms) -> Array:
         (x, a, initial, where, resets), is_complex = terms, self.dtype.kind == "c"
-        kernels = step_kernels(step_for(RECURRENCE, self.dtype), where is not None, False)
         last = np.empty(h.shape, _dtypes.accumulator(self.dtype))
         inputs = parts(0, x, is_complex) + parts(1, a, is_complex)
-        run = prepare_scan(
-            kernels, x.shape, self.axes, self.split, inputs, reverse=self.reverse,
+        run = calls.recurrence_runner(
+            self.dtype, where is not None, x.shape, self.axes, self.split, inputs,
+            reverse=self.reverse,
             restarts=parts(2, initial, is_complex), where=flags(3, where), resets=flags(4, resets),
             seeds=parts(5, h, is_complex), finals=parts(6, last),
         )  # fmt: skip
-        run(kernels.params(), *terms, h, last)
+        run(*terms, h, last)
         return last
 
     def scan(self, h: Array, terms: Terms) -> Array:

@@ -7,7 +7,7 @@ also be one number for the whole slice.
 
 A sum is `carry + local prefix`, and each carry is exactly the previous output, so on non-negative
 input it never decreases and is flat over zeros. A block that regrouping could spoil goes through
-the plain loop instead.
+the plain loop instead. A recurrence that grows stops the call: see `calls.recurrence_runner`.
 """
 
 import math
@@ -27,6 +27,7 @@ from nd4jops._engine.vectors.memory import (
     word_tuple,
     words,
 )
+from nd4jops._engine.vectors.movers import reader
 from nd4jops._engine.vectors.simd import (
     F64,
     WIDTH,
@@ -34,6 +35,7 @@ from nd4jops._engine.vectors.simd import (
     form,
     larger,
     load,
+    mask_bits,
     select,
     splat,
     store,
@@ -173,7 +175,16 @@ def _passes(name: str, names: tuple[str, ...]) -> list[Callable[..., None]]:
 
 def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
     (summarise, scan), chain = _passes(name, elements), _chain(name)
-    loop = plain_loop(name, kind, size, inputs, *elements)
+    loop, may_grow = plain_loop(name, kind, size, inputs, *elements), name == "recur"
+    read_factor = reader(elements[1], "f", 1)
+
+    @routine
+    def grows(run: Any, start: int) -> bool:
+        at, by = words(run.operands)[1], words(run.strides)[1]
+        for j in range(start, run.count):
+            if mask_bits(absolute(read_factor(at + j * by, by, 1)) > LARGEST_FACTOR):
+                return True
+        return False
 
     def kernel(address: int) -> int:
         run, carries, own = run_at(address), stack(_VECTOR_BYTES), stack(_SUMMARY_BYTES)
@@ -188,6 +199,8 @@ def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
             whole = 0
         elif run.mode == SCAN:
             scan(address, whole, carries)
+        if may_grow and run.length >= _TURN and grows(run, whole):
+            return -1
         loop(address, whole, run.count)
         return 0
 
