@@ -35,8 +35,9 @@ def load_model(
         )
     from nd4jops._models.onnx import OnnxRunner
 
-    file = source.normalizer.file if source.normalizer else None
-    runner = OnnxRunner(source.network, file, saved_by)
+    runner = OnnxRunner(
+        source.network, source.normalizer.arrays if source.normalizer else {}, saved_by
+    )
     return Model(Pipeline(source, Signature.of(source.network), runner))
 
 

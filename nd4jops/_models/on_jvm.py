@@ -18,7 +18,7 @@ from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session
 from nd4jops._models import network as networks, pipeline, source as sources
-from nd4jops._models.runner import Feeds, NormalizerFile, Step
+from nd4jops._models.runner import Feeds, Step
 from nd4jops._models.samediff_graph import Graph
 from nd4jops._models.samediff_guard import Guard, UnsafeHere
 from nd4jops._models.signature import Signature
@@ -171,14 +171,12 @@ class Dl4jRunner(JvmRunner):
         from nd4jops._models.onnx import OnnxRunner
 
         normalizer = self._source.normalizer
-        with tempfile.TemporaryDirectory() as folder:
-            network, saved_by, file = self._network, self._source.saved_by, None
-            if self._is_lent:
+        network, saved_by = self._network, self._source.saved_by
+        if self._is_lent:
+            with tempfile.TemporaryDirectory() as folder:
                 network, saved_by = networks.read(self._save(folder)), self.link.version
-            if normalizer:
-                file = NormalizerFile(Path(folder, "scaling"))
-                file.path.write_bytes(normalizer.content)
-            return OnnxRunner(network, file, saved_by).export(**options)
+        runner = OnnxRunner(network, normalizer.arrays if normalizer else {}, saved_by)
+        return runner.export(**options)
 
 
 class SameDiffRunner(JvmRunner):

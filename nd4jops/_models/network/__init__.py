@@ -1,12 +1,13 @@
 """The network in a DL4J zip, read with no JVM."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._errors import FileFormatError, InvalidValueError, UnsupportedError
+from nd4jops._errors import FileFormatError, UnsupportedError
 from nd4jops._files import model_zip
 from nd4jops._models.network import configuration, inputs, versions
 from nd4jops._models.network.configuration import Configuration, Vertex
@@ -30,6 +31,8 @@ class Network:
         self.outputs = list(parsed.outputs)
         #: The weights' type decides, whatever the configuration says.
         self.dtype = stored.dtype.newbyteorder("=")
+        if not stored.size:
+            self.dtype = np.dtype({"DOUBLE": "f8", "HALF": "f2"}.get(parsed.element_type, "f4"))
         self.flat = stored.astype(self.dtype, copy=False).ravel()
 
     def require_known(self) -> None:
@@ -55,13 +58,10 @@ class Network:
     def parameters(self) -> dict[str, dict[str, Array]]:
         """Each vertex's blocks, as views."""
         self.require_known()
-        found: dict[str, dict[str, Array]] = {vertex.name: {} for vertex in self.vertices}
-        end = 0
+        found, start = {}, 0
         for vertex in self.vertices:
-            for block in vertex.layer.blocks:
-                start, end = end, end + block.size
-                values = self.flat[start:end].reshape(block.shape, order=block.order)
-                found[vertex.name][block.name] = values
+            found[vertex.name] = _blocks(vertex.layer, self.flat, start)
+            start += sum(block.size for block in vertex.layer.blocks)
         return found
 
     def weights(self) -> dict[str, dict[str, Array]]:
@@ -80,52 +80,42 @@ class Network:
                 return words
         return None
 
-    def is_older(self, saved_by: str | None) -> bool:
-        """Whether it was saved before 1.0.0-M1. That is an error only if it matters and is open."""
-        said = None if saved_by is None else versions.is_older(saved_by)
-        for words, step in self._steps():
-            if step.is_older is not None:
-                if said not in (None, step.is_older):
-                    raise InvalidValueError(
-                        f"{self.label} was not saved by {saved_by}: {words} is written as "
-                        f"{'before' if step.is_older else 'after'} 1.0.0-M1. Leave out saved_by."
-                    )
-                return step.is_older
-        for words, step in self._steps():
-            if step.change and said is None:
-                raise InvalidValueError(
-                    f"{self.label} does not say which DL4J saved it, and for {words}, 1.0.0-M1 "
-                    f'changed {step.change}. Pass the version, as in saved_by="1.0.0-beta7" or '
-                    "--saved-by 1.0.0-beta7."
-                )
-        return bool(said)
-
     def flat_for(self, version: str, saved_by: str | None) -> Array | None:
         """The weights that give its meaning on this DL4J, if those of the file do not."""
-        to_older = versions.is_older(version)
-        if self.is_older(saved_by) == to_older:
-            return None
-        changed = [vertex for vertex in self.vertices if vertex.layer.change]
-        if not changed:
-            return None
-        try:
-            parameters = self.parameters()
-            for vertex in changed:
-                parameters[vertex.name] |= vertex.layer.converted(parameters[vertex.name], to_older)
-        except UnsupportedError:
-            raise UnsupportedError(
-                f"DL4J {version} would give other answers than the one that saved {self.label}: "
-                f"for {changed[0].describe(changed[0].layer)}, 1.0.0-M1 changed "
-                f"{changed[0].layer.change}. Connect to the version that saved it."
-            ) from None
-        return np.concatenate([
-            parameters[vertex.name][block.name].ravel(block.order)
-            for vertex in self.vertices
-            for block in vertex.layer.blocks
-        ])  # fmt: skip
+        flat, changed, end = None, versions.changes(self.label, self.vertices, saved_by), 0
+        is_placed = True
+        for vertex in self.vertices:
+            layer, start = vertex.layer, end
+            end += sum(block.size for block in layer.blocks)
+            is_placed &= layer.refusal is None and end <= self.flat.size
+            if layer.change is None or vertex.name not in changed:
+                continue
+            to_older = versions.is_before(version, layer.change.version)
+            if to_older == changed[vertex.name]:
+                continue
+            converted = is_placed and layer.converted(_blocks(layer, self.flat, start), to_older)
+            if not converted:
+                raise UnsupportedError(
+                    f"DL4J {version} would not give the answers of the one that saved "
+                    f"{self.label}: for {vertex.describe(layer)}, {layer.change.version} changed "
+                    f"{layer.change.what}. Run it with nd4jops.load_model, or to get this DL4J's "
+                    f'answers, pass saved_by="{version}" (--saved-by).'
+                )
+            flat = self.flat.copy() if flat is None else flat
+            for name, view in _blocks(layer, flat, start).items():
+                view[...] = converted[name]
+        return flat
 
     def _steps(self) -> Iterator[tuple[str, Layer]]:
         return ((vertex.describe(step), step) for vertex in self.vertices for step in vertex.steps)
+
+
+def _blocks(layer: Layer, flat: Array, start: int) -> dict[str, Array]:
+    views = {}
+    for name, shape, order in layer.blocks:
+        views[name] = flat[start : start + math.prod(shape)].reshape(shape, order=order)
+        start += views[name].size
+    return views
 
 
 def read(path: Path) -> Network:

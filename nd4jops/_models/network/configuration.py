@@ -35,6 +35,8 @@ class Configuration(NamedTuple):
     #: The vertex that gives each.
     outputs: dict[str, str]
     vertices: list[Vertex]
+    #: As DL4J spells it. It counts only if there are no weights.
+    element_type: str
 
     def summary(self) -> dict[str, Any]:
         """For `nd4jops info`. Only a graph names its inputs, and the sources of its layers."""
@@ -84,7 +86,9 @@ def _stack(whole: Any) -> Configuration:
             name += f"_{position}"
         preprocessor = _preprocessor(preprocessors.get(str(position)))
         vertices[name], before = Vertex(name, build(settings), [before], preprocessor), name
-    return Configuration(STACK, ["input"], {"output": before}, list(vertices.values()))
+    return Configuration(
+        STACK, ["input"], {"output": before}, list(vertices.values()), _element_type(whole)
+    )
 
 
 def _graph(whole: Any) -> Configuration:
@@ -108,7 +112,9 @@ def _graph(whole: Any) -> Configuration:
     if len(order) != len(known) or done != known:
         raise FileFormatError("its vertices form a loop, or are listed in an impossible order")
     ordered = [vertices[name] for name in order if name in vertices]
-    return Configuration(GRAPH, inputs, dict(zip(outputs, outputs, strict=True)), ordered)
+    return Configuration(
+        GRAPH, inputs, dict(zip(outputs, outputs, strict=True)), ordered, _element_type(whole)
+    )
 
 
 def _vertex(name: str, settings: Settings, sources: list[str]) -> Vertex:
@@ -121,7 +127,7 @@ def _vertex(name: str, settings: Settings, sources: list[str]) -> Vertex:
 
 
 def _layer_settings(conf: Any) -> Settings:
-    return Settings(conf["layer"], list(conf.get("variables") or ()))
+    return Settings(conf["layer"], conf)
 
 
 def _preprocessor(value: Any) -> Layer | None:
@@ -146,6 +152,10 @@ def _java_order(inputs: list[str], vertices: dict[str, Vertex]) -> list[str]:
             if not waiting[names[number]]:
                 order.append(names[number])
     return order
+
+
+def _element_type(whole: Any) -> str:
+    return str(whole.get("dataType"))
 
 
 def _bounded(vertices: Any) -> Any:

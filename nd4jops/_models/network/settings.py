@@ -3,7 +3,7 @@
 import math
 import re
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from nd4jops._errors import FileFormatError, UnsupportedError
@@ -26,7 +26,7 @@ _IDLE = re.compile(
 class Settings:
     """An object's type and fields. It notes what is read, so that no option is passed over."""
 
-    def __init__(self, value: Any, variables: Sequence[Any] = ()) -> None:
+    def __init__(self, value: Any, around: Mapping[str, Any] | None = None) -> None:
         if isinstance(value, dict) and isinstance(name := value.get("@class"), str):
             # A class of the user's own keeps its package.
             self.type = name.rpartition(".")[2] if _OWN_CLASS.match(name) else name
@@ -40,8 +40,8 @@ class Settings:
         # Jackson's spelling of nIn and its like has changed.
         self._fields = {key.lower(): field for key, field in value.items()}
         self._unread = {key.lower(): key for key, field in value.items() if field is not None}
-        #: The names of the layer's parameters, as the object around it lists them.
-        self.variables = variables
+        #: The fields of the NeuralNetConfiguration that holds the layer.
+        self.around = around or {}
 
     def has(self, key: str) -> bool:
         return self._fields.get(key.lower()) is not None
@@ -64,7 +64,7 @@ class Settings:
     def child(self, key: str) -> "Settings":
         if not self.has(key):
             raise self.wrong(key, "an object")
-        return Settings(self.raw(key), self.variables)
+        return Settings(self.raw(key), self.around)
 
     def children(self, key: str) -> list["Settings"]:
         if not isinstance(values := self.raw(key), list):

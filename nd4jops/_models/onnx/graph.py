@@ -1,17 +1,16 @@
 """Building an ONNX graph, one node at a time."""
 
 import itertools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnx
 from numpy.typing import DTypeLike
-from onnx import helper, numpy_helper
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import UnsupportedError
 from nd4jops._models.network.layers.base import Flow
+from nd4jops._models.onnx.messages import element_type, node, protos, tensor, value_info
 
 #: A tensor's name; or a constant, whose floats get the graph's type and whose integers are int64.
 #: None leaves out an optional input.
@@ -21,13 +20,11 @@ Operand: TypeAlias = str | Array | float | list[int] | None
 class Graph:
     """Calling it adds a node, and gives the name of its output."""
 
-    def __init__(
-        self, dtype: DTypeLike, reserved: Collection[str], is_older: bool, is_stream: bool
-    ) -> None:
+    def __init__(self, dtype: DTypeLike, reserved: Collection[str], is_stream: bool) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.is_double = self.dtype == np.float64
-        #: Whether the network was saved before 1.0.0-M1.
-        self.is_older = is_older
+        #: Whether the layer at hand was saved before its `change`.
+        self.is_older = False
         #: New nodes and tensors are named after this.
         self.scope = ""
         self.inputs: dict[str, Flow] = {}
@@ -35,7 +32,7 @@ class Graph:
         self.widths: dict[str, int] = {}
         self.carried: dict[str, str] = {}
         self.constants: dict[str, Array] = {}
-        self.nodes: list[onnx.NodeProto] = []
+        self.nodes: list[protos.NodeProto] = []
         self._is_stream, self._taken, self._numbers = is_stream, set(reserved), itertools.count(2)
         self._fresh: str | None = None
 
@@ -48,12 +45,19 @@ class Graph:
         while not names[-1]:
             names.pop()
         outputs = [self.unique(f"{self.scope}/{op}") for _ in range(count)]
-        self.nodes.append(helper.make_node(op, names, outputs, outputs[0], **attributes))
+        self.nodes.append(node(op, names, outputs, **attributes))
         self._fresh = None
         return outputs
 
     def cast(self, x: str, dtype: DTypeLike) -> str:
         return self("Cast", x, to=element_type(dtype))
+
+    def pad(
+        self, x: str, rank: int, margins: Mapping[int, tuple[int, int]], fill: float = 0
+    ) -> str:
+        """ONNX Runtime misreads a Pad that lists only some axes, if a Transpose is beside it."""
+        pads = [margins.get(axis, (0, 0))[side] for side in (0, 1) for axis in range(rank)]
+        return self("Pad", x, pads, float(fill))
 
     def named(self, x: str, name: str) -> str:
         """The same values, under a reserved name."""
@@ -104,27 +108,26 @@ class Graph:
         after = step(before, now)
         outputs = [self("Identity", name) for name in (*after, after[0])]
         takes, gives = (
-            [helper.make_tensor_value_info(name, element_type(self.dtype), None) for name in names]
-            for names in (before + now, outputs)
+            [value_info(name, self.dtype) for name in names] for names in (before + now, outputs)
         )
-        body, self.nodes = (
-            helper.make_graph(self.nodes, self.unique(self.scope), takes, gives),
-            outer,
-        )
+        body = protos.GraphProto(node=self.nodes, name=self.scope, input=takes, output=gives)
+        self.nodes = outer
         return self.several(
             len(outputs), "Scan", *states, *sequences, body=body, num_scan_inputs=len(sequences)
         )
 
-    def needed_for(self, outputs: Collection[str]) -> tuple[list[onnx.NodeProto], list[Any]]:
-        """The nodes and the initializers on which these depend."""
-        needed, nodes = set(outputs), []
-        for node in reversed(self.nodes):
-            if not needed.isdisjoint(node.output):
-                nodes.append(node)
-                inner = [one for attribute in node.attribute for one in attribute.g.node]
-                needed.update(name for one in (node, *inner) for name in one.input)
-        used = [(name, values) for name, values in self.constants.items() if name in needed]
-        return nodes[::-1], [numpy_helper.from_array(values, name) for name, values in used]
+    def fill(self, graph: protos.GraphProto) -> None:
+        """With the nodes and the constants on which its outputs depend."""
+        needed, nodes = {output.name for output in graph.output}, []
+        for outer in reversed(self.nodes):
+            if not needed.isdisjoint(outer.output):
+                nodes.append(outer)
+                inner = [one for attribute in outer.attribute for one in attribute.g.node]
+                needed.update(name for one in (outer, *inner) for name in one.input)
+        graph.node.extend(reversed(nodes))
+        for name, values in self.constants.items():
+            if name in needed:
+                graph.initializer.append(tensor(name, values))
 
     def _operand(self, operand: Operand) -> str:
         if operand is None or isinstance(operand, str):
@@ -133,7 +136,3 @@ class Graph:
         is_whole = values.dtype.kind == "i" or not values.size
         self.constants[name] = values.astype(np.int64 if is_whole else self.dtype, copy=False)
         return name
-
-
-def element_type(dtype: DTypeLike) -> int:
-    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))

@@ -1,21 +1,17 @@
 """A saved normalizer, as nodes before and after a network."""
 
-import re
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._errors import FileFormatError, InvalidValueError
-from nd4jops._files import reading
-from nd4jops._models.network import Network
 from nd4jops._models.network.layers.base import Flow, masked
 from nd4jops._models.onnx.graph import Graph
-from nd4jops._models.runner import NormalizerFile
 
 #: ND4J's floor under a deviation or a range.
 _LEAST_SPREAD = 1e-5
-_STATISTIC = re.compile(r"(label_)?(mean|min|max_pixel)(?:_(\d+))?")
 
 
 class Scaling(NamedTuple):
@@ -51,44 +47,19 @@ def _spread(statistics: Array, x: Flow) -> Array:
     return statistics.reshape(-1, *[1] * (x.rank - 2))
 
 
-class Normalizer(NamedTuple):
-    """By the name of the input or the output."""
-
-    features: dict[str, Scaling]
-    labels: dict[str, Scaling]
-
-
-def read(file: NormalizerFile | None, network: Network) -> Normalizer:
-    found = Normalizer({}, {})
-    if file is None:
-        return found
-    contents = reading.read(file.path, "never", file.entry.rpartition("/")[2] or None)
-    if not contents.format.startswith("ND4J normalizer"):
-        raise FileFormatError(
-            f"{file} holds no normalizer. Pass the file that DL4J's NormalizerSerializer wrote."
-        )
-    for match in filter(None, map(_STATISTIC.fullmatch, contents.arrays)):
-        side, statistic, position = match.groups()
-        role, names = ("output", network.outputs) if side else ("input", list(network.inputs))
-        if len(names) != 1 if position is None else int(position) >= len(names):
-            raise InvalidValueError(
-                f"{file} does not suit a network with {len(names)} {role}s. Pass the normalizer "
-                "that goes with this model."
-            )
-        pattern = f"{side or ''}{{}}{'' if position is None else '_' + position}"
-        scaling = _scaling(contents.arrays, pattern, statistic)
-        (found.labels if side else found.features)[names[int(position or 0)]] = scaling
-    if "Hybrid" not in contents.format:
-        for scalings, names in zip(found, (list(network.inputs), network.outputs), strict=True):
-            if lacking := scalings and [name for name in names if name not in scalings]:
-                raise InvalidValueError(
-                    f"{file} has no statistics for {lacking[0]!r}. Pass the normalizer that goes "
-                    "with this model."
-                )
+def scalings(
+    arrays: Mapping[str, Array], names: Sequence[str], side: str = ""
+) -> dict[str, Scaling]:
+    """Of the inputs, or with "label_" of the outputs. `Model` checks that they suit."""
+    found = {}
+    for position, name in enumerate(names):
+        for end, statistic in itertools.product((f"_{position}", ""), ("mean", "min", "max_pixel")):
+            if f"{side}{statistic}{end}" in arrays:
+                found[name] = _scaling(arrays, f"{side}{{}}{end}", statistic)
     return found
 
 
-def _scaling(arrays: dict[str, Array], pattern: str, statistic: str) -> Scaling:
+def _scaling(arrays: Mapping[str, Array], pattern: str, statistic: str) -> Scaling:
     def array(name: str) -> Array:
         return arrays.get(pattern.format(name), arrays.get(name, np.empty(0))).ravel()
 

@@ -7,16 +7,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnx
 import onnxruntime
 
 from nd4jops._dtypes import Array
 from nd4jops._engine.runtime.threads import thread_count
 from nd4jops._errors import InvalidValueError
-from nd4jops._models.network import Network
-from nd4jops._models.onnx import normalizing
+from nd4jops._models.network import Network, versions
+from nd4jops._models.onnx.messages import protos
 from nd4jops._models.onnx.translation import Translation, mask_name, normalized_name
-from nd4jops._models.runner import Feeds, NormalizerFile, Step
+from nd4jops._models.runner import Feeds, Step
 
 #: Each holds a copy of the weights, and threads.
 _MOST_SESSIONS = 4
@@ -25,7 +24,7 @@ _Key: TypeAlias = tuple[Any, ...]
 
 
 class Session:
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(self, model: protos.ModelProto) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count(None)
         options.log_severity_level = _FATAL_ONLY
@@ -70,19 +69,20 @@ _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
 
 class OnnxRunner:
-    """It keeps a session for each way in which it is called."""
+    """It keeps a session for each way in which it is called. `normalizer` is that file's arrays."""
 
     def __init__(
-        self, network: Network, normalizer: NormalizerFile | None, saved_by: str | None
+        self, network: Network, normalizer: Mapping[str, Array], saved_by: str | None
     ) -> None:
         network.require_known()
-        self._network, self._is_older = network, network.is_older(saved_by)
-        self._normalizer = normalizing.read(normalizer, network)
+        versions.changes(network.label, network.vertices, saved_by)
+        self._network, self._saved_by = network, saved_by
+        self._normalizer = normalizer
         self._sessions: dict[_Key, Session] = {}
         self._lock = threading.Lock()
         # What cannot be translated is refused now, if the network fixes its inputs' ranks.
         if all(wanted.forms for wanted in network.inputs.values()):
-            self._session((tuple(network.outputs), (), *self._ranks({}).values()))
+            self._translation(self._ranks({}), {})
 
     def run(self, feeds: Feeds, masks: Feeds, wanted: Sequence[str]) -> Sequence[Array]:
         mask_ranks = tuple((name, mask.ndim) for name, mask in masks.items()) if masks else ()
@@ -116,11 +116,13 @@ class OnnxRunner:
         ranks: Mapping[str, int] | None = None,
     ) -> bytes:  # fmt: skip
         """An ONNX file, with a mask for each of the `masked` inputs."""
+        import onnx
+
         ranks = self._ranks(ranks or {})
         mask_ranks = {name: 4 if ranks[name] == 4 else 2 for name in masked}
         model = self._translation(ranks, mask_ranks, stream).model(self._network.outputs, True)
         Session(model)
-        inferred = onnx.shape_inference.infer_shapes(model).graph.output
+        inferred = onnx.shape_inference.infer_shapes(model.SerializeToString()).graph.output
         for output, known in zip(model.graph.output, inferred, strict=True):
             axes = output.type.tensor_type.shape.dim, known.type.tensor_type.shape.dim
             for axis, found in zip(*axes, strict=True):
@@ -148,7 +150,7 @@ class OnnxRunner:
         self, ranks: Mapping[str, int], mask_ranks: Mapping[str, int], is_stream: bool = False
     ) -> Translation:
         network, normalizer = self._network, self._normalizer
-        return Translation(network, normalizer, self._is_older, ranks, mask_ranks, is_stream)
+        return Translation(network, normalizer, self._saved_by, ranks, mask_ranks, is_stream)
 
     def _session(self, key: _Key) -> Session:
         wanted, mask_ranks, *ranks = key
@@ -170,7 +172,7 @@ class Exported:
 
     def run(self, feeds: Feeds, masks: Feeds, wanted: Sequence[str]) -> Sequence[Array]:
         if tuple(wanted) not in self._sessions:
-            model = onnx.load_from_string(self._content)
+            model = protos.ModelProto.FromString(self._content)
             tensors = {name for node in model.graph.node for name in node.output}
             del model.graph.output[:]
             for name in wanted:

@@ -124,6 +124,11 @@ class Activation(NamedTuple):
         return f"{self.name}({', '.join(shown)})" if shown else self.name
 
     @property
+    def is_never_negative(self) -> bool:
+        names = "HardSigmoid", "RectifiedTanh", "ReLU", "ReLU6", "Sigmoid", "Softmax", "SoftPlus"
+        return self.name in names and not any(self.options.values())
+
+    @property
     def recurrent_name(self) -> str | None:
         """Its name in ONNX's LSTM and RNN, if they have it."""
         is_plain = all(value is None for value in self.options.values())

@@ -27,12 +27,23 @@ class Block(NamedTuple):
         return math.prod(self.shape)
 
 
+class Change(NamedTuple):
+    """A DL4J release that gave a saved layer another output."""
+
+    version: str
+    what: str
+    #: Whether the layer was saved before it, if the file shows that.
+    is_older: bool | None
+    #: Whether it shows only on negative inputs.
+    needs_negatives: bool = False
+
+
 class Mask(NamedTuple):
     """(batch, time) for a sequence, 4-D for parts of an image, and else (batch, 1)."""
 
     name: str
     rank: int = 2
-    #: An LSTM obeys only a mask that a wrapper has set on it.
+    #: LSTMs and 1-D windows obey only a mask that a wrapper has set on them.
     is_set: bool = False
 
 
@@ -77,10 +88,9 @@ class Layer:
     other_shape: Shape | None = None
     #: DL4J transposes between two neighbours that both have this, if it differs.
     layout: Literal["NCW", "NWC", "NCHW", "NHWC"] | None = None
-    #: What DL4J changed about it in 1.0.0-M1, if that changes its output.
-    change: str | None = None
-    #: Whether it was saved before 1.0.0-M1, if its fields prove that either way.
-    is_older: bool | None = None
+    #: Whether its output has no negative value: never, or if its input has none.
+    sign: Literal["never negative", "kept"] | None = None
+    change: Change | None = None
     #: Why it cannot be translated. Its blocks are then unknown.
     refusal: FileFormatError | UnsupportedError | None = None
 
@@ -104,9 +114,9 @@ class Layer:
         """The mask that a wrapper finds on it."""
         return x.mask
 
-    def converted(self, p: Parameters, to_older: bool) -> Parameters:
-        """For a layer with a `change`: parameters that mean the same on its other side."""
-        raise UnsupportedError(self.change)
+    def converted(self, p: Parameters, to_older: bool) -> Parameters | None:
+        """Parameters that mean the same on the other side of its `change`, if there are any."""
+        return None
 
 
 _Kind = TypeVar("_Kind", bound=type[Layer])

@@ -8,6 +8,7 @@ from nd4jops._models.network import shapes
 from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
     Block,
+    Change,
     Flow,
     Layer,
     Parameters,
@@ -48,15 +49,15 @@ class Windowed(Layer):
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         rank = self.rank + 2
         y = self.slide(g, channels_first(g, x.of_rank(rank), rank, self.is_last), p)
-        y = self.finish(g, channels_last(g, y, rank, self.is_last))
-        result = Flow(y, rank, self.window.reduced(g, x.mask))
-        return masked(g, result, self.is_last) if self.rank == 1 else result
+        result = Flow(self.finish(g, y), rank, self.window.reduced(g, x.mask))
+        is_masked = self.rank == 1 and x.mask and x.mask.is_set
+        return masked(g, result, self.is_last) if is_masked else result
 
     def slide(self, g: "Graph", x: str, p: Parameters) -> str:
         raise NotImplementedError
 
     def finish(self, g: "Graph", y: str) -> str:
-        return y
+        return channels_last(g, y, self.rank + 2, self.is_last)
 
 
 @kind("ConvolutionLayer", "Convolution2D", "convolution")
@@ -79,7 +80,9 @@ class Convolution(Windowed, Weighted):
         return self.window.convolve(g, x, p["W"], p.get("b"))
 
     def finish(self, g: "Graph", y: str) -> str:
-        return self.activation(g, y)
+        if g.is_older:  # Its softmax acted along time in either format.
+            return super().finish(g, self.activation(g, y))
+        return self.activation(g, super().finish(g, y))
 
 
 @kind("Convolution3D")
@@ -98,21 +101,23 @@ class Convolution1D(Convolution):
     def read_weights(self, settings: Settings) -> list[Block]:
         self.shape = self.n_out, self.n_in, *self.window.kernel
         self.streams &= self.activation.name != "Softmax"
-        if sorted(self.shape)[1] > 1:
-            self.change = "the order of its weights"
-        if not settings.has("rnnDataFormat"):
-            self.is_older = True
-        elif settings.raw("kernelSize") == [self.shape[2]] * 2 != [1, 1]:
-            self.is_older = False
+        # Only from 1.0.0-M2 on is the kernel's size written twice.
+        is_newer = settings.raw("kernelSize") == [self.shape[2]] * 2 != [1, 1]
+        is_older = True if not settings.has("rnnDataFormat") else False if is_newer else None
+        self.has_other_softmax = self.is_last and self.activation.name == "Softmax"
+        if self.has_other_softmax:
+            self.change = Change("1.0.0-M1", "the axis of its softmax", is_older)
+        elif sorted(self.shape)[1] > 1:
+            self.change = Change("1.0.0-M1", "the order of its weights", is_older)
         return [Block("W", (*self.shape, 1))]
 
-    def converted(self, p: Parameters, to_older: bool) -> Parameters:
-        turned = p["W"].reshape(self.shape[::-1] if to_older else self.shape).T
-        return {**p, "W": turned.reshape(p["W"].shape)}
+    def converted(self, p: Parameters, to_older: bool) -> Parameters | None:
+        w = p["W"].reshape(self.shape[::-1] if to_older else self.shape).T
+        return None if self.has_other_softmax else {**p, "W": w.reshape(p["W"].shape)}
 
     def slide(self, g: "Graph", x: str, p: Parameters) -> str:
-        w = (p if g.is_older else self.converted(p, to_older=True))["W"]
-        return self.window.convolve(g, x, w[..., 0], p.get("b"))
+        w = p["W"][..., 0] if g.is_older else p["W"].reshape(self.shape[::-1]).T
+        return self.window.convolve(g, x, w, p.get("b"))
 
 
 @kind("DepthwiseConvolution2D")
@@ -176,12 +181,15 @@ class Deconvolution(Convolution):
         moves = {"strides": self.window.stride, "dilations": self.window.dilation}
         if min(pads) >= 0:
             return g("ConvTranspose", x, p["W"], p.get("b"), pads=pads, **moves)
-        y = g("Pad", g("ConvTranspose", x, p["W"], **moves), [-n for n in pads], None, [2, 3])
+        margins = {2 + i: (-pads[i], -pads[2 + i]) for i in range(2)}
+        y = g.pad(g("ConvTranspose", x, p["W"], **moves), 4, margins)
         return g("Add", y, self.window.per_channel(p["b"])) if "b" in p else y
 
 
 @kind("SubsamplingLayer", "Pooling2D", "subsampling")
 class Pooling(Windowed):
+    sign = "kept"
+
     def read(self, settings: Settings) -> None:
         activations.ignore(settings)
         settings.ignore("eps", "pnorm")
@@ -192,11 +200,13 @@ class Pooling(Windowed):
         words = [_pooling_words(self.way, self.power)]
         if self.way == "AVG" and self.window.may_pad:
             words.append(f"{'with' if self.counts_padding else 'without'} the padding")
+        if self.way == "MAX" and self.window.may_pad and "useDropConnect" in settings.around:
+            self.change = Change("1.0.0-alpha", "whether its padding counts as zeros", True, True)
         self.details = [" ".join(words), *self.details]
 
     def slide(self, g: "Graph", x: str, p: Parameters) -> str:
         if self.way == "MAX":
-            return self.window.largest(g, x)
+            return self.window.largest(g, x, pads_zeros=g.is_older)
         if self.way == "AVG":
             return self.window.mean(g, x, self.counts_padding)
         mean = self.window.mean(g, g("Pow", g("Abs", x), float(self.power)), True)

@@ -32,6 +32,7 @@ class Activated(Layer):
     def read(self, settings: Settings) -> None:
         self.activation = activations.read(settings)
         self.activation_name = str(self.activation)
+        self.sign = "never negative" if self.activation.is_never_negative else None
 
 
 class Weighted(Activated):
@@ -51,7 +52,7 @@ def add_bias(g: "Graph", x: str, p: Parameters) -> str:
     return g("Add", x, p["b"]) if "b" in p else x
 
 
-def standardized(g: "Graph", x: str) -> str:
+def _standardized(g: "Graph", x: str) -> str:
     """Over the last axis, as in a layer norm. ND4J's epsilon lies outside the root."""
     centred = g("Sub", x, g("ReduceMean", x, [-1]))
     deviation = g("Sqrt", g("ReduceMean", g("Mul", centred, centred), [-1]))
@@ -76,7 +77,9 @@ class Dense(Weighted):
 
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         if "g" in p:
-            y = add_bias(g, g("Mul", standardized(g, g("MatMul", x.of_rank(2), p["W"])), p["g"]), p)
+            y = add_bias(
+                g, g("Mul", _standardized(g, g("MatMul", x.of_rank(2), p["W"])), p["g"]), p
+            )
         else:
             y = g("Gemm", x.of_rank(2), p["W"].T, p.get("b"), transB=1)
         return masked(g, x.but(self.activation(g, y)))
@@ -112,6 +115,7 @@ class VariationalAutoencoder(Weighted):
     def read(self, settings: Settings) -> None:
         super().read(settings)
         settings.ignore("numSamples")
+        self.sign = None
         self.encoder = settings.sizes("encoderLayerSizes")
         decoder = settings.sizes("decoderLayerSizes")
         self.last = activations.read(settings, "pzxActivationFn", "Identity")
@@ -272,6 +276,8 @@ class ChannelLoss(Activated):
 @kind("DropoutLayer", "dropout", "MaskLayer")
 class Masking(Layer):
     """At inference, dropout does no more than apply the mask."""
+
+    sign = "kept"
 
     def read(self, settings: Settings) -> None:
         activations.ignore(settings)

@@ -9,6 +9,7 @@ from nd4jops._models.network import shapes
 from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
     Block,
+    Change,
     Flow,
     Layer,
     Parameters,
@@ -42,8 +43,16 @@ class BatchNormalization(Layer):
             self.details.append("gamma {:g}, beta {:g}".format(*self.constants))
         # Files through beta3 lack the flag, so DL4J goes by the list of variables.
         settings.ignore("useLogStd")
-        names += ["mean", "var" if "var" in settings.variables else "log10stdev"]
+        names += [
+            "mean",
+            "var" if "var" in (settings.around.get("variables") or ()) else "log10stdev",
+        ]
         self.blocks = [Block(name, (self.n_out,)) for name in names]
+        if "l1ByParam" in settings.around and "var" in names:
+            self.change = Change("1.0.0-beta2", "whether eps is added to the variance", True)
+
+    def converted(self, p: Parameters, to_older: bool) -> Parameters:
+        return {**p, "var": p["var"] + (self.eps if to_older else -self.eps)}
 
     def expects(self, after: Shape | None) -> Shape | None:
         if after is None or len(after) < 2:
@@ -55,19 +64,23 @@ class BatchNormalization(Layer):
         # DL4J reads a sequence as one image, which is sound only if the features come last.
         y = x.of_rank(2, 3, 4) if self.is_last else x.of_rank(2, 4)
         variance = p["var"] if "var" in p else 100 ** p["log10stdev"].astype(np.float64)
+        # Before 1.0.0-beta2, the stored variance includes eps.
+        variance = variance if g.is_older else variance + self.eps
         gamma, beta = (
             p.get(name, np.full(self.n_out, float(constant)))
             for name, constant in zip(("gamma", "beta"), self.constants, strict=True)
         )
         if x.rank == 4 and not self.is_last:
-            statistics = gamma, beta, p["mean"], variance + self.eps
+            statistics = gamma, beta, p["mean"], variance
             return x.but(g("BatchNormalization", y, *statistics, epsilon=0.0))
-        scale = gamma / np.sqrt(variance + self.eps)
+        scale = gamma / np.sqrt(variance)
         return x.but(g("Add", g("Mul", g("Sub", y, p["mean"]), scale), beta))
 
 
 @kind("LocalResponseNormalization", "localResponseNormalization")
 class LocalResponseNormalization(Layer):
+    sign = "kept"
+
     def read(self, settings: Settings) -> None:
         activations.ignore(settings)
         self.half = int(settings.number("n", 5)) // 2
@@ -87,7 +100,7 @@ class LocalResponseNormalization(Layer):
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         # ONNX Runtime's own LRN has no float64 and no even size.
         y, axis, reach = x.of_rank(4), [3 if self.is_last else 1], 2 * self.half
-        squares = g("Pad", g("Mul", y, y), [self.half, self.half], None, axis)
+        squares = g.pad(g("Mul", y, y), 4, {axis[0]: (self.half, self.half)})
         shifts = [g("Slice", squares, [i], [i - reach or LONGEST], axis) for i in range(reach + 1)]
         scale = g("Add", g("Mul", g("Sum", *shifts), self.alpha), self.k)
         return x.but(g("Mul", y, g("Pow", scale, -self.beta)))

@@ -42,7 +42,7 @@ class Imaged(Layer):
         self.details = [spelled(self.image)]
 
     def flattened(self, g: "Graph", x: str) -> str:
-        if not self.size:
+        if not self.size or self.rank == 5:
             return g("Flatten", x)
         # The first fails on another image of the same size, as DL4J does.
         return g("Reshape", g("Reshape", x, [0, 0, *self.image[1:]]), [0, self.size])
@@ -51,7 +51,8 @@ class Imaged(Layer):
 @kind("CnnToFeedForwardPreProcessor", "cnnToFeedForward", "Cnn3DToFeedForwardPreProcessor")
 class ImageToRow(Imaged):
     def expects(self, after: Shape | None) -> Shape:
-        return BATCH, *(n or ANY for n in self.image)
+        # Of a volume DL4J checks only one axis, and its builder often gets the others wrong.
+        return BATCH, *(n if n and self.rank == 4 else Free("", n or None) for n in self.image)
 
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         if x.rank == 2:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nd4jops._dtypes import Array
+from nd4jops._errors import UnsupportedError
 from nd4jops._models.network import shapes
 from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
@@ -18,7 +19,7 @@ from nd4jops._models.network.layers.base import (
     kind,
     time_axis,
 )
-from nd4jops._models.network.layers.dense import Weighted, standardized
+from nd4jops._models.network.layers.dense import Weighted
 from nd4jops._models.network.settings import LONGEST, Settings
 from nd4jops._models.network.shapes import BATCH, TIME, Free, Shape
 
@@ -49,7 +50,7 @@ class Recurrent(Sequential, Weighted):
     def read(self, settings: Settings) -> None:
         super().read(settings)
         self.time_axis = time_axis(settings)
-        self.details = ["time first"] * self.is_last
+        self.details, self.sign = ["time first"] * self.is_last, None
 
     def expects(self, after: Shape | None) -> Shape:
         (time,) = shapes.split(after, 1, self.is_last)[1]
@@ -84,15 +85,12 @@ class Recurrent(Sequential, Weighted):
                 states = self.step(g, now[0], states, p)
                 return [g("Mul", state, now[1]) for state in states] if mask else states
 
-            sequences = [self.projected(g, x, p), *filter(None, [mask])]
+            sequences = [g("Add", g("MatMul", x, p["W"]), p["b"]), *filter(None, [mask])]
             *ends, y = g.scan(step, [state or zeros for state in given], sequences)
         for state, end in zip(given, ends, strict=True):
             if state:
                 g.carry(state, end)
         return y
-
-    def projected(self, g: "Graph", x: str, p: Parameters) -> str:
-        return g("Add", g("MatMul", x, p["W"]), p["b"])
 
     def op_activations(self) -> list[str | None]:
         raise NotImplementedError
@@ -112,30 +110,18 @@ class SimpleRnn(Recurrent):
     def read(self, settings: Settings) -> None:
         super().read(settings)
         self.layout, n = "NWC" if self.is_last else "NCW", self.n_out
-        self.has_norm = settings.flag("hasLayerNorm", False)
-        self.details = [*self.details, *["layer norm"] * self.has_norm]
-        self.blocks = [
-            Block("W", (self.n_in, n), "F"),
-            Block("RW", (n, n), "F"),
-            Block("b", (n,)),
-            *[Block("g", (2 * n,))] * self.has_norm,
-        ]
+        if settings.flag("hasLayerNorm", False):
+            raise UnsupportedError("hasLayerNorm is not translated, since DL4J itself fails on it")
+        self.blocks = [Block("W", (self.n_in, n), "F"), Block("RW", (n, n), "F"), Block("b", (n,))]
 
     def op_activations(self) -> list[str | None]:
-        return [None if self.has_norm else self.activation.recurrent_name]
+        return [self.activation.recurrent_name]
 
     def op_weights(self, p: Parameters) -> list[Array]:
         return [p["W"].T, p["RW"].T, p["b"]]
 
-    def projected(self, g: "Graph", x: str, p: Parameters) -> str:
-        return g("Add", self._normed(g, g("MatMul", x, p["W"]), p, 0), p["b"])
-
     def step(self, g: "Graph", x: str, states: Sequence[str], p: Parameters) -> Sequence[str]:
-        recalled = self._normed(g, g("MatMul", states[0], p["RW"]), p, 1)
-        return [self.activation(g, g("Add", x, recalled))]
-
-    def _normed(self, g: "Graph", x: str, p: Parameters, half: int) -> str:
-        return g("Mul", standardized(g, x), p["g"].reshape(2, -1)[half]) if self.has_norm else x
+        return [self.activation(g, g("Gemm", states[0], p["RW"], x))]
 
 
 @kind("LSTM", "GravesLSTM", "gravesLSTM")

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class Resizing(Layer):
+    sign = "kept"
+
     def read(self, settings: Settings) -> None:
         activations.ignore(settings)
         self.rank = 1 if "1D" in self.type.upper() else 3 if "3D" in self.type else 2
@@ -66,7 +68,8 @@ class Margins(Resizing):
         y = x.of_rank(self.rank + 2)
         if self.crops:
             return x.but(g("Slice", y, self.starts, [-n or LONGEST for n in self.ends], self.axes))
-        return x.but(g("Pad", y, self.starts + self.ends, None, self.axes))
+        margins = zip(self.starts, self.ends, strict=True)
+        return x.but(g.pad(y, x.rank, dict(zip(self.axes, margins, strict=True))))
 
 
 @kind("Upsampling1D", "Upsampling2D", "Upsampling3D")

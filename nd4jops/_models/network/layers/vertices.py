@@ -32,6 +32,7 @@ def _joined(g: "Graph", y: str, xs: Sequence[Flow]) -> Flow:
 @kind("MergeVertex")
 class Merge(Layer):
     axis: int
+    sign = "kept"
 
     def read(self, settings: Settings) -> None:
         settings.ignore("modified")
@@ -49,7 +50,7 @@ class Merge(Layer):
 class ElementWise(Layer):
     def read(self, settings: Settings) -> None:
         self.way = settings.choice("op", "Add", "Subtract", "Product", "Average", "Max")
-        self.details = [self.way]
+        self.details, self.sign = [self.way], None if self.way == "Subtract" else "kept"
 
     def expects(self, after: Shape | None) -> Shape | None:
         # An input may be broadcast.

@@ -101,7 +101,10 @@ class Window(NamedTuple):
     def per_channel(self, values: Array) -> Array:
         return values.reshape(-1, *[1] * len(self.kernel))
 
-    def largest(self, g: "Graph", x: str) -> str:
+    def largest(self, g: "Graph", x: str, pads_zeros: bool = False) -> str:
+        if pads_zeros:
+            unpadded = self._replace(mode="Truncate", padding=(0,) * len(self.kernel))
+            return unpadded.largest(g, self._padded(g, x, 0.0))
         x, attributes = self._prepared(g, x, float(np.finfo(g.dtype).min))
         return g("MaxPool", x, **attributes)
 
@@ -110,8 +113,9 @@ class Window(NamedTuple):
             x, attributes = self._prepared(g, x, 0.0)
             return g("AveragePool", x, count_include_pad=int(counts_padding), **attributes)
         if not counts_padding:
-            ones = g("Expand", 1.0, g("Shape", x))
-            return g("Div", self.mean(g, x, True), self.mean(g, ones, True))
+            share = self.mean(g, g("Expand", 1.0, g("Shape", x)), True)
+            # A window that lies wholly in the padding gives 0.
+            return g("Div", self.mean(g, x, True), g("Max", share, 1e-30))
         if g.is_double:
             return g("Div", g("Sum", *self._taps(g, x, 0.0)), float(math.prod(self.kernel)))
         x, attributes = self._prepared(g, x, 0.0)
@@ -150,14 +154,15 @@ class Window(NamedTuple):
         return x, attributes | padding
 
     def _padded(self, g: "Graph", x: str, fill: float) -> str:
-        axes = list(range(2, 2 + len(self.kernel)))
-        if self.pads is not None:
-            return g("Pad", x, self.pads, fill, axes) if self.may_pad else x
+        rank = len(self.kernel)
+        if pads := self.pads:
+            margins = {2 + i: (pads[i], pads[rank + i]) for i in range(rank)}
+            return g.pad(x, 2 + rank, margins, fill) if any(pads) else x
         # The total is negative where a stride skips the last elements, and the start may be too.
         skipped = g("Mod", g("Sub", g("Shape", x, start=2), 1), list(self.stride))
         total = g("Sub", [span - 1 for span in self.spans], skipped)
         start = g("Div", total, 2)
-        return g("Pad", x, g("Concat", start, g("Sub", total, start), axis=0), fill, axes)
+        return g("Pad", x, g("Concat", [0, 0], start, [0, 0], g("Sub", total, start), axis=0), fill)
 
     def _taps(self, g: "Graph", x: str, fill: float) -> list[str]:
         """For each position in the kernel, the element under it in every window."""

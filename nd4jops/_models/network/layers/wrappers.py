@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _INHERITED = (
     *("n_in", "n_out", "activation_name", "details", "blocks", "streams", "table", "other_shape"),
-    *("axis", "layout", "change", "is_older"),
+    *("axis", "layout", "sign", "change"),
 )
 
 
@@ -57,7 +57,7 @@ class Wrapper(Sequential):
     def mask_held(self, g: "Graph", x: Flow) -> Mask | None:
         return self.inner.mask_held(g, x)
 
-    def converted(self, p: Parameters, to_older: bool) -> Parameters:
+    def converted(self, p: Parameters, to_older: bool) -> Parameters | None:
         return self.inner.converted(p, to_older)
 
 
