@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from nd4jops import _text
+from nd4jops import _dtypes, _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
 from nd4jops._files import numerals
@@ -99,7 +99,9 @@ class _Table:
             column for column in range(layout.count) if column != layout.counter
         ]
         self._read = np.array(sorted(set(self.columns)))
-        #: For each block, which cells are filled, and their values.
+        #: The values. It grows in place, where a list of blocks would need twice the memory.
+        self._buffer = bytearray()
+        #: For each block, which cells are filled, and their least value, which shows their type.
         self._parts: list[tuple[Array, Array]] = []
         #: The fewest cells that a row has, and the most that one uses, each with its line.
         self._narrowest, self._widest = (layout.count, 0), (0, 0)
@@ -138,7 +140,9 @@ class _Table:
 
         which = slice(None) if is_filled.all() else is_filled.ravel()
         starts, ends = starts.ravel()[which], ends.ravel()[which]
-        self._parts.append((is_filled, bulk.read(grid.data, starts, ends, self._notation, place)))
+        values = bulk.read(grid.data, starts, ends, self._notation, place)
+        self._buffer += values.data
+        self._parts.append((is_filled, values.min(keepdims=True) if len(values) else values))
         self._rows += len(rows)
 
     def _fits(self, grid: Grid, row: int) -> bool:
@@ -198,22 +202,21 @@ class _Table:
         return self.columns[-1:]
 
     def joined(self, columns: list[int]) -> Array:
-        """Each block is let go as it is copied, from the last, so that the heap can shrink."""
+        """The values move to their places in the same buffer, the last block first."""
         order = np.searchsorted(self._read, columns)
-        kept = np.unique(order)
-        has_gaps = sum(len(values) for _, values in self._parts) < self._rows * len(kept)
-        dtype = float if has_gaps else numerals.common_type([part[1] for part in self._parts])
-        result, end = np.empty((self._rows, len(columns)), dtype), self._rows
+        count = sum(np.count_nonzero(is_filled) for is_filled, _ in self._parts)
+        has_gaps = count < self._rows * len(set(columns))
+        dtype = _dtypes.FLOAT64 if has_gaps else numerals.common_type([p[1] for p in self._parts])
+        row, end = self._rows, len(self._buffer)
+        self._buffer += bytes(row * len(columns) * dtype.itemsize - end)
+        result = np.frombuffer(self._buffer, dtype).reshape(row, -1)
         is_in_order = np.array_equal(order, np.arange(len(self._read)))
-        while self._parts:
-            is_filled, values = self._parts.pop()
-            if len(values) < is_filled.size:
-                spread = np.full(is_filled.size, np.nan if has_gaps else 0, dtype)
-                spread[is_filled.ravel()] = values
-                values = spread
-            block = values.reshape(is_filled.shape)
-            result[end - len(block) : end] = block if is_in_order else block[:, order]
-            end -= len(block)
+        for is_filled, least in reversed(self._parts):
+            row, count = row - len(is_filled), np.count_nonzero(is_filled)
+            end -= count * least.itemsize
+            block = np.full(is_filled.shape, np.nan if has_gaps else 0, dtype)
+            block[is_filled] = np.frombuffer(self._buffer, least.dtype, count, end)
+            result[row : row + len(block)] = block if is_in_order else block[:, order]
         return result
 
     def ends_in_total(self, values: Array, columns: set[int]) -> bool:

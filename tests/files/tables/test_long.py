@@ -149,4 +149,4 @@ def test_the_text_is_never_in_memory_whole(tmp_path):
     finally:
         tracemalloc.stop()
     assert_identical(x[-2:], [[0.1234567890123456, np.nan], [-12345.678901234567, 1]])
-    assert x.flags.writeable and peak < 0.8 * path.stat().st_size
+    assert x.flags.writeable and peak < x.nbytes + 0.5 * path.stat().st_size

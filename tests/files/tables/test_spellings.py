@@ -219,3 +219,10 @@ def test_a_file_cut_off_inside_quotes_is_refused(tmp_path, end):
     path.write_text('"1.25","2.25"\n"3.25","4.2' + end)
     with pytest.raises(ValueError, match="line 2 has a quote that never closes"):
         nd4jops.load(path)
+
+
+def test_save_refuses_a_frame_whose_integers_would_lose_digits(tmp_path):
+    frame = pd.DataFrame({"t": [1700000000000000001, 1700000000000000002], "v": [0.5, 0.7]})
+    with pytest.raises(ValueError, match="column 't'"):
+        nd4jops.save(tmp_path / "x.csv", frame)
+    assert not list(tmp_path.iterdir())
