@@ -164,6 +164,8 @@ class _Table:
                 f"line {below[1]} has a width of {below[0]}, but line {above[1]} of {above[0]}. "
                 "Give every row as many values, with NaN for what is missing and no comma inside "
                 f"a number, or leave a line out with {self._wanted.spelled('skip_lines')}."
+                + f" If commas are decimal marks, pass {self._wanted.spelled('decimal', ',')}."
+                * (self._widest[0] == 2)
             )
 
     def _check_counter(self, grid: Grid, rows: Array) -> None:
@@ -204,7 +206,7 @@ class _Table:
     def joined(self, columns: list[int]) -> Array:
         """The values move to their places in the same buffer, the last block first."""
         order = np.searchsorted(self._read, columns)
-        count = sum(np.count_nonzero(is_filled) for is_filled, _ in self._parts)
+        count = sum(int(np.count_nonzero(is_filled)) for is_filled, _ in self._parts)
         has_gaps = count < self._rows * len(set(columns))
         dtype = _dtypes.FLOAT64 if has_gaps else numerals.common_type([p[1] for p in self._parts])
         row, end = self._rows, len(self._buffer)
@@ -212,7 +214,7 @@ class _Table:
         result = np.frombuffer(self._buffer, dtype).reshape(row, -1)
         is_in_order = np.array_equal(order, np.arange(len(self._read)))
         for is_filled, least in reversed(self._parts):
-            row, count = row - len(is_filled), np.count_nonzero(is_filled)
+            row, count = row - len(is_filled), int(np.count_nonzero(is_filled))
             end -= count * least.itemsize
             block = np.full(is_filled.shape, np.nan if has_gaps else 0, dtype)
             block[is_filled] = np.frombuffer(self._buffer, least.dtype, count, end)

@@ -184,6 +184,12 @@ def test_decimal_settles_a_doubt(content, point, comma, load_bytes):
     assert_identical(load_bytes(content, decimal=","), comma)
 
 
+def test_one_column_with_some_decimal_commas(load_bytes):
+    with pytest.raises(FileFormatError, match=r"width of 1.*decimal=','"):
+        load_bytes("v\n1,5\nNA\n2\n")
+    assert_identical(load_bytes("v\n1,5\nNA\n2\n", decimal=","), [1.5, NAN, 2])
+
+
 def test_a_number_that_contradicts_decimal(load_bytes):
     with pytest.raises(FileFormatError, match=r"'2\.5' has a decimal point, but .* given as ','"):
         load_bytes("1;2.5\n", decimal=",")
