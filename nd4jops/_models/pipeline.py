@@ -205,7 +205,13 @@ class Pipeline:
         for x in feeds.values():
             if x.ndim and not len(x) and (empty := self._of_no_examples(feeds, masks, wanted)):
                 return empty
-        return self._results(wanted, self.runner.run(feeds, masks, wanted))
+        results = self._results(wanted, self.runner.run(feeds, masks, wanted))
+        for name, y in results.items():
+            if not y.size and self.signature.network is not None:
+                raise InvalidValueError(
+                    f"{name!r} leaves nothing of so small an input. Pass a larger one."
+                )
+        return results
 
     def _results(self, names: Sequence[str], arrays: Sequence[Array]) -> dict[str, Array]:
         results = dict(zip(names, arrays, strict=True))

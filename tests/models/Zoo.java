@@ -156,6 +156,13 @@ public class Zoo {
         return network.output(x);
     }
 
+    public static void shrinking(String path, String kind) throws Exception {
+        Layer first = kind.equals("pooling") ? new ConvolutionLayer.Builder(1, 1).nIn(3).nOut(2).build()
+                : new Deconvolution2D.Builder(1, 1).padding(1, 1).nIn(3).nOut(2).build();
+        Layer pooling = new SubsamplingLayer.Builder(new int[] {3, 3}).build();
+        ModelSerializer.writeModel(stack(null, first, pooling, new ActivationLayer(Activation.SOFTMAX)), path, false);
+    }
+
     public static INDArray gravesBothWays(String path, INDArray x) throws Exception {
         MultiLayerNetwork network = stack(null, new GravesBidirectionalLSTM.Builder().nIn(4).nOut(5).build());
         ModelSerializer.writeModel(network, path, false);

@@ -9,7 +9,7 @@ import pytest
 import nd4jops
 from nd4jops import Nd4jOpsError
 from tests.models.conftest import ZOO
-from tests.models.test_pipelines import MASK, SERIES, TABLE, assert_close
+from tests.models.test_pipelines import IMAGES, MASK, SERIES, TABLE, assert_close
 
 WORDS = np.array([[1, 8, 3, 0, 5, 2], [4, 4, 7, 6, 1, 0]])
 TIME_FIRST = SERIES.swapaxes(1, 2)
@@ -80,6 +80,14 @@ def test_empty_inputs(load, saved):
     assert_close(model(SERIES[:0], mask=MASK[:0]), np.empty((0, 2), "f4"))
     with pytest.raises(ValueError, match="Only the batch may be empty"):
         model(SERIES[:, :, :0])
+
+
+@pytest.mark.parametrize(("kind", "side"), [("pooling", 1), ("deconvolution", 2)])
+def test_an_image_of_which_a_layer_leaves_nothing(load, saved, kind, side):
+    model = load(saved("shrinking", kind)[0])
+    with pytest.raises(ValueError, match=r"leaves nothing|cannot take"):
+        model(IMAGES[:, :, :side, :side])
+    assert model(IMAGES).size
 
 
 def test_a_failed_call_spoils_no_later_one(load, saved):

@@ -4,10 +4,12 @@ import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import nd4jops.modern.Model;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.layers.RecurrentLayer;
@@ -28,6 +30,8 @@ import org.nd4j.linalg.factory.Nd4j;
  * A graph's layers go by their names, and a MultiLayerNetwork's by their numbers.
  */
 public final class Network implements Model {
+    private static final int MOST_REMEMBERED = 1 << 12;
+
     /** One of the two is null. */
     private final ComputationGraph graph;
     private final MultiLayerNetwork stack;
@@ -35,6 +39,8 @@ public final class Network implements Model {
     private final Map<String, Integer> positions = new HashMap<>();
     private final Map<String, Layer> layers = new HashMap<>();
     private final List<String> outputNames;
+    /** The shapes of examples that have come through every layer. */
+    private final Set<String> largeEnough = new HashSet<>();
 
     public Network(File file) throws IOException {
         Object restored = ModelZip.restore(file);
@@ -102,7 +108,11 @@ public final class Network implements Model {
     public synchronized INDArray[] run(Call call) {
         INDArray[] results = new INDArray[call.outputs.length];
         Map<String, Map<String, INDArray>> nextState = new HashMap<>();
+        String shapes = Arrays.deepToString(Arrays.stream(call.inputs).map(Network::exampleShape).toArray());
         try (Taps taps = new Taps(graph == null ? stack.getLayers() : graph.getVertices())) {
+            if (!largeEnough.contains(shapes)) {
+                layers.forEach((name, layer) -> taps.put(positions.get(name), Sizes.guarding(unwrapped(layer))));
+            }
             if (call.state != null) {
                 layers.forEach((name, layer) -> carryState(taps, name, call.state, nextState));
             }
@@ -130,10 +140,18 @@ public final class Network implements Model {
         } finally {
             forgetInputs();
         }
+        if (largeEnough.size() == MOST_REMEMBERED) {
+            largeEnough.clear();
+        }
+        largeEnough.add(shapes);
         if (call.state != null) {
             call.state.putAll(nextState);
         }
         return results;
+    }
+
+    private static long[] exampleShape(INDArray batch) {
+        return Arrays.copyOfRange(batch.shape(), 1, batch.rank());
     }
 
     /** Has a layer go on from the steps before, and leaves it as it was. */
