@@ -1,5 +1,6 @@
 """The check of a network's ONNX file against DL4J: every layer, on generated inputs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,13 @@ import numpy as np
 
 from nd4jops._check.functions.answers import gaps
 from nd4jops._dtypes import Array
-from nd4jops._errors import InvalidValueError, JvmCrashError, JvmError, Nd4jOpsError
+from nd4jops._errors import (
+    InvalidValueError,
+    JvmCrashError,
+    JvmError,
+    Nd4jOpsError,
+    UnsupportedError,
+)
 from nd4jops._models.onnx import OnnxRunner
 from nd4jops._models.pipeline import Pipeline
 from nd4jops._models.runner import Feeds
@@ -71,7 +78,7 @@ def compare(
     scaled = signature.outputs if normalizer and normalizer.scales_labels else []
     errors: dict[str, Array] = dict.fromkeys(names, np.zeros(()))
     sizes = errors.copy()
-    count, refusals = 0, []
+    count, shortest, refusals, failures = 0, math.inf, [], {}
     for feeds, masks in _inputs(dl4j, like, masked):
         try:
             theirs = dl4j.run(feeds, names, masks)
@@ -80,13 +87,16 @@ def compare(
         except (JvmError, InvalidValueError) as error:
             refusals.append(error)
             continue
+        size_of_one = sum(x[0].size for x in feeds.values())
         try:
             ours = dict(zip(names, run(feeds, masks, names), strict=True))
+            if not all(y.size for y in ours.values()):
+                raise InvalidValueError("a layer leaves nothing of it.")
         except Nd4jOpsError as error:
-            shapes = ", ".join(str(x.shape) for x in feeds.values())
-            raise type(error)(
-                f"the ONNX file fails on {shapes}, where DL4J answers: {error}"
-            ) from None
+            # DL4J lets a window hang over the end of a sequence that is shorter than it is.
+            failures[size_of_one] = error
+            continue
+        shortest = min(shortest, size_of_one)
         for name, expected in theirs.items():
             is_alike = ours[name].shape == expected.shape
             apart = gaps(ours[name], expected) if is_alike else np.full(expected.shape, np.inf)
@@ -95,6 +105,8 @@ def compare(
             errors[name] = np.maximum(errors[name], apart.max(0 if keeps else None))
             sizes[name] = np.maximum(sizes[name], size.max(0 if keeps else None))
         count += all(np.isfinite(theirs[name]).any() for name in signature.outputs)
+    if failures and (not count or max(failures) >= shortest):
+        raise UnsupportedError(f"the ONNX file fails where DL4J answers: {failures[max(failures)]}")
     if not count:
         cause = f"({refusals[0]})" if refusals else "that is finite"
         raise InvalidValueError(

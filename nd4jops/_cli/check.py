@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays, check_function, check_output, java_options, ops, tables
+from nd4jops._cli import arrays, check_function, check_output, java_options, models, ops, tables
 from nd4jops._cli.check_progress import steps
 from nd4jops._cli.console import fail, note
 
@@ -90,10 +90,9 @@ def command(
     atol: Annotated[
         float | None, typer.Option(metavar="X", help="How much further they may differ.")
     ] = None,
-    normalizer: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The model's normalizer. By default the zip's own."),
-    ] = None,
+    normalizer: models.Normalizer = None,
+    no_normalizer: models.NoNormalizer = False,
+    saved_by: models.SavedBy = None,
     seed: Annotated[
         int, typer.Option("--seed", metavar="N", help="The same seed gives the same inputs.")
     ] = 0,
@@ -132,7 +131,7 @@ def command(
     given = [arrays.read(spec, wanted) for spec in files]
     rows: list[Row] = []
     if against is None:
-        if (rtol, atol, normalizer) != (None, None, None):
+        if (rtol, atol, normalizer, saved_by) != (None,) * 4 or no_normalizer:
             fail("--rtol, --atol and --normalizer are for a function, and go with --against.")
         inputs = _inputs_of_an_op(given, bool(like), seed)
         reports, rows = _check_ops(op, port, values, versions, inputs, seed, own, sourcepath, quick)
@@ -142,7 +141,8 @@ def command(
         if sourcepath:
             fail("--sourcepath is for a Java op. Pass a method's compiled classes as --classpath.")
         how = [*given, *values], bool(like), seed, tolerances(rtol, atol)
-        reports = _check_function(op, against, versions, own, normalizer, how)
+        loading = models.load_options(normalizer, no_normalizer, saved_by)
+        reports = _check_function(op, against, versions, own, loading, how)
     if as_json:
         typer.echo(json.dumps(check_output.as_json(reports, rows, seed)))
     elif quick:
@@ -173,7 +173,7 @@ def _check_function(
     against: str,
     versions: Sequence[str],
     own: "UsersJars | None",
-    normalizer: Path | None,
+    loading: dict[str, Any],
     how: tuple[list[Any], bool, int, dict[str, float]],
 ) -> "list[Report]":
     """A report for each version. `how` is the arguments and options of the check itself."""
@@ -187,7 +187,7 @@ def _check_function(
     with contextlib.redirect_stdout(sys.stderr), steps(len(chosen)) as begin:
         function = check_function.load_python(spec)
         for version in chosen:
-            with check_function.opened(against, version, own, normalizer) as other:
+            with check_function.opened(against, version, own, loading) as other:
                 reports.append(_check.check_function(function, [other], *how, begin(spec)))
             if version:
                 reports[-1]._op += f" on ND4J {version}"

@@ -51,7 +51,7 @@ def load_python(spec: str) -> Any:
 
 @contextlib.contextmanager
 def opened(
-    spec: str, version: str | None, own: "UsersJars | None", normalizer: Path | None
+    spec: str, version: str | None, own: "UsersJars | None", loading: dict[str, Any]
 ) -> Iterator[Any]:
     """What --against names. Java runs in a child JVM, so that a crash is only a finding."""
     from nd4jops import jvm
@@ -65,8 +65,8 @@ def opened(
         or method.lower() in ("zip", "fb")
         or not all(word.isidentifier() for word in spec.replace("$", "_").split("."))
     )
-    if normalizer is not None and not is_model:
-        fail("--normalizer goes with a model, as in --against model.zip.")
+    if any(option is not None for option in loading.values()) and not is_model:
+        fail("--normalizer, like --saved-by, goes with a model, as in --against model.zip.")
     if path.suffix == ".py":
         if version or own:
             fail(f"{path} is Python, so no Java is started. Drop --nd4j, --classpath and --maven.")
@@ -81,6 +81,6 @@ def opened(
     version = (own.choose_version(version) if own else version) or jars.MODERN
     with jvm.Connection(Link(version, "py4j", own=own)) as nd4j:
         if is_model:
-            yield nd4j.load_model(path, normalizer=normalizer)
+            yield nd4j.load_model(path, **loading)
         else:
             yield nd4j.function(owner, method)

@@ -1,57 +1,74 @@
 """Whether a normalizer fits a model. ND4J would stretch one column's statistics over many."""
 
+import contextlib
 import io
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
+from typing import IO
 
 from nd4jops._dtypes import Array, kind
-from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
+from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._files import reading
 from nd4jops._models.runner import NormalizerFile
 from nd4jops._models.signature import Input, Shape, Signature
 
 _BARE = "pass normalizer=False (--no-normalizer) and scale the data yourself"
+_CUSTOM = b"\0\x0aNORMALIZER\0\0\0\1\0\6CUSTOM"
+#: Statistics for every pixel of a large image take a few megabytes.
+_MOST_BYTES = 1 << 28
 
 
 class Normalizer:
     def __init__(self, file: NormalizerFile) -> None:
         self.file = file
+        self._arrays: dict[str, Array] = {}
         try:
-            if file.entry:
-                with zipfile.ZipFile(file.path) as archive:
-                    self.content = archive.read(file.entry)
-            else:
-                self.content = file.path.read_bytes()
-            contents = reading.read_stream(io.BytesIO(self.content), "it")
-            if "normalizer" not in contents.format:
-                raise FileFormatError(f"it is {contents.format}")
-        except (FileFormatError, zipfile.BadZipFile) as error:
+            self.content = _content(file)
+            self._is_custom, self._format = self.content.startswith(_CUSTOM), ""
+            if not self._is_custom:
+                contents = reading.read_stream(io.BytesIO(self.content), "it")
+                self._arrays, self._format = contents.arrays, contents.format
+                if "normalizer" not in contents.format:
+                    raise FileFormatError(f"it is {contents.format}")
+        except (FileFormatError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise FileFormatError(
                 f"cannot read a normalizer from {file} ({str(error).rstrip('.')}). Pass the file "
                 "that DL4J's NormalizerSerializer wrote, or normalizer=False for the bare network."
             ) from None
-        self._is_multiple = "Multi" in contents.format
-        self._is_hybrid = "Hybrid" in contents.format
-        self.arrays = contents.arrays
-        self.scales_labels = any(name.startswith("label_") for name in self.arrays)
+        self._is_multiple = "Multi" in self._format
+        #: A custom one may.
+        self.scales_labels = self._is_custom or any(k.startswith("label_") for k in self._arrays)
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """As `load` gives them."""
+        if self._is_custom:
+            raise UnsupportedError(
+                f"{self.file} is a custom normalizer, which only its Java class can apply. Use "
+                f"jvm.connect(classpath=...).load_model, or {_BARE}."
+            )
+        return self._arrays
 
     def statistics(self, position: int, side: str = "") -> tuple[Array, Array] | None:
         """The middle and the spread of each feature of an input, or with "label_" of an output."""
         end = f"_{position}" * self._is_multiple
-        if f"{side}mean{end}" in self.arrays:
-            mean, std = (self.arrays[f"{side}{name}{end}"].ravel() for name in ("mean", "std"))
+        if f"{side}mean{end}" in self._arrays:
+            mean, std = (self._arrays[f"{side}{name}{end}"].ravel() for name in ("mean", "std"))
             return mean, std
-        if f"{side}min{end}" in self.arrays:
-            low, high = (self.arrays[f"{side}{name}{end}"].ravel() for name in ("min", "max"))
+        if f"{side}min{end}" in self._arrays:
+            low, high = (self._arrays[f"{side}{name}{end}"].ravel() for name in ("min", "max"))
             return (low + high) / 2, (high - low) / 2
         return None
 
     @property
     def brightest_pixel(self) -> float | None:
         """If it is an image scaler."""
-        return float(self.arrays["max_pixel"]) if "max_pixel" in self.arrays else None
+        return float(self._arrays["max_pixel"]) if "max_pixel" in self._arrays else None
 
     def require_suited(self, signature: Signature, shapes: Mapping[str, Shape]) -> None:
+        if self._is_custom:
+            return
         self._require_count(signature.inputs, "inputs", "")
         if self.scales_labels:
             self._require_count(signature.outputs, "outputs", "label_")
@@ -83,7 +100,7 @@ class Normalizer:
 
     def _require_count(self, names: Sequence[str], role: str, side: str) -> None:
         if self._is_multiple:
-            is_whole = self._is_hybrid or self.statistics(len(names) - 1, side) is not None
+            is_whole = "Hybrid" in self._format or self.statistics(len(names) - 1, side) is not None
             if not is_whole or self.statistics(len(names), side) is not None:
                 raise InvalidValueError(
                     f"the model has {len(names)} {role}, but {self.file} is for another number. "
@@ -94,6 +111,17 @@ class Normalizer:
                 f"the model has {len(names)} {role}, but {self.file} is for one. Pass a "
                 "MultiNormalizer's file."
             )
+
+
+def _content(file: NormalizerFile) -> bytes:
+    with contextlib.ExitStack() as stack:
+        stream: IO[bytes] = stack.enter_context(file.path.open("rb"))
+        if file.entry:
+            stream = stack.enter_context(zipfile.ZipFile(stream).open(file.entry))
+        content = stream.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise FileFormatError(f"it is over the limit of {_MOST_BYTES:,} bytes")
+    return content
 
 
 def _require_width(what: str, shape: Shape, width: int, wanted: Input | None) -> None:

@@ -11,7 +11,9 @@ from nd4jops._models.runner import Feeds, Runner
 from nd4jops._models.signature import Input, Signature, listing, require_known
 from nd4jops._models.source import Source
 
-_MOST_REMEMBERED, _MOST_SAMPLED = 256, 32
+_MOST_REMEMBERED = 256
+#: The elements of a sample that are kept, since a check holds every layer of them.
+_MOST_SAMPLED = 1 << 17
 
 
 def adopt(x: Any, name: str) -> Array:
@@ -118,7 +120,7 @@ class Pipeline:
             x = x[np.newaxis] if self._is_one_example(x, spec) else x
             if x.ndim == 0 or x.size == 0:
                 raise InvalidValueError(f"the sample of {name!r} holds no example. Pass some.")
-            fitted[name] = spec.fit(x[:_MOST_SAMPLED], widens=True)
+            fitted[name] = spec.fit(x[: min(32, 1 + _MOST_SAMPLED // x[0].size)], widens=True)
         return fitted
 
     def export(self, masks: Sequence[str], stream: bool, like: Feeds) -> bytes:

@@ -86,8 +86,11 @@ def _entries(path: Path) -> list[str] | None:
             if stream.read(4) != b"PK\x03\x04":
                 return None
         with zipfile.ZipFile(path) as archive:
+            # This compares the two copies of a name. A spoilt one would hide the normalizer.
+            for entry in archive.infolist():
+                archive.open(entry).close()
             return archive.namelist()
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise FileFormatError(f"{path} is a damaged zip ({error}). Copy it again.") from error

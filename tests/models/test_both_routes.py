@@ -98,6 +98,15 @@ def test_a_failed_call_spoils_no_later_one(load, saved):
     assert_close(model(SERIES), expected)
 
 
+def test_damage_never_hides_the_normalizer(load, saved):
+    path, _ = saved("dense", TABLE, "standardize", False)
+    content = path.read_bytes()
+    for spoilt in (b"normalizer.bim", b"normalizer.bi\xee"):
+        path.write_bytes(spoilt.join(content.rsplit(b"normalizer.bin", 1)))
+        with pytest.raises(Nd4jOpsError, match="damaged zip"):
+            load(path)
+
+
 def test_a_keras_model_that_beta7_imported(load):
     model = load(Path(__file__).with_name("keras-by-beta7.zip"))
     assert_close(model([[1, 5, 2]]), np.float32([[1.54]]))

@@ -3,6 +3,8 @@ package nd4jops.modern;
 import java.io.ByteArrayInputStream;
 import java.util.Arrays;
 import java.util.function.Consumer;
+import nd4jops.bridge.Bridge;
+import nd4jops.bridge.Refusal;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -17,9 +19,14 @@ final class Pipeline {
     private final Normalizer<?> normalizer;
 
     /** The normalizer's file, which is empty if there is none. */
-    Pipeline(Model model, byte[] normalizer) throws Exception {
+    Pipeline(Model model, byte[] normalizer) {
         this.model = model;
-        this.normalizer = normalizer.length == 0 ? null : NormalizerSerializer.getDefault().restore(new ByteArrayInputStream(normalizer));
+        try {
+            this.normalizer = normalizer.length == 0 ? null : NormalizerSerializer.getDefault().restore(new ByteArrayInputStream(normalizer));
+        } catch (Exception failure) {
+            throw new Refusal(Refusal.Kind.UNSUPPORTED, "this ND4J cannot read the normalizer (" + Bridge.describe(failure)
+                    + "). Put a custom one's jar on the class path. nd4jops.load_model reads those of ND4J 0.7.2.");
+        }
     }
 
     /** The normalizer's features are the first {@code features} inputs, and its labels the first {@code labels} outputs. */
@@ -31,7 +38,8 @@ final class Pipeline {
             ((DataNormalization) normalizer).transform(call.inputs[0], call.masks[0]);
         }
         INDArray[] results = model.run(call);
-        if (labels > 0 && results.length > 0) {
+        boolean leavesLabels = normalizer instanceof DataNormalization && !((DataNormalization) normalizer).isFitLabel();
+        if (labels > 0 && results.length > 0 && !leavesLabels) {
             Consumer<INDArray[]> revert = normalizer instanceof MultiDataNormalization
                     ? ((MultiDataNormalization) normalizer)::revertLabels
                     : all -> ((DataNormalization) normalizer).revertLabels(all[0]);
