@@ -8,6 +8,7 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._backends.base import Backend, BatchScan
+from nd4jops._backends.batched.doubling import is_open
 from nd4jops._backends.batched.operation import Operation, adopt_leaf
 from nd4jops._backends.batched.structure import flatten, is_list_of_numbers, leaf_name
 from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueError
@@ -152,7 +153,7 @@ def _scanned_axes(leaves: list[Any], names: list[str], axis: int, levels: int) -
                 f"{name} has length {length} along axis {axis}, but {names[0]} has "
                 f"{leaves[0].shape[axis]}. Give every leaf the same length."
             )
-    if (needed := int(length).bit_length() - 1) > levels:
+    if not is_open(length) and (needed := int(length).bit_length() - 1) > levels:
         raise InvalidValueError(
             f"{names[0]} has length {length}, but max_num_levels={levels} allows at most "
             f"{2 ** (levels + 1) - 1}. Pass max_num_levels={needed} or more."

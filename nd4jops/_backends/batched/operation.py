@@ -11,6 +11,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Backend
+from nd4jops._backends.batched.doubling import is_open
 from nd4jops._backends.batched.pairs import flip, scan_by_pairs, scan_in_order, take
 from nd4jops._backends.batched.structure import Path, Rebuild, flatten, leaf_name
 from nd4jops._backends.batched.validation import require_associative
@@ -68,11 +69,12 @@ class Operation:
         self, axes: Sequence[int], reverse: bool, validate: bool, in_order: bool, leaves: list[Any]
     ) -> list[Any]:
         on_host, xp = self.engine.on_host, self.engine.namespace(leaves[0])
-        if leaves[0].shape[axes[0]] < 2:
+        length = leaves[0].shape[axes[0]]
+        if not is_open(length) and length < 2:
             if on_host:
                 return [leaf.astype(_dtypes.native(leaf.dtype)) for leaf in leaves]
             return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
-        if validate:
+        if validate and not is_open(length):
             require_associative(self, leaves, axes, reverse)
         if on_host and not in_order and (compiled := self._scan_compiled(leaves, reverse)):
             return compiled

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from nd4jops._backends.batched.doubling import is_open, scan_by_doubling
+
 #: Takes two lists of arrays, and gives a list in the same shapes and types.
 Combine: TypeAlias = Callable[[list[Any], list[Any]], list[Any]]
 
@@ -25,15 +27,17 @@ def scan_by_pairs(xp: Any, combine: Combine, leaves: list[Any], axes: Sequence[i
     elements returns `leaves` itself.
     """
     length = leaves[0].shape[axes[0]]
+    if is_open(length):
+        return scan_by_doubling(xp, combine, leaves, axes)
     if length < 2:
         return leaves
     pairs = combine(take(leaves, axes, 0, length - 1, 2), take(leaves, axes, 1, None, 2))
     odd = scan_by_pairs(xp, combine, pairs, axes)
     del pairs
     if length == 2:
-        even = take(odd, axes, 0)
-    else:
-        even = combine(take(odd, axes, (length - 1) // 2), take(leaves, axes, 2, None, 2))
+        ends = zip(take(leaves, axes, 1), odd, axes, strict=True)
+        return [xp.concat([first, last], axis=axis) for first, last, axis in ends]
+    even = combine(take(odd, axes, (length - 1) // 2), take(leaves, axes, 2, None, 2))
     weave = _weave_in_place if xp is np else _weave
     # Popping frees each leaf's halves as soon as they are woven.
     return [
@@ -64,7 +68,9 @@ def _weave(xp: Any, leaf: Any, odd: Any, even: Any, axis: int) -> Any:
     body = xp.stack([odd[_along(axis, count)], even], axis=axis + 1)
     body = xp.reshape(body, (*leaf.shape[:axis], 2 * count, *leaf.shape[axis + 1 :]))
     del even
-    return xp.concat([leaf[_along(axis, 1)], body, odd[_along(axis, count, None)]], axis=axis)
+    # JAX cannot make an empty slice of an array that lies on a mesh.
+    last = [odd[_along(axis, count, None)]] if odd.shape[axis] > count else []
+    return xp.concat([leaf[_along(axis, 1)], body, *last], axis=axis)
 
 
 def _along(axis: int, *bounds: int | None) -> tuple[slice, ...]:

@@ -53,8 +53,7 @@ class Device(Backend):
         return array[(None,) * (len(shape) - array.ndim)]
 
     def placement(self, array: Any) -> dict[str, Any]:
-        device = self.library.device_of(array)
-        return {} if device is None else {"device": device}
+        return self.library.placement(array)
 
     def protected(self, array: Any) -> Any:
         return self.library.protected(array)
@@ -102,8 +101,7 @@ class Device(Backend):
     def scan_batches(self, request: BatchScan) -> list[Any]:
         if self._uses_kernels and request.known in (SUM, PRODUCT, LOG_SUM_EXP):
             return [self.cumulate(request.as_cumulation(self))]
-        with self.library.working_on(request.leaves[0]):
-            return list(request.scanner(self)(request.leaves))
+        return self.library.scan_leaves(request.scanner(self), request.leaves, request.axes)
 
     def _run(self, job: jobs.Job, *given: Any) -> Sequence[Any]:
         arrays = self.library.together(list(given))
@@ -131,11 +129,7 @@ class Device(Backend):
         """A traced program runs later, with the code and the numbers of the moment of the call."""
         if isinstance(op, HostedOp):
             self.refuse_hosted(op)
-        if isinstance(op, Extremum | Match):
-            return op
-        frozen = op.frozen()
-        frozen.author = op.author
-        return frozen
+        return op if isinstance(op, Extremum | Match) else op.frozen()
 
 
 def _course(request: Any) -> dict[str, Any]:

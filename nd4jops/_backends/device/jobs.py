@@ -6,8 +6,8 @@ A job gives a tuple of arrays.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -41,6 +41,9 @@ _BUILTIN_CALLS: Recent[Call] = Recent(256)
 class Job:
     axes: Axes
     split: Split
+
+    #: If not, its results lack the axes.
+    is_scan: ClassVar[bool] = True
 
     @property
     def users_code(self) -> str | None:
@@ -117,6 +120,8 @@ class IndexJob(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class Search(IndexJob):
+    is_scan = False
+
     def results(self, forms: Sequence[Any]) -> list[Form]:
         shape, dtype = forms[0]
         return self._forms(kept_shape(shape, self.axes), dtype)
@@ -169,6 +174,8 @@ class Searches(Job):
     """Of x and where. Its results are each op's indices."""
 
     ops: tuple[Extremum, ...]
+
+    is_scan = False
 
     def results(self, forms: Sequence[Any]) -> list[Form]:
         return [(kept_shape(forms[0][0], self.axes), INT64)] * len(self.ops)
@@ -259,4 +266,4 @@ class FunctionScan(Job):
 
 
 def _options(job: Job) -> dict[str, Any]:
-    return {name: getattr(job, name) for name in job.__dataclass_fields__}
+    return {field.name: getattr(job, field.name) for field in fields(job)}

@@ -1,6 +1,5 @@
 """What the device back end needs of PyTorch, JAX and CuPy beyond the array API."""
 
-import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Sequence
@@ -60,16 +59,16 @@ class Library:
         """`xp`, for work outside `run` on this array."""
         return self.xp
 
-    def working_on(self, array: Any) -> contextlib.AbstractContextManager[Any]:
-        """The context in which the library computes on this array's device."""
-        return contextlib.nullcontext()
-
     def protected(self, array: Any) -> Any:
         """A copy, since the array cannot be made read-only."""
         return self.xp.astype(array, array.dtype, copy=True)
 
     def device_of(self, array: Any) -> Any:
         return None
+
+    def placement(self, array: Any) -> dict[str, Any]:
+        device = self.device_of(array)
+        return {} if device is None else {"device": device}
 
     def together(self, arrays: list[Any]) -> list[Any]:
         """The arrays, with those that came from CPU memory moved to the device of the others."""
@@ -78,6 +77,12 @@ class Library:
     def run(self, job: "Job", arrays: Sequence[Any]) -> Sequence[Any]:
         """A job, in the library's own operations."""
         return job.portable(self, *arrays)
+
+    def scan_leaves(
+        self, scan: Callable[..., Any], leaves: list[Any], axes: list[int]
+    ) -> list[Any]:
+        """`scan(leaves)`, which slices each along its axis and calls the user's function."""
+        return list(scan(leaves))
 
     def filled_on_cpu(self, shape: tuple[int, ...], value: float, dtype: DType) -> Any:
         return self.xp.full(shape, value, dtype=self.type_for(dtype))
@@ -224,6 +229,10 @@ class Jax(Library):
         self.jax: Any = importlib.import_module("jax")
         self.has_kernels = self.jax.__version_info__ >= (0, 10)
 
+    def owns(self, data: Any) -> bool:
+        # JAX hands NumPy's arrays and Python's numbers back in subclasses of its own.
+        return super().owns(data) and not isinstance(data, np.ndarray | int | float | complex)
+
     def nearest(self, dtype: DType) -> DType:
         held: DType = self.jax.dtypes.canonicalize_dtype(super().nearest(dtype))
         return held
@@ -254,6 +263,42 @@ class Jax(Library):
         results: Sequence[Any] = _jitted(self, job)(*arrays)
         return results
 
+    def run_traced(self, job: "Job", *arrays: Any) -> Any:
+        """On an explicit mesh, most of our operations would each need to be told their sharding.
+
+        So XLA chooses inside the job, and the results are sharded as x is along the other axes.
+        """
+        run, types = functools.partial(job.portable, self), list(map(self._type_of, arrays))
+        shardings = [one.sharding for one in types if one is not None and any(one.sharding.spec)]
+        if not shardings:
+            return run(*arrays)
+        mesh, spec = shardings[0].mesh, types[0].sharding.spec
+        parts = {axis: part for axis, part in enumerate(spec) if axis not in job.axes}
+        kept = map(parts.get, range(len(spec))) if job.is_scan else parts.values()
+        sharding = self.jax.NamedSharding(mesh, self.jax.P(*kept))
+        auto = self.jax.sharding.auto_axes(run, axes=mesh.explicit_axes, out_sharding=sharding)
+        return auto(*arrays)
+
+    def scan_leaves(
+        self, scan: Callable[..., Any], leaves: list[Any], axes: list[int]
+    ) -> list[Any]:
+        """A scanned axis that is sharded over an explicit mesh is gathered first."""
+        shardings = [self._type_of(leaf).sharding for leaf in leaves]
+        if not any(any(sharding.spec) for sharding in shardings):
+            return list(scan(leaves))
+        whole = [
+            sharding.update(spec=(*sharding.spec[:axis], None, *sharding.spec[axis + 1 :]))
+            for sharding, axis in zip(shardings, axes, strict=True)
+        ]
+        return list(scan(self.jax.sharding.reshard(leaves, whole)))
+
+    def placement(self, array: Any) -> dict[str, Any]:
+        sharding = self._type_of(array).sharding
+        return {"device": getattr(array, "sharding", sharding)} if any(sharding.spec) else {}
+
+    def _type_of(self, array: Any) -> Any:
+        return None if array is None else self.jax.typeof(array)
+
     def view(self, array: Any, dtype: DType) -> Any:
         return self.jax.lax.bitcast_convert_type(self.constant(array), dtype)
 
@@ -280,9 +325,11 @@ class Cupy(Library):
     def namespace(self, array: Any) -> Any:
         return _OnDevice(self.xp, array.device)
 
-    def working_on(self, array: Any) -> contextlib.AbstractContextManager[Any]:
-        device: contextlib.AbstractContextManager[Any] = array.device
-        return device
+    def scan_leaves(
+        self, scan: Callable[..., Any], leaves: list[Any], axes: list[int]
+    ) -> list[Any]:
+        with leaves[0].device:
+            return list(scan(leaves))
 
     def together(self, arrays: list[Any]) -> list[Any]:
         current = self.cupy.cuda.Device()  # Where `from_numpy` puts arrays.
@@ -293,7 +340,7 @@ class Cupy(Library):
             return [a if a is None else self.xp.asarray(a) for a in arrays]
 
     def run(self, job: "Job", arrays: Sequence[Any]) -> Sequence[Any]:
-        with self.working_on(arrays[0]):
+        with arrays[0].device:
             return super().run(job, arrays)
 
 
@@ -314,7 +361,7 @@ class _OnDevice:
 @functools.lru_cache(maxsize=256)
 def _jitted(library: Jax, job: "Job") -> Any:
     """Outside a jit, JAX would compile each operation of each level of a scan separately."""
-    return library.jax.jit(functools.partial(job.portable, library))
+    return library.jax.jit(functools.partial(library.run_traced, job))
 
 
 @functools.cache

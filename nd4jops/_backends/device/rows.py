@@ -30,7 +30,9 @@ def _slices_last(ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
 
 def shifted(library: Library, rows: Any, first: Any) -> Any:
     """Each element moved one place on, with `first` in the place left open."""
-    return library.xp.concat([library.xp.full_like(rows[..., :1], first), rows[..., :-1]], axis=-1)
+    # Cut last: `torch.export` takes an array of length n - 1 for proof that n is not 2.
+    longer = library.xp.concat([library.xp.full_like(rows[..., :1], first), rows], axis=-1)
+    return longer[..., : rows.shape[-1]]
 
 
 def filled(xp: Any, mask: Any, number: Any, array: Any) -> Any:

@@ -68,11 +68,14 @@ def recur(
     absent, starts = flag_rows(library, where, resets, axes, reverse)
     if absent is not None:
         factors, rows = filled(xp, absent, 1, factors), filled(xp, absent, 0, rows)
-    head, tail = factors[..., :1] * first + rows[..., :1], rows[..., 1:]
-    if starts is not None:
-        restarted = filled(xp, ~starts, 0, factors) * first + rows
-        tail = xp.where(starts, restarted, rows)[..., 1:]
-    leaves = [factors, xp.concat([head, tail], axis=-1), *([] if starts is None else [starts])]
+    begins = xp.broadcast_to(
+        xp.arange(rows.shape[-1], device=library.device_of(x)) == 0, rows.shape
+    )
+    if starts is None:
+        leaves = [factors, xp.where(begins, factors[..., :1] * first + rows[..., :1], rows)]
+    else:
+        restarted = filled(xp, ~(begins := begins | starts), 0, factors) * first + rows
+        leaves = [factors, xp.where(begins, restarted, rows), starts]
 
     def compose(left: list[Any], right: list[Any]) -> list[Any]:
         if starts is None:
