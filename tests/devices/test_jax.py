@@ -28,6 +28,21 @@ def test_jit_calls_the_kernels_unless_the_device_is_named():
     assert jax.jit(nd4jops.cumsum)(ones).tolist() == nd4jops.cumsum(np.asarray(ones)).tolist()
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("has_resets", [False, True])
+def test_the_kernels_write_indices_of_32_bits(axis, has_resets):
+    def calls(x):
+        running = nd4jops.cummax(x, axis, nan="skip", resets=x < 0.1 if has_resets else None)
+        return *running, *nd4jops.argminmax(x, axis), *nd4jops.index_reduce(nd4jops.IMax(), x)
+
+    x = np.random.default_rng(0).random((301, 259), np.float32)
+    x[:2, :3] = np.nan
+    for transformed in calls, jax.jit(calls):
+        for found, expected in zip(transformed(jnp.asarray(x)), calls(x), strict=True):
+            assert found.dtype.itemsize == 4
+            np.testing.assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("in_axes", [(0, None), (None, 1), (0, 1)])
 def test_vmap(in_axes):
     def calls(a, x):

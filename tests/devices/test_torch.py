@@ -53,7 +53,7 @@ def test_work_on_numpy_arrays_runs_between_graphs():
 
 
 def test_the_graph_holds_the_kernels_unless_the_device_is_named():
-    from torch._dynamo.backends.common import aot_autograd
+    aot_autograd = device_library("torch._dynamo.backends.common").aot_autograd
 
     def graphs(backend):
         found = []
@@ -128,7 +128,7 @@ def test_a_result_and_the_input_of_a_sum_may_be_changed_in_place():
 
 
 def test_a_recorded_program_holds_no_constant_result():
-    from torch.fx.experimental.proxy_tensor import make_fx
+    make_fx = device_library("torch.fx.experimental.proxy_tensor").make_fx
 
     def sums(x):
         return nd4jops.cumsum(x, 1)

@@ -23,7 +23,7 @@ from nd4jops._backends.base import (
 )
 from nd4jops._backends.device import jobs
 from nd4jops._backends.device.libraries import Library, load
-from nd4jops._dtypes import BOOL, Array, DType
+from nd4jops._dtypes import BOOL, INT64, Array, DType
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._slices import Shape
@@ -72,7 +72,9 @@ class Device(Backend):
         return list(self._run(job, request.x, *self._flags(request.where)))
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
-        job = jobs.Winners(op=self._kept(request.op), **_course(request))
+        op = self._kept(request.op)
+        index_type = self.library.nearest(INT64) if isinstance(op, Extremum | Match) else INT64
+        job = jobs.Winners(op=op, index_type=index_type, **_course(request))
         flags = self._flags(request.where, request.resets)
         value, index = self._run(job, request.x, request.y, *flags)
         return value, index

@@ -112,19 +112,25 @@ def _own_scan(library: Library, op: Extremum, rows: Any, positions: Any) -> Any:
     return library.running_max(positions * ((best != before) & (before == before)))
 
 
-def winners(library: Library, op: Any, axes: tuple[int, ...], x: Any, index: Any) -> Any:
-    """The values at a reduction's or a scan's indices. Gathering gives them gradients."""
+def winners(
+    library: Library, op: Extremum | Match, axes: tuple[int, ...], x: Any, index: Any,
+    may_be_none: bool,
+) -> Any:  # fmt: skip
+    """The values at a reduction's or a scan's indices, of which none is -1 unless `may_be_none`."""
     xp, dtype, is_scan = library.xp, library.dtype_of(x), index.ndim == x.ndim
     rows = to_rows(library, portable(library, x), axes)
     index = to_rows(library, index, axes) if is_scan else index[..., None]
     if rows.shape[-1] == 0:
         rows = xp.zeros((*rows.shape[:-1], 1), dtype=rows.dtype, device=library.device_of(x))
-    is_none = index < 0
-    values = library.take(rows, xp.clip(index, min=0))
+
+    def unless_none(number: Any, array: Any) -> Any:
+        return filled(xp, index < 0, number, array) if may_be_none else array
+
+    values = library.take(rows, unless_none(0, index))
     if isinstance(op, Extremum) and op.magnitude and dtype.kind not in "bu":
-        values = filled(xp, is_none, 0, values)  # A skipped NaN would have a gradient of NaN.
+        values = unless_none(0, values)  # A skipped NaN would have a gradient of NaN.
         values = modulus(library, values) if dtype.kind == "c" else xp.abs(values)
         dtype = _dtypes.magnitude_type(dtype)
-    values = filled(xp, is_none, no_value(dtype), values)
+    values = unless_none(no_value(dtype), values)
     values = from_rows(library, values, tuple(x.shape), axes, False) if is_scan else values[..., 0]
     return library.view(values, dtype) if dtype.kind == "u" else values

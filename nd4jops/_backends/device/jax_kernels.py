@@ -15,7 +15,6 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from nd4jops import _dtypes
-from nd4jops._backends.device import indices
 from nd4jops._backends.device.derivatives import Derivatives
 from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
 from nd4jops._backends.device.libraries import load
@@ -23,6 +22,8 @@ from nd4jops._errors import UnsupportedError
 from nd4jops._inputs.tensors import as_jax_array, view_of_jax_array
 
 _JAX = load("jax")
+# XLA scans so many elements in the time that a callback takes, about 40 microseconds.
+_MOST_FOR_XLA = 2048
 
 #: Its operands are the job's arrays that are not None, and `given` says which those are.
 _primitive = Primitive("nd4jops")
@@ -111,9 +112,15 @@ def _lower(ctx: Any, *operands: Any, job: Job, given: tuple[bool, ...]) -> Any:
     def in_jax(*operands: Any) -> Sequence[Any]:
         return _portable(job, _placed(operands, given))
 
-    is_native = _may_call_back(ctx.module_context)
+    is_native = _may_call_back(ctx.module_context) and not _is_small_search(job, ctx.avals_in[0])
     function = buffer_callback(on_kernels, ctx.avals_out) if is_native else in_jax
     return mlir.lower_fun(function, multiple_results=True)(ctx, *operands)
+
+
+def _is_small_search(job: Job, x: Any) -> bool:
+    """XLA finds the same winners among real numbers, and among a few it saves the callback."""
+    is_exact = not (job.users_code or isinstance(job, ArithmeticJob) or x.dtype.kind == "c")
+    return is_exact and x.size <= _MOST_FOR_XLA
 
 
 def _may_call_back(module: Any) -> bool:
@@ -151,8 +158,9 @@ def _differentiate(
     if job.users_code:
         raise job.refuse_gradient()
     if isinstance(job, IndexJob):
-        gather = functools.partial(indices.winners, _JAX, job.op, job.axes, index=results[-1])
-        found[0] = jax.jvp(gather, [operands[0]], [tangents[0]])[1]
+        x, *others = _placed(operands, given)
+        gather = functools.partial(job.values, _JAX, index=results[-1])
+        found[0] = jax.jvp(lambda x: gather([x, *others]), [x], [tangents[0]])[1]
     else:
         found[0] = _derivatives(job, operands, operands, given).forward(_placed(tangents, given))
     return results, found

@@ -25,6 +25,7 @@ from nd4jops._backends.base import (
 from nd4jops._backends.device import indices, sums
 from nd4jops._backends.device.libraries import Library
 from nd4jops._dtypes import INT64, Array, DType
+from nd4jops._engine.runtime.operands import result
 from nd4jops._errors import UnsupportedError
 from nd4jops._ops.records import Extremum, Match, Monoid
 from nd4jops._ops.winners import value_type
@@ -71,9 +72,9 @@ class Job:
         key = self, *(one is None for one in request.inputs), *layouts
         call = self._calls.get(key, lambda: choose("native").prepare(request))
         results = self._results_in(call(*request.inputs))
-        for out, result in zip(outs, results, strict=False):
-            if out is not result:
-                np.copyto(out, result, "unsafe")
+        for out, found in zip(outs, results, strict=False):
+            if out is not found:
+                np.copyto(out, found, "unsafe")
         return outs or results
 
     def refuse_gradient(self) -> UnsupportedError:
@@ -113,6 +114,12 @@ class IndexJob(Job):
     def users_code(self) -> str | None:
         return None if isinstance(self.op, Extremum | Match) else f"the Python op {self.op.name}"
 
+    def values(self, library: Library, arrays: Sequence[Any], index: Any) -> Any:
+        """A built-in's values at its indices. Gathering them from x gives them gradients."""
+        op, x, where = self.op, arrays[0], arrays[2]
+        may_be_none = where is not None or isinstance(op, Match) or op.skip_nan
+        return indices.winners(library, op, self.axes, x, index, may_be_none)
+
     def _forms(self, shape: Shape, dtype: DType) -> list[Form]:
         kind = self.op.value_dtype if self.users_code else value_type(self.op, dtype)
         return [(shape, kind)] * self.with_value + [(shape, INT64)]
@@ -134,7 +141,7 @@ class Search(IndexJob):
         index = indices.reduce(library, self.op, self.axes, x, where)
         if not self.with_value:
             return (index,)
-        return indices.winners(library, self.op, self.axes, x, index), index
+        return self.values(library, arrays, index), index
 
     def _request(self, outs: Sequence[Array], *arrays: Any) -> Request:
         x, y, where = (_spread(one, arrays[0].shape) for one in arrays)
@@ -146,26 +153,27 @@ class Winners(IndexJob):
     """The last array is resets."""
 
     reverse: bool
+    #: A built-in's kernels can write int32, which saves JAX a pass.
+    index_type: DType = INT64
 
     def results(self, forms: Sequence[Any]) -> list[Form]:
-        return self._forms(*forms[0])
+        return [self._forms(*forms[0])[0], (forms[0][0], self.index_type)]
 
     def _portable(self, library: Library, *arrays: Any) -> tuple[Any, ...]:
         x, _, where, resets = arrays
         index = indices.scan(library, self.op, self.axes, self.reverse, x, where, resets)
-        return indices.winners(library, self.op, self.axes, x, index), index
+        return self.values(library, arrays, index), index
 
     def _request(self, outs: Sequence[Array], *arrays: Any) -> Request:
         x, y, where, resets = (_spread(one, arrays[0].shape) for one in arrays)
-        # The kernels write results only in their own types, which JAX may lack.
-        forms = self.results([(x.shape, x.dtype)])
-        pair = [
-            out if out.dtype == dtype else np.empty(shape, dtype)
-            for out, (shape, dtype) in zip(outs, forms, strict=False)
-        ]
+        pair = []
+        for k, (shape, dtype) in enumerate(self.results([(x.shape, x.dtype)])):
+            # The kernels write results only in their own types, which JAX may lack.
+            fits = outs and outs[k].dtype == dtype
+            pair.append(outs[k] if fits else result(shape, dtype).make(shape, dtype))
         return IndexScan(
             op=self.op, x=x, y=y, where=where, resets=resets, axes=self.axes, split=self.split,
-            reverse=self.reverse, out=(pair[0], pair[1]) if pair else None,
+            reverse=self.reverse, out=(pair[0], pair[1]),
         )  # fmt: skip
 
 

@@ -8,7 +8,6 @@ import torch
 from torch._subclasses.fake_tensor import is_fake
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from nd4jops._backends.device import indices
 from nd4jops._backends.device.derivatives import Derivatives, reads_x
 from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
 from nd4jops._backends.device.libraries import load
@@ -50,7 +49,7 @@ def run(job: Job, tensors: Sequence[Any]) -> Sequence[Any]:
         return _compute(job, tensors)
     if isinstance(job, IndexJob) and job.with_value and not job.users_code:
         index = _OnKernels.apply(job, *tensors)[-1]
-        return indices.winners(_TORCH, job.op, job.axes, tensors[0], index), index
+        return job.values(_TORCH, tensors, index), index
     results: Sequence[Any] = _OnKernels.apply(job, *tensors)
     return results
 

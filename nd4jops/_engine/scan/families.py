@@ -95,7 +95,8 @@ class WinnerKernels(Kernels):
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         factory = f"scan.{'flagged_' * self.has_flags}winners.{'across' if across else 'along'}"
-        return kernel(factory, *self.ranking[:2], int(self.is_magnitude)).address
+        narrow = (1,) if elements[-1] == "i4" else ()
+        return kernel(factory, *self.ranking[:2], int(self.is_magnitude), *narrow).address
 
 
 class MatrixKernels(Kernels):

@@ -46,8 +46,10 @@ def _take(best: Any, item: Any, is_present: Any, params: Any) -> Any:
     return select(is_present & (item[0] >= params[1]) & is_better, item, best)
 
 
-def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
-    read, _, write, read_settings, forms = winners.parts(name, ranking, bool(is_magnitude), 1)
+def along(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
+    read, _, write, read_settings, forms = winners.parts(
+        name, ranking, bool(is_magnitude), bool(is_narrow), 1
+    )
     single = forms(1)
     nothing = _nothing(single)
 
@@ -80,8 +82,10 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
     return kernel
 
 
-def across(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
-    read, _, write, read_settings, forms = winners.parts(name, ranking, bool(is_magnitude))
+def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
+    read, _, write, read_settings, forms = winners.parts(
+        name, ranking, bool(is_magnitude), bool(is_narrow)
+    )
     vectors = forms(WIDTH)
     nothing = _nothing(vectors)
 

@@ -19,6 +19,7 @@ from nd4jops._engine.vectors.memory import inline, prefetch, word_tuple, words
 from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 from nd4jops._engine.vectors.simd import (
     F64,
+    I32,
     I64,
     WIDTH,
     convert,
@@ -91,11 +92,17 @@ def _reader(element: Element, ranking: str, is_magnitude: bool, lanes: int) -> C
     return inline(read_complex if is_complex else read_real)
 
 
-def parts(name: str, ranking: str, is_magnitude: bool, lanes: int = WIDTH) -> tuple[Any, ...]:
-    """What every kernel needs: functions of items and of settings, and an item's forms by width."""
+def parts(
+    name: str, ranking: str, is_magnitude: bool, is_narrow: bool, lanes: int = WIDTH
+) -> tuple[Any, ...]:
+    """What every kernel needs: functions of items and of settings, and an item's forms by width.
+
+    `is_narrow` writes the indices as int32, which is all that JAX has by default.
+    """
     element, is_single = Element.parse(name), lanes == 1
     is_pair = element.kind == "c" and not is_magnitude
     size = element.size // 2 if is_pair else element.key_size
+    index_form = I32 if is_narrow else I64
     # An int64 may be a NaT.
     may_be_none = element.kind in "fgc" or element[:2] == ("i", 8) or ranking.startswith("match")
 
@@ -123,14 +130,16 @@ def parts(name: str, ranking: str, is_magnitude: bool, lanes: int = WIDTH) -> tu
         put(values, strides[-2], count, item[2])
         if is_pair:
             put(values + size, strides[-2], count, item[3])
-        put(indices, strides[-1], count, item[1])
+        put(indices, strides[-1], count, convert(index_form, item[1]))
 
     read = _reader(element, ranking, is_magnitude, lanes)
     return read, shown, write, settings_reader(element, ranking, lanes), forms
 
 
-def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
-    read, shown, write, read_settings, forms = parts(name, ranking, bool(is_magnitude))
+def along(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
+    read, shown, write, read_settings, forms = parts(
+        name, ranking, bool(is_magnitude), bool(is_narrow)
+    )
     scan, single, narrow = lane_scan(_combine), forms(1), forms(WIDTH)[0]
 
     def kernel(address: int) -> int:
@@ -173,9 +182,11 @@ def along(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
     return kernel
 
 
-def across(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
+def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
     """Each vector of a state takes the room of eight words, however narrow its lanes are."""
-    read, shown, write, read_settings, forms = parts(name, ranking, bool(is_magnitude))
+    read, shown, write, read_settings, forms = parts(
+        name, ranking, bool(is_magnitude), bool(is_narrow)
+    )
     vectors = forms(WIDTH)
 
     def kernel(address: int) -> int:
