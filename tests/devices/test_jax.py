@@ -116,3 +116,8 @@ def test_an_exported_program_needs_only_jax(length):
 def test_arrays_on_a_mesh():
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-m", "tests.devices.on_a_mesh"], cwd=root, check=True)
+
+
+def test_a_slice_too_long_for_an_index_of_32_bits():
+    with pytest.raises(ValueError, match="64-bit types"):
+        jax.eval_shape(nd4jops.argmax, jax.ShapeDtypeStruct((2**16, 2**16), np.int8))

@@ -26,7 +26,7 @@ from nd4jops._backends.device.libraries import Library, load
 from nd4jops._dtypes import BOOL, INT64, Array, DType
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, HostedOp, Match
-from nd4jops._slices import Shape
+from nd4jops._slices import Shape, slice_length
 
 
 class Device(Backend):
@@ -107,6 +107,7 @@ class Device(Backend):
 
     def _run(self, job: jobs.Job, *given: Any) -> Sequence[Any]:
         arrays = self.library.together(list(given))
+        self._require_room_for_indices(job, arrays[0].shape)
         is_empty = 0 in arrays[0].shape and not job.users_code  # The derivatives need an element.
         if self._uses_kernels and not is_empty and self._kernels.takes(job, arrays):
             results: Sequence[Any] = self._kernels.run(job, arrays)
@@ -118,6 +119,13 @@ class Device(Backend):
                 "cannot be exported. Built-ins and scan_associative run anywhere.",
             )
         return self.library.run(job, arrays)
+
+    def _require_room_for_indices(self, job: jobs.Job, shape: Shape) -> None:
+        has_indices = isinstance(job, jobs.IndexJob | jobs.Searches)
+        if has_indices and self.library.nearest(INT64) != INT64:
+            length = slice_length(shape, job.axes)
+            if isinstance(length, int) and length > 2**31:
+                self.refuse(f"a search of {length} elements", "Turn on JAX's 64-bit types.")
 
     @functools.cached_property
     def _kernels(self) -> Any:
