@@ -1,5 +1,6 @@
 """Jobs on the native kernels, such that PyTorch can differentiate, batch and compile them."""
 
+import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +30,7 @@ def takes(job: Job, tensors: Sequence[Any]) -> bool:
     # An autograd Function cannot be functionalized, and PyTorch takes no tangent of its tangent.
     if "Functionalize" in transforms or transforms.count("Jvp") > 1:
         return False
-    return not job.users_code if any(map(is_fake, given)) else not is_recorded()
+    return not job.users_code if any(map(_is_being_compiled, given)) else not is_recorded()
 
 
 def _is_in_memory(tensor: Any) -> bool:
@@ -37,6 +38,14 @@ def _is_in_memory(tensor: Any) -> bool:
     tangent = None if is_transformed else torch.autograd.forward_ad.unpack_dual(tensor).tangent
     is_hidden = is_traceable_wrapper_subclass(tensor) or _is_stack(tensor) or _is_stack(tangent)
     return tensor.is_cpu and not is_hidden
+
+
+def _is_being_compiled(tensor: Any) -> bool:
+    """`is_fake`, which is slow to say no."""
+    if tensor is None:
+        return False
+    is_bare = type(tensor) is torch.Tensor and not _functorch.is_functorch_wrapped_tensor(tensor)
+    return not is_bare and is_fake(tensor)
 
 
 def _is_stack(tensor: Any) -> bool:
@@ -60,7 +69,7 @@ def _run_anywhere(job: Job, tensors: Sequence[Any]) -> Sequence[Any]:
 
 
 def _compute(job: Job, tensors: Sequence[Any]) -> tuple[Any, ...]:
-    if not any(map(is_fake, tensors)):
+    if not any(map(_is_being_compiled, tensors)):
         arrays = [tensor if tensor is None else memory_of(tensor) for tensor in tensors]
         return tuple(map(as_tensor, job.native(arrays)))
     _COMPILED_JOBS[name := repr(job)] = job
@@ -137,6 +146,10 @@ class _OnKernels(torch.autograd.Function):  # type: ignore[misc]
             return tensor.movedim(dim, 0)
 
         return tuple(run(job.batched(), list(map(in_front, tensors, dims[1:])))), 0
+
+
+# PyTorch asks for it at every call, and working it out takes as long as the rest.
+_OnKernels.forward.__signature__ = inspect.signature(_OnKernels.forward)  # type: ignore[attr-defined]
 
 
 def _derivatives(ctx: Any) -> Derivatives:
