@@ -162,20 +162,28 @@ def _axes_for(name: str, call: Invocation, ndim: int) -> Sequence[int]:
 
 
 def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any] | None:
-    """How to wrap the result, if the inputs' library lends our kernels the memory of them all.
+    """How to wrap the result, if x's library lends our kernels the memory of all the inputs.
 
     Otherwise its arrays go back among the inputs, for its own back end.
     """
-    wraps = {one.lender.wrap for one in given if one is not None and one.lender is not None}
-    if not wraps:
-        return None
-    is_readable = all(one is None or one.table or type(one.values) is np.ndarray for one in given)
-    if is_readable and len(wraps) == 1 and call.backend is None and call.form.borrows:
-        return wraps.pop()
+    form, first = call.form, given[0] and given[0].lender
+    if first and call.backend is None and form.borrows:
+        for one in given:
+            if one is not None and not _lends(one, first.wrap, form):
+                break
+        else:
+            return first.wrap
     for k, one in enumerate(given):
         if one is not None and one.lender is not None:
             given[k] = replace(one, values=one.lender.array, lender=None)
     return None
+
+
+def _lends(one: Input, wrap: Callable[[Any], Any], form: Form) -> bool:
+    if (lender := one.lender) is None:
+        return one.table is not None or type(one.values) is np.ndarray
+    is_kept = (lender.keeps_values and form.has_values) or (lender.keeps_scans and form.is_scan)
+    return lender.wrap is wrap and not is_kept
 
 
 def _labelled(result: Any, call: Invocation, given: list[Any]) -> Any:

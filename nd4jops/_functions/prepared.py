@@ -38,6 +38,8 @@ class Form:
     #: `prepare(backend, op, *inputs, *options)`, where the inputs are the back end's own arrays.
     prepare: Callable[..., Prepared]
     is_scan: bool = True
+    #: If not, it gives only indices.
+    has_values: bool = True
     #: How many of the last inputs are arrays to write the results to.
     outputs: int = 0
     #: `among_nulls(invocation, x)` answers for an x that has nulls. Without it, they become NaN.

@@ -65,7 +65,8 @@ def argmax(
         nan: "propagate" lets a NaN win, as in NumPy. "skip" ignores NaN, and gives -1 for a slice
             of nothing else.
         ties: Whether the "first" or the "last" of equal elements wins.
-        backend: "native", "reference", "jvm", "jvm:<version>" or a connection. None chooses by x.
+        backend: "native", "reference", "device", "jvm", "jvm:<version>" or a connection. None
+            chooses by x.
         threads: The most threads to use. The answer never depends on it.
     """
     op = with_rules(ARGMAX, nan, ties)
@@ -364,6 +365,7 @@ _INDICES, _WINNERS, _EXTREMA = (
         ("axis", "keepdims", "split"),
         prepare,
         is_scan=False,
+        has_values=prepare is _prepare_winners,
         among_nulls=_among_nulls,
         in_pieces=_in_pieces,
     )

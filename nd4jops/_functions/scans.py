@@ -53,7 +53,8 @@ def cumsum(
         nan: "skip" treats NaN as the identity.
         dtype: The result type. By default small integers widen and floats keep their type.
         out: An array for the result, which may be x itself. It sets the result type.
-        backend: "native", "reference", "jvm", "jvm:<version>" or a connection. None chooses by x.
+        backend: "native", "reference", "device", "jvm", "jvm:<version>" or a connection. None
+            chooses by x.
         threads: The most threads to use. The bits of the answer never depend on it.
     """
     options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out

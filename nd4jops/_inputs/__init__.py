@@ -26,9 +26,9 @@ _ADAPTERS = {
     "polars": "polars",
     "xarray": "xarray",
     "dask": "dask",
-    "torch": "kept",
-    "jax": "kept",
-    "jaxlib": "kept",
+    "torch": "torch",
+    "jax": "jax",
+    "jaxlib": "jax",
     "cupy": "kept",
 }
 

@@ -43,6 +43,9 @@ class Lender(NamedTuple):
     array: Any
     #: From a NumPy array or scalar to an array of that library.
     wrap: Callable[[Any], Any]
+    #: Calls that must go to its back end after all: any that gives more than indices, and scans.
+    keeps_values: bool = False
+    keeps_scans: bool = False
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops import _dtypes, _inputs
+from nd4jops import _inputs
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._inputs import advice
@@ -32,10 +32,9 @@ def convert(data: Any, name: str) -> Array:
     torch = sys.modules.get("torch")
     try:
         if torch is not None and isinstance(data, torch.Tensor):
-            tensor = data.detach().resolve_conj().resolve_neg()
-            if tensor.dtype == torch.bfloat16:
-                return np.asarray(tensor.view(torch.int16)).view(_dtypes.bfloat16())
-            return np.asarray(tensor)
+            from nd4jops._inputs.torch import memory_of
+
+            return memory_of(data)
         array = np.asarray(data)
     except ValueError as error:
         if hasattr(type(data), "agg") and (words := advice.for_thing(data, name)):

@@ -199,6 +199,25 @@ def test_a_half_precision_result_is_rounded_once(dtype, half_ulp):
     assert portable.cumsum(x, dtype=dtype)[-1].item() == 1 + 2 * half_ulp
 
 
+@pytest.mark.parametrize("library", KINDS)
+def test_the_classes_give_the_librarys_arrays(library):
+    x = np.array([[4, -9, 6], [2, 7, 3]], np.float32)
+
+    def calls(x):
+        ops = nd4jops.IAMax(x, [1]), NaiveMax(x, [0]), nd4jops.CumSum(x, False, True, 1)
+        return [
+            *map(nd4jops.Nd4j.exec, ops[:2]),
+            nd4jops.Nd4j.exec(ops[2])[0],
+            nd4jops.Nd4j.argMax(x, 1),
+        ]
+
+    traced = jax.jit(calls) if library == "jax" else torch.compile(calls, backend="aot_eager")
+    for function in calls, traced:
+        for found, expected in zip(function(on(library, x)), calls(x), strict=True):
+            assert isinstance(found, KINDS[library])
+            assert found.tolist() == expected.tolist()
+
+
 def test_dtype_may_be_the_librarys_own():
     assert nd4jops.cumsum(torch.ones(2), dtype=torch.float64).dtype == torch.float64
     assert nd4jops.cumsum(jnp.ones(2), dtype=jnp.bfloat16).dtype == BFLOAT16

@@ -19,7 +19,7 @@ from nd4jops._backends.device.derivatives import Derivatives
 from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
 from nd4jops._backends.device.libraries import load
 from nd4jops._errors import UnsupportedError
-from nd4jops._inputs.tensors import as_jax_array, view_of_jax_array
+from nd4jops._inputs.jax import view_of, wrap
 
 _JAX = load("jax")
 # XLA scans so many elements in the time that a callback takes, about 40 microseconds.
@@ -92,12 +92,12 @@ def _result_types(*types: Any, job: Job, given: tuple[bool, ...]) -> list[Any]:
 
 @_primitive.def_impl  # type: ignore[untyped-decorator]
 def _run_now(*operands: Any, job: Job, given: tuple[bool, ...]) -> Sequence[Any]:
-    views = [view_of_jax_array(jax.numpy.asarray(operand)) for operand in operands]
+    views = [view_of(jax.numpy.asarray(operand)) for operand in operands]
     if any(view is None for view in views):
         with jax.disable_jit(False):
             jitted = _jitted.__wrapped__ if job.users_code else _jitted
             return list(jitted(job, given)(*operands))
-    return list(map(as_jax_array, job.native(_placed(views, given))))
+    return list(map(wrap, job.native(_placed(views, given))))
 
 
 @functools.lru_cache(maxsize=256)

@@ -13,7 +13,6 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError
-from nd4jops._inputs import tensors
 from nd4jops._ops.records import Monoid
 
 if TYPE_CHECKING:
@@ -136,6 +135,7 @@ class Torch(Library):
     def __init__(self) -> None:
         super().__init__("torch", "array_api_compat.torch")
         self.torch: Any = importlib.import_module("torch")
+        self._adapter: Any = importlib.import_module("nd4jops._inputs.torch")
         # A table, which `torch.compile` can read.
         codes = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
         self._numpy_types = {getattr(self.torch, np.dtype(c).name): np.dtype(c) for c in codes}
@@ -163,7 +163,7 @@ class Torch(Library):
 
     def from_numpy(self, array: Array, name: str) -> Any:
         # A copy, since PyTorch takes neither read-only memory nor negative strides.
-        return tensors.as_tensor(np.array(array, self.nearest(array.dtype), order="C"))
+        return self._adapter.wrap(np.array(array, self.nearest(array.dtype), order="C"))
 
     def read(self, array: Any) -> Array | None:
         if is_compiling() or array.is_meta:
@@ -200,9 +200,10 @@ class Torch(Library):
         return rows.gather(-1, positions)
 
     def own_scan(self, op: Monoid, array: Any) -> Callable[[Any], Any] | None:
-        if op.function == "multiply" and tensors.is_forward_mode():
+        if op.function == "multiply" and self._adapter.is_forward_mode():
             return None  # The derivative of its tangent is wrong at a zero.
-        if op.function == "logaddexp" and not tensors.may_differentiate(array):  # NaN at -inf
+        # Its gradient is NaN at -inf.
+        if op.function == "logaddexp" and not self._adapter.may_differentiate(array):
             return functools.partial(self.torch.logcumsumexp, dim=-1)
         return super().own_scan(op, array)
 

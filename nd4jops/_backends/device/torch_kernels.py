@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 from nd4jops._backends.device.derivatives import Derivatives, reads_x
 from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
 from nd4jops._backends.device.libraries import load
-from nd4jops._inputs.tensors import as_tensor, is_recorded, may_differentiate, memory_of
+from nd4jops._inputs.torch import is_recorded, may_differentiate, memory_of, wrap
 
 _TORCH = load("torch")
 _functorch = torch._C._functorch
@@ -71,7 +71,7 @@ def _run_anywhere(job: Job, tensors: Sequence[Any]) -> Sequence[Any]:
 def _compute(job: Job, tensors: Sequence[Any]) -> tuple[Any, ...]:
     if not any(map(_is_being_compiled, tensors)):
         arrays = [tensor if tensor is None else memory_of(tensor) for tensor in tensors]
-        return tuple(map(as_tensor, job.native(arrays)))
+        return tuple(map(wrap, job.native(arrays)))
     _COMPILED_JOBS[name := repr(job)] = job
     return tuple(_run_compiled(name, list(tensors)))
 
