@@ -318,7 +318,7 @@ def test_what_cannot_run_on_a_device_is_refused_and_not_moved():
     with pytest.raises(ValueError, match="scan_associative run anywhere"):
         portable.scan(fill_forward, x)
     with pytest.raises(ValueError, match="out="):
-        portable.cumsum(x, out=x)
+        portable.cumsum(x, out=np.ones(3))
     with pytest.raises(TypeError, match="no input is an array of theirs"):
         portable.cumsum(np.ones(3))
     with pytest.raises(TypeError, match="sparse"):
