@@ -31,7 +31,7 @@ class Normalizer:
                 self._arrays, self._format = contents.arrays, contents.format
                 if "normalizer" not in contents.format:
                     raise FileFormatError(f"it is {contents.format}")
-        except (FileFormatError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except (FileFormatError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
             raise FileFormatError(
                 f"cannot read a normalizer from {file} ({str(error).rstrip('.')}). Pass the file "
                 "that DL4J's NormalizerSerializer wrote, or normalizer=False for the bare network."

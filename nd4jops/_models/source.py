@@ -86,9 +86,11 @@ def _entries(path: Path) -> list[str] | None:
             if stream.read(4) != b"PK\x03\x04":
                 return None
         with zipfile.ZipFile(path) as archive:
-            # This compares the two copies of a name. A spoilt one would hide the normalizer.
+            # A spoilt name, or a length that swallows the next entry, would hide the normalizer.
             for entry in archive.infolist():
-                archive.open(entry).close()
+                archive.open(entry).close()  # It compares the two copies of the name.
+                if b"PK\x01\x02" in entry.comment:
+                    raise zipfile.BadZipFile("its directory is garbled")
             return archive.namelist()
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
