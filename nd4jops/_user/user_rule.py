@@ -22,6 +22,8 @@ from nd4jops._user.program import Program
 from nd4jops._user.recent import Recent, once
 from nd4jops._user.values import numbers_in, to_bytes
 
+#: No loop gets this far: it would take weeks.
+INDEX_LIMIT = 2**52
 _START = struct.Struct("<dq")
 # For each kind of op that has been linked: its guards, and the type of its values.
 _LINKED: Recent[tuple[Guards, DType]] = Recent(256)
@@ -180,7 +182,11 @@ class UserRule:
             value, index = pair
             if is_complex and type(op).zeroComplex is not IndexRule.zeroComplex:
                 value = op.zeroComplex()
-            if isinstance(value, numbers.Complex) and index >= -1 and index == int(index):
+            if (
+                isinstance(value, numbers.Complex)
+                and -1 <= index < INDEX_LIMIT
+                and index == int(index)
+            ):
                 return complex(value) if is_complex else float(value), int(index)  # type: ignore[arg-type]
         except (TypeError, ValueError):
             pass

@@ -102,7 +102,7 @@ _OF_ARRAYS = _forms("""
     np.ascontiguousarray(m.T)[0, 1]; np.atleast_1d(v)[0]; np.atleast_2d(v)[0, 1]; np.diag(m)[1]
     np.column_stack((v, g))[1, 0]; np.concatenate((v, g))[1]; np.convolve(g, g * z.real)[2]
     np.cross(v, g)[0]; np.empty(2).size; np.empty_like(v).size; np.expand_dims(v, 0)[0, 1]
-    np.eye(2)[1, 1]; np.finfo(np.float64).eps; np.flatnonzero(v)[-1]; np.flip(v)[2]; np.ndim(m)
+    np.eye(2)[1, 1]; np.finfo(np.float64).eps; np.flatnonzero(v)[-1]; np.flip(v)[2]
     np.full(2, x)[1]; np.full_like(v, y)[0]; np.hstack((v, g))[1]; np.identity(2)[0, 1]
     np.iinfo(np.int64).max; np.kron(m, m)[0, 1]; np.linspace(0.0, z.real, 5)[3]; np.ones(2)[0]
     len(list(np.ndindex(2, 2))); len(list(np.ndenumerate(v))); np.nonzero(v)[0][0]; np.size(m)
@@ -112,7 +112,7 @@ _OF_ARRAYS = _forms("""
     np.zeros_like(v)[0]; np.linalg.det(m); np.linalg.inv(m)[0, 1]; np.linalg.norm(m[0])
     np.linalg.matrix_power(m, 3)[0, 1]; np.linalg.solve(m, g[:2])[0]; (m @ m)[0, 1]; np.dot(v, g)
     (v % y)[0]; (v ** 2)[0]; (v / y)[0]; v.sum(); v.max(); v.argmin(); (v > 0).sum(); sum(v); max(v)
-    sorted([z.real, z.imag])[0]; any(v > 0); all(v > 0); x ** y; x ** (i % 5); 2.0 ** x; 10 ** x
+    sorted([z.real, z.imag])[0]; x ** y; x ** (i % 5); 2.0 ** x; 10 ** x
     math.log(x); math.log(x, y); math.cbrt(x); (z * z / (z + 1)).real; abs(z); (z ** 3).imag
 """)
 _REDUCTIONS = """all any amax amin argmax argmin average count_nonzero max mean median min nanmax

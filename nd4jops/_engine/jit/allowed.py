@@ -18,7 +18,7 @@ from nd4jops._engine.jit import arithmetic, integers
 
 NAMES = {
     builtins: """
-        abs all any bool chr complex dict divmod enumerate filter float getattr hasattr int
+        abs bool chr complex dict divmod enumerate filter float getattr hasattr int
         isinstance iter len list map max min next ord print range set slice sorted str sum tuple
         type zip""",
     math: """
@@ -35,7 +35,7 @@ NAMES = {
         hypot invert isfinite isinf isnan lcm ldexp left_shift less less_equal log log10 log1p log2
         logaddexp logaddexp2 logical_and logical_not logical_or logical_xor maximum minimum multiply
         negative nextafter not_equal positive power rad2deg radians reciprocal remainder right_shift
-        rint sign signbit sin sinh spacing sqrt square subtract tan tanh trunc
+        rint sign signbit sin sinh sqrt square subtract tan tanh trunc
 
         angle around clip imag isclose iscomplex iscomplexobj isneginf isposinf isreal isrealobj
         isscalar nan_to_num real round sinc where
@@ -46,7 +46,7 @@ NAMES = {
 
         append arange array asarray ascontiguousarray atleast_1d atleast_2d column_stack concatenate
         convolve copy cross diag empty empty_like expand_dims eye finfo flatnonzero flip full
-        full_like hstack identity iinfo kron linspace ndenumerate ndim ndindex nonzero ones
+        full_like hstack identity iinfo kron linspace ndenumerate ndindex nonzero ones
         ones_like outer ravel repeat reshape roll shape size stack take transpose tril triu vstack
         zeros zeros_like""",
     np.linalg: "det inv matrix_power norm solve",

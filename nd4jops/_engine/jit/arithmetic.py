@@ -281,16 +281,14 @@ def _adapt_operator(function: Any, given: Sequence[Any]) -> Adapted:
     elif function in integers.RELATIONS:
         kinds = list(map(widened, kinds))
         is_mixed = len(set(kinds) - {types.boolean}) > 1
-        is_small = any(0 <= getattr(kind, "literal_value", -1) <= 2**53 for kind in given)
-        is_safe = not is_mixed or (is_small and types.float64 in kinds)
-        return Adapted(None if is_safe else integers.comparison(function), kinds)
+        return Adapted(integers.comparison(function) if is_mixed else None, kinds)
     elif types.float64 in kinds or function is operator.truediv:
         kinds = [types.float64] * len(kinds)
     elif function in _LOGICAL and set(kinds) == {types.boolean}:
         return Adapted(None, kinds)
     else:
         own = {operator.pow: _power, divmod: _divmod}.get(function)
-        return Adapted(own or integers.operation(function), list(map(types.unliteral, given)))
+        return Adapted(own or integers.operation(function), given)
     return Adapted(_power if function is operator.pow else function, kinds)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_cast, models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
@@ -25,6 +25,7 @@ from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic
 ON_OVERFLOW = "nd4jops_on_overflow"
 WHOLE = types.Integer, types.Boolean
 _DOUBLE, _WIDE = ir.DoubleType(), ir.IntType(128)
+_with_literals: Callable[..., Callable[..., Any]] = extending.intrinsic(prefer_literal=True)
 RELATIONS = {
     operator.lt: "<",
     operator.le: "<=",
@@ -111,12 +112,18 @@ class _Whole(NamedTuple):
     def is_negative(self, builder: Any) -> Any:
         return builder.icmp_signed("<", self.low, WORD(0)) if self.is_signed else cgutils.false_bit
 
+    def size(self, builder: Any) -> Any:
+        """As an unsigned word."""
+        return builder.select(self.is_negative(builder), builder.neg(self.low), self.low)
+
 
 def _unpack(context: Any, builder: Any, kind: Any, value: Any) -> _Whole:
     if isinstance(kind, Residue):
         low, is_lost = cgutils.unpack_tuple(builder, value, 2)
         return _Whole(low, kind.base.signed, is_lost)
     base = types.uint64 if types.unliteral(kind) == types.uint64 else types.int64
+    if isinstance(kind, types.IntegerLiteral):
+        return _Whole(WORD(kind.literal_value), base.signed)
     return _Whole(context.cast(builder, value, kind, base), base.signed)
 
 
@@ -158,17 +165,26 @@ def _narrowed(builder: Any, exact: Any, is_signed: bool, *flags: Any) -> _Whole:
     return whole._replace(is_lost=_either(builder, is_cut, *flags))
 
 
+def _product_overflows(builder: Any, a: _Whole, b: _Whole) -> Any:
+    for known, other in (a.low, b.low), (b.low, a.low):
+        if isinstance(known, ir.Constant) and (factor := known.constant) > 0:
+            is_below = builder.icmp_signed("<", other, WORD(-(2**63 // factor)))
+            return builder.or_(
+                is_below, builder.icmp_signed(">", other, WORD((2**63 - 1) // factor))
+            )
+    return builder.extract_value(builder.smul_with_overflow(a.low, b.low), 1)
+
+
 def _ring(name: str, builder: Any, a: _Whole, b: _Whole, is_signed: bool) -> _Whole:
     apply = getattr(builder, name)
     if not (a.is_signed and b.is_signed):
         exact = apply(a.wide(builder), b.wide(builder))
         return _narrowed(builder, exact, is_signed, a.is_lost, b.is_lost)
-    # LLVM's own tests of overflow would keep an index op from being vectorised.
+    # LLVM's own tests of overflow would keep an index op from being vectorised, so they
+    # serve only for a product of two variables.
     low, is_cut = apply(a.low, b.low), cgutils.false_bit
     if name == "mul":
-        x, y, kept = (builder.sitofp(word, _DOUBLE) for word in (a.low, b.low, low))
-        gap = call_llvm(builder, "fabs.f64", _DOUBLE, builder.fsub(builder.fmul(x, y), kept))
-        is_cut = builder.fcmp_ordered(">", gap, _DOUBLE(2.0**62))
+        is_cut = _product_overflows(builder, a, b)
     elif name in ("add", "sub"):
         other = builder.xor(b.low, low if name == "add" else a.low)
         is_cut = builder.icmp_signed("<", builder.and_(builder.xor(a.low, low), other), WORD(0))
@@ -197,27 +213,20 @@ def _shift(is_left: bool, builder: Any, a: _Whole, b: _Whole, is_signed: bool) -
 def _divide(is_quotient: bool, builder: Any, a: _Whole, b: _Whole, is_signed: bool) -> _Whole:
     """Both parts are 0 where `b` is."""
     is_zero, signs = cgutils.is_null(builder, b.low), [one.is_negative(builder) for one in (a, b)]
-    x, y = (
-        builder.select(sign, builder.neg(one.low), one.low)
-        for sign, one in zip(signs, (a, b), strict=True)
-    )
-    y = builder.select(is_zero, WORD(1), y)
+    x, y = a.size(builder), builder.select(is_zero, WORD(1), b.size(builder))
     rest, differ = builder.urem(x, y), builder.xor(*signs)
     goes_down = builder.and_(differ, cgutils.is_not_null(builder, rest))
-    if is_quotient:
-        size = builder.add(builder.udiv(x, y), builder.zext(goes_down, WORD))
-        size, is_negative = builder.select(is_zero, WORD(0), size), differ
-    else:
-        size, is_negative = builder.select(goes_down, builder.sub(y, rest), rest), signs[1]
-    low = builder.select(is_negative, builder.neg(size), size)
-    if not is_signed:
-        return _Whole(low, False)
-    most = builder.add(WORD(2**63 - 1), builder.zext(is_negative, WORD))
-    return _Whole(low, True, builder.icmp_unsigned(">", size, most))
+    if not is_quotient:
+        low = builder.select(signs[0], builder.neg(rest), rest)
+        low = builder.add(low, builder.select(goes_down, b.low, WORD(0)))
+        return _narrowed(builder, _Whole(low, b.is_signed).wide(builder), is_signed)
+    size = builder.add(builder.udiv(x, y), builder.zext(goes_down, WORD))
+    size = builder.zext(builder.select(is_zero, WORD(0), size), _WIDE)
+    return _narrowed(builder, builder.select(differ, builder.neg(size), size), is_signed)
 
 
 def _absolute(builder: Any, a: _Whole, is_signed: bool) -> _Whole:
-    size = _Whole(builder.select(a.is_negative(builder), builder.neg(a.low), a.low), is_signed)
+    size = _Whole(a.size(builder), is_signed)
     return size._replace(is_lost=size.is_negative(builder))
 
 
@@ -305,7 +314,7 @@ def operation(function: Any) -> Callable[..., Any]:
         return result(*kinds), generate
 
     if function in _BINARY:
-        return intrinsic(lambda typing, a, b: define(a, b))
+        return _with_literals(lambda typing, a, b: define(a, b))
     return intrinsic(lambda typing, a: define(a))
 
 
@@ -342,26 +351,38 @@ def _as_float(builder: Any, whole: _Whole) -> tuple[Any, Any]:
     return near, builder.fadd(gap, convert(bottom, _DOUBLE))
 
 
+def _bound(builder: Any, whole: _Whole, test: str) -> Any:
+    """The float for which `x test float` is `x test whole`. A loop works it out only once."""
+    near, rest = _as_float(builder, whole)
+    if test in ("==", "!="):
+        return builder.select(builder.fcmp_ordered("==", rest, _DOUBLE(0)), near, _DOUBLE(np.nan))
+    goes_up = test in ("<", ">=")
+    step = WORD(1 if goes_up else -1)
+    step = builder.select(whole.is_negative(builder), builder.neg(step), step)
+    beside = builder.bitcast(builder.add(builder.bitcast(near, WORD), step), _DOUBLE)
+    is_short = builder.fcmp_ordered(">" if goes_up else "<", rest, _DOUBLE(0))
+    return builder.select(is_short, beside, near)
+
+
 @functools.cache
 def comparison(relation: Any) -> Callable[..., Any]:
     """Of exact values, where Numba would first convert an integer to a float or to int64."""
-    test = RELATIONS[relation]
 
-    def define(typing: Any, a: Any, b: Any) -> Any:
+    def define(*kinds: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            (x, x_rest), (y, y_rest) = (
-                (value, _DOUBLE(0))
-                if isinstance(kind, types.Float)
-                else _as_float(builder, _unpack(context, builder, kind, value))
-                for kind, value in zip((a, b), args, strict=True)
-            )
+            test, pairs = RELATIONS[relation], list(zip(kinds, args, strict=True))
+            if types.float64 not in kinds:
+                wide = [_unpack(context, builder, *pair).wide(builder) for pair in pairs]
+                return builder.icmp_signed(test, *wide)
+            if kinds[0] != types.float64:
+                test, pairs = test.translate(str.maketrans("<>", "><")), pairs[::-1]
             compare = builder.fcmp_unordered if test == "!=" else builder.fcmp_ordered
-            is_tie = builder.fcmp_ordered("==", x, y)
-            return builder.select(is_tie, compare(test, x_rest, y_rest), compare(test, x, y))
+            whole = _unpack(context, builder, *pairs[1])
+            return compare(test, pairs[0][1], _bound(builder, whole, test))
 
-        return types.boolean(a, b), generate
+        return types.boolean(*kinds), generate
 
-    return intrinsic(define)
+    return intrinsic(lambda typing, a, b: define(a, b))
 
 
 def _require_fit(context: Any, builder: Any, source: Any, target: Any, value: Any) -> None:

@@ -188,7 +188,7 @@ class _Settle(_Rewrite):
                 value.value = jit(inner.py_func)
 
 
-_OF_INTEGERS = "real", "imag", "conjugate"
+_OF_INTEGERS = "real", "imag", "conjugate", "view", "item"
 # The attributes that hold the operands of each kind of expression, and the function that it calls.
 _OPERANDS = {
     "binop": ("lhs", "rhs"),

@@ -18,7 +18,7 @@ from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.runtime.compiler import using_numba
 from nd4jops._engine.vectors.memory import WORD
 from nd4jops._user.scan_rule import ScanRule
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.user_rule import INDEX_LIMIT, UserRule
 from nd4jops._user.values import form_of
 
 _NEITHER = -2
@@ -64,8 +64,10 @@ def _index_exports(rule: UserRule, name: str) -> dict[str, Export]:
         return context.make_tuple(builder, kept, [is_ok, result])
 
     def choose_at(context: Any, builder: Any, *given: Any) -> Any:
-        # Python's `%` and `//` cost far less on a number that is known not to be negative.
-        builder.assume(builder.icmp_signed(">=", given[-1], WORD(0)))
+        # With their ranges known, arithmetic on indices needs no test of sign or of overflow.
+        for index, least in (given[1], -1), (given[-1], 0):
+            builder.assume(builder.icmp_signed(">=", index, WORD(least)))
+            builder.assume(builder.icmp_signed("<", index, WORD(INDEX_LIMIT)))
         return _choice(choose, context, builder, *given)
 
     def challenge(context: Any, builder: Any, *given: Any) -> Any:
