@@ -51,7 +51,7 @@ def scan(
     backend: Any = None,
     threads: int | None = None,
 ) -> Any:
-    """The running result of `fn`, which is compiled and, if associative, split across cores.
+    """The running result of `fn`, compiled, with the plain loop's bits on any number of cores.
 
     >>> scan(lambda last, new: new if new != 0 else last, [0, 4, 0, 0, 7, 0])
     array([0, 4, 4, 4, 7, 7])

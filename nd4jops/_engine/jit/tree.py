@@ -3,7 +3,7 @@
 Three levels of that tree are done at once, on groups of eight elements. One kernel gives each
 group's total. Those totals are scanned in the same way, and a second kernel then fills in each
 group from the total before it. The code has no branch to optimise, so LLVM compiles it by itself,
-in some tens of milliseconds, where Numba would take seconds.
+in about a tenth of a second, where Numba would take seconds.
 """
 
 import functools
