@@ -272,6 +272,10 @@ class Backend:
         view.flags.writeable = False
         return view
 
+    def borrow(self, arrays: list[Any]) -> tuple[list[Array], Callable[[Array], Any]] | None:
+        """Adopted arrays as the kernels read them and how to wrap a result, if kernels may run."""
+        return (arrays, np.asarray) if self.on_host else None
+
     def read(self, array: Any) -> Array | None:
         """An adopted array in CPU memory, or None if it has no values yet."""
         return np.asarray(array)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from nd4jops import scan_associative
+from nd4jops._backends.batched.operation import _FEWEST_COMPILED
 from tests.optional import device_library
 
 torch, jax = device_library("torch"), device_library("jax")
@@ -114,3 +115,25 @@ def test_a_dataclass_registered_with_jax():
 def test_libraries_do_not_mix():
     with pytest.raises(TypeError, match="mix arrays of jax and torch"):
         scan_associative(compose, (torch.ones(3), jnp.ones(3)))
+
+
+@pytest.mark.parametrize("array", [torch.tensor, jnp.array])
+def test_plain_arithmetic_on_long_vectors_runs_in_a_kernel(array):
+    pair, lengths = np.random.default_rng(0).random((2, _FEWEST_COMPILED), np.float32), []
+
+    def counted(left, right):
+        lengths.append(getattr(left[0], "shape", None))
+        return compose(left, right)
+
+    found = scan_associative(counted, tuple(map(array, pair)), reverse=True)
+    assert len(lengths) == 2
+    for one, other in zip(found, scan_associative(compose, tuple(pair), reverse=True), strict=True):
+        assert type(one) is type(array(0.0))
+        np.testing.assert_array_equal(one, other)
+
+
+def test_a_long_scan_keeps_the_gradient_of_what_its_function_closes_over():
+    step = torch.zeros((), requires_grad=True)
+    sums = scan_associative(lambda a, b: a + b + step, torch.ones(_FEWEST_COMPILED))
+    sums[-1].backward()
+    assert step.grad == _FEWEST_COMPILED - 1

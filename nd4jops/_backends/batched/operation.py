@@ -76,7 +76,7 @@ class Operation:
             return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
         if validate and not is_open(length):
             require_associative(self, leaves, axes, reverse)
-        if on_host and not in_order and (compiled := self._scan_compiled(leaves, reverse)):
+        if not in_order and (compiled := self._scan_compiled(leaves, reverse)):
             return compiled
         if reverse:
             leaves = flip(xp, leaves, axes)
@@ -90,6 +90,9 @@ class Operation:
 
     def _scan_compiled(self, leaves: list[Any], reverse: bool) -> list[Any] | None:
         """What `scan_by_pairs` would give, if `fn` does only plain arithmetic on vectors."""
+        if (borrowed := self.engine.borrow(leaves)) is None:
+            return None
+        leaves, wrap = borrowed
         if leaves[0].size < _FEWEST_COMPILED or any(leaf.ndim > 1 for leaf in leaves):
             return None
         if not set(np.geterr().values()) <= {"ignore", "warn"}:  # Kernels raise no such errors.
@@ -108,9 +111,13 @@ class Operation:
         axes, length = [0] * len(leaves), len(leaves[0])
         ours, given = (flip(np, side, axes) if reverse else side for side in (results, leaves))
         step = 2 * (length // _SAMPLES // 2 | 1)
-        expected = self(take(ours, axes, 1, length - 1, step), take(given, axes, 2, None, step))
-        pairs = zip(expected, take(ours, axes, 2, None, step), strict=True)
-        return results if all(np.array_equal(*pair, equal_nan=True) for pair in pairs) else None
+        sides = take(ours, axes, 1, length - 1, step), take(given, axes, 2, None, step)
+        expected = self.engine.borrow(self(*([wrap(one.copy()) for one in side] for side in sides)))
+        if expected is None:
+            return None
+        pairs = zip(expected[0], take(ours, axes, 2, None, step), strict=True)
+        agrees = all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+        return list(map(wrap, results)) if agrees else None
 
     def _checked(self, result: Any, like: Any, name: str) -> Any:
         engine = self.engine

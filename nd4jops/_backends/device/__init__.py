@@ -7,7 +7,7 @@ library's own operations, and reads no value back.
 
 import functools
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nd4jops._backends.base import (
@@ -24,6 +24,7 @@ from nd4jops._backends.base import (
 from nd4jops._backends.device import jobs
 from nd4jops._backends.device.libraries import Library, load
 from nd4jops._dtypes import BOOL, INT64, Array, DType
+from nd4jops._inputs import adopt
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._slices import Shape, slice_length
@@ -57,6 +58,14 @@ class Device(Backend):
 
     def protected(self, array: Any) -> Any:
         return self.library.protected(array)
+
+    def borrow(self, arrays: list[Any]) -> tuple[list[Array], Callable[[Array], Any]] | None:
+        if not self._uses_kernels:
+            return None
+        inputs = [adopt(array, "x") for array in arrays]
+        lenders = [one.lender for one in inputs if one.lender and not one.lender.keeps_values]
+        is_lent = len(lenders) == len(inputs)
+        return ([one.values for one in inputs], lenders[0].wrap) if is_lent else None
 
     def read(self, array: Any) -> Array | None:
         return self.library.read(array)

@@ -27,7 +27,8 @@ from nd4jops._backends.device.jobs import ArithmeticJob, Form, Job, States, Tota
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import filled, from_rows, to_rows
 from nd4jops._dtypes import BOOL, DType
-from nd4jops._ops.builtins import PRODUCT, SUM
+from nd4jops._errors import UnsupportedError
+from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 
 #: Runs a job on a library's arrays, such that the library can differentiate it.
 Run: TypeAlias = Callable[[Job, Sequence[Any]], Sequence[Any]]
@@ -100,6 +101,8 @@ class Derivatives:
             absent = x != x if absent is None else absent | (x != x)
         if job.op is SUM:
             return None, {_X: _Gain(None, absent)}
+        if job.op not in (PRODUCT, LOG_SUM_EXP):
+            raise UnsupportedError(f'{job.op.name} has no derivative. Pass backend="device".')
         if absent is not None:
             x = filled(self.library.xp, absent, job.op.identity, x)
         # The results are computed again, since the caller's are rounded and may have been changed.

@@ -10,6 +10,7 @@ from nd4jops._backends.batched.pairs import scan_by_pairs
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import filled, flag_rows, from_rows, running, shifted, to_rows
 from nd4jops._dtypes import FLOAT64, INT64, DType
+from nd4jops._errors import UnsupportedError
 from nd4jops._ops.records import Monoid
 
 
@@ -43,6 +44,8 @@ def cumulate(
     if own:
         totals = own(rows)
     else:
+        if not hasattr(xp, op.function):
+            raise UnsupportedError(f"{library.name} has no {op.function}, which {op.name} needs.")
         combine = getattr(xp, op.function)
         if op.function == "logaddexp":
             combine = functools.partial(_log_add_exp, xp)

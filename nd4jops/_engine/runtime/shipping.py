@@ -67,9 +67,12 @@ def batches() -> list[list[Recipe]]:
     for element in _TYPES:
         families = itertools.product(("winners", "flagged_winners"), ("along", "across"))
         winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]
-        winners += [(*recipe, 1) for recipe in winners[:2] if element in ("f4", "i4")]  # For JAX.
+        narrow = [(*recipe, 1) for recipe in winners[:2] if element in ("f4", "i4")]  # For JAX.
         rankings = ["value"] + ["magnitude"] * (element[0] == "i")
-        found += [_searches(element, *rankings) + winners, _searches(element, *rankings, masked=1)]
+        found += [
+            [*_searches(element, *rankings), *winners, *narrow],
+            _searches(element, *rankings, masked=1),
+        ]
     # A condition tests bits, so types of one size share its kernels. Few have over two ranges, and
     # masked kernels for those would add a tenth to the build.
     sizes = "i1", "i4", "i8"
