@@ -22,7 +22,7 @@ from nd4jops._errors import InvalidValueError as _InvalidValueError
 from nd4jops._ops import builtins as _builtins, conditions as _conditions
 from nd4jops._ops.conditions import Condition
 from nd4jops._ops.records import Extremum as _Kernel
-from nd4jops._user.predicates import predicate as _predicate
+from nd4jops._user.linking.predicates import predicate as _predicate
 from nd4jops.javamath import float32 as _float32, modulus as _modulus
 
 __all__ = ["ByOpNum", "Condition", "IAMax", "IAMin", "IMax", "IMin", "as_in_java", "or_fixed"]

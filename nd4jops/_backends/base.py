@@ -21,8 +21,8 @@ from nd4jops._slices import AUTOMATIC, Axes, Split
 if TYPE_CHECKING:
     from nd4jops._backends.batched.operation import Operation
     from nd4jops._ops.known import Known
-    from nd4jops._user.scan_rule import ScanRule
-    from nd4jops._user.user_rule import UserRule
+    from nd4jops._user.rules.scan_rule import ScanRule
+    from nd4jops._user.rules.user_rule import UserRule
 
 IndexOp: TypeAlias = "Extremum | Match | UserRule | HostedOp"
 #: Gives the answer to a request, from its `inputs`.

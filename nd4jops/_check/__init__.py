@@ -28,8 +28,8 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedErro
 from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes, require_same_shape
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import HostedOp, Match
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.resolve import builtin_of
+from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.resolve import builtin_of
 
 __all__ = ["check_function", "crosscheck"]
 

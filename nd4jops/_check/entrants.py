@@ -11,10 +11,10 @@ from nd4jops._check.trial import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.result import IndexResult
 from nd4jops._slices import Split, kept_shape
-from nd4jops._user import resolve
-from nd4jops._user.identity import name_of
-from nd4jops._user.overloads import declarations
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.linking.overloads import declarations
+from nd4jops._user.rules import resolve
+from nd4jops._user.rules.identity import name_of
+from nd4jops._user.rules.user_rule import UserRule
 
 # The time to compile grows faster than the code: a few seconds here, and half a minute at twice it.
 _MOST_LINES = 450

@@ -13,7 +13,7 @@ from nd4jops._backends.jvm import JavaOp
 from nd4jops._check.cases import literal
 from nd4jops._check.report import Failure
 from nd4jops._errors import JvmCrashError
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.rules.user_rule import UserRule
 
 # Java's exp, log, pow and their kin differ from C's in the last bit or two.
 _VALUE_TOLERANCE = 4 * np.finfo(np.float64).eps

@@ -15,8 +15,8 @@ from nd4jops._errors import InvalidValueError, names_errors
 from nd4jops._functions.arguments import integer
 from nd4jops._functions.reductions import indices_of
 from nd4jops._slices import Split
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.resolve import builtin_of
+from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.resolve import builtin_of
 
 _INTEGERS = int, np.integer
 

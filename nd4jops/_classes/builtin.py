@@ -9,7 +9,7 @@ from nd4jops._classes.op import FLAGS, CustomOp, axis_of
 from nd4jops._functions.arguments import flag
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
 from nd4jops._ops.conditions import Condition, require_condition
-from nd4jops._user.builtin_rules import ExtremumRule, MagnitudeRule, MatchRule, MinimumRule
+from nd4jops._user.rules.builtin_rules import ExtremumRule, MagnitudeRule, MatchRule, MinimumRule
 
 
 class IMax(BaseIndexAccumulation, ExtremumRule):

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from nd4jops._classes.accumulation import BaseIndexAccumulation
 from nd4jops._errors import InvalidTypeError, names_errors
-from nd4jops._user.overloads import accepts
+from nd4jops._user.linking.overloads import accepts
 
 _Function = Callable[..., Any]
 

@@ -15,7 +15,7 @@ from nd4jops._inputs import adopt
 from nd4jops._inputs.labels import numbered
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._slices import AUTOMATIC, Split, require_broadcast
-from nd4jops._user.resolve import resolve
+from nd4jops._user.rules.resolve import resolve
 
 Axis: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str] | None
 NanRule: TypeAlias = Literal["propagate", "skip"]

@@ -20,8 +20,8 @@ from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.result import IndexResult
 from nd4jops._ops.conditions import Combination, Comparison
 from nd4jops._ops.records import Extremum, Match
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.resolve import builtin_of, resolve
+from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.resolve import builtin_of, resolve
 
 _TORCH = choose("device", torch.empty(0))
 _RECORDS = {kind.__name__: kind for kind in (Comparison, Combination, Extremum, Match)}

@@ -23,8 +23,9 @@ from nd4jops._functions.arguments import (
 from nd4jops._functions.entry import public, run
 from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._slices import Split
-from nd4jops._user.overloads import accepts
-from nd4jops._user.scan_rule import (
+from nd4jops._user.linking.overloads import accepts
+from nd4jops._user.linking.values import TupleForm, make_tuple
+from nd4jops._user.rules.scan_rule import (
     Leaf,
     ScanRule,
     as_part,
@@ -32,7 +33,6 @@ from nd4jops._user.scan_rule import (
     leaves_of,
     take_apart,
 )
-from nd4jops._user.values import TupleForm, make_tuple
 
 _NUMBER = numbers.Number, np.bool_
 

@@ -24,7 +24,7 @@ from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
 from nd4jops._port.protocol import OPS, UPDATES, Key, op_key, update_key
 from nd4jops._port.source import Refusal
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.rules.user_rule import UserRule
 
 # Exact in single precision, so that rounding alone does not set overloads apart.
 _VALUES = (-3.0, 2.0, 5.0, -6.0, 0.5, 0.0, -0.25, 1.0, 96.0, -80.0)

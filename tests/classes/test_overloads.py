@@ -6,7 +6,7 @@ import pytest
 
 from nd4jops import BaseIndexAccumulation, IMax, Nd4jOpsError, index_op, index_reduce
 from nd4jops._ops.builtins import ARGMAX
-from nd4jops._user.resolve import resolve
+from nd4jops._user.rules.resolve import resolve
 from tests.user.ops import JavaMax, LargestGap
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from nd4jops import javamath as jm
-from nd4jops._user.ieee import quick_wrap
+from nd4jops._user.plain.ieee import quick_wrap
 
 LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
 

@@ -19,7 +19,7 @@ from nd4jops import (
     scan,
 )
 from nd4jops._engine.jit import stubs
-from nd4jops._user.resolve import resolve
+from nd4jops._user.rules.resolve import resolve
 from tests.user.backends import BACKENDS, winner
 
 

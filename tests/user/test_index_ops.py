@@ -15,7 +15,7 @@ from nd4jops._engine.jit.index_ops import Folder, Inputs
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
 from nd4jops._slices import Split
-from nd4jops._user.resolve import forms, resolve
+from nd4jops._user.rules.resolve import forms, resolve
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same

@@ -160,7 +160,7 @@ def test_an_overloaded_method_stays_out_of_numbas_engine():
     from numba.core.registry import cpu_target
 
     from nd4jops._engine.jit import stubs
-    from nd4jops._user.resolve import resolve
+    from nd4jops._user.rules.resolve import resolve
 
     class Shifted(legacy.IMax):
         shift = 2.0

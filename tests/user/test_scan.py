@@ -16,7 +16,7 @@ from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._functions.user_scan import scan_function
 from nd4jops._slices import Split
-from nd4jops._user.scan_rule import Leaf, ScanRule
+from nd4jops._user.rules.scan_rule import Leaf, ScanRule
 from tests import strategies
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same

@@ -18,7 +18,7 @@ from nd4jops import (
     index_reduce,
     legacy,
 )
-from nd4jops._user.predicates import predicate
+from nd4jops._user.linking.predicates import predicate
 from tests.user import ops
 from tests.user.backends import winner
 

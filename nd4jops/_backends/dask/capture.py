@@ -12,8 +12,8 @@ from collections.abc import Iterable, Sequence
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from nd4jops._user.program import is_installed
-from nd4jops._user.sites import reads
+from nd4jops._user.linking.program import is_installed
+from nd4jops._user.linking.sites import reads
 
 
 def captured(fn: Any) -> Any:

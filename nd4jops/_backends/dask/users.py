@@ -28,7 +28,7 @@ from nd4jops._engine.jit.index_ops import Folder, Inputs, flip_indices
 from nd4jops._engine.jit.scans import Scanner
 from nd4jops._engine.scan.carry import is_cut
 from nd4jops._user.recent import once
-from nd4jops._user.splitting import setting_of
+from nd4jops._user.rules.splitting import setting_of
 
 # The last part of a chunk, in which a run must have forgotten its start, is one in this many.
 _TAIL_SHARE = 4

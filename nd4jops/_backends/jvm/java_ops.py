@@ -13,7 +13,7 @@ from nd4jops._jvm.source_tree import SourcePath
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
-from nd4jops._user.exactness import require_exact
+from nd4jops._user.plain.exactness import require_exact
 
 
 class JavaOp(HostedOp):

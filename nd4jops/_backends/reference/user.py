@@ -10,10 +10,10 @@ from nd4jops._backends.base import IndexScan, Reduction, UserScan
 from nd4jops._backends.reference.slices import from_rows, segments, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._slices import kept_shape
-from nd4jops._user.exactness import require_exact
-from nd4jops._user.scan_rule import Leaf, ScanRule
-from nd4jops._user.user_rule import UserRule
-from nd4jops._user.values import seen_as
+from nd4jops._user.linking.values import seen_as
+from nd4jops._user.plain.exactness import require_exact
+from nd4jops._user.rules.scan_rule import Leaf, ScanRule
+from nd4jops._user.rules.user_rule import UserRule
 
 
 def reduce(request: Reduction) -> tuple[Array, Array]:

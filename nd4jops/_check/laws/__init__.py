@@ -10,14 +10,14 @@ from nd4jops._check.laws.index_ops import check_op
 from nd4jops._check.laws.scans import check_function
 from nd4jops._dtypes import FLOAT64, INT64
 from nd4jops._errors import InvalidTypeError, Nd4jOpsError, names_errors
-from nd4jops._user.identity import users_classes
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.overloads import accepts, declarations
-from nd4jops._user.patience import Patience
-from nd4jops._user.resolve import forms, refuse_missing_update, require_rule
-from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
-from nd4jops._user.user_rule import UserRule
-from nd4jops._user.values import TupleForm
+from nd4jops._user.linking.overloads import accepts, declarations
+from nd4jops._user.linking.values import TupleForm
+from nd4jops._user.plain.patience import Patience
+from nd4jops._user.rules.identity import users_classes
+from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.resolve import forms, refuse_missing_update, require_rule
+from nd4jops._user.rules.scan_rule import Leaf, ScanRule, as_part
+from nd4jops._user.rules.user_rule import UserRule
 
 
 @names_errors

@@ -8,7 +8,7 @@ import numpy as np
 
 from nd4jops._check.cases import Case
 from nd4jops._check.shrinking import Pass, shrink
-from nd4jops._user.patience import GAVE_UP, Patience
+from nd4jops._user.plain.patience import GAVE_UP, Patience
 
 _SHRINK_ATTEMPTS = 2000
 

@@ -13,8 +13,8 @@ from nd4jops._check.laws.findings import Counterexample, Report, search
 from nd4jops._check.laws.watched_index import Misuse, WatchedIndex
 from nd4jops._check.samples import Samples
 from nd4jops._check.shrinking import FOR_OPS
-from nd4jops._user.patience import Patience
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.plain.patience import Patience
+from nd4jops._user.rules.user_rule import UserRule
 
 _Element = tuple[Any, ...]
 

@@ -14,7 +14,7 @@ from nd4jops._check.samples import Samples
 from nd4jops._check.shrinking import FOR_FIXED_SHAPES
 from nd4jops._dtypes import FLOAT64
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._user.scan_rule import Leaf, ScanRule, as_part
+from nd4jops._user.rules.scan_rule import Leaf, ScanRule, as_part
 
 # Regrouping may move a float by this much of the largest number involved.
 _TOLERANCE = 1e-9

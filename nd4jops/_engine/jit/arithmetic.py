@@ -1,6 +1,6 @@
 """What compiled users' code calls where Numba's own version is missing, or differs from Python's.
 
-Each agrees with its counterpart in `_user/ieee.py`. `adapt` picks among them.
+Each agrees with its counterpart in `_user/plain/ieee.py`. `adapt` picks among them.
 """
 
 import math

@@ -16,10 +16,10 @@ from nd4jops._engine.jit.pipeline import OPTIONS, REFUSAL, jit
 from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion, was_stopped
 from nd4jops._engine.jit.words import word_types
 from nd4jops._errors import CompileError
-from nd4jops._user.interpret import copy_function
-from nd4jops._user.program import Link, Program, Unit
-from nd4jops._user.sites import Patch, Site, rewrite
-from nd4jops._user.values import ArrayForm, TupleForm, form_of
+from nd4jops._user.linking.program import Link, Program, Unit
+from nd4jops._user.linking.sites import Patch, Site, rewrite
+from nd4jops._user.linking.values import ArrayForm, TupleForm, form_of
+from nd4jops._user.plain.interpret import copy_function
 
 SCALARS = {
     "b": types.boolean,

@@ -16,8 +16,8 @@ from nd4jops._engine.jit.pipeline import jit
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.jit.words import make_array
 from nd4jops._engine.vectors.memory import WORD
-from nd4jops._user.scan_rule import HOLDS, Leaf, ScanRule, leaves_of
-from nd4jops._user.values import TupleForm, seen_as
+from nd4jops._user.linking.values import TupleForm, seen_as
+from nd4jops._user.rules.scan_rule import HOLDS, Leaf, ScanRule, leaves_of
 
 _KINDS = {types.Boolean: "b", types.Integer: "i", types.Float: "f", types.Complex: "c"}
 

@@ -31,10 +31,10 @@ from nd4jops._engine.runtime.work import Runner
 from nd4jops._engine.scan.contract import ADVANCE, SCAN
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
-from nd4jops._user.exactness import beyond_compiled, require_exact
-from nd4jops._user.splitting import setting_of
-from nd4jops._user.user_rule import UserRule
-from nd4jops._user.values import as_seen
+from nd4jops._user.linking.values import as_seen
+from nd4jops._user.plain.exactness import beyond_compiled, require_exact
+from nd4jops._user.rules.splitting import setting_of
+from nd4jops._user.rules.user_rule import UserRule
 
 
 class _Form(NamedTuple):

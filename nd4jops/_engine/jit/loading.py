@@ -16,11 +16,11 @@ from nd4jops._engine.runtime.archive import PACKAGE, digest_of
 from nd4jops._engine.runtime.bridge import INTERPRETER
 from nd4jops._engine.runtime.kernels import Kernel, Recipe, compile_with, load, loading
 from nd4jops._errors import CompileError, InvalidTypeError
+from nd4jops._user.linking.spelling import spell
+from nd4jops._user.linking.values import freeze, hollow
 from nd4jops._user.recent import Recent
-from nd4jops._user.scan_rule import ScanRule
-from nd4jops._user.spelling import spell
-from nd4jops._user.user_rule import UserRule
-from nd4jops._user.values import freeze, hollow
+from nd4jops._user.rules.scan_rule import ScanRule
+from nd4jops._user.rules.user_rule import UserRule
 
 _CODE: "Recent[UserCode]" = Recent(128)
 
@@ -95,7 +95,7 @@ def _path(key: Hashable) -> Path:
 
 @functools.cache
 def _versions() -> tuple[str, ...]:
-    sources = [*PACKAGE.glob("_user/*.py"), *PACKAGE.glob("_engine/jit/*.py")]
+    sources = [*PACKAGE.glob("_user/**/*.py"), *PACKAGE.glob("_engine/jit/*.py")]
     # Importing Numba to ask for its version would take longer than all the rest.
     if (numba := importlib.util.find_spec("numba")) and numba.origin:
         sources += Path(numba.origin).parent.glob("_version.py")

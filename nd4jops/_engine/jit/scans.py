@@ -23,10 +23,10 @@ from nd4jops._engine.scan.contract import BLOCK
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._errors import UnsupportedError
 from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
-from nd4jops._user.exactness import beyond_compiled
-from nd4jops._user.scan_rule import ScanRule, as_part
-from nd4jops._user.splitting import setting_of
-from nd4jops._user.values import as_seen, seen_as, to_bytes
+from nd4jops._user.linking.values import as_seen, seen_as, to_bytes
+from nd4jops._user.plain.exactness import beyond_compiled
+from nd4jops._user.rules.scan_rule import ScanRule, as_part
+from nd4jops._user.rules.splitting import setting_of
 
 # A slice of fewer numbers runs in the plain loop, and spares the compiling of the rest.
 _FEWEST_REGROUPED = 1 << 17

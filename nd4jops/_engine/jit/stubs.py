@@ -17,9 +17,9 @@ from nd4jops._engine.jit.isolation import Export, Stub, make_stub
 from nd4jops._engine.jit.unroll import unroll
 from nd4jops._engine.runtime.compiler import using_numba
 from nd4jops._engine.vectors.memory import WORD
-from nd4jops._user.scan_rule import ScanRule
-from nd4jops._user.user_rule import INDEX_LIMIT, UserRule
-from nd4jops._user.values import form_of
+from nd4jops._user.linking.values import form_of
+from nd4jops._user.rules.scan_rule import ScanRule
+from nd4jops._user.rules.user_rule import INDEX_LIMIT, UserRule
 
 _NEITHER = -2
 

@@ -13,10 +13,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from nd4jops._engine.jit.code import field_readers
-from nd4jops._user.interpret import interpret
-from nd4jops._user.program import Link
-from nd4jops._user.scan_rule import ScanRule, as_part, assemble, take_apart
-from nd4jops._user.values import form_of
+from nd4jops._user.linking.program import Link
+from nd4jops._user.linking.values import form_of
+from nd4jops._user.plain.interpret import interpret
+from nd4jops._user.rules.scan_rule import ScanRule, as_part, assemble, take_apart
 
 # Beyond this, compiling the unrolled code takes longer than it is likely to save.
 _MOST_OPERATIONS = 600

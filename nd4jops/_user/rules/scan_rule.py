@@ -12,12 +12,12 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._user.guards import Guards
-from nd4jops._user.interpret import interpret
-from nd4jops._user.program import Program
+from nd4jops._user.linking.guards import Guards
+from nd4jops._user.linking.program import Program
+from nd4jops._user.linking.values import TupleForm, make_tuple, seen_as, wrap
+from nd4jops._user.plain.interpret import interpret
 from nd4jops._user.recent import Recent, once
-from nd4jops._user.user_rule import Frozen, raised
-from nd4jops._user.values import TupleForm, make_tuple, seen_as, wrap
+from nd4jops._user.rules.user_rule import Frozen, raised
 
 #: The kinds of result that a leaf of each kind holds without losing a part of it.
 HOLDS = {"b": "biu", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}

@@ -14,8 +14,8 @@ from collections.abc import Callable, Hashable, Sequence
 from types import MethodType
 from typing import Any
 
+from nd4jops._user.linking.values import form_of, freeze, is_mutable, widen
 from nd4jops._user.recent import Recent
-from nd4jops._user.values import form_of, freeze, is_mutable, widen
 
 _TOKENS: Recent[object] = Recent(1024)
 _SOURCE = """

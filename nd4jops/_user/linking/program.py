@@ -15,20 +15,21 @@ import sys
 import sysconfig
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nd4jops._ops.conditions import Condition
-from nd4jops._user import overloads
-from nd4jops._user.guards import Guards, dotted
-from nd4jops._user.overloads import Declaration
-from nd4jops._user.predicates import predicate
-from nd4jops._user.sites import Site, reads
-from nd4jops._user.values import copied, form_of, freeze, numbers_in, widen
+from nd4jops._user.linking import overloads
+from nd4jops._user.linking.guards import Guards, dotted
+from nd4jops._user.linking.overloads import Declaration
+from nd4jops._user.linking.predicates import predicate
+from nd4jops._user.linking.sites import Site, reads
+from nd4jops._user.linking.values import copied, form_of, freeze, numbers_in, widen
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 _INSTALLED = tuple(
     {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {"<frozen"}
 )

@@ -10,7 +10,7 @@ from nd4jops._dtypes import MODULUS_HUGE, MODULUS_SCALE, MODULUS_TINY
 from nd4jops._errors import InvalidValueError
 from nd4jops._ops.conditions import Condition
 from nd4jops._ops.records import Extremum, Match
-from nd4jops._user.index_rule import IndexRule
+from nd4jops._user.rules.index_rule import IndexRule
 
 
 def _modulus(z: Any) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._user.values import Identity
+from nd4jops._user.linking.values import Identity
 
 # What their functions compile to depends only on the versions of Python, NumPy and Numba.
 _LIBRARIES = "builtins", "math", "cmath", "operator", "numpy", "numpy.linalg"

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
-from nd4jops._user.identity import name_of, users_classes
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.overloads import COMBINE, OVERLOADED, declarations, find
+from nd4jops._user.linking.overloads import COMBINE, OVERLOADED, declarations, find
+from nd4jops._user.rules.identity import name_of, users_classes
+from nd4jops._user.rules.index_rule import IndexRule
 
 if TYPE_CHECKING:
-    from nd4jops._user.user_rule import UserRule
+    from nd4jops._user.rules.user_rule import UserRule
 
 _RULE_METHODS = frozenset(
     {*OVERLOADED, COMBINE, "zeroDouble", "zeroFloat", "zeroHalf", "zeroComplex", "zeroPair"}
@@ -45,7 +45,7 @@ def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | Us
 @functools.cache
 def _rule_type() -> "type[UserRule]":
     """It takes some milliseconds to import, which built-in ops should not pay."""
-    from nd4jops._user.user_rule import UserRule
+    from nd4jops._user.rules.user_rule import UserRule
 
     return UserRule
 

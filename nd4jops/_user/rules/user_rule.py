@@ -12,15 +12,15 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._dtypes import DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError
-from nd4jops._user.guards import Guards
-from nd4jops._user.identity import name_of, users_classes
-from nd4jops._user.index_rule import IndexRule
-from nd4jops._user.interpret import interpret
-from nd4jops._user.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
-from nd4jops._user.patience import Patience
-from nd4jops._user.program import Program
+from nd4jops._user.linking.guards import Guards
+from nd4jops._user.linking.overloads import ARGUMENTS, COMBINE, DISPATCHED, declarations, select
+from nd4jops._user.linking.program import Program
+from nd4jops._user.linking.values import numbers_in, to_bytes
+from nd4jops._user.plain.interpret import interpret
+from nd4jops._user.plain.patience import Patience
 from nd4jops._user.recent import Recent, once
-from nd4jops._user.values import numbers_in, to_bytes
+from nd4jops._user.rules.identity import name_of, users_classes
+from nd4jops._user.rules.index_rule import IndexRule
 
 #: No loop gets this far: it would take weeks.
 INDEX_LIMIT = 2**52

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import javamath
-from nd4jops._user.values import wrap
+from nd4jops._user.linking.values import wrap
 
 _Function = Callable[..., Any]
 

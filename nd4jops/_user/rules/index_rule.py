@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from nd4jops._ops.records import Extremum, Match
-from nd4jops._user.overloads import install_dispatchers
+from nd4jops._user.linking.overloads import install_dispatchers
 
 
 class IndexRule:

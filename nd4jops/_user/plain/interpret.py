@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops import javamath
-from nd4jops._user import ieee
-from nd4jops._user.patience import count_turn
-from nd4jops._user.program import Link, Program, Unit
-from nd4jops._user.sites import Patch, Site, rewrite
-from nd4jops._user.values import widen
+from nd4jops._user.linking.program import Link, Program, Unit
+from nd4jops._user.linking.sites import Patch, Site, rewrite
+from nd4jops._user.linking.values import widen
+from nd4jops._user.plain import ieee
+from nd4jops._user.plain.patience import count_turn
 
 
 class _Blank:

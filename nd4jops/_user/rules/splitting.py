@@ -3,8 +3,8 @@
 import numpy as np
 
 from nd4jops._errors import InvalidTypeError
-from nd4jops._user.scan_rule import ScanRule
-from nd4jops._user.user_rule import UserRule
+from nd4jops._user.rules.scan_rule import ScanRule
+from nd4jops._user.rules.user_rule import UserRule
 
 
 def setting_of(rule: UserRule | ScanRule) -> bool | None:

@@ -1,6 +1,6 @@
 """What tells one user's op from another: its classes and its name."""
 
-from nd4jops._user.index_rule import IndexRule
+from nd4jops._user.rules.index_rule import IndexRule
 
 
 def users_classes(op: IndexRule) -> list[type]:

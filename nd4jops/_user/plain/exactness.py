@@ -9,9 +9,9 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
-from nd4jops._user import ieee
-from nd4jops._user.interpret import interpret
-from nd4jops._user.program import Program
+from nd4jops._user.linking.program import Program
+from nd4jops._user.plain import ieee
+from nd4jops._user.plain.interpret import interpret
 
 _BLOCK = 1 << 15
 

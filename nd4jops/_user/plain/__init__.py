@@ -1,0 +1,1 @@
+"""Running a linked program as plain Python, which defines its answers."""

@@ -1,0 +1,1 @@
+"""Users' index ops and scan functions, as the values that back ends read."""
