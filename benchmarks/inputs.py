@@ -214,9 +214,13 @@ def check(label: str, found: dict[str, Callable[[], Any]]) -> None:
     for side, call in found.items():
         answer = call()
         parts = answer if isinstance(answer, tuple) else [answer]
-        for part, wanted in zip(parts, right if isinstance(right, tuple) else [right], strict=False):
+        for part, wanted in zip(
+            parts, right if isinstance(right, tuple) else [right], strict=False
+        ):
             got = np.asarray(part.filled(-1) if np.ma.isMA(part) else part, float).squeeze()
-            is_gap = np.ma.getmaskarray(part) if np.ma.isMA(part) else (got != got) & (side == "own")
+            is_gap = (
+                np.ma.getmaskarray(part) if np.ma.isMA(part) else (got != got) & (side == "own")
+            )
             if not (np.isclose(got, wanted, 1e-8, equal_nan=True) | is_gap).all():
                 raise SystemExit(f"{label}: the answer of {side} differs")
 

@@ -22,6 +22,7 @@ from nd4jops._engine.runtime.operands import (
     parts,
     result,
     scan_result,
+    state_words,
     whole,
     zeros,
 )
@@ -42,6 +43,7 @@ Call: TypeAlias = Callable[..., Any]
 
 #: Beyond this size BLAS wins, even doing twice the products.
 LARGEST_MATRIX = 8
+_ZERO = pack(0)
 
 
 def reduction(
@@ -126,9 +128,29 @@ def _search(
     return run_among_lowest
 
 
+class Carry:
+    """What passes from one chunk of a row to the next. The calls that take it are `is_carried`."""
+
+    #: The index of the chunk's first element.
+    origin = 0
+    _state: Array | None = None
+
+    def state(self, params: bytes, size: int) -> Array:
+        """A scan starts from it and leaves its last state there. Params begin with the first."""
+        if self._state is None:
+            self._state = np.frombuffer(params, INT64, size).copy()
+        return self._state
+
+
+def _carried(source: int, size: int) -> dict[str, Any]:
+    words = state_words(source, np.empty(size, INT64))
+    return {"seeds": words, "finals": words}
+
+
 def running(
     op: Extremum | Match, x: Array, where: Array | None, resets: Array | None,
     out: tuple[Array, Array] | None, axes: Axes, reverse: bool, split: Split,
+    is_carried: bool = False,
 ) -> Call:  # fmt: skip
     """`call(op, x, None, where, resets, values, indices)` gives the running values and indices.
 
@@ -154,17 +176,21 @@ def running(
         params = pack(
             *empty_state, -1 if reverse else 1, later_wins, lowest, _no_value_bits(values.dtype)
         )
-        return prepare_scan(kernels, shape, axes, split, inputs, outputs, reverse=reverse), params
+        options = {"reverse": reverse, **(_carried(5, kernels.state_size) if is_carried else {})}
+        return prepare_scan(kernels, shape, axes, split, inputs, outputs, **options), params
 
     def call(
-        op: Extremum | Match, x: Array, y: None, where: Any, resets: Any, value: Any, index: Any
-    ) -> tuple[Array, Array]:
+        op: Extremum | Match, x: Array, y: None, where: Any, resets: Any, value: Any, index: Any,
+        carry: Carry | None = None,
+    ) -> tuple[Array, Array]:  # fmt: skip
         if value is None:
             value, index = values.make(shape := x.shape, values.dtype), indices.make(shape, INT64)
         if has_kernel:
             ranking, settings = fixed or rank(op)
             run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
-            run(params + settings, x, where, resets, value, index)
+            origin = pack(carry.origin) if carry else _ZERO
+            state = carry and carry.state(params, WinnerKernels.state_size)
+            run(params + origin + settings, x, where, resets, value, index, state)
         else:
             in_numpy.index_scan(op, x, where, resets, (value, index), axes, reverse)
         return value, index
@@ -180,6 +206,7 @@ def _no_value_bits(dtype: DType) -> int:
 def cumulation(
     op: Monoid, x: Array, where: Array | None, resets: Array | None, out: Array | None,
     axes: Axes, dtype: DType, split: Split, *, exclusive: bool, reverse: bool, skip_nan: bool,
+    is_carried: bool = False,
 ) -> Call:  # fmt: skip
     """`call(op, x, where, resets, out)` gives the results: in `out`, if there is one."""
     shape, results = x.shape, scan_result(x, dtype, len(axes) == x.ndim)
@@ -199,11 +226,14 @@ def cumulation(
     run = prepare_scan(
         kernels, shape, axes, split, inputs, outputs,
         where=mask, resets=cuts, reverse=reverse, exclusive=exclusive,
+        **(_carried(4, kernels.state_size) if is_carried else {}),
     )  # fmt: skip
 
-    def call(_: Monoid, x: Array, where: Any, resets: Any, out: Array | None) -> Array:
+    def call(
+        _: Monoid, x: Array, where: Any, resets: Any, out: Array | None, carry: Carry | None = None
+    ) -> Array:
         out = make(x.shape, dtype) if out is None else out
-        run(params, x, where, resets, out)
+        run(params, x, where, resets, out, carry and carry.state(params, kernels.state_size))
         return out
 
     return call

@@ -16,7 +16,7 @@ from nd4jops._functions.arguments import Axis, checked_flags, flag, normalise_ax
 from nd4jops._functions.entry import Invocation, run
 from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._inputs.adopted import Input, rounded_beside_nulls, type_with_gaps
-from nd4jops._inputs.tables import Table, changed_by_sharing
+from nd4jops._inputs.tables import Column, Table, changed_by_sharing
 from nd4jops._ops.builtins import SUM
 from nd4jops._ops.records import Monoid
 from nd4jops._slices import AUTOMATIC, Split
@@ -76,30 +76,50 @@ def _among_nulls(call: Invocation, x: Input) -> Any:
 
 
 def _in_pieces(call: Invocation, table: Table) -> Any:
-    op, asked, columns = call.op, call["dtype"], table.columns
-    if not table.is_frame or call["out"] is not None or normalise_axes(call["axis"], 2) != (0,):
+    op, asked, shape = call.op, call["dtype"], table.shape
+    if call["out"] is not None or normalise_axes(call["axis"], len(shape)) != (0,):
+        return None
+    if not (table.is_frame or _kernels_for(call, table.columns[0])):
         return None
     shared = table.shared_type("x")
     if not table.is_uniform and _dtypes.is_time(shared):
         return None
     if not table.is_uniform and asked is not InputType:
-        shared = np.result_type(*{op.result_type(column.dtype) for column in columns}, shared)
-    if shared.kind in "biu" and not skips_nan(call["nan"]) and any(c.has_nulls for c in columns):
+        shared = np.result_type(*{op.result_type(one.dtype) for one in table.columns}, shared)
+    if shared.kind in "biu" and table.has_nulls and not skips_nan(call["nan"]):
         return None
-    dtype, (length, width) = _result_type(op, shared, asked, None), table.shape
-    result = np.empty(
-        (length + flag(call["include_initial"], "include_initial"), width), dtype, "F"
+    dtype, is_longer = (
+        _result_type(op, shared, asked, None),
+        flag(call["include_initial"], "include_initial"),
     )
-    for k, (column, part) in enumerate(pieces.columns_of(call, table)):
-        pieces.run_column(part.replacing(dtype=None, out=result[:, k]), column)
+    result = pieces.new_columns(call, table, (shape[0] + is_longer, *shape[1:]), dtype)
+    for column, part, (out,) in pieces.columns_of(call, table, result):
+        if kernels := _kernels_for(call, column):
+            flags = {name: flag(call[name], name) for name in ("exclusive", "reverse")}
+            flags["skip_nan"] = skips_nan(call["nan"])
+            kernels.cumulate(op, column.chunks, part["where"], out, call["split"], **flags)
+        else:
+            pieces.run_column(part.replacing(dtype=None, out=out), column)
         is_made_float = column.dtype.kind in "biu" and dtype.kind in "fc"
         if is_made_float and asked in (None, InputType) and op.has_step_for(column.dtype):
             exact = functools.partial(
                 pieces.run_column, part.replacing(dtype=None, nan="skip"), column
             )
-            if not exactness.is_kept(result[:, k], exact):
+            if not exactness.is_kept(out, exact):
                 raise changed_by_sharing(column, dtype, "x")
     return result
+
+
+def _kernels_for(call: Invocation, column: Column) -> Any:
+    """Those that carry a state from chunk to chunk, if nothing else is asked of the scan."""
+    kind, dtype = column.dtype.kind, call["dtype"]
+    if call["resets"] is not None or call["include_initial"] is not False or kind in "mM":
+        return None
+    if dtype not in (None, InputType) or (
+        kind in "biu" and column.has_nulls and not skips_nan(call["nan"])
+    ):
+        return None
+    return pieces.kernels_for(call, column)
 
 
 def _request(

@@ -109,7 +109,7 @@ def _answer(call: Invocation) -> Any:
     if gaps.make_bare(call, given):
         result = call.run()
     else:
-        result = gaps.run(call, x) if x.table is None else pieces.run(call, x.table)
+        result = pieces.run(call, x)
 
     if has_outs:
         result = map_parts(result, lambda _, k: outs[k])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nd4jops import _backends, _dtypes
+from nd4jops import _backends
 from nd4jops._functions.arguments import require_flags
 from nd4jops._functions.result import IndexResult, map_parts
 from nd4jops._inputs import Input, is_masked_array
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _FLAGS = "where", "resets"
 # If one of these is masked, so is x in those places.
 _LIKE_X = "x", "y", "a"
+_PLAIN = frozenset({np.ndarray, type(None)})
 _IS_NULL = {last: Match(Conditions.equals(0), last) for last in (False, True)}
 
 
@@ -55,8 +56,8 @@ def make_bare(call: "Invocation", given: list[Any]) -> bool:
 
 def run(call: "Invocation", x: Input) -> Any:
     """Run a call on one array that may have nulls, or a zone. Its other inputs are bare."""
-    if x.is_zoned and isinstance(op := call.op, Match):
-        call = replace(call, op=Match(op.condition._in_utc(), op.last))
+    if x.is_zoned:
+        call = replace(call, op=in_zone(call.op, True))
     if x.present is not None and call.form.among_nulls and reads_gaps(call):
         if (where := call["where"]) is not None:
             _require_mask(where, x)
@@ -65,10 +66,17 @@ def run(call: "Invocation", x: Input) -> Any:
     return call.run()
 
 
+def in_zone(op: Any, is_zoned: bool) -> Any:
+    """The op for times that may have a zone."""
+    return Match(op.condition._in_utc(), op.last) if is_zoned and isinstance(op, Match) else op
+
+
 def reads_gaps(call: "Invocation") -> bool:
     """Whether the op and its back end can take a table as it is, rather than one filled array."""
     if "y" in call.form.places and not isinstance(call.op, Extremum | Match):
         return False
+    if call.backend is None and _PLAIN.issuperset(map(type, call.inputs)):
+        return True
     backend = _backends.choose(call.backend, *call.inputs[1:])
     return backend.on_host and backend.reads_masks
 
@@ -112,7 +120,7 @@ def winners_among_nulls(
     found = search(op, x.values, among(where, x.present))
     value, index = map(np.asarray, found)
     is_number = index >= 0
-    if null_can_win(op, x.values.dtype):
+    if null_can_win(op):
         null = search(_IS_NULL[op.last], x.present, where).index
         # A null beats every number. It ties with a NaN, and with anything else that is a match.
         is_tie = is_number if isinstance(op, Match) else is_number & (value != value)
@@ -125,11 +133,10 @@ def winners_among_nulls(
     return found._holding(value[()], index[()])
 
 
-def null_can_win(op: Extremum | Match, dtype: _dtypes.DType) -> bool:
+def null_can_win(op: Extremum | Match) -> bool:
     if isinstance(op, Extremum):
         return not op.skip_nan
-    null = _dtypes.gap(dtype if _dtypes.is_time(dtype) else _dtypes.FLOAT64)
-    return bool(op.condition._mask(null.reshape(1))[0])
+    return op.condition._takes_nan()
 
 
 def masked_like(result: Any, call: "Invocation", given: list[Any], is_out: bool) -> Any:

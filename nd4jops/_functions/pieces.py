@@ -1,13 +1,14 @@
 """Frames and chunks, read where they lie: each column in its own type, and each chunk by itself."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from nd4jops import _backends
-from nd4jops._dtypes import INT64, Array
+from nd4jops import _backends, _dtypes
+from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions import gaps, outputs
 from nd4jops._functions.arguments import checked_flags, normalise_axes
@@ -15,6 +16,7 @@ from nd4jops._functions.result import IndexResult
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Chunk, Column, Table, of_column
 from nd4jops._ops.records import Extremum, Match
+from nd4jops._slices import Shape
 
 if TYPE_CHECKING:
     from nd4jops._functions.entry import Invocation
@@ -22,16 +24,21 @@ if TYPE_CHECKING:
 #: `search(ops, x, where)` gives the index of each op's winner in one array.
 Search: TypeAlias = Callable[[Sequence[Any], Input, Array | None], Sequence[Any]]
 
-# Copying fewer elements than this takes less time than one more call.
-_LEAST_PIECE = 1 << 13
+# Copying fewer elements than these takes less time than one more search, or than planning a scan.
+_LEAST_SEARCHED, _LEAST_SCANNED = 1 << 14, 1 << 16
 
 
-def run(call: "Invocation", table: Table) -> Any:
-    """Run a call whose other inputs are bare arrays."""
-    name = call.form.inputs[0]
-    if not (is_uniform := table.is_uniform) and any(
-        c.categories is not None for c in table.columns
-    ):
+def run(call: "Invocation", x: Input) -> Any:
+    """Run a call whose other inputs are bare arrays, on an x that has nulls, a zone or pieces."""
+    name, least = call.form.inputs[0], _LEAST_SCANNED if call.form.is_scan else _LEAST_SEARCHED
+    if (table := x.table) is None:
+        if x.present is None or x.present.ndim != 1 or len(x.present) < _LEAST_SCANNED:
+            return gaps.run(call, x)
+        table = Table([Column(None, [(x.values, x.present)], x.is_zoned)], False)
+    if table.is_uniform:
+        if not _has_large_chunks(table.columns[0], least):
+            return gaps.run(call, table.joined(name))
+    elif any(column.categories is not None for column in table.columns):
         if isinstance(call.op, Extremum) and not call.op.magnitude:
             return _by_declared_order(call, table)
         if isinstance(call.op, Match) and call.op.condition._asks_about_order():
@@ -39,16 +46,53 @@ def run(call: "Invocation", table: Table) -> Any:
                 f"{name} has categories whose declared order is not that of their values, so "
                 f"{call.op.condition!r} could mean either. Pass their codes, or their values."
             )
-        table = replace(table, columns=[column.decoded(name) for column in table.columns])
-    is_worth_it = not is_uniform or _has_large_chunks(table.columns)
-    may_stay = is_worth_it and table.is_flat and gaps.reads_gaps(call)
+        table = Table(
+            [column.decoded(name) for column in table.columns], table.is_frame, table.mend
+        )
+    may_stay = table.is_flat and gaps.reads_gaps(call)
     result = call.form.in_pieces(call, table) if may_stay and call.form.in_pieces else None
-    return gaps.run(call, table.joined(name)) if result is None else result
+    return gaps.run(call, _joined(call, table)) if result is None else result
 
 
-def _has_large_chunks(columns: list[Column]) -> bool:
-    lengths = [len(values) for values, _ in columns[0].chunks]
-    return sum(lengths) >= _LEAST_PIECE * len(lengths)
+def _has_large_chunks(column: Column, least: int) -> bool:
+    return (
+        len(column.chunks[0][0]) >= least
+        if len(column.chunks) == 1
+        else column.length >= least * len(column.chunks)
+    )
+
+
+def kernels_for(call: "Invocation", column: Column) -> Any:
+    """The engine's `chunks` module, if the call is native and the column is worth its while."""
+    if not _has_large_chunks(column, _LEAST_SCANNED) or _dtypes.is_extended(column.dtype):
+        return None
+    if _backends.choose(call.backend, *call.inputs[1:]).name != "native":
+        return None
+    from nd4jops._engine import chunks
+
+    return chunks
+
+
+def new_columns(call: "Invocation", table: Table, shape: Shape, dtype: DType) -> Array:
+    kernels = kernels_for(call, table.columns[0])
+    made: Array = kernels.new_columns(shape, dtype) if kernels else np.empty(shape, dtype, "F")
+    return made
+
+
+def _joined(call: "Invocation", table: Table) -> Input:
+    """`table.joined`, on all cores if no value needs converting."""
+    first = table.columns[0]
+    dtype = first.dtype
+    is_plain = table.is_uniform and table.is_flat and not (table.has_nulls and dtype.kind in "biu")
+    if not (is_plain and (kernels := kernels_for(call, first))):
+        return table.joined(call.form.inputs[0])
+    whole, start = kernels.new_columns(table.shape, dtype), 0
+    flat, gap = whole.reshape(-1, order="F"), _dtypes.gap(dtype) if table.has_nulls else 0
+    for column in table.columns:
+        for values, present in column.chunks:
+            kernels.fill(values, present, gap, flat[start : start + len(values)], call["split"])
+            start += len(values)
+    return Input(whole, is_zoned=first.is_zoned)
 
 
 def _by_declared_order(call: "Invocation", table: Table) -> Any:
@@ -63,14 +107,15 @@ def _by_declared_order(call: "Invocation", table: Table) -> Any:
     if refusal and (call.form.is_scan or normalise_axes(call["axis"], 2) != (0,)):
         raise refusal
     call.inputs = (*call.inputs[: len(call.inputs) - len(outs)], *[None] * len(outs))
-    result = run(call, replace(table, columns=[replace(one, categories=None) for one in columns]))
+    codes = [replace(column, categories=None) for column in columns]
+    result = run(call, Input(None, table=Table(codes, table.is_frame, table.mend)))
     if not isinstance(result, IndexResult):
         return result
     if refusal:
         raise refusal
-    codes = np.asarray(result.value)
-    is_known = np.asarray((result.index >= 0) & (codes == codes))
-    winners = [(np.where(is_known, codes, 0).astype(INT64), None if is_known.all() else is_known)]
+    code = np.asarray(result.value)
+    is_known = np.asarray((result.index >= 0) & (code == code))
+    winners = [(np.where(is_known, code, 0).astype(INT64), None if is_known.all() else is_known)]
     value = of_column(replace(ordered, chunks=winners).decoded("x")).filled("x")
     return outputs.written(result._holding(value[()], result.index), outs)
 
@@ -84,20 +129,22 @@ def flags(call: "Invocation", name: str, table: Table) -> Array | None:
     return checked
 
 
-def columns_of(call: "Invocation", table: Table) -> Iterator[tuple[Column, "Invocation"]]:
-    """Each column of a frame, with the scan along its rows as a call on that column."""
+def columns_of(
+    call: "Invocation", table: Table, *results: Array
+) -> Iterator[tuple[Column, "Invocation", list[Any]]]:
+    """Each column, a scan along the rows as a call on that column, and its part of each result."""
     where, resets = flags(call, "where", table), flags(call, "resets", table)
     for k, column in enumerate(table.columns):
-        yield column, call.replacing(where=_of_column(where, k), resets=_of_column(resets, k))
+        part = call.replacing(where=_of_column(where, k), resets=_of_column(resets, k))
+        yield column, part, [_of_column(result, k) for result in results]
 
 
 def run_column(call: "Invocation", column: Column) -> Any:
-    x = of_column(column)
-    return gaps.run(call, x) if x.table is None else run(call, x.table)
+    return run(call, of_column(column))
 
 
-def _of_column(flags: Array | None, k: int) -> Array | None:
-    return flags if flags is None or flags.ndim == 1 else flags[:, k]
+def _of_column(array: Array | None, k: int) -> Array | None:
+    return array if array is None or array.ndim == 1 else array[:, k]
 
 
 class Winner(NamedTuple):
@@ -132,7 +179,7 @@ def winners(
 
 def elements(found: list[Winner], table: Table) -> tuple[Input, Array]:
     """The winners as one row in the frame's type, and which of them there are."""
-    dtype, has_nulls = table.shared_type("x"), any(one.has_nulls for one in table.columns)
+    dtype, has_nulls = table.shared_type("x"), table.has_nulls
     # It stands for a missing winner, whose value is NaN wherever there may be nulls.
     blank = np.zeros(1, dtype), np.zeros(1, bool) if has_nulls else None
     columns = [
@@ -147,8 +194,8 @@ def elements(found: list[Winner], table: Table) -> tuple[Input, Array]:
 def _of_chunks(
     column: Column, where: Array | None, ops: Sequence[Any], search: Search
 ) -> list[Winner]:
-    chunks = column.chunks if _has_large_chunks([column]) else [column.whole()]
-    starts = np.cumsum([0, *(len(values) for values, _ in chunks)]).tolist() if chunks[1:] else [0]
+    chunks = column.chunks if _has_large_chunks(column, _LEAST_SEARCHED) else [column.whole()]
+    starts = list(itertools.accumulate([len(values) for values, _ in chunks], initial=0))
     order, is_match = range(len(chunks)), isinstance(ops[0], Match)
     rivals: list[list[Winner]] = [[] for _ in ops]
     for k in reversed(order) if is_match and ops[0].last else order:
@@ -173,5 +220,8 @@ def _best(op: Extremum | Match, rivals: list[Winner], search: Search) -> Winner:
     """The winner among the winners of some parts, which are in the order of their indices."""
     if isinstance(op, Match) or len(rivals) == 1:
         return rivals[-1 if op.last else 0]
-    columns = [Column(one.label, [element], one.is_zoned) for _, one, element in rivals]
-    return rivals[int(search([op], Table(columns, True).joined("x"), None)[0])]
+    if all(one.column is rivals[0].column for one in rivals):
+        table = Table([Column(None, [one.element for one in rivals])], False)
+    else:
+        table = Table([Column(one.label, [item], one.is_zoned) for _, one, item in rivals], True)
+    return rivals[int(search([op], table.joined("x"), None)[0])]

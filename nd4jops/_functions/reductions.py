@@ -254,7 +254,7 @@ def indices_of(
 
 def _among_nulls(call: Invocation, x: Input) -> Any:
     op, where = call.op, call["where"]
-    if call.form is not _WINNERS and not gaps.null_can_win(op, x.values.dtype):
+    if call.form is not _WINNERS and not gaps.null_can_win(op):
         return call.replacing(x=x.values, where=gaps.among(where, x.present)).run()
 
     def search(op: IndexOp, x: Any, where: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops import _dtypes
+from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, IndexOp, IndexScan
 from nd4jops._dtypes import INT64
 from nd4jops._errors import InvalidTypeError
@@ -23,7 +23,7 @@ from nd4jops._functions.entry import Invocation, run
 from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._functions.result import IndexResult
 from nd4jops._inputs import Input
-from nd4jops._inputs.tables import Table, changed_by_sharing
+from nd4jops._inputs.tables import Column, Table, changed_by_sharing
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split
@@ -65,24 +65,45 @@ def _among_nulls(call: Invocation, x: Input) -> IndexResult:
 
 
 def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
-    if not table.is_frame or normalise_axes(call["axis"], 2) != (0,):
+    if normalise_axes(call["axis"], len(table.shape)) != (0,):
         return None
-    shared = table.shared_type("x")
-    dtype, has_nulls = value_type(call.op, shared), any(one.has_nulls for one in table.columns)
-    if (dtype.kind in "biu" and has_nulls) or (_dtypes.is_time(dtype) and not table.is_uniform):
+    shared, outs = table.shared_type("x"), call.inputs[-2:]
+    dtype = value_type(call.op, shared)
+    if (dtype.kind in "biu" and table.has_nulls) or (
+        _dtypes.is_time(dtype) and not table.is_uniform
+    ):
         return None
-    values, indices = (np.empty(table.shape, kind, "F") for kind in (dtype, INT64))
-    for k, (column, part) in enumerate(pieces.columns_of(call, table)):
-        outs = (values[:, k], indices[:, k]) if column.dtype == shared else _NO_OUT
-        part.inputs = (*part.inputs[:-2], *outs)
-        value, index = pieces.run_column(part, column)
-        if outs is _NO_OUT:
-            if not _dtypes.can_hold(dtype, value):
+    if table.is_uniform and outs[0] is not None:
+        return None
+    if not (table.is_frame or _kernels_for(call, table.columns[0])):
+        return None
+    values, indices = (
+        pieces.new_columns(call, table, table.shape, kind) for kind in (dtype, INT64)
+    )
+    for column, part, (value, index) in pieces.columns_of(call, table, values, indices):
+        if column.dtype != shared:
+            part.inputs = (*part.inputs[:-2], *_NO_OUT)
+            value[...], index[...] = own = pieces.run_column(part, column)
+            if not _dtypes.can_hold(dtype, own.value):
                 raise changed_by_sharing(column, dtype, "x")
-            values[:, k], indices[:, k] = value, index
             if dtype.kind in "fc":
-                np.copyto(values[:, k], np.nan, where=index < 0)
-    return outputs.written(IndexResult(values, indices), call.inputs[-2:])
+                np.copyto(value, np.nan, where=index < 0)
+        elif kernels := _kernels_for(call, column):
+            op, reverse = gaps.in_zone(call.op, column.is_zoned), flag(call["reverse"], "reverse")
+            require_fit_for(op, _backends.choose(None), column.chunks[0][0])
+            kernels.run_winners(
+                op, column.chunks, part["where"], [value, index], reverse, call["split"]
+            )
+        else:
+            part.inputs = (*part.inputs[:-2], value, index)
+            pieces.run_column(part, column)
+    return outputs.written(IndexResult(values, indices), outs)
+
+
+def _kernels_for(call: Invocation, column: Column) -> Any:
+    """A reset lies between two elements, and so may lie between two chunks."""
+    is_simple = call["resets"] is None and column.dtype.kind != "c"
+    return is_simple and pieces.kernels_for(call, column)
 
 
 def _prepare(

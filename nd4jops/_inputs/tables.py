@@ -1,7 +1,7 @@
 """Columns and frames, whichever library they come from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -16,6 +16,8 @@ from nd4jops._slices import Shape
 Chunk: TypeAlias = tuple[Array, Array | None]
 #: `mend(kept, odd)` spells the call of a frame's method that rids it of the odd columns.
 Mend: TypeAlias = Callable[[list[Any], list["Column"]], str]
+
+_LACKING: Chunk = np.empty(0, object), None
 
 
 @dataclass(slots=True)
@@ -32,6 +34,10 @@ class Column:
     @property
     def dtype(self) -> DType:
         return (self.chunks[0][0] if self.categories is None else self.categories).dtype
+
+    @property
+    def length(self) -> int:
+        return sum([len(values) for values, _ in self.chunks])
 
     @property
     def has_nulls(self) -> bool:
@@ -101,7 +107,8 @@ def of_column(column: Column, labels: Labels = NO_LABELS) -> Input:
 
 def of_frame(columns: list[Column], name: str, mend: Mend, labels: Labels | None = None) -> Input:
     table = Table(columns, True, mend)
-    for column in columns:
+    # What holds for one of a uniform frame's columns holds for all.
+    for column in columns[:1] if table.is_uniform else columns:
         if not column.is_usable or column.chunks[0][0].ndim != 1:
             table.refuse_odd_columns(name)
     return Input(None, None, labels or ColumnNames(columns), table=table)
@@ -113,29 +120,31 @@ class Table:
     #: If not, it is one column, and has no axis for that.
     is_frame: bool
     mend: Mend | None = None
+    #: Whether joining its columns changes nothing about them.
+    is_uniform: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        kinds = {
+            (values.dtype, values.ndim, column.is_zoned) if column.categories is None else None
+            for column in self.columns
+            for values, _ in column.chunks[:1] or [_LACKING]
+        }
+        self.is_uniform = len(kinds) == 1 and None not in kinds
 
     @property
     def shape(self) -> Shape:
-        chunks = self.columns[0].chunks
-        length = sum([len(values) for values, _ in chunks])
-        return (length, len(self.columns)) if self.is_frame else (length, *chunks[0][0].shape[1:])
+        first = self.columns[0]
+        rest = (len(self.columns),) if self.is_frame else first.chunks[0][0].shape[1:]
+        return first.length, *rest
 
     @property
     def is_flat(self) -> bool:
         """Whether it has rows, with one value in each column."""
-        first = self.columns[0].chunks[0][0]
-        return first.ndim == 1 and self.shape[0] > 0
+        return self.columns[0].chunks[0][0].ndim == 1 and self.columns[0].length > 0
 
     @property
-    def is_uniform(self) -> bool:
-        """Whether joining its columns changes nothing about them."""
-        dtype, is_zoned = self.columns[0].dtype, self.columns[0].is_zoned
-        for column in self.columns:
-            if column.categories is not None or column.chunks[0][0].dtype != dtype:
-                return False
-            if column.is_zoned != is_zoned:
-                return False
-        return True
+    def has_nulls(self) -> bool:
+        return any(column.has_nulls for column in self.columns)
 
     def shared_type(self, name: str) -> DType:
         if self.is_uniform:

@@ -82,6 +82,10 @@ class Condition:
         """Which elements of a NumPy array meet the condition. This defines its meaning."""
         raise NotImplementedError
 
+    def _takes_nan(self) -> bool:
+        """Whether NaN meets it, and so NaT and a null."""
+        raise NotImplementedError
+
     def _tests(self) -> Iterator["Comparison"]:
         raise NotImplementedError
 
@@ -132,7 +136,7 @@ class Condition:
             is_unknown = Comparison("equals", NOT_A_TIME)
             if test.test not in _CLASSIFIERS:
                 test = replace(test, value=_ticks(test, dtype))
-            return test | is_unknown if test.apply(math.nan) else test & ~is_unknown
+            return test | is_unknown if test._takes_nan() else test & ~is_unknown
 
         return self._replacing(on_ticks)
 
@@ -183,6 +187,9 @@ class Comparison(Condition):
 
     def epsThreshold(self) -> float:
         return self.eps
+
+    def _takes_nan(self) -> bool:
+        return self.test in ("isNan", "notFinite", "notEquals")
 
     def _tests(self) -> Iterator["Comparison"]:
         yield self
@@ -272,6 +279,10 @@ class Combination(Condition):
 
     def __repr__(self) -> str:
         return f"Conditions.{self.logic}_({', '.join(map(repr, self.parts))})"
+
+    def _takes_nan(self) -> bool:
+        answers = [part._takes_nan() for part in self.parts]
+        return {"and": all(answers), "or": any(answers), "not": not answers[0]}[self.logic]
 
     def _tests(self) -> Iterator[Comparison]:
         for part in self.parts:

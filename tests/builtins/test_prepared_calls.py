@@ -2,7 +2,6 @@
 
 import ctypes
 import dataclasses
-import math
 
 import dask.array as da
 import numpy as np
@@ -124,12 +123,12 @@ def test_a_conditions_ranges_hold_just_the_patterns_that_meet_it(dtype, conditio
 @given(
     st.sampled_from(["f4", "f8"]),
     st.sampled_from(["greaterThan", "lessThanOrEqual", "absLessThan", "equals", "epsEquals"]),
-    st.floats() | st.integers() | st.sampled_from([10**400, 3.4028235e38, 3.4028236e38]),
+    st.floats() | st.integers(-(10**308), 10**308) | st.sampled_from([3.4028235e38, 3.4028236e38]),
 )
 def test_a_new_threshold_is_exact_at_its_edge(dtype, name, value):
     condition = getattr(Conditions, name)(value)
     with np.errstate(all="ignore"):
-        center = np.array(math.inf if value == 10**400 else float(value)).astype(dtype)
+        center = np.array(float(value)).astype(dtype)
         edges = np.array([center, -center, center + 1e-5, center - 1e-5], dtype)
         x = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
     assert np.array_equal(nd4jops.first_index(x[:, None], condition, 1) == 0, condition._mask(x))

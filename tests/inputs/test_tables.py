@@ -220,12 +220,30 @@ def test_columns_and_chunks_read_where_they_lie_give_the_answer_of_one_array(dat
     if width == 1 and data.draw(st.booleans()):
         x, floats = x["0"], floats[:, 0]
     call = data.draw(calls(floats.shape))
-    with mock.patch.object(pieces, "_LEAST_PIECE", 1):
+    with mock.patch.multiple(pieces, _LEAST_SEARCHED=1, _LEAST_SCANNED=1):
         actual = call(x, axis=axis)
     expected = call(floats, axis=axis, backend="reference")
     if isinstance(expected, nd4jops.IndexResult) and actual.value.dtype.kind == "i":
         expected = np.where(expected.index < 0, 0, expected.value), expected.index
     np.testing.assert_allclose(np.array(actual, float), np.array(expected, float), 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_carries_on_from_one_long_chunk_to_the_next(reverse):
+    rng, cuts = np.random.default_rng(0), [0, 70_001, 800_003, 900_000]
+    values, nulls = rng.random(cuts[-1]) ** 40, rng.random(cuts[-1]) < 0.1
+    nulls[: cuts[1]] = False
+    x = pa.chunked_array(
+        pa.array(values[a:b], mask=nulls[a:b]) for a, b in itertools.pairwise(cuts)
+    )
+    floats, options = np.where(nulls, np.nan, values), {"reverse": reverse, "nan": "skip"}
+    sums = nd4jops.cumsum(x, **options)
+    np.testing.assert_allclose(sums, nd4jops.cumsum(floats, **options), 1e-12)
+    assert (np.diff(sums[::-1] if reverse else sums) >= 0).all()
+    assert_same(nd4jops.cumsum(x, threads=1, **options), sums)
+    for ours, right in zip(*(nd4jops.cummax(one, **options) for one in (x, floats)), strict=True):
+        assert_same(ours, right)
+    assert_same(nd4jops.scan_associative(np.add, x), nd4jops.cumsum(floats))
 
 
 def test_a_sliced_frame_and_a_stream_of_batches():

@@ -63,7 +63,8 @@ def batches() -> list[list[Recipe]]:
     entries = list(
         itertools.product(("runtime.launcher.launch", "runtime.launcher.describe"), offsets)
     )
-    found = [[*entries, *zip(_DRIVERS)], *map(_sums, _TYPES)]
+    fillers = [("vectors.filling.task", size) for size in (4, 8)]
+    found = [[*entries, *zip(_DRIVERS), *fillers], *map(_sums, _TYPES)]
     for element in _TYPES:
         families = itertools.product(("winners", "flagged_winners"), ("along", "across"))
         winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]

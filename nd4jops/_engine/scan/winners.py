@@ -38,15 +38,17 @@ from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
 from nd4jops._engine.vectors.strided import gather, scatter
 
 # The settings: 1, or -1 in a reversed scan; whether the later of equals wins; the lowest key that
-# can win; and the bits of the value while none has. The ranking's own settings follow.
-DIRECTION, LATER_WINS, LOWEST, NO_VALUE, RANKING = range(5)
+# can win; the bits of the value while none has; and the index of the slice's first element. The
+# ranking's own settings follow.
+DIRECTION, LATER_WINS, LOWEST, NO_VALUE, ORIGIN, RANKING = range(6)
 
 _first_lane, _spread, _three = simd.shuffler([0]), simd.shuffler([0] * WIDTH), word_tuple(3)
 
 
 @inline
 def first_index(run: Any, direction: int) -> int:
-    return run.position if direction > 0 else run.length - 1 - run.position
+    position = run.position if direction > 0 else run.length - 1 - run.position
+    return words(run.params)[ORIGIN] + position
 
 
 @inline
