@@ -18,7 +18,7 @@ import nd4jops
 from benchmarks.timing import machine, markdown
 
 SMALL, LARGE, COLUMNS, CHUNKS = 1000, 2**22, 8, 16
-#: Large: the most time as a multiple of NumPy's, and the least speed-up over the input's own method.
+#: Large: the most time as a multiple of NumPy's, and the least speed-up over its own method.
 MOST_COST, LEAST_GAIN = 1.2, 1
 #: Small: the most time beyond NumPy's, in units of `np.argmax`; and that for each further piece.
 MOST_EXTRA, EXTRA_FOR_A_PIECE = 5, 3
@@ -145,7 +145,7 @@ def of_xarray(size: int) -> Case:
 
 
 def of_torch(size: int) -> Case:
-    import torch  # noqa: TID251
+    import torch
 
     names = "argmax", "cumsum", "cumprod", "logcumsumexp", "cummax"
     own = {name: functools.partial(getattr(torch, name), dim=0) for name in names}
@@ -153,7 +153,7 @@ def of_torch(size: int) -> Case:
 
 
 def of_jax(size: int) -> Case:
-    import jax  # noqa: TID251
+    import jax
 
     jax.config.update("jax_enable_x64", True)
     own = {
@@ -202,7 +202,7 @@ def calls(name: str, case: Case) -> dict[str, Callable[[], Any]] | None:
     if name in case.own:
         found["own"] = functools.partial(case.own[name], case.x)
     if type(case.x).__module__.startswith("jax"):
-        from jax import block_until_ready  # noqa: TID251
+        from jax import block_until_ready
 
         found |= {k: lambda f=f: block_until_ready(f()) for k, f in found.items() if k != "plain"}
     return found

@@ -126,9 +126,10 @@ def may_round_in_float64(values: Array, where: Any = None) -> bool:
     return max(int(values.max(**among)), -int(values.min(**among))) > 2**53
 
 
+@functools.cache
 def gap(dtype: DType) -> Any:
     """NaN or NaT, in this type."""
-    return np.array("NaT" if is_time(dtype) else np.nan, dtype)
+    return np.array("NaT" if is_time(dtype) else np.nan, dtype)[()]
 
 
 def can_hold(dtype: DType, values: Array, where: Array | None = None) -> bool:

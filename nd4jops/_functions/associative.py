@@ -15,10 +15,13 @@ from nd4jops._errors import InvalidAxisError, InvalidTypeError, InvalidValueErro
 from nd4jops._functions.arguments import flag, integer, make_split
 from nd4jops._functions.entry import public, run
 from nd4jops._functions.prepared import Form, Prepared
+from nd4jops._inputs import is_column_or_frame
 from nd4jops._inputs.plain import convert
 from nd4jops._ops.known import KNOWN_FUNCTIONS, known_op
 from nd4jops._slices import Split
 
+# No array in memory is too long for these.
+_MOST_LEVELS = 48
 # NumPy's functions never change, so each is its own key.
 _KNOWN = {id(fn): SimpleNamespace(key=fn) for fn in KNOWN_FUNCTIONS}
 
@@ -62,12 +65,7 @@ def scan_associative(
     if name is not None and not isinstance(name, str):
         raise InvalidTypeError(f"name is {name!r}. Pass a string, or None.")
     options = name, max_num_levels, axis, validate_args, reverse, make_split(threads)
-    is_array = type(elems) is np.ndarray and elems.dtype.kind != "O"
-    # A remembered call serves rows of several lengths, so the limit must hold for them all.
-    has_room = (
-        is_array and type(max_num_levels) is int and elems.size.bit_length() <= max_num_levels
-    )
-    if has_room and (known := _KNOWN.get(id(fn))):
+    if (known := _KNOWN.get(id(fn))) and _is_one_array(elems, max_num_levels):
         return run(_KNOWN_SCAN, known, backend, (elems,), options)[0]
 
     given, rebuild = flatten(convert(elems, "elems") if is_list_of_numbers(elems) else elems)
@@ -86,6 +84,17 @@ def scan_associative(
     return rebuild(iter(run(form, op, backend, tuple(given.values()), (*options, layout))))
 
 
+def _is_one_array(elems: Any, levels: Any) -> bool:
+    """A remembered call serves rows of several lengths, so the limit must hold for them all."""
+    if type(levels) is not int:
+        return False
+    if type(elems) is np.ndarray:
+        return elems.dtype.kind != "O" and elems.size.bit_length() <= levels
+    return (
+        levels >= _MOST_LEVELS and not _backends.is_compiling() and is_column_or_frame(type(elems))
+    )
+
+
 def _prepare(backend: Backend, op: Any, *arguments: Any) -> Prepared:
     *leaves, name, levels, axis, validate_args, reverse, split, layout = arguments
     operation = Operation(op.key, _label(name), layout.paths, layout.rebuild, backend)
@@ -98,7 +107,7 @@ def _prepare_known(backend: Backend, known: Any, *arguments: Any) -> Prepared:
 
 
 _OPTIONS = "name", "max_num_levels", "axis", "validate_args", "reverse", "split"
-_KNOWN_SCAN = Form(("elems",), _OPTIONS, _prepare_known)
+_KNOWN_SCAN = Form(("elems",), _OPTIONS, _prepare_known, borrows=False)
 
 
 def _label(name: str | None) -> str:

@@ -90,46 +90,39 @@ class Invocation:
 
 
 def _answer(call: Invocation) -> Any:
-    form, count = call.form, len(call.inputs) - call.form.outputs
-    x, outs = adopt(call.inputs[0], form.inputs[0]), call.inputs[count:]
-    given: list[Any] = [x]
-    for k in range(1, count):
-        given.append(None if (data := call.inputs[k]) is None else adopt(data, form.inputs[k]))
-    if x.labels is not None:
-        call = _line_up(call, x, given)
+    form, inputs = call.form, call.inputs
+    count = len(inputs) - form.outputs
+    given: list[Any] = [None] * count
+    labelled, has_dims, is_masked = 0, False, False
+    for k in range(count):
+        if inputs[k] is not None or k == 0:
+            given[k] = one = adopt(inputs[k], form.inputs[k])
+            is_masked |= one.is_masked
+            if one.labels is not None:
+                labelled, has_dims = labelled + 1, has_dims or one.labels.dims is not None
+    if (has_dims or labelled > 1) and given[0].labels is not None:
+        call = _line_up(call, given[0], given)
     wrap = _borrow(call, given)
-    if has_outs := bool(outs) and outs[0] is not None:
-        is_masked = any(one is not None and one.is_masked for one in given)
-        targets = (
-            outputs.target(*pair, is_masked) for pair in zip(outs, form.inputs[count:], strict=True)
-        )
-        call.inputs = (*call.inputs[:count], *targets)
+    if has_outs := form.outputs > 0 and inputs[-1] is not None:
+        outs = zip(inputs[count:], form.inputs[count:], strict=True)
+        call.inputs = (*inputs[:count], *[outputs.target(*out, is_masked) for out in outs])
 
-    x = given[0]
-    if gaps.make_bare(call, given):
-        result = call.run()
-    else:
-        result = pieces.run(call, x)
+    result = call.run() if gaps.make_bare(call, given) else pieces.run(call, given[0])
 
     if has_outs:
-        result = map_parts(result, lambda _, k: outs[k])
+        result = map_parts(result, lambda _, k: inputs[count + k])
     elif wrap is not None:
         result = map_parts(result, lambda part, _: wrap(part))
-    if form.masks_results:
+    if is_masked and form.masks_results:
         result = gaps.masked_like(result, call, given, has_outs)
-    if has_outs or all(
-        one is None or one.labels is None or one.labels.dims is None for one in given
-    ):
-        return result
-    return _labelled(result, call, given)
+    return _labelled(result, call, given) if has_dims and not has_outs else result
 
 
 def _line_up(call: Invocation, x: Input, given: list[Input | None]) -> Invocation:
     """Change the other inputs to go with x by position, and give the call numbers for its axes."""
-    form, is_named = call.form, False
-    if x.labels is not None and x.labels.dims is not None:
-        axis = labels.numbered(call["axis"], x, form.inputs[0])
-        call, is_named = call.replacing(axis=axis), axis is not call["axis"]
+    form = call.form
+    if is_named := (axis := labels.numbered(call["axis"], x, form.inputs[0])) is not call["axis"]:
+        call = call.replacing(axis=axis)
     for k in range(1, len(given)):
         if (other := given[k]) is None or other.labels is None:
             continue

@@ -58,7 +58,9 @@ def run(call: "Invocation", x: Input) -> Any:
     """Run a call on one array that may have nulls, or a zone. Its other inputs are bare."""
     if x.is_zoned:
         call = replace(call, op=in_zone(call.op, True))
-    if x.present is not None and call.form.among_nulls and reads_gaps(call):
+    # A scan has to write as much anyway, and is faster over NaN than beside a mask.
+    is_filled = x.present is None or (call.form.is_scan and x.values.dtype.kind not in "biu")
+    if not is_filled and call.form.among_nulls and reads_gaps(call):
         if (where := call["where"]) is not None:
             _require_mask(where, x)
         return call.form.among_nulls(call, x)
@@ -144,21 +146,21 @@ def masked_like(result: Any, call: "Invocation", given: list[Any], is_out: bool)
 
     The caller's `out` is masked only if it is a masked array, as in NumPy.
     """
-    masks = [
-        one.present
-        for one, name in zip(given, call.form.inputs, strict=False)
-        if one is not None and one.is_masked and name in _LIKE_X
-    ]
-    if not masks:
-        return result
-    masks, shape = [mask for mask in masks if mask is not None], given[0].shape
+    masks, is_masked, shape = [], False, given[0].shape
+    for one, name in zip(given, call.form.inputs, strict=False):
+        if one is not None and one.is_masked and name in _LIKE_X:
+            masks += [] if one.present is None else [one.present]
+            is_masked = True
 
     def masked(part: Any, _: int) -> Any:
-        backend = _backends.choose(None, part)
-        if (is_out and not is_masked_array(part)) or backend.name not in ("native", "dask"):
+        library = _backends.library_of(type(part))
+        if (is_out and not is_masked_array(part)) or library not in (None, "dask"):
             return part
-        hidden = _hidden(backend, masks, shape, part.shape, call["reverse"]) if masks else None
-        if not backend.on_host:
+        if library is None and len(masks) == 1 and masks[0].shape == part.shape == shape:
+            hidden: Any = np.asarray(~masks[0])
+        else:
+            hidden = _hidden(part, masks, shape, call["reverse"]) if masks else None
+        if library:
             lazy = [] if hidden is None else [hidden.rechunk(part.chunks)]
             return part.map_blocks(np.ma.masked_array, *lazy, meta=np.ma.masked_array(part._meta))
         if not is_out:
@@ -166,16 +168,13 @@ def masked_like(result: Any, call: "Invocation", given: list[Any], is_out: bool)
         part.mask = False if hidden is None else hidden
         return part
 
-    return map_parts(result, masked)
+    return map_parts(result, masked) if is_masked else result
 
 
-def _hidden(
-    backend: Any, masks: list[Any], given: tuple[int, ...], shape: tuple[int, ...], reverse: bool
-) -> Any:
+def _hidden(result: Any, masks: list[Any], given: tuple[int, ...], reverse: bool) -> Any:
     """The result may be flattened, or have an initial element, which is never masked."""
+    backend, shape = _backends.choose(None, result), result.shape
     hidden = ~functools.reduce(operator.and_, [backend.adopt(mask, "x") for mask in masks])
-    if hidden.shape == given == shape:
-        return hidden
     xp = backend.namespace(hidden)
     if hidden.shape != given:
         hidden = hidden | xp.full(given, False)

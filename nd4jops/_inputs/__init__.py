@@ -17,7 +17,7 @@ from nd4jops._errors import InvalidTypeError
 from nd4jops._inputs import advice
 from nd4jops._inputs.adopted import Input
 
-__all__ = ["Input", "adopt", "is_masked_array", "to_numpy"]
+__all__ = ["Input", "adopt", "is_column_or_frame", "is_masked_array", "to_numpy"]
 
 # By the package that a type, or one of its bases, comes from. None is imported until it is met.
 _ADAPTERS = {
@@ -45,7 +45,6 @@ def adopt(data: Any, name: str) -> Input:
 def _adapter(kind: type) -> Callable[[Any, str], Input]:
     if issubclass(kind, Input):
         return lambda data, _: data
-    exports_arrow = hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
     known = (
         adapter
         for base in kind.__mro__
@@ -53,10 +52,14 @@ def _adapter(kind: type) -> Callable[[Any, str], Input]:
         if f"{base.__module__}.".startswith(f"{package}.")
     )
     module = importlib.import_module(
-        f"{__name__}.{next(known, 'arrow' if exports_arrow else 'plain')}"
+        f"{__name__}.{next(known, 'arrow' if is_column_or_frame(kind) else 'plain')}"
     )
     adapter: Callable[[Any, str], Input] = module.adopt
     return adapter
+
+
+def is_column_or_frame(kind: type) -> bool:
+    return hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
 
 
 def to_numpy(data: Any, name: str = "x", takes_times: bool = False) -> Array:

@@ -18,15 +18,11 @@ if TYPE_CHECKING:
 class Labels:
     """Those of a column or a frame. They are read only if there is something to line up."""
 
-    __slots__ = ("source",)
+    #: The names of the axes. A table's have none.
+    dims: tuple[Hashable, ...] | None = None
 
     def __init__(self, source: Any = None) -> None:
         self.source = source
-
-    @property
-    def dims(self) -> tuple[Hashable, ...] | None:
-        """The names of the axes. A table's have none."""
-        return None
 
     def along(self, axis: int) -> Any:
         """A list or a pandas Index with a label for each position, or None."""

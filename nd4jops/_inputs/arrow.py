@@ -6,6 +6,7 @@ from typing import Any
 import nanoarrow
 import numpy as np
 
+from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._inputs import plain, tables
@@ -21,6 +22,7 @@ _CODES = {
     "tdD": "M8[D]",
     "tdm": "M8[ms]",
 }
+_NUMBERS = frozenset("bcCsSiIlLefg")
 _TYPES = {code: np.dtype(spelling) for code, spelling in _CODES.items()}
 _OTHERS = {
     **dict.fromkeys(("u", "U", "vu"), "text"),
@@ -63,17 +65,18 @@ def adopt(data: Any, name: str, floats: str = '"float64"') -> Input:
 
 
 def column(label: Any, data: Any) -> Column:
-    schema, arrays = _exported(data, f"the column {label!r}")
+    schema, arrays = _exported(data, "a column")
     return _column(label, schema, [(array, 0, array.length) for array in arrays])
 
 
 def _exported(data: Any, name: str) -> tuple[Any, list[Any]]:
-    if hasattr(data, "__arrow_c_array__"):
+    """The schema, and the arrays that are not empty."""
+    if hasattr(type(data), "__arrow_c_array__"):
         array = nanoarrow.c_array(data)
-        return array.schema, [array]
+        return array.schema, [array] if array.length else []
     stream = nanoarrow.c_array_stream(data)
     try:
-        arrays = list(stream)
+        arrays = [array for array in stream if array.length]
     except RuntimeError as error:
         raise InvalidValueError(f"{name} could not give its Arrow data ({error}).") from error
     return arrays[0].schema if arrays else stream.get_schema(), arrays
@@ -82,7 +85,6 @@ def _exported(data: Any, name: str) -> tuple[Any, list[Any]]:
 def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
     # A wrapper of a pandas frame exports its index too, after the columns.
     shape: Any = getattr(data, "shape", ())
-    batches = [batch for batch in batches if batch.length]
     rows = [_validity(batch, batch.offset, batch.length) for batch in batches]
     columns = []
     for k in range(shape[1] if len(shape) == 2 else schema.n_children):
@@ -90,7 +92,7 @@ def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
         found = _column(
             field.name, field, [(one.child(k), one.offset, one.length) for one in batches]
         )
-        if batches and found.chunks:
+        if found.chunks and any(row is not None for row in rows):
             found.chunks = list(map(_within, rows, found.chunks))
         columns.append(found)
     if not columns:
@@ -100,7 +102,9 @@ def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
 
 def _column(label: Any, field: Any, parts: list[tuple[Any, int, int]]) -> Column:
     """Each part is an array, and the start and the count of the elements to take from it."""
-    parts = [part for part in parts if part[2]]
+    if field.format in _NUMBERS and field.dictionary is None and field.metadata is None and parts:
+        code = field.format  # The common case takes half the time without the tests below.
+        return Column(label, [_numbers(code, one, one.offset + at, n) for one, at, n in parts])
     if field.dictionary is not None and field.flags & _IS_ORDERED and parts:
         return _ordered(label, parts)
     element = _element(field)
@@ -115,7 +119,9 @@ def _column(label: Any, field: Any, parts: list[tuple[Any, int, int]]) -> Column
 
 def _ordered(label: Any, parts: list[tuple[Any, int, int]]) -> Column:
     declared = [array.dictionary for array, _, _ in parts]
-    known = _column(label, declared[0].schema, [(declared[0], 0, declared[0].length)])
+    known = _column(
+        label, declared[0].schema, [(one, 0, one.length) for one in declared[:1] if one.length]
+    )
     lists = [
         nanoarrow.Array(one).to_pylist()
         if not known.chunks
@@ -124,7 +130,7 @@ def _ordered(label: Any, parts: list[tuple[Any, int, int]]) -> Column:
     ]
     if any(other != lists[0] for other in lists):
         return Column(label, [], type_name="dictionary, with another order in each chunk")
-    codes = [_numbers(array, array.offset + start, count) for array, start, count in parts]
+    codes = [_numbers(one.schema.format, one, one.offset + at, n) for one, at, n in parts]
     if not lists[0]:
         return Column(label, codes)
     categories, is_known = known.chunks[0] if known.chunks else (np.array(lists[0], object), None)
@@ -150,7 +156,7 @@ def _chunk(array: Any, start: int, count: int) -> Chunk:
     field, start = array.schema, start + array.offset
     if field.n_children:
         return (_of_runs if field.format == _RUNS else _of_lists)(array, start, count)
-    values, present = _numbers(array, start, count)
+    values, present = _numbers(field.format.partition(":")[0], array, start, count)
     if field.dictionary is None:
         return values != 0 if _extension(field) else values, present
     known, is_known = _chunk(array.dictionary, 0, array.dictionary.length)
@@ -167,12 +173,12 @@ def _among(is_known: Array | None, codes: Chunk) -> Chunk:
     return codes[0], present if codes[1] is None else present & codes[1]
 
 
-def _numbers(array: Any, start: int, count: int) -> Chunk:
-    code = array.schema.format.partition(":")[0]
+def _numbers(code: str, array: Any, start: int, count: int) -> Chunk:
     dtype = _TYPES[code]
     if code == "n" or count == 0:
         return np.zeros(count, dtype), np.zeros(count, bool) if count else None
-    buffer, present = array.view().buffer(1), _validity(array, start, count)
+    view = array.view()
+    buffer, present = view.buffer(1), _validity(array, start, count, view)
     if code == "b":
         return _bits(buffer, start, count), present
     if code == "tdD":
@@ -183,15 +189,17 @@ def _numbers(array: Any, start: int, count: int) -> Chunk:
 def _bits(buffer: Any, start: int, count: int) -> Array:
     skipped = start % 8
     packed = np.frombuffer(buffer, _BYTE, (skipped + count + 7) // 8, start // 8)
-    return np.unpackbits(packed, None, skipped + count, "little")[skipped:].view(bool)
+    bits = np.unpackbits(packed, None, skipped + count, "little").view(_dtypes.BOOL)
+    return bits[skipped:] if skipped else bits
 
 
-def _validity(array: Any, start: int, count: int) -> Array | None:
+def _validity(array: Any, start: int, count: int, view: Any = None) -> Array | None:
     if not (count and array.null_count and array.buffers[0]):
         return None
-    present = _bits(array.view().buffer(0), start, count)
-    # The count of nulls may be unknown, and is that of the whole array.
-    return None if present[present.argmin()] else present
+    present = _bits((view or array.view()).buffer(0), start, count)
+    # The count of nulls is that of the whole array, and is -1 if it is unknown.
+    is_sure = array.null_count > array.length - count
+    return present if is_sure or not present[present.argmin()] else None
 
 
 def _within(rows: Array | None, chunk: Chunk) -> Chunk:

@@ -12,9 +12,9 @@ from nd4jops._inputs.adopted import Input, Labels
 
 def numbered(axis: Any, x: Input, name: str) -> Any:
     """An `axis` argument, with numbers for the names of x's dimensions."""
-    names = axis if isinstance(axis, tuple | list) else [axis]
-    if x.labels is None or (dims := x.labels.dims) is None:
+    if type(axis) is int or x.labels is None or (dims := x.labels.dims) is None:
         return axis
+    names = axis if isinstance(axis, tuple | list) else [axis]
     if not any(isinstance(one, str) for one in names):
         return axis
     if unknown := [one for one in names if isinstance(one, str) and one not in dims]:

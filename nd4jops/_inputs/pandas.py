@@ -18,8 +18,6 @@ _NULLABLE = pandas.arrays.IntegerArray, pandas.arrays.FloatingArray, pandas.arra
 
 
 class _Indexes(Labels):
-    __slots__ = ()
-
     def along(self, axis: int) -> Any:
         return self.source.axes[axis] if axis < self.source.ndim else None
 

@@ -89,8 +89,6 @@ def categorical(label: Any, codes: list[Chunk], categories: Array, is_ordered: b
 class ColumnNames(Labels):
     """Of a frame whose rows have no labels. The source is its columns."""
 
-    __slots__ = ()
-
     def along(self, axis: int) -> Any:
         return [column.label for column in self.source] if axis else None
 
@@ -171,12 +169,15 @@ class Table:
                 require_held(column, dtype, name)
         chunks = [chunk for column in columns for chunk in column.chunks]
         values, present = np.concatenate([part for part, _ in chunks], dtype=dtype), None
-        if any(mask is not None for _, mask in chunks):
+        masks = [mask for _, mask in chunks if mask is not None]
+        if 0 < len(masks) < len(chunks):
             masks = [np.ones(len(part), bool) if mask is None else mask for part, mask in chunks]
+        if masks:
             present = np.concatenate(masks)
-            if dtype.kind in "fcmM":  # In a copy, a null may as well be the NaN that it counts as.
-                np.putmask(values, ~present, _dtypes.gap(dtype))
-                present = None
+        if present is not None and dtype.kind in "fcmM":
+            # In a copy, a null may as well be the NaN that it counts as.
+            np.putmask(values, ~present, _dtypes.gap(dtype))
+            present = None
         shape = len(columns), len(values) // len(columns)
         present = None if present is None else present.reshape(shape).T
         return Input(values.reshape(shape).T, present, labels, False, columns[0].is_zoned)

@@ -1,7 +1,5 @@
 """xarray's arrays: whatever they hold, with its names and coordinates."""
 
-from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import xarray
@@ -13,41 +11,41 @@ from nd4jops._slices import Axes
 
 
 class _Coordinates(Labels):
-    __slots__ = ()
-
-    @property
-    def dims(self) -> tuple[Hashable, ...]:
-        return tuple(self.source.dims)
+    def __init__(self, source: Any) -> None:
+        self.source, self.dims = source, source.dims
 
     def along(self, axis: int) -> Any:
-        return self.source.indexes.get(self.dims[axis])
+        return self.source.indexes.get(self.source.dims[axis])
 
     def attach(self, result: Any, reduced: Axes | None) -> Any:
-        x, dims = self.source, self.dims
-        if reduced is None and tuple(result.shape) == x.shape:
-            labelled = x.copy(deep=False, data=result)
-            labelled.attrs, labelled.encoding = {}, {}
-            return labelled
-        # A coordinate goes with its dimension, unless that has kept its length.
+        """A coordinate goes with its dimension, unless that has kept its length."""
+        x, dims = self.source, self.source.dims
         if reduced is not None:
             lost = {dims[axis] for axis in reduced}
-            kept = dims if result.ndim == x.ndim else tuple(dim for dim in dims if dim not in lost)
-        elif result.ndim == x.ndim:
-            lost, kept = (
-                {dim for dim, n in zip(dims, result.shape, strict=True) if n != x.sizes[dim]},
-                dims,
-            )
+            kept = dims if result.ndim == len(dims) else [dim for dim in dims if dim not in lost]
+        elif result.ndim == len(dims):
+            sizes = zip(dims, x.shape, result.shape, strict=True)
+            lost, kept = {dim for dim, before, after in sizes if before != after}, dims
         else:  # The scan has flattened all but any core axes.
-            merged = x.ndim - result.ndim + 1
+            merged = len(dims) - result.ndim + 1
             lost, kept = set(dims[:merged]), ("_".join(map(str, dims[:merged])), *dims[merged:])
-        gone = [key for key, coord in x.coords.variables.items() if lost.intersection(coord.dims)]
-        coords = x.drop_vars(gone).coords if len(gone) < len(x.coords) else None
-        return xarray.DataArray(result, coords, kept, x.name)
+        coords = {
+            key: coord.copy(deep=False)
+            for key, coord in x.coords.variables.items()
+            if lost.isdisjoint(coord.dims)
+        }
+        indexes = (
+            {key: index for key, index in x.xindexes.items() if key in coords} if coords else {}
+        )
+        # They are known to fit. Checking them again would take ten times as long as a short scan.
+        variable = xarray.Variable(kept, result)
+        return xarray.DataArray(variable, coords, name=x.name, indexes=indexes, fastpath=True)
 
 
 def adopt(data: Any, name: str) -> Input:
+    if not isinstance(data, xarray.DataArray | xarray.Variable):
+        return plain.adopt(data, name)
+    found = _inputs.adopt(data.data, name)
     if isinstance(data, xarray.DataArray):
-        return replace(_inputs.adopt(data.data, name), labels=_Coordinates(data))
-    if isinstance(data, xarray.Variable):
-        return _inputs.adopt(data.data, name)
-    return plain.adopt(data, name)
+        found.labels = _Coordinates(data)
+    return found
