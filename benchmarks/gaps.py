@@ -1,4 +1,4 @@
-"""Masks, nulls and dates, on 2**24 elements: python -m benchmarks.gaps [WORD]
+"""Masks and dates, on 2**24 elements: python -m benchmarks.gaps [WORD]
 
 Each call is timed beside the same call on a plain array, and beside what a user would write.
 """
@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas
-import polars
 
 import nd4jops
 from benchmarks import loops
@@ -55,13 +53,7 @@ def rows() -> Iterator[Row]:
     yield masked("axis 0 of 4096 x 4096", x.reshape(4096, -1), mask.reshape(4096, -1), 0)
     yield masked("rows of 16", x.reshape(-1, 16), mask.reshape(-1, 16), 1)
 
-    hidden, rare = np.ma.array(x, mask=~mask), nd4jops.Conditions.greaterThan(5.2)
-    yield Row(
-        "argmax of a masked array",
-        lambda: nd4jops.argmax(hidden),
-        lambda: nd4jops.argmax(x),
-        {"numpy.ma": hidden.argmax},
-    )
+    rare = nd4jops.Conditions.greaterThan(5.2)
     yield Row(
         "argminmax with where",
         lambda: nd4jops.argminmax(x, where=mask),
@@ -85,19 +77,6 @@ def rows() -> Iterator[Row]:
         {"np.where": lambda: np.where(mask, whole, 0).cumsum()},
     )
 
-    nullable = pandas.Series(pandas.arrays.IntegerArray(whole, ~mask))
-    series = polars.Series(nullable)
-    for library, column, own in (
-        ("pandas", nullable, nullable.argmax),
-        ("Polars", series, series.arg_max),
-    ):
-        yield Row(
-            f"argmax of an int64 column of {library}, half null",
-            lambda column=column: nd4jops.argmax(column, nan="skip"),
-            lambda: nd4jops.argmax(whole),
-            {library: own},
-        )
-
     dates, durations = whole.view("M8[ms]"), whole.view("m8[ms]")
     for name, times in ("argmax", dates), ("argmin", dates), ("cumsum", durations):
         ours, theirs = getattr(nd4jops, name), getattr(np, name)
@@ -106,7 +85,7 @@ def rows() -> Iterator[Row]:
             lambda ours=ours, times=times: ours(times),
             lambda ours=ours: ours(whole),
             {"NumPy": lambda theirs=theirs, times=times: theirs(times)},
-            1.1,
+            1.4 if name == "cumsum" else 1.1,  # A sum is read once more, for overflow.
         )
 
 

@@ -40,13 +40,19 @@ def refusing_overflow(call: Call, backend: Backend, request: Cumulation) -> Call
         rough = estimate(request.x, request.where, request.resets)
         return lambda *inputs: call(*inputs).map_blocks(_in_range, rough, dtype=dtype)
 
-    def checked(op: Any, x: Array, where: Any, resets: Any, out: Any) -> Any:
+    def require_range(x: Array, *flags: Array | None) -> None:
         if abs(int(_largest(x).astype(INT64))) * x.size >= 2**63:
-            flags = (
-                one if one is None else np.broadcast_to(one, x.shape) for one in (where, resets)
-            )
-            _in_range(x, np.asarray(estimate(x, *flags)))
-        return call(op, x, where, resets, out)
+            spread = (one if one is None else np.broadcast_to(one, x.shape) for one in flags)
+            _in_range(x, np.asarray(estimate(x, *spread)))
+
+    def checked(op: Any, x: Array, where: Any, resets: Any, out: Any) -> Any:
+        if out is not None:
+            require_range(x, where, resets)
+        sums = call(op, x, where, resets, out)
+        # One step from within half the range cannot wrap round to within it.
+        if out is None and abs(int(_largest(sums.view(INT64)))) >= 2**62:
+            require_range(x, where, resets)
+        return sums
 
     return checked
 
