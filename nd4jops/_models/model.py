@@ -68,8 +68,7 @@ class Model:
         with no batch axis. It gives an array, or a dict if there are several outputs. `mask` is an
         array, or a dict by input.
         """
-        pipeline = self._pipeline
-        return _sole(pipeline.run(pipeline.by_name(inputs), self._signature.outputs, mask))
+        return _sole(self._pipeline.call(inputs, mask))
 
     @property
     def inputs(self) -> list[str]:

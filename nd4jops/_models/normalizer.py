@@ -5,18 +5,29 @@ import io
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from nd4jops._dtypes import Array, kind
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._files import reading
-from nd4jops._models.runner import NormalizerFile
 from nd4jops._models.signature import Input, Shape, Signature
 
 _BARE = "pass normalizer=False (--no-normalizer) and scale the data yourself"
 _CUSTOM = b"\0\x0aNORMALIZER\0\0\0\1\0\6CUSTOM"
 #: Statistics for every pixel of a large image take a few megabytes.
 _MOST_BYTES = 1 << 28
+
+
+@dataclass(frozen=True)
+class NormalizerFile:
+    path: Path
+    #: If it lies in a zip.
+    entry: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.entry} in {self.path}" if self.entry else str(self.path)
 
 
 class Normalizer:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._dtypes import Array
+from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, UnsupportedError
 from nd4jops._models.runner import Feeds, Runner
 from nd4jops._models.signature import Input, Signature, listing, require_known
@@ -35,6 +35,24 @@ class Pipeline:
         self.source, self.signature, self.runner, self._adopt = source, signature, runner, adopt
         #: The shapes on which the normalizer has been found to fit.
         self._suited: set[tuple[tuple[int, ...], ...]] = set()
+        #: The shapes and types of a sole input that needs no change, and no look at its values.
+        self._passed: set[tuple[tuple[int, ...], DType]] = set()
+
+    def call(self, inputs: Sequence[Any], mask: Any) -> dict[str, Array]:
+        """`run` for the outputs. On one row the checks would take as long as a small network."""
+        signature = self.signature
+        if mask is not None or len(inputs) != 1 or type(x := inputs[0]) is not np.ndarray:
+            return self.run(self.by_name(inputs), signature.outputs, mask)
+        flags, form = x.flags, (x.shape, x.dtype)
+        if form in self._passed and flags.c_contiguous and flags.aligned:
+            results = self.runner.run({signature.inputs[0]: x}, {}, signature.outputs)
+            return dict(zip(signature.outputs, results, strict=True))
+        answer = self.run(self.by_name(inputs), signature.outputs, None)
+        spec = signature.placeholders[signature.inputs[0]]
+        is_as_given = x.dtype == spec.dtype and not self._is_one_example(x, spec)
+        if is_as_given and x.size and spec.table is None and len(self._passed) < _MOST_REMEMBERED:
+            self._passed.add(form)
+        return answer
 
     def by_name(self, inputs: Sequence[Any]) -> Mapping[str, Any]:
         """The arguments of a call: an array for each input, or one dict."""

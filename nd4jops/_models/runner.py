@@ -1,8 +1,6 @@
 """What computes a model, below the checks of `Model`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from nd4jops._dtypes import Array
@@ -14,16 +12,6 @@ Feeds: TypeAlias = Mapping[str, Array]
 #: From the next time steps to the model's outputs. Each feed has a time axis, and the same batch
 #: as in the first call. A call that fails leaves the state as it was.
 Step: TypeAlias = Callable[[Feeds], Sequence[Array]]
-
-
-@dataclass(frozen=True)
-class NormalizerFile:
-    path: Path
-    #: If it lies in a zip.
-    entry: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.entry} in {self.path}" if self.entry else str(self.path)
 
 
 class Runner(Protocol):

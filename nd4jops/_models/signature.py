@@ -112,8 +112,8 @@ class Input:
         if wanted == "U":
             return x
         cast = _dtypes.round_once(x, dtype)
-        is_lost = (cast != x) if wanted == "i" else np.isinf(cast) & np.isfinite(x)
-        if is_lost.any():
+        is_odd = cast != x if wanted == "i" else np.isinf(cast)
+        if np.count_nonzero(is_odd) and (is_lost := is_odd & np.isfinite(x)).any():
             raise InvalidValueError(
                 f"the input {self.name!r} holds {x[is_lost].flat[0]}, which the model's {dtype} "
                 "cannot."

@@ -8,8 +8,7 @@ from typing import Literal, TypeAlias
 
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 from nd4jops._models import network
-from nd4jops._models.normalizer import Normalizer
-from nd4jops._models.runner import NormalizerFile
+from nd4jops._models.normalizer import Normalizer, NormalizerFile
 
 PathLike: TypeAlias = str | os.PathLike[str]
 #: A file, the zip's own, or none.
