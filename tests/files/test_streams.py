@@ -43,6 +43,13 @@ def test_only_whole_arrays_may_follow_an_array(path):
             nd4jops.load(one + more)
 
 
+def test_nothing_may_follow_an_npz():
+    np.savez(stream := io.BytesIO(), X)
+    for more in (stream.getvalue(), row(1)):
+        with pytest.raises(FileFormatError, match="other data beside the zip"):
+            nd4jops.load(stream.getvalue() + more)
+
+
 def test_an_entry_of_a_zip_is_one_array(tmp_path):
     with pytest.raises(FileFormatError, match=r"in coefficients\.bin, there are 2 arrays"):
         nd4jops.load(write_zip(tmp_path / "x", {"coefficients.bin": 2 * row(1)}))

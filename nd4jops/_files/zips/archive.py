@@ -19,7 +19,7 @@ from nd4jops._files.nd4j.record import JAVA_OBJECT_MAGIC
 MAGICS = (b"PK\3\4", b"PK\5\6")
 #: A zip may inflate to the larger of this size and this multiple of its own.
 FREE_BYTES, MAX_RATIO = 1 << 30, 100
-_DEFLATE_BEST_RATIO = 1032
+_DEFLATE_BEST_RATIO, _END_RECORD_BYTES = 1032, 22
 WEIGHTS, UPDATER_STATE, NORMALIZER = "coefficients.bin", "updaterState.bin", "normalizer.bin"
 NO_WEIGHTS = "noParams.marker"
 VECTORS_AS_TEXT, VECTORS_AS_ARRAY, VOCABULARY = "syn0.txt", "syn0.bin", "vocabulary.json"
@@ -101,7 +101,13 @@ class Archive:
 @contextlib.contextmanager
 def opened(stream: IO[bytes], size: int) -> Iterator[Archive]:
     with _damage_reported(), zipfile.ZipFile(stream) as zipped:
-        yield Archive(zipped, size)
+        held = Archive(zipped, size)
+        # zipfile passes over whatever lies before or after the last zip, which may be an array.
+        stream.seek(max(size - _END_RECORD_BYTES - len(zipped.comment), 0))
+        is_alone = stream.read(4) == MAGICS[1] and any(not e.header_offset for e in held.entries)
+        if not (is_alone or held.is_model):
+            raise FileFormatError("it holds other data beside the zip. Save each in its own file.")
+        yield held
 
 
 def _read_words(stream: IO[bytes], size: int) -> Contents:
