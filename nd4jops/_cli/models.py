@@ -45,4 +45,4 @@ def read_inputs(arguments: list[str] | None, inputs: list[str], wanted: "Options
         if name in files:
             fail(f"the input {name} is given twice.")
         files[name] = file
-    return {name: arrays.read(file, wanted) for name, file in files.items()}
+    return dict(zip(files, arrays.read_batch([*files.values()], wanted), strict=True))

@@ -221,6 +221,9 @@ def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any
 
 def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
     """The options that stand for an array or a condition. --columns is for x and y."""
+    from nd4jops._files.contents import Labels
+
+    wanted = wanted._replace(keeps_labels=bool({"y", "where", "resets", "a", "initial"} & {*given}))
     first = arrays.contents(given["x"], wanted)
     x = arrays.only_array(first, given["x"])
 
@@ -228,6 +231,12 @@ def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
         """Tables are lined up by their names, and a column beside a table picks rows."""
         held = arrays.contents(spec, wanted if is_data else wanted._replace(columns=None))
         other = arrays.only_array(held, spec)
+        if has_rows or (x.ndim == 2 and given.get("axis") in (1, -1)):
+            other = tables.rows_lined_up(other, held.labels, first.labels, spec)
+        elif other.ndim == 1 and len(first.columns) > 1 and any(first.columns):
+            names = Labels("", False, list(first.columns))  # It has a row for each column of x.
+            labels = tuple(column for column in held.labels if not column.are_numbers)
+            other = tables.rows_lined_up(other, labels, (names,), spec)
         is_by_position = arrays.picks_by_position(spec)
         if other.ndim == 1 and len(first.columns) > 1 and has_rows:
             return other[:, None] if any(held.columns) or is_by_position else other

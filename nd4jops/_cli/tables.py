@@ -1,4 +1,4 @@
-"""The flags for tables, which every command that reads an array has, and the rule for names."""
+"""The flags for tables, which every command that reads an array has, and the rule for labels."""
 
 import functools
 import inspect
@@ -11,6 +11,7 @@ from nd4jops._cli.console import fail
 
 if TYPE_CHECKING:
     from nd4jops._dtypes import Array
+    from nd4jops._files.contents import Labels
     from nd4jops._files.tables import Options
 
 
@@ -78,3 +79,46 @@ def lined_up(other: "Array", names: tuple[str, ...], of_x: tuple[str, ...], spec
             "pair them in order, pick them by position, as in FILE:0,1."
         )
     return other if ours == theirs else other[:, [places[name] for name in ours]]
+
+
+def rows_lined_up(
+    other: "Array", labels: "tuple[Labels, ...]", of_x: "tuple[Labels, ...]", spec: str
+) -> "Array":
+    """A table's rows in the order that x has them, if both have labels."""
+    from nd4jops._files.tables.layout import counts_rows
+
+    if not (labels and of_x):
+        return other
+    first, second = of_x[0], labels[0]
+    if len(other) == 1 < len(first.cells):  # One row serves them all.
+        return other
+    if counts_rows(first.cells) and counts_rows(second.cells):  # pandas from 0, and R from 1.
+        return other
+    # Further columns of labels count until they tell the rows apart.
+    for depth in range(1, min(len(of_x), len(labels)) + 1):
+        ours, theirs = (
+            list(zip(*(column.cells for column in side[:depth]), strict=True))
+            for side in (of_x, labels)
+        )
+        places = {label: place for place, label in enumerate(theirs)}
+        if len(places) == len(theirs):
+            break
+    if ours == theirs:
+        return other
+    is_shuffled = len(ours) == len(theirs) == len(places) and places.keys() == set(ours)
+    if any(column.are_numbers and column.name for column in (first, second)):
+        # Numbers under a name may be values that were not picked.
+        if not (is_shuffled and first.name == second.name):
+            return other
+        cause = f"has the values of {first.name!r} in another order, so they may be labels"
+    elif is_shuffled:
+        return other[[places[label] for label in ours]]
+    else:
+        odd = min(places.keys() ^ set(ours), default=None)
+        cause = "has its rows in another order than the first table, and some share a label"
+        if odd:
+            cause = f"and the first table do not both have a row {', '.join(odd)[:80]!r}"
+    fail(
+        f"{spec} {cause}. Give both tables the same rows in the same order. To pair them as they "
+        "stand, convert one to .npy."
+    )

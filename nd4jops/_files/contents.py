@@ -20,6 +20,14 @@ class Entry(NamedTuple):
     holds: str
 
 
+class Labels(NamedTuple):
+    """A table's column that was not read as values, and may name its rows."""
+
+    name: str
+    are_numbers: bool
+    cells: list[str]
+
+
 class Contents(NamedTuple):
     format: str
     #: By name. The array of a format that holds only one has the name "".
@@ -33,6 +41,7 @@ class Contents(NamedTuple):
     configuration: str | None = None
     #: Of a table: each column's name, or "".
     columns: tuple[str, ...] = ()
+    labels: tuple[Labels, ...] = ()
 
     def only(self, name: str) -> "Contents":
         """The one array of this name."""

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import nd4jops
+from nd4jops._cli.models import read_inputs
+from nd4jops._files.tables import Options
 
 PRICES = 'day,open,"close, $",new\nMo,1,5,1\n,,,\nWe,3,2,0\nTh,2,9,1\n'
 
@@ -139,3 +141,52 @@ def test_a_column_beside_a_square_table_picks_rows(shell):
     assert shell("run cumsum t.csv:p,q --axis 0 --resets t.csv:ok") == "1,10\n2,20\n"
     assert shell("run argmin t.csv:p,q --axis 0 --where t.csv:ok") == "1\n1\n"
     assert shell("run argmin t.csv:p,q --axis 0 --where t.csv:2") == "1\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("x", "resets"),
+    [
+        ("day,v Mo,1 Tu,5 We,9", "name,r We,1 Tu,0 Mo,0"),
+        (",v 0,1 1,5 2,9", ",r 2,1 0,0 1,0"),
+        (",v 0,1 1,5 2,9", ",r 1,0 2,0 3,1"),
+        ("day,shop,v Mo,a,1 Mo,b,5 Tu,a,9", "r,day,shop 1,Tu,a 0,Mo,b 0,Mo,a"),
+        ("day,v Mo,1 Mo,5 Tu,9", "day,r Mo,0 Mo,0 Tu,1"),
+        ("day,v,note Mo,1,a Tu,5,b We,9,c", "day,r,note Mo,0,x Tu,0,y We,1,z"),
+        ("day,v Mo,1 Tu,5 We,9", "r 0 0 1"),
+        ("u,v 4,1 5,5 6,9", "u,r 9,0 8,0 7,1"),
+    ],
+)
+def test_rows_are_lined_up_by_their_labels(x, resets, shell):
+    Path("x.csv").write_text(x.replace(" ", "\n"))
+    Path("r.csv").write_text(resets.replace(" ", "\n"))
+    assert shell("run cumsum x.csv:v --resets r.csv:r") == "1\n6\n9\n"
+
+
+@pytest.mark.parametrize(
+    ("x", "resets", "cause"),
+    [
+        ("day,v Mo,1 Tu,5", "day,r Tu,0 We,1", "do not both have a row 'Mo'"),
+        ("day,v Mo,1 Mo,5 Tu,9", "day,r Tu,1 Mo,0 Mo,0", "some share a label"),
+        ("year,v 2020,1 2021,5", "year,r 2021,1 2020,0", "'year' in another order"),
+    ],
+)
+def test_rows_that_cannot_be_lined_up(x, resets, cause, shell):
+    Path("x.csv").write_text(x.replace(" ", "\n"))
+    Path("r.csv").write_text(resets.replace(" ", "\n"))
+    assert cause in shell("run cumsum x.csv:v --resets r.csv:r", 2)
+
+
+def test_first_values_are_lined_up_with_the_other_axis(shell):
+    Path("x.csv").write_text("day,p,q\nMo,1,10\nTu,2,20\n")
+    Path("by_column.csv").write_text("name,h\nq,200\np,100\n")
+    Path("by_row.csv").write_text("day,h\nTu,200\nMo,100\n")
+    line = "run linear_recurrence x.csv:p,q --a 1 --initial"
+    assert shell(f"{line} by_column.csv:h") == "101,210\n103,230\n"
+    assert shell(f"{line} by_row.csv:h --axis 1") == "101,111\n202,222\n"
+
+
+def test_the_inputs_of_a_model_are_lined_up(shell):
+    Path("a.csv").write_text("who,v\nann,1\nbo,2\n")
+    Path("b.csv").write_text("who,v\nbo,20\nann,10\n")
+    feeds = read_inputs(["a=a.csv:v", "b=b.csv:v"], ["a", "b"], Options(is_from_shell=True))
+    assert {name: each.tolist() for name, each in feeds.items()} == {"a": [1, 2], "b": [10, 20]}

@@ -100,7 +100,7 @@ def test_nor_is_a_table_of_numbers(first):
 
 
 def test_columns_ask_for_a_table():
-    loaded = nd4jops.load(lines(["the", "of", "and"], WIDE).encode(), columns=[1, 2])
+    loaded = nd4jops.load(lines(["the", "of", "and"], WIDE).encode(), columns=[1, 2], header=False)
     assert loaded.tolist() == WIDE[:, :2].tolist()
 
 

@@ -5,26 +5,30 @@ import re
 from statistics import median_high
 
 from nd4jops._errors import FileFormatError
-from nd4jops._files.numerals import is_number
+from nd4jops._files.numerals import is_number, is_word
 from nd4jops._files.tables import sample
 from nd4jops._files.tables.options import Options, folded
 from nd4jops._files.tables.sample import INTEGER, Row
 
-# What stands in place of a value, and names no column: <LOD, #DIV/0!, a dash, 5x, about 1.5.
-_STAND_IN = re.compile(r"[<>~≤≥].*|#[A-Z/0]+[!?]|[-\u2013—?.*/]+")
-_SLIP = re.compile(r"(?!\d+([-/Q]\d|\.\d+\.))[-+]?[.,]?\d.*|[a-z. ]* \d+[.,]\d+")
+# What stands in place of a value, and names no column: <LOD, #DIV/0!, a dash, n.d.
+STAND_IN = re.compile(r"[<>~≤≥].*|#[A-Z/0]+[!?]|[-\u2013—?.*/]+|n\.[ad]\.?")
+# A number with something wrong: 5x, $5, (5), about 1.5.
+_SLIP = re.compile(r"(?!\d+([-/Q]\d|\.\d+\.))[-+($€£]*[.,]?\d.*|[a-z. ]* \d+[.,]\d+")
 _UNIT = (
     r"(?:[pnuµμmcdkhMG]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|Wh?|V|[Ll]|bar|Ω|B)|h|min|sec|%|°[CF]?|deg|rad"
     r"|pp[mb]|rpm|dB|ft|lbs?|[$€£]|EUR|USD)(?:\^?-?\d|[²³])?"
 )
-_UNITS = re.compile(rf"\[.*\]|\((?![\d.,]+\)).*\)|(?:1/)?{_UNIT}(?:[/*· ]{_UNIT})*")
+# Brackets also hold amounts below zero and missing values: ($5), (<LOD), (NA).
+_BRACKETED = r"(?!\([-$€£]?[\d., ]+%?\)|.[<>]|.(?i:n/?a|nan|missing).$)(?:\[.*\]|\(.*\))"
+_UNITS = re.compile(rf"{_BRACKETED}|(?:1/)?{_UNIT}(?:[/*· ]{_UNIT})*")
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d|\d{4}-\d\d\b|\d+:\d\d")
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 
 
 class Layout:
     def __init__(self, rows: list[Row], sign: str, wanted: Options) -> None:
         self._separator, self._wanted = sign, wanted
-        typical = sample.some(rows, len(rows[-1].cells))
+        self._typical = typical = sample.some(rows, len(rows[-1].cells))
         #: The cells in a row, with those that trailing separators make.
         self.count = median_high(len(row.cells) for row in typical)
         self._used = min(max(row.used for row in typical), self.count)
@@ -91,12 +95,21 @@ class Layout:
             return False
         if not self._is_wide(row):
             return not (self.first in self.labels and any(self._kinds(row)))
-        return not (others or self.first in self.labels or _STAND_IN.fullmatch(first))
+        return not (others or self.first in self.labels or STAND_IN.fullmatch(first))
 
     def _is_units(self, row: Row) -> bool:
         columns = self._values if row.at(self._values[-1])[:1] in ("[", "(") else range(row.used)
         cells = [cell for cell in row.filled(columns) if cell != "-"]
-        return bool(cells) and all(map(_UNITS.fullmatch, cells))
+        return bool(cells and row.filled(self._values)) and all(map(_UNITS.fullmatch, cells))
+
+    def _is_labelled_as_data(self, row: Row, others: list[Row]) -> bool:
+        """A label that comes again, or differs from another only in digits, names no column."""
+        return any(
+            re.sub(r"\d+", "0", row.at(column)) == re.sub(r"\d+", "0", other.at(column))
+            for column in filter(row.at, self.labels)
+            for other in others
+            if other.line > row.line
+        )
 
     def _row_of_words(self, heading: list[Row]) -> Row | None:
         """The first that names the most columns. One that a blank line sets apart is a title."""
@@ -106,7 +119,9 @@ class Layout:
             if any(is_number(cell) and re.search(r"\d", cell) for cell in cells):
                 has_numbers = True
                 continue
-            if all(is_number(c) or _STAND_IN.fullmatch(c) or _SLIP.fullmatch(c) for c in cells):
+            if all(is_number(c) or STAND_IN.fullmatch(c) or _SLIP.fullmatch(c) for c in cells):
+                continue
+            if self._is_labelled_as_data(row, self._typical):
                 continue
             is_varied = len(set(cells)) > (len(cells) > 1) and not self._is_units(row)
             named = len(cells) + (self.first in self._values and not row.at(self.first))
@@ -121,60 +136,47 @@ class Layout:
 
     def _heads(self, top: Row, below: list[Row]) -> bool:
         """Whether a first row that has numbers is a header. If it may be, that is an error."""
-        if not below:
+        if not below or self._is_labelled_as_data(top, below + self._typical):
             return False
+        words = [cell for cell in top.filled(self._values) if not is_number(cell)]
         if not all(self._kinds(top)[self.first in self.numbers :]):
-            words = [cell for cell in top.filled(self._values) if not is_number(cell)]
             # With columns, the word that would be an error may go unread.
-            if (
-                self._wanted.columns
-                and any(self._kinds(top))
-                and not _STAND_IN.fullmatch(words[-1])
-            ):
-                raise FileFormatError(
-                    f"line {top.line} may be a header or data. {self._say_which()}"
-                )
+            if self._wanted.columns and any(self._kinds(top)) and not STAND_IN.fullmatch(words[-1]):
+                raise self._in_doubt(top)
             return False
         corner, labels = top.at(self.first), [row.at(self.first) for row in below]
-        has_row_names = _counts(labels) or self.first in self.labels or below[0].is_quoted(0)
+        has_row_names = counts_rows(labels) or self.first in self.labels or below[0].is_quoted(0)
         if len(top.cells) == self._used - 1 and is_number(corner):
             return has_row_names
-        has_corner = not corner and all(labels[:-1] or labels)
         columns = [c for c in self._values if c > self.first or (corner and is_number(corner))]
         names = top.filled(columns)
-        if not 0 < len(names) == len(columns):
+        if not 0 < len(names) == len(columns) or all(map(is_word, names)):
             return False
         under = [[cell for row in below if (cell := row.at(column))] for column in columns]
         is_default = names == list(map(str, range(len(names))))
         has_years = all(map(_YEAR.fullmatch, names))
-        are_years = has_years and not all(map(_YEAR.fullmatch, itertools.chain(*under)))
+        years = [bool(_YEAR.fullmatch(cell)) for cells in under for cell in cells]
+        are_years = has_years and 2 * sum(years) < len(years)
+        has_corner = not corner and all(labels[:-1] or labels)
+        if has_corner and (has_row_names or is_default or are_years):
+            return True
+        has_word = self.first in self.labels or bool(top.filled(self.labels))
+        has_word |= not all(map(STAND_IN.fullmatch, words))
+        heads_dates = corner[:1].isalpha() and all(map(_DATE.match, labels[:-1] or labels))
+        if has_word and (heads_dates or (are_years and len(names) > 1)):
+            return True
         is_apart = not all(any(map(INTEGER.fullmatch, cells)) for cells in under)
-        is_doubtful = is_apart and (is_default or has_years)
         is_text = all(map(top.is_quoted, columns)) and "," not in "".join(names)
-        is_doubtful |= is_text and not any(map(below[0].is_quoted, columns))
-        if has_corner:
-            if has_row_names or is_default or are_years:
-                return True
-            is_doubtful |= is_apart and _rises(names) and all(map(INTEGER.fullmatch, names))
-        elif self.labels and any(
-            row.filled(self.labels) == top.filled(self.labels) for row in below
-        ):
-            return False  # A label that comes again is no column's name.
-        elif self.labels or not is_number(corner):
-            steps = [abs(int(a) - int(b)) for a, b in itertools.pairwise(names * are_years)]
-            heads_dates = corner[:1].isalpha() and all(label[:1].isdigit() for label in labels)
-            if (steps and set(steps) <= set(range(1, 11))) or (heads_dates and self.labels):
-                return True
-            is_doubtful |= are_years or (is_default and (len(names) > 1 or "0" not in under[0]))
-            if _rises(names) and not is_number(corner):
-                is_doubtful |= not all(_rises(row.filled(columns)) for row in below)
+        is_text &= not any(map(below[0].is_quoted, columns))
+        is_doubtful = has_corner or has_word or is_text or (is_apart and (is_default or has_years))
+        # With labels and no columns, the labels are the first thing to tell of.
         if is_doubtful and (self._wanted.columns or not self.labels):
-            raise FileFormatError(f"line {top.line} may be a header or data. {self._say_which()}")
+            raise self._in_doubt(top)
         return False
 
-    def _say_which(self) -> str:
+    def _in_doubt(self, row: Row, readings: str = "a header or data") -> FileFormatError:
         yes, no = (self._wanted.spelled("header", value) for value in (True, False))
-        return f"Pass {yes} or {no}."
+        return FileFormatError(f"line {row.line} may be {readings}. Pass {yes} or {no}.")
 
     def _below_levels(self, header: Row, rows: list[Row], start: int) -> int:
         """pandas writes a row for each level of the columns' names, with an empty corner."""
@@ -183,9 +185,9 @@ class Layout:
         end = start
         while end + 1 < len(rows) and not rows[end].at(0):
             labels = [row.at(0) for row in rows[end + 1 : end + 20]]
-            if any(self._kinds(rows[end])) and not _counts(labels):
+            if any(self._kinds(rows[end])) and not counts_rows(labels):
                 break
-            if not any(labels) or _STAND_IN.fullmatch(rows[end].at(1)):
+            if not any(labels) or STAND_IN.fullmatch(rows[end].at(1)):
                 break
             end += 1
         names = header.filled(self._values)
@@ -200,7 +202,7 @@ class Layout:
     def _place_few_names(self, row: Row, is_header: bool) -> None:
         """A row narrower than the data is a title, or R's header, which lacks the corner."""
         labels = [each.at(0) for each in self.body]
-        is_quoted, counts = self.body[0].is_quoted(0), labels[0] == "1" and _counts(labels)
+        is_quoted, counts = self.body[0].is_quoted(0), labels[0] == "1" and counts_rows(labels)
         is_lone = len(row.cells) == 1 and not (is_header or row.is_quoted(0))
         by_position = self._wanted.columns and not self._wanted.names(self.count)
         is_short = row.used == len(row.cells) == self._used - 1 and not self.body[0].follows_blank
@@ -211,10 +213,7 @@ class Layout:
             self._require_unsplit(row)
         are_ids = all(map(str.isdigit, labels)) and len(set(labels) - {"0"}) == len(labels)
         if is_short and is_lone and counts and " " not in row.cells[0]:
-            raise FileFormatError(
-                f"line {row.line} may be a title, or a header above numbered rows. "
-                + self._say_which()
-            )
+            raise self._in_doubt(row, "a title, or a header above numbered rows")
         if is_short and not is_lone and (is_quoted or are_ids or 0 in self.labels):
             self.names = ["", *row.cells]
         elif is_header and self._wanted.columns:
@@ -251,18 +250,10 @@ class Layout:
             return bool(others) and all(others) and not any(self.names[: self.first + 1])
         # R quotes its row numbers, and no other number.
         is_alone = all(row.is_quoted(0) and not row.is_quoted(1) for row in self.body)
-        return is_alone and self._used > 1 and _counts([row.at(0) for row in self.body])
+        return is_alone and self._used > 1 and counts_rows([row.at(0) for row in self.body])
 
 
-def _counts(labels: list[str]) -> bool:
+def counts_rows(labels: list[str]) -> bool:
     """Whether they go 0, 1, 2 or 1, 2, 3, perhaps up to a row of totals."""
     labels = labels[:-1] if len(labels) > 2 and not labels[-1].isdigit() else labels
     return any(labels == list(map(str, range(n, n + len(labels)))) for n in (0, 1)) and bool(labels)
-
-
-def _rises(cells: list[str]) -> bool:
-    try:
-        values = [float(cell.replace(",", ".")) for cell in cells]
-    except ValueError:
-        return False
-    return len(values) > 1 and all(a < b for a, b in itertools.pairwise(values))

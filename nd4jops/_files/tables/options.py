@@ -22,10 +22,12 @@ class Options(NamedTuple):
     skip_lines: tuple[int, ...] | None = None
     #: At a shell all words are strings, so "2" is a position unless a column has that name.
     is_from_shell: bool = False
+    #: Whether the rows' labels are needed, to line up two tables.
+    keeps_labels: bool = False
 
     @property
     def is_given(self) -> bool:
-        return self._replace(is_from_shell=False) != AS_FOUND
+        return self._replace(is_from_shell=False, keeps_labels=False) != AS_FOUND
 
     def spelled(self, option: str, value: Any = "[...]") -> str:
         """An option as this caller writes it, for advice."""

@@ -1,9 +1,9 @@
 """A table's rows, checked and joined into one array."""
 
 import bisect
-import functools
 import re
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -12,10 +12,10 @@ from nd4jops import _dtypes, _text
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError
 from nd4jops._files import numerals
-from nd4jops._files.contents import Contents
+from nd4jops._files.contents import Contents, Labels
 from nd4jops._files.tables import bulk, sample
 from nd4jops._files.tables.grid import Grid, split
-from nd4jops._files.tables.layout import Layout
+from nd4jops._files.tables.layout import STAND_IN, Layout
 from nd4jops._files.tables.options import Options
 
 _TOTAL = re.compile(
@@ -54,10 +54,9 @@ def read(stream: IO[bytes], wanted: Options) -> Contents:
         return read(stream, wanted._replace(skip_lines=(table.last_line,)))
     table.require_whole(values)
     names = tuple(map(table.name, columns))
-    if len(columns) == 1:
-        return Contents("text, one column", {"": values[:, 0]}, columns=names)
-    title = f"text, separated by {sample.SEPARATORS[separator]}"
-    return Contents(title, {"": values}, columns=names)
+    title = f"separated by {sample.SEPARATORS[separator]}" if len(names) > 1 else "one column"
+    arrays = {"": values if len(names) > 1 else values[:, 0]}
+    return Contents(f"text, {title}", arrays, columns=names, labels=tuple(table.labels.values()))
 
 
 def _lines_to_skip(stream: IO[bytes], wanted: Options) -> list[int]:
@@ -90,6 +89,11 @@ def _blocks(stream: IO[bytes], skipped: list[int]) -> Iterator[str]:
         yield block
 
 
+def _word_for_total(cells: list[str], columns: set[int]) -> str | None:
+    unread = (cell for column, cell in enumerate(cells) if column not in columns)
+    return next(filter(_TOTAL.fullmatch, unread), None)
+
+
 class _Table:
     """The rows so far. Whatever depends on rows that are yet to come is decided at the end."""
 
@@ -99,6 +103,12 @@ class _Table:
             column for column in range(layout.count) if column != layout.counter
         ]
         self._read = np.array(sorted(set(self.columns)))
+        #: By column: the cells that name the rows.
+        self.labels = {
+            column: Labels(self.name(column), column not in layout.labels, [])
+            for column in sorted({layout.first, *layout.labels} - {*self.columns})
+            if wanted.keeps_labels
+        }
         #: The values. It grows in place, where a list of blocks would need twice the memory.
         self._buffer = bytearray()
         #: For each block, which cells are filled, and their least value, which shows their type.
@@ -106,7 +116,8 @@ class _Table:
         #: The fewest cells that a row has, and the most that one uses, each with its line.
         self._narrowest, self._widest = (layout.count, 0), (0, 0)
         self._rows = self._counted = self.last_line = self._last_row = 0
-        self._last_cells: Callable[[], list[str]] = list
+        #: The last few rows that are not empty, among which may be a total.
+        self._tail: deque[tuple[Grid, int]] = deque(maxlen=10)
         #: The first line that is empty, and the first whose row number is wrong.
         self._empty_line = self._miscounted_line = 0
 
@@ -126,10 +137,13 @@ class _Table:
             self._require_even(grid, filled)
             self._check_counter(grid, filled)
             self.last_line = int(grid.lines[filled[-1]])
-            self._last_cells = functools.partial(grid.cells, filled[-1])
+            self._tail.extend((grid, row) for row in filled[-10:])
             self._last_row = self._rows + int(np.searchsorted(rows, filled[-1]))
         if not len(rows):
             return
+        for column, labels in self.labels.items():
+            bounds = np.hstack(grid.bounds(rows, np.array([column]))).tolist()
+            labels.cells.extend(grid.data[start:end].decode() for start, end in bounds)
         starts, ends = grid.bounds(rows, self._read)
         is_filled = ends > starts
 
@@ -149,8 +163,8 @@ class _Table:
         """Whether a line that starts with # is a row, with a label such as "# of pears"."""
         if 0 in self._layout.numbers or not self._read[0] or grid.counts[row] != self._layout.count:
             return False
-        cells = grid.cells(row)
-        return any(numerals.is_number(cells[column]) for column in self._read)
+        cells = np.take(grid.cells(row), self._read).tolist()
+        return any(numerals.is_number(cell) or STAND_IN.fullmatch(cell) for cell in cells)
 
     def _require_even(self, grid: Grid, rows: Array) -> None:
         narrow, wide = rows[grid.counts.take(rows).argmin()], rows[grid.used.take(rows).argmax()]
@@ -222,14 +236,17 @@ class _Table:
         return result
 
     def ends_in_total(self, values: Array, columns: set[int]) -> bool:
-        layout, cells = self._layout, self._last_cells()
-        unread = [cell for column, cell in enumerate(cells) if column not in columns]
-        word = next(filter(_TOTAL.fullmatch, unread), None)
+        if not self._last_row:
+            return False
+        layout, (grid, row) = self._layout, self._tail[-1]
+        cells = grid.cells(row)
+        if not (word := _word_for_total(cells, columns)):
+            self._require_no_total_above_notes(columns)
         label = cells[layout.first] if layout.first < len(cells) else ""
         is_labelled = layout.first not in columns and all(
             row.at(layout.first) for row in layout.body if row.line < self.last_line
         )
-        if not self._last_row or not (word or (is_labelled and not label.isdigit())):
+        if not (word or (is_labelled and not label.isdigit())):
             return False
         above, last = values[: self._last_row], values[self._last_row].astype(float)
         with np.errstate(all="ignore"):
@@ -252,6 +269,20 @@ class _Table:
             f"line {self.last_line} {cause} the sum of the rows above, so it may be a total or "
             f"data. Pass {skip} to leave it out, or {keep} to read it."
         )
+
+    def _require_no_total_above_notes(self, columns: set[int]) -> None:
+        """A note, such as "Source: a survey", looks like a row whose values are missing."""
+        lines: list[int] = []
+        for grid, row in reversed(self._tail):
+            cells, lines = grid.cells(row), [int(grid.lines[row]), *lines]
+            if word := _word_for_total(cells, columns):
+                skip, keep = (self._wanted.spelled("skip_lines", each) for each in (lines, []))
+                raise FileFormatError(
+                    f"line {lines[0]} is labelled {word[:40]!r} and no value follows, so it may be "
+                    f"a total above notes. Pass {skip} to leave them out, or {keep} to read them."
+                )
+            if any(cell for column, cell in enumerate(cells) if column in columns):
+                return
 
     def require_whole(self, values: Array) -> None:
         if self._miscounted_line and self._layout.counter is not None:

@@ -125,6 +125,12 @@ def test_empty_lines_that_shift_nothing(content, skipped, kept, load_bytes):
         ('"10","5"\n1.5,-2\nNA,3000.25\n4,6\n', None),
         ("dose,10,20\nx,1.5,-2\ny,,3000.25\nz,4,6\n", [1, 2]),
         ("name,0,1\nx,1.5,-2\ny,,3000.25\nz,4,6\n", [1, 2]),
+        ("p,0.5,0.25\nx,1.5,-2\ny,,3000.25\nz,4,6\n", [1, 2]),
+        ("20,10,dose\n1.5,-2,x\n,3000.25,y\n4,6,z\n", [0, 1]),
+        ("t,20,10\n5,1.5,-2\n7,,3000.25\n9,4,6\n", [1, 2]),
+        ("Under 18,20,10\n18-24,1.5,-2\n25-34,,3000.25\n35-44,4,6\n", [1, 2]),
+        (",0.5,0.25\n0.1,1.5,-2\n0.2,,3000.25\n0.3,4,6\n", [1, 2]),
+        (",20,10\nx,1.5,-2\n,,3000.25\nz,4,6\n", [1, 2]),
     ],
 )
 def test_a_first_row_that_may_be_a_header_needs_the_callers_word(content, columns, load_bytes):
@@ -170,8 +176,11 @@ def test_columns_beside_dates_and_labels(content, load_bytes):
         ("2020,2021,region\n5,9,n\n8,1,s\n", [0, 1], [[5, 9], [8, 1]]),
         ("x,1,2\ny,4,3\nx,6,5\n", [1, 2], [[1, 2], [4, 3], [6, 5]]),
         ("2,?,5\n1,3,6\n1,4,7\n", 2, [5, 6, 7]),
-        ("ann,1990\nbo,1985\n", 1, [1990, 1985]),
-        ("a,1,2\nb,3,4\n", [1, 2], [[1, 2], [3, 4]]),
+        ("s1,1,2\ns12,3,4\n", [1, 2], [[1, 2], [3, 4]]),
+        ("2024-01-01,2020\n2024-01-02,5\n", 1, [2020, 5]),
+        ("ann,F,5\nbo,M,7\ncy,F,9\n", 2, [5, 7, 9]),
+        ("ann,NA\nbo,5\n", 1, [NAN, 5]),
+        ("element,v\nK,\nFe,5\n", "v", [NAN, 5]),
         (YEARS[1:].set_axis([3, 7, 8]).to_csv(), [1, 2], GAPS[1:]),
         (YEARS[1:].to_csv(index=False), ["2020", "2021"], GAPS[1:]),
         ("Sales,north\nitem,n\na,5\n", "n", [5]),
@@ -185,7 +194,7 @@ def test_columns_beside_dates_and_labels(content, load_bytes):
         ("version;x\n1.2;0,5\n", "x", [0.5]),
         ('""\n1.5\n', 0, [NAN, 1.5]),
         (",mass,mass\n,2020,2021\n0,5,6\n1,7,8\n", 2, [6, 8]),
-        ("ann;1,5\nbo;2,5\n", 1, [1.5, 2.5]),
+        ("a1;1,5\na2;2,5\n", 1, [1.5, 2.5]),
         ("x, y \n1,true\n2,false\n", "y", [True, False]),
     ],
     ids=lambda value: str(value)[:30],
@@ -211,6 +220,17 @@ def test_only_the_chosen_columns_count(content, columns, expected, load_bytes):
         ("name,v\n\nx,ND\n\ny,1\n\nz,2\n", 1, "line 3, column 2 .v.: 'ND'"),
         ("name,v\nx,m\ny,1\nz,2\n", 1, "line 2, column 2 .v.: 'm'"),
         ("gene,0\nx,5\ny,1\n", 1, "line 1 may be a header"),
+        ("store,101\nx,7\ny,8\n", 1, "line 1 may be a header"),
+        ("ann,1990,1995\nbo,1985,NA\n", [1, 2], "line 1 may be a header"),
+        (",10,20\n100,5,9\n200,8,1\n", None, "line 1 may be a header"),
+        ("2024-01-01,lost\n2024-01-02,5\n", 1, "line 1, column 2: 'lost'"),
+        ("x,lost\ny,5\nx,7\n", 1, "line 1, column 2: 'lost'"),
+        ("$5\n6\n7\n", None, "line 1, column 1: '.5'"),
+        ("(5)\n6\n7\n", None, "line 1, column 1: '.5.'"),
+        ("n.d.\n6\n7\n", None, "line 1, column 1: 'n.d.'"),
+        ("a,b\n($5),($3)\n1,2\n", None, "line 2, column 1"),
+        ("a,b\n(NA),[<LOD]\n1,2\n", None, "line 2, column 1"),
+        ("item,n\na,1\n# of x,<LOD\nb,2\n", "n", "line 3, column 2"),
         ("Mo,<LOD\nTu,1\nWe,2\n", 1, "line 1, column 2: '<LOD'"),
         ("a,b\nx,y\n", "a", "line 2, column 1 .a.: 'x' is not a number"),
         ('{"shape": [1], "data": [1]}', 0, "is not a table but ND4J text"),
@@ -241,6 +261,14 @@ def test_a_doubtful_total_needs_the_callers_word(last, cause, load_bytes):
     for lines in ([-1], [5]):
         assert_identical(load_bytes(content, columns="n", skip_lines=lines), [1, 2, 3])
     assert len(load_bytes(content, columns="n", skip_lines=[])) == 4
+
+
+def test_a_total_above_notes_needs_the_callers_word(load_bytes):
+    content = "item,n\na,5\nb,9\nTotal,14\n\nSource: a survey,\nProvisional,\n"
+    with pytest.raises(FileFormatError, match=r"line 4 is labelled 'Total'.*=\[4, 6, 7\]"):
+        load_bytes(content, columns="n")
+    assert_identical(load_bytes(content, columns="n", skip_lines=[4, 6, 7]), [5, 9])
+    assert_identical(load_bytes("item,n\nAll,5\nb,9\nc,\n", columns="n"), [5, 9, NAN])
 
 
 @pytest.mark.parametrize(

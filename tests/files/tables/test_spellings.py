@@ -82,7 +82,7 @@ def test_as_people_save_it(content, load_bytes):
         ("Na\n1\n2\n", [1, 2]),
         ("NA\n1\n2\n", [NAN, 1, 2]),
         ("1,2,\n3,4,\n", [[1, 2], [3, 4]]),
-        (",2,3\n4,5,6\n", [[NAN, 2, 3], [4, 5, 6]]),
+        (",2,3\n4,5,6\n,7,8\n9,1,2\n", [[NAN, 2, 3], [4, 5, 6], [NAN, 7, 8], [9, 1, 2]]),
         ("2020,2021\n5,9\n", [[2020, 2021], [5, 9]]),
         ("id,2020,2021\n7,5,9\n", [[7, 5, 9]]),
         ("TRUE,false\n", [[True, False]]),
@@ -96,7 +96,7 @@ def test_as_people_save_it(content, load_bytes):
         ("inf,-Infinity,∞,-1.#INF\n", [[INF, -INF, INF, -INF]]),
         ("1,\n2,3\n", [[1, NAN], [2, 3]]),
         ("a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
-        ("\t1\n2\t3\n", [[NAN, 1], [2, 3]]),
+        ("a\tb\n\t1\n2\t3\n", [[NAN, 1], [2, 3]]),
     ],
 )
 def test_types_shapes_and_missing_values(content, expected, load_bytes):
