@@ -15,6 +15,7 @@ from nd4jops._port.declarations import read_op
 from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
 from nd4jops._port.project import Project
+from nd4jops._port.reduction import FromBeta4
 from nd4jops._port.source import JavaSource, JavaSyntaxError, Refusal, read
 from nd4jops._port.tidy import tidy
 
@@ -71,7 +72,10 @@ def translate(
 
     try:
         project = Project(name, java, source_roots(sourcepath))
-        module = Module(read_op(project, version))
+        try:
+            module = Module(read_op(project, version))
+        except FromBeta4:
+            module = Module(read_op(project, "1.0.0-beta7"))
         compile(module.source(), "<port>", "exec")  # to meet Python's limits here, if at all
         hazards.examine(module)
         source = tidy(module.source())

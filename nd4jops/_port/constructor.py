@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
+from nd4jops._jvm import jars
 from nd4jops._ops.conditions import DEFAULT_EPS
 from nd4jops._port import conditions
 from nd4jops._port.blocks import Block, Comment, Line, Statement, assignment, code_of, flat, render
@@ -22,6 +23,7 @@ from nd4jops._port.declarations import (
 from nd4jops._port.javatypes import (
     BOOLEAN,
     CONDITION,
+    DOUBLE,
     FLOAT,
     INDARRAY,
     INFERRED,
@@ -32,7 +34,15 @@ from nd4jops._port.javatypes import (
     Type,
 )
 from nd4jops._port.prose import comment_after, comments_before, lines_of
-from nd4jops._port.reduction import DIMENSIONS, Argument, Reduction, is_of_shape, packed
+from nd4jops._port.reduction import (
+    DIMENSIONS,
+    NAMES_OF_AN_AXIS,
+    Argument,
+    FromBeta4,
+    Reduction,
+    is_of_shape,
+    packed,
+)
 from nd4jops._port.searches import ExtraArgs
 from nd4jops._port.source import (
     Refusal,
@@ -357,6 +367,9 @@ class _Construction(Statements):
         nodes = parts(part(invocation, "arguments")) if invocation else []
         arguments = [self._argument(bare(node)) for node in nodes]
         types = [type_ for type_, _ in arguments]
+        goes_to_nd4j = depth == len(self.op.classes) - bool(self.op.search) > self.depth
+        if goes_to_nd4j and not self.op.takes_dimensions:
+            self._require_no_dimensions(nodes, arguments)
         if depth == len(self.op.classes):
             if self.op.takes_dimensions:
                 self.reduction = Reduction.of(arguments, invocation)
@@ -373,6 +386,22 @@ class _Construction(Statements):
             raise Refusal("no constructor takes these arguments", invocation or self.op.classes[0])
         pairs = zip(arguments, callee.types, strict=True)
         return self._run(callee, [value and convert(value, type_) for (_, value), type_ in pairs])
+
+    def _require_no_dimensions(self, nodes: list[Node], arguments: list[Argument]) -> None:
+        """An old constructor takes arrays and then n, or a condition and then a tolerance."""
+        types = [type_ for type_, _ in arguments]
+        has_later_number = INT in types[1:-1] or types[1:] == [INT]
+        if has_later_number or types[2:] == [DOUBLE, INT] or {BOOLEAN, DIMENSIONS} & {*types}:
+            raise FromBeta4("no constructor of an old ND4J takes these arguments", nodes[0])
+        if types[2:] != [INT] or self.symbols.has_rule or self.op.version not in jars.FOR_JAVA_OPS:
+            return
+        if self.op.search or arguments[2][1] or text(nodes[2]) in NAMES_OF_AN_AXIS:
+            old, cast = ("the tolerance", "double") if self.op.search else ("n", "long")
+            raise Refusal(
+                f"{text(nodes[2])} is {old} to an old ND4J, but a dimension to ND4J 1.0. Cast it "
+                f"to {cast} for the first, or give the op an opName() for the second",
+                nodes[2],
+            )
 
     def _argument(self, node: Node) -> Argument:
         """An argument's type, and its value unless it is an array or the length of one."""
@@ -406,13 +435,17 @@ class _Construction(Statements):
             field, name = self.field_of(target), self.member_name(target)
             if name == "extraArgs" and field is None:
                 return self._extra_args(part(node, "right"))
+            if name in ("x", "y") and field is None:
+                _require_as_given([part(node, "right")])
             is_foreign = field.type.annotation is None if field else name in INHERITED_FIELDS
             if is_foreign and not assigned_names(part(node, "right")) & self.op.fields.keys():
                 return []
         elif node.type == "method_invocation" and name_of(node) in _BINDERS:
             owner = node.child_by_field_name("object")
             is_own = owner is None or owner.type in ("this", "super")
-            if is_own and (name_of(node) != "init" or len(parts(part(node, "arguments"))) == 4):
+            given = parts(part(node, "arguments"))
+            if is_own and (name_of(node) != "init" or len(given) == 4):
+                _require_as_given(given[:2] if name_of(node) in ("init", "setX", "setY") else [])
                 return []
         return super().effect(node)
 
@@ -450,6 +483,13 @@ class _Construction(Statements):
             for piece in pieces
         ]
         return ast.unparse(ast.JoinedStr(texts))
+
+
+def _require_as_given(arrays: list[Node]) -> None:
+    """The port is run on the caller's arrays, and not on something like `x.neg()`."""
+    for node in (node for array in arrays for node in walk(array)):
+        if node.type == "method_invocation" and name_of(node) not in ("x", "y", "dup"):
+            raise Refusal("the constructor changes its arrays. Have the caller do that", node)
 
 
 def _uncast(node: Node) -> Node:

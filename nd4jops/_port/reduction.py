@@ -14,8 +14,12 @@ from nd4jops._port.values import Value, tuple_of
 Argument: TypeAlias = tuple[Type, Value | None]
 
 DIMENSIONS = array_of(INT)
-_NAMES_OF_AN_AXIS = ("dimension", "dim", "axis")
+NAMES_OF_AN_AXIS = ("dimension", "dim", "axis")
 _PLAIN = _DROPPED, _ALL = "False", "()"
+
+
+class FromBeta4(Refusal):
+    """The op seemed to be for an old ND4J, but calls a constructor that came later."""
 
 
 def is_of_shape(parameter: Variable, constructor: Method) -> bool:
@@ -24,7 +28,7 @@ def is_of_shape(parameter: Variable, constructor: Method) -> bool:
         parameter.type == INDARRAY
         or (parameter.type == DIMENSIONS and parameter is constructor.parameters[-1])
         or (parameter.type == BOOLEAN and parameter.name.lower() == "keepdims")
-        or (parameter.type == INT and parameter.name in _NAMES_OF_AN_AXIS)
+        or (parameter.type == INT and parameter.name in NAMES_OF_AN_AXIS)
     )
 
 

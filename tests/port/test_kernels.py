@@ -112,6 +112,27 @@ def test_so_does_that_of_a_search(arguments, expected):
     assert Nd4j.exec(port.load()(M)).tolist() == expected
 
 
+@pytest.mark.parametrize(
+    ("parent", "arguments", "expected"),
+    [
+        ("IMax", "1", [2, 1]),
+        ("IMax", "true, 1", [[2], [1]]),
+        ("IMax", "new int[] {0}", [0, 1, 0]),
+        ("IMax", "null, 0, 1", 4),
+        ("FirstIndex", "Conditions.epsEquals(6.3), 0.5, 1", [2, -1]),
+    ],
+)
+def test_dimensions_alone_show_that_an_op_is_for_a_beta(parent, arguments, expected):
+    port = translate(f"class A extends {parent} {{ A(INDArray x) {{ super(x, {arguments}); }} }}")
+    assert Nd4j.exec(port.load()(M)).tolist() == expected
+
+
+@pytest.mark.parametrize(("parent", "second"), [("IMax", "null"), ("LastIndex", "new IsNaN()")])
+def test_a_number_that_may_be_no_dimension_is_refused(parent, second):
+    with pytest.raises(Nd4jOpsError, match=r"to an old ND4J, but a dimension to ND4J 1\.0"):
+        translate(f"class A extends {parent} {{ A(INDArray x) {{ super(x, {second}, 1); }} }}")
+
+
 def test_a_constructor_with_other_dimensions_is_not_mistaken_for_the_ported_one():
     full = "double t; A(INDArray x, double t, int... d) { super(x, d); this.t = t; }"
     port = beta(f"{full} A(INDArray x) {{ this(x, 0.5, 1); }}")

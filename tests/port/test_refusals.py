@@ -51,6 +51,8 @@ IN_MEMBERS = [
     ("", "public MyOp(INDArray x, Random random) {}", "whose type is Random"),
     ("", "double m; MyOp(INDArray x) { m = x.meanNumber().doubleValue(); }", "with its arrays"),
     ("", "long m; MyOp(INDArray x, long n) { super(x, null, n); m = n; }", "with its arrays"),
+    ("", "MyOp(INDArray x) { super(x); setX(x.neg()); }", "changes its arrays"),
+    ("", "MyOp(INDArray x) { this.x = x.neg(); }", "changes its arrays"),
     ("", "MyOp(INDArray x) { super(x.mul(2)); }", "with its arrays"),
     ("x += m;", "long m; public void setN(long n) { m = n; }", "setN changes the field m"),
     ("x += m;", "long m; void reset() { m = 4; } public void exec() { reset(); }", "exec changes"),
