@@ -19,6 +19,8 @@ settings.load_profile("seeded")
 
 # ND4J's threads would spin between calls, which is many times slower while the cores are shared.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# For the tests that import ONNX Runtime before nd4jops does.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # A background job starts with SIGINT ignored, and its children would inherit that. A handler is not
 # inherited, so with one that does nothing they get Ctrl-C, while pytest goes on ignoring it.

@@ -33,6 +33,8 @@ class Network:
         self.dtype = stored.dtype.newbyteorder("=")
         if not stored.size:
             self.dtype = np.dtype({"DOUBLE": "f8", "HALF": "f2"}.get(parsed.element_type, "f4"))
+        # Only 1.0.0-M2.1 saves the weights as a vector, not as a row.
+        self._is_newest = stored.ndim == 1 and stored.size > 0
         self.flat = stored.astype(self.dtype, copy=False).ravel()
 
     def require_known(self) -> None:
@@ -80,9 +82,12 @@ class Network:
                 return words
         return None
 
+    def changes(self, saved_by: str | None) -> dict[str, bool]:
+        return versions.changes(self.label, self.vertices, saved_by, self._is_newest)
+
     def flat_for(self, version: str, saved_by: str | None) -> Array | None:
         """The weights that give its meaning on this DL4J, if those of the file do not."""
-        flat, changed, end = None, versions.changes(self.label, self.vertices, saved_by), 0
+        flat, changed, end = None, self.changes(saved_by), 0
         is_placed = True
         for vertex in self.vertices:
             layer, start = vertex.layer, end

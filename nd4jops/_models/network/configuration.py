@@ -10,7 +10,8 @@ from nd4jops._models.network.layers import Layer, build
 from nd4jops._models.network.settings import Settings
 
 STACK, GRAPH = "MultiLayerNetwork", "ComputationGraph"
-MOST_VERTICES = 10_000
+#: A layer has about ten objects.
+MOST_VERTICES, MOST_OBJECTS = 10_000, 200_000
 
 
 class Vertex(NamedTuple):
@@ -59,6 +60,8 @@ class Configuration(NamedTuple):
 
 
 def parse(text: str) -> Configuration:
+    if text.count("{") > MOST_OBJECTS:
+        raise FileFormatError(f"it has more than {MOST_OBJECTS:,} objects")
     try:
         whole = json.loads(text)
         return _graph(whole) if "vertices" in whole else _stack(whole)

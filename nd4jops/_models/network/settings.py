@@ -100,7 +100,7 @@ class Settings:
             values = [values] * count
         if not (
             isinstance(values, list)
-            and (count or 1) <= len(values) <= 1000
+            and (count or 1) <= len(values) <= 32
             and all(type(value) is int and least <= value <= most for value in values[:count])
         ):
             raise self.wrong(key, f"{count or 'some'} whole numbers from {least} to {most:,}")

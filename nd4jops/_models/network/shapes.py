@@ -17,7 +17,7 @@ ANY, BATCH, TIME = Free(), Free("batch"), Free("time")
 
 def spatial(rank: int) -> tuple[Free, ...]:
     """The axes over which a window moves."""
-    return (TIME,) if rank == 1 else tuple(map(Free, ("depth", "height", "width")[-rank:]))
+    return (TIME,) if rank == 1 else tuple(map(Free, ("depth", "height", "width")[3 - rank :]))
 
 
 def arranged(channels: int | Free, others: Shape, is_channel_last: bool) -> Shape:

@@ -16,7 +16,9 @@ def is_before(version: str, other: str) -> bool:
     return RELEASES.index(version) < RELEASES.index(other)
 
 
-def changes(label: str, vertices: Sequence[Vertex], saved_by: str | None) -> dict[str, bool]:
+def changes(
+    label: str, vertices: Sequence[Vertex], saved_by: str | None, is_newest: bool
+) -> dict[str, bool]:
     """The vertices whose output a release changed, and whether each is from before that."""
     if saved_by not in (None, *RELEASES):
         raise InvalidValueError(
@@ -42,11 +44,11 @@ def changes(label: str, vertices: Sequence[Vertex], saved_by: str | None) -> dic
                     f"after {change.version}. Leave out saved_by."
                 )
             is_older = is_before(saved_by, change.version)
-        if is_older is None:
+        if is_older is None and not is_newest:
             raise InvalidValueError(
                 f"{label} does not say which DL4J saved it, and for {vertex.describe(layer)}, "
                 f"{change.version} changed {change.what}. Pass the version, as in "
                 'saved_by="1.0.0-beta7" or --saved-by 1.0.0-beta7.'
             )
-        found[vertex.name] = is_older
+        found[vertex.name] = bool(is_older)
     return found

@@ -15,6 +15,7 @@ from nd4jops._models.onnx.messages import element_type, node, protos, tensor, va
 #: A tensor's name; or a constant, whose floats get the graph's type and whose integers are int64.
 #: None leaves out an optional input.
 Operand: TypeAlias = str | Array | float | list[int] | None
+_MOST_TENSORS = 200_000
 
 
 class Graph:
@@ -41,6 +42,8 @@ class Graph:
         return self._fresh
 
     def several(self, count: int, op: str, *inputs: Operand, **attributes: Any) -> list[str]:
+        if len(self._taken) > _MOST_TENSORS:
+            raise UnsupportedError(f"the graph grows past {_MOST_TENSORS:,} tensors")
         names = [self._operand(one) for one in inputs]
         while not names[-1]:
             names.pop()

@@ -41,7 +41,7 @@ class Translation:
         self._labels = scalings(normalizer, network.outputs, "label_")
         parameters = network.parameters()
         names = self._names(mask_ranks)
-        older = versions.changes(network.label, network.vertices, saved_by)
+        older = network.changes(saved_by)
         self._turns = saved_by is None or not versions.is_before(saved_by, "1.0.0-M1")
         if network.dtype not in (np.float16, np.float32, np.float64):
             raise network.refusal("its weights", f"the type {network.dtype} is not translated")

@@ -129,22 +129,28 @@ def compare(nd4j, seed, path):
             theirs = nd4j.load_model(path, saved_by=nd4j.version)
             theirs.run(inputs, mask=masks)
             can_scale = not any(is_ids for _, is_ids in drawing.inputs.values())
-            if can_scale and not drawing.is_last and drawing.chance(0.3):
+            can_scale &= all(x.ndim < 5 for x in inputs.values()) and not drawing.was_last
+            if can_scale and drawing.chance(0.35):
                 names.append(add_normalizer(nd4j, drawing, generator, path))
                 theirs = nd4j.load_model(path, saved_by=nd4j.version)
             expected = theirs.run(inputs, theirs.layers + theirs.outputs, mask=masks)
-    except (jpype.JException, nd4jops._errors.JvmError) as error:
-        raise Declined(
-            error.stacktrace() if isinstance(error, jpype.JException) else error
-        ) from None
+    except jpype.JException as error:
+        raise Declined(error.stacktrace()) from None
+    except nd4jops.Nd4jOpsError as error:
+        # Our own refusal of an input is a failure, and Java's is not.
+        if not re.search(r"\wException\b", str(error)):
+            raise
+        raise Declined(error) from None
     if not all(abs(y).max() < 1e4 for y in expected.values()):
         raise Declined("the values grow too large to compare")
 
     # With a mask, DL4J's LastTimeStep rounds to float32.
     is_double = all(y.dtype == np.float64 for y in expected.values())
     require_close = functools.partial(_require_close, is_double=is_double)
-    # A file of 0.9.1 shows its age.
-    ours = nd4jops.load_model(path, saved_by=None if drawing.is_old else nd4j.version)
+    # Files of the other two show their age.
+    ours = nd4jops.load_model(
+        path, saved_by=nd4j.version if "beta" in nd4j.version or not network.numParams() else None
+    )
     read = networks.read(path)
     types = {vertex.name: vertex.layer.type for vertex in read.vertices}
     found = ours.run(inputs, [name for name in (*types, "output") if name in expected], mask=masks)
@@ -172,11 +178,15 @@ def compare(nd4j, seed, path):
         results = [stream(part) for part in parts]
         for name, y in whole.items():
             pieces = [one[name] if isinstance(one, dict) else one for one in results]
-            require_close(np.concatenate(pieces, 1 if drawing.is_last else 2), y, "the stream")
+            require_close(
+                np.concatenate(pieces, 1 if pieces[0].shape[1] != pieces[1].shape[1] else 2),
+                y,
+                "the stream",
+            )
         names.append("stream")
     for step in (step for vertex in read.vertices for step in vertex.steps):
         names += re.findall(r"\w+", f"{step.type} {(step.activation_name or '').split('(')[0]}")
-    return [*names, drawing.type, *["mask"] * bool(masks), *["last"] * drawing.is_last]
+    return [*names, drawing.type, *["mask"] * bool(masks), *["last"] * drawing.was_last]
 
 
 def main(version, first, count, folder):

@@ -39,10 +39,11 @@ class Drawing:
         if self.is_old and self.form == "volumes":
             self.form = "rows"
         self.type = self.pick(*["FLOAT"] * 4, "DOUBLE")
+        self.was_last = self.is_last
         self.batch, self.steps = self.pick(1, 2, 3), self.pick(5, 6, 9)
         #: Each input's shape, and whether it holds ids.
         self.inputs, self.input_types, self.masked = {}, [], []
-        self.count, self.last = 0, None
+        self.count, self.last, self.has_image_mask = 0, None, False
 
     def network(self):
         builder = self.conf("NeuralNetConfiguration.Builder")()
@@ -53,6 +54,8 @@ class Drawing:
             builder.dataType(self.java("org.nd4j.linalg.api.buffer.DataType").valueOf(self.type))
         self.builder = builder.graphBuilder() if self.is_graph else builder.list()
         self.add_input("in" if self.is_graph else "input")
+        if self.chance(0.3):
+            self.reshaping()
         for _ in range(self.pick(1, 2, 2, 3, 4)):
             if self.is_graph and self.chance(0.5):
                 self.vertices()
@@ -83,6 +86,15 @@ class Drawing:
             mask = generator.random((self.batch, self.steps)) < 0.7
             mask[:, 1] = True
             masks[name] = mask.astype(dtype)
+        if self.has_image_mask:
+            mask = (
+                generator.random(
+                    (self.batch, 1, inputs["in" if self.is_graph else "input"].shape[2], 1)
+                )
+                < 0.7
+            )
+            mask[:, :, 1] = True
+            masks[next(iter(inputs))] = mask.astype(dtype)
         for x in inputs.values():
             if x.ndim == 3:  # For MaskZeroLayer.
                 x[(0, -2) if self.is_last else (0, ..., -2)] = 0
@@ -174,6 +186,53 @@ class Drawing:
             self.builder.addVertex(name, layer, *(sources or [self.last]))
         self.last = name
         return name
+
+    def add_after(self, preprocessor, layer):
+        if self.is_graph and self.chance(0.5):
+            self.add(self.conf("graph.PreprocessorVertex")(preprocessor))
+        elif self.is_graph:
+            self.builder.inputPreProcessor(f"v{self.count}", preprocessor)
+        else:
+            self.builder.inputPreProcessor(self.count, preprocessor)
+        self.add(layer)
+
+    def reshaping(self):
+        """What the builder never does by itself, right after the input."""
+
+        def own(name, *arguments):
+            return self.conf(f"preprocessor.{name}PreProcessor")(*arguments)
+
+        def keras(name, *arguments):
+            return self.java(f"org.deeplearning4j.preprocessors.{name}Preprocessor")(*arguments)
+
+        (shape, _), longs = next(iter(self.inputs.values())), jpype.JLong[:]
+        has_keras = self.nd4j.version == "1.0.0-M2.1" and not self.masked
+        if self.form == "steps" and has_keras and len(shape) == 3 and self.chance(0.5):
+            self.form = "rows"
+            if self.chance(0.5):
+                flatten = keras("KerasFlattenRnn", *shape[1:])
+            else:
+                flatten = keras("Reshape", longs(shape[1:]), longs([shape[1] * shape[2]]), False)
+            self.add_after(flatten, self.same_size())
+        elif self.form == "steps" and not self.is_last:
+            self.add(self.recurrent("LSTM", 12))
+            self.form = "images"
+            self.add_after(own("RnnToCnn", 3, 2, 2), self.same_size())
+            self.form = "steps"
+            self.add_after(own("CnnToRnn", 3, 2, 3), self.same_size())
+        elif self.form == "rows":
+            self.add(self.weighted("DenseLayer", 24).build())
+            if self.is_old or self.chance(0.5):
+                there, back = own("FeedForwardToCnn", 3, 4, 2), own("CnnToFeedForward", 3, 4, 2)
+                self.add_after(own("ComposableInput", there, back), self.same_size())
+            else:
+                self.form, self.is_last = "volumes", False
+                self.add_after(own("FeedForwardToCnn3D", 2, 3, 2, 2, True), self.same_size())
+        elif self.form == "images" and len(shape) == 4 and not (self.is_last or self.is_old):
+            self.has_image_mask = True
+            layer = self.weighted("ConvolutionLayer").kernelSize(3, 2).stride(self.ints(2, 1, 2))
+            self.add(layer.convolutionMode(self.enum("ConvolutionMode", "Same")).build())
+            self.add(self.global_pooling())
 
     def activation(self, *names):
         name = self.pick(*(names or (OLD_ACTIVATIONS if self.is_old else ACTIVATIONS)))
@@ -296,6 +355,11 @@ class Drawing:
             return self.recurrent(kind)
         if self.is_old and self.masked:  # It does not resize a mask.
             return self.recurrent("GravesBidirectionalLSTM")
+        if self.nd4j.version == "1.0.0-M2.1" and not self.is_graph and self.chance(0.15):
+            # It transposes between these two.
+            self.add(self.recurrent("LSTM", 3))
+            self.is_last, self.was_last = not self.is_last, True
+            return self.recurrent("LSTM")
         if kind == "Convolution1DLayer":
             layer = self.convolution(kind, 1)
             return layer if self.is_old else layer.rnnDataFormat(self.format)
@@ -349,18 +413,18 @@ class Drawing:
 
     def pooling(self, kind, rank):
         layer = self.window(self.start(kind), rank)
-        ways = ["MAX", "AVG"] + ["PNORM"] * (rank < 3)
+        ways = ["MAX", "AVG", "AVG"] + ["PNORM"] * (rank < 3)
         owner = "Subsampling3DLayer" if rank == 3 else "SubsamplingLayer"
         layer.poolingType(self.enum(f"layers.{owner}.PoolingType", *ways))
         if rank < 3:
             layer.pnorm(self.pick(1, 2, 3))
         if rank < 3 and not self.is_old:
-            layer.avgPoolIncludePadInDivisor(self.chance(0.4))
+            layer.avgPoolIncludePadInDivisor(self.chance(0.5))
         return layer.dataFormat(self.format) if rank > 1 and not self.is_old else layer
 
     def on_images(self):
         kind = self.among(
-            "ConvolutionLayer ConvolutionLayer SubsamplingLayer SubsamplingLayer "
+            "ConvolutionLayer SubsamplingLayer SubsamplingLayer SubsamplingLayer "
             "BatchNormalization LocalResponseNormalization ZeroPaddingLayer",
             "Deconvolution2D DepthwiseConvolution2D SeparableConvolution2D Upsampling2D "
             "convolutional.Cropping2D SpaceToDepthLayer",
@@ -408,7 +472,8 @@ class Drawing:
         }[self.form]
         layer = self.start(kind, self.format) if kind == "Cnn3DLossLayer" else self.start(kind)
         losses = self.java("org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction")
-        is_softmax = self.chance(0.4)
+        # 0.9.1 would take the softmax of a single feature down the batch.
+        is_softmax = self.chance(0.4) and not (self.is_old and kind == "LossLayer")
         layer.lossFunction(losses.MCXENT if is_softmax else losses.MSE)
         layer.activation(self.activation(*["Softmax"] if is_softmax else ["Identity", "TanH"]))
         if "Output" in kind:
@@ -462,7 +527,8 @@ class Drawing:
             way = self.among("Add Product" + " Subtract" * (count == 2), "Average Max")
             self.add(vertex("ElementWise", self.enum("graph.ElementWiseVertex.Op", way)), *branches)
         if kind in ("Scale", "Shift"):
-            self.add(vertex(kind, -1.5))
+            scaling = vertex(kind, -1.5)
+            self.add(vertex("Frozen", scaling) if self.chance(0.3) and not self.is_old else scaling)
         elif kind == "Subset":
             self.add(vertex(kind, self.pick(0, 1), self.pick(1, 2)))
         elif kind in ("L2Normalize", "PoolHelper"):

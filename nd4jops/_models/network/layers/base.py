@@ -80,7 +80,7 @@ class Layer:
     streams = True
     #: If it takes or gives a sequence, where that has its steps.
     time_axis: int | None = None
-    #: The axis that it joins or cuts, which in a stream must not be time.
+    #: The axis that it joins, cuts or sums over, which in a stream must not be time.
     axis: int | None = None
     #: An embedding's number of rows.
     table: int | None = None

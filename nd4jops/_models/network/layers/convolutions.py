@@ -200,6 +200,9 @@ class Pooling(Windowed):
         words = [_pooling_words(self.way, self.power)]
         if self.way == "AVG" and self.window.may_pad:
             words.append(f"{'with' if self.counts_padding else 'without'} the padding")
+            # Beta7 brought the flag, and did not obey it.
+            if self.counts_padding and settings.has("avgPoolIncludePadInDivisor"):
+                self.change = Change("1.0.0-M1", "whether its padding counts", None)
         if self.way == "MAX" and self.window.may_pad and "useDropConnect" in settings.around:
             self.change = Change("1.0.0-alpha", "whether its padding counts as zeros", True, True)
         self.details = [" ".join(words), *self.details]
@@ -208,7 +211,7 @@ class Pooling(Windowed):
         if self.way == "MAX":
             return self.window.largest(g, x, pads_zeros=g.is_older)
         if self.way == "AVG":
-            return self.window.mean(g, x, self.counts_padding)
+            return self.window.mean(g, x, self.counts_padding and not g.is_older)
         mean = self.window.mean(g, g("Pow", g("Abs", x), float(self.power)), True)
         return g("Pow", g("Mul", mean, float(math.prod(self.window.kernel))), 1 / self.power)
 
@@ -239,10 +242,12 @@ class GlobalPooling(Layer):
         self.details = [_pooling_words(self.way, self.power), *over]
 
     def expects(self, after: Shape | None) -> Shape | None:
-        rank = len(self.axes or ())
-        if not 0 < rank < 4 or after is None or len(after) != 2:
+        axes = sorted(self.axes or ())
+        if axes not in ([1], [2], [1, 2], [2, 3], [1, 2, 3], [2, 3, 4]) or len(after or ()) != 2:
             return None
-        return shapes.arranged(after[1], shapes.spatial(rank), 1 in (self.axes or ()))
+        return shapes.arranged(
+            shapes.split(after, 0, False)[0], shapes.spatial(len(axes)), 1 in axes
+        )
 
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         y = x.of_rank(3, 4, 5) if x.mask is None else x.of_rank(3, 4)

@@ -262,6 +262,9 @@ class ChannelLoss(Activated):
             "Cnn3DLossLayer": (5, "dataFormat"),
         }[self.type]
         self.is_last = is_channel_last(settings, key)
+        self.details = ["channels last"] * self.is_last
+        if self.rank == 3 and self.activation.name == "Softmax":
+            self.axis = 2 if self.is_last else 1
 
     def expects(self, after: Shape | None) -> Shape:
         return shapes.arranged(ANY, shapes.spatial(self.rank - 2), self.is_last)

@@ -45,11 +45,15 @@ class Imaged(Layer):
         if not self.size or self.rank == 5:
             return g("Flatten", x)
         # The first fails on another image of the same size, as DL4J does.
-        return g("Reshape", g("Reshape", x, [0, 0, *self.image[1:]]), [0, self.size])
+        return g("Reshape", g("Reshape", x, [0, 0, self.image[1], 0]), [0, self.size])
 
 
 @kind("CnnToFeedForwardPreProcessor", "cnnToFeedForward", "Cnn3DToFeedForwardPreProcessor")
 class ImageToRow(Imaged):
+    def read(self, settings: Settings) -> None:
+        Imaged.read(self, settings)
+        self.other_shape = (BATCH, self.size) if self.size else None
+
     def expects(self, after: Shape | None) -> Shape:
         # Of a volume DL4J checks only one axis, and its builder often gets the others wrong.
         return BATCH, *(n if n and self.rank == 4 else Free("", n or None) for n in self.image)
@@ -141,6 +145,7 @@ class ImagesToSteps(ImageToRow, RowsToSteps):
     def read(self, settings: Settings) -> None:
         ImageToRow.read(self, settings)
         RowsToSteps.read(self, settings)
+        self.other_shape = None
 
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         return RowsToSteps.emit(self, g, ImageToRow.emit(self, g, x, p), p)

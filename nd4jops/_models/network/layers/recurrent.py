@@ -41,6 +41,13 @@ def backwards(g: "Graph", x: str, axis: int) -> str:
     return g("Slice", x, [-1], [-LONGEST], [axis], [-1])
 
 
+def _nan_onward(g: "Graph", x: str, state: str | None) -> str:
+    """0 for each step, and NaN from the first NaN on. ONNX Runtime's LSTM makes a number of one."""
+    totals = g("CumSum", g("ReduceSum", x, [2]), 0)
+    totals = g("Add", totals, g("ReduceSum", state, [1])) if state else totals
+    return g("Where", g("IsNaN", totals), totals, 0.0)
+
+
 class Recurrent(Sequential, Weighted):
     """One of ONNX's own ops where that can do the work, and otherwise a Scan of `step`."""
 
@@ -77,6 +84,10 @@ class Recurrent(Sequential, Weighted):
                 1 + len(given), self.op, *inputs, hidden_size=self.n_out, activations=names
             )
             y, ends = g("Squeeze", y, [1]), [g("Squeeze", end, [0]) for end in ends]
+            if self.op == "LSTM":
+                spoiled = _nan_onward(g, x, given[0])
+                y, last = g("Add", y, spoiled), g("Gather", spoiled, -1)
+                ends = [g("Add", end, last) for end in ends]
         else:
             shape = g("Concat", g("Shape", x, start=1, end=2), [self.n_out], axis=0)
             zeros = g("Expand", 0.0, shape)

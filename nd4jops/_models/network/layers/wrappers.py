@@ -144,7 +144,8 @@ class TimeDistributed(Wrapper):
 
     def emit(self, g: "Graph", x: Flow, p: Parameters) -> Flow:
         steps = channels_last(g, x.of_rank(3), 3, not self.is_last)
-        mask = x.mask and Mask(g("Reshape", x.mask.name, [-1, 1]))
+        # DL4J lists the mask with time outermost, though here the rows have the batch outermost.
+        mask = x.mask and Mask(g("Reshape", g("Transpose", x.mask.name), [-1, 1]))
         rows = self.inner.emit(g, Flow(g("Flatten", steps, axis=2), 2, mask), p)
         y = g("Reshape", rows.of_rank(2), g("Concat", g("Shape", steps, end=2), [-1], axis=0))
         return Flow(channels_first(g, y, 3, not self.is_last), 3, x.mask if rows.mask else None)
