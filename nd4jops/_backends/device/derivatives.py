@@ -14,7 +14,6 @@ derivatives themselves, which gives those of any order.
 """
 
 import functools
-import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -110,16 +109,11 @@ class Derivatives:
         (h,) = self.run(again, [x, None, self.arrays[-1]])
         if job.op is PRODUCT:
             return x, {_X: _Gain(h, absent)}
-        x = self.library.cast(x, dtype)
-        before = self._previous(h, self._number(-math.inf, dtype), job.reverse)
-        stays = before > x
-        return self._share(before, h, stays), {_X: _Gain(self._share(x, h, ~stays), absent)}
-
-    def _share(self, part: Any, whole: Any, is_larger: Any) -> Any:
-        """exp(part - whole). An infinite whole is all its larger part's."""
-        xp, dtype = self.library.xp, self._working_type()
-        at_infinity = xp.where(is_larger, self._number(0, dtype), self._number(-math.inf, dtype))
-        return xp.exp(xp.where(xp.isinf(whole), at_infinity, part - whole))
+        # As the largest finite numbers, infinities have differences that are not NaN.
+        xp, most = self.library.xp, float(np.finfo(dtype).max)
+        x, h = (xp.clip(self.library.cast(one, dtype), -most, most) for one in (x, h))
+        before = self._previous(h, self._number(-most, dtype), job.reverse)
+        return xp.exp(before - h), {_X: _Gain(xp.exp(x - h), absent)}
 
     def _recurrence_slopes(
         self, wanted: Sequence[bool], absent: Any
