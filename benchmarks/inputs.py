@@ -1,7 +1,8 @@
 """Every function on every kind of input: python -m benchmarks.inputs [-k KIND] [-f FUNCTION]
 
 Each call is timed beside the same call on the same data in NumPy arrays, and beside the input's
-own method if it has one. All three answers must agree. The data are float64.
+own method if it has one. All three answers must agree. The data are float64, unless it says
+otherwise.
 """
 
 import argparse
@@ -64,6 +65,11 @@ class Case(NamedTuple):
     has_nulls: bool = False
     #: What the NumPy array needs beside it to be the same data.
     where: np.ndarray | None = None
+    #: A transform of our function, such as `jit`, and a back end for it.
+    through: Callable[[Any], Any] | None = None
+    backend: str | None = None
+    #: Whether the kernels do the same work on the NumPy array. If not, only `own` compares.
+    has_twin: bool = True
 
 
 def values(size: int, columns: int = 0) -> np.ndarray:
@@ -144,18 +150,34 @@ def of_xarray(size: int) -> Case:
     return Case(xarray.DataArray(x := values(size), {"t": np.arange(size)}), x, own)
 
 
-def of_torch(size: int) -> Case:
+def of_torch(size: int, dtype: str = "f8", route: str = "") -> Case:
     import torch
 
     names = "argmax", "cumsum", "cumprod", "logcumsumexp", "cummax"
     own = {name: functools.partial(getattr(torch, name), dim=0) for name in names}
-    return Case(torch.from_numpy(x := values(size)), x, own)
+    case = Case(torch.from_numpy(x := values(size).astype(dtype)), x, own)
+    if route == "device":
+        return case._replace(backend="device", has_twin=False)
+    if route != "gradient":
+        return case
+    weights = torch.ones_like(case.x)
+
+    def with_gradient(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def both_ways(x: Any) -> Any:
+            result = function(x)
+            value = result[0] if isinstance(result, tuple) else result
+            return torch.autograd.grad(value, x, weights)[0]
+
+        return both_ways
+
+    own = {name: with_gradient(own[name]) for name in names[1:]}
+    return Case(case.x.requires_grad_(), x, own, through=with_gradient, has_twin=False)
 
 
-def of_jax(size: int) -> Case:
+def of_jax(size: int, dtype: str = "f8", route: str = "") -> Case:
     import jax
 
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", dtype == "f8")
     own = {
         "argmax": jax.numpy.argmax,
         "cumsum": jax.numpy.cumsum,
@@ -164,7 +186,11 @@ def of_jax(size: int) -> Case:
         "cummax": jax.lax.cummax,
         "scan_associative": functools.partial(jax.lax.associative_scan, jax.numpy.add),
     }
-    return Case(jax.numpy.asarray(x := values(size)), x, {n: jax.jit(f) for n, f in own.items()})
+    x = values(size).astype(dtype)
+    case = Case(jax.numpy.asarray(x), x, {name: jax.jit(f) for name, f in own.items()})
+    if route == "device":
+        return case._replace(through=jax.jit, backend="device", has_twin=False)
+    return case._replace(through=jax.jit) if route == "jit" else case
 
 
 KINDS: dict[str, Callable[[int], Case]] = {
@@ -182,7 +208,13 @@ KINDS: dict[str, Callable[[int], Case]] = {
     "masked array": masked,
     "xarray": of_xarray,
     "PyTorch": of_torch,
+    "PyTorch float32": functools.partial(of_torch, dtype="f4"),
+    "PyTorch float32, with gradient": functools.partial(of_torch, dtype="f4", route="gradient"),
+    "PyTorch float32, device route": functools.partial(of_torch, dtype="f4", route="device"),
     "JAX": of_jax,
+    "JAX float32": functools.partial(of_jax, dtype="f4"),
+    "JAX float32, jit": functools.partial(of_jax, dtype="f4", route="jit"),
+    "JAX float32, device route": functools.partial(of_jax, dtype="f4", route="device"),
 }
 
 
@@ -191,14 +223,17 @@ def calls(name: str, case: Case) -> dict[str, Callable[[], Any]] | None:
     function, options = FUNCTIONS[name], {"axis": 0}
     if case.where is not None and name in ("scan", "scan_associative"):
         return None
+    if not case.has_twin and name not in case.own:
+        return None
     if name == "scan_associative" and type(case.x).__module__.startswith(("torch", "jax")):
         function = functools.partial(nd4jops.scan_associative, operator.add)
     skip = {"nan": "skip"} if case.has_nulls and name in TAKES_NAN else {}
     where = {} if case.where is None else {"where": case.where}
-    found = {
-        "ours": functools.partial(function, case.x, **options, **skip),
-        "plain": functools.partial(function, case.plain, **options, **skip, **where),
-    }
+    named = {} if case.backend is None else {"backend": case.backend}
+    ours = functools.partial(function, **options, **skip, **named)
+    found = {"ours": functools.partial(case.through(ours) if case.through else ours, case.x)}
+    if case.has_twin:
+        found["plain"] = functools.partial(function, case.plain, **options, **skip, **where)
     if name in case.own:
         found["own"] = functools.partial(case.own[name], case.x)
     if type(case.x).__module__.startswith("jax"):
@@ -210,7 +245,7 @@ def calls(name: str, case: Case) -> dict[str, Callable[[], Any]] | None:
 
 def check(label: str, found: dict[str, Callable[[], Any]]) -> None:
     """Libraries differ in what they show at a gap, and in whether `cummax` has indices."""
-    right = found["plain"]()
+    right = found.get("plain", found["ours"])()
     for side, call in found.items():
         answer = call()
         parts = answer if isinstance(answer, tuple) else [answer]
@@ -221,7 +256,9 @@ def check(label: str, found: dict[str, Callable[[], Any]]) -> None:
             is_gap = (
                 np.ma.getmaskarray(part) if np.ma.isMA(part) else (got != got) & (side == "own")
             )
-            if not (np.isclose(got, wanted, 1e-8, equal_nan=True) | is_gap).all():
+            # The libraries accumulate float32 in float32.
+            tolerance = 1e-2 if (wanted := np.asarray(wanted)).dtype == np.float32 else 1e-8
+            if not (np.isclose(got, wanted, tolerance, equal_nan=True) | is_gap).all():
                 raise SystemExit(f"{label}: the answer of {side} differs")
 
 
@@ -244,6 +281,9 @@ def cell(case: Case, found: dict[str, Callable[[], Any]]) -> str:
     def shown(text: str, is_missed: bool) -> str:
         return f"**{text}**" if is_missed else text
 
+    if not case.has_twin:
+        times = best_times(found, 40 if case.plain.size == SMALL else 1)
+        return f"{times['own'] / times['ours']:.2f}x"
     if case.plain.size == SMALL:
         times = best_times(found | {"unit": functools.partial(np.argmax, values(SMALL))}, 40)
         extra = (times["ours"] - times["plain"]) / times["unit"]

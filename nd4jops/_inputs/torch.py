@@ -24,7 +24,7 @@ def adopt(data: Any, name: str) -> Input:
     except (TypeError, RuntimeError):  # Off the CPU, not dense, or of a type that NumPy lacks.
         return Input(data)
     needs_gradient = data.requires_grad and torch.is_grad_enabled()
-    return Input(values, lender=Lender(data, wrap, keeps_values=needs_gradient))
+    return Input(values, lender=Lender(data, wrap, needs_gradient))
 
 
 def memory_of(tensor: Any) -> Array:

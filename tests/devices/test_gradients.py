@@ -202,7 +202,7 @@ def test_torch_second_derivatives_by_every_pair_of_modes():
 @pytest.mark.parametrize("name", [*DERIVATIVES, "linear_recurrence"])
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_long_narrow_inputs_keep_their_digits(library, name, dtype):
-    x = torch.tensor(np.random.default_rng(0).normal(1, 0.004, 20_000)).to(getattr(torch, dtype))
+    x = torch.tensor(np.random.default_rng(0).normal(1, 0.002, 2**16)).to(getattr(torch, dtype))
 
     def loss(x):
         arrays = (x - 2**-4, x) if name == "linear_recurrence" else (x,)
@@ -214,3 +214,14 @@ def test_long_narrow_inputs_keep_their_digits(library, name, dtype):
     else:
         found = jax.jit(jax.grad(loss))(jax.numpy.asarray(x.float().numpy(), dtype)).astype("f4")
     np.testing.assert_allclose(found, expected, rtol=1e-4 if dtype == "float32" else 2e-2)
+
+
+def test_the_second_derivative_of_a_long_narrow_product():
+    def curvature(x):
+        return torch.func.grad(lambda x: torch.func.grad(total)(x).mean())(x)
+
+    def total(x):
+        return nd4jops.cumprod(x).mean()
+
+    x = torch.tensor(np.random.default_rng(0).normal(1, 0.002, 2**16), dtype=torch.float32)
+    torch.testing.assert_close(curvature(x).double(), curvature(x.double()), rtol=1e-4, atol=0)

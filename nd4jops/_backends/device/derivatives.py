@@ -14,6 +14,7 @@ derivatives themselves, which gives those of any order.
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 Run: TypeAlias = Callable[[Job, Sequence[Any]], Sequence[Any]]
 
 _X, _A, _INITIAL = range(3)
+_FEWEST_FOR_A_KERNEL = 1 << 16
 
 
 class _Gain(NamedTuple):
@@ -84,7 +86,7 @@ class Derivatives:
         pull = self._linear(factors, cotangent, dtype, back)
         gradients: list[Any] = [None] * len(wanted)
         for number, (factor, unused) in gains.items():
-            gradient = pull if factor is None else factor * pull
+            gradient = pull if factor is None else self._product(factor, pull, self.forms[number])
             gradient = gradient if unused is None else filled(library.xp, unused, 0, gradient)
             gradients[number] = self._shrunk(gradient, self.forms[number])
         return gradients
@@ -141,6 +143,17 @@ class Derivatives:
             )[0]
         states = States(axes=job.axes, split=job.split, dtype=dtype, reverse=reverse)
         return self.run(states, [terms, factors, self._number(0, dtype), None, resets])[0]
+
+    def _product(self, factor: Any, pull: Any, form: Form) -> Any:
+        """To multiply and then narrow takes PyTorch four times as long as one kernel does."""
+        (shape, dtype), wide = form, self._working_type()
+        is_narrowed = shape == self._shape and dtype != wide and dtype.kind == wide.kind
+        if not is_narrowed or math.prod(shape) < _FEWEST_FOR_A_KERNEL:
+            return factor * pull
+        # Along no axis, a recurrence is a * initial + x.
+        step = States(axes=(), split=self.job.split, dtype=dtype, reverse=False)
+        zeros = self.library.xp.broadcast_to(self._number(0, dtype), shape)
+        return self.run(step, [zeros, factor, pull, None, None])[0]
 
     def _working_type(self) -> DType:
         """A product's factors may be beyond the result's range, and exp magnifies rounding."""
