@@ -94,8 +94,7 @@ class Connection:
     @names_errors
     def to_java(self, x: Any) -> Any:
         """An INDArray. Over JPype it shares the memory of `x`, where that is safe."""
-        session, array = self._link.admit(_base.to_numpy(x))
-        return session.to_java(array)
+        return self._link.to_java(_base.to_numpy(x))
 
     @names_errors
     def to_numpy(self, array: Any) -> Array:
@@ -129,7 +128,7 @@ class Connection:
 
     @names_errors
     def function(self, owner: Any, method: str) -> Callable[..., Any]:
-        """A public Java method as a Python function, which is given copies of NumPy arrays.
+        """A Java method as a Python function, which is given copies of NumPy arrays.
 
         `owner` is a class's full name, a .java file, or a Java object.
         """

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._errors import CompileError, InvalidTypeError, InvalidValueError, names_errors
-from nd4jops._jvm import wire
+from nd4jops._errors import (
+    CompileError,
+    InvalidTypeError,
+    InvalidValueError,
+    UnsupportedError,
+    names_errors,
+)
+from nd4jops._jvm import source_tree, wire
 from nd4jops._jvm.link import Link, is_java
-from nd4jops._jvm.op_sources import with_neighbours
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session
 
@@ -71,12 +76,9 @@ class Function:
         if self._receiver is not None:
             return self._link.owner_of(self._receiver)
         if self._link.is_legacy:  # It has a JVM for each float type.
-            for value in arguments:
-                if is_java(value):
-                    return self._link.owner_of(value)
-                if getattr(value, "dtype", None) == np.float32:
-                    return self._link.session("FLOAT")
-        return self._link.session()
+            for value in filter(is_java, arguments):
+                return self._link.owner_of(value)
+        return self._link.users_session()
 
     def _describe(self, session: Session, value: Any) -> list[Any]:
         if type(value) is np.ndarray and value.dtype.kind not in "OUST":
@@ -89,7 +91,7 @@ class Function:
         if isinstance(value, bytes | bytearray):
             return self._describe_array(session, np.frombuffer(value, np.int8))
         if isinstance(value, os.PathLike):
-            value = os.fspath(value)
+            return ["path", [os.fsdecode(value), os.path.abspath(os.fsdecode(value))]]
         if value is None:
             return ["none", ""]
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -109,10 +111,21 @@ class Function:
     def _describe_array(self, session: Session, x: Array) -> list[Any]:
         x = wire.holdable(x)
         if session.float_type is not None:
-            x = self._link.admit(x.astype(wire.dtype_named(session.float_type), copy=False))[1]
+            return ["numbers", [wire.type_name(x.dtype), x.shape, _carrier(x, session.float_type)]]
         if session.shares_memory and x.nbytes >= _LARGE_BYTES:
             return ["java", session.to_java(x.copy())]
         return ["array", x]
+
+
+def _carrier(x: Array, float_type: str) -> Array:
+    """The elements as 8-byte words, in an array that an old ND4J can hold. See Numbers.java."""
+    if x.size > wire.LARGEST_INT // 8:
+        raise UnsupportedError(
+            f"this ND4J's methods take at most 2**28 - 1 elements, not {x.size}. Pass it in parts."
+        )
+    words = np.zeros(max(x.size, 1), np.int64 if x.dtype.kind in "biu" else np.float64)
+    words[: x.size].reshape(x.shape)[...] = x
+    return words.view(wire.dtype_named(float_type)).reshape(1, -1)
 
 
 def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
@@ -128,11 +141,12 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
         )
     path = Path(owner)
     try:
-        sources = with_neighbours(path)
+        start = source_tree.read(path)
+        needed = source_tree.SourceTree.around(start, ()).closure(start, link.own.classes)
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     try:
-        jar = link.session().compile(sources)
+        jar = link.users_session().compile({one.path: one.text for one in needed if one.path})
     except CompileError as error:
         raise CompileError(f"{path} does not compile with ND4J {link.version}:\n{error}") from None
     with zipfile.ZipFile(jar) as archive:

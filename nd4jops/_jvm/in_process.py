@@ -32,7 +32,7 @@ _jvm_pid: int | None = None
 _failures: dict[str, str] = {}
 
 
-def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
+def session(version: str, float_type: str, own: Sequence[Path] = ()) -> "InProcessSession":
     """The one session of this process, starting its JVM or joining the user's."""
     global _session, _jvm_pid
     require_same_process(_jvm_pid or os.getpid())
@@ -43,9 +43,9 @@ def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
             if jpype.isJVMStarted():
                 _jvm_pid = os.getpid()
                 _warn_of_small_stack()
-                bridge = joining.join(_Host(), version)
+                bridge = joining.join(_Host(), version, float_type)
             else:
-                bridge = _start(version, own)
+                bridge = _start(version, float_type, own)
             started = InProcessSession(version, bridge)
             try:
                 started.start()
@@ -62,10 +62,10 @@ def session(version: str, own: Sequence[Path] = ()) -> "InProcessSession":
     return _session
 
 
-def _start(version: str, own: Sequence[Path]) -> Any:
+def _start(version: str, float_type: str, own: Sequence[Path]) -> Any:
     global _jvm_pid
     java = runtime.find_java()
-    library, files, options = java.library, class_path(version, own), startup.options(version)
+    library, files = java.library, class_path(version, own)
     # The JVM handles SIGSEGV itself, and faulthandler would later put back the handler before it.
     faulthandler.disable()
     # Waiting for Java's threads at exit can hang.
@@ -75,7 +75,7 @@ def _start(version: str, own: Sequence[Path]) -> Any:
         with secrecy.options_taken_from_environment() as (before, after):
             jpype.startJVM(
                 *before,
-                *options,
+                *startup.options(version, float_type),
                 # This leaves Ctrl-C and SIGTERM to Python, whichever thread starts the JVM.
                 "-Xrs",
                 *after,

@@ -39,7 +39,7 @@ def _stated_version(host: Host, marker: Any) -> tuple[str, ...]:
     return (str(record.getProperty("version")),)
 
 
-def join(host: Host, version: str) -> Any:
+def join(host: Host, version: str, float_type: str) -> Any:
     """A bridge in the host, over its own ND4J if it has one."""
     system = host.static("java.lang.System")
     release = str(system.getProperty("java.specification.version"))
@@ -68,7 +68,10 @@ def join(host: Host, version: str) -> Any:
         (bridge := host.static("nd4jops.bridge.ArrayBridge").started()) is not None
     ):
         return bridge
-    for name, value in startup.properties(version).items():
+    unset = startup.properties(version, float_type)
+    if system.getProperty("dtype") is not None:
+        unset.pop(startup.OUR_CHOICE, None)
+    for name, value in unset.items():
         if system.getProperty(name) is None:
             system.setProperty(name, value)
     urls = [host.static("java.io.File")(file).toURI().toURL() for file in files]

@@ -9,7 +9,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
-from nd4jops._jvm import jars, wire
+from nd4jops._jvm import jars, startup, wire
 from nd4jops._jvm.session import Session, require_same_process
 from nd4jops._jvm.users_jars import UsersJars
 
@@ -34,14 +34,17 @@ class Link:
         self.pid = os.getpid()
         self.is_closed = False
         self._gateway, self.own = gateway, own or UsersJars()
+        self._users_type = startup.users_float_type()
+        #: With the user's jars, any class may be theirs. Without, nothing is lost to rounding.
+        self._usual_type = self._users_type if self.is_legacy and self.own.paths else "DOUBLE"
         self._sessions: dict[str, Session] = {}
         self._lock = threading.Lock()
 
-    def session(self, float_type: str = "DOUBLE") -> Session:
+    def session(self, float_type: str | None = None) -> Session:
         """A live JVM. Only the old versions, in child JVMs, have one for each float type."""
         self._require_usable()
-        if not (self.is_legacy and self.transport == "py4j" and self._gateway is None):
-            float_type = "DOUBLE"
+        if not (float_type and self.is_legacy and self.transport == "py4j" and not self._gateway):
+            float_type = self._usual_type
         with self._lock:
             session = self._sessions.get(float_type)
             if session is None or not session.is_alive:
@@ -56,6 +59,26 @@ class Link:
                 self._sessions[float_type] = session
             return session
 
+    def users_session(self) -> Session:
+        """The JVM in which a user's Java computes as it does under plain `java`."""
+        session = self.session(self._users_type)
+        if session.float_type not in (None, self._users_type) and session.java_class(
+            "java.lang.System"
+        ).getProperty(startup.OUR_CHOICE):
+            raise UnsupportedError(
+                f"this JVM is set to {session.float_type}, and under plain java your code would "
+                f'compute in {self._users_type}. Pass transport="py4j" and no gateway, or put '
+                f"-Ddtype={str(session.float_type).lower()} in JAVA_TOOL_OPTIONS."
+            )
+        return session
+
+    def to_java(self, x: Array) -> Any:
+        """Beside the user's own classes, an old version's floats take the type that those use."""
+        if self.is_legacy and self.own.paths and x.dtype.kind == "f":
+            x = x.astype(wire.dtype_named(str(self.session().float_type)), copy=False)
+        session, array = self.admit(x)
+        return session.to_java(array)
+
     def _require_usable(self) -> None:
         require_same_process(self.pid)
         if self.is_closed:
@@ -65,11 +88,11 @@ class Link:
         if self.transport == "jpype":
             from nd4jops._jvm import in_process
 
-            return in_process.session(self.version, self.own.paths)
+            return in_process.session(self.version, float_type, self.own.paths)
         from nd4jops._jvm import remote
 
         if self._gateway is not None:
-            return remote.join(self.version, self._gateway)
+            return remote.join(self.version, float_type, self._gateway)
         return remote.launch(self.version, float_type, self.own.paths)
 
     def admit(self, x: Array) -> tuple[Session, Array]:

@@ -128,9 +128,3 @@ def _compile(
         if not re.search(r"symbol|resolved|not exist|overrid|abstract|undefined|construc", report):
             break  # Another version would not help with, say, a missing semicolon.
     raise CompileError(failures[0])
-
-
-def with_neighbours(path: Path) -> dict[Path, str]:
-    """The source, and those in its folder that it names, such as its parent class."""
-    sources = SourceTree().closure(source_tree.read(path))
-    return {source.path: source.text for source in sources if source.path}

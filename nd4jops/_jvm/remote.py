@@ -52,7 +52,7 @@ def new_child(
         raise
 
 
-def join(version: str, gateway: Any) -> "RemoteSession":
+def join(version: str, float_type: str, gateway: Any) -> "RemoteSession":
     """A session in the JVM behind a user's gateway."""
     if not isinstance(gateway, JavaGateway):
         raise InvalidTypeError(
@@ -61,7 +61,7 @@ def join(version: str, gateway: Any) -> "RemoteSession":
         )
     try:
         host = _Host(gateway)
-        bridge = joining.join(host, version)
+        bridge = joining.join(host, version, float_type)
         if host.find("nd4jops.bridge.Bridge") is None:
             bridge.loader().serve(host.find("py4j.reflection.ReflectionUtil"))
     except Py4JError as error:

@@ -1,14 +1,26 @@
 """The settings of a JVM that runs ND4J."""
 
+import re
+
 from nd4jops._jvm.jars import LEGACY
 from nd4jops._jvm.runtime import common_options
+from nd4jops._jvm.secrecy import users_options
+
+#: Set beside `dtype` when that is our choice, and not that of whoever started the JVM.
+OUR_CHOICE = "nd4jops.dtype"
+
+
+def users_float_type() -> str:
+    """The float type of an old version under plain `java`."""
+    chosen = ["float", *re.findall(r"-Ddtype=[\"']?(\w+)", users_options())][-1]
+    return "DOUBLE" if chosen == "double" else "FLOAT"
 
 
 def properties(version: str, float_type: str = "DOUBLE") -> dict[str, str]:
     """What ND4J must find set when it loads. An old version holds one float type a process."""
     # JavaCPP counts the whole process, NumPy's arrays included, against its limits.
     limits = {f"org.bytedeco.javacpp.{name}": "0" for name in ("maxphysicalbytes", "maxbytes")}
-    return limits | ({"dtype": float_type.lower()} if version in LEGACY else {})
+    return limits | dict.fromkeys(("dtype", OUR_CHOICE) * (version in LEGACY), float_type.lower())
 
 
 def options(version: str, float_type: str = "DOUBLE") -> list[str]:

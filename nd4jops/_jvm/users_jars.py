@@ -1,5 +1,6 @@
 """What a user adds to the class path, and which ND4J it was built with."""
 
+import contextlib
 import os
 import re
 import zipfile
@@ -50,7 +51,14 @@ class UsersJars:
             if name.endswith(".class") and "-" not in name:  # As in META-INF and module-info.
                 self.classes.setdefault(name, checksum)
         for other in filter(Path.exists, named):  # Java passes over those that are missing.
-            self.add(other.resolve())
+            self._add_named(other.resolve(), path)
+
+    def _add_named(self, path: Path, jar: Path) -> None:
+        """An entry of a jar's manifest. Java passes over one that it cannot use."""
+        # JavaCPP's jars name ".", which may be a home folder: too much to search.
+        if not jar.resolve().is_relative_to(path):
+            with contextlib.suppress(FileFormatError, InvalidValueError):
+                self.add(path)
 
     def _read_jar(self, path: Path) -> tuple[list[tuple[str, int]], list[Path]]:
         """Its entries' checksums, and the paths that its manifest adds to the class path."""
@@ -71,10 +79,6 @@ class UsersJars:
 
     def _read_folder(self, path: Path) -> list[tuple[str, int]]:
         files = list(path.rglob("*.class"))
-        if not files and any(path.glob("*.jar")):
-            raise InvalidValueError(
-                f'{path} holds jars, and Java would look only for classes there. Pass "{path}/*".'
-            )
         return [(one.relative_to(path).as_posix(), zlib.crc32(one.read_bytes())) for one in files]
 
     @property
@@ -102,10 +106,20 @@ class UsersJars:
 
 def gather(classpath: Any, maven: Any) -> UsersJars:
     found = UsersJars()
-    for entry in _listed(classpath, "classpath", "paths"):
-        for part in filter(None, entry.split(os.pathsep)):
-            for path in _expanded(Path(part).expanduser().absolute()):
-                found.add(path)
+    given = [
+        path
+        for entry in _listed(classpath, "classpath", "paths")
+        for part in filter(None, entry.split(os.pathsep))
+        for path in _expanded(Path(part).expanduser().absolute())
+    ]
+    for path in given:
+        found.add(path)
+    for folder in filter(Path.is_dir, given):
+        inside = set(folder.glob("*.jar"))
+        if inside and inside.isdisjoint(found.paths) and not any(folder.rglob("*.class")):
+            raise InvalidValueError(
+                f'{folder} holds jars, and Java looks only for classes there. Pass "{folder}/*".'
+            )
     if coordinates := _listed(maven, "maven", '"group:artifact:version"'):
         from nd4jops._jvm.dependencies import resolve
 

@@ -46,7 +46,66 @@ def test_java_may_keep_its_copy(nd4j, size):
 
 def test_every_version_runs_methods(any_nd4j):
     for x in (np.float32([[1, 2], [3, 4]]), np.float64([[1, 2], [3, 4]]).T):
-        assert_array_equal(any_nd4j.function(SCORING, "score")(x, 2), 2 * x, strict=True)
+        wanted = 2 * x.astype("f4" if any_nd4j.version in jars.LEGACY else x.dtype)
+        assert_array_equal(any_nd4j.function(SCORING, "score")(x, 2), wanted, strict=True)
+
+
+def test_old_versions_compute_as_under_plain_java(legacy):
+    assert legacy.function(SCORING, "roundsUp")() is True
+    assert legacy.function(SCORING, "same")({"k": [np.arange(2)]})["k"][0].tolist() == [[0, 1]]
+    with pytest.raises(Nd4jOpsError, match="0 elements"):
+        legacy.function(SCORING, "score")(np.empty(0), 2)
+
+
+@pytest.mark.parametrize(("option", "dtype"), [("", "float32"), ("-Ddtype=double", "float64")])
+def test_the_users_classes_get_the_float_type_of_their_options(
+    option, dtype, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", option)
+    jar = compiler.compile_jar({SCORING: SCORING.read_text()}, jars.fetch("0.7.2"))
+    with jvm.connect("0.7.2", classpath=[jar]) as nd4j:
+        assert nd4j.java_class("com.acme.Scoring").roundsUp() is (dtype == "float32")
+        assert nd4j.function("com.acme.Scoring", "score")(np.ones(2, "f4"), 2).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("method", "x"),
+    [
+        ("grid", np.int32([[2**24 + 1, -2], [3, 4]]).T),
+        ("grid", np.empty((2, 0), "i4")),
+        ("wide", np.int64([2**62 + 1, -1])),
+        ("table", np.float64([[0.1, np.nan, 1e300]])),
+        ("flags", np.array([True, False])),
+    ],
+)
+def test_javas_own_arrays_lose_nothing_on_any_version(any_nd4j, method, x):
+    assert_array_equal(any_nd4j.function(SCORING, method)(x), x, strict=True)
+
+
+def test_a_path_fills_a_file_wherever_python_has_moved(nd4j, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("scan.png").write_bytes(b"abc")
+    assert nd4j.function(SCORING, "size")(Path("scan.png")) == 3
+    assert nd4j.function(SCORING, "size")("scan.png") == -1
+    assert nd4j.function(SCORING, "exists")([Path("scan.png"), str(tmp_path)])
+    assert nd4j.function(SCORING, "same")([Path("scan.png")]) == [str(tmp_path / "scan.png")]
+
+
+def test_methods_that_are_not_public(nd4j):
+    assert nd4j.function(SCORING, "secret")(2) == 6
+    assert nd4j.function(SCORING, "unlisted")() == 1
+    assert nd4j.function(SCORING, "width")(np.ones(1, "i2")) == "long"
+
+
+def test_a_source_finds_the_other_packages_of_its_root(in_process, tmp_path):
+    sources = {
+        "a/b/Front": "package a.b; import a.c.Back; class Front { int f() { return Back.N; } }",
+        "a/c/Back": "package a.c; public class Back { public static int N = 7; }",
+    }
+    for name, text in sources.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / f"{name}.java").write_text(text)
+    assert in_process.function(tmp_path / "a/b/Front.java", "f")() == 7
 
 
 @pytest.mark.parametrize(
@@ -124,7 +183,7 @@ def test_java_objects_pass_through(nd4j):
         (SCORING, "same", (2**64,), "does not fit a Java long"),
         (SCORING, "same", ("\udc80",), "not valid Unicode"),
         (SCORING, "same", (object(),), "object"),
-        (SCORING, "scroe", (), "no public method scroe. It has counts, "),
+        (SCORING, "scroe", (), "no method scroe. It has counts, "),
         ("com.acme.Absent", "f", (), "no class 'com.acme.Absent'.*classpath="),
         (TEAM / "Absent.java", "f", (), "cannot read .*Absent.java"),
         (Path("app.jar"), "f", (), "A jar goes in connect"),
@@ -187,12 +246,22 @@ def api_jar(version):
 
 
 def test_the_version_is_that_of_the_users_jars():
-    with jvm.connect(classpath=[api_jar("0.9.1")]) as nd4j:
+    with jvm.connect(classpath=jars.fetch("0.9.1")) as nd4j:
         assert nd4j.version == "0.9.1"
     with pytest.raises(Nd4jOpsError, match=r"is for ND4J 0\.9\.1, but 0\.7\.2 was asked for"):
         jvm.connect("0.7.2", classpath=[api_jar("0.9.1")])
     with pytest.raises(Nd4jOpsError, match=r"has ND4J 0\.9\.1 .* and 0\.7\.2"):
         jvm.connect(classpath=[api_jar("0.9.1"), api_jar("0.7.2")])
+
+
+def test_a_manifest_may_name_its_own_folder_and_what_is_no_jar(tmp_path):
+    (tmp_path / "notes.txt").write_text("no jar")
+    (tmp_path / "more").mkdir()
+    shutil.copy(api_jar("0.9.1"), tmp_path / "more")
+    with zipfile.ZipFile(tmp_path / "app.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Class-Path: . ./ .. notes.txt more/\r\n")
+    found = users_jars.gather([tmp_path, tmp_path / "*"], ())
+    assert found.paths == [tmp_path, tmp_path / "app.jar", tmp_path / "more"]
 
 
 def test_what_a_jar_hides(tmp_path):

@@ -1,10 +1,14 @@
 package com.acme;
 
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
 public class Scoring {
     public enum Side { LOW, HIGH }
@@ -30,6 +34,18 @@ public class Scoring {
         double found = map.get(3);
         return List.of(list.contains(3), set.contains(3), found);
     }
+
+    public static boolean roundsUp() { return Nd4j.create(new double[] {0.1}).getDouble(0) > 0.1; }
+    public static int[][] grid(int[][] rows) { return rows; }
+    public static long[] wide(long[] values) { return values; }
+    public static boolean[] flags(boolean[] values) { return values; }
+    public static long size(File file) { return file.length(); }
+    public static long size(String name) { return -1; }
+    public static boolean exists(List<Path> paths) { return paths.stream().allMatch(Files::exists); }
+
+    private static int secret(int x) { return 3 * x; }
+    double unlisted() { return bias; }
+    private static String width(short[] x) { return "private"; }
 
     public static void narrow(float x) {}
     public static void narrow(float[] x) {}

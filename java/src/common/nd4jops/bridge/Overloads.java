@@ -1,5 +1,6 @@
 package nd4jops.bridge;
 
+import java.io.File;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.Executable;
@@ -9,6 +10,7 @@ import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.lang.reflect.TypeVariable;
 import java.lang.reflect.WildcardType;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -27,9 +29,9 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 /** Fits Python's values to Java's parameters, never losing more than a float's rounding. */
 public final class Overloads {
     /** The types that a number can take, best first, and the cost of each. */
-    private static final List<Class<?>> FOR_INTEGERS =
+    static final List<Class<?>> FOR_INTEGERS =
             List.of(long.class, int.class, short.class, byte.class, double.class, float.class);
-    private static final List<Class<?>> FOR_FRACTIONS = List.of(double.class, float.class);
+    static final List<Class<?>> FOR_FRACTIONS = List.of(double.class, float.class);
     private static final int VARARGS_COST = 100;
 
     private Overloads() {}
@@ -113,7 +115,12 @@ public final class Overloads {
         Class<?> primitive = MethodType.methodType(type).unwrap().returnType();
         Type[] parts = generic instanceof ParameterizedType ? ((ParameterizedType) generic).getActualTypeArguments() : new Type[0];
         Object converted = null;
-        if (value instanceof Number && primitive.isPrimitive()) {
+        if (value instanceof Pending) {
+            converted = ((Pending) value).as(type, fit);
+            if (converted == null && !type.isArray() && !type.isPrimitive()) {
+                return add(((Pending) value).usual(), generic, fit);
+            }
+        } else if (value instanceof Number && primitive.isPrimitive()) {
             int cost = (value instanceof Double || value instanceof Float ? FOR_FRACTIONS : FOR_INTEGERS).indexOf(primitive);
             converted = cost < 0 ? null : number((Number) value, primitive);
             fit.cost += cost;
@@ -127,15 +134,17 @@ public final class Overloads {
             converted = map((Map<?, ?>) value, parts, fit);
         } else if (value == null || MethodType.methodType(type).wrap().returnType().isInstance(value)) {
             fit.cost += type == Object.class ? FOR_INTEGERS.size() + 2 : 0;
-            return fit.arguments.add(value) && (value != null || !type.isPrimitive());
+            return fit.arguments.add(Pending.settled(value)) && (value != null || !type.isPrimitive());
         } else if (value instanceof List && type.isArray()) {
             boolean isGeneric = generic instanceof GenericArrayType;
             converted = array((List<?>) value, isGeneric ? ((GenericArrayType) generic).getGenericComponentType() : type.getComponentType(), fit);
             fit.cost += 1;
         } else if (value instanceof INDArray && type.isArray()) {
             converted = Primitives.of((INDArray) value, type);
-            List<Class<?>> order = Primitives.holdsFloats((INDArray) value) ? FOR_FRACTIONS : FOR_INTEGERS;
-            fit.cost += Primitives.isExact((INDArray) value, type) ? 1 : 2 + order.indexOf(Primitives.elementOf(type));
+            fit.cost += Primitives.cost(Primitives.typeOf((INDArray) value), type);
+        } else if (value instanceof String && (type == File.class || type == Path.class)) {
+            converted = type == File.class ? new File((String) value) : Path.of((String) value);
+            fit.cost += FOR_INTEGERS.size() + 3;
         } else if (value instanceof String && primitive == char.class && ((String) value).length() == 1) {
             converted = ((String) value).charAt(0);
             fit.cost += 1;
@@ -150,7 +159,8 @@ public final class Overloads {
     /** Java would let a Long into a list of Integers, and then never find it there. A list that fits stays itself. */
     private static List<?> list(Collection<?> items, Type element, Fit fit) {
         List<?> given = items instanceof List ? (List<?>) items : new ArrayList<>(items);
-        Object[] fitted = erased(element) == Object.class ? given.toArray() : (Object[]) array(given, element, fit);
+        Object[] fitted = erased(element) == Object.class ? given.stream().map(Pending::settled).toArray()
+                : (Object[]) array(given, element, fit);
         if (fitted == null) {
             return null;
         }

@@ -1,5 +1,6 @@
 package nd4jops.bridge;
 
+import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -7,6 +8,9 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.bytedeco.javacpp.BytePointer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Java's own arrays of numbers: from an INDArray, and to Python. */
@@ -14,7 +18,7 @@ final class Primitives {
     private static final Map<Class<?>, String> ND4J_TYPES = Map.of(
             double.class, "DOUBLE", float.class, "FLOAT", long.class, "LONG", int.class, "INT",
             short.class, "SHORT", byte.class, "BYTE", boolean.class, "BOOL");
-    private static final List<String> FLOATS = List.of("DOUBLE", "FLOAT", "HALF", "BFLOAT16");
+    static final List<String> FLOATS = List.of("DOUBLE", "FLOAT", "HALF", "BFLOAT16");
 
     private Primitives() {}
 
@@ -22,32 +26,42 @@ final class Primitives {
         return value.getClass().isArray() && ND4J_TYPES.containsKey(value.getClass().getComponentType());
     }
 
-    static boolean isExact(INDArray array, Class<?> type) {
-        return array.data() != null && array.data().dataType().name().equals(ND4J_TYPES.get(elementOf(type)));
+    static String typeOf(INDArray array) {
+        return array.data() == null ? "" : array.data().dataType().name();
     }
 
-    static boolean holdsFloats(INDArray array) {
-        return array.data() != null && FLOATS.contains(array.data().dataType().name());
+    /** How far elements of the given ND4J type are bent to fill a Java array. */
+    static int cost(String given, Class<?> type) {
+        List<Class<?>> order = FLOATS.contains(given) ? Overloads.FOR_FRACTIONS : Overloads.FOR_INTEGERS;
+        return given.equals(ND4J_TYPES.get(elementOf(type))) ? 1 : 2 + order.indexOf(elementOf(type));
     }
 
-    static Class<?> elementOf(Class<?> type) {
+    private static Class<?> elementOf(Class<?> type) {
         return type.isArray() ? elementOf(type.getComponentType()) : type;
     }
 
-    /** The elements as a {@code double[][]} or the like; or null if the rank differs or a value would be lost. */
     static Object of(INDArray array, Class<?> type) {
+        int[] shape = new int[array.rank()];
+        Arrays.setAll(shape, axis -> Math.toIntExact(array.size(axis)));
+        if (array.length() == 0 && shape.length == 0) {
+            return null;
+        }
+        return of(typeOf(array), shape, type, () -> array.dup('c').data().asDouble(), () -> longs(array.dup('c')));
+    }
+
+    /** The elements as a {@code double[][]} or the like; or null if the rank differs or a value would be lost. */
+    static Object of(String given, int[] shape, Class<?> type, Supplier<double[]> doubles, Supplier<long[]> longs) {
         Class<?> element = elementOf(type);
         int rank = type.getName().lastIndexOf('[') + 1;
         // The old versions hold a vector as a row.
-        boolean isRow = rank == 1 && array.rank() == 2 && array.size(0) == 1;
-        if (!ND4J_TYPES.containsKey(element) || rank != array.rank() && !isRow) {
+        boolean isRow = rank == 1 && shape.length == 2 && shape[0] == 1;
+        if (!ND4J_TYPES.containsKey(element) || rank != shape.length && !isRow) {
             return null;
         }
-        int[] shape = new int[rank];
-        Arrays.setAll(shape, axis -> Math.toIntExact(array.size(isRow ? 1 : axis)));
-        Object result = Array.newInstance(element, shape);
-        if (array.length() > 0) {
-            Object flat = flat(array.dup('c'), element);
+        Object result = Array.newInstance(element, isRow ? new int[] {shape[1]} : shape);
+        if (Arrays.stream(shape).allMatch(extent -> extent > 0)) {
+            Object flat = element == double.class || element == float.class
+                    ? floats(doubles.get(), given, element) : integers(longs, given, element);
             if (flat == null) {
                 return null;
             }
@@ -56,24 +70,30 @@ final class Primitives {
         return result;
     }
 
-    private static Object flat(INDArray dense, Class<?> element) {
-        String given = dense.data().dataType().name();
-        if (element == double.class || element == float.class) {
-            return floats(dense, given, element);
+    /** The first words of an array's memory. */
+    static long[] words(INDArray dense, int count) {
+        long[] words = new long[count];
+        if (count > 0) {
+            new BytePointer(Region.pointer(ArrayBridge.addressOf(dense), (long) Long.BYTES * count)).asByteBuffer()
+                    .order(ByteOrder.nativeOrder()).asLongBuffer().get(words);
         }
+        Reference.reachabilityFence(dense);
+        return words;
+    }
+
+    private static long[] longs(INDArray dense) {
+        int count = Math.toIntExact(dense.length());
+        return dense.data().getElementSize() == Long.BYTES ? words(dense, count)
+                : IntStream.range(0, count).mapToLong(i -> (long) dense.data().getDouble(i)).toArray();
+    }
+
+    private static Object integers(Supplier<long[]> longs, String given, Class<?> element) {
         if (FLOATS.contains(given) || given.equals("BOOL") != (element == boolean.class)) {
             return null;
         }
-        int count = Math.toIntExact(dense.length());
-        long[] values = new long[count];
-        if (dense.data().getElementSize() == Long.BYTES) {
-            Region.pointer(ArrayBridge.addressOf(dense), (long) Long.BYTES * count).asByteBuffer()
-                    .order(ByteOrder.nativeOrder()).asLongBuffer().get(values);
-        } else {
-            Arrays.setAll(values, i -> (long) dense.data().getDouble(i));
-        }
-        Object flat = Array.newInstance(element, count);
-        for (int i = 0; i < count; i++) {
+        long[] values = longs.get();
+        Object flat = Array.newInstance(element, values.length);
+        for (int i = 0; i < values.length; i++) {
             Object narrowed = element == boolean.class ? (Object) (values[i] != 0) : Overloads.number(values[i], element);
             if (narrowed == null || values[i] < 0 && given.equals("UINT64")) {
                 return null;
@@ -83,11 +103,7 @@ final class Primitives {
         return flat;
     }
 
-    private static Object floats(INDArray dense, String given, Class<?> element) {
-        if (element == float.class && given.equals("FLOAT")) {
-            return dense.data().asFloat();
-        }
-        double[] wide = dense.data().asDouble();
+    static Object floats(double[] wide, String given, Class<?> element) {
         if (given.equals("UINT64")) { // ND4J reads them as signed.
             Arrays.setAll(wide, i -> wide[i] < 0 ? wide[i] + 0x1p64 : wide[i]);
         }

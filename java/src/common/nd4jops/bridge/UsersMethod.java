@@ -1,19 +1,22 @@
 package nd4jops.bridge;
 
+import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.net.MalformedURLException;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
-/** The overloads of one public method of a user's class or object. */
+/** The overloads of one method of a user's class or object. */
 final class UsersMethod {
     /** A source's functions share its classes, and so its static fields. An edit gives it another jar. */
     private static final Map<List<String>, Loader> LOADERS = new ConcurrentHashMap<>();
@@ -21,6 +24,8 @@ final class UsersMethod {
     private final Class<?> owner;
     private final String name;
     private final List<Method> overloads;
+    /** Those that are not public, which serve only where no public one fits. */
+    private final List<Method> hidden;
     private Object receiver;
 
     private UsersMethod(Class<?> owner, Object receiver, String name) {
@@ -32,13 +37,34 @@ final class UsersMethod {
                 .filter(method -> method.getName().equals(name) && method.trySetAccessible())
                 .sorted(Comparator.comparing(Method::isBridge).thenComparing(Method::toString))
                 .collect(Collectors.toList());
-        if (overloads.isEmpty()) {
-            String others = Arrays.stream(owner.getMethods())
+        Set<List<Class<?>>> seen = new HashSet<>();
+        this.hidden = hiddenMethodsOf(owner)
+                .filter(method -> method.getName().equals(name) && seen.add(List.of(method.getParameterTypes())))
+                .filter(Method::trySetAccessible)
+                .sorted(Comparator.comparing(Method::toString))
+                .collect(Collectors.toList());
+        if (overloads.isEmpty() && hidden.isEmpty()) {
+            String others = Stream.concat(Arrays.stream(owner.getMethods()), hiddenMethodsOf(owner))
                     .filter(method -> method.getDeclaringClass() != Object.class)
                     .map(Method::getName).distinct().sorted().limit(12).collect(Collectors.joining(", "));
-            throw new Refusal(Refusal.Kind.VALUE, owner.getName() + " has no public method " + name + ". "
-                    + (others.isEmpty() ? "Make it public." : "It has " + others + "."));
+            throw new Refusal(Refusal.Kind.VALUE, owner.getName() + " has no method " + name + ". It has "
+                    + (others.isEmpty() ? "none" : others) + ".");
         }
+    }
+
+    /** Those that are not public, a subclass's first. Java's own classes do not open theirs. */
+    private static Stream<Method> hiddenMethodsOf(Class<?> type) {
+        if (type == null || type.getModule().isNamed()) {
+            return Stream.empty();
+        }
+        Stream<Method> own;
+        try {
+            own = Arrays.stream(type.getDeclaredMethods());
+        } catch (NoClassDefFoundError missing) { // The public ones may do without that class.
+            own = Stream.empty();
+        }
+        return Stream.concat(own.filter(method -> !Modifier.isPublic(method.getModifiers()) && !method.isSynthetic()),
+                hiddenMethodsOf(type.getSuperclass()));
     }
 
     /** A class of Java's own that is not public can be called only through its interfaces. */
@@ -66,7 +92,8 @@ final class UsersMethod {
     }
 
     Object call(List<Object> arguments) {
-        Map.Entry<Method, Overloads.Fit> choice = Overloads.choose(overloads, arguments).orElseThrow(() -> misfit(arguments));
+        Map.Entry<Method, Overloads.Fit> choice = Overloads.choose(overloads, arguments)
+                .or(() -> Overloads.choose(hidden, arguments)).orElseThrow(() -> misfit(arguments));
         Method method = choice.getKey();
         try {
             return method.invoke(Modifier.isStatic(method.getModifiers()) ? null : receiver(), choice.getValue().arguments.toArray());
@@ -79,18 +106,18 @@ final class UsersMethod {
 
     private synchronized Object receiver() throws ReflectiveOperationException {
         if (receiver == null) {
-            if (Arrays.stream(owner.getConstructors()).noneMatch(made -> made.getParameterCount() == 0)) {
-                throw new Refusal(Refusal.Kind.VALUE, name + " is not static, and its class has no public constructor without "
-                        + "arguments. Make an object with java_class, and pass that in place of the class.");
-            }
-            receiver = owner.getConstructor().newInstance();
+            Constructor<?> plain = Arrays.stream(owner.getDeclaredConstructors())
+                    .filter(made -> made.getParameterCount() == 0 && made.trySetAccessible()).findAny()
+                    .orElseThrow(() -> new Refusal(Refusal.Kind.VALUE, name + " is not static, and its class has no constructor "
+                            + "without arguments. Make an object with java_class, and pass that in place of the class."));
+            receiver = plain.newInstance();
         }
         return receiver;
     }
 
     private Refusal misfit(List<Object> arguments) {
         String given = arguments.stream().map(UsersMethod::kindOf).collect(Collectors.joining(", "));
-        String taken = overloads.stream().filter(method -> !method.isBridge())
+        String taken = Stream.concat(overloads.stream(), hidden.stream()).filter(method -> !method.isBridge())
                 .map(method -> Arrays.stream(method.getParameterTypes()).map(Class::getSimpleName)
                         .collect(Collectors.joining(", ", "(", ")")))
                 .collect(Collectors.joining(" or "));
@@ -100,6 +127,9 @@ final class UsersMethod {
     private static String kindOf(Object value) {
         if (value instanceof INDArray) {
             return "an array of rank " + ((INDArray) value).rank();
+        }
+        if (value instanceof Pending) {
+            return value instanceof Numbers ? value.toString() : "a path";
         }
         return value == null ? "null" : value instanceof List ? "a list" : value.getClass().getSimpleName();
     }

@@ -37,6 +37,12 @@ final class Values {
             case "array":
                 // A copy that Java owns, since the method may change it or keep it.
                 return collectable(operands.nextArray().dup('c'));
+            case "numbers":
+                request.nextInt();
+                return new Numbers(request.nextString(), request.nextLongs(), operands.nextArray());
+            case "path":
+                request.nextInt();
+                return new PythonPath(request.nextString(), request.nextString());
             case "java":
                 return bridge.take(request.nextLong());
             case "list":
