@@ -21,7 +21,8 @@ import psutil
 import nd4jops
 from benchmarks.timing import best_time, duration, machine, markdown
 from nd4jops import jvm
-from nd4jops._jvm import compiler, jars, runtime
+from nd4jops._java import runtime
+from nd4jops._jvm import compiler, jars
 
 Row = tuple[str, str, str, bool | None]
 

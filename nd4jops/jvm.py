@@ -31,6 +31,7 @@ def connect(
     *,
     classpath: Iterable[str | os.PathLike[str]] | os.PathLike[str] = (),
     maven: Iterable[str] = (),
+    project: str | os.PathLike[str] | None = None,
 ) -> "Connection":
     """Start ND4J, fetching its jars on first use.
 
@@ -43,8 +44,10 @@ def connect(
         gateway: A Py4J gateway to a JVM on this machine, to use in place of a child process.
         classpath: Your own jars, folders of classes, and `lib/*` for a folder of jars.
         maven: Artifacts to fetch with their dependencies, each as "group:artifact:version".
+        project: A Maven or Gradle project, by its folder or its build file. This runs its build
+            tool, and gives its classes, resources and dependencies.
     """
-    own = users_jars.gather(classpath, maven)
+    own = users_jars.gather(classpath, maven, project)
     version = own.choose_version(version)
     link = Link(jars.MODERN if version is None else version, transport, gateway, own)
     link.session()
@@ -59,7 +62,8 @@ class Connection:
 
     def __repr__(self) -> str:
         state = ", closed" if self._link.is_closed else ""
-        return f"<ND4J {self.version} over {self.transport}{state}>"
+        cuda = f", on the CPU in place of {self._link.own.cuda}" if self._link.own.cuda else ""
+        return f"<ND4J {self.version} over {self.transport}{cuda}{state}>"
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +93,7 @@ class Connection:
         """Any class of Java, ND4J, DL4J or your own, by its full name."""
         if not isinstance(name, str):
             raise InvalidTypeError(f"name is {name!r}. Pass a class's full name as a string.")
+        self._link.own.require_compiled(name)
         return self._link.session().java_class(name)
 
     @names_errors

@@ -196,6 +196,5 @@ def import_of(module: str, name: str, alias: str | None = None) -> list[str]:
 
 def connection(version: str | None, own: UsersJars, transport: str | None = None) -> str:
     arguments = [literal(version), *([literal(transport)] if transport == "py4j" else ())]
-    if own.paths:
-        arguments.append(f"classpath={literal([str(path) for path in own.paths])}")
+    arguments += [f"{name}={literal(value)}" for name, value in own.arguments.items()]
     return f"nd4jops.jvm.connect({', '.join(arguments)})"

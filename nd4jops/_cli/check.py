@@ -99,6 +99,7 @@ def command(
     as_json: arrays.JsonOption = False,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    project: java_options.Project = None,
     sourcepath: java_options.SourcePath = None,
 ) -> None:
     """Compare the built-ins with a real ND4J, a port with its Java op, or a rewrite with Java.
@@ -127,7 +128,7 @@ def command(
     if wanted.is_given and not files:
         fail("--columns, --header and the like are for the tables of --data or --like.")
     versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
-    own, values = java_options.gather(classpath, maven), ops.parse_values(arg)
+    own, values = java_options.gather(classpath, maven, project), ops.parse_values(arg)
     given = [arrays.read(spec, wanted) for spec in files]
     rows: list[Row] = []
     if against is None:
@@ -222,7 +223,7 @@ def _check_ops(
     is_java = isinstance(source, ops.OpFile) and source.is_java
     if own is not None and not is_java:
         if isinstance(source, ops.OpFile) or not own.versions:
-            fail("--classpath and --maven are for a Java op's libraries, or name an ND4J to check.")
+            fail("--classpath, --maven and --project are for a Java op, or name an ND4J to check.")
         versions = [jars.require_version(own.choose_version(v)) for v in versions or own.versions]
     if sourcepath and not is_java:
         fail("--sourcepath goes with a Java op, as in: nd4jops check MyOp.java --sourcepath src")

@@ -69,7 +69,10 @@ def opened(
         fail("--normalizer, like --saved-by, goes with a model, as in --against model.zip.")
     if path.suffix == ".py":
         if version or own:
-            fail(f"{path} is Python, so no Java is started. Drop --nd4j, --classpath and --maven.")
+            fail(
+                f"{path} is Python, so no Java is started. Drop --nd4j, --classpath, --maven "
+                "and --project."
+            )
         yield load_python(spec)
         return
     if path.suffix == ".java":

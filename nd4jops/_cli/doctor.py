@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from nd4jops._cli import java_options
+
 if TYPE_CHECKING:
     from nd4jops._jvm.diagnosis import Finding
 
 
-def command() -> None:
+def command(project: java_options.Project = None) -> None:
     """Report Java, the jars, the CPU, threads and kernels, with the fix for anything missing.
 
-    It downloads nothing. The exit status is 1 if something stops ND4J from running.
+    It downloads nothing but a project's dependencies. The exit status is 1 if something stops ND4J
+    from running.
 
     \b
     Examples:
@@ -32,7 +35,7 @@ def command() -> None:
     except Nd4jOpsError as error:
         threads = Finding("Threads", "problem", str(error))
     has_problem = False
-    for finding in itertools.chain([python, threads, _shipped_kernels()], examine()):
+    for finding in itertools.chain([python, threads, _shipped_kernels()], examine(project)):
         typer.echo(f"{finding.status:<8} {finding.subject:<16} {finding.text}")
         has_problem |= finding.status == "problem"
     if has_problem:

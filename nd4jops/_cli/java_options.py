@@ -1,5 +1,6 @@
 """The options of every command that starts Java."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,6 +16,10 @@ Maven = Annotated[
     list[str] | None,
     typer.Option(metavar="GROUP:ARTIFACT:VERSION", help="The same from Maven, with dependencies."),
 ]
+Project = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="A Maven or Gradle project. This runs its build tool."),
+]
 #: Its value goes, as it is, to `sourcepath=` of `ops.load_op`, `OpClass` and `_port.translate`.
 SourcePath = Annotated[
     list[str] | None,
@@ -24,9 +29,11 @@ SourcePath = Annotated[
 ]
 
 
-def gather(classpath: list[str] | None, maven: list[str] | None) -> "UsersJars | None":
-    if not classpath and not maven:
+def gather(
+    classpath: list[str] | None, maven: list[str] | None, project: Path | None
+) -> "UsersJars | None":
+    if not (classpath or maven or project):
         return None
     from nd4jops._jvm import users_jars
 
-    return users_jars.gather(classpath, maven)
+    return users_jars.gather(classpath, maven, project)

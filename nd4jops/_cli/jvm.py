@@ -21,6 +21,7 @@ def fetch(
         typer.Option("--nd4j", metavar="VERSION", help="This version, in place of the usual four."),
     ] = None,
     maven: java_options.Maven = None,
+    project: java_options.Project = None,
 ) -> None:
     """Download and verify all that nd4jops can need, so that it works offline.
 
@@ -33,9 +34,12 @@ def fetch(
     """
     from nd4jops._jvm import jars
 
-    for name in jars.offline_bundles([jars.require_version(v) for v in versions or jars.USUAL]):
+    chosen = [jars.require_version(version) for version in versions or jars.USUAL]
+    own = java_options.gather(None, maven, project)
+    chosen += [version for version in (own.versions if own else ()) if version in jars.VERSIONS]
+    for name in jars.offline_bundles(chosen):
         files = jars.fetch(name)
         size = sum(file.stat().st_size for file in files)
         typer.echo(f"{name}: {len(files)} jar{'s' * (len(files) > 1)}, {size / 1e6:.0f} MB")
-    if own := java_options.gather(None, maven):
+    if own:
         typer.echo(f"your artifacts: {len(own.paths)} jar{'s' * (len(own.paths) > 1)}")

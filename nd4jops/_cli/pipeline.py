@@ -50,6 +50,7 @@ def command(
     wanted: "Options",
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    project: java_options.Project = None,
     version: models.Version = None,
 ) -> None:
     """Run a SameDiff or DL4J model, with its normalizer. With no inputs, describe it.
@@ -73,12 +74,16 @@ def command(
         if backend == "jvm":
             from nd4jops import jvm
 
-            own = {"classpath": classpath or (), "maven": maven or ()}
+            own: dict[str, Any] = {
+                "classpath": classpath or (),
+                "maven": maven or (),
+                "project": project,
+            }
             # In a child JVM, so that a crash in a model's op is only an error.
             nd4j = stack.enter_context(jvm.connect(version=version, transport="py4j", **own))
             loaded = nd4j.load_model(model, **options)
-        elif classpath or maven or version:
-            fail("--backend onnx starts no Java. Drop --nd4j, --classpath and --maven.")
+        elif classpath or maven or project or version:
+            fail("--backend onnx starts no Java. Drop --nd4j, --classpath, --maven and --project.")
         else:
             loaded = load_model(model, **options)
         if weights is not None:

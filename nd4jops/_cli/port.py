@@ -33,6 +33,7 @@ def command(
     arg: ArgOption = None,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    project: java_options.Project = None,
     sourcepath: java_options.SourcePath = None,
     like: Annotated[
         list[str] | None,
@@ -70,7 +71,12 @@ def command(
         if output is None:
             fail(f"an ONNX file is not text. Name one, as in -o {example}.")
         options = models.load_options(normalizer, no_normalizer, saved_by)
-        java = {"version": version, "classpath": classpath or (), "maven": maven or ()}
+        java = {
+            "version": version,
+            "classpath": classpath or (),
+            "maven": maven or (),
+            "project": project,
+        }
         name, oracle = source.name, "DL4J"
         content = port_network.translate(
             source, options, like, wanted, mask, None if no_check else java
@@ -78,7 +84,7 @@ def command(
     elif like or mask or normalizer or no_normalizer or saved_by or version:
         fail("--like, --mask, --normalizer, --saved-by and --nd4j are for a network. Drop them.")
     else:
-        own, oracle = java_options.gather(classpath, maven), "the Java"
+        own, oracle = java_options.gather(classpath, maven, project), "the Java"
         name, content = _translate_op(source, arg, own, sourcepath, no_check)
     if output is None:
         sys.stdout.buffer.write(content)
@@ -101,7 +107,8 @@ def _translate_op(
 ) -> tuple[str, bytes]:
     from nd4jops._port import translate
 
-    port = translate(java, sourcepath, next(iter(own.versions), None) if own else None)
+    roots = [*(sourcepath or ()), *(own.source_roots if own else ())]
+    port = translate(java, roots, next(iter(own.versions), None) if own else None)
     for warning in port.warnings:
         note(f"warning: {warning}")
     if not no_check:

@@ -88,6 +88,7 @@ def command(
     ] = None,
     classpath: java_options.ClassPath = None,
     maven: java_options.Maven = None,
+    project: java_options.Project = None,
     sourcepath: java_options.SourcePath = None,
 ) -> None:
     """Run a built-in, or an op of your own, on a file.
@@ -142,15 +143,19 @@ def command(
 
     with contextlib.ExitStack() as stack:
         kind, _, version = (backend or "").partition(":")
-        if (classpath or maven) and not is_java:
+        if (classpath or maven or project) and not is_java:
             if kind != "jvm":
-                console.fail("--classpath and --maven are for a Java op, or for --backend jvm.")
+                console.fail(
+                    "--classpath, --maven and --project are for a Java op or --backend jvm."
+                )
             from nd4jops import jvm
 
-            nd4j = jvm.connect(version or None, classpath=classpath or (), maven=maven or ())
+            nd4j = jvm.connect(
+                version or None, classpath=classpath or (), maven=maven or (), project=project
+            )
             options["backend"] = stack.enter_context(nd4j)
         if isinstance(source, ops.OpFile):
-            own, values = java_options.gather(classpath, maven), ops.parse_values(arg)
+            own, values = java_options.gather(classpath, maven, project), ops.parse_values(arg)
             options["op"] = ops.load_op(source, values, version or None, own, sourcepath)
             stack.enter_context(ops.blame(source.path))
             if is_java and kind == "jvm":

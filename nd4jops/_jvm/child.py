@@ -16,8 +16,8 @@ from py4j.java_gateway import GatewayClient, GatewayParameters, JavaGateway
 from py4j.protocol import Py4JNetworkError, is_fatal_error
 
 from nd4jops._errors import JvmCrashError, JvmError
-from nd4jops._jvm.runtime import find_java
-from nd4jops._jvm.secrecy import unlogged, without_options
+from nd4jops._java.runtime import find_java
+from nd4jops._java.secrecy import unlogged, without_options
 from nd4jops._jvm.session import require_same_process
 
 _START_SECONDS = 120

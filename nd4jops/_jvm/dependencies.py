@@ -1,54 +1,49 @@
-"""The jars of users' Maven artifacts and of their dependencies."""
+"""Users' Maven artifacts and projects, less the native jars that we bring or that cannot run."""
 
-import contextlib
-import hashlib
-import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from nd4jops._errors import InvalidTypeError, InvalidValueError, warn
-from nd4jops._jvm.jars import bundles, host_platform
-from nd4jops._jvm.runtime import find_java
-from nd4jops._jvm.settings import read_settings
-from nd4jops._storage import cache_directory, write_cached
+from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._java.builds import project
+from nd4jops._java.builds.project import Build
+from nd4jops._jvm.jars import host_platform
 
 _NAME = r"\w[\w.+-]*"
 _RANGES = r"[\[(][\w.+, \[\]()-]*[\])]"
 _COORDINATE = re.compile(rf"{_NAME}:{_NAME}:(?P<version>{_NAME}|{_RANGES})(:{_NAME})?", re.ASCII)
-_PLATFORM = re.compile(r"(android|ios|linux|macosx|windows)-")
-_JAVACPP_GROUPS = ("org.bytedeco", "org.bytedeco.javacpp-presets")
-# The native libraries under ND4J. The pinned jars stand in for them.
-_ND4J_PRESETS = ("javacpp", "openblas", "mkl", "mkl-dnn", "cuda")
+
+# Java reads these patterns too. Gradle leaves a classifier such as ${javacpp.platform} unfilled.
+_NATIVE = r"((android|ios|linux|macosx|windows)-|\$).*"
+_JAVACPP = r"org\.bytedeco(\.javacpp-presets)?"
+_CUDA_BACK_END = r"org\.nd4j:nd4j-cuda-.*"
 
 
-def resolve(coordinates: Sequence[str]) -> list[Path]:
-    """Maven's run-time class path for some "group:artifact:version[:classifier]".
-
-    It lacks ND4J's native jars, and those of JavaCPP's other libraries for other platforms.
-    """
+def resolve(coordinates: Sequence[str]) -> Build:
+    """Maven's run-time class path for some "group:artifact:version[:classifier]"."""
     named = _checked(coordinates)
     if not named:
-        return []
-    settings = read_settings()
-    # POMs choose their profiles by the platform and the version of Java.
-    machine = host_platform(), find_java().major
-    key = repr((named, settings.local_repository, machine, bundles()["resolver"]))
-    note = cache_directory() / "resolved" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
-    if (remembered := _recall(note)) is not None:
-        return remembered
-    # Only now, since requests is slow to import.
-    from nd4jops._jvm.maven.resolver import run_resolver
+        return Build()
+    exempt = "".join(f"(?!{re.escape(one)}$)" for one in named if one.count(":") == 3)
+    return project.resolve(named, f"{exempt}({_unwanted()})")
 
-    found = run_resolver(named, lambda jar: jar in named or _is_needed_here(jar), settings)
-    for coordinate, trouble in found.bad_poms.items():
-        warn(
-            f"the POM of {coordinate} is {trouble}. As in Maven, its dependencies are left out. "
-            "List them too, if it has any."
-        )
-    if not (found.is_changing or found.bad_poms):
-        _remember(note, found.jars, found.inputs)
-    return found.jars
+
+def open_project(location: Path) -> Build:
+    return project.open_project(location, _unwanted())
+
+
+def cuda_back_end(build: Build) -> str | None:
+    """The artifact, if the build has one. The CPU's pinned jars take its place."""
+    found = (one for one in build.left_out if re.fullmatch(_CUDA_BACK_END, one))
+    return next((one.split(":")[1].removesuffix("-platform") for one in sorted(found)), None)
+
+
+def _unwanted() -> str:
+    """A "-platform" artifact depends on the native jars of every platform, which are gigabytes."""
+    pinned = rf"(org\.nd4j:[^:]*|{_JAVACPP}:(javacpp|openblas|mkl|mkl-dnn)):[^:]*:{_NATIVE}"
+    foreign = rf"{_JAVACPP}:[^:]*:[^:]*:(?!{host_platform()}(-|$)){_NATIVE}"
+    cuda = rf"{_CUDA_BACK_END}|org\.deeplearning4j:deeplearning4j-cuda-.*|{_JAVACPP}:cuda.*"
+    return f"{pinned}|{foreign}|{cuda}"
 
 
 def _checked(coordinates: Sequence[str]) -> list[str]:
@@ -71,32 +66,3 @@ def _checked(coordinates: Sequence[str]) -> list[str]:
         if (first := by_artifact.setdefault((group, name, *classifier), coordinate)) != coordinate:
             raise InvalidValueError(f"{first} and {coordinate} are one artifact. Keep one of them.")
     return [*by_artifact.values()]
-
-
-def _is_needed_here(coordinate: str) -> bool:
-    """A "-platform" artifact depends on the native jars of every platform, which are gigabytes."""
-    group, name, _, classifier = f"{coordinate}:".split(":")[:4]
-    if group not in ("org.nd4j", *_JAVACPP_GROUPS) or not _PLATFORM.match(classifier):
-        return True
-    is_pinned = group == "org.nd4j" or name in _ND4J_PRESETS
-    return not is_pinned and f"{classifier}-".startswith(f"{host_platform()}-")
-
-
-def _remember(note: Path, jars: Iterable[Path], inputs: Iterable[Path]) -> None:
-    with contextlib.suppress(OSError):
-        record = {"jars": [*map(str, jars)], "inputs": {str(one): _stamp(one) for one in inputs}}
-        write_cached(note, json.dumps(record).encode())
-
-
-def _recall(note: Path) -> list[Path] | None:
-    """An earlier answer, if none of its files has changed. This spares the start of a JVM."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads(note.read_bytes())
-        if all(_stamp(Path(path)) == stamp for path, stamp in record["inputs"].items()):
-            return [Path(path) for path in record["jars"]]
-    return None
-
-
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,16 +1,19 @@
-"""What `nd4jops doctor` looks at. It downloads nothing."""
+"""What `nd4jops doctor` looks at. Only a project's build tool downloads anything."""
 
 import ctypes
 import os
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._jvm import jars, repository, runtime
+from nd4jops._java import runtime
+from nd4jops._java.fetching import pinned
+from nd4jops._java.fetching.settings import Settings, maven_home, read_settings
+from nd4jops._jvm import jars, users_jars
 from nd4jops._jvm.link import Link
 from nd4jops._jvm.session import NEEDS_OPENMP, OPENMP_LIBRARY
-from nd4jops._jvm.settings import Settings, read_settings
 from nd4jops._storage import cache_directory, make_folder
 
 
@@ -21,25 +24,44 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine() -> Iterator[Finding]:
+def examine(project: Path | None = None) -> Iterator[Finding]:
     yield (java := _java())
     yield _cpu()
     yield _cache()
-    try:
-        settings = read_settings()
-    except Nd4jOpsError as error:
-        yield Finding("Maven", "problem", str(error))
-        return
-    usable = ", ".join(str(one) for one in settings.release_sources if not one.is_blocked)
-    source = "offline" if settings.offline else f"fetching from {usable or 'no repository'}"
-    proxy = " through a proxy" if settings.proxies and not settings.offline else ""
-    yield Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}{proxy}")
+    yield _maven(settings := read_settings())
     for version in jars.VERSIONS:
         if version in jars.USUAL or _has_natives(version, settings):
             yield _version(version, settings, can_start=java.status == "ok")
-    extras = {f"{jars.MODERN} dl4j": "DL4J", "lombok": "Lombok", "resolver": "Resolver"}
-    for bundle, subject in extras.items():
+    extras = {f"{jars.MODERN} dl4j": "DL4J", "lombok": "Lombok"}
+    for bundle, subject in (extras | ({} if maven_home() else {"maven": "Pinned Maven"})).items():
         yield _jars(subject, [bundle], settings, is_essential=False)
+    if project is not None:
+        yield from _project(project)
+
+
+def _maven(settings: Settings) -> Finding:
+    maven = f"the Maven at {home}" if (home := maven_home()) else "a pinned Maven"
+    source = f"fetching from {', '.join(map(str, settings.sources)) or 'its repositories'}"
+    source = "offline" if settings.offline else source + f" with {maven}" * settings.need_maven
+    return Finding("Maven", "ok", f"jars in {settings.local_repository}; {source}")
+
+
+def _project(project: Path) -> Iterator[Finding]:
+    try:
+        own = users_jars.gather((), (), project)
+        version = jars.require_version(own.choose_version(None) or jars.MODERN)
+    except Nd4jOpsError as error:
+        yield Finding("Project", "problem", str(error))
+        return
+    yield Finding(
+        "Project", "ok", f"runs on ND4J {version}, with {len(own.paths)} jars and folders"
+    )
+    if own.cuda:
+        yield Finding("Project", "note", f"runs on the CPU in place of {own.cuda}")
+    if own.broken:
+        names = ", ".join(sorted(own.broken)[:5]) + ", ..." * (len(own.broken) > 5)
+        cause = next(iter(own.broken.values())).partition("\n")[0]
+        yield Finding("Project", "note", f"these do not compile: {names}. {cause}")
 
 
 def _java() -> Finding:
@@ -72,7 +94,7 @@ def _cache() -> Finding:
 
 def _has_natives(version: str, settings: Settings) -> bool:
     natives = jars.bundles().get(jars.native_bundle(version) or "", ())
-    return bool(natives) and all(repository.locate(jar, settings) for jar in natives)
+    return bool(natives) and all(pinned.locate(jar, settings) for jar in natives)
 
 
 def _version(version: str, settings: Settings, can_start: bool) -> Finding:
@@ -105,7 +127,7 @@ def _has_openmp() -> bool:
 
 def _jars(subject: str, bundles: list[str], settings: Settings, is_essential: bool) -> Finding:
     wanted = [jar for name in bundles for jar in jars.bundles()[name]]
-    missing = [jar for jar in wanted if repository.locate(jar, settings) is None]
+    missing = [jar for jar in wanted if pinned.locate(jar, settings) is None]
     if not missing:
         return Finding(subject, "ok", f"{len(wanted)} of {len(wanted)} jars verified")
     text = f"{len(missing)} of {len(wanted)} jars missing or damaged, such as {missing[0].name}. "

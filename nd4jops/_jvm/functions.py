@@ -17,7 +17,8 @@ from nd4jops._errors import (
     UnsupportedError,
     names_errors,
 )
-from nd4jops._jvm import source_tree, wire
+from nd4jops._java import source_tree
+from nd4jops._jvm import jars, wire
 from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session
@@ -133,6 +134,7 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
     if is_java(owner):
         return str(owner.getClass().getName()), []
     if isinstance(owner, str) and not owner.endswith(".java"):
+        link.own.require_compiled(owner)
         return owner, []
     if not isinstance(owner, str | os.PathLike) or Path(owner).suffix != ".java":
         raise InvalidTypeError(
@@ -142,7 +144,8 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
     path = Path(owner)
     try:
         start = source_tree.read(path)
-        needed = source_tree.SourceTree.around(start, ()).closure(start, link.own.classes)
+        tree = source_tree.SourceTree.around(start, link.own.source_roots, jars.PACKAGES)
+        needed = tree.closure(start, link.own.classes)
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     try:

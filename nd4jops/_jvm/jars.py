@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from nd4jops._errors import InvalidValueError, UnsupportedError
-from nd4jops._jvm.repository import Jar, obtain
+from nd4jops._java.fetching.pinned import ECJ, LOMBOK, MAVEN, Jar
+from nd4jops._java.repository import obtain
 
 
 class Release(NamedTuple):
@@ -26,6 +27,8 @@ class Release(NamedTuple):
         return f"nd4jops.{self.bridge}.{self.bridge.title()}Bridge"
 
 
+#: These classes come from jars, even for a source that is kept in a checkout of ND4J.
+PACKAGES = ("org.nd4j.",)
 MODERN = "1.0.0-M2.1"
 #: The newest first. A new row needs one in java/jars.gradle too.
 RELEASES = {
@@ -71,7 +74,8 @@ def between(oldest: str, newest: str = MODERN) -> tuple[str, ...]:
 def bundles() -> dict[str, tuple[Jar, ...]]:
     """Named sets of jars: a version, "VERSION PLATFORM", "VERSION dl4j", "ecj", and so on."""
     listed = json.loads(Path(__file__).with_name("jars.json").read_text())
-    return {name: tuple(Jar(*entry) for entry in jars.items()) for name, jars in listed.items()}
+    found = {name: tuple(Jar(*entry) for entry in jars.items()) for name, jars in listed.items()}
+    return found | {"ecj": (ECJ,), "lombok": (LOMBOK,), "maven": (MAVEN,)}
 
 
 def fetch(*names: str) -> list[Path]:
@@ -118,5 +122,4 @@ def dl4j_bundle(version: str) -> str | None:
 def offline_bundles(versions: Sequence[str]) -> list[str]:
     """All that this machine can ask for when it runs these versions."""
     names = [name for v in versions for name in (v, native_bundle(v), dl4j_bundle(v)) if name]
-    names += ["lombok"] * bool(set(versions) & set(FOR_JAVA_OPS))
-    return list(dict.fromkeys([*names, "ecj", "resolver"]))
+    return list(dict.fromkeys([*names, "lombok", "ecj", "maven"]))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm import compiler, jars, runtime, startup
+from nd4jops._java import runtime
+from nd4jops._jvm import compiler, jars, startup
 from nd4jops._jvm.session import bridge_class, class_path
 
 # Which versions a JVM can have, by the first of these classes in it. A fat jar may tell no more.

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nd4jops._errors import CompileError, FileFormatError, InvalidValueError
-from nd4jops._jvm import compiler, jars, source_tree
-from nd4jops._jvm.source_tree import SourceTree
+from nd4jops._java import source_tree
+from nd4jops._java.source_tree import SourceTree
+from nd4jops._jvm import compiler, jars
 from nd4jops._jvm.users_jars import UsersJars
 
 _BUILT_IN_PACKAGE = "org.nd4j.linalg.api.ops.impl.indexaccum"
@@ -114,7 +115,9 @@ def _compile(
     path: Path, usual: str | None, own: UsersJars, roots: Sequence[Path]
 ) -> tuple[str, Path]:
     start = source_tree.read(path)
-    sources = SourceTree.around(start, roots).closure(start, own.classes)
+    sources = SourceTree.around(start, [*roots, *own.source_roots], jars.PACKAGES).closure(
+        start, own.classes
+    )
     texts = {source.path: source.text for source in sources if source.path}
     failures = []
     for version in likely_versions("\n".join(source.code for source in sources), usual):

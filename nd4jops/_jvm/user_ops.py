@@ -12,10 +12,10 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
+from nd4jops._java.source_tree import SourcePath, source_roots
 from nd4jops._jvm import jars, op_host, op_sources, wire
 from nd4jops._jvm.remote import RemoteSession
 from nd4jops._jvm.resident import Resident
-from nd4jops._jvm.source_tree import SourcePath, source_roots
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.conditions import Combination, Comparison
 

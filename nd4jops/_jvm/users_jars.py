@@ -5,13 +5,14 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
+from nd4jops._errors import CompileError, FileFormatError, InvalidTypeError, InvalidValueError
+from nd4jops._java import notes
 
 # Maven writes a record into each jar, and a jar that bundles its dependencies keeps theirs.
 _MODULES = "org.nd4j/nd4j-api", "org.nd4j/nd4j-native", "org.deeplearning4j/deeplearning4j-nn"
@@ -29,6 +30,37 @@ class UsersJars:
     versions: dict[str, Path] = field(default_factory=dict)
     #: The checksum of each class file.
     classes: dict[str, int] = field(default_factory=dict)
+    #: The arguments of `connect` that give these again.
+    arguments: dict[str, Any] = field(default_factory=dict)
+    #: The CUDA back end among the dependencies, which the CPU's replaces.
+    cuda: str | None = None
+    #: Those of a project, and why each of its classes that is missing did not compile.
+    source_roots: list[Path] = field(default_factory=list)
+    broken: dict[str, str] = field(default_factory=dict)
+
+    def add_libraries(self, paths: Sequence[Path]) -> None:
+        """Their lists of classes are remembered, since a project has hundreds of jars to read."""
+
+        def read() -> notes.Note:
+            found = UsersJars()
+            for path in paths:
+                found.add(path)
+            versions = {version: str(path) for version, path in found.versions.items()}
+            answer = [*map(str, found.paths)], versions, found.classes
+            return notes.Note(answer, [(str(path), "") for path in found.paths])
+
+        listed, versions, classes = notes.remembered(("jars", [*map(str, paths)]), read)
+        self.paths = [*dict.fromkeys([*self.paths, *map(Path, listed)])]
+        self.versions = {version: Path(path) for version, path in versions.items()} | self.versions
+        self.classes = classes | self.classes
+
+    def require_compiled(self, name: str) -> None:
+        for broken, why in self.broken.items():
+            if f"{name}.".replace("$", ".").startswith(f"{broken}."):
+                raise CompileError(
+                    f"{broken} does not compile:\n{why}\nCorrect that. If it needs generated code "
+                    "or another language, build the project first."
+                )
 
     def add(self, path: Path) -> None:
         if path in self.paths:
@@ -104,7 +136,7 @@ class UsersJars:
         return asked
 
 
-def gather(classpath: Any, maven: Any) -> UsersJars:
+def gather(classpath: Any, maven: Any, project: Any = None) -> UsersJars:
     found = UsersJars()
     given = [
         path
@@ -120,12 +152,35 @@ def gather(classpath: Any, maven: Any) -> UsersJars:
             raise InvalidValueError(
                 f'{folder} holds jars, and Java looks only for classes there. Pass "{folder}/*".'
             )
-    if coordinates := _listed(maven, "maven", '"group:artifact:version"'):
-        from nd4jops._jvm.dependencies import resolve
+    coordinates = _listed(maven, "maven", '"group:artifact:version"')
+    arguments = {"classpath": [*map(str, given)], "maven": coordinates}
+    found.arguments = {name: value for name, value in arguments.items() if value}
+    if project is not None:
+        _add_project(found, project)
+    if coordinates:
+        from nd4jops._jvm import dependencies
 
-        for path in resolve(coordinates):
-            found.add(path)
+        build = dependencies.resolve(coordinates)
+        found.add_libraries(build.jars)
+        found.cuda = found.cuda or dependencies.cuda_back_end(build)
     return found
+
+
+def _add_project(found: UsersJars, project: Any) -> None:
+    from nd4jops._java.builds.classes import classes_of
+    from nd4jops._jvm import dependencies
+
+    if not isinstance(project, str | os.PathLike):
+        raise InvalidTypeError(f"project is {project!r}. Pass the folder of one project.")
+    build = dependencies.open_project(location := Path(project).expanduser().absolute())
+    classes = classes_of(build)
+    # Resources first, since the build's output may hold older copies of them.
+    for path in [*build.folders("resources"), *classes.paths]:
+        found.add(path)
+    found.add_libraries(build.jars)
+    found.arguments["project"] = str(location)
+    found.cuda, found.broken = dependencies.cuda_back_end(build), classes.broken
+    found.source_roots = build.folders("sources")
 
 
 def _listed(given: Any, name: str, what: str) -> list[str]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, JvmCrashError, JvmError, UnsupportedError
+from nd4jops._java.compiler import is_sound_zip
 from nd4jops._jvm import op_isolation, wire
-from nd4jops._jvm.compiler import is_sound_zip
 from nd4jops._jvm.link import Link, is_java
 from nd4jops._jvm.resident import Resident
 from nd4jops._jvm.session import Session

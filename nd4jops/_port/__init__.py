@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nd4jops._errors import CompileError, UnsupportedError, names_errors, warn
-from nd4jops._jvm.source_tree import SourcePath, source_roots
+from nd4jops._java.source_tree import SourcePath, source_roots
 from nd4jops._port import hazards
 from nd4jops._port.declarations import read_op
 from nd4jops._port.loading import run_module

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from nd4jops._java.source_tree import Source
 from nd4jops._jvm import jars, op_sources
-from nd4jops._jvm.source_tree import Source
 from nd4jops._port import searches
 from nd4jops._port.javatypes import VOID, Type, array_of, read_type, with_dimensions
 from nd4jops._port.project import JavaFile, Project

@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from nd4jops import _text
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._jvm.source_tree import Source
+from nd4jops._java.source_tree import Source
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 200

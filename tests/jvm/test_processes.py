@@ -12,7 +12,7 @@ from py4j.protocol import Py4JError
 
 import nd4jops
 from nd4jops import jvm
-from nd4jops._jvm import runtime
+from nd4jops._java import runtime
 from tests.jvm.helpers import eventually, finish, run, start
 
 OPS = Path(__file__).with_name("Ops.java")
@@ -192,7 +192,8 @@ def test_an_old_version_runs_in_process_too(version):
 def test_it_joins_a_jvm_that_the_user_started(has_nd4j):
     output = run(f"""
         import warnings, jpype, nd4jops
-        from nd4jops._jvm import jars, runtime
+        from nd4jops._java import runtime
+        from nd4jops._jvm import jars
         files = jars.fetch(jars.MODERN, jars.native_bundle(jars.MODERN)) if {has_nd4j} else []
         options = [*runtime.common_options(), *["-Xss8m"] * {has_nd4j}]
         jpype.startJVM(str(runtime.find_java().library), *options, classpath=files)

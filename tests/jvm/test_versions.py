@@ -12,7 +12,8 @@ from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 
 import nd4jops
 from nd4jops import Nd4jOpsError, jvm
-from nd4jops._jvm import jars, runtime
+from nd4jops._java import runtime
+from nd4jops._jvm import jars
 
 BETA7 = "1.0.0-beta7"
 TRIED = jars.VERSIONS if os.environ.get("EVERY_ND4J") else (BETA7, "1.0.0-M1.1")

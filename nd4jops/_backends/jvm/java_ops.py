@@ -9,7 +9,7 @@ import numpy as np
 from nd4jops._backends.base import Backend, Reduction
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
-from nd4jops._jvm.source_tree import SourcePath
+from nd4jops._java.source_tree import SourcePath
 from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp

@@ -11,7 +11,8 @@ import numpy as np
 import onnx
 
 import nd4jops
-from nd4jops._jvm.repository import Jar, obtain
+from nd4jops._java.fetching.pinned import Jar
+from nd4jops._java.repository import obtain
 from nd4jops._models import network as networks
 from tests.models.random_networks.drawing import Drawing
 

@@ -6,13 +6,17 @@ import os
 import re
 import shlex
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from nd4jops._errors import InvalidValueError
 
 #: Java takes options from these, and prints them as it starts. The last is for `java` alone.
 _OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS")
 _HOST = r"((?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d+)?)(?=[/?#]|$)"
+_ADDRESS = re.compile(r"(?i)\b(?:[a-z][a-z0-9]*://|file:)[^\s'\"]*[^\s'\"),.:;]")
+_SECRET_NAME = r"[\w.-]*(?:pass|token|secret|key|credential)[\w.-]*"
+_SHORTEST_SECRET = 3
 
 
 def origin(url: str) -> str:
@@ -40,6 +44,30 @@ def without_options(output: str) -> str:
         output = re.sub(rf"(NOTE: )?Picked up {name}:(.*\n?){{{lines}}}", "", output)
     for option in re.findall(r"-D[^\s=\"']+=", users_options()):
         output = re.sub(rf"({re.escape(option)}).*", r"\1...", output)
+    return output
+
+
+def without_secrets(output: str, files: Iterable[Path] = ()) -> str:
+    """What a build tool printed, less addresses' tokens and the secrets of its configuration."""
+    options = [os.environ.get(name, "") for name in ("MAVEN_OPTS", "MAVEN_ARGS", "GRADLE_OPTS")]
+    secrets = re.findall(rf"(?i)-[DP]{_SECRET_NAME}=[\"']?([^\s\"']+)", " ".join(options))
+    secrets += [v for name, v in os.environ.items() if re.fullmatch(_SECRET_NAME, name, re.I)]
+    addresses = [os.environ[name] for name in os.environ if name.lower().endswith("_proxy")]
+    for path in files:
+        with contextlib.suppress(OSError):
+            text = path.read_text("utf-8", "replace")
+            secrets += re.findall(r"<(?:password|passphrase|value)>\s*([^<]*[^<\s])", text)
+            secrets += re.findall(rf"(?im)^\s*{_SECRET_NAME}\s*[=:]\s*(.*\S)", text)
+    # A parser's complaint may quote the part of a login that it took for a host or a port.
+    for address in [*_ADDRESS.findall(output), *addresses]:
+        secrets += re.split("[:/@#?]", address.partition("://")[2].rpartition("@")[0])[1:]
+    output = _ADDRESS.sub(lambda found: origin(found[0]), without_options(output))
+    # An XML parser quotes the text before a mistake, and a server's phrase may quote the address.
+    output = re.sub(r"\(position: .* @(\d+):\d+\)", r"(line \1)", output)
+    output = re.sub(r"(?i)(,? ?reason ?phrase:|(?<=status code \d{3} from server):).*", "", output)
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            output = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "...", output)
     return output
 
 

@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 from nd4jops._cli import app
 from nd4jops._errors import CompileError, JvmError
-from nd4jops._jvm import compiler, repository, secrecy
+from nd4jops._java import compiler, repository, secrecy
+from nd4jops._java.fetching.settings import read_settings
 from nd4jops._jvm.child import Child
-from nd4jops._jvm.settings import read_settings
 from nd4jops._storage import cache_directory
+from tests.java.server import JAR, configure
 from tests.jvm.helpers import start
-from tests.jvm.maven.server import JAR, configure
 
 OPTION = "-Dhttps.proxyPassword=sesame"
 
@@ -42,29 +42,60 @@ def test_only_the_scheme_and_host_of_an_address_are_shown(url, shown):
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("url", "has_maven"),
     [
-        "http://me:ses/ame@{}/maven",
-        "http://{}/maven?token=sesame",
-        "http://{}/${{env.TOKEN}}/maven",
+        ("http://me:ses/ame@{}/maven", False),
+        ("http://{}/maven?token=sesame", False),
+        ("http://{}/${{env.TOKEN}}/maven", False),
+        ("http://me:sesame@{}/${{env.TOKEN}}/maven", True),
     ],
 )
-def test_a_mirrors_address(server, url, monkeypatch, caplog, capsys):
+def test_a_mirrors_address(
+    tools, server, home, url, has_maven, request, monkeypatch, caplog, capsys
+):
+    if has_maven:
+        request.getfixturevalue("with_maven")
     monkeypatch.setenv("TOKEN", "sesame")
     caplog.set_level(logging.DEBUG)
     configure(url.format(server.origin.removeprefix("http://")))
-    server.replies = [(503, {})]
-    with pytest.raises(JvmError, match=f"'ours' at {server.origin}: ") as caught:
+    server.replies = [(403 if has_maven else 503, {})]
+    with pytest.raises(JvmError, match=f"ours.*{server.origin}") as caught:
         repository.obtain([JAR])
     doctor = CliRunner().invoke(app, ["doctor"]).output
-    assert f"fetching from 'ours' at {server.origin}\n" in doctor
+    assert f"fetching from 'ours' at {server.origin} with " in doctor
     assert caught.value.__context__ is None
     told = (
         traceback.format_exception(caught.value),
         read_settings(),
-        read_settings().release_sources,
+        read_settings().sources,
     )
     assert not re.search("ses/?ame", f"{told} {doctor} {caplog.text} {capsys.readouterr()}")
+    files = [path for path in (home / ".m2/repository").rglob("*") if path.is_file()]
+    assert not re.search(r"\bses\b", str(caught.value))
+    assert not [path for path in files if b"ses" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ('(https://me:ses/ame@a.org/m): for input "ses"', '(https://a.org): for input "..."'),
+        ("status code: 403, reason phrase: No /word/x (403)", "status code: 403"),
+        ("-Dproxy.password=open1 or open2 or open3", "-Dproxy.password=... or ... or ..."),
+    ],
+)
+def test_what_a_build_tool_prints(tmp_path, monkeypatch, printed, shown):
+    monkeypatch.setenv("MAVEN_OPTS", "-Dproxy.password=open1")
+    monkeypatch.setenv("ORG_GRADLE_PROJECT_repoToken", "open2")
+    (tmp_path / "settings.xml").write_text("<password>open3</password>")
+    assert secrecy.without_secrets(printed, [tmp_path / "settings.xml"]) == shown
+
+
+def test_maven_does_not_quote_broken_settings(with_maven, home):
+    broken = "<settings><servers><server>\n<password>sesame</pasword></server></servers></settings>"
+    (home / ".m2/settings.xml").write_text(broken)
+    with pytest.raises(JvmError, match=r"settings\.xml") as caught:
+        repository.obtain([JAR])
+    assert "sesame" not in str(caught.value)
 
 
 def test_options_are_in_no_error_of_a_compiler_or_child(monkeypatch):

@@ -1,6 +1,5 @@
-"""Fetching pinned jars from a repository on loopback."""
+"""Our own downloads, of Maven itself or where it has no settings."""
 
-import email.utils
 import signal
 import threading
 from pathlib import Path
@@ -8,17 +7,28 @@ from pathlib import Path
 import pytest
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm import repository
+from nd4jops._java import repository
+from nd4jops._java.fetching import pinned, settings
+from tests.java.server import (
+    CONTENT,
+    JAR,
+    configure,
+    login,
+    profile,
+    proxies,
+    servers,
+    stored,
+    write_settings,
+)
 from tests.jvm.helpers import eventually, finish, start
-from tests.jvm.maven.server import CONTENT, JAR, configure, profile, stored, write_settings
 
-FETCH = f"from nd4jops._jvm.repository import *; print(obtain([{JAR!r}])[0])"
+FETCH = f"from nd4jops._java.fetching.pinned import *; print(provide([{JAR!r}])[0])"
 
 
 def test_a_jar_comes_once_from_the_mirror_into_the_local_repository(server, home, capfd):
     place = "org/example/thing/1.0/thing-1.0-linux.jar"
     for _ in range(2):
-        assert repository.obtain([JAR]) == [home / ".m2/repository" / place]
+        assert pinned.provide([JAR]) == [home / ".m2/repository" / place]
     assert [request.path for request in server.requests] == [f"/maven/{place}"]
     assert capfd.readouterr() == ("", "")
 
@@ -26,7 +36,7 @@ def test_a_jar_comes_once_from_the_mirror_into_the_local_repository(server, home
 def test_a_terminal_gets_a_progress_bar(server, capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
-    repository.obtain([JAR])
+    pinned.provide([JAR])
     assert "Fetching [1/1] thing-1.0-linux.jar" in capsys.readouterr().err
 
 
@@ -34,49 +44,49 @@ def test_a_folder_as_the_mirror(home):
     (home / "mirror" / JAR.path).parent.mkdir(parents=True)
     (home / "mirror" / JAR.path).write_bytes(CONTENT)
     configure((home / "mirror").as_uri())
-    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
+    assert pinned.provide([JAR])[0].read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize(("reply", "words"), [("cut", "cut off"), ("corrupt", "wrong SHA-256")])
 def test_a_bad_reply_is_tried_again_and_never_kept(server, home, reply, words):
     server.replies = [reply] * 4
     with pytest.raises(JvmError, match=f"thing-1.0-linux.jar .* {server.origin}: .*{words}"):
-        repository.obtain([JAR])
+        pinned.provide([JAR])
     assert stored(home) == []
-    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
+    assert pinned.provide([JAR])[0].read_bytes() == CONTENT
 
 
 def test_no_network(server):
     configure(server.url.replace("//", "//me:sesame@"))
     server.server_close()
     with pytest.raises(JvmError, match=r"cannot be reached.*nd4jops jvm fetch") as caught:
-        repository.obtain([JAR])
+        pinned.provide([JAR])
     assert "sesame" not in str(caught.value)
 
 
 @pytest.mark.parametrize("source", ["settings", "environment"])
 @pytest.mark.hard_use
 def test_offline_and_a_damaged_jar(server, source, monkeypatch):
-    (path,) = repository.obtain([JAR])
-    repository.obtain([JAR])
+    (path,) = pinned.provide([JAR])
+    pinned.provide([JAR])
     with monkeypatch.context() as offline:
         if source == "settings":
             configure(server.url, "<offline>true</offline>")
         else:
             offline.setenv("ND4JOPS_OFFLINE", "1")
-        assert repository.obtain([JAR]) == [path]
+        assert pinned.provide([JAR]) == [path]
         path.write_bytes(CONTENT[::-1])
         with pytest.raises(JvmError, match=r"is damaged.*downloads are off"):
-            repository.obtain([JAR])
+            pinned.provide([JAR])
     assert len(server.requests) == 1
     configure(server.url)
-    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
+    assert pinned.provide([JAR])[0].read_bytes() == CONTENT
 
 
 @pytest.mark.hard_use
 def test_a_repository_that_cannot_be_written(server, home):
     (home / ".m2/repository").write_text("a file, which stops even root")
-    assert repository.obtain([JAR]) == [home / "cache/maven" / JAR.path]
+    assert pinned.provide([JAR]) == [home / "cache/maven" / JAR.path]
 
 
 @pytest.mark.hard_use
@@ -109,7 +119,7 @@ def test_a_process_killed_midway_leaves_a_good_cache(server, home, ending):
     process.send_signal(ending)
     process.communicate()
     assert JAR.name not in stored(home)
-    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
+    assert pinned.provide([JAR])[0].read_bytes() == CONTENT
     assert stored(home) == [JAR.name]
 
 
@@ -124,45 +134,55 @@ def test_a_busy_server_is_waited_for_aloud(server):
 
 
 @pytest.mark.parametrize(
-    ("retry_after", "seconds"),
-    [
-        ("7", 7),
-        (email.utils.formatdate(2_000_000_030, usegmt=True), 30),
-        (email.utils.formatdate(1_000_000_000, usegmt=True), 1),
-        ("soon", 1),
-        ("-5", 1),
-        ("Wed, 18 May 99999 03:33:50 GMT", 1),
-    ],
-)
-def test_retry_after(server, waits, monkeypatch, retry_after, seconds):
-    monkeypatch.setattr("time.time", lambda: 2_000_000_000)
-    server.replies = [(429, {"Retry-After": retry_after})]
-    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
-    assert waits == [seconds]
-
-
-@pytest.mark.parametrize(
     ("reply", "seconds", "words"),
     [
-        ((502, {}), [1, 2, 4, 8, 16], "502 Bad Gateway"),
+        ((502, {}), [1, 2, 4, 8], "502 Bad Gateway"),
         ("cut", [1, 2], "cut off"),
-        ((429, {"Retry-After": "3600"}), [], "asks for a wait of 3600 s"),
+        ((429, {"Retry-After": "3600"}), [], "429"),
+        ((429, {"Retry-After": "7"}), [7] * 4, "429"),
         ((404, {}), [], "404 Not Found"),
-        ((401, {}), [], "401 .* <server> with the id 'ours'"),
+        ((401, {}), [], "401 .*install Maven"),
     ],
 )
 def test_waits_grow_and_end(server, home, waits, reply, seconds, words):
     server.replies = [reply] * 9
     with pytest.raises(JvmError, match=words):
-        repository.obtain([JAR])
+        pinned.provide([JAR])
     assert (waits, len(server.requests), stored(home)) == (seconds, len(seconds) + 1, [])
 
 
-def test_a_repository_that_is_down_delays_only_the_first_jar(server, other_server, waits):
-    other_server.server_close()
-    both = profile("work", {"work": other_server.url, "central": server.url})
-    write_settings(f"<profiles>{both}</profiles>")
-    second = repository.Jar("org.example:second:1.0", JAR.sha256)
-    server.files[second.path] = CONTENT
-    assert [path.read_bytes() for path in repository.obtain([JAR, second])] == [CONTENT] * 2
-    assert waits == [1, 2]
+def test_with_no_settings_no_other_program_runs(server, home, monkeypatch):
+    (home / ".m2/settings.xml").unlink()
+    monkeypatch.setattr(settings, "_CENTRAL", server.url)
+    monkeypatch.delattr("subprocess.Popen")
+    assert repository.obtain([JAR])[0].read_bytes() == CONTENT
+
+
+def test_a_login_and_headers_go_to_their_own_server_only(server, other_server, home, monkeypatch):
+    monkeypatch.setenv("SECRET", "sesame")
+    write_settings(
+        f"<profiles>{profile('work', {'central': server.url})}</profiles>"
+        f"<localRepository>${{user.home}}/jars</localRepository>"
+        + servers("${env.SECRET}", "central")
+    )
+    server.replies = [(302, {"Location": f"{other_server.url}/{JAR.path}"})]
+    assert pinned.provide([JAR]) == [home / "jars" / JAR.path]
+    assert [(one.headers["Token"], login(one)) for one in server.requests] == [("abc", "me:sesame")]
+    assert not {"Token", "Authorization"} & {*other_server.requests[0].headers}
+
+
+@pytest.mark.parametrize("source", ["settings", "environment", "exempt"])
+def test_proxies(server, other_server, source, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", other_server.origin * (source != "settings"))
+    if source != "environment":
+        exempt = "<nonProxyHosts>localhost|127.*</nonProxyHosts>" * (source == "exempt")
+        configure(server.url, proxies(other_server, exempt))
+    pinned.provide([JAR])
+    # A request through a proxy names the whole address.
+    assert other_server.paths == [f"{server.url}/{JAR.path}"] * (source != "exempt")
+
+
+def test_settings_that_only_maven_can_read_lead_nowhere_else(home):
+    (home / ".m2/settings.xml").write_text("<settings>&nbsp;</settings>")
+    with pytest.raises(JvmError, match=r"any repository that .*settings.xml shows.*install Maven"):
+        repository.obtain([JAR])

@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm.secrecy import users_options
+from nd4jops._java.secrecy import users_options
 from nd4jops._storage import cache_directory, make_folder
 
 OLDEST_JAVA = 11
+#: A tool lives for seconds, which is too short for the optimiser to pay. We read its English.
+SHORT_RUN = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.language=en")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nd4jops import _text
@@ -15,8 +15,6 @@ _COMMENTS_AND_STRINGS = re.compile(
     r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|"{3}[\s\S]*?(?:"{3}|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'"""
 )
 _NAME = r"[\w$]+(?:\s*\.\s*[\w$*]+)*"
-# These come from jars, even for an op that is kept in a checkout of ND4J.
-_LIBRARIES = "org.nd4j.", "java."
 
 
 def source_roots(sourcepath: SourcePath | None) -> tuple[Path, ...]:
@@ -66,23 +64,25 @@ def read(path: Path) -> Source:
 
 
 class SourceTree:
-    """Looks beside a file, and then under each root."""
+    """Looks beside a file, and then under each root. `libraries` are prefixes left to jars."""
 
-    def __init__(self, roots: Sequence[Path] = ()) -> None:
-        self.roots = roots
+    def __init__(self, roots: Sequence[Path] = (), libraries: Sequence[str] = ()) -> None:
+        self.roots, self._libraries = roots, ("java.", *libraries)
         self._listings: dict[Path, set[str]] = {}
 
     @classmethod
-    def around(cls, source: Source, roots: Sequence[Path]) -> "SourceTree":
+    def around(
+        cls, source: Source, roots: Sequence[Path], libraries: Sequence[str]
+    ) -> "SourceTree":
         """With the root that the file's `package` line implies, if its folders bear that out."""
         if source.path is None:
-            return cls(roots)
+            return cls(roots, libraries)
         words = source.package.split(".") if source.package else []
         for folder in (source.path.parent, source.path.resolve().parent):
             kept = len(folder.parts) - len(words)
             if list(folder.parts[kept:]) == words:
-                return cls([Path(*folder.parts[:kept]), *roots])
-        return cls(roots)
+                return cls([Path(*folder.parts[:kept]), *roots], libraries)
+        return cls(roots, libraries)
 
     def find(self, name: str, source: Source) -> tuple[Path, list[str]] | None:
         """The file that a name in `source` leads to, and the name's words from that class on.
@@ -102,7 +102,7 @@ class SourceTree:
         return self._find_full(words, source) if rest else None
 
     def _find_full(self, words: list[str], source: Source) -> tuple[Path, list[str]] | None:
-        if ".".join(words).startswith(_LIBRARIES):
+        if ".".join(words).startswith(self._libraries):
             return None
         for folder in self.roots:
             for position, word in enumerate(words):
@@ -128,19 +128,24 @@ class SourceTree:
             self._listings[folder] = set(os.listdir(folder)) if folder.is_dir() else set()
         return self._listings[folder]
 
+    def needs(self, source: Source) -> Iterator[Path]:
+        """The files that the names in a source lead to."""
+        declared = set(re.findall(r"\b(?:class|interface|enum|record)\s+(\w+)", source.code))
+        for name in sorted({"".join(one.split()) for one in re.findall(_NAME, source.code)}):
+            if name.partition(".")[0] not in declared and (found := self.find(name, source)):
+                yield found[0]
+
     def closure(self, start: Source, compiled: Container[str] = ()) -> list[Source]:
         """A file and all that it needs, but for those of other folders that are `compiled`."""
         assert start.path is not None
         sources, seen = [start], {start.path.resolve()}
         for source in sources:
-            declared = set(re.findall(r"\b(?:class|interface|enum|record)\s+(\w+)", source.code))
-            for name in sorted({"".join(one.split()) for one in re.findall(_NAME, source.code)}):
-                found = None if name.partition(".")[0] in declared else self.find(name, source)
-                if found is None or found[0].resolve() in seen:
+            for path in self.needs(source):
+                if path.resolve() in seen:
                     continue
-                seen.add(found[0].resolve())
-                other = read(found[0])
-                entry = "/".join([*other.package.split("."), f"{found[0].stem}.class"]).lstrip("/")
-                if entry not in compiled or found[0].parent == start.path.parent:
+                seen.add(path.resolve())
+                other = read(path)
+                entry = "/".join([*other.package.split("."), f"{path.stem}.class"]).lstrip("/")
+                if entry not in compiled or path.parent == start.path.parent:
                     sources.append(other)
         return sources

@@ -1,0 +1,5 @@
+"""Java on this machine, with no knowledge of ND4J.
+
+`runtime` finds it. `fetching` gets pinned files, `compiler` and `source_tree` turn sources into
+jars, and `builds` asks Maven and Gradle about a project. `repository` joins the first and the last.
+"""

@@ -1,0 +1,1 @@
+"""Maven and Gradle: running them, what they say of a project, and its classes."""

@@ -1,0 +1,142 @@
+"""A project's classes: the build's own output if that is current, or else our compilation of it."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from nd4jops._errors import InvalidValueError
+from nd4jops._java import compiler, notes, repository, source_tree
+from nd4jops._java.builds.project import Build, Module
+from nd4jops._java.progress import progress
+from nd4jops._java.runtime import find_java
+from nd4jops._java.source_tree import Source, SourceTree
+
+_OTHER_LANGUAGES = {"kotlin": ".kt", "scala": ".scala", "groovy": ".groovy"}
+_NO_CLASSES = ("package-info.java", "module-info.java")
+
+
+class Classes(NamedTuple):
+    paths: list[Path]
+    #: The compiler's words for each class that does not compile, or needs one that does not.
+    broken: dict[str, str]
+
+
+def classes_of(build: Build) -> Classes:
+    edited = max(map(_modified, build.build_files), default=0)
+    if all(_is_current(module, edited) for module in build.modules):
+        return Classes(build.folders("classes"), {})
+    main = {
+        path: module.encoding
+        for module in build.modules
+        for root in _roots(module)
+        for path in _java_files(root)
+    }
+    tests = [path for root in build.folders("tests") for path in _java_files(root)]
+    settings = {folder / "lombok.config" for path in main for folder in path.parents}
+
+    def work() -> notes.Note:
+        with progress(f"Compiling {len(main)} source files"):
+            jars, broken = _compile(build, main)
+        return notes.Note([jars, broken], [(jar, "") for jar in jars])
+
+    key = notes.stamps([*main, *tests, *sorted(settings), *build.jars])
+    jars, broken = notes.remembered((key, [*main.values()], find_java().major), work)
+    return Classes([*map(Path, jars)], broken)
+
+
+def _modified(path: Path) -> int:
+    with contextlib.suppress(OSError):
+        return path.stat().st_mtime_ns
+    return -1
+
+
+def _java_files(root: Path) -> list[Path]:
+    # An editor's lock file, or macOS's record of a file, starts with a dot.
+    return sorted(one for one in root.rglob("[!.]*.java") if one.name not in _NO_CLASSES)
+
+
+def _roots(module: Module) -> list[Path]:
+    generated = [one for folder in module.folders.get("generated", ()) for one in folder.glob("*/")]
+    return [*module.folders.get("sources", ()), *sorted(generated)]
+
+
+def _is_current(module: Module, edited: int) -> bool:
+    """Whether each source has a newer class. `edited` is when a build file last changed."""
+    outputs = module.folders.get("classes", [])
+    newest = max((_modified(one) for out in outputs for one in out.rglob("*.class")), default=-1)
+    has_sources = False
+    for root in module.folders.get("sources", ()):
+        for path in _java_files(root):
+            has_sources, compiled = True, path.relative_to(root).with_suffix(".class")
+            if all(_modified(output / compiled) < _modified(path) for output in outputs):
+                return False
+        for language, suffix in _OTHER_LANGUAGES.items():
+            for folder in (root, root.with_name(language)):
+                if any(_modified(path) > newest for path in folder.rglob(f"*{suffix}")):
+                    return False
+    return newest >= edited or not has_sources
+
+
+def _compile(build: Build, main: Mapping[Path, str]) -> tuple[list[str], dict[str, str]]:
+    """All that compiles, in one jar, so that reflection and a model's custom layers find it."""
+    sources = {path: _read(path, encoding) for path, encoding in main.items()}
+    roots = [root for module in build.modules for root in _roots(module)]
+    tree, kept = SourceTree([*roots, *build.folders("tests")]), set(sources)
+    needs: dict[Path, list[Path]] = {}
+    broken: dict[Path, str] = {}
+    jars = []
+    while kept:
+        texts = {path: sources[path].text for path in sorted(kept)}
+        lombok, salt = repository.lombok_for(texts.values()), repr(notes.stamps(build.jars))
+        try:
+            jars = [str(compiler.compile_jar(texts, build.jars, salt=salt, lombok=lombok))]
+            break
+        except compiler.Failure as failure:
+            if not (errors := failure.by_file):
+                raise
+        if not needs:
+            # An IDE lets main code use a class from the tests' folder.
+            for path in (waiting := [*sources]):
+                needs[path] = [*tree.needs(sources[path])]
+                for other in needs[path]:
+                    if other not in sources:
+                        sources[other] = _read(other, "")
+                        waiting.append(other)
+            if len(sources) > len(kept):
+                kept = set(sources)
+                continue
+        broken |= _with_their_users(errors, needs, kept)
+        kept -= broken.keys()
+    named = {
+        f"{sources[path].package}.{path.stem}".lstrip("."): why for path, why in broken.items()
+    }
+    return jars, named
+
+
+def _with_their_users(
+    errors: Mapping[Path, str], needs: Mapping[Path, list[Path]], among: Iterable[Path]
+) -> dict[Path, str]:
+    users: dict[Path, list[Path]] = {}
+    for path in sorted(among):
+        for other in needs[path]:
+            users.setdefault(other, []).append(path)
+    broken = dict(errors)
+    for path in (waiting := [*errors]):
+        for user in users.get(path, ()):
+            if user not in broken:
+                broken[user] = broken[path]
+                waiting.append(user)
+    return broken
+
+
+def _read(path: Path, encoding: str) -> Source:
+    try:
+        with contextlib.suppress(LookupError, UnicodeError):
+            if encoding:
+                return Source(path.read_text(encoding).removeprefix("\ufeff"), path)
+        return source_tree.read(path)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InvalidValueError(f"cannot read {path}: {cause}. Repair or remove it.") from error

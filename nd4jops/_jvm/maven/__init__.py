@@ -1,1 +1,0 @@
-"""Behaving as Maven does: its settings files, its downloads and its resolver."""
