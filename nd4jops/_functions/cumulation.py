@@ -1,6 +1,5 @@
 """What cumsum, cumprod and logcumsumexp share: result types, `out` and `include_initial`."""
 
-import functools
 import math
 from dataclasses import replace
 from typing import Any
@@ -88,25 +87,24 @@ def _in_pieces(call: Invocation, table: Table) -> Any:
         shared = np.result_type(*{op.result_type(one.dtype) for one in table.columns}, shared)
     if shared.kind in "biu" and table.has_nulls and not skips_nan(call["nan"]):
         return None
-    dtype, is_longer = (
-        _result_type(op, shared, asked, None),
-        flag(call["include_initial"], "include_initial"),
-    )
-    result = pieces.new_columns(call, table, (shape[0] + is_longer, *shape[1:]), dtype)
-    for column, part, (out,) in pieces.columns_of(call, table, result):
+    dtype = _result_type(op, shared, asked, None)
+
+    def scan(column: Column, part: Invocation, out: Array) -> None:
         if kernels := _kernels_for(call, column):
             flags = {name: flag(call[name], name) for name in ("exclusive", "reverse")}
             flags["skip_nan"] = skips_nan(call["nan"])
-            kernels.cumulate(op, column.chunks, part["where"], out, call["split"], **flags)
+            kernels.cumulate(op, column.chunks, part["where"], out, part["split"], **flags)
         else:
             pieces.run_column(part.replacing(dtype=None, out=out), column)
         is_made_float = column.dtype.kind in "biu" and dtype.kind in "fc"
         if is_made_float and asked in (None, InputType) and op.has_step_for(column.dtype):
-            exact = functools.partial(
-                pieces.run_column, part.replacing(dtype=None, nan="skip"), column
-            )
-            if not exactness.is_kept(out, exact):
+            own = part.replacing(dtype=None, nan="skip")
+            if not exactness.is_kept(out, lambda: pieces.run_column(own, column)):
                 raise changed_by_sharing(column, dtype, "x")
+
+    length = shape[0] + flag(call["include_initial"], "include_initial")
+    result = pieces.new_columns(call, table, (length, *shape[1:]), dtype)
+    pieces.scan_columns(call, table, scan, result)
     return result
 
 

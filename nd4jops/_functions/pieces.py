@@ -1,7 +1,8 @@
 """Frames and chunks, read where they lie: each column in its own type, and each chunk by itself."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -11,7 +12,7 @@ from nd4jops import _backends, _dtypes
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions import gaps, outputs
-from nd4jops._functions.arguments import checked_flags, normalise_axes
+from nd4jops._functions.arguments import checked_flags, make_split, normalise_axes
 from nd4jops._functions.result import IndexResult
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Chunk, Column, Table, of_column
@@ -26,6 +27,8 @@ Search: TypeAlias = Callable[[Sequence[Any], Input, Array | None], Sequence[Any]
 
 # Copying fewer elements than these takes less time than one more search, or than planning a scan.
 _LEAST_SEARCHED, _LEAST_SCANNED = 1 << 14, 1 << 16
+# Fewer do not repay starting threads.
+_LEAST_SHARED = 1 << 21
 
 
 def run(call: "Invocation", x: Input) -> Any:
@@ -129,14 +132,33 @@ def flags(call: "Invocation", name: str, table: Table) -> Array | None:
     return checked
 
 
-def columns_of(
-    call: "Invocation", table: Table, *results: Array
-) -> Iterator[tuple[Column, "Invocation", list[Any]]]:
-    """Each column, a scan along the rows as a call on that column, and its part of each result."""
+def scan_columns(
+    call: "Invocation", table: Table, scan: Callable[..., None], *results: Array
+) -> None:
+    """`scan(column, call, *outs)` gets the call on that column, and its part of each result."""
     where, resets = flags(call, "where", table), flags(call, "resets", table)
-    for k, column in enumerate(table.columns):
-        part = call.replacing(where=_of_column(where, k), resets=_of_column(resets, k))
-        yield column, part, [_of_column(result, k) for result in results]
+    split, width, threads = call["split"], len(table.columns), 1
+    # Threads that share a column read it twice, so each takes whole ones if those share out evenly.
+    if width * table.columns[0].length >= _LEAST_SHARED and kernels_for(call, table.columns[0]):
+        from nd4jops._engine.runtime.threads import thread_count
+
+        count = thread_count(split.threads)
+        is_even = width % count == 0 or width >= 2 * count
+        if is_even and threading.main_thread().is_alive():  # No thread starts while Python exits.
+            threads, split = count, make_split(1, split.chunk_size)
+
+    def scan_one(k: int) -> None:
+        part = call.replacing(where=_of_column(where, k), resets=_of_column(resets, k), split=split)
+        scan(table.columns[k], part, *[_of_column(result, k) for result in results])
+
+    if threads == 1:
+        for k in range(width):
+            scan_one(k)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(scan_one, range(width)))
 
 
 def run_column(call: "Invocation", column: Column) -> Any:
@@ -149,7 +171,7 @@ def _of_column(array: Array | None, k: int) -> Array | None:
 
 class Winner(NamedTuple):
     #: -1 if there is none.
-    index: int
+    position: int
     column: Column
     #: The element, alone in a chunk.
     element: Chunk
@@ -183,12 +205,12 @@ def elements(found: list[Winner], table: Table) -> tuple[Input, Array]:
     # It stands for a missing winner, whose value is NaN wherever there may be nulls.
     blank = np.zeros(1, dtype), np.zeros(1, bool) if has_nulls else None
     columns = [
-        replace(one.column, chunks=[one.element if one.index >= 0 else blank]) for one in found
+        replace(one.column, chunks=[one.element if one.position >= 0 else blank]) for one in found
     ]
     row = Table([*columns, replace(columns[0], chunks=[(blank[0], None)])], True).joined("x")
     present = None if row.present is None else row.present[:, :-1]
     row = replace(row, values=row.values[:, :-1], present=present)
-    return row, np.array([[one.index >= 0 for one in found]])
+    return row, np.array([[one.position >= 0 for one in found]])
 
 
 def _of_chunks(

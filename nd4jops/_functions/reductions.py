@@ -257,8 +257,13 @@ def _among_nulls(call: Invocation, x: Input) -> Any:
     if call.form is not _WINNERS and not gaps.null_can_win(op):
         return call.replacing(x=x.values, where=gaps.among(where, x.present)).run()
 
-    def search(op: IndexOp, x: Any, where: Any) -> Any:
-        return run(_WINNERS, op, call.backend, (x, None, where), call.options, True)
+    # An index depends on the winner's value only if that may be NaN, which ties with a null.
+    needs_value = call.form is _WINNERS or x.values.dtype.kind not in "biu"
+
+    def search(op: IndexOp, array: Any, where: Any) -> Any:
+        form = _WINNERS if needs_value and array is x.values else _INDICES
+        found = run(form, op, call.backend, (array, None, where), call.options, True)
+        return found if form is _WINNERS else IndexResult(None, found)
 
     if call.form is _WINNERS:
         return gaps.winners_among_nulls(op, x, where, search)
@@ -284,7 +289,7 @@ def _in_pieces(call: Invocation, table: Table) -> Any:
 
     ops = _both_ways(call.op) if call.form is _EXTREMA else [call.op]
     found = pieces.winners(table, pieces.flags(call, "where", table), ops, search, len(axes) == 2)
-    indices = tuple([shaped(np.array([one.index for one in row], INT64)) for row in found])
+    indices = tuple([shaped(np.array([one.position for one in row], INT64)) for row in found])
     if call.form is not _WINNERS:
         return indices if call.form is _EXTREMA else indices[0]
     elements, where = pieces.elements(found[0], table)

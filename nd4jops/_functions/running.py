@@ -7,7 +7,7 @@ import numpy as np
 
 from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, IndexOp, IndexScan
-from nd4jops._dtypes import INT64
+from nd4jops._dtypes import INT64, Array
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions import gaps, outputs, pieces
 from nd4jops._functions.arguments import (
@@ -69,18 +69,16 @@ def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
         return None
     shared, outs = table.shared_type("x"), call.inputs[-2:]
     dtype = value_type(call.op, shared)
-    if (dtype.kind in "biu" and table.has_nulls) or (
-        _dtypes.is_time(dtype) and not table.is_uniform
-    ):
+    if dtype.kind in "biu" and table.has_nulls:  # The values' type depends on what wins.
         return None
     if table.is_uniform and outs[0] is not None:
         return None
+    if not table.is_uniform and _dtypes.is_time(dtype):
+        return None
     if not (table.is_frame or _kernels_for(call, table.columns[0])):
         return None
-    values, indices = (
-        pieces.new_columns(call, table, table.shape, kind) for kind in (dtype, INT64)
-    )
-    for column, part, (value, index) in pieces.columns_of(call, table, values, indices):
+
+    def scan(column: Column, part: Invocation, value: Array, index: Array) -> None:
         if column.dtype != shared:
             part.inputs = (*part.inputs[:-2], *_NO_OUT)
             value[...], index[...] = own = pieces.run_column(part, column)
@@ -89,15 +87,17 @@ def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
             if dtype.kind in "fc":
                 np.copyto(value, np.nan, where=index < 0)
         elif kernels := _kernels_for(call, column):
-            op, reverse = gaps.in_zone(call.op, column.is_zoned), flag(call["reverse"], "reverse")
+            op, outs = gaps.in_zone(call.op, column.is_zoned), [value, index]
             require_fit_for(op, _backends.choose(None), column.chunks[0][0])
-            kernels.run_winners(
-                op, column.chunks, part["where"], [value, index], reverse, call["split"]
-            )
+            reverse = flag(call["reverse"], "reverse")
+            kernels.run_winners(op, column.chunks, part["where"], outs, reverse, part["split"])
         else:
             part.inputs = (*part.inputs[:-2], value, index)
             pieces.run_column(part, column)
-    return outputs.written(IndexResult(values, indices), outs)
+
+    results = [pieces.new_columns(call, table, table.shape, kind) for kind in (dtype, INT64)]
+    pieces.scan_columns(call, table, scan, *results)
+    return outputs.written(IndexResult(*results), outs)
 
 
 def _kernels_for(call: Invocation, column: Column) -> Any:

@@ -1,5 +1,6 @@
 """Columns and frames of any library that exports Arrow data, read in place."""
 
+import functools
 import json
 from typing import Any
 
@@ -69,9 +70,14 @@ def column(label: Any, data: Any) -> Column:
     return _column(label, schema, [(array, 0, array.length) for array in arrays])
 
 
+@functools.lru_cache(maxsize=256)
+def _is_one_array(kind: type) -> bool:
+    return hasattr(kind, "__arrow_c_array__")
+
+
 def _exported(data: Any, name: str) -> tuple[Any, list[Any]]:
     """The schema, and the arrays that are not empty."""
-    if hasattr(type(data), "__arrow_c_array__"):
+    if _is_one_array(type(data)):
         array = nanoarrow.c_array(data)
         return array.schema, [array] if array.length else []
     stream = nanoarrow.c_array_stream(data)

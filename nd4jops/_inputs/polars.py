@@ -1,18 +1,22 @@
-"""Polars. Its own view of a simple column takes a quarter of the time of one through Arrow."""
+"""Polars. Its own way to a simple column takes a quarter of the time of one through Arrow."""
 
 from typing import Any
 
 import polars
 
 from nd4jops._inputs import arrow, plain, tables
-from nd4jops._inputs.adopted import Input
+from nd4jops._inputs.adopted import Input, Labels
 from nd4jops._inputs.tables import Column
 
-_VIEWABLE = {
-    "Float32",
-    "Float64",
-    *(f"{u}Int{bits}" for u in ("", "U") for bits in (8, 16, 32, 64)),
-}
+_FLOATS = {"Float32", "Float64"}
+_NUMBERS = _FLOATS | {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
+# Polars copies this many elements in less time than it takes to read their chunks and nulls.
+_MOST_COPIED = 1 << 13
+
+
+class _ColumnNames(Labels):
+    def along(self, axis: int) -> Any:
+        return self.source.columns if axis else None
 
 
 def adopt(data: Any, name: str) -> Input:
@@ -22,18 +26,25 @@ def adopt(data: Any, name: str) -> Input:
         return arrow.adopt(data, name, "float")
     if not isinstance(data, polars.DataFrame) or not data.width:
         return plain.adopt(data, name)
-    columns = [
-        Column(one.name, [(one.to_numpy(), None)])
-        if _is_simple(one)
-        else arrow.column(one.name, one)
-        for one in data.get_columns()
-    ]
-    return tables.of_frame(columns, name, _mend)
+    if data.width * data.height <= _MOST_COPIED:
+        kinds = {type(dtype).__name__ for dtype in data.dtypes}
+        if len(kinds) == 1 and kinds <= _FLOATS:
+            return Input(data.to_numpy(), None, _ColumnNames(data))
+    return tables.of_frame(list(map(_column, data.get_columns())), name, _mend)
+
+
+def _column(series: Any) -> Column:
+    if _is_simple(series):
+        return Column(series.name, [(series.to_numpy(), None)])
+    return arrow.column(series.name, series)
 
 
 def _is_simple(series: Any) -> bool:
-    kind = type(series.dtype).__name__
-    return kind in _VIEWABLE and not series.null_count() and series.n_chunks() == 1
+    """Whether `to_numpy` loses nothing, and is a view or else a small copy."""
+    kind, has_nulls = type(series.dtype).__name__, series.null_count() > 0
+    if kind not in (_FLOATS if has_nulls else _NUMBERS):
+        return False
+    return (not has_nulls and series.n_chunks() == 1) or series.len() <= _MOST_COPIED
 
 
 def _mend(kept: list[Any], odd: list[Column]) -> str:

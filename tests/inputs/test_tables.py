@@ -246,6 +246,15 @@ def test_a_scan_carries_on_from_one_long_chunk_to_the_next(reverse):
     assert_same(nd4jops.scan_associative(np.add, x), nd4jops.cumsum(floats))
 
 
+def test_threads_that_take_whole_columns_give_the_same_bits_and_errors():
+    values = np.random.default_rng(0).random((2**19, 4))
+    x = pl.DataFrame(dict(zip("abcd", values.T, strict=True)))
+    assert_same(nd4jops.cumsum(x, 0, threads=2), nd4jops.cumsum(x, 0, threads=1))
+    assert_same(nd4jops.cummax(x, 0, threads=2).index, nd4jops.cummax(values, 0).index)
+    with pytest.raises(ValueError, match=r"^cumsum: the column 'c' of x"):
+        nd4jops.cumsum(x.with_columns(c=BIG + 1), 0, threads=2)
+
+
 def test_a_sliced_frame_and_a_stream_of_batches():
     table = pa.table({"a": [9, 1, None, 3], "b": [9, 5, 2, None]})
     reader = pa.RecordBatchReader.from_batches(table.schema, table[1:].to_batches(2))
