@@ -128,6 +128,7 @@ def _compile(
         if re.search(r"package (?!org\.nd4j)\S+ does not exist|import \S+ cannot be res", report):
             report += "\nIf that is yours, pass its sources as sourcepath, or its jar as classpath."
         failures.append(f"{path} does not compile against ND4J {version}:\n{report}")
-        if not re.search(r"symbol|resolved|not exist|overrid|abstract|undefined|construc", report):
+        of_the_api = r"symbol|resolved|not exist|overrid|abstract|undefined|construc|incompatible"
+        if not re.search(of_the_api, report):
             break  # Another version would not help with, say, a missing semicolon.
     raise CompileError(failures[0])

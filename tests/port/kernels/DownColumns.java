@@ -6,9 +6,4 @@ public class DownColumns extends IMax {
     public DownColumns(INDArray x) {
         super(x, 0);
     }
-
-    @Override
-    public String opName() {
-        return "down_columns";
-    }
 }
