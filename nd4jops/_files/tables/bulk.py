@@ -11,8 +11,8 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._files import numerals
 
-# A small file is read sooner than the libraries are imported.
-_SHORTEST_FOR_ARROW = 1 << 16
+# Below this, Python reads the cells sooner than Arrow is handed them.
+_SHORTEST_FOR_ARROW = 1 << 12
 _MOST_WORDS = _MOST_GROUPS = 8
 _TO_POINT = {",": bytes.maketrans(b",.", b".,"), "": bytes.maketrans(b",.", b"??")}
 

@@ -35,8 +35,9 @@ class Layout:
         #: The columns that hold mostly numbers, and mostly words.
         self.numbers: list[int] = []
         self.labels: list[int] = []
-        for column in range(self.count):
-            if votes := [is_number(cell) for row in typical if (cell := row.at(column))]:
+        columns = itertools.zip_longest(*(row.cells[: self.count] for row in typical))
+        for column, cells in enumerate(columns):
+            if votes := list(map(is_number, filter(None, cells))):
                 (self.numbers if 2 * sum(votes) >= len(votes) else self.labels).append(column)
         self._is_double_spaced = len(rows) > 3 and all(row.follows_blank for row in typical)
         self._values = self.numbers or self.labels or [0]
@@ -121,7 +122,7 @@ class Layout:
                 continue
             if all(is_number(c) or STAND_IN.fullmatch(c) or _SLIP.fullmatch(c) for c in cells):
                 continue
-            if self._is_labelled_as_data(row, self._typical):
+            if self.numbers and self._is_labelled_as_data(row, self._typical):
                 continue
             is_varied = len(set(cells)) > (len(cells) > 1) and not self._is_units(row)
             named = len(cells) + (self.first in self._values and not row.at(self.first))

@@ -1,6 +1,7 @@
 """A table's first lines, and what they show of its separator and its decimal mark."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from typing import TypeVar
@@ -99,8 +100,8 @@ def _separator(text: str, decimal: str | None) -> str:
 
 def decimal_mark(rows: list[Row], columns: list[int], separator: str) -> tuple[str, str]:
     """The likelier mark, and the marks that would leave a number such as 1.234 in doubt."""
-    cells = [cell for row in rows for cell in row.filled(columns) if not cell.isdigit()][:60]
-    shown = {marks for marks in map(numerals.marks_of, cells) if len(marks) == 1}
+    cells = (cell for row in rows for cell in row.filled(columns) if not cell.isdigit())
+    shown = set(map(numerals.marks_of, itertools.islice(cells, 60))) & {".", ","}
     if len(shown) == 1:
         return shown.pop(), ""
     # No way of writing decimals gives 4 beside 2.000. Semicolons come from where that is 2000.

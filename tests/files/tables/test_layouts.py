@@ -231,6 +231,7 @@ def test_only_the_chosen_columns_count(content, columns, expected, load_bytes):
         ("a,b\n($5),($3)\n1,2\n", None, "line 2, column 1"),
         ("a,b\n(NA),[<LOD]\n1,2\n", None, "line 2, column 1"),
         ("item,n\na,1\n# of x,<LOD\nb,2\n", "n", "line 3, column 2"),
+        ("x,y\nx,z\nx,y\n", 0, "line 2, column 1 .x.: 'x' is not a number"),
         ("Mo,<LOD\nTu,1\nWe,2\n", 1, "line 1, column 2: '<LOD'"),
         ("a,b\nx,y\n", "a", "line 2, column 1 .a.: 'x' is not a number"),
         ('{"shape": [1], "data": [1]}', 0, "is not a table but ND4J text"),
