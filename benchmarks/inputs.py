@@ -268,7 +268,7 @@ def best_times(found: dict[str, Callable[[], Any]], batch: int) -> dict[str, flo
     for turn in range(3):
         for side, call in found.items():
             for _ in range(1 if side == "own" else 3):
-                if turn and best[side] > 0.05:
+                if turn > 1 and best[side] > 0.05:  # The first may have compiled.
                     continue
                 start = time.perf_counter()
                 for _ in range(batch):

@@ -175,7 +175,9 @@ def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any]
 def _lends(one: Input, wrap: Callable[[Any], Any], form: Form) -> bool:
     if (lender := one.lender) is None:
         return one.table is not None or type(one.values) is np.ndarray
-    is_kept = (lender.keeps_values and form.has_values) or (lender.keeps_scans and form.is_scan)
+    is_kept = (lender.keeps_values and form.has_values) or (
+        lender.keeps_running and form.is_running
+    )
     return lender.wrap is wrap and not is_kept
 
 

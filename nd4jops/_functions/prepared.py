@@ -40,6 +40,8 @@ class Form:
     is_scan: bool = True
     #: If not, it gives only indices.
     has_values: bool = True
+    #: Whether it gives an index for every element.
+    is_running: bool = False
     #: How many of the last inputs are arrays to write the results to.
     outputs: int = 0
     #: `among_nulls(invocation, x)` answers for an x that has nulls. Without it, they become NaN.

@@ -150,6 +150,7 @@ _FORM = Form(
     ("x", "y", "where", "resets", *outputs.PAIR),
     ("axis", "reverse", "split"),
     _prepare,
+    is_running=True,
     outputs=2,
     among_nulls=_among_nulls,
     in_pieces=_in_pieces,

@@ -39,9 +39,9 @@ class Lender(NamedTuple):
     array: Any
     #: From a NumPy array or scalar to an array of that library.
     wrap: Callable[[Any], Any]
-    #: Calls that must go to its back end after all: any that gives more than indices, and scans.
+    #: Calls that must go to its back end after all: those with values, and running index ops.
     keeps_values: bool = False
-    keeps_scans: bool = False
+    keeps_running: bool = False
 
 
 @dataclass(slots=True)

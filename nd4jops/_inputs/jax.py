@@ -12,7 +12,7 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._inputs.adopted import Input, Lender
 
-# From this size, narrowing a scan's results takes longer than the way through the back end.
+# From this size, narrowing running indices takes longer than the way through the back end.
 _LARGE = 1 << 16
 # Six times as quick as `device_put`, but compiled for each shape.
 _as_scalar = jax.jit(lambda scalar: scalar)
@@ -23,8 +23,9 @@ def adopt(data: Any, name: str) -> Input:
         return Input(data)
     # With no 64-bit types, the back end has the kernels write 32 bits, and checks integer operands.
     is_narrow = not jax.config.jax_enable_x64
-    keeps_scans = is_narrow and (values.size >= _LARGE or values.dtype.kind in "biu")
-    return Input(values, lender=Lender(data, wrap, keeps_scans=keeps_scans))
+    is_integer, is_large = values.dtype.kind in "biu", values.size >= _LARGE
+    lender = Lender(data, wrap, is_narrow and is_integer, is_narrow and is_large)
+    return Input(values, lender=lender)
 
 
 def view_of(array: Any) -> Array | None:

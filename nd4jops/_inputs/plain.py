@@ -40,7 +40,7 @@ def convert(data: Any, name: str) -> Array:
         if hasattr(type(data), "agg") and (words := advice.for_thing(data, name)):
             raise InvalidTypeError(words) from error
         raise InvalidValueError(f"{name} is not a rectangular array: {error}") from error
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, RuntimeError, BufferError) as error:
         raise InvalidTypeError(
             advice.for_thing(data, name)
             or f"{name} cannot be read from CPU memory ({error}). "

@@ -8,20 +8,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.dlpack import to_dlpack
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array
 from nd4jops._inputs.adopted import Input, Lender
 
+#: Any other subclass expects results of its own class, which only PyTorch's operations give.
+PLAIN_TYPES = torch.Tensor, torch.nn.Parameter
+
 
 def adopt(data: Any, name: str) -> Input:
-    # A subclass expects results of its own class, which only PyTorch's dispatcher can give.
-    is_plain = type(data) is torch.Tensor or type(data) is torch.nn.Parameter
-    if not is_plain or is_recorded() or _is_transformed():
+    if type(data) not in PLAIN_TYPES or is_recorded() or _is_transformed():
         return Input(data)
     try:
         values = memory_of(data)
-    except (TypeError, RuntimeError):  # Off the CPU, not dense, or of a type that NumPy lacks.
+    except (TypeError, RuntimeError, BufferError):  # Off the CPU, not dense, or of an odd type.
         return Input(data)
     needs_gradient = data.requires_grad and torch.is_grad_enabled()
     return Input(values, lender=Lender(data, wrap, needs_gradient))
@@ -31,9 +33,24 @@ def memory_of(tensor: Any) -> Array:
     """A tensor's values, whether or not it needs a gradient."""
     if tensor.dtype is torch.bfloat16:
         return memory_of(tensor.detach().resolve_neg().view(torch.int16)).view(_dtypes.bfloat16())
+    has_memory = type(tensor) in PLAIN_TYPES and tensor.is_cpu and tensor.data_ptr()
+    if has_memory and not (tensor.is_conj() or tensor.is_neg()):
+        return np.from_dlpack(_Exported(tensor))
     # `force` detaches and conjugates, but would also copy from a device.
     array: Array = tensor.numpy(force=tensor.is_cpu)
     return array
+
+
+class _Exported:
+    """`Tensor.numpy` forbids resizing the tensor ever after, and its `__dlpack__` is slow."""
+
+    __slots__ = ("_tensor",)
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __dlpack__(self, /, **options: Any) -> Any:
+        return to_dlpack(self._tensor)
 
 
 def wrap(result: Any) -> Any:

@@ -226,6 +226,7 @@ def test_dtype_may_be_the_librarys_own():
 @ROUTES
 def test_jax_without_64_bit_types_uses_its_widest(ops):
     x = jnp.array([1, 3, 2], jnp.int8)
+    assert ops.cummax(x).index.dtype == jnp.int32
     assert ops.argmax(x).dtype == ops.cumsum(x).dtype == jnp.int32
     assert ops.cumsum(x * 1.0, dtype="f8").dtype == jnp.float32
     assert ops.argmax(jnp.array([1e30j, 2e30, 1e-30])) == 1

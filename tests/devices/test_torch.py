@@ -159,3 +159,19 @@ def test_export_for_many_lengths():
     for length in 1, 2, 7, 16:
         x = torch.tensor(np.random.default_rng(length).random((3, length), np.float32))
         torch.testing.assert_close(program.module()(x), Scans()(x))
+
+
+def test_an_input_can_still_be_resized():
+    x = torch.ones(3)
+    assert nd4jops.argmax(x) == 0
+    assert x.resize_(1000).shape == (1000,)
+
+
+def test_views_and_subclasses():
+    class Marked(torch.Tensor):
+        pass
+
+    z = torch.complex(X, X + 1)
+    for view in z.conj(), z.conj().imag, X.T[1::2], X[:1].expand(3, 4), X.bfloat16().T, X[:0]:
+        torch.testing.assert_close(nd4jops.cumsum(view, 1), view.cumsum(1))
+    assert type(nd4jops.cumsum(X.as_subclass(Marked))) is Marked

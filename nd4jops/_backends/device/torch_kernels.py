@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 from nd4jops._backends.device.derivatives import Derivatives, reads_x
 from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
 from nd4jops._backends.device.libraries import load
-from nd4jops._inputs.torch import is_recorded, may_differentiate, memory_of, wrap
+from nd4jops._inputs.torch import PLAIN_TYPES, is_recorded, may_differentiate, memory_of, wrap
 
 _TORCH = load("torch")
 _functorch = torch._C._functorch
@@ -30,7 +30,10 @@ def takes(job: Job, tensors: Sequence[Any]) -> bool:
     # An autograd Function cannot be functionalized, and PyTorch takes no tangent of its tangent.
     if "Functionalize" in transforms or transforms.count("Jvp") > 1:
         return False
-    return not job.users_code if any(map(_is_being_compiled, given)) else not is_recorded()
+    if any(map(_is_being_compiled, given)):
+        return not job.users_code
+    is_plain = all(type(tensor) in PLAIN_TYPES for tensor in given)
+    return not is_recorded() and bool(is_plain or job.users_code)
 
 
 def _is_in_memory(tensor: Any) -> bool:
