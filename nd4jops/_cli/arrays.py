@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import console, tables
+from nd4jops._cli import console
 
 if TYPE_CHECKING:
     from nd4jops._dtypes import Array
@@ -51,16 +51,6 @@ def _path_and_member(spec: str) -> tuple[str, str | None]:
 
 def read(spec: str | Path, wanted: "Options") -> "Array":
     return only_array(contents(spec, wanted), spec)
-
-
-def read_batch(specs: list[str], wanted: "Options") -> "list[Array]":
-    """Files that have a row for each example, in the order of the first that labels them."""
-    held = [contents(spec, wanted._replace(keeps_labels=len(specs) > 1)) for spec in specs]
-    order = next((each.labels for each in held if each.labels), ())
-    return [
-        tables.rows_lined_up(only_array(each, spec), each.labels, order, spec)
-        for spec, each in zip(specs, held, strict=True)
-    ]
 
 
 def only_array(held: "Contents", spec: str | Path) -> "Array":

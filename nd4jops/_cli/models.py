@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nd4jops._cli import arrays
+from nd4jops._cli import arrays, tables
 from nd4jops._cli.console import fail
 
 if TYPE_CHECKING:
@@ -35,6 +35,29 @@ def load_options(normalizer: Path | None, no_normalizer: bool, saved_by: str | N
 
 def read_inputs(arguments: list[str] | None, inputs: list[str], wanted: "Options") -> Any:
     """The arrays, by input, of arguments such as `NAME=FILE`."""
+    return {name: arrays.read(file, wanted) for name, file in _files(arguments, inputs).items()}
+
+
+def read_batch(
+    arguments: list[str] | None, masks: list[str] | None, inputs: list[str], wanted: "Options"
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The same and their masks, with the rows in the order of the first table that labels them."""
+    files = _files(arguments, inputs), _files(masks, inputs)
+    wanted = wanted._replace(keeps_labels=sum(map(len, files)) > 1)
+    arrays_and_masks: tuple[dict[str, Any], dict[str, Any]] = {}, {}
+    order: tuple[Any, ...] = ()
+    for specs, found in zip(files, arrays_and_masks, strict=True):
+        for name, spec in specs.items():
+            held = arrays.contents(spec, wanted)
+            found[name] = tables.rows_lined_up(
+                arrays.only_array(held, spec), held.labels, order, spec
+            )
+            order = order or held.labels
+        wanted = wanted._replace(columns=None)  # --columns is not for masks.
+    return arrays_and_masks
+
+
+def _files(arguments: list[str] | None, inputs: list[str]) -> dict[str, str]:
     files: dict[str, str] = {}
     for argument in arguments or ():
         name, equals, file = argument.partition("=")
@@ -45,4 +68,4 @@ def read_inputs(arguments: list[str] | None, inputs: list[str], wanted: "Options
         if name in files:
             fail(f"the input {name} is given twice.")
         files[name] = file
-    return dict(zip(files, arrays.read_batch([*files.values()], wanted), strict=True))
+    return files

@@ -94,8 +94,7 @@ def command(
         names = list(dict.fromkeys(select or loaded.outputs))
         if holds_one and len(names) > 1:
             fail(f"{output} can hold one array, not {len(names)}. Use .npz, or --select one.")
-        feeds = models.read_inputs(inputs, loaded.inputs, wanted)
-        masks = models.read_inputs(mask, loaded.inputs, wanted._replace(columns=None))
+        feeds, masks = models.read_batch(inputs, mask, loaded.inputs, wanted)
         results = pipeline_of(loaded).run(feeds, names, masks or None)
     if output is None:
         for name, result in results.items():

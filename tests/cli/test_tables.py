@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import nd4jops
-from nd4jops._cli.models import read_inputs
+from nd4jops._cli.models import read_batch
 from nd4jops._files.tables import Options
 
 PRICES = 'day,open,"close, $",new\nMo,1,5,1\n,,,\nWe,3,2,0\nTh,2,9,1\n'
@@ -188,5 +188,8 @@ def test_first_values_are_lined_up_with_the_other_axis(shell):
 def test_the_inputs_of_a_model_are_lined_up(shell):
     Path("a.csv").write_text("who,v\nann,1\nbo,2\n")
     Path("b.csv").write_text("who,v\nbo,20\nann,10\n")
-    feeds = read_inputs(["a=a.csv:v", "b=b.csv:v"], ["a", "b"], Options(is_from_shell=True))
+    Path("m.csv").write_text("who,ok\nbo,0\nann,1\n")
+    wanted = Options().picking(["v"])
+    feeds, masks = read_batch(["a=a.csv", "b=b.csv"], ["a=m.csv:ok"], ["a", "b"], wanted)
     assert {name: each.tolist() for name, each in feeds.items()} == {"a": [1, 2], "b": [10, 20]}
+    assert masks["a"].tolist() == [1, 0]
