@@ -306,6 +306,8 @@ class Drawing:
             "misc.ElementWiseMultiplicationLayer misc.RepeatVector",
         )
         if kind == "BatchNormalization":
+            if "beta" in self.nd4j.version:  # It misreads the column-major output of some layers.
+                self.add(self.same_size())
             return self.batch_normalization()
         if kind == "misc.RepeatVector" and not self.masked:
             self.form = "steps"
@@ -399,7 +401,11 @@ class Drawing:
         layer.kernelSize(sizes(1, 2, 3, 3))
         layer.stride(sizes(1, 1, 2, 2, 3))
         if str(mode) == "Truncate":
-            layer.padding(sizes(0, 0, 1, 2))
+            # In beta7, a window that lies wholly in the padding gives stray values.
+            is_narrow = "beta" in self.nd4j.version and not hasattr(layer, "hasBias")
+            layer.padding(sizes(0, 0, 1, 1 if is_narrow else 2))
+            if is_narrow:
+                layer.kernelSize(sizes(2, 3))
         if hasattr(layer, "dilation") and self.chance(0.3):
             layer.dilation(*self.ints(rank, 1, 2))
         return layer

@@ -200,8 +200,9 @@ class Pooling(Windowed):
         words = [_pooling_words(self.way, self.power)]
         if self.way == "AVG" and self.window.may_pad:
             words.append(f"{'with' if self.counts_padding else 'without'} the padding")
-            # Beta7 brought the flag, and did not obey it.
-            if self.counts_padding and settings.has("avgPoolIncludePadInDivisor"):
+            # From beta4, which brought dataType, to beta7, a CPU left it out whatever the flag.
+            is_late = "dataType" in settings.around or settings.has("avgPoolIncludePadInDivisor")
+            if self.counts_padding and is_late:
                 self.change = Change("1.0.0-M1", "whether its padding counts", None)
         if self.way == "MAX" and self.window.may_pad and "useDropConnect" in settings.around:
             self.change = Change("1.0.0-alpha", "whether its padding counts as zeros", True, True)
