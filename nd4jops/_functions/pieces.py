@@ -53,8 +53,17 @@ def run(call: "Invocation", x: Input) -> Any:
             [column.decoded(name) for column in table.columns], table.is_frame, table.mend
         )
     may_stay = table.is_flat and gaps.reads_gaps(call)
+    if not may_stay and _is_down_each_column(call, table):
+        return _reduce_columns(call, table)
     result = call.form.in_pieces(call, table) if may_stay and call.form.in_pieces else None
     return gaps.run(call, _joined(call, table)) if result is None else result
+
+
+def _is_down_each_column(call: "Invocation", table: Table) -> bool:
+    if call.form.is_scan or call["y"] is not None or call["keepdims"] is not False:
+        return False
+    is_large = table.is_frame and table.is_uniform and kernels_for(call, table.columns[0])
+    return bool(is_large) and normalise_axes(call["axis"], 2) == (0,)
 
 
 def _has_large_chunks(column: Column, least: int) -> bool:
@@ -147,18 +156,45 @@ def scan_columns(
         if is_even and threading.main_thread().is_alive():  # No thread starts while Python exits.
             threads, split = count, make_split(1, split.chunk_size)
 
-    def scan_one(k: int) -> None:
-        part = call.replacing(where=_of_column(where, k), resets=_of_column(resets, k), split=split)
-        scan(table.columns[k], part, *[_of_column(result, k) for result in results])
+    waiting = list(range(width))[::-1]
+
+    def work() -> None:
+        try:
+            while (k := _next_of(waiting)) is not None:
+                masks = {"where": _of_column(where, k), "resets": _of_column(resets, k)}
+                outs = [_of_column(result, k) for result in results]
+                scan(table.columns[k], call.replacing(**masks, split=split), *outs)
+        finally:  # After an error, or Ctrl-C, the others stop too.
+            waiting.clear()
 
     if threads == 1:
-        for k in range(width):
-            scan_one(k)
-        return
+        return work()
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(scan_one, range(width)))
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+
+
+def _next_of(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+def _reduce_columns(call: "Invocation", table: Table) -> Any:
+    """A user's op along the rows of a frame."""
+    where = flags(call, "where", table)
+    found = [
+        run_column(call.replacing(where=_of_column(where, k), axis=0), column)
+        for k, column in enumerate(table.columns)
+    ]
+    if isinstance(found[0], IndexResult):
+        return IndexResult(*map(np.array, zip(*found, strict=True)))
+    return np.array(found)
 
 
 def run_column(call: "Invocation", column: Column) -> Any:

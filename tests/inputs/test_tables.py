@@ -251,6 +251,9 @@ def test_threads_that_take_whole_columns_give_the_same_bits_and_errors():
     x = pl.DataFrame(dict(zip("abcd", values.T, strict=True)))
     assert_same(nd4jops.cumsum(x, 0, threads=2), nd4jops.cumsum(x, 0, threads=1))
     assert_same(nd4jops.cummax(x, 0, threads=2).index, nd4jops.cummax(values, 0).index)
+    found = (nd4jops.index_reduce(last_nan_or_largest, one, axis=0) for one in (x, values))
+    for ours, right in zip(*found, strict=True):
+        assert_same(ours, right)
     with pytest.raises(ValueError, match=r"^cumsum: the column 'c' of x"):
         nd4jops.cumsum(x.with_columns(c=BIG + 1), 0, threads=2)
 
