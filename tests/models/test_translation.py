@@ -220,6 +220,15 @@ def test_beta7_left_the_padding_out_of_a_mean(zipped):
         nd4jops.load_model(path)
 
 
+def test_dilated_pooling_of_a_late_beta_is_refused(zipped):
+    path = zipped(stack(layer("SubsamplingLayer", dilation=2, **POOLING), dataType="FLOAT"), [])
+    assert nd4jops.load_model(path, saved_by="1.0.0-M1")([[[[1, 9, 2]]]]).tolist() == [
+        [[[2, 9, 2]]]
+    ]
+    with pytest.raises(ValueError, match="garbles a dilated pooling"):
+        nd4jops.load_model(path, saved_by="1.0.0-beta7")
+
+
 def test_an_old_maximum_counts_the_padding_as_zeros(zipped):
     largest, x = {"subsampling": POOLING}, -np.ones((1, 1, 1, 3))
     path = zipped(stack(largest, useDropConnect=False), [])

@@ -396,17 +396,17 @@ class Drawing:
         def sizes(*choices):
             return self.pick(*choices) if rank == 1 else self.ints(rank, *choices)
 
+        # Beta7 garbles a pooling that is dilated, or whose window lies wholly in the padding.
+        is_faulty = "beta" in self.nd4j.version and not hasattr(layer, "hasBias")
         mode = self.enum("ConvolutionMode", "Same", "Truncate", *modes)
         layer.convolutionMode(mode)
         layer.kernelSize(sizes(1, 2, 3, 3))
         layer.stride(sizes(1, 1, 2, 2, 3))
         if str(mode) == "Truncate":
-            # In beta7, a window that lies wholly in the padding gives stray values.
-            is_narrow = "beta" in self.nd4j.version and not hasattr(layer, "hasBias")
-            layer.padding(sizes(0, 0, 1, 1 if is_narrow else 2))
-            if is_narrow:
+            layer.padding(sizes(0, 0, 1, 1 if is_faulty else 2))
+            if is_faulty:
                 layer.kernelSize(sizes(2, 3))
-        if hasattr(layer, "dilation") and self.chance(0.3):
+        if hasattr(layer, "dilation") and self.chance(0.3) and not is_faulty:
             layer.dilation(*self.ints(rank, 1, 2))
         return layer
 

@@ -206,9 +206,15 @@ class Pooling(Windowed):
                 self.change = Change("1.0.0-M1", "whether its padding counts", None)
         if self.way == "MAX" and self.window.may_pad and "useDropConnect" in settings.around:
             self.change = Change("1.0.0-alpha", "whether its padding counts as zeros", True, True)
+        is_handed_on = "dataType" in settings.around and self.rank < 3 and self.way != "PNORM"
+        self.was_garbled = is_handed_on and max(self.window.dilation) > 1
+        if self.was_garbled:
+            self.change = Change("1.0.0-M1", "what its dilation does", None)
         self.details = [" ".join(words), *self.details]
 
     def slide(self, g: "Graph", x: str, p: Parameters) -> str:
+        if g.is_older and self.was_garbled:
+            raise UnsupportedError("from beta4 to beta7, DL4J garbles a dilated pooling on a CPU")
         if self.way == "MAX":
             return self.window.largest(g, x, pads_zeros=g.is_older)
         if self.way == "AVG":
