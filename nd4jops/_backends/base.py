@@ -1,7 +1,8 @@
 """What a back end is asked to do. The functions have checked every request already.
 
-Arrays in a request come from the back end's own `adopt`, and all have the shape of `x`. An
-element where a request's `where` is false is left out: it never wins, and a scan repeats its state.
+Arrays in a request come from the back end's own `adopt`, and its `broadcast` has fitted them to
+`x`. An element where a request's `where` is false is left out: it never wins, and a scan repeats
+its state.
 """
 
 import operator
