@@ -107,7 +107,8 @@ def _compile(
         ]
         # In a file, since a project's would not fit a command line. Windows takes either slash.
         quoted = "\n".join(f'"{one.replace(os.sep, "/")}"' for one in arguments)
-        Path(folder, "arguments").write_text(quoted, locale.getencoding())
+        encoding = "utf-8" if find_java().major >= 18 else locale.getencoding()  # Java's default.
+        Path(folder, "arguments").write_text(quoted, encoding, "replace")
         command = [*_compiler(lombok, release), f"@{Path(folder, 'arguments')}"]
         done = subprocess.run(
             command,

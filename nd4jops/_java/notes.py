@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nd4jops._storage import cache_directory, write_cached
+from nd4jops._storage import cache_directory, make_folder, write_cached
 
 
 class Note(NamedTuple):
@@ -26,15 +26,30 @@ class Note(NamedTuple):
 def remembered(key: object, work: Callable[[], Note]) -> Any:
     """The answer that `work` last gave under this key if it still holds, and otherwise anew."""
     path = place(key).with_suffix(".json")
+    if note := _recall(path):
+        return note.answer
+    import filelock
+
+    with contextlib.ExitStack() as stack:
+        # Workers that start together must not each run a build tool in one folder.
+        with contextlib.suppress(OSError):
+            make_folder(path.parent)
+            stack.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+        if note := _recall(path):
+            return note.answer
+        note = work()
+        with contextlib.suppress(OSError):
+            write_cached(path, json.dumps([note, time.time(), _state(note)]).encode())
+        return note.answer
+
+
+def _recall(path: Path) -> Note | None:
     with contextlib.suppress(OSError, ValueError, TypeError):
         fields, written, state = json.loads(path.read_bytes())
         note = Note(*fields)
         if time.time() - written < note.seconds and _state(note) == state:
-            return note.answer
-    note = work()
-    with contextlib.suppress(OSError):
-        write_cached(path, json.dumps([note, time.time(), _state(note)]).encode())
-    return note.answer
+            return note
+    return None
 
 
 def place(key: object) -> Path:

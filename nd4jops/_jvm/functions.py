@@ -112,21 +112,19 @@ class Function:
     def _describe_array(self, session: Session, x: Array) -> list[Any]:
         x = wire.holdable(x)
         if session.float_type is not None:
-            return ["numbers", [wire.type_name(x.dtype), x.shape, _carrier(x, session.float_type)]]
+            return ["numbers", [wire.type_name(x.dtype), x.shape, _words(x)]]
         if session.shares_memory and x.nbytes >= _LARGE_BYTES:
             return ["java", session.to_java(x.copy())]
         return ["array", x]
 
 
-def _carrier(x: Array, float_type: str) -> Array:
-    """The elements as 8-byte words, in an array that an old ND4J can hold. See Numbers.java."""
+def _words(x: Array) -> Array:
+    """The elements as Numbers.java reads them, since an old ND4J holds only one float type."""
     if x.size > wire.LARGEST_INT // 8:
         raise UnsupportedError(
             f"this ND4J's methods take at most 2**28 - 1 elements, not {x.size}. Pass it in parts."
         )
-    words = np.zeros(max(x.size, 1), np.int64 if x.dtype.kind in "biu" else np.float64)
-    words[: x.size].reshape(x.shape)[...] = x
-    return words.view(wire.dtype_named(float_type)).reshape(1, -1)
+    return np.ascontiguousarray(x, np.int64 if x.dtype.kind in "biu" else np.float64).reshape(-1)
 
 
 def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:

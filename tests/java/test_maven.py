@@ -9,7 +9,7 @@ from nd4jops import Nd4jOpsWarning
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError
 from nd4jops._java import repository
 from nd4jops._java.fetching import pinned
-from nd4jops._jvm import dependencies, jars
+from nd4jops._jvm import dependencies, jars, users_jars
 from tests.java.server import (
     CONTENT,
     JAR,
@@ -115,7 +115,7 @@ def test_mavens_choices_then_with_no_java_and_offline(with_maven, server, home, 
     server.requests.clear()
     with monkeypatch.context() as patch:
         patch.delattr(subprocess, "Popen")
-        assert resolve(*asked) == names
+        assert [path.name for path in users_jars.gather((), asked).paths] == names
     # As on another machine, with a copy of the repository and no mirror.
     monkeypatch.setenv("ND4JOPS_OFFLINE", "1")
     write_settings(f"<profiles>{profile('work', {'central': server.url})}</profiles>")

@@ -125,7 +125,9 @@ def test_the_shell_takes_a_project(team, tmp_path, monkeypatch):
         assert "--project" in CliRunner().invoke(app, [command, "--help"]).stdout
 
 
-def test_a_current_build_is_used_and_a_changed_pom_is_read(with_maven, server, home, monkeypatch):
+def test_a_current_build_is_used_and_a_changed_pom_is_read(
+    with_maven, server, home, monkeypatch, capsys
+):
     publish(server, "x.y:lib:1")
     publish(server, "x.y:lib:2")
     source = "src/main/java/A.java"
@@ -137,9 +139,14 @@ def test_a_current_build_is_used_and_a_changed_pom_is_read(with_maven, server, h
     assert [path.name for path in gather(project / "pom.xml").paths] == ["classes", "lib-1.jar"]
 
     os.utime(project / "target/classes/A.class", (1, 1))
-    write(project, {source: "class A {} class B {}"})
+    write(project, {source: "class A {} class B {}", "src/main/kotlin/K.kt": "package k\nclass K"})
     monkeypatch.setenv("LIB", "2")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "300")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     own = gather(project)
+    assert f"Opening {project} with Maven: fetching lib-2.jar" in capsys.readouterr().err
+    assert own.broken == {"k.K": f"{project / 'src/main/kotlin/K.kt'} is not Java."}
     assert (own.paths[1].name, sorted(own.classes)) == ("lib-2.jar", ["A.class", "B.class"])
 
     write(project, {"pom.xml": pom("x.y:app:1", needs("x.y:lib"))})
@@ -178,7 +185,7 @@ def gradle():
 
 
 def test_a_gradle_build(gradle, server, home, monkeypatch):
-    monkeypatch.setenv("GRADLE_HOME", str(gradle))
+    monkeypatch.setenv("GRADLE_HOME", str(home / "no gradle"))
     monkeypatch.setenv("GRADLE_USER_HOME", str(home / ".gradle"))
     natives = [f"org.bytedeco:opencv:9:{one}" for one in (jars.host_platform(), "android-arm")]
     for coordinate in ("org.bytedeco:opencv:9", *natives, "org.nd4j:nd4j-cuda-10.1:9", "x.y:api:1"):
@@ -186,6 +193,9 @@ def test_a_gradle_build(gradle, server, home, monkeypatch):
     publish(server, "org.bytedeco:opencv-platform:9", *map(needs, natives))
     server.login = "me:sesame"
     files = {
+        # A real wrapper would download Gradle.
+        "gradlew": f'exec "{gradle}/bin/gradle" "$@"',
+        "gradle/wrapper/gradle-wrapper.jar": "",
         "gradle.properties": "repoPassword=sesame",
         "settings.gradle": f"""
             include 'core', 'app'
@@ -228,6 +238,10 @@ def test_a_gradle_build(gradle, server, home, monkeypatch):
 
     failing = '\nthrow new GradleException("no luck with $repoPassword at https://a:b@c.org/word")'
     write(project.parent, {"core/build.gradle": failing})
+    (project.parent / "gradlew").unlink()
+    with pytest.raises(Nd4jOpsError, match="no wrapper, and no Gradle"):
+        gather(project)
+    monkeypatch.setenv("GRADLE_HOME", str(gradle))
     with pytest.raises(Nd4jOpsError, match=r"(?s)build.gradle' line: 2.*no luck") as caught:
         gather(project)
     assert str(caught.value).endswith("no luck with ... at https://c.org")

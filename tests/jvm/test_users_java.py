@@ -53,6 +53,7 @@ def test_every_version_runs_methods(any_nd4j):
 def test_old_versions_compute_as_under_plain_java(legacy):
     assert legacy.function(SCORING, "roundsUp")() is True
     assert legacy.function(SCORING, "same")({"k": [np.arange(2)]})["k"][0].tolist() == [[0, 1]]
+    assert legacy.function(SCORING, "kind")(np.empty(0, "i8")) == "long[]"
     with pytest.raises(Nd4jOpsError, match="0 elements"):
         legacy.function(SCORING, "score")(np.empty(0), 2)
 
@@ -66,6 +67,10 @@ def test_the_users_classes_get_the_float_type_of_their_options(
     with jvm.connect("0.7.2", classpath=[jar]) as nd4j:
         assert nd4j.java_class("com.acme.Scoring").roundsUp() is (dtype == "float32")
         assert nd4j.function("com.acme.Scoring", "score")(np.ones(2, "f4"), 2).dtype == dtype
+        # Their code may change it.
+        types = nd4j.java_class("org.nd4j.linalg.api.buffer.util.DataTypeUtil")
+        types.setDTypeForContext(types.getDtypeFromContext("double"))
+        assert nd4j.function("com.acme.Scoring", "same")(np.array([0.1])).tolist() == [[0.1]]
 
 
 @pytest.mark.parametrize(

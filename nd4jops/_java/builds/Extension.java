@@ -118,7 +118,7 @@ public final class Extension extends AbstractEventSpy {
             row("read", event.getFile());
         }
         if (isMetadata && withResourcesToProcess.isEmpty()) {
-            row("changing");
+            row(event.getMetadata().getVersion().isEmpty() ? "range" : "changing");
         }
         if (isMetadata && event.getException() != null && !(event.getException() instanceof MetadataNotFoundException)) {
             // This record of a failure, with the whole address in it, cannot be turned off.

@@ -43,6 +43,8 @@ def classes_of(build: Build) -> Classes:
 
     key = notes.stamps([*main, *tests, *sorted(settings), *build.jars])
     jars, broken = notes.remembered((key, [*main.values()], find_java().major), work)
+    for path in (path for module in build.modules for path in _other_files(module)):
+        broken[_class_name(_read(path, ""), path)] = f"{path} is not Java."
     return Classes([*map(Path, jars)], broken)
 
 
@@ -55,6 +57,20 @@ def _modified(path: Path) -> int:
 def _java_files(root: Path) -> list[Path]:
     # An editor's lock file, or macOS's record of a file, starts with a dot.
     return sorted(one for one in root.rglob("[!.]*.java") if one.name not in _NO_CLASSES)
+
+
+def _other_files(module: Module) -> list[Path]:
+    return [
+        path
+        for root in module.folders.get("sources", ())
+        for language, suffix in _OTHER_LANGUAGES.items()
+        for folder in (root, root.with_name(language))
+        for path in folder.rglob(f"*{suffix}")
+    ]
+
+
+def _class_name(source: Source, path: Path) -> str:
+    return f"{source.package}.{path.stem}".lstrip(".")
 
 
 def _roots(module: Module) -> list[Path]:
@@ -72,10 +88,8 @@ def _is_current(module: Module, edited: int) -> bool:
             has_sources, compiled = True, path.relative_to(root).with_suffix(".class")
             if all(_modified(output / compiled) < _modified(path) for output in outputs):
                 return False
-        for language, suffix in _OTHER_LANGUAGES.items():
-            for folder in (root, root.with_name(language)):
-                if any(_modified(path) > newest for path in folder.rglob(f"*{suffix}")):
-                    return False
+    if any(_modified(path) > newest for path in _other_files(module)):
+        return False
     return newest >= edited or not has_sources
 
 
@@ -109,10 +123,7 @@ def _compile(build: Build, main: Mapping[Path, str]) -> tuple[list[str], dict[st
                 continue
         broken |= _with_their_users(errors, needs, kept)
         kept -= broken.keys()
-    named = {
-        f"{sources[path].package}.{path.stem}".lstrip("."): why for path, why in broken.items()
-    }
-    return jars, named
+    return jars, {_class_name(sources[path], path): why for path, why in broken.items()}
 
 
 def _with_their_users(

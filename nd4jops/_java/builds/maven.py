@@ -43,7 +43,8 @@ def resolve(coordinates: Sequence[str], unwanted: str) -> Rows:
     with _project(coordinates) as pom:
         given = {"ASKED": str(pom), "UNWANTED": unwanted}
         rows = _run(pom, f"Resolving {', '.join(coordinates)} with Maven", given)
-    return [row for row in rows if row[0] in ("jar", "read", "left_out", "bad_pom", "changing")]
+    kinds = "jar", "read", "left_out", "bad_pom", "range", "changing"
+    return [row for row in rows if row[0] in kinds]
 
 
 def fetch(jars: Sequence[pinned.Jar]) -> list[Path]:
@@ -64,6 +65,8 @@ def _run(pom: Path, task: str, given: dict[str, str], checksums: str = "-C") -> 
         "-Daether.checksums.algorithms=SHA-1,SHA-256,SHA-512,MD5",
         # Otherwise a new snapshot is copied over the old, which a JVM may have open.
         "-Daether.artifactResolver.snapshotNormalization=false",
+        # Maven 4 would ask each repository for an index first, and record a failure to get it.
+        "-Daether.remoteRepositoryFilter.prefixes=false",
     ]
     if not _is_writable(local := settings.local_repository):
         make_folder(pinned.spare_repository())
@@ -83,7 +86,9 @@ def _run(pom: Path, task: str, given: dict[str, str], checksums: str = "-C") -> 
 
 
 def _cause(output: str) -> list[str]:
-    errors = "\n".join(re.findall(r"(?m)^\[(?:ERROR|FATAL)\] +(.*)", output))
+    errors = "\n".join(
+        re.findall(r"(?m)^(?:\[INFO\] \[stdout\] )?\[(?:ERROR|FATAL)\] +(.*)", output)
+    )
     told = re.split("To see the full stack trace|The build could not read", errors)[0]
     return [*dict.fromkeys(re.sub(r" *-> \[Help \d+\]|\[ERROR\] ", "", told).splitlines())]
 

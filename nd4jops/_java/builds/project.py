@@ -5,7 +5,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,13 +59,16 @@ def open_project(location: Path, unwanted: str) -> Build:
             raise InvalidValueError(f"{script} builds no Java. Pass the project that does.")
         return rows
 
-    return _build(_remembered(key, describe, asked.VARIABLES, _SECONDS_IN_A_DAY))
+    # Not for a range, which moves when the user's own build fetches a new list of versions.
+    lifetimes = {"changing": _SECONDS_IN_A_DAY}
+    return _build(_remembered(key, describe, asked.VARIABLES, lifetimes))
 
 
 def resolve(coordinates: Sequence[str], unwanted: str) -> Build:
     """A project with nothing but these dependencies. Maven is asked each time about snapshots."""
     key = coordinates, unwanted, read_settings().local_repository
-    return _build(_remembered(key, lambda: maven.resolve(coordinates, unwanted), (), 0))
+    lifetimes = dict.fromkeys(["changing", "range", "bad_pom"], 0)
+    return _build(_remembered(key, lambda: maven.resolve(coordinates, unwanted), (), lifetimes))
 
 
 def _build_file(location: Path) -> Path:
@@ -82,15 +85,15 @@ def _build_file(location: Path) -> Path:
 
 
 def _remembered(
-    key: object, ask: Callable[[], Rows], variables: Sequence[str], seconds_if_changing: float
+    key: object, ask: Callable[[], Rows], variables: Sequence[str], lifetimes: Mapping[str, int]
 ) -> Rows:
+    """`lifetimes` has the seconds for which an answer holds if it has a row of some kind."""
+
     def work() -> notes.Note:
         start, rows = time.time(), ask()
         scripts = [(row[1], row[2]) for row in rows if row[0] == "build_file"]
         files = [(row[-1], "") for row in rows if row[0] in ("read", "jar", "extra")]
-        seconds = seconds_if_changing if ["changing"] in rows else math.inf
-        if any(row[0] == "bad_pom" for row in rows):
-            seconds = seconds_if_changing
+        seconds = min((lifetimes.get(row[0], math.inf) for row in rows), default=math.inf)
         names = set(variables)
         for path in notes.matches(scripts):
             with contextlib.suppress(OSError), open(path, "rb") as stream:

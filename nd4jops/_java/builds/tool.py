@@ -6,7 +6,8 @@ between tabs, with the row's kind first:
 - `module NAME ENCODING`, and `needs NAME OTHER`
 - `sources`, `generated`, `tests`, `resources` or `classes`, then `NAME FOLDER`
 - `jar` or `extra`, then `NAME COORDINATE FILE`: one for run time, or one only for compiling
-- `left_out COORDINATE`, `bad_pom COORDINATE TROUBLE`, and `changing` for a snapshot or a range
+- `left_out COORDINATE`, and `bad_pom COORDINATE TROUBLE`
+- `range` for one of Maven's, and `changing` for a snapshot or a dynamic version of Gradle's
 - `build_file PATH PATTERN`, and `read PATH` for any other file that the answer rests on
 """
 

@@ -156,6 +156,14 @@ public abstract class ArrayBridge extends Bridge {
             return array;
         }
 
+        /** Where Python's next array lies, for one that ND4J could not wrap. */
+        long nextAddress() {
+            request.nextLong();
+            long address = region.address + request.nextLong();
+            nextLayout(request);
+            return address;
+        }
+
         public INDArray[] nextArrays() {
             INDArray[] arrays = new INDArray[request.nextInt()];
             Arrays.setAll(arrays, i -> nextArray());

@@ -12,17 +12,16 @@ final class Numbers implements Pending {
     private final long[] words;
     private INDArray array;
 
-    /** The carrier's memory holds the words, whatever its own type is. */
-    Numbers(String given, long[] shape, INDArray carrier) {
+    Numbers(String given, long[] shape, long address) {
         this.given = given;
         this.shape = Arrays.stream(shape).mapToInt(Math::toIntExact).toArray();
-        this.words = Primitives.words(carrier, Arrays.stream(this.shape).reduce(1, Math::multiplyExact));
+        this.words = Primitives.words(address, Arrays.stream(this.shape).reduce(1, Math::multiplyExact));
     }
 
     @Override
     public Object as(Class<?> type, Overloads.Fit fit) {
         if (!type.isArray()) {
-            return null;
+            return type.isAssignableFrom(INDArray.class) && words.length > 0 ? usual() : null;
         }
         fit.cost += Primitives.cost(given, type);
         return Primitives.of(given, shape, type, this::doubles, () -> words);
@@ -49,6 +48,6 @@ final class Numbers implements Pending {
 
     @Override
     public String toString() {
-        return "an array of rank " + shape.length;
+        return words.length == 0 ? "an array of 0 elements, which no INDArray of this version is" : "an array of rank " + shape.length;
     }
 }

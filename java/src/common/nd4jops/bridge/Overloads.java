@@ -32,6 +32,7 @@ public final class Overloads {
     static final List<Class<?>> FOR_INTEGERS =
             List.of(long.class, int.class, short.class, byte.class, double.class, float.class);
     static final List<Class<?>> FOR_FRACTIONS = List.of(double.class, float.class);
+    private static final int OBJECT_COST = FOR_INTEGERS.size() + 2;
     private static final int VARARGS_COST = 100;
 
     private Overloads() {}
@@ -117,9 +118,7 @@ public final class Overloads {
         Object converted = null;
         if (value instanceof Pending) {
             converted = ((Pending) value).as(type, fit);
-            if (converted == null && !type.isArray() && !type.isPrimitive()) {
-                return add(((Pending) value).usual(), generic, fit);
-            }
+            fit.cost += type == Object.class ? OBJECT_COST : 0;
         } else if (value instanceof Number && primitive.isPrimitive()) {
             int cost = (value instanceof Double || value instanceof Float ? FOR_FRACTIONS : FOR_INTEGERS).indexOf(primitive);
             converted = cost < 0 ? null : number((Number) value, primitive);
@@ -133,7 +132,7 @@ public final class Overloads {
         } else if (value instanceof LinkedHashMap && parts.length == 2 && type.isAssignableFrom(LinkedHashMap.class)) {
             converted = map((Map<?, ?>) value, parts, fit);
         } else if (value == null || MethodType.methodType(type).wrap().returnType().isInstance(value)) {
-            fit.cost += type == Object.class ? FOR_INTEGERS.size() + 2 : 0;
+            fit.cost += type == Object.class ? OBJECT_COST : 0;
             return fit.arguments.add(Pending.settled(value)) && (value != null || !type.isPrimitive());
         } else if (value instanceof List && type.isArray()) {
             boolean isGeneric = generic instanceof GenericArrayType;
@@ -144,7 +143,7 @@ public final class Overloads {
             fit.cost += Primitives.cost(Primitives.typeOf((INDArray) value), type);
         } else if (value instanceof String && (type == File.class || type == Path.class)) {
             converted = type == File.class ? new File((String) value) : Path.of((String) value);
-            fit.cost += FOR_INTEGERS.size() + 3;
+            fit.cost += OBJECT_COST + 1;
         } else if (value instanceof String && primitive == char.class && ((String) value).length() == 1) {
             converted = ((String) value).charAt(0);
             fit.cost += 1;

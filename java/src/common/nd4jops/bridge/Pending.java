@@ -7,7 +7,7 @@ import java.util.Map;
 
 /** An argument whose Java type waits for the parameter that it fills. */
 interface Pending {
-    /** The value in that type, adding its cost to the fit; or null if {@link #usual} is all that may fit. */
+    /** The value in that type, adding its cost to the fit; or null if it cannot take that type. */
     Object as(Class<?> type, Overloads.Fit fit);
 
     /** The value where the parameter names no type of its own, as {@code Object} does. */

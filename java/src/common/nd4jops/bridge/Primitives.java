@@ -70,21 +70,21 @@ final class Primitives {
         return result;
     }
 
-    /** The first words of an array's memory. */
-    static long[] words(INDArray dense, int count) {
+    static long[] words(long address, int count) {
         long[] words = new long[count];
         if (count > 0) {
-            new BytePointer(Region.pointer(ArrayBridge.addressOf(dense), (long) Long.BYTES * count)).asByteBuffer()
+            new BytePointer(Region.pointer(address, (long) Long.BYTES * count)).asByteBuffer()
                     .order(ByteOrder.nativeOrder()).asLongBuffer().get(words);
         }
-        Reference.reachabilityFence(dense);
         return words;
     }
 
     private static long[] longs(INDArray dense) {
         int count = Math.toIntExact(dense.length());
-        return dense.data().getElementSize() == Long.BYTES ? words(dense, count)
+        long[] values = dense.data().getElementSize() == Long.BYTES ? words(ArrayBridge.addressOf(dense), count)
                 : IntStream.range(0, count).mapToLong(i -> (long) dense.data().getDouble(i)).toArray();
+        Reference.reachabilityFence(dense);
+        return values;
     }
 
     private static Object integers(Supplier<long[]> longs, String given, Class<?> element) {

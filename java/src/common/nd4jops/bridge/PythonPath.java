@@ -20,7 +20,7 @@ final class PythonPath implements Pending {
         }
         // A String comes last.
         fit.cost += type == Path.class ? 1 : 2;
-        return type == Path.class ? Path.of(absolute) : null;
+        return type == Path.class ? Path.of(absolute) : type.isAssignableFrom(String.class) ? usual() : null;
     }
 
     @Override

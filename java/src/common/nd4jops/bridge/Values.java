@@ -39,7 +39,7 @@ final class Values {
                 return collectable(operands.nextArray().dup('c'));
             case "numbers":
                 request.nextInt();
-                return new Numbers(request.nextString(), request.nextLongs(), operands.nextArray());
+                return new Numbers(request.nextString(), request.nextLongs(), operands.nextAddress());
             case "path":
                 request.nextInt();
                 return new PythonPath(request.nextString(), request.nextString());
