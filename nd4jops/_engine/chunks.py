@@ -59,9 +59,13 @@ def cumulate(
     """The flags are those of `calls.cumulation`. Integers with nulls must skip them."""
 
     def scan(x: Array, mask: Array | None, outs: list[Array], carry: calls.Carry) -> None:
-        arguments = x, mask, None, outs[0], (0,), out.dtype, split
-        make = functools.partial(calls.cumulation, op, *arguments, **flags, is_carried=True)
-        _prepared((op, split, *flags.items()), (x, mask, *outs), make)(op, *arguments[:4], carry)
+        def make() -> calls.Call:
+            return calls.cumulation(
+                op, x, mask, None, outs[0], (0,), out.dtype, split, is_carried=True, **flags
+            )
+
+        call = _prepared((op, split, *flags.items()), (x, mask, *outs), make)
+        call(op, x, mask, None, outs[0], carry)
 
     dtype = chunks[0][0].dtype
     filling = op.identity if dtype.kind in "biu" else _dtypes.gap(dtype)

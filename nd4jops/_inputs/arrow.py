@@ -77,7 +77,8 @@ def _is_one_array(kind: type) -> bool:
 
 def _exported(data: Any, name: str) -> tuple[Any, list[Any]]:
     """The schema, and the arrays that are not empty."""
-    if _is_one_array(type(data)):
+    kind: type = type(data)
+    if _is_one_array(kind):
         array = nanoarrow.c_array(data)
         return array.schema, [array] if array.length else []
     stream = nanoarrow.c_array_stream(data)

@@ -44,7 +44,7 @@ def _is_simple(series: Any) -> bool:
     kind, has_nulls = type(series.dtype).__name__, series.null_count() > 0
     if kind not in (_FLOATS if has_nulls else _NUMBERS):
         return False
-    return (not has_nulls and series.n_chunks() == 1) or series.len() <= _MOST_COPIED
+    return bool((not has_nulls and series.n_chunks() == 1) or series.len() <= _MOST_COPIED)
 
 
 def _mend(kept: list[Any], odd: list[Column]) -> str:

@@ -28,7 +28,8 @@ class _Coordinates(Labels):
             lost, kept = {dim for dim, before, after in sizes if before != after}, dims
         else:  # The scan has flattened all but any core axes.
             merged = len(dims) - result.ndim + 1
-            lost, kept = set(dims[:merged]), ("_".join(map(str, dims[:merged])), *dims[merged:])
+            flat = "_".join(map(str, dims[:merged])) or "dim_0"
+            lost, kept = set(dims[:merged]), (flat, *dims[merged:])
         coords = {
             key: coord.copy(deep=False)
             for key, coord in x.coords.variables.items()
