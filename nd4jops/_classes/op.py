@@ -40,7 +40,13 @@ def sliceable(data: Any, name: str) -> Any:
     """`data` as an array that indexes by position. A Dask, device or masked one stays as it is."""
     if library_of(type(data)) or is_masked_array(data):
         return data
-    return to_numpy(data, name, takes_times=True)
+    given = adopt(data, name)
+    if name == "x" and (given.has_declared_order or (given := given.joined(name)).is_zoned):
+        raise InvalidTypeError(
+            "x has ordered categories or a time zone, which cutting it here would lose. Cut it "
+            "first, as in x[:n], and pass that."
+        )
+    return to_numpy(given, name, takes_times=True)
 
 
 def shape_of(data: Any) -> tuple[int, ...]:

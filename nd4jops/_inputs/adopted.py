@@ -75,6 +75,12 @@ class Input:
         dtype = getattr(self.values, "dtype", None)
         return dtype.kind == "c" if isinstance(dtype, np.dtype) else "complex" in str(dtype)
 
+    @property
+    def has_declared_order(self) -> bool:
+        """Whether it ranks otherwise than the values that `joined` gives."""
+        columns = [] if self.table is None else self.table.columns
+        return any(column.categories is not None for column in columns)
+
     def joined(self, name: str) -> "Input":
         """The same, with its values in one array."""
         return self if self.table is None else self.table.joined(name, self.labels)

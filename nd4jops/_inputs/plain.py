@@ -85,7 +85,12 @@ def _of_columns(items: Any, name: str) -> Input | None:
         return None
     if any(isinstance(item, list | tuple) and not all(map(np.isscalar, item)) for item in items):
         return None
-    rows = [_inputs.adopt(item, f"{name}[{k}]").joined(name) for k, item in enumerate(items)]
+    rows = [_inputs.adopt(item, f"{name}[{k}]") for k, item in enumerate(items)]
+    if any(row.has_declared_order for row in rows):
+        raise InvalidTypeError(
+            f"{name} holds ordered categories, whose order a list would lose. Pass them as a frame."
+        )
+    rows = [row.joined(name) for row in rows]
     if any(row.is_masked or type(row.values) is not np.ndarray for row in rows):
         return None
     columns = [Column(k, [(row.values, row.present)], row.is_zoned) for k, row in enumerate(rows)]

@@ -329,6 +329,16 @@ def test_ordered_categories_rank_in_their_declared_order(make):
         nd4jops.first_index(x, Conditions.greaterThan(2))
 
 
+def test_what_would_lose_an_order_or_a_zone_is_refused():
+    ranks = pd.Series(pd.Categorical([3, 1, 2], [3, 2, 1], ordered=True))
+    for x in ranks, pd.Series(DAYS.tz_localize("UTC")):
+        with pytest.raises(TypeError, match="Cut it first"):
+            nd4jops.Nd4j.exec(nd4jops.IMax(x, n=2))
+    assert nd4jops.Nd4j.exec(nd4jops.IMax(pl.Series([1, 5, 9]), n=2), backend="reference") == 1
+    with pytest.raises(TypeError, match="a list would lose"):
+        nd4jops.argmax([ranks, ranks], 1)
+
+
 def test_ordered_categories_of_text_have_indices_alone():
     sizes = pl.Series(["large", "small", "medium"], dtype=pl.Enum(["small", "medium", "large"]))
     frame = pl.DataFrame({"size": sizes, "n": [1, 2, 3]})
