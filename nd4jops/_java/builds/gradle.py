@@ -65,4 +65,6 @@ def _cause(output: str) -> list[str]:
     told = re.split(r"\n {3}> (?=Could not (?:resolve|find) )", found[2])[:2]
     lines = re.sub(r" *Required by:\n.*\n?", "", "\n> ".join(told)).splitlines()
     lines = [*dict.fromkeys(line.strip() for line in lines if line.strip())]
+    if "Unsupported class file major version" in found[2]:
+        lines.append("This Gradle needs an older Java. Name one as org.gradle.java.home.")
     return where + lines[:3] + lines[3:][-4:]
