@@ -1,5 +1,6 @@
 """Users' ops and functions give the single-machine answer for any chunking."""
 
+import dataclasses
 import functools
 import math
 import operator
@@ -138,6 +139,57 @@ def test_a_batched_function_is_read_when_the_call_is_made(monkeypatch):
         ends.append([nd4jops.scan_associative(fn, x)[-1] for fn in functions])
     adder.unit[0] = 0
     assert dask.compute(*ends) == tuple([end] * len(functions) for end in (3, 1, 6))
+
+
+def added(a, b):
+    return (a + b) % MODULUS
+
+
+@dataclasses.dataclass
+class Residues:
+    values: object
+
+    def __add__(self, other):
+        return Residues(added(self.values, other.values))
+
+
+class Ring:
+    modulus = 7
+
+    @classmethod
+    def add(cls, a, b):
+        return (a + b) % cls.modulus
+
+    def __call__(self, total):
+        return total % MODULUS
+
+    @property
+    def size(self):
+        return MODULUS
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        np.errstate(all="ignore")(added),
+        functools.singledispatch(added),
+        lambda a, b, add=np.frompyfunc(added, 2, 1): add(a, b).astype(int),  # noqa: B008
+        lambda a, b, ring=Ring(): (a + b) % ring.size,  # noqa: B008
+        lambda a, b, ring=Ring(): ring(a + b),  # noqa: B008
+        Ring.add,
+        operator.add,
+    ],
+)
+def test_what_cannot_be_copied_must_not_change(fn, monkeypatch):
+    monkeypatch.setattr(sys.modules[__name__], "MODULUS", 7)
+    x = da.arange(1, 101, chunks=30)
+    lazy = nd4jops.scan_associative(fn, Residues(x) if fn is operator.add else x)
+    end = getattr(lazy, "values", lazy)[-1]
+    assert end.compute() == 3
+    monkeypatch.setattr(sys.modules[__name__], "MODULUS", 11)
+    monkeypatch.setattr(Ring, "modulus", 11)
+    with pytest.raises(ValueError, match=r"(?i)modulus has changed since the call"):
+        end.compute()
 
 
 def test_a_users_reduction_reports_the_first_failure_from_a_pool_of_threads():

@@ -152,11 +152,15 @@ class Dask(Backend):
         if isinstance(request.known, Monoid):
             return super().scan_batches(request)
         from nd4jops._backends.dask.capture import captured
+        from nd4jops._backends.dask.watch import Watch
 
-        combine = replace(request.operation, fn=captured(request.operation.fn), engine=NATIVE)
+        fn, copies = captured(request.operation.fn)
+        watch = Watch(fn, request.operation.rebuild(iter(request.leaves)), copies)
+        combine = replace(request.operation, fn=fn, engine=NATIVE)
         request = replace(request, operation=combine, split=_per_task(request.split))
         options = request.axes, request.reverse, 3 if request.validate else 1
-        return scan_batches(combine, request.scanner(NATIVE), request.leaves, *options)
+        scan = functools.partial(watch.before, request.scanner(NATIVE))
+        return scan_batches(combine, scan, request.leaves, *options)
 
     def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages

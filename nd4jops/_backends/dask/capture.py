@@ -12,13 +12,15 @@ from collections.abc import Iterable, Sequence
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from nd4jops._user.linking.program import is_installed
+from nd4jops._user.linking.program import is_installed, package_of
 from nd4jops._user.linking.sites import reads
 
 
-def captured(fn: Any) -> Any:
-    has_method = type(type(fn).__call__) is FunctionType and _is_users(type(fn))
-    return _Copier().copy(fn.__call__ if has_method else fn)
+def captured(fn: Any) -> tuple[Any, set[int]]:
+    """The copy, and the id of each copy within it."""
+    has_method = type(type(fn).__call__) is FunctionType and is_users(type(fn))
+    copier = _Copier()
+    return copier.copy(fn.__call__ if has_method else fn), copier.copies()
 
 
 class _Copier:
@@ -31,7 +33,7 @@ class _Copier:
         if id(value) in self._seen:
             return self._memo.get(id(value), value)
         self._seen[id(value)] = value
-        if type(value) is FunctionType and not is_installed(value.__code__.co_filename):
+        if type(value) is FunctionType and is_users(value):
             return self._function(value)
         if isinstance(value, FunctionType | ModuleType | type):
             made: Any = value
@@ -41,6 +43,9 @@ class _Copier:
             made = self._object(value)
         self._memo[id(value)] = made
         return made
+
+    def copies(self) -> set[int]:
+        return {id(made) for original, made in self._memo.items() if id(made) != original}
 
     def _function(self, function: Any) -> Any:
         code = function.__code__
@@ -65,9 +70,10 @@ class _Copier:
 
     def _as_read(self, value: Any, paths: Sequence[tuple[str, ...]]) -> Any:
         """A module or class cannot be copied, but the attributes that these paths read can."""
-        if not (isinstance(value, ModuleType | type) and _is_users(value) and paths and all(paths)):
+        if not (isinstance(value, ModuleType | type) and is_users(value) and paths and all(paths)):
             return self.copy(value)
         view = SimpleNamespace()
+        self._memo[id(vars(view))] = view
         for name in {path[0] for path in paths if hasattr(value, path[0])}:
             rests = [path[1:] for path in paths if path[0] == name]
             vars(view)[name] = self._as_read(getattr(value, name), rests)
@@ -82,7 +88,7 @@ class _Copier:
             return value
         if made is not value and hasattr(made, "__dict__"):
             # What it finds in its classes becomes its own.
-            for owner in filter(_is_users, type(value).__mro__):
+            for owner in filter(is_users, type(value).__mro__):
                 for name, held in vars(owner).items():
                     if name.startswith("__") or name in vars(made):
                         continue
@@ -103,7 +109,12 @@ def _members(value: Any) -> Iterable[Any]:
     )
 
 
-def _is_users(owner: ModuleType | type) -> bool:
+def is_users(owner: ModuleType | type | FunctionType) -> bool:
+    if isinstance(owner, FunctionType):
+        return not is_installed(owner.__code__.co_filename) and package_of(owner) != "nd4jops"
     name = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
     file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return name.partition(".")[0] not in sys.stdlib_module_names and not is_installed(file)
+    package = name.partition(".")[0]
+    return (
+        package not in sys.stdlib_module_names and package != "nd4jops" and not is_installed(file)
+    )

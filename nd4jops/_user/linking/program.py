@@ -357,15 +357,15 @@ def _is_linkable(function: Any, caller: Unit) -> bool:
     """Whether this is Python of the user's or ours, rather than a library that Numba may know."""
     if type(function) is not FunctionType:
         return False
-    package = _package(function)
-    if package in ("nd4jops", _package(caller.function)):
+    package = package_of(function)
+    if package in ("nd4jops", package_of(caller.function)):
         return True
     if caller.is_ours:  # Only a user can have handed it to us.
         return package not in ("numpy", "scipy") and package not in sys.stdlib_module_names
     return not is_installed(function.__code__.co_filename)
 
 
-def _package(function: Any) -> str:
+def package_of(function: Any) -> str:
     return str(function.__globals__.get("__name__")).partition(".")[0]
 
 
