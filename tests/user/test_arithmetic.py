@@ -144,6 +144,7 @@ def test_numpys_numbers_have_one_meaning(backend):
         (lambda a, b: np.argsort(np.array([a, b]))[0], "argsort is not known"),
         (lambda a, b: np.maximum(np.float32(a), b), "float32 and float64 would not"),
         (lambda a, b: (np.float32(a) if b else b) + 1e-9, "float32 on one path"),
+        (lambda a, b: [n - 1 for n in np.zeros(1, np.uint64)][0], "uint64 would not wrap"),  # noqa: RUF015
     ],
 )
 def test_what_might_differ_is_refused_with_its_line(fn, cause):
@@ -158,6 +159,87 @@ def test_an_integer_is_not_rounded_to_share_a_variable_with_a_float():
     assert scan(either, [1, 2**60])[1] == 2**60
     with pytest.raises(ValueError, match=r"line \d+ .*shares a variable with a float"):
         scan(either, [1, 2**60 + 1])
+
+
+def whole_or_half(n):
+    if n < 0:
+        return 0.5
+    return n
+
+
+def paired(a, b):
+    gap, _ = (a, 0) if a >= 0 else (0.5, 0)
+    return int(max(gap, 0) + b)
+
+
+def signed(a, b):
+    return int((a if a < 9 else -1) + b)
+
+
+@pytest.mark.parametrize(
+    ("fn", "dtype"),
+    [(lambda a, b: int(whole_or_half(a) + b), "i8"), (paired, "i8"), (signed, "u8")],
+)
+def test_nor_is_a_sum_rounded_that_python_makes_of_integers(fn, dtype):
+    assert scan(fn, np.array([1, 2, 3], dtype)).tolist() == [1, 3, 6]
+    with pytest.raises(ValueError, match=r"line \d+ .*shares a variable with a float"):
+        scan(fn, np.array([1, 2**60], dtype))
+
+
+def test_such_a_variable_is_whichever_python_has():
+    def signs(a, b):
+        n = 0 if b[0] > 0 else b[0]
+        return -n, n * -3, divmod(n, -2)[1], -math.floor(n**2 + abs(n)) + n
+
+    x = (np.array([0.0, 1.0, 0.0, -2.5, -1e100]),) * 4
+    ours, loop = (np.array(scan(signs, x, backend=backend)) for backend in BACKENDS)
+    assert ours.tobytes() == loop.tobytes()
+    assert np.signbit(ours[0, 1:3]).tolist() == [False, True]
+
+
+def test_a_uint64_that_is_numpys_on_one_path_keeps_only_its_low_bits():
+    def mixed(a, b):
+        for _ in range(b % 3):
+            a = (a ^ a >> 30) * ODD
+        return a - 5 if b < 9 else (a - 5) // 2
+
+    x = np.array([1, 2, 3, 4, 8], "u8")
+    assert scan(mixed, x).tolist() == scan(mixed, x, backend="reference").tolist()
+    with pytest.raises(ValueError, match=r"line \d+ "):
+        scan(mixed, np.array([0, 10], "u8"))
+
+
+def test_a_uint64_shares_a_variable_with_0():
+    x = np.array([2**63 + 1, 2, 0, 5], "u8")
+    assert scan(lambda a, b: a + b if b else 0, x).tolist() == [2**63 + 1, 2**63 + 3, 0, 5]
+
+
+def test_a_captured_integer_beyond_64_bits_is_not_rounded():
+    modulus = 2**89 - 1
+    assert scan(lambda a, b: int(min(modulus, a + b)), [1, 2]).tolist() == [1, 3]
+    assert scan(lambda a, b: b / modulus, [1.0, 2.0])[1] == 2.0 / modulus
+    with pytest.raises(ValueError, match=r"line \d+ "):
+        scan(lambda a, b: int((a + b) % modulus), [2**60, 1])
+
+
+def test_a_numbers_bits_can_be_viewed():
+    def doubled(a, b):
+        bits = np.float64(b).view(np.uint64) + 2**52
+        return np.uint64(bits).view(np.float64) + int(np.float32(0).view(np.int32))
+
+    assert scan(doubled, [0.0, 1.5, -3.0]).tolist() == [0, 3, -6]
+
+
+def test_a_variable_with_no_value_is_an_error():
+    def last_large(a, b):
+        for k in range(int(b)):
+            if k > 1:
+                found = 1.0 * k
+        return found
+
+    assert scan(last_large, [0.0, 3.0, 5.0]).tolist() == [0, 2, 4]
+    with pytest.raises(ValueError, match=r"UnboundLocalError at line \d+ .*return found"):
+        scan(last_large, [0.0, 3.0, 2.0])
 
 
 def through_a_local(x):

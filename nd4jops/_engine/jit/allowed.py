@@ -57,6 +57,7 @@ _LIBRARIES = "builtins", "math", "cmath", "numpy", "random", "_random", "heapq",
 _METHODS = {"astype", "conj", "dot", "fill", "flatten", "item", "view", *NAMES[np].split()}
 # These only move numbers about, so the type of an array makes no difference.
 _MOVES = {len, operator.getitem, operator.is_, operator.is_not, "getiter", "astype", "view", "copy"}
+_WALKS = {"getiter", enumerate, filter, iter, list, map, sorted, sum, zip, np.ndenumerate}
 
 
 def refusal(function: Any, given: Sequence[Any], result: Any) -> str | None:
@@ -65,6 +66,9 @@ def refusal(function: Any, given: Sequence[Any], result: Any) -> str | None:
     name = getattr(function, "__name__", function)
     package = str(getattr(function, "__module__", "numpy")).partition(".")[0]
     is_operator, is_ufunc = function in arithmetic.OPERATORS, isinstance(function, np.ufunc)
+    is_walk = function in _WALKS and any(type(k) is types.Array for k in kinds)
+    if is_walk and any(getattr(kind, "dtype", None) == types.uint64 for kind in kinds):
+        return "the items of an array of uint64 would not wrap as NumPy's do. Take them by index"
     if function in _MOVES or isinstance(function, types.Type | type(None)):
         return None
     if isinstance(function, str):

@@ -3,6 +3,7 @@
 Each agrees with its counterpart in `_user/plain/ieee.py`. `adapt` picks among them.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from numba import types
 from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.jit import integers
+from nd4jops._engine.jit import either, integers
 from nd4jops._engine.vectors.memory import intrinsic, operation
 
 OPTIONS = {"error_model": "numpy", "boundscheck": True}
@@ -221,6 +222,42 @@ _LOGICAL = operator.and_, operator.or_, operator.xor, operator.invert
 LIKE_OPERATORS: dict[Any, Any] = {np.floor_divide: operator.floordiv, np.remainder: operator.mod}
 LIKE_OPERATORS |= {np.power: operator.pow, np.divmod: divmod}
 _REAL = types.Integer, types.Boolean, types.Float
+_ROUNDINGS = [FUNCTIONS[id(one)] for one in (round, math.floor, math.ceil, math.trunc)]
+#: By the number of arguments, the functions that give an integer for integers.
+_KEEP_WHOLE = {
+    1: {*integers.OPERATORS, *_ROUNDINGS},
+    2: {*integers.OPERATORS, operator.pow, divmod, min, max},
+}
+
+
+@functools.cache
+def _on_either(function: Any, limit: float) -> Callable[..., Any]:
+    """`function` of floats that may be integers in Python. It fails if one of those reaches
+    `limit`.
+    """
+    if function is divmod:
+        quotient, rest = (_on_either(part, limit) for part in (operator.floordiv, operator.mod))
+        return by_types(lambda a, b: lambda a, b: (quotient(a, b), rest(a, b)))
+    on_floats, picks = _power if function is operator.pow else function, function in (min, max)
+
+    def unary(a: Any) -> Any:
+        x, is_whole = either.split(a)
+        result = on_floats(x)
+        return either.join(result + 0.0 if is_whole else result, is_whole)  # An integer has no -0.
+
+    def binary(a: Any, b: Any) -> Any:
+        (x, is_x_whole), (y, is_y_whole) = either.split(a), either.split(b)
+        result, is_whole = on_floats(x, y), is_x_whole & is_y_whole
+        is_large = (is_x_whole & (abs(x) >= limit)) | (is_y_whole & (abs(y) >= limit))
+        is_beyond = not abs(result) < limit
+        integers.forbid(is_large & is_beyond if picks else is_whole & (is_large | is_beyond))
+        return either.join(result + 0.0 if is_whole else result, is_whole)
+
+    @by_types
+    def on_either(a: Any, b: Any = None) -> Any:
+        return unary if b is None else binary
+
+    return on_either
 
 
 class Adapted(NamedTuple):
@@ -250,6 +287,11 @@ def adapt(function: Any, given: Sequence[Any]) -> Adapted:
     plain = _IN_PLACE.get(function, function)
     if plain is operator.matmul:
         return Adapted(_matmul, kinds)
+    own = LIKE_OPERATORS.get(plain, plain)
+    may_be_whole = either.EITHER in given and all(map(either.may_be_whole, given))
+    if may_be_whole and own in _KEEP_WHOLE.get(len(given), ()):
+        limit = 2.0**53 if integers.numpy_type(given) is None else 0.0  # NumPy's would wrap.
+        return Adapted(_on_either(own, limit), given)
     if is_scalar and function in OPERATORS:
         return _adapt_operator(plain, given)
     if is_scalar and function in LIKE_OPERATORS:

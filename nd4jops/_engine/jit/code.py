@@ -11,7 +11,7 @@ from typing import Any
 from numba import types
 from numba.core.errors import TypingError
 
-from nd4jops._engine.jit import arithmetic, integers
+from nd4jops._engine.jit import arithmetic, either, integers
 from nd4jops._engine.jit.pipeline import OPTIONS, REFUSAL, jit
 from nd4jops._engine.jit.watching import field_reader, on_lap, on_recursion, was_stopped
 from nd4jops._engine.jit.words import word_types
@@ -27,6 +27,7 @@ SCALARS = {
     "u": types.uint64,
     "U": integers.NUMPY_UINT64,
     "f": types.float64,
+    "H": either.EITHER,
     "c": types.complex128,
 }
 

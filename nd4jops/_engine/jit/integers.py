@@ -36,21 +36,36 @@ RELATIONS = {
 }
 
 
-class Residue(types.Type):  # type: ignore[misc]
-    """`base` is int64 or uint64. One that `wraps` is NumPy's own uint64, and loses nothing."""
+class Flagged(types.Type):  # type: ignore[misc]
+    """A number of the type `base`, and a flag. Only users' code and its operators see both."""
 
-    def __init__(self, base: Any, wraps: bool = False) -> None:
-        self.base, self.wraps = base, wraps
-        super().__init__(f"{'numpy' if wraps else 'python'}.{base}")
+    def __init__(self, base: Any, name: str) -> None:
+        self.base = base
+        super().__init__(name)
+
+
+class Residue(Flagged):
+    """`base` is int64 or uint64."""
+
+    def __init__(self, base: Any, owner: str = "python") -> None:
+        super().__init__(base, f"{owner}.{base}")
 
     def unify(self, context: Any, other: Any) -> Any:
         if not isinstance(number := settled(other), types.Number | types.Boolean):
             return None
+        if isinstance(number, WHOLE) and {self, other} & {NUMPY_UINT64, ANY_UINT64}:
+            return ANY_UINT64
+        if isinstance(other, Flagged) and not isinstance(other, Residue):
+            return other
         base = context.unify_pairs(self.base, types.unliteral(number))
         return Residue(base) if isinstance(base, types.Integer) else base
 
 
-NUMPY_UINT64 = Residue(types.uint64, wraps=True)
+#: It wraps, and so loses nothing.
+NUMPY_UINT64 = Residue(types.uint64, "numpy")
+#: NumPy's on one path and Python's on another. Out of range, they share only their low bits.
+ANY_UINT64 = Residue(types.uint64, "any")
+SOURCES = Residue, *WHOLE, types.IntegerLiteral, types.BooleanLiteral
 
 
 @register_model(Residue)
@@ -65,7 +80,11 @@ def map_types(change: Callable[[Any], Any], kind: Any) -> Any:
         return types.Optional(map_types(change, kind.type))
     if not isinstance(kind, types.BaseTuple):
         return change(kind)
-    items = [map_types(change, item) for item in kind.types]
+    return retyped(kind, [map_types(change, item) for item in kind.types])
+
+
+def retyped(kind: Any, items: list[Any]) -> Any:
+    """A tuple's type, with these items."""
     if items == list(kind.types):
         return kind
     return types.BaseTuple.from_types(items, getattr(kind, "instance_class", None))
@@ -81,7 +100,7 @@ def types_in(kind: Any) -> list[Any]:
 
 def settled(kind: Any) -> Any:
     """The type with plain integers in place of residues."""
-    return map_types(lambda one: one.base if isinstance(one, Residue) else one, kind)
+    return map_types(lambda one: one.base if isinstance(one, Flagged) else one, kind)
 
 
 def is_narrow(kind: Any) -> bool:
@@ -140,7 +159,7 @@ def _unsettle(context: Any, builder: Any, source: Any, target: Any, value: Any) 
 
 for _target in types.Number, types.Boolean:
     lower_cast(Residue, _target)(_settle)
-for _source in Residue, *WHOLE, types.IntegerLiteral, types.BooleanLiteral:
+for _source in SOURCES:
     lower_cast(_source, Residue)(_unsettle)
 
 
@@ -152,7 +171,7 @@ def low_bits(context: Any, builder: Any, kind: Any, value: Any, lost: list[Any])
         return context.make_tuple(builder, settled(kind), items)
     whole = _unpack(context, builder, kind, value) if isinstance(kind, Residue) else None
     lost.append(whole.is_lost if whole else cgutils.false_bit)
-    return whole.low if whole else value
+    return builder.extract_value(value, 0) if isinstance(kind, Flagged) else value
 
 
 def _either(builder: Any, *flags: Any) -> Any:
@@ -272,6 +291,8 @@ def numpy_type(kinds: Sequence[Any]) -> Any:
 def result_type(function: Any, kinds: Sequence[Any]) -> Any:
     if (own := numpy_type(kinds)) is not None:
         return NUMPY_UINT64 if own == types.uint64 else own
+    if ANY_UINT64 in kinds:
+        return ANY_UINT64
     bases = [types.unliteral(settled(kind)) for kind in kinds]
     if function in (operator.lshift, operator.rshift, operator.pow):
         bases = bases[:1]
@@ -283,7 +304,9 @@ def result_type(function: Any, kinds: Sequence[Any]) -> Any:
 def _pack(context: Any, builder: Any, whole: _Whole, kind: Any) -> Any:
     if not isinstance(kind, Residue):
         return context.cast(builder, whole.low, types.int64, kind)
-    is_lost = cgutils.false_bit if kind.wraps else whole.is_lost
+    is_lost = cgutils.false_bit if kind == NUMPY_UINT64 else whole.is_lost
+    if kind == ANY_UINT64:
+        is_lost = builder.or_(is_lost, whole.is_negative(builder))
     return cgutils.make_anonymous_struct(builder, [whole.low, is_lost])
 
 
@@ -328,7 +351,7 @@ def cast(target: Any) -> Callable[..., Any]:
             result = Residue(types.uint64 if settled(kind) == types.uint64 else types.int64)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if not isinstance(kind, types.Float):
+            if not isinstance(settled(kind), types.Float):
                 return _pack(context, builder, _unpack(context, builder, kind, args[0]), result)
             number = context.cast(builder, args[0], kind, types.float64)
             low = call_llvm(builder, "fptosi.sat.i64.f64", WORD, number)

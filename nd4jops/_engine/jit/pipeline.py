@@ -12,15 +12,17 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import ir
+from numba.core.analysis import compute_cfg_from_blocks, compute_use_defs
 from numba.core.compiler import DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import TypingError
 from numba.core.ir_utils import build_definitions
 from numba.core.typed_passes import PreLowerStripPhis
-from numba.core.untyped_passes import LiteralPropagationSubPipelinePass
+from numba.core.untyped_passes import LiteralPropagationSubPipelinePass, WithLifting
+from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.jit import allowed, arithmetic, integers
+from nd4jops._engine.jit import allowed, arithmetic, either, integers
 from nd4jops._engine.jit.isolation import Isolated
 
 #: It comes before the cause in the text of an error, which Numba wraps in others.
@@ -58,7 +60,12 @@ def _seen_as(callee: Any, kinds: Sequence[Any], result: Any) -> Any:
         return arithmetic.widened(result)
     function = _function_of(callee)
     is_numpys = isinstance(function, np.ufunc | str) or any(type(k) is types.Array for k in kinds)
-    return integers.NUMPY_UINT64 if result == types.uint64 and is_numpys else result
+    if result != types.uint64 or function is integers.settle:
+        return result
+    if is_numpys or isinstance(getattr(callee, "this", None), types.Number):
+        return integers.NUMPY_UINT64
+    given = {one for kind in kinds for one in integers.types_in(kind)}
+    return integers.ANY_UINT64 if given & {integers.NUMPY_UINT64, integers.ANY_UINT64} else result
 
 
 class _Typing:
@@ -71,6 +78,9 @@ class _Typing:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.numbas, name)
+
+    def unify_pairs(self, first: Any, second: Any) -> Any:
+        return either.marked(self.numbas.unify_pairs(first, second), first, second)
 
     def resolve_function_type(self, callee: Any, given: Any, keywords: Any) -> Any:
         if _is_users(callee):
@@ -134,9 +144,19 @@ class _Place:
             self.state.typemap[variable.name] = kind
         return variable
 
-    def settle(self, variable: Any) -> Any:
-        callee = self.assign(ir.Global("settle", integers.settle, self.loc))
+    def store(self, name: str, value: Any) -> Any:
+        """Before typing: set a variable that other places set too."""
+        variable = self._block.scope.get_or_define(name, self.loc)
+        self._block.body.append(ir.Assign(value, variable, self.loc))
+        return variable
+
+    def apply(self, function: Any, variable: Any) -> Any:
+        """Before typing: the result of a call."""
+        callee = self.assign(ir.Global("applied", function, self.loc))
         return self.assign(ir.Expr.call(callee, [variable], (), self.loc))
+
+    def settle(self, variable: Any) -> Any:
+        return self.apply(integers.settle, variable)
 
     def call(self, function: Any, arguments: list[Any]) -> Any:
         context, callee = self.state.typingctx.numbas, self.state.typingctx.type_of(function)
@@ -160,6 +180,46 @@ class _Place:
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
+class _RequireBound(_Rewrite):
+    """Fail on reading a variable that has no value yet, where Numba would read 0."""
+
+    _name = "nd4jops_require_bound"
+
+    def run_pass(self, state: Any) -> bool:
+        # One instance serves every function, so it holds nothing itself.
+        state.metadata[self._name] = names = _maybe_unbound(state.func_ir.blocks)
+        first = state.func_ir.blocks[min(state.func_ir.blocks)]
+        body, first.body = first.body, []
+        for name in names:
+            _Place(state, first, first.loc).store(f"unbound${name}", ir.Const(True, first.loc))
+        first.body += body
+        return bool(names) and super().run_pass(state)
+
+    def rewrite(self, place: _Place, statement: Any) -> None:
+        names, read = place.state.metadata[self._name], statement.list_vars()
+        target = statement.target if isinstance(statement, ir.Assign) else None
+        if target is not None:
+            read.remove(target)
+        for variable in read:
+            if variable.name in names:
+                place.apply(integers.forbid, variable.scope.get_exact(f"unbound${variable.name}"))
+        if target is not None and target.name in names:
+            place.store(f"unbound${target.name}", ir.Const(False, place.loc))
+
+
+def _maybe_unbound(blocks: Any) -> list[str]:
+    """The variables that some path reads before it sets them."""
+    graph, (uses, sets) = compute_cfg_from_blocks(blocks), compute_use_defs(blocks)
+    pending = list(blocks)
+    while pending:
+        for before, _ in graph.predecessors(label := pending.pop()):
+            if more := uses[label] - sets[before] - uses[before]:
+                uses[before] |= more
+                pending.append(before)
+    return sorted(name for name in uses[min(blocks)] if "$" not in name)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
 class _Settle(_Rewrite):
     """Before typing: keep residues out of lists and arrays, whose types they would become."""
 
@@ -175,6 +235,8 @@ class _Settle(_Rewrite):
             statement.args = list(map(place.settle, statement.args))
         elif isinstance(statement, ir.DynamicRaise | ir.DynamicTryRaise):
             statement.exc_args = ()  # Kernels report only that something was raised.
+        elif isinstance(value, ir.Expr) and value.op == "cast":  # Returns meet as other paths do.
+            value.value = place.store("$returned", value.value)
         elif isinstance(value, ir.Yield):
             value.value = place.settle(value.value)
         elif isinstance(value, ir.Expr) and value.op in ("build_list", "build_set"):
@@ -220,6 +282,12 @@ class _Adapt(_Rewrite):
             statement.value = self._call(place, value)
         elif value.op in _OPERANDS:
             statement.value = self._operator(place, value)
+        elif value.op == "getattr" and value.attr == "view":
+            # Numba views only a number that comes straight from a call of its NumPy type.
+            if isinstance(kind := place.type_of(value.value), types.Integer | types.Float):
+                value.value = place.assign(place.call(as_dtype(kind).type, [value.value]), kind)
+        elif value.op == "exhaust_iter":
+            place.refuse(allowed.refusal("getiter", [place.type_of(value.value)], None))
         elif value.op == "static_getitem":
             self._restore_result(place, value)
 
@@ -295,6 +363,7 @@ class _Exact(Isolated):
 
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_RequireBound, WithLifting)
         passes.add_pass_after(_Settle, LiteralPropagationSubPipelinePass)
         passes.add_pass_after(_Adapt, PreLowerStripPhis)
         passes.finalize()

@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from nd4jops._engine.jit.integers import Residue
+from nd4jops._engine.jit.either import EITHER
+from nd4jops._engine.jit.integers import Residue, settled
 from nd4jops._engine.vectors.memory import WORD, call_llvm, intrinsic
 
 _F64 = ir.DoubleType()
@@ -34,7 +35,7 @@ def word_types(kind: Any) -> list[Any]:
         return [WORD] * (1 + kind.ndim)
     if isinstance(kind, types.Complex):
         return [_F64, _F64]
-    return [_F64 if isinstance(kind, types.Float) else WORD]
+    return [_F64 if isinstance(settled(kind), types.Float) else WORD]
 
 
 def from_words(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
@@ -49,6 +50,8 @@ def from_words(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> A
         number.real, number.imag = next(words), next(words)
         return number._getvalue()
     word = next(words)
+    if kind == EITHER:  # A field is so only if it is an integer beyond 64 bits.
+        return cgutils.make_anonymous_struct(builder, [word, cgutils.true_bit])
     if isinstance(kind, Residue):
         return context.cast(builder, word, kind.base, kind)
     return builder.icmp_signed("!=", word, WORD(0)) if kind == types.boolean else word

@@ -10,8 +10,13 @@ import numpy as np
 
 from nd4jops import _dtypes
 
+
+class _Huge(float):
+    """An integer beyond 64 bits. Compiled code may compare it, or use it with floats."""
+
+
 # "U" is NumPy's uint64, which wraps. "u" is an integer of Python's that needs all 64 bits.
-_KINDS = {bool: "b", int: "i", np.uint64: "U", float: "f", complex: "c"}
+_KINDS = {bool: "b", int: "i", np.uint64: "U", float: "f", _Huge: "H", complex: "c"}
 _DOUBLE, _FALSE, _TRUE = struct.Struct("<d"), struct.pack("<q", 0), struct.pack("<q", 1)
 
 
@@ -30,7 +35,7 @@ def widen(value: Any) -> Any:
     """Numbers as 64-bit numbers, lists of them as arrays, and anything else as it is."""
     kind = type(value)
     if kind is int:
-        return value if -(2**63) <= value < 2**64 else float(value)
+        return value if -(2**63) <= value < 2**64 else _Huge(value)
     if kind in _KINDS:
         return value
     if isinstance(value, enum.IntEnum):
@@ -85,7 +90,7 @@ def form_of(value: Any) -> Any:
 
 def to_bytes(value: Any) -> bytes:
     """A widened value as 8-byte words. An array is its address and shape."""
-    if type(value) is float:
+    if isinstance(value, float):
         return _DOUBLE.pack(value)
     if type(value) is bool:
         return _TRUE if value else _FALSE
@@ -135,7 +140,7 @@ def numbers_in(value: Any) -> list[float]:
         return [number for item in items for number in numbers_in(item)]
     if type(value) is complex:
         return [value.real, value.imag]
-    return [float(value)] if type(value) in (int, float) else []
+    return [float(value)] if type(value) in (int, float, _Huge) else []
 
 
 def freeze(value: Any) -> Hashable:
