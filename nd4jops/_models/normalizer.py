@@ -4,12 +4,14 @@ import contextlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from nd4jops._dtypes import Array, kind
+import numpy as np
+
+from nd4jops._dtypes import Array, kind, nd4j_name
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._files import reading
 from nd4jops._models.signature import Input, Shape, Signature
@@ -18,6 +20,8 @@ _BARE = "pass normalizer=False (--no-normalizer) and scale the data yourself"
 _CUSTOM = b"\0\x0aNORMALIZER\0\0\0\1\0\6CUSTOM"
 #: Statistics for every pixel of a large image take a few megabytes.
 _MOST_BYTES = 1 << 28
+#: ND4J's floor under a deviation or a range.
+LEAST_SPREAD = 1e-5
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,26 @@ class Normalizer:
         self._is_multiple = "Multi" in self._format
         #: A custom one may.
         self.scales_labels = self._is_custom or any(k.startswith("label_") for k in self._arrays)
+
+    def settle_constants(self, divides_by_one: Callable[[], bool]) -> None:
+        """Rewrites each deviation at the floor, so that every ND4J reads it as its own did."""
+        deviations = (values for name, values in self._arrays.items() if "std" in name)
+        if not any((std <= LEAST_SPREAD).any() for std in deviations):
+            return
+        end = 0
+        for name, values in self._arrays.items():
+            if not values.ndim:
+                continue
+            # The arrays are in the file's order, and there each follows the name of its type.
+            stored, type_name = values.dtype.newbyteorder(">"), str(nd4j_name(values.dtype))
+            elements = type_name.encode() + values.astype(stored).tobytes("A")
+            end = self.content.index(elements, end) + len(elements)
+            least = values.dtype.type(LEAST_SPREAD)
+            if "std" in name and (is_constant := values <= least).any():
+                self._arrays[name] = std = values.copy("A")
+                std[is_constant] = 1 if divides_by_one() else np.nextafter(least, 2 * least)
+                before, after = self.content[: end - std.nbytes], self.content[end:]
+                self.content = before + std.astype(stored).tobytes("A") + after
 
     @property
     def arrays(self) -> dict[str, Array]:

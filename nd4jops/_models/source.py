@@ -59,7 +59,10 @@ def read(path: PathLike, normalizer: NormalizerChoice, saved_by: str | None) -> 
     elif _NORMALIZER_ENTRY in (entries or ()):
         file = NormalizerFile(path.absolute(), _NORMALIZER_ENTRY)
     described = None if entries is None else network.read(path)
-    return Source(path, described, Normalizer(file) if file else None, saved_by, options)
+    scaling = Normalizer(file) if file else None
+    if scaling and described:
+        scaling.settle_constants(lambda: described.divides_constants_by_one(saved_by))
+    return Source(path, described, scaling, saved_by, options)
 
 
 def refusal(path: Path, reason: str) -> FileFormatError:

@@ -67,6 +67,17 @@ public class Zoo {
         return save(stack(null, dense("hidden", 4), last(5)), normalizer, path, x);
     }
 
+    /** The first feature and the first label never vary while it is fitted. */
+    public static INDArray constant(String path, INDArray x) throws Exception {
+        INDArray features = x.dup(), labels = labels(x);
+        features.getColumn(0).assign(5);
+        labels.getColumn(0).assign(0);
+        DataNormalization normalizer = new NormalizerStandardize();
+        normalizer.fitLabel(true);
+        normalizer.fit(new DataSet(features, labels));
+        return save(stack(null, dense("hidden", 4), last(5)), normalizer, path, x);
+    }
+
     public static INDArray convolutional(String path, INDArray x) throws Exception {
         MultiLayerNetwork network = stack(InputType.convolutional(6, 6, 3),
                 new ConvolutionLayer.Builder(3, 3).nOut(2).activation(Activation.SOFTSIGN).build(),

@@ -126,6 +126,18 @@ def test_a_convolution_is_read_as_the_version_that_saved_it_meant(load, on_beta7
     assert_close(run_file(tmp_path / "m.onnx", SERIES), expected)
 
 
+def test_a_constant_is_standardized_as_by_the_version_that_saved_it(load, saved, on_beta7):
+    path, expected = saved("constant", TABLE)
+    assert_close(load(path)(TABLE), expected)
+    load(path).to_onnx(path.with_suffix(".onnx"))
+    assert_close(run_file(path.with_suffix(".onnx"), TABLE), expected)
+
+    expected = on_beta7.function(ZOO, "constant")(path, TABLE)
+    with pytest.raises(Nd4jOpsError, match=r"never varied.*saved_by"):
+        load(path)
+    assert_close(load(path, saved_by="1.0.0-beta7")(TABLE), expected)
+
+
 def run_file(path, *inputs):
     session = onnxruntime.InferenceSession(path)
     names = [each.name for each in session.get_inputs()]

@@ -71,6 +71,8 @@ def test_each_dialect(zipped, written):
         (stack({"@class": "com.acme.DenseLayer", "layerName": "x"}), r"'x' \(com.acme.DenseLayer"),
         (stack(layer("objdetect.Yolo2OutputLayer")), "Yolo2OutputLayer"),
         (stack(DENSE | {"sparkle": 1}), "the option 'sparkle'"),
+        (stack(DENSE, sparkle=1), "its configuration, the option 'sparkle'"),
+        (stack(DENSE) | {"sparkle": 1}, "its configuration, the option 'sparkle'"),
         (
             stack(DENSE | {"activationFn": {"@class": "com.acme.Wave"}}),
             "activation 'com.acme.Wave'",
@@ -81,7 +83,7 @@ def test_each_dialect(zipped, written):
         (stack(layer("SubsamplingLayer", poolingType="SUM", **POOLING)), "poolingType 'SUM'"),
         (stack(layer("LSTM", nin=1, nout=1, rnnDataFormat="TNC")), "rnnDataFormat 'TNC'"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_not_known_is_refused_by_name(zipped, whole, words):
     with pytest.raises(Nd4jOpsError, match=f"cannot run without DL4J: .*{words}"):

@@ -1,6 +1,7 @@
 """The network in a DL4J zip, read with no JVM."""
 
 import math
+import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,6 +36,9 @@ class Network:
             self.dtype = np.dtype({"DOUBLE": "f8", "HALF": "f2"}.get(parsed.element_type, "f4"))
         # Only 1.0.0-M2.1 saves the weights as a vector, not as a row.
         self._is_newest = stored.ndim == 1 and stored.size > 0
+        #: Whether it is from before 1.0.0-beta4, which brought the configuration's dataType.
+        self._is_untyped = parsed.element_type == "None"
+        self._unknown_keys = parsed.unknown_keys
         self.flat = stored.astype(self.dtype, copy=False).ravel()
 
     def require_known(self) -> None:
@@ -44,6 +48,9 @@ class Network:
                 raise FileFormatError(f"{self.label} is damaged: in {words}, {step.refusal}.")
             if step.refusal:
                 raise self.refusal(words, str(step.refusal))
+        if self._unknown_keys:
+            key = reprlib.repr(self._unknown_keys[0])
+            raise self.refusal("its configuration", f"the option {key} is not known")
         needed = sum(block.size for vertex in self.vertices for block in vertex.layer.blocks)
         if needed != self.flat.size:
             raise FileFormatError(
@@ -84,6 +91,16 @@ class Network:
 
     def changes(self, saved_by: str | None) -> dict[str, bool]:
         return versions.changes(self.label, self.vertices, saved_by, self._is_newest)
+
+    def divides_constants_by_one(self, saved_by: str | None) -> bool:
+        """Whether its DL4J standardized a constant feature so, and not by the least deviation."""
+        versions.require_release(saved_by)
+        if saved_by is not None:
+            return not versions.is_before(saved_by, "1.0.0-M2")
+        if self._is_newest or self._is_untyped:
+            return self._is_newest
+        what = "how a feature that never varied is scaled"
+        raise versions.undecided(self.label, "its normalizer", "1.0.0-M2", what)
 
     def flat_for(self, version: str, saved_by: str | None) -> Array | None:
         """The weights that give its meaning on this DL4J, if those of the file do not."""

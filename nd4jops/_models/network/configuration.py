@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,16 @@ from nd4jops._models.network.settings import Settings
 STACK, GRAPH = "MultiLayerNetwork", "ComputationGraph"
 #: A layer has about ten objects.
 MOST_VERTICES, MOST_OBJECTS = 10_000, 200_000
+#: What any release writes around the layers: in a network, a LayerVertex, or a layer's "conf".
+_OUTER_KEYS = re.compile(
+    "@class|confs|inputPreProcessors|vertices|vertexInputs|network(In|Out)puts|dataType|layer"
+    "|topologicalOrder(Str)?|layerConf|preProcessor|outputVertex|variables|defaultConfiguration"
+    "|backprop(Type)?|cacheMode|(epoch|iteration)Count|extraArgs|(inference|training)WorkspaceMode"
+    "|(l1|l2|learningRate)ByParam|leakyreluAlpha|learningRatePolicy|lrPolicy.*|legacyBatchScaledL2"
+    "|maxNumLineSearchIterations|miniBatch|minimize|numIterations|optimizationAlgo|pretrain|seed"
+    "|redistributeParams|stepFunction|tbptt(Back|Fwd)Length|useDropConnect|useRegularization"
+    "|validateOutputLayerConfig|dampingFactor|useSchedules|timeSeriesLength"
+)
 
 
 class Vertex(NamedTuple):
@@ -38,6 +49,8 @@ class Configuration(NamedTuple):
     vertices: list[Vertex]
     #: As DL4J spells it. It counts only if there are no weights.
     element_type: str
+    #: Those outside the layers, which refuse their own.
+    unknown_keys: Sequence[str] = ()
 
     def summary(self) -> dict[str, Any]:
         """For `nd4jops info`. Only a graph names its inputs, and the sources of its layers."""
@@ -64,13 +77,24 @@ def parse(text: str) -> Configuration:
         raise FileFormatError(f"it has more than {MOST_OBJECTS:,} objects")
     try:
         whole = json.loads(text)
-        return _graph(whole) if "vertices" in whole else _stack(whole)
+        parsed = _graph(whole) if "vertices" in whole else _stack(whole)
+        return parsed._replace(unknown_keys=_unknown_keys(whole))
     except FileFormatError:
         raise
     except json.JSONDecodeError as error:
         raise FileFormatError(f"the JSON is damaged at line {error.lineno}") from error
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise FileFormatError(f"it describes no {STACK} or {GRAPH}") from error
+
+
+def _unknown_keys(whole: Any) -> list[str]:
+    outer = [whole, *whole.get("confs", ())]
+    for vertex in whole.get("vertices", {}).values():
+        fields = vertex.get("underlying") or vertex.get("LayerVertex") or vertex
+        if "layerConf" in fields:
+            outer += fields, fields["layerConf"]
+    keys = {key for fields in outer for key, value in fields.items() if value is not None}
+    return sorted(key for key in keys if not _OUTER_KEYS.fullmatch(key))
 
 
 def _stack(whole: Any) -> Configuration:

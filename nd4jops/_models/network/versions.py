@@ -16,15 +16,26 @@ def is_before(version: str, other: str) -> bool:
     return RELEASES.index(version) < RELEASES.index(other)
 
 
-def changes(
-    label: str, vertices: Sequence[Vertex], saved_by: str | None, is_newest: bool
-) -> dict[str, bool]:
-    """The vertices whose output a release changed, and whether each is from before that."""
+def require_release(saved_by: str | None) -> None:
     if saved_by not in (None, *RELEASES):
         raise InvalidValueError(
             f"saved_by is {saved_by!r}, which is no DL4J release that is known. Choose from "
             f"{', '.join(RELEASES)}."
         )
+
+
+def undecided(label: str, part: str, version: str, what: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"{label} does not say which DL4J saved it, and for {part}, {version} changed {what}. Pass "
+        'the version, as in saved_by="1.0.0-beta7" or --saved-by 1.0.0-beta7.'
+    )
+
+
+def changes(
+    label: str, vertices: Sequence[Vertex], saved_by: str | None, is_newest: bool
+) -> dict[str, bool]:
+    """The vertices whose output a release changed, and whether each is from before that."""
+    require_release(saved_by)
     every = [vertex.layer.change for vertex in vertices if vertex.layer.change]
     shown = {change.version: change.is_older for change in every if change.is_older is not None}
     found, never_negative = {}, set[str]()
@@ -45,10 +56,6 @@ def changes(
                 )
             is_older = is_before(saved_by, change.version)
         if is_older is None and not is_newest:
-            raise InvalidValueError(
-                f"{label} does not say which DL4J saved it, and for {vertex.describe(layer)}, "
-                f"{change.version} changed {change.what}. Pass the version, as in "
-                'saved_by="1.0.0-beta7" or --saved-by 1.0.0-beta7.'
-            )
+            raise undecided(label, vertex.describe(layer), change.version, change.what)
         found[vertex.name] = bool(is_older)
     return found

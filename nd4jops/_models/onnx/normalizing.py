@@ -8,10 +8,8 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._models.network.layers.base import Flow, masked
+from nd4jops._models.normalizer import LEAST_SPREAD
 from nd4jops._models.onnx.graph import Graph
-
-#: ND4J's floor under a deviation or a range.
-_LEAST_SPREAD = 1e-5
 
 
 class Scaling(NamedTuple):
@@ -64,11 +62,11 @@ def _scaling(arrays: Mapping[str, Array], pattern: str, statistic: str) -> Scali
         return arrays.get(pattern.format(name), arrays.get(name, np.empty(0))).ravel()
 
     if statistic == "mean":
-        return Scaling(array("mean"), np.maximum(array("std"), _LEAST_SPREAD))
+        return Scaling(array("mean"), array("std"))
     low, high = float(array("target_min")[0]), float(array("target_max")[0])
     if statistic == "max_pixel":
         return Scaling(None, array("max_pixel"), low, high - low)
     least, most = array("min"), array("max")
     # ND4J raises the maximum, and so rounds the range to the maximum's precision.
-    most = most + (np.maximum(most - least, _LEAST_SPREAD) - (most - least))
+    most = most + (np.maximum(most - least, LEAST_SPREAD) - (most - least))
     return Scaling(least, most - least, low, high - low)
