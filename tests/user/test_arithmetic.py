@@ -144,6 +144,11 @@ def test_numpys_numbers_have_one_meaning(backend):
         (lambda a, b: np.argsort(np.array([a, b]))[0], "argsort is not known"),
         (lambda a, b: np.maximum(np.float32(a), b), "float32 and float64 would not"),
         (lambda a, b: (np.float32(a) if b else b) + 1e-9, "float32 on one path"),
+        (lambda a, b: [int(b), 0.5][int(a)], "make floats of its integers"),
+        (lambda a, b: [1 if a else 0.5, b][int(a)], "make floats of its integers"),
+        (lambda a, b: sum([1 if k else b for k in range(2)]), "make floats of its integers"),
+        (lambda a, b: [np.uint64(b)][int(a)] - 1, "wrap its uint64s"),
+        (lambda a, b: max(1 if a else b, 2, 3), "may be an integer"),
         (lambda a, b: [n - 1 for n in np.zeros(1, np.uint64)][0], "uint64 would not wrap"),  # noqa: RUF015
     ],
 )
@@ -159,6 +164,17 @@ def test_an_integer_is_not_rounded_to_share_a_variable_with_a_float():
     assert scan(either, [1, 2**60])[1] == 2**60
     with pytest.raises(ValueError, match=r"line \d+ .*shares a variable with a float"):
         scan(either, [1, 2**60 + 1])
+
+
+def test_a_list_of_integers_and_floats_may_be_searched_or_made_an_array():
+    def mixed(a, b):
+        rows = [[1, b], [0, 0.5]]
+        return np.array(rows).sum() + (b in [2, 0.5]) + round(b if a else 0, 1) + [a, 1.0][1]
+
+    for backend in BACKENDS:
+        assert scan(mixed, [1.0, 2.0, 0.25], backend=backend).tolist() == [1, 7.5, 2.95]
+    with pytest.raises(ValueError, match=r"line \d+"):
+        scan(lambda a, b: int(round(b if a else 0.5, -1)), [1, 2**60])
 
 
 def whole_or_half(n):

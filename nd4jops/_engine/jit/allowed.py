@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.jit import arithmetic, integers
+from nd4jops._engine.jit import arithmetic, either, integers
 
 NAMES = {
     builtins: """
@@ -69,6 +69,10 @@ def refusal(function: Any, given: Sequence[Any], result: Any) -> str | None:
     is_walk = function in _WALKS and any(type(k) is types.Array for k in kinds)
     if is_walk and any(getattr(kind, "dtype", None) == types.uint64 for kind in kinds):
         return "the items of an array of uint64 would not wrap as NumPy's do. Take them by index"
+    items = [one for kind in given for one in integers.types_in(kind)]
+    is_of_many = function in (sum, sorted, list) or (function in (min, max) and len(given) != 2)
+    if is_of_many and either.EITHER in items and all(map(either.may_be_whole, items)):
+        return f"{name} would make a float of what may be an integer. Convert it, with float(...)"
     if function in _MOVES or isinstance(function, types.Type | type(None)):
         return None
     if isinstance(function, str):

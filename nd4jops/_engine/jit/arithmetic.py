@@ -260,6 +260,19 @@ def _on_either(function: Any, limit: float) -> Callable[..., Any]:
     return on_either
 
 
+@by_types
+def _round_either(value: Any, digits: Any) -> Any:
+    to_digits = FUNCTIONS[id(round)]
+
+    def rounded(value: Any, digits: Any) -> Any:
+        x, is_whole = either.split(value)
+        integers.forbid(is_whole & (abs(x) >= 2.0**53))
+        result = to_digits(x, digits)
+        return either.join(result + 0.0 if is_whole else result, is_whole)
+
+    return rounded
+
+
 class Adapted(NamedTuple):
     """How to make a call, so that it gives what Python would."""
 
@@ -292,6 +305,8 @@ def adapt(function: Any, given: Sequence[Any]) -> Adapted:
     if may_be_whole and own in _KEEP_WHOLE.get(len(given), ()):
         limit = 2.0**53 if integers.numpy_type(given) is None else 0.0  # NumPy's would wrap.
         return Adapted(_on_either(own, limit), given)
+    if may_be_whole and function is FUNCTIONS[id(round)]:
+        return Adapted(_round_either, [given[0], *kinds[1:]])
     if is_scalar and function in OPERATORS:
         return _adapt_operator(plain, given)
     if is_scalar and function in LIKE_OPERATORS:

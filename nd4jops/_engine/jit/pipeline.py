@@ -22,7 +22,7 @@ from numba.core.typed_passes import PreLowerStripPhis
 from numba.core.untyped_passes import LiteralPropagationSubPipelinePass, WithLifting
 from numba.np.numpy_support import as_dtype
 
-from nd4jops._engine.jit import allowed, arithmetic, either, integers
+from nd4jops._engine.jit import allowed, arithmetic, either, integers, lists
 from nd4jops._engine.jit.isolation import Isolated
 
 #: It comes before the cause in the text of an error, which Numba wraps in others.
@@ -266,6 +266,11 @@ class _Adapt(_Rewrite):
     """After typing: make the calls that `_Typing` promised."""
 
     _name = "nd4jops_adapt"
+
+    def run_pass(self, state: Any) -> bool:
+        if place := lists.changing_an_item(state):
+            raise TypingError(REFUSAL + lists.REFUSAL, place)
+        return super().run_pass(state)
 
     def rewrite(self, place: _Place, statement: Any) -> None:
         value = statement.value if isinstance(statement, ir.Assign) else None
