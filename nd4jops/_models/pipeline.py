@@ -92,6 +92,9 @@ class Pipeline:
             feeds[name] = spec.fit(x, is_lenient)
             if name in masks:
                 masks[name] = spec.fit_mask(masks[name], feeds[name])
+        if masks and (network := self.signature.network):
+            has_gaps = any((one[:, 1:] > one[:, :-1]).any() for one in masks.values())
+            network.require_maskable(self.source.saved_by, has_gaps)
         results = self._compute(feeds, masks, wanted) if wanted else {}
         return _unbatched(results) if are_single and feeds else results
 
@@ -147,6 +150,8 @@ class Pipeline:
         require_known(masks, signature.inputs, "input", signature.inputs)
         if stream:
             self._require_streamable()
+        if masks and signature.network:
+            signature.network.require_maskable(self.source.saved_by, has_gaps=True)
         if self.source.normalizer:
             shapes = {name: next(iter(x.shapes), ()) for name, x in signature.placeholders.items()}
             shapes |= {name: x.shape for name, x in like.items()}

@@ -231,6 +231,35 @@ def test_dilated_pooling_of_a_late_beta_is_refused(zipped):
         nd4jops.load_model(path, saved_by="1.0.0-beta7")
 
 
+@pytest.mark.parametrize(
+    ("kind", "fields", "version"),
+    [
+        ("DepthwiseConvolution2D", {}, "beta3"),
+        ("Deconvolution2D", {"stride": [2, 2]}, "beta6"),
+        ("ConvolutionLayer", {"dilation": [2, 2]}, "beta6"),
+    ],
+)
+def test_an_old_fault_is_not_replaced_by_a_later_answer(zipped, kind, fields, version):
+    one = layer(kind, nin=1, nout=1, hasBias=False, **POOLING, **fields)
+    path = zipped(stack(one, dataType="FLOAT") if version == "beta6" else stack(one))
+    for saved_by in (None, "1.0.0-beta2"):
+        with pytest.raises(Nd4jOpsError, match=f"{version} changed .* may be older"):
+            nd4jops.load_model(path, saved_by=saved_by)
+    assert nd4jops.load_model(path, saved_by=f"1.0.0-{version}")(np.ones((1, 1, 5, 5))).any()
+
+
+def test_an_old_simple_rnn_takes_only_the_masks_that_mean_the_same_today(zipped, tmp_path):
+    path, x = zipped(stack(layer("recurrent.SimpleRnn", nin=1, nout=1))), [[[1, 1, 1]]]
+    model = nd4jops.load_model(path)
+    assert model(x, mask=[[1, 1, 0]]).tolist() == [[[4, 12, 0]]]
+    with pytest.raises(Nd4jOpsError, match="beta7 changed"):
+        model(x, mask=[[1, 0, 1]])
+    with pytest.raises(Nd4jOpsError, match="beta7 changed"):
+        model.to_onnx(tmp_path / "m.onnx", masks=["input"])
+    later = nd4jops.load_model(path, saved_by="1.0.0-beta7")
+    assert later(x, mask=[[1, 0, 1]]).tolist() == [[[4, 0, 4]]]
+
+
 def test_an_old_maximum_counts_the_padding_as_zeros(zipped):
     largest, x = {"subsampling": POOLING}, -np.ones((1, 1, 1, 3))
     path = zipped(stack(largest, useDropConnect=False), [])

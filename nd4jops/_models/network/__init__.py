@@ -92,6 +92,10 @@ class Network:
     def changes(self, saved_by: str | None) -> dict[str, bool]:
         return versions.changes(self.label, self.vertices, saved_by, self._is_newest)
 
+    def require_maskable(self, saved_by: str | None, has_gaps: bool) -> None:
+        given = ["mask", "gap"][: 1 + has_gaps]
+        versions.require_faultless(self.label, self.vertices, saved_by, given)
+
     def divides_constants_by_one(self, saved_by: str | None) -> bool:
         """Whether its DL4J standardized a constant feature so, and not by the least deviation."""
         versions.require_release(saved_by)

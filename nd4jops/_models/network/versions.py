@@ -1,8 +1,8 @@
 """Which DL4J saved a network, where the same bytes mean different things to different ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from nd4jops._errors import InvalidValueError
+from nd4jops._errors import InvalidValueError, UnsupportedError
 from nd4jops._models.network.configuration import Vertex
 
 RELEASES = (
@@ -31,11 +31,26 @@ def undecided(label: str, part: str, version: str, what: str) -> InvalidValueErr
     )
 
 
+def require_faultless(
+    label: str, vertices: Sequence[Vertex], saved_by: str | None, given: Collection[str]
+) -> None:
+    """`given` are the `needs` of a fault that are met."""
+    for vertex in vertices:
+        fault = vertex.layer.fault
+        if fault and fault.needs in given and (not saved_by or is_before(saved_by, fault.version)):
+            raise UnsupportedError(
+                f"for {vertex.describe(vertex.layer)}, {fault.version} changed {fault.what}, and "
+                f"{label} may be older. The earlier answers cannot be given. For the later ones, "
+                f'pass saved_by="{fault.version}" (--saved-by).'
+            )
+
+
 def changes(
     label: str, vertices: Sequence[Vertex], saved_by: str | None, is_newest: bool
 ) -> dict[str, bool]:
     """The vertices whose output a release changed, and whether each is from before that."""
     require_release(saved_by)
+    require_faultless(label, vertices, saved_by, ["nothing"])
     every = [vertex.layer.change for vertex in vertices if vertex.layer.change]
     shown = {change.version: change.is_older for change in every if change.is_older is not None}
     found, never_negative = {}, set[str]()

@@ -38,6 +38,16 @@ class Change(NamedTuple):
     needs_negatives: bool = False
 
 
+class Fault(NamedTuple):
+    """What the DL4J that saved a layer may have done wrong, which neither route can copy."""
+
+    #: The release that put it right.
+    version: str
+    what: str
+    #: What it takes to show. In a "gap", a step that counts follows one that does not.
+    needs: Literal["nothing", "mask", "gap"] = "nothing"
+
+
 class Mask(NamedTuple):
     """(batch, time) for a sequence, 4-D for parts of an image, and else (batch, 1)."""
 
@@ -91,6 +101,7 @@ class Layer:
     #: Whether its output has no negative value: never, or if its input has none.
     sign: Literal["never negative", "kept"] | None = None
     change: Change | None = None
+    fault: Fault | None = None
     #: Why it cannot be translated. Its blocks are then unknown.
     refusal: FileFormatError | UnsupportedError | None = None
 

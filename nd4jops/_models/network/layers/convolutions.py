@@ -9,6 +9,7 @@ from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
     Block,
     Change,
+    Fault,
     Flow,
     Layer,
     Parameters,
@@ -63,11 +64,16 @@ class Windowed(Layer):
 @kind("ConvolutionLayer", "Convolution2D", "convolution")
 class Convolution(Windowed, Weighted):
     format_key = "cnn2dDataFormat"
+    #: Whether beta4 and beta5 handed it to MKL-DNN.
+    was_handed_on = True
 
     def read(self, settings: Settings) -> None:
         super().read(settings)
         settings.ignore("cnn2dDataFormat")
         self.read_window(settings, self.format_key, *["Causal"] * (self.rank == 1))
+        is_late_beta = "dataType" in settings.around and not settings.has("cnn2dDataFormat")
+        if is_late_beta and self.was_handed_on and max(self.window.dilation) > 1:
+            self.fault = Fault("1.0.0-beta6", "what its dilation does")
         weights = self.read_weights(settings)
         has_bias = settings.flag("hasBias", True)
         self.blocks = [*[Block("b", (self.n_out,))] * has_bias, *weights]
@@ -122,10 +128,14 @@ class Convolution1D(Convolution):
 
 @kind("DepthwiseConvolution2D")
 class Depthwise(Convolution):
+    was_handed_on = False
+
     def read_weights(self, settings: Settings) -> list[Block]:
         self.layout = "NHWC" if self.is_last else "NCHW"
         multiplier = settings.size("depthMultiplier", 1)
         self.n_out = self.n_in * multiplier
+        if "dataType" not in settings.around:
+            self.fault = Fault("1.0.0-beta3", "the order of its weights")
         return [Block("W", (*self.window.kernel, self.n_in, multiplier))]
 
     def slide(self, g: "Graph", x: str, p: Parameters) -> str:
@@ -135,6 +145,8 @@ class Depthwise(Convolution):
 
 @kind("SeparableConvolution2D")
 class Separable(Convolution):
+    was_handed_on = False
+
     def read_weights(self, settings: Settings) -> list[Block]:
         self.layout = "NHWC" if self.is_last else "NCHW"
         multiplier = settings.size("depthMultiplier", 1)
@@ -154,9 +166,13 @@ class Separable(Convolution):
 
 @kind("Deconvolution2D")
 class Deconvolution(Convolution):
+    was_handed_on = False
+
     def read_weights(self, settings: Settings) -> list[Block]:
         self.layout = "NHWC" if self.is_last else "NCHW"
         window = self.window
+        if window.mode == "Same" and max(window.stride) > 1 and not settings.has("cnn2dDataFormat"):
+            self.fault = Fault("1.0.0-beta6", "its padding in the mode Same")
         #: What is cut from the two ends of the full result, together.
         self.cuts = [
             span - stride if window.mode == "Same" else 2 * pad

@@ -12,6 +12,7 @@ from nd4jops._models.network import shapes
 from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
     Block,
+    Fault,
     Flow,
     Layer,
     Mask,
@@ -123,6 +124,8 @@ class SimpleRnn(Recurrent):
         self.layout, n = "NWC" if self.is_last else "NCW", self.n_out
         if settings.flag("hasLayerNorm", False):
             raise UnsupportedError("hasLayerNorm is not translated, since DL4J itself fails on it")
+        if not settings.has("rnnDataFormat"):
+            self.fault = Fault("1.0.0-beta7", "what a masked step does to its state", "gap")
         self.blocks = [Block("W", (self.n_in, n), "F"), Block("RW", (n, n), "F"), Block("b", (n,))]
 
     def op_activations(self) -> list[str | None]:

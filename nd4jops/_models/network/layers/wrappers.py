@@ -8,6 +8,7 @@ import numpy as np
 from nd4jops._errors import UnsupportedError
 from nd4jops._models.network import shapes
 from nd4jops._models.network.layers.base import (
+    Fault,
     Flow,
     Mask,
     Parameters,
@@ -17,7 +18,7 @@ from nd4jops._models.network.layers.base import (
     kind,
     time_axis,
 )
-from nd4jops._models.network.layers.recurrent import Recurrent, Sequential, backwards
+from nd4jops._models.network.layers.recurrent import Lstm, Recurrent, Sequential, backwards
 from nd4jops._models.network.settings import Settings
 from nd4jops._models.network.shapes import ANY, TIME, Shape
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _INHERITED = (
     *("n_in", "n_out", "activation_name", "details", "blocks", "streams", "table", "other_shape"),
-    *("axis", "layout", "sign", "change"),
+    *("axis", "layout", "sign", "change", "fault"),
 )
 
 
@@ -70,6 +71,8 @@ class Bidirectional(Wrapper):
         if "Bidirectional(" in self.inner.type:
             raise UnsupportedError("one Bidirectional within another is not translated")
         self.streams, self.layout = False, None
+        if self.fault and self.fault.needs == "gap":  # Backwards, the padding comes first.
+            self.fault = self.fault._replace(needs="mask")
         self.details = [*self.details, f"directions joined by {self.mode}"]
         self.blocks = [one._replace(name=side + one.name) for side in "fb" for one in self.blocks]
 
@@ -92,6 +95,8 @@ class LastTimeStep(Wrapper):
     def read(self, settings: Settings) -> None:
         super().read(settings)
         self.streams = False
+        if isinstance(self.inner, Lstm) and "dataType" not in settings.around:
+            self.fault = Fault("1.0.0-beta4", "what a masked step does to its state", "gap")
 
     def expects(self, after: Shape | None) -> Shape | None:
         return self.inner.expects(None)
@@ -120,6 +125,7 @@ class MaskZero(Wrapper):
         self.value = settings.number("maskingValue", 0)
         self.details = [*self.details, f"masks steps of {self.value:g}"]
         self.streams = False  # DL4J's rnnTimeStep goes past the wrapper.
+        self.fault = self.fault and self.fault._replace(needs="nothing")
         if self.is_last and not isinstance(self.inner, Recurrent):
             raise UnsupportedError("around a time-first wrapper, DL4J masks along the wrong axis")
 
