@@ -248,6 +248,11 @@ def test_an_old_fault_is_not_replaced_by_a_later_answer(zipped, kind, fields, ve
     assert nd4jops.load_model(path, saved_by=f"1.0.0-{version}")(np.ones((1, 1, 5, 5))).any()
 
 
+def test_an_old_softmax_in_a_loss_layer_is_refused(zipped):
+    with pytest.raises(Nd4jOpsError, match="beta3 changed its softmax"):
+        nd4jops.load_model(zipped(stack(layer("RnnLossLayer", "Softmax")), ()))
+
+
 def test_an_old_simple_rnn_takes_only_the_masks_that_mean_the_same_today(zipped, tmp_path):
     path, x = zipped(stack(layer("recurrent.SimpleRnn", nin=1, nout=1))), [[[1, 1, 1]]]
     model = nd4jops.load_model(path)

@@ -10,6 +10,7 @@ from nd4jops._models.network import shapes
 from nd4jops._models.network.layers import activations
 from nd4jops._models.network.layers.base import (
     Block,
+    Fault,
     Flow,
     Layer,
     Parameters,
@@ -265,6 +266,8 @@ class ChannelLoss(Activated):
         self.details = ["channels last"] * self.is_last
         if self.rank == 3 and self.activation.name == "Softmax":
             self.axis = 2 if self.is_last else 1
+            if "dataType" not in settings.around:
+                self.fault = Fault("1.0.0-beta3", "its softmax")
 
     def expects(self, after: Shape | None) -> Shape:
         return shapes.arranged(ANY, shapes.spatial(self.rank - 2), self.is_last)
