@@ -19,6 +19,7 @@ from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.prepared import Form
 from nd4jops._functions.result import map_parts
 from nd4jops._inputs import Input, adopt, labels
+from nd4jops._inputs.tables import NO_LABELS
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -100,8 +101,8 @@ def _answer(call: Invocation) -> Any:
             is_masked |= one.is_masked
             if one.labels is not None:
                 labelled, has_dims = labelled + 1, has_dims or one.labels.dims is not None
-    if (has_dims or labelled > 1) and given[0].labels is not None:
-        call = _line_up(call, given[0], given)
+    if has_dims or labelled > 1:
+        call = _line_up(call, given)
     wrap = _borrow(call, given)
     if has_outs := form.outputs > 0 and inputs[-1] is not None:
         outs = zip(inputs[count:], form.inputs[count:], strict=True)
@@ -118,12 +119,14 @@ def _answer(call: Invocation) -> Any:
     return _labelled(result, call, given) if has_dims and not has_outs else result
 
 
-def _line_up(call: Invocation, x: Input, given: list[Input | None]) -> Invocation:
+def _line_up(call: Invocation, given: list[Any]) -> Invocation:
     """Change the other inputs to go with x by position, and give the call numbers for its axes."""
-    form = call.form
+    form, leader = call.form, _leader(call.form, given)
+    if (x := given[leader]).labels is None:
+        return call
     if is_named := (axis := labels.numbered(call["axis"], x, form.inputs[0])) is not call["axis"]:
         call = call.replacing(axis=axis)
-    for k in range(1, len(given)):
+    for k in range(leader + 1, len(given)):
         if (other := given[k]) is None or other.labels is None:
             continue
         name = form.inputs[k]
@@ -133,6 +136,15 @@ def _line_up(call: Invocation, x: Input, given: list[Input | None]) -> Invocatio
             is_whole = name == "y" or name.startswith("elems")
             given[k] = labels.lined_up(other, name, x, _axes_for(name, call, x.ndim), is_whole)
     return call
+
+
+def _leader(form: Form, given: list[Any]) -> int:
+    """The input whose labels the others follow: x, or the first leaf of `elems` that has any."""
+    for k, (one, name) in enumerate(zip(given, form.inputs, strict=False)):
+        is_leaf = name.startswith("elems") and one is not None and one.ndim == given[0].ndim
+        if is_leaf and one.labels not in (None, NO_LABELS):
+            return k
+    return 0
 
 
 def _has_axes_of(leaf: Input, x: Input, may_broadcast: bool) -> bool:
@@ -160,9 +172,11 @@ def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any]
     Otherwise its arrays go back among the inputs, for its own back end.
     """
     form, first = call.form, given[0] and given[0].lender
+    if not first and not form.has_values:  # JAX would round x, and so might find another index.
+        first = next((one.lender for one in given if one is not None and one.lender), None)
     if first and call.backend is None and form.borrows:
-        for one in given:
-            if one is not None and not _lends(one, first.wrap, form):
+        for k, one in enumerate(given):
+            if one is not None and not _lends(one, first.wrap, form, k):
                 break
         else:
             return first.wrap
@@ -172,8 +186,10 @@ def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any]
     return None
 
 
-def _lends(one: Input, wrap: Callable[[Any], Any], form: Form) -> bool:
+def _lends(one: Input, wrap: Callable[[Any], Any], form: Form, place: int) -> bool:
     if (lender := one.lender) is None:
+        if form.inputs[place].startswith("elems"):  # The library may lack the type of its result.
+            return False
         return one.table is not None or type(one.values) is np.ndarray
     is_kept = (lender.keeps_values and form.has_values) or (
         lender.keeps_running and form.is_running

@@ -16,6 +16,7 @@ from nd4jops._functions.arguments import checked_flags, make_split, normalise_ax
 from nd4jops._functions.result import IndexResult
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Chunk, Column, Table, of_column
+from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._slices import Shape
 
@@ -29,6 +30,7 @@ Search: TypeAlias = Callable[[Sequence[Any], Input, Array | None], Sequence[Any]
 _LEAST_SEARCHED, _LEAST_SCANNED = 1 << 14, 1 << 16
 # Fewer do not repay starting threads.
 _LEAST_SHARED = 1 << 21
+_ANYTHING = Conditions.notEquals(np.nan)
 
 
 def run(call: "Invocation", x: Input) -> Any:
@@ -56,7 +58,24 @@ def run(call: "Invocation", x: Input) -> Any:
     if not may_stay and _is_down_each_column(call, table):
         return _reduce_columns(call, table)
     result = call.form.in_pieces(call, table) if may_stay and call.form.in_pieces else None
-    return gaps.run(call, _joined(call, table)) if result is None else result
+    if result is not None:
+        return result
+    x = _joined(call, table)
+    if may_stay and not table.is_uniform and isinstance(call.op, Match):
+        call = _tested_by_column(call, table, x.values)
+    return gaps.run(call, x)
+
+
+def _tested_by_column(call: "Invocation", table: Table, joined: Array) -> "Invocation":
+    """A condition's value is rounded to each column's type, so 0.1 is found in one of float32."""
+    types = [one.dtype if one.dtype.kind == "f" else joined.dtype for one in table.columns]
+    if joined.dtype.kind != "f" or set(types) == {joined.dtype}:
+        return call
+    condition, matches = call.op.condition, np.empty(joined.shape, bool, "F")
+    for k, dtype in enumerate(types):
+        matches[:, k] = condition._mask(joined[:, k].astype(dtype, copy=False))
+    where = gaps.among(flags(call, "where", table), matches)
+    return replace(call, op=Match(_ANYTHING, call.op.last)).replacing(where=where)
 
 
 def _is_down_each_column(call: "Invocation", table: Table) -> bool:

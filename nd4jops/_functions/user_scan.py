@@ -22,6 +22,7 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.entry import public, run
 from nd4jops._functions.prepared import Form, Prepared
+from nd4jops._inputs import needs_gradient
 from nd4jops._slices import Split
 from nd4jops._user.linking.overloads import accepts
 from nd4jops._user.linking.values import TupleForm, make_tuple
@@ -225,6 +226,11 @@ def _identity(form: Any, identity: Any) -> list[Any]:
 
 
 def _identity_part(leaf: Leaf, part: Any) -> Any:
+    if needs_gradient(part):
+        raise InvalidValueError(
+            "identity needs a gradient, and your own function has none. Use linear_recurrence or "
+            "scan_associative, or pass identity.detach()."
+        )
     array = to_numpy(part, "identity")
     if array.shape not in ((), leaf.shape):
         raise InvalidValueError(

@@ -17,7 +17,7 @@ from nd4jops._errors import InvalidTypeError
 from nd4jops._inputs import advice
 from nd4jops._inputs.adopted import Input
 
-__all__ = ["Input", "adopt", "is_column_or_frame", "is_masked_array", "to_numpy"]
+__all__ = ["Input", "adopt", "is_column_or_frame", "is_masked_array", "needs_gradient", "to_numpy"]
 
 # By the package that a type, or one of its bases, comes from. None is imported until it is met.
 _ADAPTERS = {
@@ -80,6 +80,13 @@ def to_numpy(data: Any, name: str = "x", takes_times: bool = False) -> Array:
             raise
     array: Array = data
     return array
+
+
+def needs_gradient(data: Any) -> bool:
+    """Whether it is a tensor whose gradient would be lost if its values were merely read."""
+    torch = sys.modules.get("torch")
+    is_tensor = torch is not None and isinstance(data, torch.Tensor)
+    return bool(torch and is_tensor and data.requires_grad and torch.is_grad_enabled())
 
 
 def is_masked_array(data: Any) -> bool:

@@ -24,6 +24,10 @@ class Labels:
     def __init__(self, source: Any = None) -> None:
         self.source = source
 
+    def axis_names(self) -> tuple[Hashable, ...]:
+        """Its `dims`, or those of a table's axes that happen to have a name, and else None."""
+        return self.dims or ()
+
     def along(self, axis: int) -> Any:
         """A list or a pandas Index with a label for each position, or None."""
         return None

@@ -86,6 +86,10 @@ def _places(
                 f"it first, as in {name}.isel({{{extra[0]!r}: 0}})."
             )
         return [ours.dims.index(dim) for dim in theirs.dims]
+    names, known = theirs.axis_names(), ours.axis_names()
+    named = {known.index(one) for one in names if one is not None and known.count(one) == 1}
+    if len(named) == ndim and named <= set(axes):
+        return [known.index(one) for one in names]
     if ndim == 1 < len(axes) and ours.dims is None:  # A column beside a frame.
         own, rows, columns = theirs.along(0), ours.along(0), ours.along(1)
         names_columns = own is not None and columns is not None and _are_alike(own, columns)
@@ -96,7 +100,7 @@ def _places(
 def _order(theirs: Labels, axis: int, name: str, ours: Labels, place: int) -> Any:
     """Where the other has each of x's labels. None if nothing has to move."""
     own, wanted = theirs.along(axis), ours.along(place)
-    if own is None or wanted is None or _are_equal(own, wanted):
+    if own is None or wanted is None or _are_equal(own := _levelled(own, wanted), wanted):
         return None
     if (order := _positions(own, wanted)) is not None:
         return order
@@ -107,6 +111,14 @@ def _order(theirs: Labels, axis: int, name: str, ours: Labels, place: int) -> An
         f"{name} has other {what} than x: {cause}. Give them the same, or go by position, as in "
         f"np.asarray({name})."
     )
+
+
+def _levelled(own: Any, wanted: Any) -> Any:
+    """A MultiIndex with its named levels in the order of another's."""
+    if not _are_indexes(own, wanted) or own.nlevels == 1 or own.names == wanted.names:
+        return own
+    is_shuffled = own.nlevels == wanted.nlevels == len(set(own.names) & set(wanted.names) - {None})
+    return own.reorder_levels(wanted.names) if is_shuffled else own
 
 
 def _are_alike(own: Any, wanted: Any) -> bool:
@@ -127,7 +139,8 @@ def _positions(own: Any, wanted: Any) -> Any:
     """None unless both have the same labels, each once."""
     if len(own) != len(wanted):
         return None
-    if _are_indexes(own, wanted):
+    # pandas would find a number in the interval that holds it, and refuses intervals that overlap.
+    if _are_indexes(own, wanted) and own.dtype.name.partition("[")[0] != "interval":
         if not (own.is_unique and wanted.is_unique):
             return None
         order = own.get_indexer(wanted)

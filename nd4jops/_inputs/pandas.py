@@ -4,6 +4,7 @@ Every public way to a nullable column's values copies them, and the public ways 
 take ten times as long as a search of a small one. So this reads a few of pandas' private names.
 """
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ _NULLABLE = pandas.arrays.IntegerArray, pandas.arrays.FloatingArray, pandas.arra
 
 
 class _Indexes(Labels):
+    def axis_names(self) -> tuple[Hashable, ...]:
+        return tuple(index.name for index in self.source.axes)
+
     def along(self, axis: int) -> Any:
         return self.source.axes[axis] if axis < self.source.ndim else None
 

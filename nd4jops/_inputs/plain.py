@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops import _inputs
-from nd4jops._dtypes import Array
+from nd4jops import _dtypes, _inputs
+from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._inputs import advice
 from nd4jops._inputs.adopted import Input
@@ -41,6 +41,11 @@ def convert(data: Any, name: str) -> Array:
             raise InvalidTypeError(words) from error
         raise InvalidValueError(f"{name} is not a rectangular array: {error}") from error
     except (TypeError, RuntimeError, BufferError) as error:
+        if is_list:
+            raise InvalidTypeError(
+                f"{name} holds arrays that NumPy cannot read, such as those that need a gradient. "
+                f"Join them in their own library, as in torch.stack({name}) or jnp.stack({name})."
+            ) from error
         raise InvalidTypeError(
             advice.for_thing(data, name)
             or f"{name} cannot be read from CPU memory ({error}). "
@@ -50,6 +55,8 @@ def convert(data: Any, name: str) -> Array:
         raise InvalidTypeError(words)
     if is_list and array.dtype.kind in "fc":
         _require_integers_kept(data, array, name)
+    if is_list and _dtypes.is_time(array.dtype):
+        _require_times_kept(data, array.dtype, name)
     return array
 
 
@@ -63,6 +70,20 @@ def _require_integers_kept(data: Any, array: Array, name: str) -> None:
                 f"{name} has the integer {given}, which would be rounded to {array.dtype}, the "
                 "type that its elements share. Pass only integers, with gaps in a masked array "
                 f"or a column. Or accept the rounding, as in np.array({name})."
+            )
+
+
+def _require_times_kept(data: Any, dtype: DType, name: str) -> None:
+    """NumPy gives them all the finest unit, and wraps those that are beyond its range."""
+    for item in data:
+        if isinstance(item, list | tuple):
+            _require_times_kept(item, dtype, name)
+        elif getattr(item, "dtype", None) != dtype and not _dtypes.can_hold(
+            dtype, np.asarray(item)
+        ):
+            raise InvalidValueError(
+                f"{name} has times beyond the range of {dtype}, the type that its elements share. "
+                "Give them all a coarser unit."
             )
 
 
@@ -81,7 +102,7 @@ def _of_columns(items: Any, name: str) -> Input | None:
 
     Whatever is wrong with a row is worded when NumPy converts the whole list.
     """
-    if not all(hasattr(item, "__len__") for item in items):
+    if not all(hasattr(item, "__len__") and not _inputs.needs_gradient(item) for item in items):
         return None
     if any(isinstance(item, list | tuple) and not all(map(np.isscalar, item)) for item in items):
         return None

@@ -10,10 +10,12 @@ from nd4jops._inputs.adopted import Input, Labels
 from nd4jops._slices import Axes
 
 
-class _Coordinates(Labels):
+class _Dimensions(Labels):
     def __init__(self, source: Any) -> None:
         self.source, self.dims = source, source.dims
 
+
+class _Coordinates(_Dimensions):
     def along(self, axis: int) -> Any:
         return self.source.indexes.get(self.source.dims[axis])
 
@@ -47,6 +49,5 @@ def adopt(data: Any, name: str) -> Input:
     if not isinstance(data, xarray.DataArray | xarray.Variable):
         return plain.adopt(data, name)
     found = _inputs.adopt(data.data, name)
-    if isinstance(data, xarray.DataArray):
-        found.labels = _Coordinates(data)
+    found.labels = (_Coordinates if isinstance(data, xarray.DataArray) else _Dimensions)(data)
     return found

@@ -121,3 +121,15 @@ def test_arrays_on_a_mesh():
 def test_a_slice_too_long_for_an_index_of_32_bits():
     with pytest.raises(ValueError, match="64-bit types"):
         jax.eval_shape(nd4jops.argmax, jax.ShapeDtypeStruct((2**16, 2**16), np.int8))
+
+
+def test_a_number_for_a_keeps_its_precision_under_jit():
+    x = np.ones(2**16, np.float32)
+    found = jax.jit(lambda x: nd4jops.linear_recurrence(0.9999, x))(x)
+    np.testing.assert_allclose(found, nd4jops.linear_recurrence(0.9999, x), rtol=1e-6)
+
+
+def test_numpy_arrays_beside_jax_arrays_are_not_narrowed_unseen():
+    assert nd4jops.argmax(np.array([1, 1 + 1e-12]), where=jnp.ones(2, bool)) == 1
+    with pytest.raises(TypeError, match="beyond int32"):
+        nd4jops.scan(lambda a, b: b, (jnp.ones(2), np.array([2**40, 1])))

@@ -175,3 +175,14 @@ def test_views_and_subclasses():
     for view in z.conj(), z.conj().imag, X.T[1::2], X[:1].expand(3, 4), X.bfloat16().T, X[:0]:
         torch.testing.assert_close(nd4jops.cumsum(view, 1), view.cumsum(1))
     assert type(nd4jops.cumsum(X.as_subclass(Marked))) is Marked
+
+
+def test_no_gradient_is_dropped_in_a_list_or_an_identity():
+    row = torch.ones(4, requires_grad=True)
+    for a in [row] * 3, list(row):
+        with pytest.raises(TypeError, match=r"as in torch.stack\(a\)"):
+            nd4jops.linear_recurrence(a, X)
+    with pytest.raises(ValueError, match="identity needs a gradient"):
+        nd4jops.scan(fill_forward, X, identity=row[0])
+    with torch.no_grad():
+        assert nd4jops.argmax([row, row * 2]) == 4

@@ -141,3 +141,12 @@ def test_a_sum_of_durations_that_overflows_is_refused(make, sign):
     for options in {"resets": np.arange(8) == 4}, {"where": np.arange(8) < 7}:
         expected = nd4jops.cumsum(x.view(int), **options).view(x.dtype)
         assert_same(np.asarray(nd4jops.cumsum(make(x), **options)), expected)
+
+
+def test_a_list_of_times_in_several_units_wraps_none():
+    far, near = np.datetime64("3000-01-01"), np.datetime64("2020-01-01", "ns")
+    for x in [far, near], [[far], [near]], [np.array([far]), np.array([near])]:
+        with pytest.raises(ValueError, match=r"beyond the range of datetime64\[ns\]"):
+            nd4jops.argmax(x)
+    assert nd4jops.argmax([near, DAYS[0], np.datetime64("NaT", "s")], nan="skip") == 1
+    assert nd4jops.argmax([np.timedelta64(1, "ns"), np.timedelta64(1, "D"), 0]) == 1

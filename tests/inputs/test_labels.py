@@ -93,3 +93,42 @@ def test_repeated_labels_must_be_in_the_same_order():
     assert nd4jops.argmax(x, where=x < 9) == 1
     with pytest.raises(ValueError, match="repeated"):
         nd4jops.argmax(x, where=(x < 9)[::-1])
+
+
+def test_the_levels_of_a_multiindex_go_by_their_names():
+    trips = pd.Series([1, 5, 9, 2], pd.MultiIndex.from_product([[0, 1]] * 2, names=["from", "to"]))
+    where = (trips == 9).swaplevel().sort_index()
+    assert nd4jops.cumsum(trips, where=where).tolist() == [0, 0, 9, 9]
+
+
+def test_the_names_of_pandas_axes_say_which_is_which():
+    trips = xr.DataArray([[1, 2], [10, 20]], {"from": ["p", "q"], "to": ["p", "q"]})
+    frame = trips.to_pandas()
+    assert largest_gap(trips, frame.T) == largest_gap(frame, trips.T) == 0
+    assert largest_gap(frame, frame.T) == 0
+    for x in trips, frame:
+        for name, sums in ("from", [[0, 0], [10, 20]]), ("to", [[0, 2], [0, 22]]):
+            where = pd.Series([True, False], pd.Index(["q", "p"], name=name))
+            assert np.asarray(nd4jops.cumsum(x, 0, where=where)).tolist() == sums
+
+
+@pytest.mark.parametrize("make", [np.array, pl.Series])
+def test_the_first_leaf_with_labels_leads(make):
+    def add(a, b):
+        return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+    resets = pd.Series([True, False, False], list("cba"))
+    found = nd4jops.scan(add, (make([1, 1, 1]), X, X[::-1]), resets=resets, backend="reference")
+    assert [one.tolist() for one in found] == [[1, 2, 1], [1, 6, 9], [1, 6, 9]]
+
+
+def test_a_variable_is_lined_up_by_its_dimensions():
+    x = xr.DataArray([[1, 2], [10, 20]], dims=("row", "column"))
+    assert largest_gap(x, x.variable.T) == largest_gap(x.variable, x.T) == 0
+
+
+def test_intervals_are_labels_like_any_other():
+    x = pd.Series([1, 5], pd.IntervalIndex.from_tuples([(0, 2), (1, 3)]))
+    assert largest_gap(x, x[::-1]) == 0
+    with pytest.raises(ValueError, match="other labels"):
+        largest_gap(pd.Series([1, 5], [0.5, 1.5]), pd.Series([1, 5], pd.interval_range(0, 2)))

@@ -452,3 +452,16 @@ assert nd4jops.argmax(polars.DataFrame({"a": [1, None]}), nan="skip") == 0
 assert not {"pandas", "pyarrow", "xarray", "dask", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_condition_reads_each_column_in_its_own_type_along_any_axis():
+    x = pl.DataFrame({"p": np.float32([1, 0.1, 0.1]), "q": [0.1, 0.1, None], "r": [0, 0, 1]})
+    tenth, above = nd4jops.Conditions.equals(0.1), nd4jops.Conditions.greaterThan(0.1)
+    assert nd4jops.first_index(x, tenth, axis=0).tolist() == [1, 0, -1]
+    assert nd4jops.first_index(x, tenth, axis=1).tolist() == [1, 0, 0]
+    assert nd4jops.last_index(x, above, axis=1, where=[True, True, False]).tolist() == [0, -1, -1]
+    assert nd4jops.first_index(x, nd4jops.Conditions.isNan(), axis=1).tolist() == [-1, -1, 1]
+    found = nd4jops.index_scan(nd4jops.LastIndex(None, tenth), x, axis=1)
+    assert found.index.tolist() == [[-1, 1, 1], [0, 1, 1], [0, 0, 0]]
+    with pytest.raises(nd4jops.Nd4jOpsError):
+        nd4jops.first_index(x, nd4jops.Conditions.lessThan(date(2020, 1, 1)), axis=1)

@@ -8,6 +8,7 @@ library's own operations, and reads no value back.
 import functools
 import importlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from nd4jops._backends.base import (
@@ -39,7 +40,11 @@ class Device(Backend):
 
     def adopt(self, data: Any, name: str, takes_times: bool = False) -> Any:
         if not self.library.owns(data):
-            return self.library.from_numpy(to_numpy(data, name), name)
+            array = to_numpy(data, name)
+            is_factor = name == "a" and array.ndim == 0 and array.dtype.kind in "fc"
+            if is_factor and self.name == "jax":  # `recur` keeps the digits that JAX would drop.
+                return array
+            return self.library.from_numpy(array, name)
         self.library.check(data, name)
         return data
 
@@ -101,8 +106,12 @@ class Device(Backend):
     def recur(self, request: Recurrence) -> Any:
         job = jobs.States(dtype=self.library.nearest(request.dtype), **_course(request))
         spaced = tuple(None if a in request.axes else slice(None) for a in range(request.x.ndim))
-        flags = self._flags(request.where, request.resets)
-        return self._run(job, request.x, request.a, request.initial[spaced], *flags)[0]
+        x, a, flags = request.x, request.a, self._flags(request.where, request.resets)
+        if not self.library.owns(a):
+            number, a = a.item(), self.library.from_numpy(a, "a")
+            if a.dtype != request.a.dtype and self._uses_kernels and self._kernels.takes(job, [x]):
+                job = replace(job, number=number)
+        return self._run(job, x, a, request.initial[spaced], *flags)[0]
 
     def scan(self, request: UserScan) -> tuple[Any, ...]:
         rule = self._kept(request.rule)

@@ -232,6 +232,9 @@ class Totals(ArithmeticJob):
 class States(ArithmeticJob):
     """A recurrence, of x, a, initial, where and resets. `initial` is 1 long along the axes."""
 
+    #: What the kernels take for a, if that is one number which the library had to round.
+    number: complex | None = None
+
     def _portable(self, library: Library, *arrays: Any) -> tuple[Any, ...]:
         x, a, initial, *flags = arrays
         options = self.axes, self.dtype, self.reverse
@@ -241,7 +244,7 @@ class States(ArithmeticJob):
         x, a, initial, where, resets = arrays
         return Recurrence(
             x=x,
-            a=_spread(a, x.shape),
+            a=_spread(a if self.number is None else np.array(self.number), x.shape),
             initial=_spread(initial.squeeze(self.axes), kept_shape(x.shape, self.axes)),
             where=_spread(where, x.shape),
             resets=_spread(resets, x.shape),
@@ -274,4 +277,4 @@ class FunctionScan(Job):
 
 
 def _options(job: Job) -> dict[str, Any]:
-    return {field.name: getattr(job, field.name) for field in fields(job)}
+    return {field.name: getattr(job, field.name) for field in fields(job) if field.name != "number"}
