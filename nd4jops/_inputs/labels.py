@@ -33,7 +33,13 @@ def lined_up(other: Input, name: str, x: Input, axes: Sequence[int], is_whole: b
     theirs, ours, other, shape = other.labels, x.labels, other.joined(name), x.shape
     if (places := _places(theirs, other.ndim, name, ours, axes)) is None:
         return other
-    orders = [_order(theirs, axis, name, ours, place) for axis, place in enumerate(places)]
+    compared = places[:1] if _is_lone_column(other, x) and not is_whole else places
+    orders = [_order(theirs, axis, name, ours, place) for axis, place in enumerate(compared)]
+    if ours.dims is None and places == [0] != list(axes) and other.shape[0] not in (1, shape[0]):
+        raise InvalidValueError(
+            f"{name} is a column of {other.shape[0]}, but goes with the {shape[0]} rows of x. To "
+            f"give a value for each column of x, pass np.asarray({name})."
+        )
     if theirs.dims and ours.dims and other.shape != tuple(shape[place] for place in places):
         raise InvalidValueError(
             f"{name} has other lengths than x along the dimensions {theirs.dims}. Make them equal."
@@ -54,6 +60,17 @@ def lined_up(other: Input, name: str, x: Input, axes: Sequence[int], is_whole: b
     return replace(
         other, values=arranged(other.values), present=present, labels=ours, lender=lender
     )
+
+
+def _is_lone_column(other: Input, x: Input) -> bool:
+    """A frame of one column that a wider x lacks. It goes with every column, whatever its name."""
+    assert other.labels is not None and x.labels is not None
+    if other.labels.dims or x.labels.dims or not other.ndim == x.ndim == 2:
+        return False
+    if not other.shape[1] == 1 < x.shape[1]:
+        return False
+    own, columns = other.labels.along(1), x.labels.along(1)
+    return own is not None and columns is not None and own[0] not in list(columns)
 
 
 def require_in_line(other: Input, name: str, x: Input) -> None:

@@ -132,3 +132,14 @@ def test_intervals_are_labels_like_any_other():
     assert largest_gap(x, x[::-1]) == 0
     with pytest.raises(ValueError, match="other labels"):
         largest_gap(pd.Series([1, 5], [0.5, 1.5]), pd.Series([1, 5], pd.interval_range(0, 2)))
+
+
+@FRAMES
+def test_a_frame_of_one_column_goes_with_the_rows(frame):
+    x = frame({"p": [1, 2, 3], "q": [10, 20, 30]})
+    found = nd4jops.linear_recurrence(frame({"decay": [1, 0, 1]}), x)
+    assert found.tolist() == [[1, 10], [2, 20], [5, 50]]
+    with pytest.raises(ValueError, match="other column names"):  # It might mean p alone.
+        nd4jops.linear_recurrence(frame({"p": [1, 0, 1]}), x)
+    with pytest.raises(ValueError, match=r"the 3 rows of x. .* np.asarray\(a\)"):
+        nd4jops.linear_recurrence(pl.Series([1, 0]), x)
