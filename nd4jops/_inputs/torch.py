@@ -16,6 +16,8 @@ from nd4jops._inputs.adopted import Input, Lender
 
 #: Any other subclass expects results of its own class, which only PyTorch's operations give.
 PLAIN_TYPES = torch.Tensor, torch.nn.Parameter
+# NumPy makes a capsule with no version read-only, and `torch.compile` fails on such an array.
+_to_capsule = getattr(torch._C, "_to_dlpack_versioned", to_dlpack)
 
 
 def adopt(data: Any, name: str) -> Input:
@@ -50,7 +52,7 @@ class _Exported:
         self._tensor = tensor
 
     def __dlpack__(self, /, **options: Any) -> Any:
-        return to_dlpack(self._tensor)
+        return _to_capsule(self._tensor)
 
 
 def wrap(result: Any) -> Any:
