@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nd4jops._cli import arrays, tables
-from nd4jops._errors import FileFormatError
 
 if TYPE_CHECKING:
     from nd4jops._files.contents import Contents
@@ -45,6 +44,7 @@ def with_network(contents: "Contents") -> tuple["Contents", dict[str, Any] | Non
     """What a model zip's configuration describes, which the list of its entries then tells."""
     if contents.configuration is None:
         return contents, None
+    from nd4jops._errors import FileFormatError
     from nd4jops._files.model_zip import THE_CONFIGURATION
     from nd4jops._models.network import configuration
 

@@ -43,12 +43,15 @@ def test_the_largest_weight_of_an_old_model_needs_no_jvm(tmp_path):
     assert not loaded & {"jpype", "py4j", "requests"}
 
 
-def test_input_from_a_pipe_and_a_plain_warning():
-    done = subprocess.run(
-        [*PROGRAM, "info", "/dev/stdin"], input=b"1,2\n,\n3,4", capture_output=True
-    )
-    assert b"shape: (2, 2)" in done.stdout
-    assert done.stderr.startswith(b"warning: /dev/stdin, line 2") and done.stderr.count(b"\n") == 1
+def test_input_from_a_pipe_and_a_plain_error():
+    def info(*flags):
+        command = [*PROGRAM, "info", "/dev/stdin", *flags]
+        return subprocess.run(command, input=b"1,2\n,\n3,4", capture_output=True)
+
+    assert b"shape: (2, 2)" in info("--no-keep-empty-rows").stdout
+    refused = info()
+    assert refused.returncode == 2 and refused.stderr.count(b"\n") == 1
+    assert b"/dev/stdin, line 2" in refused.stderr
 
 
 def test_a_reader_that_stops_early_is_no_error(tmp_path):

@@ -104,5 +104,5 @@ def test_java_and_python_agree(real, tmp_path):
     for line, theirs in zip(lines, in_java(real, lines, tmp_path), strict=True):
         ours = in_python(line)
         if real.version == "0.9.1" and isinstance(theirs, np.ndarray):  # A matrix of floats.
-            ours, theirs = ours.astype(float), theirs.squeeze()
+            ours, theirs = ours.astype(np.float32), theirs.squeeze()
         assert_array_equal(ours, theirs, line, strict=True)
