@@ -1,7 +1,7 @@
 """The public names. __init__.py loads them from this list, and type checkers read it too."""
 
 from . import javamath as javamath, jvm as jvm, legacy as legacy, testing as testing
-from ._check import crosscheck as crosscheck
+from ._check.dispatch import crosscheck as crosscheck
 from ._check.laws import check_laws as check_laws
 from ._classes import (
     ArgAmax as ArgAmax,

@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from nd4jops._check import crosscheck as _crosscheck
+from nd4jops._check.dispatch import crosscheck as _crosscheck
 from nd4jops._errors import names_errors as _names_errors
 
 __all__ = ["assert_matches_jvm"]

@@ -17,6 +17,9 @@ from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.conditions import FACTORIES, Comparison
 from nd4jops._ops.records import Monoid
 
+_FLOATS = (np.dtype("f8"), np.dtype("f4"), np.dtype("f2"), _dtypes.bfloat16())
+_INTEGERS = tuple(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))
+DTYPES: tuple[DType, ...] = (*_FLOATS, *_INTEGERS, np.dtype(bool), np.dtype("c8"), np.dtype("c16"))
 RECURRENCE = "linear_recurrence"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
 
@@ -46,10 +49,10 @@ def generated(op: str, options: Mapping[str, Any], seed: int, breadth: Breadth) 
     """`options` are those that the caller's op fixes."""
     needs_complex = any(isinstance(test.value, complex) for test in _comparisons(options))
     cases: list[Case] = []
-    for dtype in SHIPPED_TYPES if breadth is Breadth.QUICK else inputs.DTYPES:
+    for dtype in SHIPPED_TYPES if breadth is Breadth.QUICK else DTYPES:
         if needs_complex and dtype.kind != "c":
             continue
-        is_reduced = breadth is Breadth.BRIEF and dtype not in inputs.FLOATS[:2]
+        is_reduced = breadth is Breadth.BRIEF and dtype not in _FLOATS[:2]
         if (is_reduced and op in NOT_IN_ND4J) or (op == "logcumsumexp" and dtype.kind == "c"):
             continue
         # Complex arithmetic on infinities has no one right answer.

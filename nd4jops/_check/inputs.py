@@ -6,16 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from nd4jops import _dtypes
 from nd4jops._check.cases import LAYOUTS, PLAIN, Case
 from nd4jops._dtypes import Array, DType
-
-FLOATS = (np.dtype("f8"), np.dtype("f4"), np.dtype("f2"), _dtypes.bfloat16())
-INTEGERS = tuple(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))
-DTYPES: tuple[DType, ...] = (*FLOATS, *INTEGERS, np.dtype(bool), np.dtype("c8"), np.dtype("c16"))
 
 # Either side of the widths of vectors, tiles and blocks, here and in ND4J.
 _EDGES = [n + step for n in (8, 16, 32, 64, 256, 1024, 2048, 4096) for step in (-1, 0, 1)]
@@ -57,6 +51,8 @@ def hard_values(dtype: DType) -> list[Any]:
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         return [low, low + 1, high - 1, high]
+    import ml_dtypes
+
     info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     largest, least = float(info.max), float(info.smallest_subnormal)
     ends = [largest, -largest, largest / 2, -largest / 2, least, 1 + float(info.eps)]

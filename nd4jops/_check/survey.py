@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends import jvm
-from nd4jops._check import builtin, check_builtin, trial
+from nd4jops._check import builtin, trial
 from nd4jops._check.builtin_inputs import NOT_IN_ND4J, Breadth, given
 from nd4jops._check.cases import Case
+from nd4jops._check.dispatch import check_builtin
 from nd4jops._check.faults import MATCHES
 from nd4jops._check.report import Report
 from nd4jops._check.trial import NATIVE, Progress

@@ -16,7 +16,7 @@ from nd4jops._cli.check_progress import steps
 from nd4jops._cli.console import fail, note
 
 if TYPE_CHECKING:
-    from nd4jops._check import Input
+    from nd4jops._check.dispatch import Input
     from nd4jops._check.report import Report
     from nd4jops._check.survey import Row
     from nd4jops._files.tables import Options
@@ -117,7 +117,7 @@ def command(
       nd4jops check rewrite.py:score --against acme.Scoring.score --classpath app.jar --like x.csv
       nd4jops check rewrite.py:forward --against model.zip --data images.npy
     """
-    from nd4jops._check import tolerances
+    from nd4jops._check.dispatch import tolerances
     from nd4jops._jvm import jars
 
     if data and like:
@@ -178,7 +178,7 @@ def _check_function(
     how: tuple[list[Any], bool, int, dict[str, float]],
 ) -> "list[Report]":
     """A report for each version. `how` is the arguments and options of the check itself."""
-    from nd4jops import _check
+    from nd4jops._check import functions
 
     # ND4J's threads would spin between calls, which on a busy machine is many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -189,14 +189,14 @@ def _check_function(
         function = check_function.load_python(spec)
         for version in chosen:
             with check_function.opened(against, version, own, loading) as other:
-                reports.append(_check.check_function(function, [other], *how, begin(spec)))
+                reports.append(functions.check_function(function, [other], *how, begin(spec)))
             if version:
                 reports[-1]._op += f" on ND4J {version}"
     return reports
 
 
 def _inputs_of_an_op(given: Sequence[Any], is_sample: bool, seed: int) -> "list[Input]":
-    from nd4jops._check import inputs_like
+    from nd4jops._check.dispatch import inputs_like
 
     if len(given) > 2:
         fail(_TOO_MANY)
@@ -300,8 +300,9 @@ def _check_op(
 ) -> "list[Report]":
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
-    from nd4jops._check import check, survey
+    from nd4jops._check import survey
     from nd4jops._check.constructors import draw_arguments
+    from nd4jops._check.dispatch import check
     from nd4jops._errors import InvalidValueError
 
     op_class = jvm.OpClass(java.path, java.name, version, own, sourcepath) if java else None
