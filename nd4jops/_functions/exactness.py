@@ -31,19 +31,19 @@ def refusing_overflow(call: Call, backend: Backend, request: Cumulation) -> Call
     dtype, options = request.dtype, replace(request, x=None, where=None, resets=None, out=None)
     tick = np.ones((), dtype)
 
-    def estimate(x: Any, where: Any, resets: Any) -> Any:
-        return backend.answer(
-            replace(options, x=x / tick, where=where, resets=resets, dtype=FLOAT64)
-        )
+    def estimate(ticks: Any, where: Any, resets: Any) -> Any:
+        return backend.answer(replace(options, x=ticks, where=where, resets=resets, dtype=FLOAT64))
 
     if not backend.on_host:
-        rough = estimate(request.x, request.where, request.resets)
+        # Dask's own division can lose track of an array's empty chunks.
+        ticks = request.x.map_blocks(np.divide, tick, dtype=FLOAT64)
+        rough = estimate(ticks, request.where, request.resets)
         return lambda *inputs: call(*inputs).map_blocks(_in_range, rough, dtype=dtype)
 
     def require_range(x: Array, *flags: Array | None) -> None:
         if abs(int(_largest(x).astype(INT64))) * x.size >= 2**63:
             spread = (one if one is None else np.broadcast_to(one, x.shape) for one in flags)
-            _in_range(x, np.asarray(estimate(x, *spread)))
+            _in_range(x, np.asarray(estimate(x / tick, *spread)))
 
     def checked(op: Any, x: Array, where: Any, resets: Any, out: Any) -> Any:
         if out is not None:
