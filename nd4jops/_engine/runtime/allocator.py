@@ -11,22 +11,24 @@ from nd4jops._engine.vectors import atomics
 from nd4jops._engine.vectors.memory import call, record, routine
 
 _pool_at = record(Pool._fields)
-_IS_OPEN, _KEPT = (8 * Pool._fields.index(name) for name in ("is_open", "kept_bytes"))
+_IS_OPEN, _KEPT, _MADE = (8 * Pool._fields.index(one) for one in ("is_open", "kept_bytes", "made"))
 _FIRST_SLOT = 8 * len(Pool._fields)
 
 # These two words lie just before a block: how far it is into NumPy's memory, and its bytes.
 _label_at, _LABEL_BYTES = record(("offset", "size")), 16
-# JAX copies what is not aligned. And a result that starts a page lies just behind a large input,
-# modulo 4096, so that the CPU never takes a load for the store before it.
-_PAGE = 4096
-_SPARE_BYTES = _PAGE + _LABEL_BYTES
+# NumPy's large arrays all start at one place in a page, and arrays that go in step from there can
+# keep evicting each other from the cache. So blocks start by turns a few steps short of a page:
+# behind the inputs, where the CPU takes no load for the store before it, and aligned, as JAX needs.
+_PAGE, _STEP, _PLACES = 4096, 256, 7
+_SPARE_BYTES = 2 * _PAGE
 
 
 @routine
-def _block_in(memory: int, size: int) -> int:
+def _block_in(at: int, memory: int, size: int) -> int:
     if not memory:
         return 0
-    block = (memory + _SPARE_BYTES) & -_PAGE
+    lag = _STEP * (1 + atomics.add(at + _MADE, 1) % _PLACES)
+    block = ((memory + _SPARE_BYTES) & -_PAGE) - lag
     label = _label_at(block - _LABEL_BYTES)
     label.offset, label.size = block - memory, size
     return block
@@ -81,7 +83,7 @@ def malloc() -> Callable[..., int]:
         if not memory:
             _empty(at)
             memory = call(pool.malloc, (pool.context, size + _SPARE_BYTES))
-        return _block_in(memory, size)
+        return _block_in(at, memory, size)
 
     return run
 
@@ -89,7 +91,7 @@ def malloc() -> Callable[..., int]:
 def calloc() -> Callable[..., int]:
     def run(at: int, count: int, each: int) -> int:
         pool, size = _pool_at(at), count * each
-        return _block_in(call(pool.calloc, (pool.context, size + _SPARE_BYTES, 1)), size)
+        return _block_in(at, call(pool.calloc, (pool.context, size + _SPARE_BYTES, 1)), size)
 
     return run
 

@@ -135,6 +135,8 @@ class Pool(NamedTuple):
     kept_bytes: int = 0
     #: Blocks are kept only while this is 1.
     is_open: int = 0
+    #: How many blocks have been made.
+    made: int = 0
 
 
 POOL_SLOTS = 8
