@@ -138,6 +138,11 @@ def test_numpys_numbers_have_one_meaning(backend):
     np.testing.assert_array_equal(values, [1, 0.5, 4, 44, math.nan, 0, 2])
 
 
+def pick(is_first, first, second):
+    """The two paths meet here. From 3.12 on, Python may copy a short tail into each branch."""
+    return first if is_first else second
+
+
 @pytest.mark.parametrize(
     ("fn", "cause"),
     [
@@ -148,7 +153,7 @@ def test_numpys_numbers_have_one_meaning(backend):
         (lambda a, b: [1 if a else 0.5, b][int(a)], "make floats of its integers"),
         (lambda a, b: sum([1 if k else b for k in range(2)]), "make floats of its integers"),
         (lambda a, b: [np.uint64(b)][int(a)] - 1, "wrap its uint64s"),
-        (lambda a, b: max(1 if a else b, 2, 3), "may be an integer"),
+        (lambda a, b: max(pick(a, 1, b), 2, 3), "may be an integer"),
         (lambda a, b: [n - 1 for n in np.zeros(1, np.uint64)][0], "uint64 would not wrap"),  # noqa: RUF015
     ],
 )
@@ -159,7 +164,7 @@ def test_what_might_differ_is_refused_with_its_line(fn, cause):
 
 def test_an_integer_is_not_rounded_to_share_a_variable_with_a_float():
     def either(a, b):
-        return int(b if a else 0.5)
+        return int(pick(a, b, 0.5))
 
     assert scan(either, [1, 2**60])[1] == 2**60
     with pytest.raises(ValueError, match=r"line \d+ .*shares a variable with a float"):
@@ -174,7 +179,7 @@ def test_a_list_of_integers_and_floats_may_be_searched_or_made_an_array():
     for backend in BACKENDS:
         assert scan(mixed, [1.0, 2.0, 0.25], backend=backend).tolist() == [1, 7.5, 2.95]
     with pytest.raises(ValueError, match=r"line \d+"):
-        scan(lambda a, b: int(round(b if a else 0.5, -1)), [1, 2**60])
+        scan(lambda a, b: int(round(pick(a, b, 0.5), -1)), [1, 2**60])
 
 
 def whole_or_half(n):
@@ -189,7 +194,7 @@ def paired(a, b):
 
 
 def signed(a, b):
-    return int((a if a < 9 else -1) + b)
+    return int(pick(a < 9, a, -1) + b)
 
 
 @pytest.mark.parametrize(
