@@ -1,4 +1,4 @@
-"""Timing, the machine's limits, and Markdown tables."""
+"""Timing, floors, the machine's limits, and Markdown tables."""
 
 import os
 import platform
@@ -13,6 +13,31 @@ import numpy as np
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _pool = ThreadPoolExecutor(CORES)
+_misses: list[str] = []
+
+
+def at_least(case: str, measured: float, floor: float, unit: str = "x") -> str:
+    """A table's cell for a figure that has a floor. `run` fails if it is below."""
+    return _held(case, f"{measured:.3g}{unit}, at least {floor:.3g}", measured >= floor)
+
+
+def at_most(case: str, measured: float, ceiling: float, unit: str = "") -> str:
+    """A table's cell for a figure that has a ceiling. `run` fails if it is above."""
+    return _held(case, f"{measured:.3g}{unit}, at most {ceiling:.3g}", measured <= ceiling)
+
+
+def _held(case: str, cell: str, is_met: bool) -> str:
+    if is_met:
+        return cell
+    _misses.append(f"{case}: {cell}")
+    return f"{cell} **missed**"
+
+
+def run(main: Callable[[], None]) -> None:
+    """Run a benchmark to its end, and then exit with 1 if a row missed."""
+    main()
+    if _misses:
+        raise SystemExit("\n- ".join(["\nMissed:", *_misses]))
 
 
 def best_time(call: Callable[[], Any], budget: float = 1.0, most_runs: int = 25) -> float:
