@@ -95,7 +95,8 @@ def extra_memory(call: Call) -> int:
     result = call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return max(0, peak - np.asarray(result).nbytes)
+    parts = result if isinstance(result, tuple) else (result,)
+    return max(0, peak - sum(np.asarray(part).nbytes for part in parts))
 
 
 def measure(row: Row) -> list[str]:
