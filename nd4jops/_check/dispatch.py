@@ -10,13 +10,16 @@ import numpy as np
 from nd4jops import _backends
 from nd4jops._backends.base import to_numpy
 from nd4jops._backends.jvm import JvmBackend
-from nd4jops._check import builtin, builtin_inputs, likeness, ops, trial
-from nd4jops._check.builtin_inputs import Breadth
-from nd4jops._check.cases import AS_GIVEN, Case
-from nd4jops._check.entrants import enter
+from nd4jops._check.builtins import builtin_inputs, judging as builtin
+from nd4jops._check.builtins.builtin_inputs import Breadth
+from nd4jops._check.drawing import likeness
 from nd4jops._check.functions import check_function
-from nd4jops._check.report import Report
-from nd4jops._check.trial import Progress
+from nd4jops._check.ops import judging as ops
+from nd4jops._check.ops.entrants import enter
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import AS_GIVEN, Case
+from nd4jops._check.trial.loop import Progress
+from nd4jops._check.trial.report import Report
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError, names_errors
 from nd4jops._functions.arguments import Axis, bind_op, integer, normalise_axes, require_same_shape
 from nd4jops._ops.builtins import BUILTINS
@@ -143,7 +146,7 @@ def inputs_like(sample: Sequence[Any], seed: int) -> list[Input]:
     arrays = [to_numpy(one, "like") for one in sample]
     if len(arrays) not in (1, 2) or len({one.shape for one in arrays}) > 1:
         raise InvalidValueError("an op is like one array, or two of one shape. Pass x or (x, y).")
-    with trial.quietly():
+    with loop.quietly():
         return [(x, y[0] if y else None) for x, *y in likeness.like(arrays, seed)]
 
 
@@ -157,8 +160,8 @@ def check(
 ) -> Report:
     """`crosscheck` of an op, on each input along each axis. With none, hard ones are generated."""
     others = [one for one in targets if isinstance(one, IndexRule | HostedOp | type)]
-    engines = [builtin.engine_for(one) for one in targets if not any(one is o for o in others)]
-    nd4j = list(dict.fromkeys(one for one in engines if isinstance(one, JvmBackend)))
+    backends = [builtin.backend_for(one) for one in targets if not any(one is o for o in others)]
+    nd4j = list(dict.fromkeys(one for one in backends if isinstance(one, JvmBackend)))
     named = _as_builtin(op)
     if named is None and nd4j and not isinstance(op, HostedOp):
         enter([op])  # which says so if it is no op at all
@@ -175,7 +178,7 @@ def check(
         report = Report(enter([op])[0].name, seed)
     if named is None or others:
         ours, *rest = enter([op, *others])
-        with trial.quietly():
+        with loop.quietly():
             given = [_given([op, *others], x, y, axis) for x, y in inputs for axis in axes]
             ops.compare(ours, rest, given, report, progress)
     return report
@@ -193,24 +196,24 @@ def check_builtin(
 ) -> Report:
     """An ND4J version that lacks the op, or the type of x, is left with an empty tally."""
     report = Report(name, seed)
-    with trial.quietly():
+    with loop.quietly():
         cases = [] if inputs else builtin_inputs.generated(name, options, seed, breadth)
         for data, axis in itertools.product(inputs, axes):
             x = _backends.choose("reference").adopt(data, "x")
             for case in builtin_inputs.given(name, options, x, _plain_axis(axis, x.ndim)):
                 builtin.call(name, case, "native")  # Bad input is the caller's error, no finding.
                 cases.append(case)
-        for engine in nd4j:
+        for backend in nd4j:
             # Nor is a JVM that does not start.
-            builtin.call("argmax", Case((np.zeros(1),)), engine)
-        trial.run(builtin.BuiltinTrial(name, nd4j), cases, report, progress)
+            builtin.call("argmax", Case((np.zeros(1),)), backend)
+        loop.run(builtin.BuiltinTrial(name, nd4j), cases, report, progress)
     return report
 
 
 def _require_nd4j_ran(report: Report, nd4j: Sequence[JvmBackend]) -> None:
     """A check in which ND4J took no part must not pass as one against it."""
-    if nd4j and not any(report._tallies[builtin.side_name(engine)].inputs for engine in nd4j):
-        versions = " or ".join(engine.version for engine in nd4j)
+    if nd4j and not any(report._tallies[builtin.side_name(backend)].inputs for backend in nd4j):
+        versions = " or ".join(backend.version for backend in nd4j)
         raise UnsupportedError(
             f"ND4J {versions} cannot run {report._op} on this input, so there is nothing to "
             'compare. Pass against="reference" to check the kernels against the plain loop.'

@@ -1,4 +1,4 @@
-"""ND4J's known faults. `models` says exactly what each does to an answer."""
+"""ND4J's known faults. `builtins.simulation` says exactly what each does to an answer."""
 
 from dataclasses import dataclass
 

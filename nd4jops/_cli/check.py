@@ -16,9 +16,9 @@ from nd4jops._cli.check_progress import steps
 from nd4jops._cli.console import fail, note
 
 if TYPE_CHECKING:
+    from nd4jops._check.builtins.survey import Row
     from nd4jops._check.dispatch import Input
-    from nd4jops._check.report import Report
-    from nd4jops._check.survey import Row
+    from nd4jops._check.trial.report import Report
     from nd4jops._files.tables import Options
     from nd4jops._jvm.users_jars import UsersJars
 
@@ -256,8 +256,8 @@ def _check_ops(
 def _check_builtins(
     only: str | None, versions: Sequence[str], inputs: Sequence[Any], seed: int, is_quick: bool
 ) -> "list[Row]":
-    from nd4jops._check import survey
-    from nd4jops._check.builtin_inputs import SHIPPED_OPS, Breadth
+    from nd4jops._check.builtins import survey
+    from nd4jops._check.builtins.builtin_inputs import SHIPPED_OPS, Breadth
     from nd4jops._ops.builtins import BUILTINS
 
     names, breadth = ([only], Breadth.FULL) if only else (list(BUILTINS), Breadth.BRIEF)
@@ -300,9 +300,9 @@ def _check_op(
 ) -> "list[Report]":
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
-    from nd4jops._check import survey
-    from nd4jops._check.constructors import draw_arguments
+    from nd4jops._check.builtins import survey
     from nd4jops._check.dispatch import check
+    from nd4jops._check.ops.constructors import draw_arguments
     from nd4jops._errors import InvalidValueError
 
     op_class = jvm.OpClass(java.path, java.name, version, own, sourcepath) if java else None

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from nd4jops._cli import arrays
 
 if TYPE_CHECKING:
-    from nd4jops._check.report import KnownFault, Mismatch, Report
-    from nd4jops._check.survey import Row
+    from nd4jops._check.builtins.survey import Row
+    from nd4jops._check.trial.report import KnownFault, Mismatch, Report
 
 
 def text(reports: "Sequence[Report]") -> str:
@@ -19,7 +19,7 @@ def text(reports: "Sequence[Report]") -> str:
 
 def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
     """The known faults, then the tables and the verdict, which stay on the screen."""
-    from nd4jops._check.survey import TIMED_SIZE
+    from nd4jops._check.builtins.survey import TIMED_SIZE
 
     reports = [row.report for row in rows]
     sides = _sides(reports)
@@ -57,7 +57,7 @@ def summary(reports: "Sequence[Report]", seed: int) -> str:
 
 
 def _sides(reports: "Sequence[Report]") -> list[str]:
-    from nd4jops._check.trial import LOOP
+    from nd4jops._check.trial.loop import LOOP
 
     return list(dict.fromkeys(side for one in reports for side in one._tallies if side != LOOP))
 
@@ -130,7 +130,7 @@ def _finding(finding: "Mismatch") -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     import numpy as np
 
-    from nd4jops._check.report import Failure
+    from nd4jops._check.trial.report import Failure
     from nd4jops._functions.result import IndexResult
 
     if isinstance(value, IndexResult):

@@ -33,7 +33,7 @@ def translate(
     if java is None:
         return content
     from nd4jops import jvm
-    from nd4jops._check import translation
+    from nd4jops._check.functions import translation
 
     translation.require_shapes(ours, samples)
     with progress("Comparing with DL4J"), jvm.connect(transport="py4j", **java) as nd4j:

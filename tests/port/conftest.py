@@ -7,8 +7,8 @@ import pytest
 def short_crosschecks(monkeypatch):
     """Fewer drawn arrays. The table of hard values, in calls and in runs, stays whole."""
     if "ND4JOPS_TEST_EXAMPLES" not in os.environ:
-        monkeypatch.setattr("nd4jops._check.samples._SHORT_INPUTS", 6)
-        monkeypatch.setattr("nd4jops._check.samples._ARRAY_INPUTS", 6)
+        monkeypatch.setattr("nd4jops._check.drawing.samples._SHORT_INPUTS", 6)
+        monkeypatch.setattr("nd4jops._check.drawing.samples._ARRAY_INPUTS", 6)
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ import pytest
 import nd4jops
 from nd4jops import Conditions, FirstIndex, IMin, LastIndex, index_reduce, legacy
 from nd4jops._backends.jvm import load_op
-from nd4jops._check import executioner, trial
-from nd4jops._check.cases import Case
-from nd4jops._check.entrants import enter
-from nd4jops._check.report import Report
+from nd4jops._check.ops import executioner
+from nd4jops._check.ops.entrants import enter
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.report import Report
 from nd4jops._port import translate
 from tests.port.helpers import EXAMPLES, KERNELS
 
@@ -29,7 +30,7 @@ def notes(java, *given):
 
 def compared(java, other, *given):
     report = Report(java.name, 0)
-    with trial.quietly():
+    with loop.quietly():
         executioner.compare_with_kernel(*enter([other, java])[::-1], given, report, lambda: None)
     return report
 

@@ -7,14 +7,14 @@ and says how far apart it may be, `rounding` excuses what is only noise, and `ju
 from collections.abc import Sequence
 from typing import Any
 
-from nd4jops._check import trial
 from nd4jops._check.functions.answers import Tolerance
 from nd4jops._check.functions.arguments import Arguments
 from nd4jops._check.functions.judging import FunctionTrial
-from nd4jops._check.functions.network import Network
+from nd4jops._check.functions.layers import Network
 from nd4jops._check.functions.subjects import JavaMethod, Subject, TorchModule
-from nd4jops._check.report import Report
-from nd4jops._check.trial import Progress
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.loop import Progress
+from nd4jops._check.trial.report import Report
 
 
 def check_function(
@@ -29,7 +29,7 @@ def check_function(
     """`given` are the arguments of one call: the only one, or a sample of those to generate."""
     ours = _subject(op, "op")
     report = Report(ours.name, seed)
-    with trial.quietly():
+    with loop.quietly():
         for other in others:
             pair = ours, _subject(other, "against")
             judged = FunctionTrial(*pair, Arguments(given), Tolerance(tolerances), is_sample)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
-from nd4jops._check.trial import same
+from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
 

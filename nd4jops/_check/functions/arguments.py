@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from nd4jops._backends.base import to_numpy
-from nd4jops._check.cases import AS_GIVEN, Case, assignment, brief, expression
-from nd4jops._check.report import shown
+from nd4jops._check.trial.cases import AS_GIVEN, Case, assignment, brief, expression
+from nd4jops._check.trial.report import shown
 from nd4jops._errors import InvalidTypeError
 
 _MOST_GROUPS, _PROBE_ROWS = 16, 32

@@ -10,18 +10,20 @@ from typing import Any
 
 import numpy as np
 
+import nd4jops
 from nd4jops import _dtypes
-from nd4jops._check import likeness, shrinking, trial
-from nd4jops._check.cases import Case, brief, literal
+from nd4jops._check.drawing import likeness
 from nd4jops._check.faults import Fault
 from nd4jops._check.functions.answers import Part, Path, Tolerance, parts, plain
 from nd4jops._check.functions.arguments import Arguments
-from nd4jops._check.functions.network import Network
+from nd4jops._check.functions.layers import Network
 from nd4jops._check.functions.rounding import Doubt, Nudge
 from nd4jops._check.functions.subjects import Subject, numbers_in
-from nd4jops._check.report import Failure, Mismatch, Report, pytest_function
-from nd4jops._check.shrinking import Range
-from nd4jops._check.trial import Progress, Side, Trial, Verdict, crashed
+from nd4jops._check.trial import loop, shrinking
+from nd4jops._check.trial.cases import Case, brief, literal
+from nd4jops._check.trial.loop import Progress, Side, Trial, Verdict, crashed
+from nd4jops._check.trial.report import Failure, Mismatch, Report, pytest_function
+from nd4jops._check.trial.shrinking import Range
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError
 
@@ -30,7 +32,7 @@ _RAISED, _FORM, _VALUES, _NOT_FINITE = range(4)
 _ENOUGH_MISMATCHES = 8
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    os.path.dirname(os.path.dirname(trial.__file__)) + os.sep,
+    os.path.dirname(nd4jops.__file__) + os.sep,
 )
 
 
@@ -71,7 +73,7 @@ class FunctionTrial(Trial):
             lambda case: sum(not isinstance(one, Failure) for one in self._both(case))
         )
         self._has_crashed, before = False, len(report.mismatches)
-        trial.run(self, self._cases(report), report, progress)
+        loop.run(self, self._cases(report), report, progress)
         if len(report.mismatches) == before:
             self._require_an_answer()
             report._notes += self._notes()
@@ -105,7 +107,7 @@ class FunctionTrial(Trial):
                 if self._is_strict and isinstance(error, InvalidTypeError | InvalidValueError):
                     raise
                 error._call = None  # The report names the side.
-            failure = trial.failure(error)
+            failure = loop.failure(error)
             self._has_crashed |= crashed(failure)
             return replace(failure, message=failure.message + _place(error))
         return plain(answer, subject.name)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from nd4jops._check.cases import expression, import_of
+from nd4jops._check.trial.cases import expression, import_of
 
 #: What the test has already assigned when it imports a function.
 _TAKEN = ("op", "np", "nd4jops")

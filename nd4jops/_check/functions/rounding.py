@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops._check.drawing.inputs import Dice
 from nd4jops._check.functions.answers import Part, default_rtol, gaps
-from nd4jops._check.inputs import Dice
 from nd4jops._dtypes import Array
 
 #: From an array to the relative change of each element.

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._check.cases import connection, literal
 from nd4jops._check.functions.naming import assigned
+from nd4jops._check.trial.cases import connection, literal
 from nd4jops._jvm.functions import Function
 
 _MOST_NUMBERS, _DEEPEST = 32, 4

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._check.cases import Case
-from nd4jops._check.shrinking import Pass, shrink
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.shrinking import Pass, shrink
 from nd4jops._user.plain.patience import GAVE_UP, Patience
 
 _SHRINK_ATTEMPTS = 2000

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops._check.cases import Case
+from nd4jops._check.drawing.samples import Samples
 from nd4jops._check.laws.findings import Counterexample, Report, search
 from nd4jops._check.laws.watched_index import Misuse, WatchedIndex
-from nd4jops._check.samples import Samples
-from nd4jops._check.shrinking import FOR_OPS
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.shrinking import FOR_OPS
 from nd4jops._user.plain.patience import Patience
 from nd4jops._user.rules.user_rule import UserRule
 

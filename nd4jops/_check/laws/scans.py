@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._check import inputs
-from nd4jops._check.cases import Case
+from nd4jops._check.drawing import inputs
+from nd4jops._check.drawing.samples import Samples
 from nd4jops._check.laws.findings import Counterexample, Report, search
-from nd4jops._check.samples import Samples
-from nd4jops._check.shrinking import FOR_FIXED_SHAPES
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.shrinking import FOR_FIXED_SHAPES
 from nd4jops._dtypes import FLOAT64
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._user.rules.scan_rule import Leaf, ScanRule, as_part

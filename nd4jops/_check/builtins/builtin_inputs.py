@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._check import inputs
-from nd4jops._check.cases import AS_GIVEN, PLAIN, Case
+from nd4jops._check.drawing import inputs
+from nd4jops._check.drawing.inputs import Dice
 from nd4jops._check.faults import MATCHES
-from nd4jops._check.inputs import Dice
+from nd4jops._check.trial.cases import AS_GIVEN, PLAIN, Case
 from nd4jops._dtypes import Array, DType
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.conditions import FACTORIES, Comparison

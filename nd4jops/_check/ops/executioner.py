@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check import trial
-from nd4jops._check.builtin import BuiltinTrial
-from nd4jops._check.cases import Case, brief
-from nd4jops._check.entrants import Entrant
-from nd4jops._check.report import Report
-from nd4jops._check.trial import LOOP, NATIVE, Progress, Side
+from nd4jops._check.builtins.judging import BuiltinTrial
+from nd4jops._check.ops.entrants import Entrant
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import Case, brief
+from nd4jops._check.trial.loop import LOOP, NATIVE, Progress, Side
+from nd4jops._check.trial.report import Report
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, JvmError, Nd4jOpsError, UnsupportedError
 from nd4jops._functions.reductions import reduce_op
@@ -98,7 +98,7 @@ def compare_with_kernel(
         cases += [Case((row,), options=options) for row in table[looked_at]]
         agreed += len(table) - int(looked_at.sum())
     comparison = _KernelTrial(java, other)
-    trial.run(comparison, cases, report, progress)
+    loop.run(comparison, cases, report, progress)
     report._tallies[comparison.sides[-1].name].agreed += agreed
 
 

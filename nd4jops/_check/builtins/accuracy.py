@@ -8,8 +8,8 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import to_rows
-from nd4jops._check.cases import Case
-from nd4jops._check.trial import same
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array, DType
 from nd4jops._ops.builtins import BUILTINS
 

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check.cases import Case, connection, imported, literal
-from nd4jops._check.methods import JavaMethods, Methods, PythonMethods
-from nd4jops._check.trial import LOOP, NATIVE, Side
+from nd4jops._check.ops.methods import JavaMethods, Methods, PythonMethods
+from nd4jops._check.trial.cases import Case, connection, imported, literal
+from nd4jops._check.trial.loop import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.result import IndexResult
 from nd4jops._slices import Split, kept_shape

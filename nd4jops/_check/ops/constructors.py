@@ -5,8 +5,8 @@ from inspect import Parameter
 from typing import Any
 
 from nd4jops._backends.jvm import OpClass
-from nd4jops._check.executioner import CONDITIONS
-from nd4jops._check.inputs import Dice
+from nd4jops._check.drawing.inputs import Dice
+from nd4jops._check.ops.executioner import CONDITIONS
 from nd4jops._errors import InvalidValueError
 
 _SETS = 4

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._check import inputs
-from nd4jops._check.cases import Case
-from nd4jops._check.inputs import Dice
+from nd4jops._check.drawing import inputs
+from nd4jops._check.drawing.inputs import Dice
+from nd4jops._check.trial.cases import Case
 from nd4jops._dtypes import FLOAT64, Array
 
 _SHORT_INPUTS, _ARRAY_INPUTS = 60, 40

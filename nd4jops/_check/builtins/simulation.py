@@ -16,9 +16,9 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import from_rows, to_rows
 from nd4jops._check import faults
-from nd4jops._check.cases import Case
 from nd4jops._check.faults import Fault
-from nd4jops._check.trial import same
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array
 from nd4jops._jvm import wire
 from nd4jops._jvm.jars import LEGACY, between

@@ -11,7 +11,7 @@ import pytest
 
 import nd4jops
 from nd4jops import crosscheck
-from tests.check import rewrites
+from tests.check.functions import rewrites
 from tests.check.helpers import JAVA, run_pasted
 
 SOURCE = Path(rewrites.__file__).read_text()
@@ -131,7 +131,9 @@ def test_a_mistake_is_caught_on_a_row_or_two(originals, mistake):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_right_rewrite_passes_on_20_seeds(originals, name, monkeypatch):
     if "ND4JOPS_TEST_EXAMPLES" not in os.environ:
-        monkeypatch.setattr("nd4jops._check.likeness._INPUTS", 7 if name in NETWORKS else 15)
+        monkeypatch.setattr(
+            "nd4jops._check.drawing.likeness._INPUTS", 7 if name in NETWORKS else 15
+        )
     op, java = rewrite(originals, name), originals[name][0]
     for seed in range(20):
         report = crosscheck(op, like=SAMPLES[name], against=java, seed=seed)
@@ -211,7 +213,7 @@ def test_the_pasted_test_loads_the_model(originals):
 
 
 def test_the_example_finds_its_mistake(tmp_path, monkeypatch, capsys):
-    examples = Path(__file__).parents[2] / "examples"
+    examples = Path(__file__).parents[3] / "examples"
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(examples)
     runpy.run_path(str(examples / "team_rewrite.py"))

@@ -12,9 +12,9 @@ import pytest
 import nd4jops
 from nd4jops import BaseIndexAccumulation, crosscheck, legacy
 from nd4jops._backends import jvm
-from nd4jops._check.builtin_inputs import DTYPES
-from nd4jops._check.cases import LAYOUTS, Case, literal
-from nd4jops._check.inputs import hard_values
+from nd4jops._check.builtins.builtin_inputs import DTYPES
+from nd4jops._check.drawing.inputs import hard_values
+from nd4jops._check.trial.cases import LAYOUTS, Case, literal
 from nd4jops.testing import assert_matches_jvm
 from tests.check.helpers import QUIETEST, java, planted, run_pasted
 from tests.port.helpers import EXAMPLES, LARGEST, java_op, ported

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._check.cases import LAYOUTS, PLAIN, Case
+from nd4jops._check.trial.cases import LAYOUTS, PLAIN, Case
 from nd4jops._dtypes import Array, DType
 
 # Either side of the widths of vectors, tiles and blocks, here and in ND4J.

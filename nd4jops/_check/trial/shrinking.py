@@ -13,7 +13,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import to_rows
-from nd4jops._check.cases import AS_GIVEN, LAYOUTS, PLAIN, Case
+from nd4jops._check.trial.cases import AS_GIVEN, LAYOUTS, PLAIN, Case
 from nd4jops._dtypes import Array
 
 _SIMPLEST = (0, 1, -1, 2, -2, 3, -3)

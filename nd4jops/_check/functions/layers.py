@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-from nd4jops._check.cases import connection, literal
 from nd4jops._check.functions.subjects import Subject
+from nd4jops._check.trial.cases import connection, literal
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._models.model import Model, pipeline_of
 from nd4jops._models.on_jvm import JvmRunner

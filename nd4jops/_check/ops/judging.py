@@ -9,14 +9,15 @@ import numpy as np
 
 from nd4jops import _classes
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check import executioner, trial
-from nd4jops._check.cases import Case, literal
-from nd4jops._check.entrants import Entrant, enter
+from nd4jops._check.drawing.samples import Samples
 from nd4jops._check.faults import Fault
-from nd4jops._check.methods import Difference, Pair, close
-from nd4jops._check.report import Failure, Mismatch, Report, Tally, pytest_function, shown
-from nd4jops._check.samples import Samples
-from nd4jops._check.trial import LOOP, NATIVE, Progress, Side, Trial, Verdict, crashed
+from nd4jops._check.ops import executioner
+from nd4jops._check.ops.entrants import Entrant, enter
+from nd4jops._check.ops.methods import Difference, Pair, close
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import Case, literal
+from nd4jops._check.trial.loop import LOOP, NATIVE, Progress, Side, Trial, Verdict, crashed
+from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally, pytest_function, shown
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._jvm import op_kernels
@@ -34,7 +35,7 @@ class OpTrial(Trial):
         self._has_answered, self._failure = False, Failure("")
 
     def run(self, cases: Sequence[Case], report: Report, progress: Progress) -> None:
-        trial.run(self, cases, report, progress)
+        loop.run(self, cases, report, progress)
         if report.ok and not self._has_answered:
             name, cause = self._entrants[0].name, self._failure.message
             raise InvalidValueError(f"{name} gave no answer to compare, on any input: {cause}")

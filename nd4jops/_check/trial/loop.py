@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends import jvm
-from nd4jops._check.cases import Case
 from nd4jops._check.faults import Fault
-from nd4jops._check.report import Failure, Mismatch, Report, Tally
-from nd4jops._check.shrinking import FOR_OPS, GiveUp, Pass, shrink
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally
+from nd4jops._check.trial.shrinking import FOR_OPS, GiveUp, Pass, shrink
 from nd4jops._errors import CompileError, JvmCrashError, Nd4jOpsWarning, UnsupportedError
 
 NATIVE, LOOP = "native", "plain loop"

@@ -9,13 +9,13 @@ import numpy as np
 from nd4jops import _backends, _dtypes
 from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend
-from nd4jops._check import models
-from nd4jops._check.accuracy import Standard
-from nd4jops._check.builtin_inputs import RECURRENCE
-from nd4jops._check.cases import Case, literal
+from nd4jops._check.builtins import simulation
+from nd4jops._check.builtins.accuracy import Standard
+from nd4jops._check.builtins.builtin_inputs import RECURRENCE
 from nd4jops._check.faults import Fault
-from nd4jops._check.report import Failure, KnownFault, Mismatch, pytest_function
-from nd4jops._check.trial import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
+from nd4jops._check.trial.cases import Case, literal
+from nd4jops._check.trial.loop import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
+from nd4jops._check.trial.report import Failure, KnownFault, Mismatch, pytest_function
 from nd4jops._dtypes import Array
 from nd4jops._functions import reductions, scans
 from nd4jops._functions.arguments import with_rules
@@ -64,23 +64,23 @@ def _source(op: str, extra: str, case: Case) -> str:
     return f"nd4jops.{op}({', '.join(arguments)}{extra})"
 
 
-def side_name(engine: jvm.JvmBackend) -> str:
-    return f"ND4J {engine.version}"
+def side_name(backend: jvm.JvmBackend) -> str:
+    return f"ND4J {backend.version}"
 
 
-def _nd4j_side(op: str, engine: jvm.JvmBackend) -> Side:
-    source = partial(_source, op, f', backend="{engine.name}", threads=1')
+def _nd4j_side(op: str, backend: jvm.JvmBackend) -> Side:
+    source = partial(_source, op, f', backend="{backend.name}", threads=1')
     # On more threads ND4J's answer can change from run to run, and a seed could not repeat it.
-    run = partial(call, op, backend=engine, threads=1)
-    return Side(side_name(engine), run, source, engine.version)
+    run = partial(call, op, backend=backend, threads=1)
+    return Side(side_name(backend), run, source, backend.version)
 
 
-def engine_for(backend: Any) -> Backend:
+def backend_for(backend: Any) -> Backend:
     """A back end, with ND4J in a child JVM so that a crash is only a finding."""
-    engine = _backends.choose(backend)
-    if isinstance(backend, str) and isinstance(engine, jvm.JvmBackend):
-        return jvm.isolated(engine.version)
-    return engine
+    chosen = _backends.choose(backend)
+    if isinstance(backend, str) and isinstance(chosen, jvm.JvmBackend):
+        return jvm.isolated(chosen.version)
+    return chosen
 
 
 class BuiltinTrial(Trial):
@@ -96,7 +96,7 @@ class BuiltinTrial(Trial):
                 partial(_source, op, ', backend="reference"'),
             ),
             Side(NATIVE, partial(_call_natively, op, native), partial(_source, op, "")),
-            *(_nd4j_side(op, engine) for engine in nd4j),
+            *(_nd4j_side(op, backend) for backend in nd4j),
         ]
 
     def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]:
@@ -124,7 +124,7 @@ class BuiltinTrial(Trial):
                 verdicts.append(Verdict(side, is_crash=crashed(answer)))
             elif not is_right(answer, in_own_type=version is not None):
                 causes = (
-                    models.explain(self.op, version, case, _flat(answer), is_ours)
+                    simulation.explain(self.op, version, case, _flat(answer), is_ours)
                     if version
                     else ()
                 )

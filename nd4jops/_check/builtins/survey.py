@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends import jvm
-from nd4jops._check import builtin, trial
-from nd4jops._check.builtin_inputs import NOT_IN_ND4J, Breadth, given
-from nd4jops._check.cases import Case
+from nd4jops._check.builtins import judging as builtin
+from nd4jops._check.builtins.builtin_inputs import NOT_IN_ND4J, Breadth, given
 from nd4jops._check.dispatch import check_builtin
 from nd4jops._check.faults import MATCHES
-from nd4jops._check.report import Report
-from nd4jops._check.trial import NATIVE, Progress
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.loop import NATIVE, Progress
+from nd4jops._check.trial.report import Report
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, UnsupportedError
 from nd4jops._jvm import jars
@@ -51,7 +52,7 @@ def survey(
     if breadth is Breadth.QUICK:
         return Row(report, {})
     case, seconds = _timed_case(op, arrays[0] if arrays else None), {}
-    with trial.quietly():
+    with loop.quietly():
         for name, backend in [(NATIVE, None), *((builtin.side_name(one), one) for one in nd4j)]:
             try:
                 seconds[name] = min(_seconds(op, case, backend) for _ in range(_REPEATS))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._check.cases import brief
+from nd4jops._check.trial.cases import brief
 from nd4jops._dtypes import Array
 
 _WIDTH = 96

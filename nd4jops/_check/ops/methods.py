@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends.jvm import JavaOp
-from nd4jops._check.cases import literal
-from nd4jops._check.report import Failure
+from nd4jops._check.trial.cases import literal
+from nd4jops._check.trial.report import Failure
 from nd4jops._errors import JvmCrashError
 from nd4jops._user.rules.user_rule import UserRule
 

@@ -11,11 +11,13 @@ import nd4jops
 from nd4jops import Conditions, crosscheck
 from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend
-from nd4jops._check import builtin_inputs, faults, models, trial
-from nd4jops._check.accuracy import Standard
-from nd4jops._check.builtin import BuiltinTrial
-from nd4jops._check.cases import Case
-from nd4jops._check.report import Report
+from nd4jops._check import faults
+from nd4jops._check.builtins import builtin_inputs, simulation
+from nd4jops._check.builtins.accuracy import Standard
+from nd4jops._check.builtins.judging import BuiltinTrial
+from nd4jops._check.trial import loop
+from nd4jops._check.trial.cases import Case
+from nd4jops._check.trial.report import Report
 from nd4jops._cli import app
 from nd4jops._jvm.jars import MODERN, USUAL
 from tests.check.helpers import run_pasted
@@ -126,7 +128,9 @@ def test_a_rounded_index_is_named():
     with jvm.quiet():
         theirs = nd4jops.first_index(x, condition, backend="jvm:0.9.1").reshape(1)
     case = Case((x,), options={"condition": condition})
-    causes = models.explain("first_index", "0.9.1", case, theirs, lambda ours: ours == 2**24 + 1)
+    causes = simulation.explain(
+        "first_index", "0.9.1", case, theirs, lambda ours: ours == 2**24 + 1
+    )
     assert causes == (faults.ROUNDED_INDEX,)
 
 
@@ -137,7 +141,7 @@ def test_the_sign_of_a_conditions_nan_is_lost_on_the_way_to_nd4j():
 
 
 def test_every_fault_is_tested_and_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs" / "cross-checking.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "cross-checking.md").read_text()
     assert {fault.name for fault in faults.FAULTS} == {
         *SIGHTINGS,
         "rounded-index",
@@ -150,8 +154,8 @@ def test_every_fault_is_tested_and_in_the_docs():
 def judged(op, version, cases, **our_sides):
     """A report in which other back ends stand for our own."""
     report, trial_of_op = Report(op, 0), BuiltinTrial(op, [jvm.isolated(version)], **our_sides)
-    with trial.quietly():
-        trial.run(trial_of_op, cases, report, lambda *_: None)
+    with loop.quietly():
+        loop.run(trial_of_op, cases, report, lambda *_: None)
     return report
 
 
@@ -191,7 +195,8 @@ def test_no_fault_covers_for_both_of_our_sides_being_wrong(x):
 def test_a_fault_needs_its_version_input_and_answer(version, x, theirs, expected):
     case = Case((np.array(x),))
     assert (
-        models.explain("argamin", version, case, np.array([theirs]), lambda i: i == 1) == expected
+        simulation.explain("argamin", version, case, np.array([theirs]), lambda i: i == 1)
+        == expected
     )
 
 

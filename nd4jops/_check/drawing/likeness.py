@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._check.inputs import Dice
-from nd4jops._check.shrinking import Range
+from nd4jops._check.drawing.inputs import Dice
+from nd4jops._check.trial.shrinking import Range
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
 

@@ -1,0 +1,1 @@
+"""What every cross-check shares: its inputs as cases, the loop, the shrinker and the report."""
