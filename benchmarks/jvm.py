@@ -23,6 +23,7 @@ from benchmarks.timing import best_time, duration, machine, markdown
 from nd4jops import jvm
 from nd4jops._java import runtime
 from nd4jops._jvm import compiler, jars
+from nd4jops._nd4j.versions import FOR_JAVA_OPS, MODERN
 
 Row = tuple[str, str, str, bool | None]
 
@@ -144,7 +145,7 @@ def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
 
 
 def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
-    class_path = jars.fetch(jars.MODERN)
+    class_path = jars.fetch(MODERN)
     jar = compiler.compile_jar({Path("Stopwatch.java"): STOPWATCH}, class_path)
     nd4j._link.session().call("addJars", [str(jar)])
     stopwatch, array = nd4j.java_class("Stopwatch"), nd4j.to_java(x)
@@ -196,8 +197,8 @@ def runner(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
 
 def warm_starts() -> Iterator[Row]:
     for version, transport in [
-        (jars.MODERN, "jpype"),
-        *((v, "py4j") for v in (jars.MODERN, *jars.FOR_JAVA_OPS)),
+        (MODERN, "jpype"),
+        *((v, "py4j") for v in (MODERN, *FOR_JAVA_OPS)),
     ]:
         script = (
             f"import nd4jops; nd4j = nd4jops.jvm.connect({version!r}, {transport!r}); "

@@ -14,11 +14,14 @@ from typing import Any, Literal, Self
 from nd4jops._backends import base as _base, jvm as _backend
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, names_errors
-from nd4jops._jvm import custom_ops, jars, users_jars, wire
-from nd4jops._jvm.functions import Function
-from nd4jops._jvm.link import Link, is_java
+from nd4jops._jvm import users_jars
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.link import Link, is_java
+from nd4jops._jvm.by_name import custom_ops
+from nd4jops._jvm.methods import Function
 from nd4jops._models import on_jvm, source
 from nd4jops._models.model import Model
+from nd4jops._nd4j.versions import MODERN
 
 __all__ = ["Connection", "Model", "connect"]
 
@@ -49,7 +52,7 @@ def connect(
     """
     own = users_jars.gather(classpath, maven, project)
     version = own.choose_version(version)
-    link = Link(jars.MODERN if version is None else version, transport, gateway, own)
+    link = Link(MODERN if version is None else version, transport, gateway, own)
     link.session()
     return Connection(link)
 
@@ -174,7 +177,7 @@ class Connection:
             class_name=class_name,
             own=self._link.own,
             sourcepath=sourcepath,
-            usual=None if self.version == jars.MODERN else self.version,
+            usual=None if self.version == MODERN else self.version,
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nd4jops._jvm.jars import LEGACY, MODERN, VERSIONS, between
+from nd4jops._nd4j.versions import LEGACY, MODERN, VERSIONS, between
 
 _EXTREMA = ("argmax", "argmin", "argamax", "argamin", "argminmax")
 MATCHES = ("first_index", "last_index")

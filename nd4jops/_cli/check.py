@@ -118,7 +118,7 @@ def command(
       nd4jops check rewrite.py:forward --against model.zip --data images.npy
     """
     from nd4jops._check.dispatch import tolerances
-    from nd4jops._jvm import jars
+    from nd4jops._nd4j.versions import require_version
 
     if data and like:
         fail("--data is the input, and --like a sample to generate from. Pass one of them.")
@@ -127,7 +127,7 @@ def command(
         fail("--quick checks the common built-ins on one ND4J, with its own inputs. Drop it.")
     if wanted.is_given and not files:
         fail("--columns, --header and the like are for the tables of --data or --like.")
-    versions = list(dict.fromkeys(map(jars.require_version, nd4j or ())))
+    versions = list(dict.fromkeys(map(require_version, nd4j or ())))
     own, values = java_options.gather(classpath, maven, project), ops.parse_values(arg)
     given = [arrays.read(spec, wanted) for spec in files]
     rows: list[Row] = []
@@ -217,14 +217,14 @@ def _check_ops(
     is_quick: bool,
 ) -> "tuple[list[Report], list[Row]]":
     """The reports, and for built-ins the same with their times."""
-    from nd4jops._jvm import jars
+    from nd4jops._nd4j.versions import require_version
 
     source = None if spec is None else ops.locate(spec)
     is_java = isinstance(source, ops.OpFile) and source.is_java
     if own is not None and not is_java:
         if isinstance(source, ops.OpFile) or not own.versions:
             fail("--classpath, --maven and --project are for a Java op, or name an ND4J to check.")
-        versions = [jars.require_version(own.choose_version(v)) for v in versions or own.versions]
+        versions = [require_version(own.choose_version(v)) for v in versions or own.versions]
     if sourcepath and not is_java:
         fail("--sourcepath goes with a Java op, as in: nd4jops check MyOp.java --sourcepath src")
     if port is not None and not is_java:

@@ -55,8 +55,8 @@ def opened(
 ) -> Iterator[Any]:
     """What --against names. Java runs in a child JVM, so that a crash is only a finding."""
     from nd4jops import jvm
-    from nd4jops._jvm import jars
-    from nd4jops._jvm.link import Link
+    from nd4jops._jvm.bridge.link import Link
+    from nd4jops._nd4j.versions import MODERN
 
     path, name = split(spec)
     owner, _, method = spec.rpartition(".")
@@ -81,7 +81,7 @@ def opened(
         path.stat()
     elif not (owner and method):
         fail(f"--against {spec} names no method. Pass {_FORMS}.")
-    version = (own.choose_version(version) if own else version) or jars.MODERN
+    version = (own.choose_version(version) if own else version) or MODERN
     with jvm.Connection(Link(version, "py4j", own=own)) as nd4j:
         if is_model:
             yield nd4j.load_model(path, **loading)

@@ -33,10 +33,11 @@ def fetch(
       nd4jops jvm fetch --nd4j 1.0.0-M1.1
     """
     from nd4jops._jvm import jars
+    from nd4jops._nd4j.versions import USUAL, VERSIONS, require_version
 
-    chosen = [jars.require_version(version) for version in versions or jars.USUAL]
+    chosen = [require_version(version) for version in versions or USUAL]
     own = java_options.gather(None, maven, project)
-    chosen += [version for version in (own.versions if own else ()) if version in jars.VERSIONS]
+    chosen += [version for version in (own.versions if own else ()) if version in VERSIONS]
     for name in jars.offline_bundles(chosen):
         files = jars.fetch(name)
         size = sum(file.stat().st_size for file in files)

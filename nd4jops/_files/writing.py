@@ -70,9 +70,9 @@ def _is_legacy(version: str | None) -> bool:
     """Whether this is one of the two old versions. An unknown one is an error."""
     if version is None:
         return False
-    from nd4jops._jvm import jars
+    from nd4jops._nd4j.versions import LEGACY, require_version
 
-    return jars.require_version(version) in jars.LEGACY
+    return require_version(version) in LEGACY
 
 
 def write(

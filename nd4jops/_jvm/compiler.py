@@ -8,22 +8,23 @@ from nd4jops._java import compiler, repository
 from nd4jops._java.runtime import OLDEST_JAVA, find_java
 from nd4jops._jvm import jars
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._nd4j.versions import release
 
 
 def bridge_jar(version: str) -> Path:
     """The bridge, built for one ND4J version."""
-    release = jars.release(version)
+    built = release(version)
     # These would not compile against a version that does not run them.
-    lacks = ["modern/nd4jops/modern/SameDiffModel.java"] * (not release.has_models)
-    lacks += ["legacy/nd4jops/runner"] * (not release.runs_java_ops)
-    return _own_jar(("common", release.bridge), [version], without=lacks)
+    lacks = ["modern/nd4jops/modern/SameDiffModel.java"] * (not built.has_models)
+    lacks += ["legacy/nd4jops/runner"] * (not built.runs_java_ops)
+    return _own_jar(("common", built.bridge), [version], without=lacks)
 
 
 def dl4j_jars(version: str) -> list[Path]:
     """A version's own DL4J, and the part of the bridge that needs it if that runs its models."""
     if (dl4j := jars.dl4j_bundle(version)) is None:
         return []
-    if not jars.release(version).has_models:
+    if not release(version).has_models:
         return jars.fetch(dl4j)
     return [_own_jar(("dl4j",), [version, dl4j], bridge_jar(version)), *jars.fetch(dl4j)]
 

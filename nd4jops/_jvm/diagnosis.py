@@ -12,8 +12,9 @@ from nd4jops._java import runtime
 from nd4jops._java.fetching import pinned
 from nd4jops._java.fetching.settings import Settings, maven_home, read_settings
 from nd4jops._jvm import jars, users_jars
-from nd4jops._jvm.link import Link
-from nd4jops._jvm.session import NEEDS_OPENMP, OPENMP_LIBRARY
+from nd4jops._jvm.bridge.link import Link
+from nd4jops._jvm.bridge.session import NEEDS_OPENMP, OPENMP_LIBRARY
+from nd4jops._nd4j.versions import MODERN, USUAL, VERSIONS, require_version
 from nd4jops._storage import cache_directory, make_folder
 
 
@@ -29,10 +30,10 @@ def examine(project: Path | None = None) -> Iterator[Finding]:
     yield _cpu()
     yield _cache()
     yield _maven(settings := read_settings())
-    for version in jars.VERSIONS:
-        if version in jars.USUAL or _has_natives(version, settings):
+    for version in VERSIONS:
+        if version in USUAL or _has_natives(version, settings):
             yield _version(version, settings, can_start=java.status == "ok")
-    extras = {f"{jars.MODERN} dl4j": "DL4J", "lombok": "Lombok"}
+    extras = {f"{MODERN} dl4j": "DL4J", "lombok": "Lombok"}
     for bundle, subject in (extras | ({} if maven_home() else {"maven": "Pinned Maven"})).items():
         yield _jars(subject, [bundle], settings, is_essential=False)
     if project is not None:
@@ -49,7 +50,7 @@ def _maven(settings: Settings) -> Finding:
 def _project(project: Path) -> Iterator[Finding]:
     try:
         own = users_jars.gather((), (), project)
-        version = jars.require_version(own.choose_version(None) or jars.MODERN)
+        version = require_version(own.choose_version(None) or MODERN)
     except Nd4jOpsError as error:
         yield Finding("Project", "problem", str(error))
         return
@@ -102,7 +103,7 @@ def _version(version: str, settings: Settings, can_start: bool) -> Finding:
     if natives is None:
         return Finding(subject, "note", f"has no native library for {jars.host_platform()}")
     compiler = ["ecj"] if can_start and not runtime.find_java().javac else []
-    found = _jars(subject, [version, natives, *compiler], settings, version == jars.MODERN)
+    found = _jars(subject, [version, natives, *compiler], settings, version == MODERN)
     if found.status != "ok" or not can_start:
         if natives.endswith("linux-arm64") and not _has_openmp():
             return Finding(subject, "problem", f"{found.text.rstrip('.')}. Also, {NEEDS_OPENMP}")

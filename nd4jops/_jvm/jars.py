@@ -1,4 +1,4 @@
-"""The ND4J versions, and the jars that each needs here. java/jars.gradle writes jars.json."""
+"""The jars that each ND4J version needs here. java/jars.gradle writes jars.json."""
 
 import functools
 import json
@@ -6,68 +6,11 @@ import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from nd4jops._errors import InvalidValueError, UnsupportedError
+from nd4jops._errors import UnsupportedError
 from nd4jops._java.fetching.pinned import ECJ, LOMBOK, MAVEN, Jar
 from nd4jops._java.repository import obtain
-
-
-class Release(NamedTuple):
-    """How the bridge is built for an ND4J version."""
-
-    #: "legacy" is for the versions that hold one float type a process.
-    bridge: Literal["modern", "legacy"]
-    has_models: bool = False
-    #: Whether `load_op` runs users' index ops on it.
-    runs_java_ops: bool = False
-
-    @property
-    def bridge_class(self) -> str:
-        return f"nd4jops.{self.bridge}.{self.bridge.title()}Bridge"
-
-
-#: These classes come from jars, even for a source that is kept in a checkout of ND4J.
-PACKAGES = ("org.nd4j.",)
-MODERN = "1.0.0-M2.1"
-#: The newest first. A new row needs one in java/jars.gradle too.
-RELEASES = {
-    MODERN: Release("modern", has_models=True),
-    "1.0.0-M2": Release("modern", has_models=True),
-    "1.0.0-M1.1": Release("modern", has_models=True),
-    "1.0.0-M1": Release("modern", has_models=True),
-    "1.0.0-beta7": Release("modern", has_models=True),
-    "1.0.0-beta6": Release("modern"),
-    "1.0.0-beta5": Release("modern"),
-    "1.0.0-beta4": Release("modern"),
-    "1.0.0-beta3": Release("legacy"),
-    "1.0.0-beta2": Release("legacy"),
-    "0.9.1": Release("legacy", runs_java_ops=True),
-    "0.8.0": Release("legacy"),
-    "0.7.2": Release("legacy", runs_java_ops=True),
-}
-VERSIONS = tuple(RELEASES)
-LEGACY = tuple(version for version in VERSIONS if RELEASES[version].bridge == "legacy")
-FOR_JAVA_OPS = tuple(version for version in VERSIONS if RELEASES[version].runs_java_ops)
-#: What `nd4jops check`, `doctor` and `jvm fetch` cover when no version is named.
-USUAL = (MODERN, "1.0.0-beta7", "0.9.1", "0.7.2")
-
-
-def require_version(version: object) -> str:
-    if not isinstance(version, str) or version not in VERSIONS:
-        raise InvalidValueError(
-            f"ND4J version {version!r} is unknown. Choose from {', '.join(VERSIONS)}."
-        )
-    return version
-
-
-def release(version: object) -> Release:
-    return RELEASES[require_version(version)]
-
-
-def between(oldest: str, newest: str = MODERN) -> tuple[str, ...]:
-    """The versions from one to another, both included."""
-    return VERSIONS[VERSIONS.index(newest) : VERSIONS.index(oldest) + 1]
+from nd4jops._nd4j.versions import MODERN
 
 
 @functools.cache

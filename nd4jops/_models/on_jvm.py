@@ -13,10 +13,11 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, JvmCrashError, JvmError, UnsupportedError
 from nd4jops._java.compiler import is_sound_zip
-from nd4jops._jvm import op_isolation, wire
-from nd4jops._jvm.link import Link, is_java
-from nd4jops._jvm.resident import Resident
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.link import Link, is_java
+from nd4jops._jvm.bridge.resident import Resident
+from nd4jops._jvm.bridge.session import Session
+from nd4jops._jvm.by_name import op_isolation
 from nd4jops._models import network as networks, pipeline, source as sources
 from nd4jops._models.runner import Feeds, Step
 from nd4jops._models.samediff_graph import Graph

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmCrashError, JvmError
-from nd4jops._jvm import custom_ops, op_checks, op_hazards, op_isolation
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge.session import Session
+from nd4jops._jvm.by_name import custom_ops, op_checks, op_hazards, op_isolation
 
 #: ND4J's older kind of op has no name to be run by, and crashes only in these.
 _OLD_DIVISION = re.compile(r"(old)?(?P<reversed>r)?(div|f?mod|floormod|remainder)(_scalar)?")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import FOR_JAVA_OPS
 from nd4jops._ops.conditions import DEFAULT_EPS
 from nd4jops._port import conditions
 from nd4jops._port.blocks import Block, Comment, Line, Statement, assignment, code_of, flat, render
@@ -393,7 +393,7 @@ class _Construction(Statements):
         has_later_number = INT in types[1:-1] or types[1:] == [INT]
         if has_later_number or types[2:] == [DOUBLE, INT] or {BOOLEAN, DIMENSIONS} & {*types}:
             raise FromBeta4("no constructor of an old ND4J takes these arguments", nodes[0])
-        if types[2:] != [INT] or self.symbols.has_rule or self.op.version not in jars.FOR_JAVA_OPS:
+        if types[2:] != [INT] or self.symbols.has_rule or self.op.version not in FOR_JAVA_OPS:
             return
         if self.op.search or arguments[2][1] or text(nodes[2]) in NAMES_OF_AN_AXIS:
             old, cast = ("the tolerance", "double") if self.op.search else ("n", "long")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from nd4jops._java.source_tree import Source
-from nd4jops._jvm import jars, op_sources
+from nd4jops._nd4j.versions import LEGACY, likely_versions
 from nd4jops._port import searches
 from nd4jops._port.javatypes import VOID, Type, array_of, read_type, with_dimensions
 from nd4jops._port.project import JavaFile, Project
@@ -127,7 +127,7 @@ class DeclaredOp:
     @property
     def takes_dimensions(self) -> bool:
         """Whether its constructors take the dimensions, and no y or n."""
-        return self.version not in jars.LEGACY
+        return self.version not in LEGACY
 
     def field_named(self, name: str, depth: int = 0) -> Field | None:
         """The field that the class at `depth` has under a name."""
@@ -189,7 +189,7 @@ def read_op(project: Project, usual: str | None) -> DeclaredOp:
     classes = _lineage(project)
     code = "\n".join(file.source.code for file in dict.fromkeys(map(project.file_of, classes)))
     parent = _parent(classes[-1])
-    op = DeclaredOp(classes, BASE, project, op_sources.likely_versions(code, usual)[0])
+    op = DeclaredOp(classes, BASE, project, likely_versions(code, usual)[0])
     if parent in searches.NAMES:
         source = Source(searches.parent_source(parent, op.takes_dimensions))
         classes += project.add(f"ND4J's {parent}", source).types[parent]

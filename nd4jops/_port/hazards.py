@@ -14,7 +14,8 @@ from nd4jops._check.laws.index_ops import check_op
 from nd4jops._classes import FirstIndex
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._functions import reductions
-from nd4jops._jvm import jars, op_kernels
+from nd4jops._nd4j import op_kernels
+from nd4jops._nd4j.versions import FOR_JAVA_OPS
 from nd4jops._ops.conditions import Conditions
 from nd4jops._port import protocol
 from nd4jops._port.constructor import Keyword
@@ -38,7 +39,7 @@ def examine(module: Module) -> None:
     """Note the op's faults, and keep any overload that it needs to stay faithful."""
     leftover = protocol.own_updates(module.symbols.declared) if module.by_kernel else []
     if not leftover and (
-        module.op.version not in jars.FOR_JAVA_OPS or (module.by_kernel and module.op.search)
+        module.op.version not in FOR_JAVA_OPS or (module.by_kernel and module.op.search)
     ):
         return  # It has no update, or one that ignores its condition and was never meant to run.
     try:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
-from nd4jops._jvm import jars, op_kernels
+from nd4jops._nd4j import op_kernels
+from nd4jops._nd4j.versions import FOR_JAVA_OPS, between
 from nd4jops._port import protocol
 from nd4jops._port.blocks import INDENT, Block, If, Line, code_of, render
 from nd4jops._port.constructor import field_comments, fold_constructors
@@ -92,9 +93,7 @@ class Module:
         self.kernel = self._kernel()
         is_chosen = self.kernel != -1 and _OP_NUM in self.symbols.declared
         #: Whether the op means only the kernel that it names.
-        self.by_kernel = not self.symbols.has_rule and (
-            is_chosen or op.version not in jars.FOR_JAVA_OPS
-        )
+        self.by_kernel = not self.symbols.has_rule and (is_chosen or op.version not in FOR_JAVA_OPS)
         rule = self._kernel_rule() if self.by_kernel else self._rule()
         self.methods = self.closure(rule)
         self._refuse_state(self.methods)
@@ -177,7 +176,7 @@ class Module:
     def _kernel(self) -> int | None:
         method = self.symbols.declared.get(_OP_NUM)
         if method is None:
-            if self.op.base == "IAMin" and self.op.version in jars.between("0.9.1", "1.0.0-beta2"):
+            if self.op.base == "IAMin" and self.op.version in between("0.9.1", "1.0.0-beta2"):
                 return op_kernels.CLASSES.index("IMin")  # as ND4J has it
             return -1 if self.op.base == BASE else op_kernels.CLASSES.index(self.op.base)
         if protocol.is_stub(method):

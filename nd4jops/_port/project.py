@@ -7,7 +7,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from nd4jops._java.source_tree import Source, SourceTree
-from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import PACKAGES
 from nd4jops._port.source import Refusal, name_of, parse, read, walk
 
 TYPE_DECLARATIONS = ("class_declaration", "interface_declaration", "enum_declaration")
@@ -27,7 +27,7 @@ class JavaFile:
 
 class Project:
     def __init__(self, name: str, source: Source, roots: Sequence[Path]) -> None:
-        self._tree = SourceTree.around(source, roots, jars.PACKAGES)
+        self._tree = SourceTree.around(source, roots, PACKAGES)
         self._by_root: dict[Node, JavaFile] = {}
         self._by_path: dict[Path, JavaFile] = {}
         self._resolved: dict[tuple[str, JavaFile], Node | None] = {}

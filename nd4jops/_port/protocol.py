@@ -1,6 +1,6 @@
 """How the methods of ND4J's interface map onto those of a Python op."""
 
-from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import FOR_JAVA_OPS
 from nd4jops._port.declarations import BASE, DeclaredOp, Method, Variable
 from nd4jops._port.javatypes import COMPLEX, DOUBLE, FLOAT, INT, PAIR, STRING, Type
 from nd4jops._port.source import bare, text
@@ -92,7 +92,7 @@ def own_updates(declared: dict[Key, Method]) -> list[Method]:
 def has_rule(op: DeclaredOp, declared: dict[Key, Method]) -> bool:
     """Whether its author wrote a rule. JavaOp.java asks the same of the compiled class."""
     inherits_one = op.base != BASE and not declared.keys() >= set(UPDATES)
-    return op.version in jars.FOR_JAVA_OPS and (
+    return op.version in FOR_JAVA_OPS and (
         bool(own_updates(declared))
         or (inherits_one and any(name in ("update", "op") for name, _ in declared))
     )

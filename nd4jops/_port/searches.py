@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nd4jops._jvm import op_kernels
+from nd4jops._nd4j import op_kernels
 from nd4jops._port.blocks import Line
 from nd4jops._port.javatypes import CONDITION, DOUBLE
 from nd4jops._port.values import Value, build, convert, named

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from nd4jops._classes import BaseIndexAccumulation
-from nd4jops._jvm import op_kernels
+from nd4jops._nd4j import op_kernels
 from nd4jops._port import protocol
 from nd4jops._port.declarations import (
     BASE,

@@ -16,6 +16,7 @@ from nd4jops._cli import app, check_progress
 from nd4jops._cli.check_progress import Step
 from nd4jops._engine.runtime.kernels import compile_with
 from nd4jops._jvm import compiler, jars
+from nd4jops._nd4j.versions import MODERN
 from tests.check.helpers import JAVA, QUIETEST, run_pasted, source_with
 from tests.port.helpers import EXAMPLES, java_op
 
@@ -161,7 +162,7 @@ def test_an_op_whose_parent_is_on_the_source_path():
 
 
 def test_a_function_against_a_java_method():
-    jar_of(JAVA / "Production.java", jars.MODERN)
+    jar_of(JAVA / "Production.java", MODERN)
     result = check(
         "rewrite.py:flag --against com.acme.Production.flag --classpath app.jar --like sample.csv "
         "--columns a,b --json"

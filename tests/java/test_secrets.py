@@ -14,7 +14,7 @@ from nd4jops._cli import app
 from nd4jops._errors import CompileError, JvmError
 from nd4jops._java import compiler, repository, secrecy
 from nd4jops._java.fetching.settings import read_settings
-from nd4jops._jvm.child import Child
+from nd4jops._jvm.bridge.child import Child
 from nd4jops._storage import cache_directory
 from tests.java.server import JAR, configure
 from tests.jvm.helpers import start

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import nd4jops
 from nd4jops import Conditions, Nd4jOpsWarning
 from nd4jops._errors import UnsupportedError
-from nd4jops._jvm import faults
+from nd4jops._nd4j import faults
 from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, distinct
 from tests.recordings import RECORDED, numbers, recorded_array, recorded_condition
 

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from nd4jops._cli import app
 from nd4jops._java import runtime
 from nd4jops._jvm import compiler, jars
+from nd4jops._nd4j.versions import MODERN, USUAL
 from tests.jvm.helpers import run
 
 
@@ -29,7 +30,7 @@ def test_each_platform_gets_its_build(monkeypatch, system, machine, has_avx2, mo
     monkeypatch.setattr("sys.platform", system)
     monkeypatch.setattr("platform.machine", lambda: machine)
     monkeypatch.setattr(jars, "has_avx2", lambda: has_avx2)
-    for version, build in zip(jars.USUAL, (modern, legacy, legacy, legacy), strict=True):
+    for version, build in zip(USUAL, (modern, legacy, legacy, legacy), strict=True):
         if build is None:
             with pytest.raises(ValueError, match="no native library"):
                 jars.require_native_bundle(version)
@@ -112,7 +113,7 @@ def test_fetch_prepares_for_offline_use_and_doctor_agrees(monkeypatch):
     lines = [line.split() for line in result.stdout.splitlines()]
     # An editable install ships no kernels.
     assert {words[0] for words in lines if words[1] != "Kernels"} == {"ok"}
-    assert result.stdout.count("; starts") >= len(jars.USUAL)
+    assert result.stdout.count("; starts") >= len(USUAL)
     assert runtime.find_java().version in result.stdout
 
 
@@ -128,14 +129,17 @@ def test_doctor_names_the_fix_for_missing_jars(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="Only the Linux builds use libgomp.")
 def test_a_missing_openmp_library_is_named_with_its_package(tmp_path):
     """ND4J's jar loses its own copy, as on Arm, and an empty file hides the system's."""
-    natives = jars.fetch(jars.require_native_bundle(jars.MODERN))
+    natives = jars.fetch(jars.require_native_bundle(MODERN))
     (whole,) = (path for path in natives if path.name.startswith("nd4j-native"))
     (tmp_path / whole.name).write_bytes(whole.read_bytes().replace(b"libgomp", b"libgone"))
     (tmp_path / "libgomp.so.1").touch()
     output = run(
         f"""
         import os, pathlib, nd4jops
-        from nd4jops._jvm import diagnosis, jars, startup
+        from nd4jops._jvm import diagnosis
+        from nd4jops._jvm import jars
+        from nd4jops._nd4j.versions import MODERN, USUAL
+        from nd4jops._jvm.bridge import startup
 
         fetch, options, folder = jars.fetch, startup.options, pathlib.Path("{tmp_path}")
         jars.fetch = lambda *names: [
@@ -146,7 +150,7 @@ def test_a_missing_openmp_library_is_named_with_its_package(tmp_path):
         ]
 
         def doctor():
-            found = next(one for one in diagnosis.examine() if jars.MODERN in one.subject)
+            found = next(one for one in diagnosis.examine() if MODERN in one.subject)
             print(found.status, found.text)
 
         doctor()

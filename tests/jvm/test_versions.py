@@ -14,9 +14,10 @@ import nd4jops
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._java import runtime
 from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import LEGACY, VERSIONS, release
 
 BETA7 = "1.0.0-beta7"
-TRIED = jars.VERSIONS if os.environ.get("EVERY_ND4J") else (BETA7, "1.0.0-M1.1")
+TRIED = VERSIONS if os.environ.get("EVERY_ND4J") else (BETA7, "1.0.0-M1.1")
 X = np.array([[3.0, -9, 4], [8, 1, -5]])
 W = np.arange(6.0).reshape(3, 2)
 
@@ -66,7 +67,7 @@ def test_it_reads_what_is_saved_for_it(other, tmp_path):
 
 
 def test_ops_by_name(other):
-    if other.version in jars.LEGACY:
+    if other.version in LEGACY:
         with pytest.raises(Nd4jOpsError, match="has no ops by name"):
             other.ops()
         return
@@ -80,7 +81,7 @@ def test_ops_by_name(other):
 
 def test_a_samediff_graph(other, tmp_path):
     path = tmp_path / "graph.fb"
-    if not jars.release(other.version).has_models:
+    if not release(other.version).has_models:
         with pytest.raises(Nd4jOpsError, match=f"Connect to {BETA7} or later"):
             other.load_model(path)
         return
@@ -114,7 +115,7 @@ def test_its_own_dl4j(other, tmp_path):
     network = save_network(other, tmp_path / "net.zip")
     jar = network.getClass().getProtectionDomain().getCodeSource().getLocation()
     assert str(jar.getPath()).endswith(f"deeplearning4j-nn-{other.version}.jar")
-    if jars.release(other.version).has_models:
+    if release(other.version).has_models:
         x = X.astype(np.float32)
         found = other.load_model(tmp_path / "net.zip", normalizer=False).run({"input": x})["output"]
         assert_allclose(found, other.to_numpy(network.output(other.to_java(x))), rtol=1e-6)
@@ -157,7 +158,7 @@ def test_a_gateways_own_nd4j_is_told_from_its_neighbours():
 
 def test_the_docs_and_the_pinned_jars_have_every_version():
     page = (Path(__file__).parents[2] / "docs" / "nd4j-versions.md").read_text()
-    for version in jars.VERSIONS:
+    for version in VERSIONS:
         assert f"\n| {version} |" in page
         assert f"nd4j-api-{version}.jar" in [jar.name for jar in jars.bundles()[version]]
 

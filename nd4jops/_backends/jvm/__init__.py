@@ -14,10 +14,12 @@ from nd4jops._backends.base import Backend, Cumulation, Reduction
 from nd4jops._backends.jvm.java_ops import JavaOp, load_op
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
-from nd4jops._jvm import faults, jars, wire
-from nd4jops._jvm.faults import quiet
-from nd4jops._jvm.link import Link
-from nd4jops._jvm.user_ops import OpClass
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.link import Link
+from nd4jops._jvm.java_ops.classes import OpClass
+from nd4jops._nd4j import faults
+from nd4jops._nd4j.faults import quiet
+from nd4jops._nd4j.versions import MODERN
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._ops.winners import winning_values
@@ -29,7 +31,7 @@ __all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "quiet"]
 def backend(detail: Any) -> "JvmBackend":
     """The back end for None, a version, or a connection."""
     if detail is None or isinstance(detail, str):
-        return _shared(jars.MODERN if detail is None else detail, None)
+        return _shared(MODERN if detail is None else detail, None)
     if not isinstance(getattr(detail, "_link", None), Link):
         raise InvalidTypeError(f"{detail!r} is not a connection from nd4jops.jvm.connect().")
     return JvmBackend(detail._link, is_shared=False)
@@ -37,7 +39,7 @@ def backend(detail: Any) -> "JvmBackend":
 
 def isolated(version: str) -> "JvmBackend":
     """The back end in a child JVM, whose crash is only an exception."""
-    return _shared(version, "py4j" if version == jars.MODERN else None)
+    return _shared(version, "py4j" if version == MODERN else None)
 
 
 @functools.cache

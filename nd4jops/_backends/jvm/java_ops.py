@@ -10,7 +10,7 @@ from nd4jops._backends.base import Backend, Reduction
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
 from nd4jops._java.source_tree import SourcePath
-from nd4jops._jvm.user_ops import Calls, OpClass, OpInstance
+from nd4jops._jvm.java_ops.classes import Calls, OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
 from nd4jops._user.plain.exactness import require_exact

@@ -20,8 +20,8 @@ from nd4jops._check.faults import Fault
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array
-from nd4jops._jvm import wire
-from nd4jops._jvm.jars import LEGACY, between
+from nd4jops._jvm.bridge import wire
+from nd4jops._nd4j.versions import LEGACY, between
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, BUILTINS
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum

@@ -18,6 +18,7 @@ from nd4jops._check.trial.report import Report
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, UnsupportedError
 from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import MODERN, USUAL
 from nd4jops._ops.conditions import Conditions
 
 TIMED_SIZE = 2**18
@@ -32,7 +33,7 @@ class Row(NamedTuple):
 
 def available_versions() -> list[str]:
     """The usual ones that run on this platform. If none has, the newest, to say so."""
-    return [one for one in jars.USUAL if jars.native_bundle(one)] or [jars.MODERN]
+    return [one for one in USUAL if jars.native_bundle(one)] or [MODERN]
 
 
 def every_axis(arrays: Sequence[Array]) -> list[int | None]:

@@ -16,7 +16,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._check.functions.naming import assigned
 from nd4jops._check.trial.cases import connection, literal
-from nd4jops._jvm.functions import Function
+from nd4jops._jvm.methods import Function
 
 _MOST_NUMBERS, _DEEPEST = 32, 4
 

@@ -21,7 +21,7 @@ from nd4jops._check.trial.report import Report
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, JvmError, Nd4jOpsError, UnsupportedError
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._jvm import op_kernels
+from nd4jops._nd4j import op_kernels
 from nd4jops._ops.conditions import Conditions
 from nd4jops._slices import AUTOMATIC
 

@@ -20,7 +20,7 @@ from nd4jops._check.trial.loop import LOOP, NATIVE, Progress, Side, Trial, Verdi
 from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally, pytest_function, shown
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._jvm import op_kernels
+from nd4jops._nd4j import op_kernels
 
 _MOST_TRACED = 2000
 _MOST_CUT = 16

@@ -19,7 +19,7 @@ from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.report import Report
 from nd4jops._cli import app
-from nd4jops._jvm.jars import MODERN, USUAL
+from nd4jops._nd4j.versions import MODERN, USUAL
 from tests.check.helpers import run_pasted
 
 BETA7 = "1.0.0-beta7"

@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from nd4jops._jvm import op_hazards
+from nd4jops._jvm.by_name import op_hazards
 from nd4jops._storage import cache_directory
 from tests.jvm.survey import findings, records, trials
 

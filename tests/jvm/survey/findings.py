@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._jvm import op_checks
-from nd4jops._jvm.op_hazards import ALWAYS, SURVEYED_VERSION, TRAITS, Hazards
+from nd4jops._jvm.by_name import op_checks
+from nd4jops._jvm.by_name.op_hazards import ALWAYS, SURVEYED_VERSION, TRAITS, Hazards
 from tests.jvm.survey import calls
 from tests.jvm.survey.calls import Call
 from tests.jvm.survey.records import Results

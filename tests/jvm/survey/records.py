@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from nd4jops._jvm.op_hazards import TRAITS
+from nd4jops._jvm.by_name.op_hazards import TRAITS
 from tests.jvm.survey import calls
 from tests.jvm.survey.calls import Call
 from tests.jvm.survey.trials import ANSWER, CRASH, HANG, UNSTEADY, WRITE, Trials

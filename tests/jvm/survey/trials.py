@@ -16,7 +16,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._jvm.link import Link
+from nd4jops._jvm.bridge.link import Link
 from tests.jvm.survey.calls import Call
 
 _PROCESSOR_SECONDS, _CLOCK_SECONDS = 1, 4

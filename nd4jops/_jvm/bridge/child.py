@@ -18,7 +18,7 @@ from py4j.protocol import Py4JNetworkError, is_fatal_error
 from nd4jops._errors import JvmCrashError, JvmError
 from nd4jops._java.runtime import find_java
 from nd4jops._java.secrecy import unlogged, without_options
-from nd4jops._jvm.session import require_same_process
+from nd4jops._jvm.bridge.session import require_same_process
 
 _START_SECONDS = 120
 _DYING_SECONDS = 10

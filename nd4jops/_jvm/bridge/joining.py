@@ -5,15 +5,17 @@ from typing import Any, Protocol
 
 from nd4jops._errors import JvmError
 from nd4jops._java import runtime
-from nd4jops._jvm import compiler, jars, startup
-from nd4jops._jvm.session import bridge_class, class_path
+from nd4jops._jvm import compiler
+from nd4jops._jvm.bridge import startup
+from nd4jops._jvm.bridge.session import bridge_class, class_path
+from nd4jops._nd4j.versions import between
 
 # Which versions a JVM can have, by the first of these classes in it. A fat jar may tell no more.
 _MARKERS = {
-    "org.nd4j.common.config.ND4JClassLoading": jars.between("1.0.0-M1"),
-    "org.nd4j.linalg.api.buffer.DataType": jars.between("1.0.0-beta4", "1.0.0-beta7"),
-    "org.nd4j.linalg.api.ops.DynamicCustomOp": jars.between("1.0.0-beta2", "1.0.0-beta3"),
-    "org.nd4j.linalg.api.ops.impl.indexaccum.FirstIndex": jars.between("0.8.0", "0.9.1"),
+    "org.nd4j.common.config.ND4JClassLoading": between("1.0.0-M1"),
+    "org.nd4j.linalg.api.buffer.DataType": between("1.0.0-beta4", "1.0.0-beta7"),
+    "org.nd4j.linalg.api.ops.DynamicCustomOp": between("1.0.0-beta2", "1.0.0-beta3"),
+    "org.nd4j.linalg.api.ops.impl.indexaccum.FirstIndex": between("0.8.0", "0.9.1"),
     "org.nd4j.linalg.api.ops.IndexAccumulation": ("0.7.2",),
 }
 

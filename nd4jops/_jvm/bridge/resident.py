@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge.session import Session
 
 
 class Resident:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array, kind
 from nd4jops._errors import warn
-from nd4jops._jvm.jars import LEGACY, MODERN, between
+from nd4jops._nd4j.versions import LEGACY, MODERN, between
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum, Match
 

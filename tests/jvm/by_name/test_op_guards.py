@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nd4jops import Nd4jOpsError
-from nd4jops._jvm import op_checks, op_hazards
+from nd4jops._jvm.by_name import op_checks, op_hazards
 
 TABLE = np.arange(12.0).reshape(3, 4)
 VERSION = op_hazards.SURVEYED_VERSION

@@ -9,9 +9,10 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
-from nd4jops._jvm import jars, startup, wire
-from nd4jops._jvm.session import Session, require_same_process
+from nd4jops._jvm.bridge import startup, wire
+from nd4jops._jvm.bridge.session import Session, require_same_process
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._nd4j.versions import LEGACY, MODERN, release, require_version
 
 _TRANSPORTS = ("jpype", "py4j")
 
@@ -21,11 +22,11 @@ class Link:
         self, version: str, transport: str | None = None, gateway: Any = None,
         own: UsersJars | None = None,
     ) -> None:  # fmt: skip
-        self.version = jars.require_version(version)
-        self.is_legacy = version in jars.LEGACY
+        self.version = require_version(version)
+        self.is_legacy = version in LEGACY
         if transport is None:
             # A process holds one version, and that place is kept for the default one.
-            transport = "jpype" if version == jars.MODERN and gateway is None else "py4j"
+            transport = "jpype" if version == MODERN and gateway is None else "py4j"
         if transport not in _TRANSPORTS:
             raise InvalidValueError(f'transport={transport!r} is unknown. Pass "jpype" or "py4j".')
         if gateway is not None and transport != "py4j":
@@ -86,10 +87,10 @@ class Link:
 
     def _open(self, float_type: str) -> Session:
         if self.transport == "jpype":
-            from nd4jops._jvm import in_process
+            from nd4jops._jvm.bridge import in_process
 
             return in_process.session(self.version, float_type, self.own.paths)
-        from nd4jops._jvm import remote
+        from nd4jops._jvm.bridge import remote
 
         if self._gateway is not None:
             return remote.join(self.version, float_type, self._gateway)
@@ -117,7 +118,7 @@ class Link:
 
     def _refuse(self, what: str, way_out: str) -> NoReturn:
         raise UnsupportedError(
-            f"ND4J {self.version} cannot hold {what}. {way_out}, or use {jars.MODERN}."
+            f"ND4J {self.version} cannot hold {what}. {way_out}, or use {MODERN}."
         )
 
     def owner_of(self, value: object) -> Session:
@@ -136,12 +137,12 @@ class Link:
     def require_modern(self, what: str) -> Session:
         if self.is_legacy:
             raise UnsupportedError(
-                f"ND4J {self.version} has no {what}. Connect to {jars.MODERN} for those."
+                f"ND4J {self.version} has no {what}. Connect to {MODERN} for those."
             )
         return self.session()
 
     def require_models(self) -> Session:
-        if not jars.release(self.version).has_models:
+        if not release(self.version).has_models:
             raise UnsupportedError(
                 f"ND4J {self.version} has no SameDiff or DL4J models here. Connect to "
                 "1.0.0-beta7 or later for those."

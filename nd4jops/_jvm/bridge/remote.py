@@ -20,10 +20,10 @@ from py4j.protocol import (
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, JvmCrashError, JvmError
-from nd4jops._jvm import indarrays, joining, startup, wire
-from nd4jops._jvm.child import Child, quote
-from nd4jops._jvm.segments import Segment, Segments
-from nd4jops._jvm.session import Session, bridge_class, class_path
+from nd4jops._jvm.bridge import indarrays, joining, startup, wire
+from nd4jops._jvm.bridge.child import Child, quote
+from nd4jops._jvm.bridge.segments import Segment, Segments
+from nd4jops._jvm.bridge.session import Session, bridge_class, class_path
 
 _ALIGNMENT = 64
 # ND4J's answer can depend on strides, so they are kept unless the gaps dwarf the elements.

@@ -15,12 +15,12 @@ from nd4jops import Conditions, Nd4jOpsError, index_reduce
 from nd4jops._backends.base import Reduction
 from nd4jops._backends.jvm import load_op
 from nd4jops._errors import CompileError, FileFormatError, JvmCrashError, JvmError
-from nd4jops._jvm import op_sources
+from nd4jops._jvm.java_ops import op_sources
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._slices import Split
 from tests.recordings import UPDATE_CALLS, numbers
 
-OPS = Path(__file__).with_name("Ops.java")
+OPS = Path(__file__).parents[1] / "Ops.java"
 IMAX = "import org.nd4j.linalg.api.ops.impl.indexaccum.IMax;\n"
 RULES = {
     "LastMax": lambda best, x: x >= best,

@@ -4,7 +4,7 @@ import re
 
 from nd4jops._java.runtime import common_options
 from nd4jops._java.secrecy import users_options
-from nd4jops._jvm.jars import LEGACY
+from nd4jops._nd4j.versions import LEGACY
 
 #: Set beside `dtype` when that is our choice, and not that of whoever started the JVM.
 OUR_CHOICE = "nd4jops.dtype"

@@ -7,8 +7,8 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, axis_out_of_bounds
-from nd4jops._jvm import wire
-from nd4jops._jvm.op_hazards import Hazards
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.by_name.op_hazards import Hazards
 
 #: It leaves to ND4J a call that is malformed in some other way, such as by a missing input.
 Check = Callable[[Sequence[Array], list[int]], object]

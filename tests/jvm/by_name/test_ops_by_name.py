@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nd4jops import Nd4jOpsError, jvm
-from nd4jops._jvm import op_checks
+from nd4jops._jvm.by_name import op_checks
 
 X = np.array([[3.0, 9, 4], [8, 1, 5]])
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import IO
 
 from nd4jops._errors import JvmError
-from nd4jops._jvm.session import Session
-from nd4jops._jvm.wire import LARGEST_INT
+from nd4jops._jvm.bridge.session import Session
+from nd4jops._jvm.bridge.wire import LARGEST_INT
 
 _SMALLEST = 1 << 20
 #: Mapping fresh memory costs more than copying into it, so up to this much is kept for reuse.

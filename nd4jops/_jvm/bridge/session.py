@@ -12,8 +12,10 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, JvmError
-from nd4jops._jvm import compiler, jars, wire
+from nd4jops._jvm import compiler, jars
+from nd4jops._jvm.bridge import wire
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._nd4j.versions import LEGACY, release
 
 #: ND4J's jars for Linux on x86-64 hold this library, and those for Arm expect the system to.
 OPENMP_LIBRARY = "libgomp.so.1"
@@ -24,7 +26,7 @@ NEEDS_OPENMP = (
 
 
 def bridge_class(version: str) -> str:
-    return jars.release(version).bridge_class
+    return release(version).bridge_class
 
 
 def class_path(version: str, own: Sequence[Path] = ()) -> list[str]:
@@ -70,7 +72,7 @@ class Session(ABC):
             if f"{OPENMP_LIBRARY}: " in cause:  # The dynamic linker's own words.
                 cause = NEEDS_OPENMP
             raise JvmError(f"ND4J {self.version} did not start: {cause}") from error
-        if self.version in jars.LEGACY:
+        if self.version in LEGACY:
             self.float_type = self.call("floatType")
 
     def call(self, command: str, *arguments: Any) -> Any:
@@ -106,7 +108,7 @@ class Session(ABC):
             if self._dl4j is None:
                 if files := compiler.dl4j_jars(self.version):
                     self.call("addJars", list(map(str, files)))
-                if jars.release(self.version).has_models:
+                if release(self.version).has_models:
                     self.call("initialize", "nd4jops.dl4j.ModelZip")
                 self._dl4j = files
 

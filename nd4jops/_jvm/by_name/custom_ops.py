@@ -16,8 +16,9 @@ from nd4jops._errors import (
     JvmError,
     UnsupportedError,
 )
-from nd4jops._jvm import op_checks, op_hazards, op_isolation, wire
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.session import Session
+from nd4jops._jvm.by_name import op_checks, op_hazards, op_isolation
 
 #: With the Java class of each. Ops that update only their first input return it instead.
 _WITH_NO_RESULT = {"skipgram": "SkipGramRound", "cbow": "CbowRound"}

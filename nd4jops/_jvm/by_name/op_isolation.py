@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._jvm import wire
-from nd4jops._jvm.link import Link
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.link import Link
+from nd4jops._jvm.bridge.session import Session
 
 #: Only address space, which reaches this far past each fenced input.
 _FENCE_BYTES = 1 << 24

@@ -18,10 +18,11 @@ from nd4jops._errors import (
     names_errors,
 )
 from nd4jops._java import source_tree
-from nd4jops._jvm import jars, wire
-from nd4jops._jvm.link import Link, is_java
-from nd4jops._jvm.resident import Resident
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.link import Link, is_java
+from nd4jops._jvm.bridge.resident import Resident
+from nd4jops._jvm.bridge.session import Session
+from nd4jops._nd4j.versions import PACKAGES
 
 # From here on NumPy's copy, into huge pages, is several times as fast as ND4J's.
 _LARGE_BYTES = 1 << 22
@@ -142,7 +143,7 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
     path = Path(owner)
     try:
         start = source_tree.read(path)
-        tree = source_tree.SourceTree.around(start, link.own.source_roots, jars.PACKAGES)
+        tree = source_tree.SourceTree.around(start, link.own.source_roots, PACKAGES)
         needed = tree.closure(start, link.own.classes)
     except OSError as error:
         raise InvalidValueError(f"cannot read {path}: {error.strerror}. Check the path.") from error

@@ -11,23 +11,9 @@ from nd4jops._java import source_tree
 from nd4jops._java.source_tree import SourceTree
 from nd4jops._jvm import compiler, jars
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._nd4j.versions import FOR_JAVA_OPS, PACKAGES, likely_versions
 
 _BUILT_IN_PACKAGE = "org.nd4j.linalg.api.ops.impl.indexaccum"
-# Names that 0.7.2 lacks, and the one that tells of it: its IndexAccumulation uses that Pair.
-_OF_091 = re.compile(
-    r"org.nd4j.linalg.(primitives|api.memory)\b|indexaccum.(First|Last)Index\b|\bzeroHalf\b"
-    r"|Conditions\s*\.\s*abs|AbsValue\w+OrEquals"
-)
-_OF_072 = re.compile(r"org.apache.commons.math3.util.Pair\b")
-# Names that came with 1.0, and the dimensions that constructors take from beta4 on.
-_OF_BETAS = re.compile(r"org.nd4j.(autodiff|common)\b|\b(opName|onnxName|doDiff)\b")
-_FROM_BETA4 = re.compile(
-    r"INDArray\s+\w+\s*,[^(){};]{0,300}(\bint\s*(\.\.\.|\[)|\bkeepDims\b)|INDArray;[^)]{0,300}\[I\)V"
-)
-_UP_TO_BETA3 = re.compile(r"\bzero(Double|Float|Half)\b|Ljava.lang.Double;Ljava.lang.Integer;")
-_HAS_UPDATE = re.compile(r"\bint\s+update\s*\(|\(DIDD?I\)I")
-_HAS_OP = re.compile(r"\bdouble\s+op\s*\(\s*(final\s+)?double\b")
-_BETAS = ["1.0.0-beta7", "1.0.0-beta3"]
 
 
 @dataclass(frozen=True)
@@ -52,7 +38,7 @@ def find_classes(
     """With no path, one of ND4J's own classes. `version` serves when the code does not tell."""
     if path is None:
         name = str(class_name) if "." in str(class_name) else f"{_BUILT_IN_PACKAGE}.{class_name}"
-        return Classes(version or jars.FOR_JAVA_OPS[-1], (), (name,))
+        return Classes(version or FOR_JAVA_OPS[-1], (), (name,))
     try:
         if path.suffix.lower() == ".java":
             version, jar = _compile(path, version, own, roots)
@@ -94,28 +80,11 @@ def _named(names: list[str], wanted: str, path: Path) -> list[str]:
     return found
 
 
-def likely_versions(code: str, usual: str | None = None) -> list[str]:
-    """The versions that some sources or class files may be for, the likeliest first."""
-    old = usual if usual in jars.FOR_JAVA_OPS else "0.7.2"
-    likely = "0.7.2" if _OF_072.search(code) else old
-    with_update = sorted(jars.FOR_JAVA_OPS, key=lambda version: version != likely)
-    with_update = ["0.9.1"] if _OF_091.search(code) else with_update
-    is_later = usual is not None and usual not in ("0.8.0", *jars.FOR_JAVA_OPS)
-    later = [str(usual)] if is_later else _BETAS[:: -1 if _UP_TO_BETA3.search(code) else 1]
-    if _OF_BETAS.search(code):
-        return later
-    if _HAS_UPDATE.search(code):
-        return with_update
-    # An old op may take an array of integers too, and its `op` is then all of its rule.
-    takes_dimensions = _FROM_BETA4.search(code) and not _HAS_OP.search(code)
-    return later + with_update if is_later or takes_dimensions else with_update + later
-
-
 def _compile(
     path: Path, usual: str | None, own: UsersJars, roots: Sequence[Path]
 ) -> tuple[str, Path]:
     start = source_tree.read(path)
-    sources = SourceTree.around(start, [*roots, *own.source_roots], jars.PACKAGES).closure(
+    sources = SourceTree.around(start, [*roots, *own.source_roots], PACKAGES).closure(
         start, own.classes
     )
     texts = {source.path: source.text for source in sources if source.path}

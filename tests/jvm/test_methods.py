@@ -14,6 +14,7 @@ import nd4jops
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
 from nd4jops._jvm import compiler, jars, users_jars
+from nd4jops._nd4j.versions import LEGACY, MODERN
 from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, collect, distinct, run
 
 TEAM = Path(__file__).with_name("team")
@@ -23,7 +24,7 @@ SCORING = TEAM / "Scoring.java"
 def built(folder, sources, *class_path):
     """A jar of these classes, each given by its name and text."""
     texts = {Path(f"{name}.java"): text for name, text in sources.items()}
-    libraries = [*class_path, *jars.fetch(jars.MODERN)]
+    libraries = [*class_path, *jars.fetch(MODERN)]
     return Path(shutil.copy(compiler.compile_jar(texts, libraries), folder / f"{min(sources)}.jar"))
 
 
@@ -46,7 +47,7 @@ def test_java_may_keep_its_copy(nd4j, size):
 
 def test_every_version_runs_methods(any_nd4j):
     for x in (np.float32([[1, 2], [3, 4]]), np.float64([[1, 2], [3, 4]]).T):
-        wanted = 2 * x.astype("f4" if any_nd4j.version in jars.LEGACY else x.dtype)
+        wanted = 2 * x.astype("f4" if any_nd4j.version in LEGACY else x.dtype)
         assert_array_equal(any_nd4j.function(SCORING, "score")(x, 2), wanted, strict=True)
 
 
@@ -215,7 +216,7 @@ def team_folder(tmp_path_factory):
     front = "public class Front { public static int f() { return Back.f(); } }"
     built(lib, {"Front": front, "Scoring": SCORING.read_text()}, back)
     layer = {"Doubling": (TEAM / "Doubling.java").read_text()}
-    with zipfile.ZipFile(built(folder, layer, *compiler.dl4j_jars(jars.MODERN))) as jar:
+    with zipfile.ZipFile(built(folder, layer, *compiler.dl4j_jars(MODERN))) as jar:
         jar.extractall(folder / "classes")
     return folder
 

@@ -15,7 +15,7 @@ from nd4jops import jvm
 from nd4jops._java import runtime
 from tests.jvm.helpers import eventually, finish, run, start
 
-OPS = Path(__file__).with_name("Ops.java")
+OPS = Path(__file__).parents[1] / "Ops.java"
 TRANSPORTS = pytest.mark.parametrize("transport", ["jpype", "py4j"])
 
 
@@ -194,7 +194,8 @@ def test_it_joins_a_jvm_that_the_user_started(has_nd4j):
         import warnings, jpype, nd4jops
         from nd4jops._java import runtime
         from nd4jops._jvm import jars
-        files = jars.fetch(jars.MODERN, jars.native_bundle(jars.MODERN)) if {has_nd4j} else []
+        from nd4jops._nd4j.versions import MODERN
+        files = jars.fetch(MODERN, jars.native_bundle(MODERN)) if {has_nd4j} else []
         options = [*runtime.common_options(), *["-Xss8m"] * {has_nd4j}]
         jpype.startJVM(str(runtime.find_java().library), *options, classpath=files)
         with warnings.catch_warnings(record=True) as caught:

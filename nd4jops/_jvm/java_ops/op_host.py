@@ -3,8 +3,9 @@
 import os
 import threading
 
-from nd4jops._jvm import compiler, jars, startup
-from nd4jops._jvm.remote import RemoteSession, new_child
+from nd4jops._jvm import compiler, jars
+from nd4jops._jvm.bridge import startup
+from nd4jops._jvm.bridge.remote import RemoteSession, new_child
 
 _BRIDGE = "nd4jops.runner.RunnerBridge"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge.session import Session
 
 
 def as_array(session: Session, array: Any, dtype: Any, copy: bool | None) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 import jpype
 
 from nd4jops._dtypes import Array
-from nd4jops._jvm import indarrays, wire
-from nd4jops._jvm.session import Session
+from nd4jops._jvm.bridge import indarrays, wire
+from nd4jops._jvm.bridge.session import Session
 
 
 def extend_indarrays(session: Session) -> None:

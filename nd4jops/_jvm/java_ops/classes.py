@@ -13,15 +13,18 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._java.source_tree import SourcePath, source_roots
-from nd4jops._jvm import jars, op_host, op_sources, wire
-from nd4jops._jvm.remote import RemoteSession
-from nd4jops._jvm.resident import Resident
+from nd4jops._jvm import jars
+from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge.remote import RemoteSession
+from nd4jops._jvm.bridge.resident import Resident
+from nd4jops._jvm.java_ops import op_host, op_sources
 from nd4jops._jvm.users_jars import UsersJars
+from nd4jops._nd4j.versions import FOR_JAVA_OPS, require_version
 from nd4jops._ops.conditions import Combination, Comparison
 
 _CHUNK_SIZE = 1 << 16
 _NO_Y = -1
-_CHOOSE_OLD = f"Choose {' or '.join(jars.FOR_JAVA_OPS)}."
+_CHOOSE_OLD = f"Choose {' or '.join(FOR_JAVA_OPS)}."
 
 
 class Parameter(NamedTuple):
@@ -56,14 +59,14 @@ class OpClass:
             raise InvalidTypeError(
                 f"class_name is {class_name!r}. Pass a class's name as a string."
             )
-        if version is not None and jars.require_version(version) == "0.8.0":
+        if version is not None and require_version(version) == "0.8.0":
             raise UnsupportedError(f"ND4J 0.8.0 is not one that Java ops run on. {_CHOOSE_OLD}")
         self.own = own = own or UsersJars()
         self.sourcepath = source_roots(sourcepath)
         usual = version or next(iter(own.versions), usual)
         file = None if path is None else Path(path)
         found = op_sources.find_classes(file, class_name, usual, own, self.sourcepath)
-        if version not in (None, *jars.FOR_JAVA_OPS) and found.version != version:
+        if version not in (None, *FOR_JAVA_OPS) and found.version != version:
             raise UnsupportedError(f"ND4J {version} has no update method to run. {_CHOOSE_OLD}")
         self.path, self.version = path, found.version
         self.resident = Resident(
@@ -83,7 +86,7 @@ class OpInstance:
 
     def __init__(self, op_class: OpClass, arguments: Sequence[Any]) -> None:
         self._version = version = op_class.version
-        if version not in jars.FOR_JAVA_OPS:
+        if version not in FOR_JAVA_OPS:
             jars.require_native_bundle(version)
         values = [_tagged(argument) for argument in arguments]
         # 0.9.1's constructors load the native library when they are given an array.

@@ -20,8 +20,8 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, warn
 from nd4jops._java import runtime, secrecy
-from nd4jops._jvm import joining, jpype_classes, startup, wire
-from nd4jops._jvm.session import Session, bridge_class, class_path, require_same_process
+from nd4jops._jvm.bridge import joining, jpype_classes, startup, wire
+from nd4jops._jvm.bridge.session import Session, bridge_class, class_path, require_same_process
 
 _SAFE_STACK_BYTES = 4 << 20
 

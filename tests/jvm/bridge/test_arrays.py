@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import nd4jops
 from nd4jops import Nd4jOpsError
-from nd4jops._jvm import segments
+from nd4jops._jvm.bridge import segments
 from tests.jvm.helpers import COPIED_LAYOUTS, LAYOUTS, collect, distinct, eventually
 from tests.recordings import FAULTS, ND4J_DTYPES, fault_array
 

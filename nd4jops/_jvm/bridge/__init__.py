@@ -1,0 +1,1 @@
+"""Talking to a JVM. A `Link` gives live `Session`s: `in_process` (JPype) or `remote` (Py4J)."""

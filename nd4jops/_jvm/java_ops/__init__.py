@@ -1,0 +1,1 @@
+"""Users' Java index ops, compiled and run in a child JVM."""
