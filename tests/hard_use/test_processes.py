@@ -13,8 +13,8 @@ import pytest
 
 import nd4jops
 from nd4jops._engine.runtime.operands import whole
-from nd4jops._engine.runtime.records import CONTEXT_BYTES, pack
-from nd4jops._engine.runtime.threads import cpu_quota, thread_count
+from nd4jops._engine.runtime.records import CONTEXT_BYTES, Board, pack
+from nd4jops._engine.runtime.threads import cpu_quota, helpers_for, thread_count
 from nd4jops._engine.runtime.work import Work, runner
 from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
 
@@ -107,7 +107,10 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
 
 @functools.cache
 def tally():
-    """A task that counts its runs and marks its thread busy. The params say where it fails."""
+    """A task that counts its runs and marks its thread busy. The params say where it fails.
+
+    Later tasks last until the board shows that failure, however long its thread is held up.
+    """
     import numba
 
     from nd4jops._engine.runtime.signals import context_at, pause
@@ -118,10 +121,14 @@ def tally():
         runs, busy = words(context + CONTEXT_BYTES)[0], words(context + CONTEXT_BYTES)[1]
         if atomics.claim(busy + 8 * thread, 1):
             return -2
+        params = words(context_at(context).params)
+        failing, status = params[0], params[1]
         pause(context)
+        while 0 <= failing < number and not atomics.read(status):
+            pause(context)
         atomics.add(runs + 8 * number, 1)
         atomics.swap(busy + 8 * thread, 0)
-        return -1 if number == words(context_at(context).params)[0] else 0
+        return -1 if number == failing else 0
 
     return numba.cfunc("int64(int64, int64, int64)")(task)
 
@@ -129,7 +136,8 @@ def tally():
 def run_tally(runs, busy, failing=-1):
     work = Work(tally().address, 0, len(runs), len(busy), 4, 0, 0, None)
     run = runner(lambda threads: work, [whole(0, runs), whole(1, busy)], 0, 4)
-    return run(pack(failing), runs, busy)
+    status = helpers_for(4).board.address + 8 * Board._fields.index("status")
+    return run(pack(failing, status), runs, busy)
 
 
 def test_callers_that_share_helpers_each_get_every_task_run_once():
@@ -150,7 +158,7 @@ def test_a_failing_task_stops_the_others(threads):
     runs = np.zeros(1000, np.int64)
     assert run_tally(runs, np.zeros(threads, np.int64), failing=4) == -1
     assert runs[:5].all()
-    assert not runs[100:].any()
+    assert not runs[4 + threads :].any()
 
 
 def test_a_pool_that_cannot_start_threads_is_not_asked_at_every_call(monkeypatch):
