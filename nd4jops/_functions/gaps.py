@@ -124,11 +124,11 @@ def winners_among_nulls(
     is_number = index >= 0
     if null_can_win(op):
         null = search(_IS_NULL[op.last], x.present, where).index
-        # A null beats every number. It ties with a NaN, and with anything else that is a match.
-        is_tie = is_number if isinstance(op, Match) else is_number & (value != value)
+        # A null beats every number. A NaN is its equal, and so is any other match of a condition.
+        found_an_equal = is_number if isinstance(op, Match) else is_number & (value != value)
         prefers_later = op.last != reverse
-        null_wins_tie = null > index if prefers_later else null < index
-        null_wins = (null >= 0) & (~is_tie | null_wins_tie)
+        is_better_placed = null > index if prefers_later else null < index
+        null_wins = (null >= 0) & np.where(found_an_equal, is_better_placed, True)
         index, is_number = np.where(null_wins, null, index), is_number & ~null_wins
     if with_value and not is_number.all():
         value = Input(value, is_number).filled("x")
