@@ -7,8 +7,8 @@ its state.
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._slices import AUTOMATIC, Axes, Split
 
 if TYPE_CHECKING:
-    from nd4jops._backends.batched.operation import Operation
     from nd4jops._ops.known import Known
     from nd4jops._user.rules.scan_rule import ScanRule
     from nd4jops._user.rules.user_rule import UserRule
@@ -186,11 +185,20 @@ class UserScan(Request):
         return self.rule, *self.leaves, self.resets
 
 
+class Batched(Protocol):
+    """A user's function of whole batches."""
+
+    def scanner(
+        self, request: "BatchScan", backend: "Backend", in_order: bool
+    ) -> Callable[[list[Any]], list[Any]]:
+        """A function that scans leaves like the request's, which are that back end's arrays."""
+
+
 @dataclass(kw_only=True, slots=True)
 class BatchScan(Request):
     """Answered by a list of one array for each leaf, with that leaf's shape and type."""
 
-    operation: "Operation"
+    operation: Batched
     #: What the function is known to do to the only leaf. A back end may run that in its place.
     known: "Known | None"
     leaves: list[Any]
@@ -206,18 +214,16 @@ class BatchScan(Request):
     def inputs(self) -> tuple[Any, ...]:
         return None, *self.leaves
 
-    def as_cumulation(self, engine: "Backend") -> Cumulation:
+    def as_cumulation(self, backend: "Backend") -> Cumulation:
         assert isinstance(self.known, Monoid)
         x, axes = self.leaves[0], (self.axes[0],)
-        dtype = _dtypes.native(engine.dtype_of(x))
+        dtype = _dtypes.native(backend.dtype_of(x))
         return Cumulation(
             op=self.known, x=x, axes=axes, dtype=dtype, reverse=self.reverse, split=self.split
         )
 
-    def scanner(self, engine: "Backend", in_order: bool = False) -> Callable[[list[Any]], Any]:
-        """A function that scans such leaves by calling the user's, on that back end's arrays."""
-        operation = replace(self.operation, threads=self.split.threads)
-        return operation.scanner(engine, self.axes, self.reverse, self.validate, in_order)
+    def scanner(self, backend: "Backend", in_order: bool = False) -> Callable[[list[Any]], Any]:
+        return self.operation.scanner(self, backend, in_order)
 
 
 class Backend:

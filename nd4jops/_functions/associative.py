@@ -125,7 +125,7 @@ def _request(
 ) -> BatchScan:
     names = list(map(leaf_name, operation.paths))
     axes = _scanned_axes(leaves, names, integer(axis, "axis"), _levels(max_num_levels))
-    is_one_array, dtype = operation.paths == ((),), operation.engine.dtype_of(leaves[0])
+    is_one_array, dtype = operation.paths == ((),), operation.backend.dtype_of(leaves[0])
     return BatchScan(
         operation=operation,
         known=known_op(operation.fn, dtype) if is_one_array else None,

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Backend
+from nd4jops._backends.base import Backend, BatchScan
 from nd4jops._backends.batched.doubling import is_open
 from nd4jops._backends.batched.pairs import flip, scan_by_pairs, scan_in_order, take
 from nd4jops._backends.batched.structure import Path, Rebuild, flatten, leaf_name
-from nd4jops._backends.batched.validation import require_associative
+from nd4jops._backends.batched.validation import find_difference
 from nd4jops._dtypes import KIND_RANKS, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
@@ -24,11 +24,11 @@ _FEWEST_COMPILED = 1 << 17
 _SAMPLES = 128
 
 
-def adopt_leaf(engine: Backend, leaf: Any, name: str) -> Any:
+def adopt_leaf(backend: Backend, leaf: Any, name: str) -> Any:
     """Arrays of Python objects pass too, since all the arithmetic is the user's."""
-    if engine.on_host and type(leaf) is np.ndarray and leaf.dtype == object:
+    if backend.on_host and type(leaf) is np.ndarray and leaf.dtype == object:
         return leaf
-    return engine.adopt(leaf, name)
+    return backend.adopt(leaf, name)
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Operation:
     label: str
     paths: tuple[Path, ...]
     rebuild: Rebuild
-    engine: Backend
+    backend: Backend
     #: The most threads for a compiled scan.
     threads: int | None = None
 
     def __call__(self, left: list[Any], right: list[Any]) -> list[Any]:
-        operands = [self.rebuild(map(self.engine.protected, side)) for side in (left, right)]
+        operands = [self.rebuild(map(self.backend.protected, side)) for side in (left, right)]
         try:
             returned = self.fn(*operands)
         except MemoryError:
@@ -59,23 +59,23 @@ class Operation:
         ]
 
     def scanner(
-        self, engine: Backend, axes: Sequence[int], reverse: bool, validate: bool, in_order: bool
+        self, request: BatchScan, backend: Backend, in_order: bool
     ) -> Callable[[list[Any]], list[Any]]:
-        return functools.partial(
-            replace(self, engine=engine)._scan, axes, reverse, validate, in_order
-        )
+        placed = replace(self, backend=backend, threads=request.split.threads)
+        how = request.axes, request.reverse, request.validate, in_order
+        return functools.partial(Operation._scan, placed, *how)
 
     def _scan(
         self, axes: Sequence[int], reverse: bool, validate: bool, in_order: bool, leaves: list[Any]
     ) -> list[Any]:
-        on_host, xp = self.engine.on_host, self.engine.namespace(leaves[0])
+        on_host, xp = self.backend.on_host, self.backend.namespace(leaves[0])
         length = leaves[0].shape[axes[0]]
         if not is_open(length) and length < 2:
             if on_host:
                 return [leaf.astype(_dtypes.native(leaf.dtype)) for leaf in leaves]
             return [xp.astype(leaf, leaf.dtype, copy=True) for leaf in leaves]
         if validate and not is_open(length):
-            require_associative(self, leaves, axes, reverse)
+            self._require_associative(leaves, axes, reverse)
         if not in_order and (compiled := self._scan_compiled(leaves, reverse)):
             return compiled
         if reverse:
@@ -88,9 +88,17 @@ class Operation:
             return [result.copy() for result in results] if on_host else results
         return results
 
+    def _require_associative(self, leaves: list[Any], axes: Sequence[int], reverse: bool) -> None:
+        if found := find_difference(self, self.backend.read, leaves, axes, reverse):
+            raise InvalidValueError(
+                f"{self.label} is not associative: on elements {found.first} to {found.first + 2}, "
+                f"fn(fn(a, b), c) has {found.left} in {leaf_name(self.paths[found.leaf])} and "
+                f"fn(a, fn(b, c)) has {found.right}. Use scan, which runs such a function in order."
+            )
+
     def _scan_compiled(self, leaves: list[Any], reverse: bool) -> list[Any] | None:
         """What `scan_by_pairs` would give, if `fn` does only plain arithmetic on vectors."""
-        if (borrowed := self.engine.borrow(leaves)) is None:
+        if (borrowed := self.backend.borrow(leaves)) is None:
             return None
         leaves, wrap = borrowed
         if leaves[0].size < _FEWEST_COMPILED or any(leaf.ndim > 1 for leaf in leaves):
@@ -112,7 +120,9 @@ class Operation:
         ours, given = (flip(np, side, axes) if reverse else side for side in (results, leaves))
         step = 2 * (length // _SAMPLES // 2 | 1)
         sides = take(ours, axes, 1, length - 1, step), take(given, axes, 2, None, step)
-        expected = self.engine.borrow(self(*([wrap(one.copy()) for one in side] for side in sides)))
+        expected = self.backend.borrow(
+            self(*([wrap(one.copy()) for one in side] for side in sides))
+        )
         if expected is None:
             return None
         pairs = zip(expected[0], take(ours, axes, 2, None, step), strict=True)
@@ -120,14 +130,14 @@ class Operation:
         return list(map(wrap, results)) if agrees else None
 
     def _checked(self, result: Any, like: Any, name: str) -> Any:
-        engine = self.engine
-        result = adopt_leaf(engine, result, f"the result of {self.label} for {name}")
+        backend = self.backend
+        result = adopt_leaf(backend, result, f"the result of {self.label} for {name}")
         if tuple(result.shape) != tuple(like.shape):
             raise InvalidValueError(
                 f"{self.label} returned shape {tuple(result.shape)} for {name}, given batches of "
                 f"shape {tuple(like.shape)}. It must keep the shape, and map over the scanned axis."
             )
-        given, wanted = engine.dtype_of(result), _dtypes.native(engine.dtype_of(like))
+        given, wanted = backend.dtype_of(result), _dtypes.native(backend.dtype_of(like))
         if given == wanted:
             return result
         if _rank(given) > _rank(wanted):
@@ -135,9 +145,9 @@ class Operation:
                 f"{self.label} returned {given} for {name}, which is {wanted} and cannot hold it. "
                 f"Convert {name} first."
             )
-        if engine.on_host:
+        if backend.on_host:
             return _dtypes.round_once(result, wanted)
-        return engine.namespace(result).astype(result, like.dtype)
+        return backend.namespace(result).astype(result, like.dtype)
 
     def _changed_structure(self, found: list[Path]) -> Exception:
         def names(paths: Any) -> str:

@@ -1,30 +1,38 @@
 """A test of associativity on a sample of the data. It is evidence, not proof."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.batched.pairs import take
-from nd4jops._backends.batched.structure import leaf_name
+from nd4jops._backends.batched.pairs import Combine, take
 from nd4jops._dtypes import Array
-from nd4jops._errors import InvalidValueError
-
-if TYPE_CHECKING:
-    from nd4jops._backends.batched.operation import Operation
 
 _MOST_SAMPLES, _CHEAP_NUMBERS = 256, 1 << 14
 
 
-def require_associative(
-    operation: "Operation", leaves: list[Any], axes: Sequence[int], reverse: bool
-) -> None:
+class Difference(NamedTuple):
+    """In that leaf, three elements from `first` on give `left` or `right`, by their grouping."""
+
+    leaf: int
+    first: int
+    left: Any
+    right: Any
+
+
+def find_difference(
+    combine: Combine,
+    read: Callable[[Any], Array | None],
+    leaves: list[Any],
+    axes: Sequence[int],
+    reverse: bool,
+) -> Difference | None:
     """Group runs of three neighbours both ways, since a scan joins only neighbours."""
     length = leaves[0].shape[axes[0]]
     if length < 3:
-        return
+        return None
     # A sample takes some forty times its size in memory, so large elements get few.
     element_size = max(sum(math.prod(leaf.shape) for leaf in leaves) // length, 1)
     samples = min(max(_CHEAP_NUMBERS // element_size, length // 64, 1), _MOST_SAMPLES)
@@ -32,21 +40,18 @@ def require_associative(
     a, b, c = (take(leaves, axes, first, length - 2 + first, step) for first in range(3))
     if reverse:
         a, c = c, a
-    ab, bc = operation(a, b), operation(b, c)
-    batches = (operation(ab, c), operation(a, bc), a, b, c, ab, bc)
-    for number, (path, axis) in enumerate(zip(operation.paths, axes, strict=True)):
-        values = [operation.engine.read(batch[number]) for batch in batches]
+    ab, bc = combine(a, b), combine(b, c)
+    batches = (combine(ab, c), combine(a, bc), a, b, c, ab, bc)
+    for number, axis in enumerate(axes):
+        values = [read(batch[number]) for batch in batches]
         readable = [np.moveaxis(value, axis, 0) for value in values if value is not None]
         if len(readable) < len(values):
             continue
         left, right, *operands = readable
         if len(wrong := np.argwhere(_differ(left, right, operands))):
             where, first = tuple(wrong[0]), int(wrong[0][0]) * step
-            raise InvalidValueError(
-                f"{operation.label} is not associative: on elements {first} to {first + 2}, "
-                f"fn(fn(a, b), c) has {left[where]} in {leaf_name(path)} and fn(a, fn(b, c)) has "
-                f"{right[where]}. Use scan, which runs such a function in order."
-            )
+            return Difference(number, first, left[where], right[where])
+    return None
 
 
 def _differ(left: Array, right: Array, operands: list[Array]) -> Array:

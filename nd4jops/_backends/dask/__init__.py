@@ -151,12 +151,15 @@ class Dask(Backend):
     def scan_batches(self, request: BatchScan) -> list[Any]:
         if isinstance(request.known, Monoid):
             return super().scan_batches(request)
+        from nd4jops._backends.batched.operation import Operation
         from nd4jops._backends.dask.capture import captured
         from nd4jops._backends.dask.watch import Watch
 
-        fn, copies = captured(request.operation.fn)
-        watch = Watch(fn, request.operation.rebuild(iter(request.leaves)), copies)
-        combine = replace(request.operation, fn=fn, engine=NATIVE)
+        operation = request.operation
+        assert isinstance(operation, Operation)
+        fn, copies = captured(operation.fn)
+        watch = Watch(fn, operation.rebuild(iter(request.leaves)), copies)
+        combine = replace(operation, fn=fn, backend=NATIVE)
         request = replace(request, operation=combine, split=_per_task(request.split))
         options = request.axes, request.reverse, 3 if request.validate else 1
         scan = functools.partial(watch.before, request.scanner(NATIVE))
