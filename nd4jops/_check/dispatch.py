@@ -212,10 +212,10 @@ def check_builtin(
 
 def _require_nd4j_ran(report: Report, nd4j: Sequence[JvmBackend]) -> None:
     """A check in which ND4J took no part must not pass as one against it."""
-    if nd4j and not any(report._tallies[builtin.side_name(backend)].inputs for backend in nd4j):
+    if nd4j and not any(report.tallies[builtin.side_name(backend)].inputs for backend in nd4j):
         versions = " or ".join(backend.version for backend in nd4j)
         raise UnsupportedError(
-            f"ND4J {versions} cannot run {report._op} on this input, so there is nothing to "
+            f"ND4J {versions} cannot run {report.name} on this input, so there is nothing to "
             'compare. Pass against="reference" to check the kernels against the plain loop.'
         )
 

@@ -191,7 +191,7 @@ def _check_function(
             with check_function.opened(against, version, own, loading) as other:
                 reports.append(functions.check_function(function, [other], *how, begin(spec)))
             if version:
-                reports[-1]._op += f" on ND4J {version}"
+                reports[-1].name += f" on ND4J {version}"
     return reports
 
 
@@ -325,7 +325,7 @@ def _check_op(
             listed = ", ".join(f"{n}={v!r}" for n, v in zip(names, arguments, strict=False))
             title = f"{getattr(definition, '__name__', type(op).__name__)}({listed})"
             reports.append(check(op, inputs, axes, [against], seed, begin(title)))
-            reports[-1]._op = f"{title} on ND4J {op_class.version}" if op_class else title
+            reports[-1].name = f"{title} on ND4J {op_class.version}" if op_class else title
             if not reports[-1].ok:
                 break
     return reports

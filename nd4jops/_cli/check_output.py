@@ -11,10 +11,13 @@ if TYPE_CHECKING:
     from nd4jops._check.trial.report import KnownFault, Mismatch, Report
 
 
+_IN_TEXT = ("headline", "described", "remarks", "details")
+
+
 def text(reports: "Sequence[Report]") -> str:
     """Sets of arguments tend to earn the same notes, so only the first with any shows them."""
-    noted = next((report for report in reports if report._notes), None)
-    return "\n\n".join(str(one if one is noted else replace(one, _notes=[])) for one in reports)
+    noted = next((report for report in reports if report.notes), None)
+    return "\n\n".join(str(one if one is noted else replace(one, notes=[])) for one in reports)
 
 
 def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
@@ -24,7 +27,7 @@ def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
     reports = [row.report for row in rows]
     sides = _sides(reports)
     times = [
-        [report._op, *(f"{1000 * seconds[s]:.2f}" if s in seconds else "-" for s in sides)]
+        [report.name, *(f"{1000 * seconds[s]:.2f}" if s in seconds else "-" for s in sides)]
         for report, seconds in rows
     ]
     timed = data or f"{TIMED_SIZE:,} float32 elements"
@@ -59,7 +62,7 @@ def summary(reports: "Sequence[Report]", seed: int) -> str:
 def _sides(reports: "Sequence[Report]") -> list[str]:
     from nd4jops._check.trial.loop import LOOP
 
-    return list(dict.fromkeys(side for one in reports for side in one._tallies if side != LOOP))
+    return list(dict.fromkeys(side for one in reports for side in one.tallies if side != LOOP))
 
 
 def _sightings(reports: "Sequence[Report]") -> "dict[str, list[KnownFault]]":
@@ -71,7 +74,7 @@ def _sightings(reports: "Sequence[Report]") -> "dict[str, list[KnownFault]]":
 
 def _agreement(reports: "Sequence[Report]") -> str:
     sides = _sides(reports)
-    rows = [[one._op, *(str(one._tallies.get(side, "-")) for side in sides)] for one in reports]
+    rows = [[one.name, *(str(one.tallies.get(side, "-")) for side in sides)] for one in reports]
     heading = "Inputs on which each side agrees with the plain loop, or shows a known fault:"
     return f"{heading}\n{_aligned([['', *sides], *rows], '<')}"
 
@@ -102,18 +105,18 @@ def _aligned(rows: list[list[str]], alignment: str) -> str:
 
 
 def as_json(reports: "Sequence[Report]", rows: "Sequence[Row]", seed: int) -> dict[str, Any]:
-    times = {report._op: seconds for report, seconds in rows}
+    times = {report.name: seconds for report, seconds in rows}
     checks = [
         {
-            "op": report._op,
+            "op": report.name,
             "ok": report.ok,
             "sides": {
-                side: vars(tally) | {"seconds": times.get(report._op, {}).get(side)}
-                for side, tally in report._tallies.items()
+                side: vars(tally) | {"seconds": times.get(report.name, {}).get(side)}
+                for side, tally in report.tallies.items()
             },
             "mismatches": [_finding(one) for one in report.mismatches],
             "known_faults": [_finding(one) for one in report.known_faults],
-            "notes": report._notes,
+            "notes": report.notes,
         }
         for report in reports
     ]
@@ -121,10 +124,10 @@ def as_json(reports: "Sequence[Report]", rows: "Sequence[Row]", seed: int) -> di
 
 
 def _finding(finding: "Mismatch") -> dict[str, Any]:
-    public = {name: _plain(value) for name, value in vars(finding).items() if name[0] != "_"}
+    public = {name: _plain(one) for name, one in vars(finding).items() if name not in _IN_TEXT}
     arguments = finding.x if isinstance(finding.x, tuple) else [finding.x]
     dtype = next((one.dtype.name for one in arguments if hasattr(one, "dtype")), None)
-    return {**public, **_plain(finding._details), "dtype": dtype, "text": str(finding)}
+    return {**public, **_plain(finding.details), "dtype": dtype, "text": str(finding)}
 
 
 def _plain(value: Any) -> Any:

@@ -25,7 +25,7 @@ def old(name):
 def notes(java, *given):
     report = Report(java.name, 0)
     executioner.note_two_meanings(java, given, report)
-    return report._notes
+    return report.notes
 
 
 def compared(java, other, *given):

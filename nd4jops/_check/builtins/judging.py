@@ -156,15 +156,15 @@ class BuiltinTrial(Trial):
             "axis": case.axis,
             "answers": {one.name: answer for one, answer in answers.items()},
             "test": self._test(case, side, ours, standard),
-            "_input": case.describe(_ARRAY_NAMES),
-            "_remarks": tuple(remarks),
+            "described": case.describe(_ARRAY_NAMES),
+            "remarks": tuple(remarks),
         }
         if fault is None:
             what = "crashed" if crashed(answers.get(side)) else "is wrong"
-            return Mismatch(**fields, _headline=f"Unexplained: {side.name} {what} in {self.op}")
+            return Mismatch(**fields, headline=f"Unexplained: {side.name} {what} in {self.op}")
         return KnownFault(
             **fields,
-            _headline=f"Known fault {fault.name}: {self.op} on {side.name}",
+            headline=f"Known fault {fault.name}: {self.op} on {side.name}",
             name=fault.name,
             version=str(side.nd4j_version),
             description=fault.description,

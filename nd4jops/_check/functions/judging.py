@@ -76,17 +76,17 @@ class FunctionTrial(Trial):
         loop.run(self, self._cases(report), report, progress)
         if len(report.mismatches) == before:
             self._require_an_answer()
-            report._notes += self._notes()
+            report.notes += self._notes()
 
     def _cases(self, report: Report) -> Iterator[Case]:
         sample = self._arguments.sample
-        tally = report._tallies[str(self.heading(self.sides[1]))]
+        tally = report.tallies[str(self.heading(self.sides[1]))]
         self._ranges = _ranges(sample, self._is_sample)
         inputs: Iterable[Any] = [sample.values]
         if self._is_sample:
             marks = numbers_in([one for one in self._arguments.given if np.isscalar(one)])
             marks += [*self._ours.constants(), *self._theirs.constants()]
-            inputs = likeness.like(sample.values, report._seed, marks)
+            inputs = likeness.like(sample.values, report.seed, marks)
         self._is_strict = True
         for values in inputs:
             yield Case(tuple(values))
@@ -224,10 +224,10 @@ class FunctionTrial(Trial):
             answers={one.name: answer for one, answer in answers.items()},
             test=self._test(case),
             output=output,
-            _headline=f"Unexplained: {headline}",
-            _input=self._arguments.describe(case),
-            _remarks=tuple(remarks),
-            _details=details,
+            headline=f"Unexplained: {headline}",
+            described=self._arguments.describe(case),
+            remarks=tuple(remarks),
+            details=details,
         )
 
     def _where(self, case: Case, part: Part) -> tuple[list[str], dict[str, Any]]:

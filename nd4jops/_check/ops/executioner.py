@@ -44,7 +44,7 @@ def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> No
         try:
             by_kernel = java._execute(*table)[1]
         except (JvmError, UnsupportedError, InvalidValueError) as error:
-            report._notes.append(f"Note: this op does not run on ND4J's executioner here: {error}")
+            report.notes.append(f"Note: this op does not run on ND4J's executioner here: {error}")
             return
         by_update = np.where(by_update < -1, by_kernel, by_update)
         if (row := op_kernels.most_telling(by_update, by_kernel)) is not None:
@@ -53,7 +53,7 @@ def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> No
             if number < sum(case.size > 0 for case in given):
                 count = np.count_nonzero(by_update != by_kernel)
                 text += f". They differ on {count} of the {len(by_kernel)} slices of your data"
-            report._notes.append(f"Note: {text}. nd4jops runs update.")
+            report.notes.append(f"Note: {text}. nd4jops runs update.")
             return
 
 
@@ -89,7 +89,7 @@ def compare_with_kernel(
         lack = "names no kernel" if op._kernel < 0 else "names a search, but it has no condition"
         raise InvalidValueError(f"{op.name} has no update, and its opNum {lack}. Correct the Java.")
     options = {"condition": condition} if op._kernel >= op_kernels.FIRST_SEARCH else {}
-    tables = [case.rows()[0].astype(float) for case in given] or _tables(op, report._seed)
+    tables = [case.rows()[0].astype(float) for case in given] or _tables(op, report.seed)
     # The executioner takes a slice at a time, so only those that differ need a closer look.
     cases, agreed = [], 0
     for table in tables:
@@ -99,7 +99,7 @@ def compare_with_kernel(
         agreed += len(table) - int(looked_at.sum())
     comparison = _KernelTrial(java, other)
     loop.run(comparison, cases, report, progress)
-    report._tallies[comparison.sides[-1].name].agreed += agreed
+    report.tallies[comparison.sides[-1].name].agreed += agreed
 
 
 def _tables(java: JavaOp, seed: int) -> list[Array]:

@@ -95,9 +95,9 @@ class OpTrial(Trial):
             axis=case.axis,
             answers={one.name: answer for one, answer in answers.items()},
             test=pytest_function(name, lines),
-            _headline=f"Unexplained: {side.name} {what} in {name}",
-            _input=case.describe(),
-            _remarks=tuple(remarks),
+            headline=f"Unexplained: {side.name} {what} in {name}",
+            described=case.describe(),
+            remarks=tuple(remarks),
         )
 
     def _parting(self, case: Case) -> Iterator[str]:
@@ -172,7 +172,7 @@ def _compare_with_kernel(
     for number, found in enumerate(report.mismatches[before:], before):
         if found.side not in (LOOP, NATIVE) and not crashed(found.answers.get(found.side)):
             headline = f"Unexplained: {other.name} differs from {java.name} on {found.side}"
-            report.mismatches[number] = replace(found, op=other.name, _headline=headline)
+            report.mismatches[number] = replace(found, op=other.name, headline=headline)
 
 
 def _compare_rules(
@@ -186,7 +186,7 @@ def _compare_rules(
     everyone = [ours, *others]
     forms = [len(given[0].values) > 1] if given else _shared_forms(everyone)
     uncompiled = [one for one in everyone if others and one.compiles_slowly()]
-    report._notes += [
+    report.notes += [
         f"Note: {one.name} is long and would be slow to compile, so only its plain loop was "
         "compared. To check its kernels too, check the Python op by itself, with nd4jops check "
         'my_op.py or against="reference".'
@@ -194,7 +194,7 @@ def _compare_rules(
     ]
     for pairwise in forms:
         samples = Samples(
-            (c for one in everyone for c in one.constants(pairwise)), pairwise, report._seed
+            (c for one in everyone for c in one.constants(pairwise)), pairwise, report.seed
         )
         for other in () if given else others:
             _drop_near_ties([ours, other], samples, report)
@@ -242,14 +242,14 @@ def _drop_near_ties(pair: Sequence[Entrant], samples: Samples, report: Report) -
     apart = methods.rounded_apart(samples.elements)
     if 0 < sum(apart) < len(apart):
         samples.elements = [e for e, drop in zip(samples.elements, apart, strict=True) if not drop]
-        report._notes.append(
+        report.notes.append(
             f"Note: op differs in its last bits on {sum(apart)} of {len(apart)} values, as exp, "
             "log and pow do between languages. They were left out: either may win a near tie."
         )
 
 
 def _compare_calls(pair: Sequence[Entrant], samples: Samples, report: Report) -> None:
-    tally = report._tallies.setdefault("calls of methods", Tally())
+    tally = report.tallies.setdefault("calls of methods", Tally())
     meetings = samples.meetings()
     for is_complex in (False, True):
         methods = _pair(pair, samples.pairwise, is_complex)
@@ -286,15 +286,15 @@ def _call_mismatch(pair: Sequence[Entrant], difference: Difference) -> Mismatch:
         axis=None,
         answers={one.label: answer for one, answer in zip(pair, difference.answers, strict=True)},
         test=pytest_function(f"{pair[0].name} {difference.method}", lines),
-        _headline=f"Unexplained: a call of {difference.method} differs in {pair[0].name}",
-        _input=difference.spelled(tested),
-        _remarks=(),
+        headline=f"Unexplained: a call of {difference.method} differs in {pair[0].name}",
+        described=difference.spelled(tested),
+        remarks=(),
     )
 
 
 def _note_split(split: OpTrial, cases: Sequence[Case], report: Report, progress: Progress) -> None:
     """A rule that depends on the split is the Java op's own trait, and no fault of its port."""
-    apart = Report(report._op, report._seed)
+    apart = Report(report.name, report.seed)
     split.run(cases, apart, progress)
     for mismatch in apart.mismatches:
         if any(map(crashed, mismatch.answers.values())):
@@ -303,7 +303,7 @@ def _note_split(split: OpTrial, cases: Sequence[Case], report: Report, progress:
         lines = [
             "Note: the Java op's answer depends on the split. nd4jops gives the loop's answer."
         ]
-        report._notes.append("\n  ".join([*lines, *mismatch._comparison()]))
+        report.notes.append("\n  ".join([*lines, *mismatch.comparison()]))
     if apart.ok:
-        for heading, tally in apart._tallies.items():
-            report._tallies.setdefault(heading, Tally()).agreed += tally.agreed
+        for heading, tally in apart.tallies.items():
+            report.tallies.setdefault(heading, Tally()).agreed += tally.agreed

@@ -79,7 +79,7 @@ def close(first: Any, second: Any) -> Any:
 
 def agree(method: str, first: Any, second: Any) -> bool:
     if isinstance(first, Failure) or isinstance(second, Failure):
-        return all(isinstance(one, Failure) and not one._is_crash for one in (first, second))
+        return all(isinstance(one, Failure) and not one.is_crash for one in (first, second))
     if first == second:
         return True
     with contextlib.suppress(TypeError, ValueError):  # a port may return anything

@@ -99,7 +99,7 @@ def run(trial: Trial, cases: Iterable[Case], report: Report, progress: Progress)
     tallies = {side: Tally() for side in trial.sides}
     for side in trial.sides:
         if heading := trial.heading(side):
-            tallies[side] = report._tallies.setdefault(heading, tallies[side])
+            tallies[side] = report.tallies.setdefault(heading, tallies[side])
     for case in cases:
         progress()
         answers = trial.answers(case, (s for s in trial.sides if crashes[s] < _MOST_CRASHES))
@@ -152,7 +152,7 @@ def quietly() -> Iterator[None]:
 
 
 def crashed(answer: Any) -> bool:
-    return isinstance(answer, Failure) and answer._is_crash
+    return isinstance(answer, Failure) and answer.is_crash
 
 
 def same(first: Any, second: Any) -> Any:

@@ -17,10 +17,10 @@ class Failure:
     """What a side gave in place of an answer."""
 
     message: str
-    _is_crash: bool = False
+    is_crash: bool = False
 
     def __str__(self) -> str:
-        return f"{'crashed' if self._is_crash else 'raised'}: {self.message}"
+        return f"{'crashed' if self.is_crash else 'raised'}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -38,25 +38,25 @@ class Mismatch:
     answers: dict[str, Any]
     #: The source of a pytest function that fails on this input.
     test: str
-    _headline: str = field(repr=False)
-    _input: str = field(repr=False)
-    _remarks: tuple[str, ...] = field(repr=False)
+    headline: str = field(repr=False)
+    described: str = field(repr=False)
+    remarks: tuple[str, ...] = field(repr=False)
     #: The key or position of the first result that differs, if a function has several.
     output: Any = field(default=None, kw_only=True)
     #: The figures in the remarks, for programs.
-    _details: dict[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
+    details: dict[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
-    def _comparison(self) -> list[str]:
+    def comparison(self) -> list[str]:
         width, answers = max(map(len, self.answers), default=0), []
         for name, answer in self.answers.items():
             if isinstance(answer, dict) and self.output in answer:
                 answer = answer[self.output]
             answers.append(f"{name:<{width}}  {shown(answer)}")
-        return [self._input, *(f"  {line}" for line in answers), *self._remarks]
+        return [self.described, *(f"  {line}" for line in answers), *self.remarks]
 
     def __str__(self) -> str:
-        body = "\n".join([*self._comparison(), "", self.test])
-        return f"{self._headline}\n{textwrap.indent(body, '  ')}"
+        body = "\n".join([*self.comparison(), "", self.test])
+        return f"{self.headline}\n{textwrap.indent(body, '  ')}"
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ class KnownFault(Mismatch):
     def __str__(self) -> str:
         texts = self.description, f"Way round: {self.workaround}"
         description, workaround = (textwrap.fill(text, _WIDTH) for text in texts)
-        body = "\n".join([description, *self._comparison(), workaround])
-        return f"{self._headline}\n{textwrap.indent(body, '  ')}"
+        body = "\n".join([description, *self.comparison(), workaround])
+        return f"{self.headline}\n{textwrap.indent(body, '  ')}"
 
 
 @dataclass
@@ -96,13 +96,13 @@ class Tally:
 class Report:
     """The outcome of `crosscheck`. Print it for the details."""
 
-    _op: str
-    _seed: int
+    name: str
+    seed: int
     mismatches: list[Mismatch] = field(default_factory=list)
     known_faults: list[KnownFault] = field(default_factory=list)
-    _tallies: dict[str, Tally] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
     #: What the reader should know, though it is no mismatch.
-    _notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -114,14 +114,14 @@ class Report:
 
     def __repr__(self) -> str:
         counts = f"mismatches={len(self.mismatches)}, known_faults={len(self.known_faults)}"
-        return f"<Report on {self._op}: ok={self.ok}, {counts}>"
+        return f"<Report on {self.name}: ok={self.ok}, {counts}>"
 
     def __str__(self) -> str:
-        width = max(map(len, self._tallies), default=0)
+        width = max(map(len, self.tallies), default=0)
         verdict = "no unexplained mismatch" if self.ok else "MISMATCH"
-        summary = [f"{self._op}: {verdict} (seed {self._seed})"]
-        summary += [f"  {side:<{width}}  {tally}" for side, tally in self._tallies.items()]
-        findings = [*self.mismatches, *self.known_faults, *self._notes]
+        summary = [f"{self.name}: {verdict} (seed {self.seed})"]
+        summary += [f"  {side:<{width}}  {tally}" for side, tally in self.tallies.items()]
+        findings = [*self.mismatches, *self.known_faults, *self.notes]
         return "\n\n".join(["\n".join(summary), *map(str, findings)])
 
 
