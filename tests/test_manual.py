@@ -35,7 +35,8 @@ def examples_in(page):
     blocks = re.findall(r"(?ms)^```(python|console)\n(.*?)^```$", page.read_text(encoding="utf-8"))
     for language, text in blocks:
         if language == "console":
-            yield from (("shell", line, "") for line in re.findall(r"(?m)^\$ (nd4jops.*)$", text))
+            for command, printed in re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", text):
+                yield "shell", command, printed
         elif text.startswith(">>>"):
             for example in doctest.DocTestParser().get_examples(text):
                 yield "doctest", example.source, example.want
@@ -43,15 +44,23 @@ def examples_in(page):
             yield "python", text, ""
 
 
+def run_command(command, printed):
+    """It must exit with 0 and print what the page shows, in which `...` stands for any text."""
+    line = f'"{sys.executable}" -m {command}'
+    output = subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+    is_shown = doctest.OutputChecker().check_output(printed, output, OPTIONS)
+    assert is_shown, f"$ {command}\n{output}but the page shows\n{printed}"
+
+
 def run_examples(examples, name):
-    """In order, in one namespace. Console lines must exit with 0."""
+    """In order, in one namespace."""
     names = sys.modules["__main__"].__dict__
     runner = doctest.DocTestRunner(optionflags=OPTIONS)
     for kind, source, printed in examples:
         if absent_libraries(source):
             return  # The test then counts as skipped.
         if kind == "shell":
-            subprocess.run(f'"{sys.executable}" -m {source}', shell=True, check=True)
+            run_command(source, printed)
         elif kind == "doctest":
             text = ">>> " + "\n... ".join(source.splitlines()) + "\n" + printed
             example = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
@@ -88,6 +97,15 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path):
             headings = re.findall(r"(?m)^#+ (.*)$", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
     run_in_a_new_process(list(examples_in(page)), page.name, tmp_path)
+
+
+def test_a_command_must_print_what_the_page_shows(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ nd4jops --version\nnd4jops ...\n$ nd4jops --version\n```\n")
+    right, wrong = examples_in(page)
+    run_examples([right], page.name)
+    with pytest.raises(AssertionError, match="but the page shows"):
+        run_examples([wrong], page.name)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

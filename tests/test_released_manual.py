@@ -13,13 +13,21 @@ CHANGED = {
 
 
 def kept(page):
-    return [one for one in examples_in(page) if not any(part in one[1] for part in CHANGED)]
+    """Where that manual shows nothing below a command, it promised only that it succeeds."""
+    return [
+        (kind, source, printed or "..." * (kind == "shell"))
+        for kind, source, printed in examples_in(page)
+        if not any(part in source for part in CHANGED)
+    ]
 
 
 def is_run_already(page):
     """Whether today's page of that name has all of these examples, in this order."""
     todays = (one for today in PAGES if today.name == page.name for one in examples_in(today))
-    return all(example in todays for example in kept(page))
+    return all(
+        any(today[:2] == old[:2] and old[2] in (today[2], "...") for today in todays)
+        for old in kept(page)
+    )
 
 
 @pytest.mark.parametrize(
