@@ -1,6 +1,5 @@
 """The other libraries, each given its own kind of array before the clock starts."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,13 +9,12 @@ import numpy as np
 import polars
 import torch
 
-import nd4jops
 from benchmarks.timing import CORES
+from nd4jops._nd4j.faults import quiet
 
 jax.config.update("jax_enable_x64", True)  # Or it would narrow float64 and int64 inputs.
 jax.config.update("jax_platforms", "cpu")
 torch.set_num_threads(CORES)
-warnings.filterwarnings("ignore", category=nd4jops.Nd4jOpsWarning)  # ND4J's known faults.
 
 #: A peer prepares its inputs, and returns the call to time.
 Peer = Callable[..., Callable[[], Any]]
@@ -53,8 +51,9 @@ def with_polars(function: Callable[..., Any]) -> Peer:
 
 
 def with_nd4j(function: Callable[..., Any]) -> Peer:
-    """ND4J 1.0.0-M2.1 in this process, on the same memory."""
-    return lambda *arrays: lambda: function(*arrays, backend="jvm")
+    """ND4J 1.0.0-M2.1 in this process, on the same memory, and not charged for our warnings."""
+    unwarned = quiet()(function)
+    return lambda *arrays: lambda: unwarned(*arrays, backend="jvm")
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:

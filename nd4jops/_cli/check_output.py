@@ -45,7 +45,7 @@ def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
 
 def summary(reports: "Sequence[Report]", seed: int) -> str:
     """One screen, unless there is a mismatch to show."""
-    from nd4jops._check.faults import FAULTS
+    from nd4jops._nd4j.faults import FAULTS
 
     seen = _sightings(reports)
     faults = [[fault.name, fault.summary] for fault in FAULTS if fault.name in seen]

@@ -179,24 +179,21 @@ def test_an_unknown_version_is_refused():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: nd4jops.argamin([-3.0, 1], backend="jvm"), "sign"),
-        (lambda: nd4jops.argamin([-3.0, 1], backend="jvm:0.9.1"), "IMin in place"),
-        (lambda: nd4jops.argmax(np.uint8([0, 1]), backend="jvm:1.0.0-beta7"), "unsigned"),
-        (lambda: nd4jops.argmax(X.T, backend="jvm:1.0.0-beta7"), "memory order"),
-        (lambda: nd4jops.last_index([True], POSITIVE, backend="jvm:1.0.0-beta7"), "as equals"),
-        (lambda: nd4jops.cumsum(np.ones(9, np.float16), backend="jvm"), "stalls"),
-        (lambda: nd4jops.cumsum([2**53, 1], backend="jvm"), "in float64"),
-        (lambda: nd4jops.argmax(X.T, backend="jvm:0.7.2"), "memory order"),
+        (lambda: nd4jops.argamin([-3.0, 1], backend="jvm"), "argamin-sign"),
+        (lambda: nd4jops.argamin([-3.0, 1], backend="jvm:0.9.1"), "iamin-runs-imin"),
+        (lambda: nd4jops.argmax([1.0, np.nan, 3.0], backend="jvm"), "nan-order"),
+        (lambda: nd4jops.first_index([5, 2, 1], Conditions.lessThan(2.5), backend="jvm"), "trunc"),
+        (lambda: nd4jops.argmax(np.uint8([0, 1]), backend="jvm:1.0.0-beta7"), "integer-start"),
+        (lambda: nd4jops.cumsum(np.ones(9, np.float16), backend="jvm"), "stalled"),
+        (lambda: nd4jops.cumsum([2**53, 1], backend="jvm"), "in-float64"),
+        (lambda: nd4jops.argmax(X.T, backend="jvm:0.7.2"), "memory-order"),
         (lambda: nd4jops.argmax(np.ones(2**15), backend="jvm:0.7.2", threads=2), "share"),
-        (lambda: nd4jops.cumsum(X[:1], 0, backend="jvm:0.7.2"), "ignores the axis"),
-        (lambda: nd4jops.first_index(X, Conditions.equals(2), backend="jvm"), "within"),
-        (lambda: nd4jops.first_index(np.ones(2048), Conditions.lessThan(2), backend="jvm"), "lose"),
-        (lambda: nd4jops.last_index(np.ones(2, "f2"), Conditions.isNan(), backend="jvm"), "bits"),
-        (lambda: nd4jops.last_index([True], Conditions.lessThan(1), backend="jvm"), "booleans"),
+        (lambda: nd4jops.argmax(np.ones(99), backend="jvm:0.9.1", threads=2), "random-ties"),
+        (lambda: nd4jops.cumsum(X[:1], 0, backend="jvm:0.7.2"), "ignored-axis"),
     ],
 )
 def test_a_known_fault_warns_once(call, words, monkeypatch):
-    monkeypatch.setattr(faults, "_given", set())
+    monkeypatch.setattr(faults, "_warned", set())
     for expectation in (
         faults.quiet(),
         pytest.warns(Nd4jOpsWarning, match=words),
@@ -204,3 +201,13 @@ def test_a_known_fault_warns_once(call, words, monkeypatch):
     ):
         with expectation:
             call()
+
+
+def test_a_call_that_no_fault_touches_gives_no_warning(monkeypatch):
+    monkeypatch.setattr(faults, "_warned", set())
+    assert nd4jops.argamin([3.0, 1], backend="jvm") == 1
+    assert nd4jops.argmax([5.0, -np.inf], backend="jvm:0.9.1") == 0
+    assert nd4jops.first_index([0, 1], Conditions.greaterThan(0.5), backend="jvm") == 1
+    assert nd4jops.first_index([1.0, 2.0], Conditions.equals(2), backend="jvm") == 1
+    assert nd4jops.cumsum(np.float32([1, np.nan]), backend="jvm")[0] == 1
+    assert not faults._warned

@@ -18,6 +18,7 @@ from nd4jops._jvm.bridge import wire
 from nd4jops._jvm.bridge.link import Link
 from nd4jops._jvm.java_ops.classes import OpClass
 from nd4jops._nd4j import faults
+from nd4jops._nd4j.calls import Call
 from nd4jops._nd4j.faults import quiet
 from nd4jops._nd4j.versions import MODERN
 from nd4jops._ops.conditions import Comparison
@@ -78,7 +79,8 @@ class JvmBackend(Backend):
             drops_units = self._link.is_legacy and x.ndim > 2 and length > 1
             operand = _without_unit_axes(x, axes) if drops_units else (x, axes)
             found = self._run(op.name, *operand, request.split, *arguments)
-            faults.warn_of_reduction(self.version, op, x, length, request.split.threads)
+            condition, threads = getattr(op, "condition", None), request.split.threads
+            faults.warn_of(Call(self.version, op.name, x, length, found, condition, threads))
             index = found.astype(np.int64, copy=False).reshape(shape)
         if not request.with_value:
             return None, index
@@ -132,7 +134,8 @@ class JvmBackend(Backend):
         else:
             options = request.exclusive, request.reverse
             result = self._run(name, x, request.axes, request.split, *options)
-            faults.warn_of_scan_op(self.version, name, x)
+        if x.size:
+            faults.warn_of(Call(self.version, name, x, slice_length(x.shape, request.axes), result))
         result = result.reshape(x.shape)
         if result.dtype != request.dtype:
             result = _dtypes.round_once(result, request.dtype)
@@ -154,9 +157,7 @@ class JvmBackend(Backend):
             self.refuse(f"{what} along an axis of length 1, where ND4J overflows its stack")
         if x.ndim > 2 or x.size == 1:
             x, axes = _without_unit_axes(x, axes)
-        result = self._run("cumsumMethod", x, axes, request.split)
-        faults.warn_of_cumsum_method(self.version, x, length)
-        return result
+        return self._run("cumsumMethod", x, axes, request.split)
 
     def _run(self, name: str, x: Array, axes: tuple[int, ...], split: Split, *more: Any) -> Array:
         if not axes and x.ndim:

@@ -10,9 +10,9 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._check.drawing import inputs
 from nd4jops._check.drawing.inputs import Dice
-from nd4jops._check.faults import MATCHES
 from nd4jops._check.trial.cases import AS_GIVEN, PLAIN, Case
 from nd4jops._dtypes import Array, DType
+from nd4jops._nd4j.faults import MATCHES
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.conditions import FACTORIES, Comparison
 from nd4jops._ops.records import Monoid

@@ -12,7 +12,6 @@ from nd4jops._backends.base import Backend
 from nd4jops._check.builtins import simulation
 from nd4jops._check.builtins.accuracy import Standard
 from nd4jops._check.builtins.builtin_inputs import RECURRENCE
-from nd4jops._check.faults import Fault
 from nd4jops._check.trial.cases import Case, literal
 from nd4jops._check.trial.loop import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
 from nd4jops._check.trial.report import Failure, KnownFault, Mismatch, pytest_function
@@ -23,6 +22,7 @@ from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.result import IndexResult
 from nd4jops._functions.running import scan_op
+from nd4jops._nd4j.faults import Fault
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import Extremum, Match, Monoid
 from nd4jops._slices import Split

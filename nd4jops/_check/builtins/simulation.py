@@ -1,6 +1,6 @@
 """ND4J's kernels in Python, with a switch for each known fault.
 
-A wrong answer is put down to some faults only if the model gives that very answer with them
+A wrong answer is put down to some faults only if the simulation gives that very answer with them
 switched on, and gives ours with none. So no fault can cover for a mistake on our side.
 """
 
@@ -15,19 +15,19 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import from_rows, to_rows
-from nd4jops._check import faults
-from nd4jops._check.faults import Fault
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array
 from nd4jops._jvm.bridge import wire
+from nd4jops._nd4j import faults
+from nd4jops._nd4j.calls import LEGACY_START, cast, is_close, lowest
+from nd4jops._nd4j.faults import Fault
 from nd4jops._nd4j.versions import LEGACY, between
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, BUILTINS
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum
 
 _MOST_AT_ONCE = 4
-_LEGACY_START = 1e37
 _LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
 #: The one pattern of each type that ND4J takes for NaN.
 _NAN_BITS = {"float16": 0x7FFF, "bfloat16": 0x7FC0}
@@ -44,20 +44,19 @@ def explain(
 
     `is_ours` says whether a flat answer is the one that we hold to be right.
     """
-    suspects = [fault for fault in faults.FAULTS if version in fault.versions and op in fault.ops]
-    faultless = Model(op, version, case, ()).predict()[0]
+    faultless = Simulation(op, version, case, ()).predict()[0]
     if faultless.shape != theirs.shape or not is_ours(faultless) or same(faultless, theirs).all():
         return ()
     for count in range(1, _MOST_AT_ONCE + 1):
-        for chosen in itertools.combinations(suspects, count):
-            predictions = Model(op, version, case, chosen).predict()
+        for chosen in itertools.combinations(faults.of(version, op), count):
+            predictions = Simulation(op, version, case, chosen).predict()
             if np.any([same(one, theirs) for one in predictions], axis=0).all():
                 return chosen
     return ()
 
 
 @dataclass(frozen=True)
-class Model:
+class Simulation:
     op: str
     version: str
     case: Case
@@ -111,14 +110,14 @@ class Model:
             if self.version not in LEGACY and op.largest and op.magnitude:
                 return 0
             if faults.INTEGER_START in self.faults and op.largest and rows.dtype.kind in "iu":
-                return _start(rows).item()
+                return lowest(rows).item()
             is_bounded = self.version not in _UNBOUNDED or rows.itemsize == 2
             if faults.START_VALUE not in self.faults or rows.dtype.kind in "iu" or not is_bounded:
                 return -sign * math.inf
             if self.version in _BETAS and not (op.magnitude and op.largest):
                 info = ml_dtypes.finfo(rows.dtype)  # type: ignore[no-untyped-call]
                 return -sign * float(info.max)
-            value = 1 / _LEGACY_START if op.magnitude and op.largest else -sign * _LEGACY_START
+            value = 1 / LEGACY_START if op.magnitude and op.largest else -sign * LEGACY_START
             return float(rows.dtype.type(value))
 
         def winner(row: list[Any]) -> int:
@@ -139,7 +138,7 @@ class Model:
         meets = self._meets(rows)
         first, last = meets.argmax(axis=1), meets.shape[1] - 1 - meets[:, ::-1].argmax(axis=1)
         found = np.where(meets.any(axis=1), first if self.op == "first_index" else last, -1)
-        if faults.LOST_MATCH not in self.faults or len(rows) > 1 or not self._meets(_start(rows)):
+        if faults.LOST_MATCH not in self.faults or len(rows) > 1 or not self._meets(lowest(rows)):
             return [found]
         # How many threads it takes depends on the machine.
         counts = range(2, min(rows.size // _LEAST_PER_THREAD, _MOST_THREADS) + 1)
@@ -151,10 +150,10 @@ class Model:
         if faults.WIDE_CONDITION in self.faults and is_whole and x.itemsize < 8:
             return _meets_misread(x, condition)
         if faults.CAST_CONDITION in self.faults and (is_whole or is_half):
-            condition = replace(condition, value=_cast(condition.value, x).item())
+            condition = replace(condition, value=cast(condition.value, x).item())
         if faults.BOOLEAN_CONDITION in self.faults and x.dtype == bool:
             test = "equals" if condition.test in ("equals", "epsEquals") else "notEquals"
-            condition = replace(condition, test=test, value=_cast(condition.value, x).item())
+            condition = replace(condition, test=test, value=cast(condition.value, x).item())
         if faults.LOOSE_EQUALS in self.faults and condition.test == "equals":
             condition = replace(condition, test="epsEquals")
         if faults.EXACT_EPS_EQUALS in self.faults and condition.test == "epsEquals":
@@ -163,8 +162,9 @@ class Model:
             condition = replace(condition, test="equals")
         test = condition.test
         if faults.NARROW_DISTANCE in self.faults and test.startswith("eps") and x.dtype != bool:
-            distance, eps = abs(x - _cast(condition.value, x)), _cast(condition.eps, x)
-            return np.asarray(distance <= eps if test == "epsEquals" else distance > eps)
+            close = is_close(x, condition)
+            is_number = ~np.isnan(x - cast(condition.value, x))
+            return close if test == "epsEquals" else np.asarray(~close & is_number)
         if faults.MOST_NEGATIVE in self.faults and test.startswith("abs") and is_whole:
             return replace(condition, test=test[3].lower() + test[4:])._mask(abs(x))
         if faults.HALF_BITS in self.faults and is_half:
@@ -199,22 +199,6 @@ class Model:
         return from_rows(_dtypes.round_once(totals, dtype)[:, order], x.shape, axes)
 
 
-def _cast(number: Any, like: Array) -> Any:
-    """A condition's number as ND4J converts it to an array's type."""
-    wide = np.array(float(number) if number == number else np.nan)  # Java has one NaN.
-    if _dtypes.is_bfloat16(like.dtype):
-        return (wide.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(like.dtype)
-    return (np.trunc(wide) if like.dtype == bool else wide).astype(like.dtype)
-
-
-def _start(like: Array) -> Array:
-    """The value that a thread of FirstIndex, or a beta's IMax, holds while it has found nothing."""
-    if _dtypes.kind(like.dtype) == "f":
-        return np.array([-np.inf], like.dtype)
-    largest = 1 if like.dtype == bool else np.iinfo(like.dtype).max
-    return np.array([-largest % 2**64], np.uint64).astype(like.dtype)
-
-
 def _after_last_empty_share(meets: Array, threads: int) -> int:
     found = -1
     for low, high in _shares(len(meets), threads):
@@ -245,7 +229,7 @@ def _meets_by_bits(x: Array, condition: Comparison) -> Array:
     bits, is_half = x.view(np.uint16), x.dtype == np.float16
     is_nan = bits == _NAN_BITS[x.dtype.name]
     is_infinite = np.isinf(x) if is_half else abs(x) > _LARGEST_FINITE_BFLOAT16
-    is_equal = bits == _cast(condition.value, x).view(np.uint16)
+    is_equal = bits == cast(condition.value, x).view(np.uint16)
     if is_half:
         is_equal &= x == x
     by_bits = {

@@ -10,7 +10,6 @@ from nd4jops._backends import jvm
 from nd4jops._check.builtins import judging as builtin
 from nd4jops._check.builtins.builtin_inputs import NOT_IN_ND4J, Breadth, given
 from nd4jops._check.dispatch import check_builtin
-from nd4jops._check.faults import MATCHES
 from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.loop import NATIVE, Progress
@@ -18,6 +17,7 @@ from nd4jops._check.trial.report import Report
 from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError, UnsupportedError
 from nd4jops._jvm import jars
+from nd4jops._nd4j.faults import MATCHES
 from nd4jops._nd4j.versions import MODERN, USUAL
 from nd4jops._ops.conditions import Conditions
 

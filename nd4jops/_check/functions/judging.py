@@ -13,7 +13,6 @@ import numpy as np
 import nd4jops
 from nd4jops import _dtypes
 from nd4jops._check.drawing import likeness
-from nd4jops._check.faults import Fault
 from nd4jops._check.functions.answers import Part, Path, Tolerance, parts, plain
 from nd4jops._check.functions.arguments import Arguments
 from nd4jops._check.functions.layers import Network
@@ -26,6 +25,7 @@ from nd4jops._check.trial.report import Failure, Mismatch, Report, pytest_functi
 from nd4jops._check.trial.shrinking import Range
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError
+from nd4jops._nd4j.faults import Fault
 
 # The kinds of difference, of which the first that shows is reported.
 _RAISED, _FORM, _VALUES, _NOT_FINITE = range(4)

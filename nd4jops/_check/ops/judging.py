@@ -10,7 +10,6 @@ import numpy as np
 from nd4jops import _classes
 from nd4jops._backends.jvm import JavaOp
 from nd4jops._check.drawing.samples import Samples
-from nd4jops._check.faults import Fault
 from nd4jops._check.ops import executioner
 from nd4jops._check.ops.entrants import Entrant, enter
 from nd4jops._check.ops.methods import Difference, Pair, close
@@ -21,6 +20,7 @@ from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally, pytest
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._nd4j import op_kernels
+from nd4jops._nd4j.faults import Fault
 
 _MOST_TRACED = 2000
 _MOST_CUT = 16

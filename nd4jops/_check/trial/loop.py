@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nd4jops._backends import jvm
-from nd4jops._check.faults import Fault
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally
 from nd4jops._check.trial.shrinking import FOR_OPS, GiveUp, Pass, shrink
 from nd4jops._errors import CompileError, JvmCrashError, Nd4jOpsWarning, UnsupportedError
+from nd4jops._nd4j.faults import Fault
 
 NATIVE, LOOP = "native", "plain loop"
 

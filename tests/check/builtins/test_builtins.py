@@ -11,7 +11,6 @@ import nd4jops
 from nd4jops import Conditions, crosscheck
 from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend
-from nd4jops._check import faults
 from nd4jops._check.builtins import builtin_inputs, simulation
 from nd4jops._check.builtins.accuracy import Standard
 from nd4jops._check.builtins.judging import BuiltinTrial
@@ -19,6 +18,7 @@ from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.report import Report
 from nd4jops._cli import app
+from nd4jops._nd4j import faults
 from nd4jops._nd4j.versions import MODERN, USUAL
 from tests.check.helpers import run_pasted
 
@@ -146,6 +146,8 @@ def test_every_fault_is_tested_and_in_the_docs():
         *SIGHTINGS,
         "rounded-index",
         "exact-eps-equals",
+        "random-ties",
+        "index-in-a-share",
     }
     for fault in faults.FAULTS:
         assert f"| `{fault.name}` |" in page and fault.workaround in page
