@@ -47,11 +47,11 @@ def plain(answer: Any, name: str) -> Any:
 
 def _stacked(items: tuple[Any, ...]) -> Any:
     """One array, if the items are arrays of one shape."""
-    kinds = {(one.shape, _is_text(one)) if isinstance(one, np.ndarray) else None for one in items}
+    kinds = {(one.shape, is_text(one)) if isinstance(one, np.ndarray) else None for one in items}
     return items if None in kinds or len(kinds) > 1 else np.array(items)
 
 
-def _is_text(array: Array) -> bool:
+def is_text(array: Array) -> bool:
     return _dtypes.kind(array.dtype) not in "biufc"
 
 
@@ -79,13 +79,13 @@ class Part:
     @cached_property
     def sizes(self) -> list[Array]:
         """Each side's magnitudes, with 0 for what is not finite."""
-        both = (np.abs(_wide(one)) for one in (self.ours, self.theirs))
+        both = (np.abs(wide(one)) for one in (self.ours, self.theirs))
         return [np.where(np.isfinite(one), one, 0) for one in both]
 
 
 def _form(answer: Any) -> str:
     if isinstance(answer, np.ndarray):
-        return f"{'text of ' * _is_text(answer)}shape {answer.shape}"
+        return f"{'text of ' * is_text(answer)}shape {answer.shape}"
     if isinstance(answer, dict):
         return f"a dict of {', '.join(map(repr, answer)) or 'nothing'}"
     return "None" if answer is None else f"{len(answer)} results"
@@ -109,18 +109,29 @@ def parts(ours: Any, theirs: Any, path: Path = ()) -> Iterator[Part]:
         yield Part(path, *both)
 
 
-def _wide(array: Array) -> Array:
+def wide(array: Array) -> Array:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def magnitudes(array: Array) -> Array:
+    """With 0 for what is not finite."""
+    sizes = np.abs(wide(array))
+    return np.where(np.isfinite(sizes), sizes, 0)
+
+
+def fits_floats(array: Array) -> bool:
+    """Whether float32 holds every element exactly."""
+    return array.dtype.kind != "c" and bool(same(array, array.astype(np.float32)).all())
 
 
 def gaps(first: Array, second: Array) -> Array:
     """How far apart the elements are: infinitely, if they differ and either is not a number."""
-    if _is_text(first):
+    if is_text(first):
         return np.where(same(first, second), 0, np.inf)
-    distance = np.abs(_wide(first) - _wide(second))
+    distance = np.abs(wide(first) - wide(second))
     if first.dtype.kind in "biu" and second.dtype.kind in "biu":  # which float64 may round
         return np.where(first == second, 0, np.maximum(distance, 1))
-    is_same = same(_wide(first), _wide(second))
+    is_same = same(wide(first), wide(second))
     return np.where(is_same, 0, np.where(np.isnan(distance), np.inf, distance))
 
 
@@ -138,7 +149,7 @@ class Tolerance:
         self._are_floats: dict[Path, Array] = {}
 
     def learn(self, part: Part) -> None:
-        if not part.fits or _is_text(part.ours) or not part.ours.size:
+        if not part.fits or is_text(part.ours) or not part.ours.size:
             return
         if part.path not in self._first_sizes:
             self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
@@ -161,7 +172,7 @@ class Tolerance:
         return max(floats, key=lambda info: float(info.eps))
 
     def allowed(self, part: Part, arguments: Sequence[Any]) -> Array:
-        if _is_text(part.ours):
+        if is_text(part.ours):
             return np.zeros(part.ours.shape)
         info, magnitudes = self.precision(part, arguments), np.maximum(*part.sizes)
         rtol = self.given.get("rtol", 0 if info is None else default_rtol(info))
@@ -176,7 +187,7 @@ class Tolerance:
         both = part.ours, part.theirs
         if info is not None and not self.given and any(one.dtype.kind in "biu" for one in both):
             # Java often hands over a count or an index as a float, which holds it exactly.
-            is_whole = np.all([one == np.round(one) for one in map(_wide, both)], axis=0)
+            is_whole = np.all([one == np.round(one) for one in map(wide, both)], axis=0)
             return np.where(is_whole & (magnitudes <= 1 / float(info.eps)), 0, allowed)
         return allowed
 
