@@ -24,7 +24,8 @@ def assert_matches_jvm(
     """Raise `AssertionError`, with the report as its message, if `crosscheck` is not ok.
 
     The arguments are those of `crosscheck`. As `against`, pass the Java op from `load_op` for a
-    port, and the Java method or the model for a rewrite. ND4J's known faults do not fail it.
+    port, and the Java method or the model for a rewrite. A known fault of ND4J fails it only on
+    your own `x`.
 
     >>> import nd4jops
     >>> assert_matches_jvm(nd4jops.cumsum, [[1.0, 2.0], [3.0, 4.0]], axis=0)

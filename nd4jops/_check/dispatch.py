@@ -52,7 +52,7 @@ def crosscheck(
     >>> import nd4jops
     >>> report = crosscheck(nd4jops.argamin, [-3.0, 1.0])
     >>> report.ok, [fault.name for fault in report.known_faults]
-    (True, ['argamin-sign'])
+    (False, ['argamin-sign'])
     >>> report = crosscheck(lambda x: x > 2, like=[0.0, 5.0], against=lambda x: x >= 2)
     >>> report.mismatches[0].x
     array([2.])
@@ -74,7 +74,7 @@ def crosscheck(
 
     Returns:
         A report. `ok` is false if `mismatches` has any; `known_faults` has those that a known
-        fault of ND4J explains.
+        fault of ND4J explains. On your own `x`, those are mismatches too.
     """
     seed, targets = integer(seed, "seed"), _listed(against)
     if any(one is ... for one in (op, x, *targets)):
@@ -99,7 +99,15 @@ def crosscheck(
     inputs = [] if x is None else [(x, y)]
     if like is not None:
         inputs = inputs_like(_arguments(like), seed)
-    return check(op, inputs, [axis], targets, seed)
+    report = check(op, inputs, [axis], targets, seed)
+    if x is not None:
+        excuse_nothing(report)
+    return report
+
+
+def excuse_nothing(report: Report) -> None:
+    """On the user's own data, a known fault is a wrong answer like any other."""
+    report.mismatches += report.known_faults
 
 
 def _listed(against: Any) -> list[Any]:

@@ -104,7 +104,7 @@ def command(
 ) -> None:
     """Compare the built-ins with a real ND4J, a port with its Java op, or a rewrite with Java.
 
-    The status is 0 if all agree or only ND4J's known faults appear, 1 for an unexplained
+    The status is 0 if all agree or only ND4J's known faults appear on generated inputs, 1 for a
     mismatch, and 2 for bad usage or input.
 
     \b
@@ -117,7 +117,7 @@ def command(
       nd4jops check rewrite.py:score --against acme.Scoring.score --classpath app.jar --like x.csv
       nd4jops check rewrite.py:forward --against model.zip --data images.npy
     """
-    from nd4jops._check.dispatch import tolerances
+    from nd4jops._check.dispatch import excuse_nothing, tolerances
     from nd4jops._nd4j.versions import require_version
 
     if data and like:
@@ -144,6 +144,9 @@ def command(
         how = [*given, *values], bool(like), seed, tolerances(rtol, atol)
         loading = models.load_options(normalizer, no_normalizer, saved_by)
         reports = _check_function(op, against, versions, own, loading, how)
+    if files and not like:
+        for report in reports:
+            excuse_nothing(report)
     if as_json:
         typer.echo(json.dumps(check_output.as_json(reports, rows, seed)))
     elif quick:

@@ -34,7 +34,7 @@ def table(rows: "Sequence[Row]", seed: int, data: str | None) -> str:
     return "\n\n".join(
         [
             *map(_fault, _sightings(reports).values()),
-            *(str(mismatch) for report in reports for mismatch in report.mismatches),
+            *(str(mismatch) for report in reports for mismatch in report.unexplained),
             _agreement(reports),
             f"Milliseconds for {timed}. ND4J's include the copy to its own process:\n"
             + _aligned([["", *sides], *times], ">"),
@@ -49,7 +49,7 @@ def summary(reports: "Sequence[Report]", seed: int) -> str:
 
     seen = _sightings(reports)
     faults = [[fault.name, fault.summary] for fault in FAULTS if fault.name in seen]
-    parts = [str(mismatch) for report in reports for mismatch in report.mismatches]
+    parts = [str(mismatch) for report in reports for mismatch in report.unexplained]
     parts.append(_agreement(reports))
     if faults:
         parts.append(
@@ -80,8 +80,10 @@ def _agreement(reports: "Sequence[Report]") -> str:
 
 
 def _verdict(reports: "Sequence[Report]", seed: int) -> str:
-    count = sum(len(report.mismatches) for report in reports)
+    count = sum(len(report.unexplained) for report in reports)
     verdict = f"UNEXPLAINED mismatches: {count}." if count else "Nothing unexplained."
+    if not count and not all(reports):
+        verdict = "MISMATCH: a known fault changes ND4J's answer on your data."
     return f"{verdict} Known faults of ND4J: {len(_sightings(reports))}. Seed: {seed}."
 
 

@@ -62,7 +62,7 @@ def jar_of(source, version):
 def test_a_table_of_agreement_and_times(folder):
     before = set(folder.iterdir())
     result = check("argamin --data x.bin --nd4j 0.9.1")
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == 1 and "changes ND4J's answer on your data" in result.stdout
     agreement, times = (
         line.split() for line in result.stdout.splitlines() if line.startswith("  argamin ")
     )
@@ -75,11 +75,12 @@ def test_a_table_of_agreement_and_times(folder):
 
 def test_every_builtin_on_the_users_data():
     result = check("--data x.bin --nd4j 0.9.1 --json")
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == 1, result.output
     assert "Checking argmax (1 of 13)\n" in result.stderr
     # Strict JSON, though the data has NaN.
     printed = json.loads(result.stdout, parse_constant=pytest.fail)
-    assert printed["ok"] and len(printed["checks"]) == 13
+    assert not printed["ok"] and len(printed["checks"]) == 13
+    assert all(one["mismatches"] == one["known_faults"] for one in printed["checks"])
 
 
 def test_the_progress_bar_says_when_a_kernel_is_being_compiled():

@@ -49,7 +49,7 @@ def test_a_fault_is_named_only_on_the_version_that_has_it(other):
     op = nd4jops.FirstIndex(None, nd4jops.Conditions.epsEquals(1))
     report = nd4jops.crosscheck(op, [1.000001], against=other)
     names = [fault.name for fault in report.known_faults]
-    assert report.ok and names == ["exact-eps-equals"] * (other.version == "0.8.0")
+    assert not report.unexplained and names == ["exact-eps-equals"] * (other.version == "0.8.0")
 
 
 def test_arrays_and_classes(other):

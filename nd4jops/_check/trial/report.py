@@ -106,8 +106,13 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        """Whether all sides agreed, apart from ND4J's known faults."""
+        """Whether all sides agreed, apart from ND4J's known faults on generated inputs."""
         return not self.mismatches
+
+    @property
+    def unexplained(self) -> list[Mismatch]:
+        """The mismatches that are no known fault."""
+        return [one for one in self.mismatches if not isinstance(one, KnownFault)]
 
     def __bool__(self) -> bool:
         return self.ok
@@ -121,7 +126,7 @@ class Report:
         verdict = "no unexplained mismatch" if self.ok else "MISMATCH"
         summary = [f"{self.name}: {verdict} (seed {self.seed})"]
         summary += [f"  {side:<{width}}  {tally}" for side, tally in self.tallies.items()]
-        findings = [*self.mismatches, *self.known_faults, *self.notes]
+        findings = [*self.unexplained, *self.known_faults, *self.notes]
         return "\n\n".join(["\n".join(summary), *map(str, findings)])
 
 

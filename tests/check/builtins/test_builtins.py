@@ -92,13 +92,13 @@ def test_rediscovers_from_generated_input(survey, op, name, version, most):
 )
 def test_names_the_faults_of_a_version_that_is_asked_for(op, name):
     report = crosscheck(op, np.int16([-3, 2, 7, 1, 2]), against="jvm:1.0.0-M1.1")
-    assert report.ok and [fault.name for fault in report.known_faults] == [name], str(report)
+    assert [fault.name for fault in report.mismatches] == [name], str(report)
 
 
 @pytest.mark.parametrize("name", SIGHTINGS)
 def test_each_fault_is_named(name):
     report = sight(name)
-    assert report.ok, str(report)
+    assert not report.ok and not report.unexplained, str(report)
     assert [fault.name for fault in report.known_faults] == [name]
     assert report.known_faults[0].workaround in str(report)
 
@@ -117,7 +117,7 @@ def test_the_pasted_test_shows_the_fault(name):
 )
 def test_beta7_keeps_some_of_the_old_faults(x, name):
     report = crosscheck("argmax", x, against=f"jvm:{BETA7}")
-    assert report.ok and [fault.name for fault in report.known_faults] == [name], str(report)
+    assert [fault.name for fault in report.mismatches] == [name], str(report)
 
 
 def test_a_rounded_index_is_named():
@@ -247,7 +247,7 @@ def test_takes_any_array(x):
     against = [f"jvm:{version}" for version in USUAL] if runs_on_nd4j else "reference"
     for op in ("cumsum", "argmax")[: 1 + bool(x.size)]:
         report = crosscheck(op, x, against=against)
-        assert report.ok, str(report)
+        assert not report.unexplained, str(report)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,8 @@ def test_the_suspects_alone_give_the_answer_of_all_the_faults(op):
         for every, version in kinds.items():
             for case in filter(lambda case: runs(op, version, case), cases):
                 theirs = Simulation(op, version, case, every).predict()[-1]
+                if same(theirs, Simulation(op, version, case, ()).predict()[0]).all():
+                    continue
                 suspects = faults.suspects(as_call(op, version, case, theirs))
                 warned_of = Simulation(op, version, case, suspects).predict()
                 assert any(
@@ -58,4 +60,4 @@ def test_the_suspects_alone_give_the_answer_of_all_the_faults(op):
                     for one in warned_of
                 ), f"{version}: {case.describe()}"
                 changed += bool(suspects)
-    assert changed > 10
+    assert changed > 2

@@ -140,7 +140,9 @@ def test_what_cannot_be_compared_does_not_pass(make, error, message):
 
 
 def test_assert_matches_jvm():
-    assert_matches_jvm(nd4jops.argamin, [-3.0, 1.0])  # a known fault
+    assert_matches_jvm(nd4jops.argamin, like=[-3.0, 1.0])  # a known fault, on generated inputs
+    with pytest.raises(AssertionError, match=r"(?s)MISMATCH.*Known fault argamin-sign"):
+        assert_matches_jvm("argamin", [-3.0, 7, 1])
     faulty = planted("LastMax", "x >= accum", "x > accum")
     with pytest.raises(AssertionError, match="They part at element 1"):
         assert_matches_jvm(faulty, [2.0, 2.0], against=java("LastMax"))
