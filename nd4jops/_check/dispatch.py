@@ -2,7 +2,8 @@
 
 import itertools
 import numbers
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from nd4jops._backends.jvm import JvmBackend
 from nd4jops._check.builtins import builtin_inputs, judging as builtin
 from nd4jops._check.builtins.builtin_inputs import Breadth
 from nd4jops._check.drawing import likeness
-from nd4jops._check.functions import check_function
+from nd4jops._check.functions import Request, check_function
+from nd4jops._check.functions.recording import names_a_recording
 from nd4jops._check.ops import judging as ops
 from nd4jops._check.ops.entrants import enter
 from nd4jops._check.trial import loop
@@ -41,6 +43,8 @@ def crosscheck(
     against: Any = "jvm",
     seed: int = 0,
     like: Any = None,
+    cases: Iterable[Any] | None = None,
+    record: str | os.PathLike[str] | None = None,
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Report:
@@ -59,15 +63,20 @@ def crosscheck(
 
     Args:
         op: A built-in (its function, its name or an instance of its class), your own index op,
-            a Java op from `load_op`, or any function from arrays to arrays.
+            a Java op from `load_op`, or any function that returns arrays, numbers or text.
         x: The input, with `y` for a pairwise op. A tuple is a function's several arguments. With
             neither `x` nor `like`, hard inputs are generated for an op.
         axis: The axis of an op's `x` or `like`. Hard inputs try every axis.
         against: For an op, a back end or another op; "reference" needs no JVM. For a function, a
-            Java method from `function`, a `Model` or another function. A list is several.
+            Java method from `function`, a `Model`, another function, or the path of a
+            recording, which needs no input. A list is several.
         seed: The same seed generates the same inputs.
         like: In place of `x`, a sample. Inputs are generated with its type, its trailing shape and
             each column's range.
+        cases: In place of `x`, a function's calls, each a tuple of arguments or a single one. They
+            may be anything that both sides take, such as paths, text or frames.
+        record: An .npz in which to keep the inputs and the answers of a function's `against`. If
+            it exists it is added to, once `against` has given its answers again.
         rtol: How far a function's results may differ, as a share of the larger. The default
             follows the narrowest float type, and integers must be equal.
         atol: How much further they may differ. The default follows the results' scale.
@@ -81,20 +90,30 @@ def crosscheck(
         raise InvalidTypeError("got `...`, which a report's test leaves for you. Fill it in.")
     if like is not None and (x is not None or y is not None):
         raise InvalidValueError("x is the input, and like a sample to generate from. Pass one.")
+    if cases is not None:
+        _require_calls(cases, x is not None or like is not None)
     if x is None and (y is not None or (axis is not None and like is None)):
         raise InvalidValueError("y and axis describe x, which is missing. Pass x, or neither.")
-    if any(map(_is_function, targets)):
-        _require_functions(op, targets, x is not None or like is not None, axis)
-        given = _arguments(x if like is None else like) + (() if y is None else (y,))
-        return check_function(op, targets, given, like is not None, seed, tolerances(rtol, atol))
+    if any(_is_function(one) or names_a_recording(one) for one in targets):
+        _require_functions([op, *itertools.filterfalse(names_a_recording, targets)], axis)
+        data = x if like is None else like
+        given = None if data is None else _arguments(data) + (() if y is None else (y,))
+        request = Request(given, like is not None, cases, seed, tolerances(rtol, atol), record)
+        return check_function(op, targets, request)
     if _is_function(op) and _as_builtin(op) is None:
         raise InvalidTypeError(
             f"{op!r} is not an index op. To check a function, pass as against= a Java method from "
-            "nd4j.function, a model or another function. For an op, put @index_op on it."
+            "nd4j.function, a model, another function or a recording's .npz. For an op, put "
+            "@index_op on it."
         )
     if rtol is not None or atol is not None:
         raise InvalidValueError(
             "rtol and atol are for functions: ops have fixed bounds. Drop them."
+        )
+    if cases is not None or record is not None:
+        raise InvalidValueError(
+            "cases and record are for functions. Wrap each op in one, as in "
+            "lambda x: nd4jops.index_reduce(op, x).index."
         )
     inputs = [] if x is None else [(x, y)]
     if like is not None:
@@ -126,17 +145,23 @@ def _is_function(one: Any) -> bool:
     return callable(one) and not is_op_class and not isinstance(one, IndexRule | HostedOp)
 
 
-def _require_functions(op: Any, targets: Sequence[Any], has_input: bool, axis: Axis) -> None:
-    for one in (op, *targets):
+def _require_calls(cases: Any, has_other_input: bool) -> None:
+    if has_other_input:
+        raise InvalidValueError("x, like and cases each give the inputs. Pass one.")
+    is_one = isinstance(cases, str | bytes | Mapping) or hasattr(cases, "columns")
+    if is_one or not isinstance(cases, Iterable):
+        raise InvalidTypeError(
+            f"cases is one {type(cases).__name__}. Pass a list of calls, as in cases=[a, b]."
+        )
+
+
+def _require_functions(sides: Sequence[Any], axis: Axis) -> None:
+    for one in sides:
         if not _is_function(one):
             raise InvalidTypeError(
                 f"{one!r} is no function of arrays, and so cannot be compared with one. Wrap an op "
                 "or a back end, as in lambda x: nd4jops.index_reduce(op, x).index."
             )
-    if not has_input:
-        raise InvalidValueError(
-            "a function needs an input. Pass your data as x, or a sample as like= to generate from."
-        )
     if axis is not None:
         raise InvalidValueError("axis is for ops. Bind a function's own with functools.partial.")
 

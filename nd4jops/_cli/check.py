@@ -18,6 +18,7 @@ from nd4jops._cli.console import fail, note
 if TYPE_CHECKING:
     from nd4jops._check.builtins.survey import Row
     from nd4jops._check.dispatch import Input
+    from nd4jops._check.functions import Request
     from nd4jops._check.trial.report import Report
     from nd4jops._files.tables import Options
     from nd4jops._jvm.users_jars import UsersJars
@@ -48,7 +49,7 @@ def command(
             "--against",
             metavar="WHAT",
             help="What a function must match: com.acme.Scoring.score, Scoring.java:score, a "
-            "model's file or other.py:function.",
+            "model's file, other.py:function or a recording's .npz.",
         ),
     ] = None,
     port: Annotated[
@@ -79,6 +80,22 @@ def command(
             "--like",
             metavar="FILE",
             help="Check on generated arrays like this one. Repeat it as --data.",
+        ),
+    ] = None,
+    case: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--case",
+            metavar="FILE",
+            help="Call a function with this file's path. Repeat it, or quote a pattern.",
+        ),
+    ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(
+            "--record",
+            metavar="FILE.npz",
+            help="Keep the inputs and the answers of --against, to check against with no Java.",
         ),
     ] = None,
     *,
@@ -116,13 +133,19 @@ def command(
       nd4jops check ClosestTo.java --port closest_to.py --arg 2.5
       nd4jops check rewrite.py:score --against acme.Scoring.score --classpath app.jar --like x.csv
       nd4jops check rewrite.py:forward --against model.zip --data images.npy
+      nd4jops check rewrite.py:read --against Ocr.java:read --case "*.png" --record answers.npz
+      nd4jops check rewrite.py:read --against answers.npz
     """
     from nd4jops._check.dispatch import excuse_nothing, tolerances
+    from nd4jops._check.functions import Request
+    from nd4jops._check.functions.recording import names_a_recording
     from nd4jops._nd4j.versions import require_version
 
     if data and like:
         fail("--data is the input, and --like a sample to generate from. Pass one of them.")
     files = data or like or []
+    if case and files:
+        fail("--case passes a file as a path, and --data or --like as an array. Pass one of them.")
     if quick and (op or against or files or len(nd4j or ()) > 1):
         fail("--quick checks the common built-ins on one ND4J, with its own inputs. Drop it.")
     if wanted.is_given and not files:
@@ -134,16 +157,22 @@ def command(
     if against is None:
         if (rtol, atol, normalizer, saved_by) != (None,) * 4 or no_normalizer:
             fail("--rtol, --atol and --normalizer are for a function, and go with --against.")
+        if case or record:
+            fail("--case and --record are for a function, and go with --against.")
         inputs = _inputs_of_an_op(given, bool(like), seed)
         reports, rows = _check_ops(op, port, values, versions, inputs, seed, own, sourcepath, quick)
     else:
-        if op is None or port is not None or not files:
-            fail("--against takes a function, and --data or --like, but no --port. See --help.")
+        if op is None or port is not None or not (files or case or names_a_recording(against)):
+            fail("--against takes a function, and --data, --like or --case, but no --port.")
+        if values and not (files or case):
+            fail(f"{against} holds the arguments of each call. Drop --arg.")
         if sourcepath:
             fail("--sourcepath is for a Java op. Pass a method's compiled classes as --classpath.")
-        how = [*given, *values], bool(like), seed, tolerances(rtol, atol)
+        cases = [(path, *values) for path in check_function.files_of(case)] if case else None
+        arguments = [*given, *values] if files else None
+        request = Request(arguments, bool(like), cases, seed, tolerances(rtol, atol), record)
         loading = models.load_options(normalizer, no_normalizer, saved_by)
-        reports = _check_function(op, against, versions, own, loading, how)
+        reports = _check_function(op, against, versions, own, loading, request)
     if files and not like:
         for report in reports:
             excuse_nothing(report)
@@ -178,9 +207,9 @@ def _check_function(
     versions: Sequence[str],
     own: "UsersJars | None",
     loading: dict[str, Any],
-    how: tuple[list[Any], bool, int, dict[str, float]],
+    request: "Request",
 ) -> "list[Report]":
-    """A report for each version. `how` is the arguments and options of the check itself."""
+    """A report for each version."""
     from nd4jops._check import functions
 
     # ND4J's threads would spin between calls, which on a busy machine is many times slower.
@@ -192,7 +221,7 @@ def _check_function(
         function = check_function.load_python(spec)
         for version in chosen:
             with check_function.opened(against, version, own, loading) as other:
-                reports.append(functions.check_function(function, [other], *how, begin(spec)))
+                reports.append(functions.check_function(function, [other], request, begin(spec)))
             if version:
                 reports[-1].name += f" on ND4J {version}"
     return reports

@@ -1,10 +1,11 @@
 """The two sides of `nd4jops check rewrite.py:name --against ...`, as they are named at a shell."""
 
 import contextlib
+import glob
 import inspect
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from nd4jops._cli.console import fail
 if TYPE_CHECKING:
     from nd4jops._jvm.users_jars import UsersJars
 
-_FORMS = "com.acme.Scoring.score, Scoring.java:score, a model's file, or other.py:name"
+_FORMS = "com.acme.Scoring.score, Scoring.java:score, a model's file, other.py:name, or answers.npz"
 
 
 def split(spec: str) -> tuple[Path, str]:
@@ -30,7 +31,7 @@ def load_python(spec: str) -> Any:
         fail(f"--against checks a Python function, and {spec} is none. Pass rewrite.py:name.")
     path.stat()
     earlier = dict(sys.modules)
-    module = ops._run_module(path)
+    module = ops.run_module(path)
     if module.__name__ in earlier:
         # The other side's file has this name too, and a report's test must still find it.
         sys.modules[f"{module.__name__} before"] = earlier[module.__name__]
@@ -49,11 +50,29 @@ def load_python(spec: str) -> Any:
     return function
 
 
+def files_of(specs: Sequence[str]) -> list[Path]:
+    """Those of --case. Patterns are expanded here, as a shell would not repeat the option."""
+    paths: list[Path] = []
+    for spec in specs:
+        found = [spec] if os.path.exists(spec) else sorted(glob.glob(spec, recursive=True))
+        if not found:
+            fail(f"--case {spec} matches no file. Check the path.")
+        paths += map(Path, found)
+    return paths
+
+
 @contextlib.contextmanager
 def opened(
     spec: str, version: str | None, own: "UsersJars | None", loading: dict[str, Any]
 ) -> Iterator[Any]:
     """What --against names. Java runs in a child JVM, so that a crash is only a finding."""
+    from nd4jops._check.functions.recording import names_a_recording
+
+    if names_a_recording(spec):
+        if version or own or any(option is not None for option in loading.values()):
+            fail(f"{spec} is a recording, so no Java or model is opened. Drop their options.")
+        yield spec
+        return
     from nd4jops import jvm
     from nd4jops._jvm.bridge.link import Link
     from nd4jops._nd4j.versions import MODERN

@@ -115,7 +115,7 @@ def load_definition(source: OpFile) -> Any:
     """The class or op that a Python file defines. A file with only one needs no name."""
     from nd4jops import IndexAccumulation
 
-    module = _run_module(source.path)
+    module = run_module(source.path)
     defined = {
         name: value
         for name, value in vars(module).items()
@@ -184,7 +184,7 @@ def blame(path: str | Path) -> Iterator[None]:
         fail(f"{path}, line {own[-1].lineno}: {type(error).__name__}: {error}")
 
 
-def _run_module(path: Path) -> ModuleType:
+def run_module(path: Path) -> ModuleType:
     # Under a name of its own, so that a user's statistics.py does not replace the real one.
     name = f"_nd4jops_user_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path.resolve())

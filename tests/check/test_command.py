@@ -250,7 +250,7 @@ def test_an_op_on_inputs_like_a_table():
         ("argmax --columns a", "tables of --data"),
         ("argmax --data x.bin --like x.bin", "Pass one of them"),
         ("rewrite.py:flag --data x.bin", "pass --against"),
-        ("rewrite.py:flag --against a.B.c", "--data or --like"),
+        ("rewrite.py:flag --against a.B.c", "--data, --like or --case"),
         ("rewrite.py --against a.B.c --data x.bin", "Pass rewrite.py:flag or"),
         ("rewrite.py:flog --against a.B.c --data x.bin", "has no function 'flog'"),
         ("argmax --against a.B.c --data x.bin", "checks a Python function"),

@@ -3,87 +3,165 @@
 import copy
 import itertools
 import numbers
+import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
-from nd4jops._check.trial.cases import AS_GIVEN, Case, assignment, brief, expression
+from nd4jops._check.drawing import likeness
+from nd4jops._check.trial.cases import Case, assignment, brief, expression, literal
 from nd4jops._check.trial.report import shown
+from nd4jops._check.trial.shrinking import Range
 from nd4jops._errors import InvalidTypeError
 
 _MOST_GROUPS, _PROBE_ROWS = 16, 32
+_LONGEST_SHOWN = 600
 
 
-class Arguments:
-    def __init__(self, given: Sequence[Any]) -> None:
-        self._names = ["x"] if len(given) == 1 else [f"x{n + 1}" for n in range(len(given))]
-        self.given = [_adopt(one, name) for one, name in zip(given, self._names, strict=True)]
-        self._lengths = {n: len(one) for n, one in enumerate(self.given) if _is_array(one)}
-        if not self._lengths:
-            raise InvalidTypeError(
-                "there is no array among the arguments. Pass one, and np.vectorize a function of "
-                "numbers. A tuple is several arguments, so write one array as a list."
-            )
-        #: The places of the arrays that a case holds.
-        self._varying = next(self._groups())
+@dataclass(frozen=True, eq=False)
+class Call(Case):
+    """One call of both sides: the `given` arguments, with the `values` in their `places`."""
 
-    def _groups(self) -> Iterator[tuple[int, ...]]:
-        for length in dict.fromkeys(self._lengths.values()):
-            alike = [place for place, own in self._lengths.items() if own == length]
-            for count in range(len(alike), 0, -1):
-                yield from itertools.combinations(alike, count)
+    given: tuple[Any, ...] = ()
+    places: tuple[int, ...] = ()
+    #: For each of the values, what a shrunk input keeps to.
+    ranges: Sequence[Range | None] = ()
+    #: Its place among the caller's `cases`, from 1.
+    number: int | None = None
 
-    def find_rows(self, sides_that_answer: Callable[[Case], int]) -> None:
-        """Work out which arrays share their rows: weights may be as long as the data by chance."""
-        if len(self._lengths) == 1:
-            return
-        counts = {}
-        for group in itertools.islice(self._groups(), _MOST_GROUPS):
-            self._varying, length = group, self._lengths[group[0]]
-            rows = np.resize(np.arange(length), min(length, _PROBE_ROWS) + bool(length))
-            probe = Case(tuple(one[rows] for one in self.sample.values))
-            counts[group] = sides_that_answer(probe)
-            if counts[group] == 2:
-                break
-        self._varying = max(counts, key=counts.__getitem__)
+    # What is known of a call, such as its recorded answer, does not hold for a changed copy.
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     @property
-    def sample(self) -> Case:
-        return Case(tuple(self.given[place] for place in self._varying), layout=AS_GIVEN)
+    def size(self) -> int:
+        return sum(one.size for one in self.values)
 
-    def of(self, case: Case) -> list[Any]:
-        varied = dict(zip(self._varying, case.values, strict=True))
+    @cached_property
+    def arguments(self) -> list[Any]:
+        varied = dict(zip(self.places, self.values, strict=True))
         return [varied.get(place, one) for place, one in enumerate(self.given)]
 
-    def copies(self, case: Case) -> list[Any]:
-        changeable = np.ndarray, list, tuple, dict, set
-        return [copy.deepcopy(one) if isinstance(one, changeable) else one for one in self.of(case)]
+    def copies(self) -> list[Any]:
+        return [_copy(one) for one in self.arguments]
 
-    def describe(self, case: Case) -> str:
-        return "\n".join(
-            f"{name} = {brief(one)}, {one.dtype.name} {one.shape}"
-            if _is_array(one)
-            else f"{name} = {shown(one) if isinstance(one, dict | list | tuple) else repr(one)}"
-            for name, one in zip(self._names, self.of(case), strict=True)
-        )
+    def describe(self, names: str = "") -> str:
+        named = zip(_names(self.given), self.arguments, strict=True)
+        return "\n".join(f"{name} = {_described(one)}" for name, one in named)
 
-    def source(self, case: Case) -> list[str]:
+    def source(self, names: str = "") -> list[str]:
         """Statements that assign x, as `crosscheck` takes it."""
-        lines = []
-        for name, one in zip(self._names, self.of(case), strict=True):
+        lines, variables = [], _names(self.given)
+        for name, one in zip(variables, self.arguments, strict=True):
             if _is_array(one):
                 lines += assignment(name, one)
+            elif isinstance(one, os.PathLike):
+                lines += ["from pathlib import Path", f"{name} = Path({literal(os.fspath(one))})"]
             elif "..." in (spelled := expression(one)) and not isinstance(one, str):
                 lines.append(f"{name} = ...  # your {type(one).__name__}")
             else:
                 lines.append(f"{name} = {spelled}")
-        return lines if len(self._names) == 1 else [*lines, f"x = {', '.join(self._names)}"]
+        if len(variables) != 1 or isinstance(self.arguments[0], tuple):
+            lines.append(f"x = ({', '.join(variables)}{',' * (len(variables) == 1)})")
+        return list(dict.fromkeys(lines))
+
+
+def as_given(arguments: Sequence[Any], number: int | None = None) -> Call:
+    """A call that is never shrunk, and whose arguments reach the sides as they are."""
+    places = tuple(place for place, one in enumerate(arguments) if _is_array(one))
+    values = tuple(arguments[place] for place in places)
+    return Call(values, given=tuple(arguments), places=places, number=number)
+
+
+def of_case(case: Any, number: int) -> Call:
+    """A copy, since a generator may fill one buffer again and again."""
+    call = as_given([_copy(one) for one in (case if isinstance(case, tuple) else [case])], number)
+    return replace(call, ranges=_ranges(call.values, False))
+
+
+def of_rows(
+    given: Sequence[Any], is_sample: bool, sides_that_answer: Callable[[Call], int]
+) -> Call:
+    """The call for `x` or `like`, whose values are the arrays that share their rows.
+
+    The sides are asked which those are, since weights may be as long as the data by chance.
+    """
+    given = adopted(given)
+    lengths = {place: len(one) for place, one in enumerate(given) if _is_array(one)}
+    if not lengths:
+        raise InvalidTypeError(
+            "there is no array among the arguments. For paths, text or single numbers, pass a "
+            "list of calls as cases=. A tuple is several arguments, so write one array as a list."
+        )
+    counts = dict.fromkeys(itertools.islice(_groups(lengths), _MOST_GROUPS), 0)
+    for group in counts if len(lengths) > 1 else ():
+        length = lengths[group[0]]
+        rows = np.resize(np.arange(length), min(length, _PROBE_ROWS) + bool(length))
+        probe = Call(tuple(given[at][rows] for at in group), given=tuple(given), places=group)
+        counts[group] = sides_that_answer(probe)
+        if counts[group] == 2:
+            break
+    places = max(counts, key=counts.__getitem__)
+    values = tuple(given[place] for place in places)
+    return Call(values, given=tuple(given), places=places, ranges=_ranges(values, is_sample))
+
+
+def like(sample: Call, seed: int, marks: Sequence[float]) -> Iterator[Call]:
+    """The sample itself, and then calls with other rows."""
+    drawn = likeness.like(sample.values, seed, marks)
+    next(drawn)
+    yield sample
+    yield from (replace(sample, values=tuple(values)) for values in drawn)
+
+
+def adopted(given: Sequence[Any]) -> list[Any]:
+    return [_adopt(one, name) for one, name in zip(given, _names(given), strict=True)]
+
+
+def _groups(lengths: dict[int, int]) -> Iterator[tuple[int, ...]]:
+    for length in dict.fromkeys(lengths.values()):
+        alike = [place for place, own in lengths.items() if own == length]
+        for count in range(len(alike), 0, -1):
+            yield from itertools.combinations(alike, count)
+
+
+def _ranges(values: Sequence[Any], is_sample: bool) -> list[Range | None]:
+    """What a shrunk input keeps to: for a table that is a sample, its columns' ranges.
+
+    The caller's own input may have too few rows to show those, and a pixel's own means little.
+    """
+    if not all(one.size for one in values):
+        return [None] * len(values)
+    found = likeness.ranges(values)
+    return [one and (one if is_sample and one.low.ndim < 2 else one.widened()) for one in found]
+
+
+def _names(given: Sequence[Any]) -> list[str]:
+    return ["x"] if len(given) == 1 else [f"x{n + 1}" for n in range(len(given))]
+
+
+def _copy(value: Any) -> Any:
+    can_change = isinstance(value, list | tuple | dict | set | bytearray)
+    return copy.deepcopy(value) if can_change or hasattr(type(value), "__array__") else value
+
+
+def _described(value: Any) -> str:
+    if _is_array(value):
+        return f"{brief(value)}, {value.dtype.name} {value.shape}"
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    text = shown(value) if isinstance(value, dict | list | tuple) else repr(value)
+    text = f"{text[:_LONGEST_SHOWN]}..." if len(text) > _LONGEST_SHOWN else text
+    return text.replace("\n", "\n    ")
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim > 0 and value.dtype.kind not in "UST"
+    is_array = isinstance(value, np.ndarray) and value.ndim > 0
+    return is_array and _dtypes.kind(value.dtype) in "biufc"
 
 
 def _adopt(value: Any, name: str) -> Any:

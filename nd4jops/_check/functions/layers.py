@@ -1,73 +1,41 @@
-"""A saved model as one side of a cross-check, which gives the layers that the other side names."""
+"""The layers of a network, live or recorded, of which a check compares those that ours names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from nd4jops._check.functions.subjects import Subject
-from nd4jops._check.trial.cases import connection, literal
-from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._models.model import Model, pipeline_of
-from nd4jops._models.on_jvm import JvmRunner
+from nd4jops._errors import InvalidValueError
 
 
-class Network(Subject):
-    """Its arguments are the model's inputs, and then their masks."""
-
-    is_guarded = True
-
-    @staticmethod
-    def takes(function: Any) -> bool:
-        return isinstance(function, Model)
-
-    def __init__(self, function: Model, role: str) -> None:
-        super().__init__(function, role)
-        self._pipeline = pipeline_of(function)
-
-    @property
-    def name(self) -> str:
-        return self._pipeline.source.path.name
+@dataclass(frozen=True)
+class Layers:
+    inputs: list[str]
+    layers: list[str]
+    outputs: list[str]
 
     @cached_property
     def names(self) -> list[str]:
-        """All that it can give, in the order of computing."""
-        model = self.function
-        inner = [name for name in model.layers if name not in model.outputs]
-        return [*model.inputs, *inner, *model.outputs]
+        """All that it can give, in the order of computing. An input is given as normalized."""
+        inner = [name for name in self.layers if name not in self.outputs]
+        return [*self.inputs, *inner, *self.outputs]
 
-    def constants(self) -> list[float]:
-        return []
-
-    def call(self, arguments: list[Any], wanted: Collection[str] | None = None) -> Any:
-        """What the model gives, or a dict of the `wanted`. An input is given as normalized."""
-        model = self.function
-        count = len(model.inputs)
-        if not count <= len(arguments) <= 2 * count:
-            raise InvalidTypeError(
-                f"got {len(arguments)} arguments. Pass {', '.join(model.inputs)}, and then a mask "
-                "or None for each."
-            )
-        inputs = dict(zip(model.inputs, arguments, strict=False))
-        given = zip(model.inputs, arguments[count:], strict=False)
-        masks = {name: mask for name, mask in given if mask is not None} or None
-        if wanted is None:
-            return model(inputs, mask=masks)
+    def in_order(self, wanted: Collection[str]) -> list[str]:
         if unknown := [name for name in wanted if name not in self.names]:
             raise InvalidValueError(
-                f"{self.name} has no layer {unknown[0]!r}. Use its names: {', '.join(self.names)}."
+                f"the model has no layer {unknown[0]!r}. Use its names: {', '.join(self.names)}."
             )
-        return self._pipeline.run(inputs, [name for name in self.names if name in wanted], masks)
+        return [name for name in self.names if name in wanted]
+
+    def pick(self, results: Mapping[str, Any], wanted: Collection[str] | None) -> Any:
+        """From the results of all, a dict of the `wanted`, or else what the model itself gives."""
+        if wanted is None and len(self.outputs) == 1:
+            return results[self.outputs[0]]
+        names = self.outputs if wanted is None else self.in_order(wanted)
+        return {name: results[name] for name in names}
 
     def left_out(self, compared: Collection[Any]) -> list[str]:
         """The outputs that a dict with these keys says nothing of."""
-        model = self.function
-        if model.outputs == ["output"] and model.layers[-1] in compared:
+        if self.outputs == ["output"] and self.layers[-1] in compared:
             return []  # the same layer, before any normalization of the labels is undone
-        return [name for name in model.outputs if name not in compared]
-
-    def setup(self) -> list[str]:
-        source, runner, owner = self._pipeline.source, self._pipeline.runner, "nd4jops"
-        if isinstance(runner, JvmRunner):
-            owner = connection(runner.link.version, runner.link.own, runner.link.transport)
-        options = "".join(f", {name}={literal(value)}" for name, value in source.options.items())
-        return [f"{self.role} = {owner}.load_model({literal(str(source.path))}{options})"]
+        return [name for name in self.outputs if name not in compared]

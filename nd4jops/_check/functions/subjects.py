@@ -7,15 +7,17 @@ import inspect
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from nd4jops import _dtypes
+from nd4jops._check.functions.layers import Layers
 from nd4jops._check.functions.naming import assigned
 from nd4jops._check.trial.cases import connection, literal
+from nd4jops._errors import JvmError
 from nd4jops._jvm.methods import Function
 
 _MOST_NUMBERS, _DEEPEST = 32, 4
@@ -26,6 +28,10 @@ class Subject:
 
     #: Whether nd4jops checks its arguments, and so tells a misfit from a failure.
     is_guarded = False
+    #: Only a network has them.
+    layers: Layers | None = None
+    #: Whether it can be called on any input, as a recording cannot.
+    is_live = True
 
     @staticmethod
     def takes(function: Any) -> bool:
@@ -40,8 +46,12 @@ class Subject:
         name = str(getattr(inner, "__name__", type(inner).__name__))
         return name if name.isidentifier() else self.role
 
-    def call(self, arguments: list[Any]) -> Any:
+    def call(self, arguments: list[Any], wanted: Collection[str] | None = None) -> Any:
         return self.function(*arguments)
+
+    def declines_with(self, error: BaseException) -> bool:
+        """Whether this error of nd4jops's is no answer of the side's own."""
+        return self.is_guarded
 
     def constants(self) -> list[float]:
         """The numbers that it may compare its input with."""
@@ -57,7 +67,7 @@ class TorchModule(Subject):
     def takes(function: Any) -> bool:
         return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
 
-    def call(self, arguments: list[Any]) -> Any:
+    def call(self, arguments: list[Any], wanted: Collection[str] | None = None) -> Any:
         with sys.modules["torch"].no_grad():
             return self.function(*map(self._tensor, arguments))
 
@@ -89,6 +99,9 @@ class JavaMethod(Subject):
     @property
     def name(self) -> str:
         return ".".join(self.function.__qualname__.split(".")[-2:])
+
+    def declines_with(self, error: BaseException) -> bool:
+        return not isinstance(error, JvmError)
 
     def constants(self) -> list[float]:
         return []

@@ -3,7 +3,7 @@
 import contextlib
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,10 +49,12 @@ class Side:
             return failure(error)
 
 
-def failure(error: BaseException) -> Failure:
+def failure(error: BaseException, is_named: bool = True) -> Failure:
+    """Unless it `is_named`, the call that nd4jops puts in front of its errors is left off."""
+    message = str(error) if is_named else BaseException.__str__(error)
     if isinstance(error, JvmCrashError):
-        return Failure(str(error), True)
-    return Failure(f"{type(error).__name__}: {error}")
+        return Failure(message, True)
+    return Failure(f"{type(error).__name__}: {message}")
 
 
 class Verdict(NamedTuple):
@@ -72,21 +74,25 @@ class Trial(ABC):
     sides: Sequence[Side]
 
     @abstractmethod
-    def judge(self, case: Case, answers: dict[Side, Any]) -> list[Verdict]: ...
+    def judge(self, case: Any, answers: dict[Side, Any]) -> list[Verdict]: ...
 
     @abstractmethod
     def explain(
-        self, case: Case, answers: dict[Side, Any], side: Side, fault: Fault | None
+        self, case: Any, answers: dict[Side, Any], side: Side, fault: Fault | None
     ) -> Mismatch: ...
 
     def heading(self, side: Side) -> str | None:
         """What the report counts a side's inputs under, if it counts them."""
         return side.name
 
-    def simplifications(self) -> Sequence[Pass]:
+    def finding(self, case: Any, verdict: Verdict) -> Hashable:
+        """Of a side's mismatches that give the same, the smallest is reported. None is not."""
+        return verdict.is_crash
+
+    def simplifications(self, case: Any) -> Sequence[Pass]:
         return FOR_OPS
 
-    def answers(self, case: Case, sides: Iterable[Side]) -> dict[Side, Any]:
+    def answers(self, case: Any, sides: Iterable[Side]) -> dict[Side, Any]:
         """From the sides that do not decline this input."""
         given = {side: side.answer(case) for side in sides}
         return {side: one for side, one in given.items() if not isinstance(one, UnsupportedError)}
@@ -94,7 +100,7 @@ class Trial(ABC):
 
 def run(trial: Trial, cases: Iterable[Case], report: Report, progress: Progress) -> None:
     """Add to the report one finding for each side and cause."""
-    smallest: dict[tuple[Side, Fault | None, bool], tuple[Case, Verdict]] = {}
+    smallest: dict[tuple[Side, Fault | None, Hashable], tuple[Case, Verdict, dict[Side, Any]]] = {}
     crashes = dict.fromkeys(trial.sides, 0)
     tallies = {side: Tally() for side in trial.sides}
     for side in trial.sides:
@@ -112,13 +118,17 @@ def run(trial: Trial, cases: Iterable[Case], report: Report, progress: Progress)
             tallies[side].known += bool(verdict.faults)
             tallies[side].unexplained += not verdict.faults
             crashes[side] += verdict.is_crash
+            if (kind := trial.finding(case, verdict)) is None:
+                continue
             for fault in verdict.faults or (None,):
-                key = side, fault, verdict.is_crash
-                if key not in smallest or _cost(case, verdict) < _cost(*smallest[key]):
-                    smallest[key] = case, verdict
-    for (side, fault, _), (case, verdict) in smallest.items():
-        case = _shrunk(trial, case, verdict, fault)
-        finding: Any = trial.explain(case, trial.answers(case, trial.sides), side, fault)
+                key = side, fault, kind
+                if key not in smallest or _cost(case, verdict) < _cost(*smallest[key][:2]):
+                    smallest[key] = case, verdict, answers
+    for (side, fault, _), (case, verdict, answers) in smallest.items():
+        if trial.simplifications(case):
+            case = _shrunk(trial, case, verdict, fault)
+            answers = trial.answers(case, trial.sides)
+        finding: Any = trial.explain(case, answers, side, fault)
         (report.known_faults if fault else report.mismatches).append(finding)
 
 
@@ -139,7 +149,7 @@ def _shrunk(trial: Trial, case: Case, first: Verdict, fault: Fault | None) -> Ca
             fault is not None and Verdict(first.side, (fault,)) in verdicts
         )
 
-    return shrink(case, trial.simplifications(), still_shows, _SHRINK_ATTEMPTS)
+    return shrink(case, trial.simplifications(case), still_shows, _SHRINK_ATTEMPTS)
 
 
 @contextlib.contextmanager
