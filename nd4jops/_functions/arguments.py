@@ -158,7 +158,7 @@ def bind_op(op: Any, x: Any, y: Any, backend: Any) -> tuple[Any, IndexOp, Any, A
     They are adopted unless they are NumPy's, since a stream can be read only once.
     """
     if backend is None and isinstance(op, HostedOp):
-        backend = op._backend
+        backend = op.backend
     if type(x) is np.ndarray and (y is None or type(y) is np.ndarray):
         is_complex = x.dtype.kind == "c" or (y is not None and y.dtype.kind == "c")
     else:

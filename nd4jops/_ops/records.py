@@ -136,6 +136,6 @@ class HostedOp:
     key = None  # No call of one is remembered.
 
     @property
-    def _backend(self) -> Any:
+    def backend(self) -> Any:
         """The one back end that can run it."""
         raise NotImplementedError

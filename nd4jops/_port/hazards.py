@@ -6,17 +6,21 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nd4jops._check.laws.index_ops import check_op
+from nd4jops._check.ops import meanings
 from nd4jops._classes import FirstIndex
+from nd4jops._dtypes import Array
 from nd4jops._errors import Nd4jOpsError
 from nd4jops._functions import reductions
 from nd4jops._nd4j import op_kernels
 from nd4jops._nd4j.versions import FOR_JAVA_OPS
 from nd4jops._ops.conditions import Conditions
+from nd4jops._ops.records import Match
 from nd4jops._port import protocol
 from nd4jops._port.constructor import Keyword
 from nd4jops._port.declarations import Method
@@ -25,14 +29,16 @@ from nd4jops._port.loading import run_module
 from nd4jops._port.module import Module
 from nd4jops._port.protocol import OPS, UPDATES, Key, op_key, update_key
 from nd4jops._port.source import Refusal
+from nd4jops._user.plain.patience import GAVE_UP, Patience, spend
+from nd4jops._user.rules.resolve import builtin_of
 from nd4jops._user.rules.user_rule import UserRule
 
 # Exact in single precision, so that rounding alone does not set overloads apart.
 _VALUES = (-3.0, 2.0, 5.0, -6.0, 0.5, 0.0, -0.25, 1.0, 96.0, -80.0)
-_MAX_STEPS = 2_000_000
+_MOST_TURNS = 2_000_000
 _RAISES = "an exception"
-# What a ported `throw`, a division by zero and the end of the steps raise.
-_OWN_ERRORS = (ArithmeticError, RuntimeError, StopIteration, ValueError)
+# What a ported `throw` and a division by zero raise.
+_OWN_ERRORS = (ArithmeticError, RuntimeError, ValueError)
 
 
 def examine(module: Module) -> None:
@@ -51,14 +57,10 @@ def examine(module: Module) -> None:
             )
             module.symbols.note(method.node, reason)
         return
+    patience = Patience(_MOST_TURNS)
     with np.errstate(all="ignore"):
-        for op, settings in probe.instances():
-            probe.try_kernel(op, settings)
-            if not module.by_kernel:
-                probe.compare_overloads(op)
-                probe.try_zero(op)
-                probe.try_splitting(op)
-    if probe.steps_left < 0:
+        patience.attempt(probe.search)
+    if patience.abandoned or probe.gave_up:
         cause = "the op's length or a loop that may not end"
         module.symbols.note(None, f"the search for faults was cut short, by {cause}")
 
@@ -66,7 +68,7 @@ def examine(module: Module) -> None:
 class _Probe:
     def __init__(self, module: Module) -> None:
         self.module, self.symbols = module, module.symbols
-        self.steps_left = _MAX_STEPS
+        self.gave_up = False
         self._reported: set[object] = set()
         # A form that is only inherited is not one that the author meant to run.
         own = self.symbols.declared.keys() & self.symbols.interface.keys()
@@ -88,19 +90,21 @@ class _Probe:
                     self._extra |= module.closure([method])
                     self._others[key] = method
 
-    def _step(self, cost: int) -> None:
-        """Every round of a loop and every call takes steps, the more the longer its body is."""
-        self.steps_left -= cost
-        if self.steps_left < 0:
-            raise StopIteration
+    def search(self) -> None:
+        for op, settings in self.instances():
+            self.try_kernel(op, settings)
+            if not self.module.by_kernel:
+                self.compare_overloads(op)
+                self.try_zero(op)
+                self.try_splitting(op)
 
     def instances(self) -> Iterator[tuple[Any, dict[str, Any]]]:
-        """The op with a few settings."""
+        """The op with a few settings. Its calls and loops take turns, more if they are long."""
         tree = ast.parse(self.module.source(self._extra))
         for node in list(ast.walk(tree)):
             if isinstance(node, ast.For | ast.While | ast.FunctionDef):
                 cost = 1 + sum(isinstance(each, ast.Call) for each in ast.walk(node)) // 4
-                node.body.insert(0, ast.parse(f"_step({cost})").body[0])
+                node.body.insert(0, ast.parse(f"_spend({cost})").body[0])
         keywords = self.module.initializer.keywords
         for attempt in range(2 if keywords else 1):
             settings = {each.name: _setting(each, attempt + i) for i, each in enumerate(keywords)}
@@ -108,7 +112,7 @@ class _Probe:
                 settings = {k.name: settings[k.name] for k in keywords if k.default is None}
             # The constructor may turn these values down.
             with contextlib.suppress(Exception):
-                probed = run_module(ast.unparse(tree), _step=self._step)
+                probed = run_module(ast.unparse(tree), _spend=partial(spend))
                 yield getattr(probed, self.symbols.class_name)(**settings), settings
 
     def _report(self, topic: object, key: Key, message: str) -> None:
@@ -202,43 +206,50 @@ class _Probe:
         if update is None or keep is None or kernel == _RAISES or "kernel" in self._reported:
             return
         kernel = op_kernels.named_by(kernel)
-        search = [FirstIndex(None, *op._search)._test] if hasattr(op, "_search") else []
+        arguments = vars(op).get("_search")
+        match = arguments and builtin_of(FirstIndex(None, *arguments))
+        search = [match.condition] if isinstance(match, Match) else []
         if kernel >= op_kernels.FIRST_SEARCH and not search:
             return  # What it would test is unknown. The check runs it, and says.
 
-        def by_update(*rows: list[float]) -> int:
+        def fold(*rows: list[float]) -> int:
             value, index = op.zeroPair()
             for position, element in enumerate(zip(*rows, strict=True)):
                 if update(value, index, *element, position) == position:
                     value, index = keep(*element), position
             return int(index)
 
+        def by_update(table: meanings.Table) -> Array:
+            answers = (
+                _answer(fold, row) for row in zip(*map(np.ndarray.tolist, table), strict=True)
+            )
+            return np.array([meanings.THROWS if one == _RAISES else one for one in answers])
+
+        def by_kernel(table: meanings.Table) -> Any:
+            if kernel < 0:
+                return np.zeros(len(table[0]), int)
+            test = search * (kernel >= op_kernels.FIRST_SEARCH)
+            function = getattr(reductions, op_kernels.FUNCTIONS[kernel])
+            return function(table[0], *test, axis=1, backend="reference")
+
         numbers = [each.getValue() for each in search]
         numbers += [each for each in vars(op).values() if isinstance(each, int | float)]
-        for table in op_kernels.telling_inputs(numbers, pairwise):
-            by_kernel = np.zeros(len(table[0]), int)
-            if kernel >= 0:
-                test = search * (kernel >= op_kernels.FIRST_SEARCH)
-                function = getattr(reductions, op_kernels.FUNCTIONS[kernel])
-                by_kernel = function(table[0], *test, axis=1, backend="reference")
-            rows = list(zip(*(each.tolist() for each in table), strict=True))
-            answers = zip((_answer(by_update, row) for row in rows), by_kernel, strict=True)
-            ours = np.array([theirs if own == _RAISES else own for own, theirs in answers])
-            if (row := op_kernels.most_telling(ours, by_kernel)) is not None:
-                given = [*zip("xy", rows[row], strict=False), *settings.items()]
-                data = " and ".join(f"{name} = {value!r}" for name, value in given)
-                message = op_kernels.two_meanings(kernel, data, ours[row], by_kernel[row])
-                follows = "the kernel" if self.module.by_kernel else "update"
-                key = ("opNum", ()) if ("opNum", ()) in self.symbols.declared else UPDATES[pairwise]
-                self._report("kernel", key, f"{message}. The port follows {follows}")
-                return
+        tables = meanings.telling_tables(numbers, pairwise)
+        if parting := meanings.first_parting(tables, by_update, by_kernel):
+            given = (f"{name} = {value!r}" for name, value in settings.items())
+            message = parting.told(kernel, lambda row: repr(row.tolist()), given)
+            follows = "the kernel" if self.module.by_kernel else "update"
+            key = ("opNum", ()) if ("opNum", ()) in self.symbols.declared else UPDATES[pairwise]
+            self._report("kernel", key, f"{message}. The port follows {follows}")
 
     def try_splitting(self, op: Any) -> None:
         for element, pairwise in self._forms:
             # A run says best what is wrong with an op that fails here.
             with contextlib.suppress(Nd4jOpsError, *_OWN_ERRORS):
                 report = check_op(UserRule(op, pairwise, element == COMPLEX))
-                if not report.ok:
+                if report.reason == GAVE_UP:
+                    self.gave_up = True
+                elif not report.ok:
                     message = str(report)
                     if "depends on the split" not in message:
                         message = f"the answer may depend on the split: {message}"

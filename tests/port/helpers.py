@@ -39,7 +39,7 @@ def faults(port):
 
 def assert_same_calls(java, op, method, signature, *columns, ulps=0):
     """A ported method answers as the JVM does, to the bit, and raises where that throws."""
-    expected = java._call(method, signature, *columns)
+    expected = java.instance.call(method, signature, columns)
     for row, arguments in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
         try:
             with np.errstate(all="ignore"):

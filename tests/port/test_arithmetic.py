@@ -77,7 +77,7 @@ def assert_interpreted(java, cls, bodies, ulps):
 def assert_runs(java, cls, bodies, backend, ulps):
     cls.splittable = False
     for n, body in enumerate(bodies):
-        expected = java._call(f"e{n}", "double,double", X, Y)
+        expected = java.instance.call(f"e{n}", "double,double", [X, Y])
         rows = [row for row in range(X.size) if row not in expected.errors]
         x, y, wanted = X[rows, None], Y[rows, None], expected.results[rows]
         value = nd4jops.index_reduce(cls(which=n), x, y, axis=1, backend=backend).value

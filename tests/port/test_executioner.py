@@ -78,7 +78,7 @@ def test_one_meaning_needs_no_note():
 
 def test_an_op_for_a_beta():
     java = load_op(KERNELS / "FirstLoud.java", 2.0)
-    assert java._version == "1.0.0-beta7"
+    assert java.op_class.version == "1.0.0-beta7"
     assert index_reduce(java, [[2.5, -3, 4], [0, 1, 2]], axis=1).index.tolist() == [1, -1]
     loud = Conditions.absGreaterThan(2.5)
     report = compared(java, translate(KERNELS / "FirstLoud.java").load()(level=2.0))

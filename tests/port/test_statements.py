@@ -37,7 +37,7 @@ def test_statements(statements, method):
     op = cls(which=METHODS.index(method))
     assert_same_calls(java, op, method, "int,int", A, B)
     compiled = nd4jops.index_reduce(op, A[:, None], B[:, None], axis=1).value
-    np.testing.assert_array_equal(compiled, java._call(method, "int,int", A, B).results)
+    np.testing.assert_array_equal(compiled, java.instance.call(method, "int,int", [A, B]).results)
 
 
 @pytest.fixture(scope="module")

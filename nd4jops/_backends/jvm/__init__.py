@@ -60,7 +60,7 @@ class JvmBackend(Backend):
         op, x, axes = request.op, request.x, request.axes
         self._require_no_gaps(request)
         if isinstance(op, HostedOp):
-            hosted: tuple[Any, Any] = op._backend.reduce(request)
+            hosted: tuple[Any, Any] = op.backend.reduce(request)
             return hosted
         if not isinstance(op, Extremum | Match):
             self.refuse("a Python op", 'Pass backend="native", or load a Java op with load_op.')

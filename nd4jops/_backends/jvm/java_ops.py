@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from nd4jops._backends.base import Backend, Reduction
-from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
 from nd4jops._java.source_tree import SourcePath
-from nd4jops._jvm.java_ops.classes import Calls, OpClass, OpInstance
+from nd4jops._jvm.java_ops.classes import OpClass, OpInstance
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.records import HostedOp
 from nd4jops._user.plain.exactness import require_exact
@@ -21,36 +20,17 @@ class JavaOp(HostedOp):
 
     def __init__(self, op_class: OpClass, arguments: Sequence[Any] = ()) -> None:
         self.name = op_class.name
-        self._class = op_class
-        self._version = op_class.version
-        self._arguments = tuple(arguments)
-        self._instance = OpInstance(op_class, arguments)
-        self._fields = self._instance.fields
-        self._forms = self._instance.forms
-        self._pairwise = self._instance.is_pairwise
-        self._kernel = self._instance.kernel
-        self._extra_args = self._instance.extra_args
-        self._bound_axis = self._instance.dimensions
-        self._by_kernel = self._instance.by_kernel
+        self.op_class, self.arguments = op_class, tuple(arguments)
+        self.instance = OpInstance(op_class, arguments)
+        self._bound_axis = self.instance.dimensions
 
     def __repr__(self) -> str:
-        arguments = ", ".join(map(repr, self._arguments))
-        return f"<Java op {self.name}({arguments}) on ND4J {self._version}>"
+        arguments = ", ".join(map(repr, self.arguments))
+        return f"<Java op {self.name}({arguments}) on ND4J {self.op_class.version}>"
 
     @property
-    def _backend(self) -> Backend:
+    def backend(self) -> Backend:
         return _RUNNER
-
-    def _split(self, x: Any, y: Any = None, *, chunk_size: int) -> tuple[Array, Array]:
-        """Chunks folded apart and merged, along the last axis, whether or not the op is lawful."""
-        return self._instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
-
-    def _execute(self, x: Array, y: Array | None = None) -> tuple[Array, Array]:
-        """What ND4J's executioner answers, along the last axis."""
-        return self._instance.reduce(x, y, 1, executes=True)
-
-    def _call(self, method: str, signature: str, *columns: Any) -> Calls:
-        return self._instance.call(method, signature, columns)
 
 
 def load_op(
@@ -78,14 +58,15 @@ class _Runner(Backend):
         inputs = [request.x] if request.y is None else [request.x, request.y]
         if any(array.dtype.kind == "c" for array in inputs):
             self.refuse("complex input", "Port the op to Python with nd4jops.port.")
-        if op._by_kernel and request.y is not None:
+        if op.instance.by_kernel and request.y is not None:
             raise InvalidTypeError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
         require_exact(op.name, request.x, request.y, None)
         last = range(request.x.ndim - len(axes), request.x.ndim)
         x = np.moveaxis(request.x, axes, last)
         y = None if request.y is None else np.moveaxis(request.y, axes, last)
         threads, chunk_size = request.split.threads, request.split.chunk_size
-        return op._instance.reduce(x, y, len(axes), threads, chunk_size, executes=op._by_kernel)
+        executes = op.instance.by_kernel
+        return op.instance.reduce(x, y, len(axes), threads, chunk_size, executes=executes)
 
 
 _RUNNER = _Runner()

@@ -1,21 +1,20 @@
 """The inputs on which users' ops are checked."""
 
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nd4jops._check.drawing import inputs
+from nd4jops._check.drawing.constants import hard_values, usable
 from nd4jops._check.drawing.inputs import Dice
 from nd4jops._check.trial.cases import Case
-from nd4jops._dtypes import FLOAT64, Array
+from nd4jops._dtypes import Array
 
 _SHORT_INPUTS, _ARRAY_INPUTS = 60, 40
 _ROWS = 24
-_MOST_CONSTANTS = 24
 _PARTNERS = (0.0, 1.0, -1.0, 2.5)
 
 
@@ -24,8 +23,8 @@ class Samples:
 
     def __init__(self, constants: Iterable[Any], pairwise: bool, seed: int) -> None:
         self._seed, self.pairwise = seed, pairwise
-        self.constants = _usable(constants)
-        values = _values_around(self.constants).tolist()
+        self.constants = usable(constants)
+        values = hard_values(self.constants).tolist()
         #: (x,) or (x, y).
         self.elements: list[tuple[Any, ...]] = [(value,) for value in values]
         if pairwise:
@@ -77,7 +76,7 @@ class Samples:
         # A clamp shows on going beyond it and back, and its level may be in no constant.
         for level in (sign * 16.0**power for power in range(1, 16) for sign in (1, -1)):
             rows.append((level, level, -level))
-        for value in _values_around(self.constants).tolist():
+        for value in hard_values(self.constants).tolist():
             rows += [(0, value, 1), (1, value, 0)]
         x = np.array(rows)
         return Case((x, np.zeros_like(x))[: 1 + self.pairwise], axis=1)
@@ -95,30 +94,3 @@ class Samples:
 
 def _table(elements: Array, chunk_size: int) -> Case:
     return Case(tuple(np.moveaxis(elements, -1, 0)), axis=1, chunk_size=chunk_size)
-
-
-def _usable(constants: Iterable[Any]) -> list[float]:
-    numbers = dict.fromkeys(abs(float(constant)) for constant in constants)
-    return [number for number in numbers if 0 < number < math.inf][:_MOST_CONSTANTS]
-
-
-def _values_around(constants: Sequence[float]) -> Array:
-    """Hard float64 values, and those at which an op with these constants may change its mind."""
-    # Where casts to int, long and float saturate or round.
-    casts = [2.0**24 + 1, 2.0**31 - 1, 2.0**31, 2.0**32 + 1, 2.0**53, 2.0**63, 1e39, 1e-46]
-    marks = [*constants]
-    for first, second in itertools.permutations(constants[:5], 2):
-        marks += [first + second, first - second, first / second]
-    near = [0.49999999999999994, 3.5, 9.0, 10.0, 19.0, 123.456, 1e9, 1e-9, *casts]
-    for mark in marks:
-        near += [mark, math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)]
-    for constant in constants:
-        near += [constant + step for step in (-1, -0.5, 0.5, 1)]
-        near += [constant * factor for factor in (0.5, 0.999, 1.001, 2)]
-    values = [*inputs.ordinary_values(FLOAT64), *inputs.hard_values(FLOAT64), *near]
-    return _distinct(np.array([*values, *(-value for value in near)]))
-
-
-def _distinct(values: Array) -> Array:
-    """The first of each bit pattern, in order."""
-    return values[np.sort(np.unique(values.view(np.int64), return_index=True)[1])]

@@ -148,14 +148,14 @@ class JavaEntrant(Entrant):
         super().__init__(op, op.name, label, variable)
 
     def forms(self) -> list[bool]:
-        return [self.op._pairwise]
+        return [self.op.instance.is_pairwise]
 
     def runs(self, pairwise: bool) -> bool:
-        return ("pairwise" if pairwise else "single") in self.op._forms
+        return ("pairwise" if pairwise else "single") in self.op.instance.forms
 
     def constants(self, pairwise: bool) -> list[float]:
-        arguments = [one for one in self.op._arguments if isinstance(one, int | float)]
-        return [*arguments, *self.op._fields.values(), *self.op._class.constants]
+        arguments = [one for one in self.op.arguments if isinstance(one, int | float)]
+        return [*arguments, *self.op.instance.fields.values(), *self.op.op_class.constants]
 
     def methods(self, pairwise: bool, is_complex: bool) -> Methods:
         return JavaMethods(self.op)
@@ -171,7 +171,9 @@ class JavaEntrant(Entrant):
             tables = case.rows()
             if any(table.dtype.kind == "c" for table in tables):
                 return _reduce(self.op, case, None)  # which refuses them
-            parts = self.op._split(*tables, chunk_size=case.chunk_size or 1024)
+            x, y, *_ = (*tables, None)
+            chunk_size = case.chunk_size or 1024
+            parts = self.op.instance.reduce(x, y, 1, chunk_size=chunk_size, merges=True)
             value, index = (part.reshape(kept_shape(case.x.shape, case.axes)) for part in parts)
             return IndexResult._maker(case.x.shape, case.axes)((value, index))
 
@@ -179,15 +181,15 @@ class JavaEntrant(Entrant):
 
     def setup(self) -> list[str]:
         op = self.op
-        path = op._class.path
+        path = op.op_class.path
         arguments = [
             literal(path and str(path)),
-            *map(literal, op._arguments),
+            *map(literal, op.arguments),
             f"class_name={literal(op.name)}",
         ]
-        if roots := op._class.sourcepath:
+        if roots := op.op_class.sourcepath:
             arguments.append(f"sourcepath={literal([str(root) for root in roots])}")
-        load = f"{connection(op._version, op._class.own)}.load_op({', '.join(arguments)})"
+        load = f"{connection(op.op_class.version, op.op_class.own)}.load_op({', '.join(arguments)})"
         return [f"{self.variable} = {load}"]
 
 

@@ -7,12 +7,15 @@ it. For an op that has a rule, `note_two_meanings` says where production answers
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nd4jops._backends.jvm import JavaOp
 from nd4jops._check.builtins.judging import BuiltinTrial
+from nd4jops._check.drawing.constants import neighbours, plain_values
+from nd4jops._check.ops import meanings
 from nd4jops._check.ops.entrants import Entrant
 from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import Case, brief
@@ -37,24 +40,26 @@ _HARD = (math.nan, math.inf, -math.inf, -0.0, 3e37, 2e37, -3e37, 1e-40)
 
 def note_two_meanings(java: JavaOp, given: Sequence[Case], report: Report) -> None:
     """Add a note with an input on which `update` and the executioner differ, if there is one."""
-    tables = [[rows.astype(float) for rows in case.rows()] for case in given if case.size]
-    tables += op_kernels.telling_inputs(_constants(java), java._pairwise)
-    for number, table in enumerate(tables):
-        by_update = _by_update(java, table)
-        try:
-            by_kernel = java._execute(*table)[1]
-        except (JvmError, UnsupportedError, InvalidValueError) as error:
-            report.notes.append(f"Note: this op does not run on ND4J's executioner here: {error}")
-            return
-        by_update = np.where(by_update < -1, by_kernel, by_update)
-        if (row := op_kernels.most_telling(by_update, by_kernel)) is not None:
-            data = " and ".join(f"{n} = {brief(t[row])}" for n, t in zip("xy", table, strict=False))
-            text = op_kernels.two_meanings(java._kernel, data, by_update[row], by_kernel[row])
-            if number < sum(case.size > 0 for case in given):
-                count = np.count_nonzero(by_update != by_kernel)
-                text += f". They differ on {count} of the {len(by_kernel)} slices of your data"
-            report.notes.append(f"Note: {text}. nd4jops runs update.")
-            return
+    own = [[rows.astype(float) for rows in case.rows()] for case in given if case.size]
+    tables = [*own, *meanings.telling_tables(_constants(java), java.instance.is_pairwise)]
+    try:
+        parting = meanings.first_parting(
+            tables, partial(_by_update, java), partial(_executed, java)
+        )
+    except (JvmError, UnsupportedError, InvalidValueError) as error:
+        report.notes.append(f"Note: this op does not run on ND4J's executioner here: {error}")
+        return
+    if parting is not None:
+        text = parting.told(java.instance.kernel, brief)
+        if any(parting.table is table for table in own):
+            differs = parting.differs
+            text += f". They differ on {differs.sum()} of the {len(differs)} slices of your data"
+        report.notes.append(f"Note: {text}. nd4jops runs update.")
+
+
+def _executed(java: JavaOp, table: Sequence[Array]) -> Array:
+    y = table[1] if len(table) > 1 else None
+    return java.instance.reduce(table[0], y, 1, executes=True)[1]
 
 
 def _indices(op: Any, x: Array, y: Array | None = None, *, backend: str | None = None) -> Array:
@@ -63,18 +68,17 @@ def _indices(op: Any, x: Array, y: Array | None = None, *, backend: str | None =
 
 
 def _by_update(java: JavaOp, table: Sequence[Array]) -> Array:
-    """Each row's index, or -2 where `update` throws."""
     try:
         return _indices(java, *table)
     except Nd4jOpsError:
         if len(table[0]) == 1:
-            return np.array([-2])
+            return np.array([meanings.THROWS])
     halves = zip(*(np.array_split(rows, 2) for rows in table), strict=True)
     return np.concatenate([_by_update(java, half) for half in halves])
 
 
 def _constants(java: JavaOp) -> list[float]:
-    return [*java._extra_args[:1], *java._fields.values(), *java._class.constants]
+    return [*java.instance.extra_args[:1], *java.instance.fields.values(), *java.op_class.constants]
 
 
 def compare_with_kernel(
@@ -84,11 +88,12 @@ def compare_with_kernel(
     op: JavaOp = java.op
     if any(len(case.values) > 1 for case in given):
         raise InvalidValueError(f"{op.name} has no update, and its kernel takes no y. Drop y.")
-    condition = op_kernels.condition_of(op._extra_args)
-    if op._kernel < 0 or (op._kernel >= op_kernels.FIRST_SEARCH and condition is None):
-        lack = "names no kernel" if op._kernel < 0 else "names a search, but it has no condition"
+    condition = op_kernels.condition_of(op.instance.extra_args)
+    kernel = op.instance.kernel
+    if kernel < 0 or (kernel >= op_kernels.FIRST_SEARCH and condition is None):
+        lack = "names no kernel" if kernel < 0 else "names a search, but it has no condition"
         raise InvalidValueError(f"{op.name} has no update, and its opNum {lack}. Correct the Java.")
-    options = {"condition": condition} if op._kernel >= op_kernels.FIRST_SEARCH else {}
+    options = {"condition": condition} if kernel >= op_kernels.FIRST_SEARCH else {}
     tables = [case.rows()[0].astype(float) for case in given] or _tables(op, report.seed)
     # The executioner takes a slice at a time, so only those that differ need a closer look.
     cases, agreed = [], 0
@@ -103,11 +108,10 @@ def compare_with_kernel(
 
 
 def _tables(java: JavaOp, seed: int) -> list[Array]:
-    values, rng = op_kernels.ordinary_values(_constants(java)), np.random.default_rng(seed % 2**64)
-    marks = java._extra_args[:1]
-    edges = [math.nextafter(mark, way) for mark in marks for way in (-math.inf, math.inf)]
+    values, rng = plain_values(_constants(java)), np.random.default_rng(seed % 2**64)
+    edges = neighbours(java.instance.extra_args[:1])
     return [
-        *(x for (x,) in op_kernels.telling_inputs(_constants(java))),
+        *(x for (x,) in meanings.telling_tables(_constants(java))),
         np.array(list(itertools.permutations(_HARD, 2))),
         *(rng.choice([*values, *edges, *_HARD], (20, length)) for length in (1, 4)),
         rng.choice(values, (4, 300)) * rng.choice([1.0, 0.5, 1.25], (4, 300)),
@@ -118,7 +122,7 @@ class _KernelTrial(BuiltinTrial):
     """A built-in's trial, with the two ops in place of the built-in."""
 
     def __init__(self, java: Entrant, other: Entrant) -> None:
-        self.op, version = op_kernels.FUNCTIONS[java.op._kernel], java.op._version
+        self.op, version = op_kernels.FUNCTIONS[java.op.instance.kernel], java.op.op_class.version
         self._setup = [*other.setup(), *java.setup()]
         is_python = not isinstance(other.op, JavaOp)
         self.sides = [

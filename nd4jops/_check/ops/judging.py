@@ -151,11 +151,14 @@ def compare(
 
 def _is_a_kernel(entrant: Entrant) -> bool:
     """Whether it is a Java op with no `update` of its own, so that `opNum` is all it means."""
-    return isinstance(entrant.op, JavaOp) and entrant.op._by_kernel
+    return isinstance(entrant.op, JavaOp) and entrant.op.instance.by_kernel
 
 
 def _builtin_twin(java: Entrant) -> Entrant:
-    kernel, condition = java.op._kernel, op_kernels.condition_of(java.op._extra_args)
+    kernel, condition = (
+        java.op.instance.kernel,
+        op_kernels.condition_of(java.op.instance.extra_args),
+    )
     is_search = kernel >= op_kernels.FIRST_SEARCH
     if kernel < 0 or (is_search and condition is None):
         return java  # It has none, and the comparison says why.

@@ -63,7 +63,7 @@ class JavaMethods(Methods):
             return []
         signature = ",".join(_JAVA_TYPES[type(argument)] for argument in calls[0])
         try:
-            results, errors = self._op._call(method, signature, *zip(*calls, strict=True))
+            results, errors = self._op.instance.call(method, signature, [*zip(*calls, strict=True)])
         except JvmCrashError as error:
             return [Failure(str(error), True)] * len(calls)
         answers = results.tolist()

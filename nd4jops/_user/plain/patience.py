@@ -23,8 +23,13 @@ class _Overlong(BaseException):
 
 def count_turn(_: None) -> None:
     """Interpreted code calls this at the end of each turn of a loop."""
+    spend(1)
+
+
+def spend(turns: int) -> None:
+    """Count work towards the limit of the attempt that is under way, if one is."""
     if (left := _TURNS_LEFT.get()) is not None:
-        left[0] -= 1
+        left[0] -= turns
         if left[0] < 0:
             raise _Overlong
 
@@ -32,21 +37,25 @@ def count_turn(_: None) -> None:
 class Patience:
     """A series of attempts, each of which is abandoned if it loops for too long."""
 
-    def __init__(self) -> None:
-        self._tried = self._abandoned = 0
+    def __init__(self, turns: int = _MOST_TURNS) -> None:
+        self._turns = turns
+        self._tried = self.abandoned = 0
 
     def attempt(self, function: Callable[..., _Result], *arguments: Any) -> _Result | None:
+        """Within another attempt, its turns count towards that one's limit too."""
         self._tried += 1
-        token = _TURNS_LEFT.set([_MOST_TURNS])
+        left = [self._turns]
+        token = _TURNS_LEFT.set(left)
         try:
             return function(*arguments)
         except _Overlong:
-            self._abandoned += 1
+            self.abandoned += 1
             return None
         finally:
             _TURNS_LEFT.reset(token)
+            spend(self._turns - left[0])
 
     @property
     def is_spent(self) -> bool:
         """Whether so many were abandoned that the others are no evidence."""
-        return self._abandoned > 20 + self._tried // 2
+        return self.abandoned > 20 + self._tried // 2

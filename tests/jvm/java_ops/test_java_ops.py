@@ -56,7 +56,7 @@ def test_any_split_gives_the_loops_answer(data, name, threads, chunk_size):
         axes=axes,
         split=Split(threads, chunk_size),
     )
-    value, index = op(name)._backend.reduce(request)
+    value, index = op(name).backend.reduce(request)
     with np.errstate(invalid="ignore"):
         seen = np.moveaxis(abs(x - y) if name == "Gap" else x, axes, range(-len(axes), 0))
     assert index.shape == seen.shape[: x.ndim - len(axes)]
@@ -72,16 +72,20 @@ def test_a_long_slice_on_several_threads(in_process):
     assert index_reduce(last_max, np.arange(3e5), backend="jvm").index == 3e5 - 1
 
 
+def merged(name, x, y=None, *, chunk_size):
+    return op(name).instance.reduce(np.asarray(x), y, 1, chunk_size=chunk_size, merges=True)
+
+
 def test_the_forced_split_shows_what_depends_on_it():
     x = [0, 0.1, 0.1, 0.2]
     assert index_reduce(op("ByMargin"), x).index == 3
-    assert op("ByMargin")._split(x, chunk_size=2)[1] == 0
+    assert merged("ByMargin", x, chunk_size=2)[1] == 0
     assert (
-        op("LastMax")._split(x, chunk_size=1)[1],
-        op("WrongMerge")._split(x, chunk_size=1)[1],
+        merged("LastMax", x, chunk_size=1)[1],
+        merged("WrongMerge", x, chunk_size=1)[1],
     ) == (3, 0)
-    assert op("Gap")._split([1, 5, 2, 0], np.array([1, 1, 6, 1]), chunk_size=1) == (4, 1)
-    assert op("LastMax")._split([1, 0, np.nan, 5], chunk_size=2) == (5, 3)
+    assert merged("Gap", [1, 5, 2, 0], np.array([1, 1, 6, 1]), chunk_size=1) == (4, 1)
+    assert merged("LastMax", [1, 0, np.nan, 5], chunk_size=2) == (5, 3)
 
 
 def test_the_constructor_gets_each_slice():
@@ -90,12 +94,12 @@ def test_the_constructor_gets_each_slice():
 
 
 def test_constructor_arguments():
-    assert op("ByMargin")._fields == {"SCALE": 1, "margin": 0.125}
-    assert op("ByMargin", 2)._fields["margin"] == 2
-    assert op("ByMargin")._class.constructors == ((("margin", "double"),), ())
-    assert 0.125 in op("ByMargin")._class.constants
+    assert op("ByMargin").instance.fields == {"SCALE": 1, "margin": 0.125}
+    assert op("ByMargin", 2).instance.fields["margin"] == 2
+    assert op("ByMargin").op_class.constructors == ((("margin", "double"),), ())
+    assert 0.125 in op("ByMargin").op_class.constants
     arguments = 1, 0.5, True, "RIGHT", (0, 0.25), Conditions.greaterThan(4)
-    assert op("Configured", *arguments)._fields == {"total": 1111.75}
+    assert op("Configured", *arguments).instance.fields == {"total": 1111.75}
     for wrong in [("a",), (1, 2), (1j,)]:
         with pytest.raises(TypeError, match=r"\(double margin\)|cannot pass"):
             op("ByMargin", *wrong)
@@ -104,8 +108,11 @@ def test_constructor_arguments():
 
 
 def test_forms():
-    assert (op("Gap")._pairwise, op("Gap")._forms) == (True, {"pairwise"})
-    assert (op("LastMax")._pairwise, op("LastMax")._forms) == (False, {"single", "pairwise"})
+    assert (op("Gap").instance.is_pairwise, op("Gap").instance.forms) == (True, {"pairwise"})
+    assert (op("LastMax").instance.is_pairwise, op("LastMax").instance.forms) == (
+        False,
+        {"single", "pairwise"},
+    )
     with pytest.raises(TypeError, match="pass y too"):
         index_reduce(op("Gap"), [1.0])
 
@@ -125,8 +132,8 @@ def test_calls_match_the_recordings(version):
         for position, kind in enumerate(signature.split(",")):
             if kind == "complex":
                 columns[position] = columns[position].astype(float).view(complex)[:, 0]
-        results, errors = load_op(None, class_name=name, version=version)._call(
-            method, signature, *columns
+        results, errors = load_op(None, class_name=name, version=version).instance.call(
+            method, signature, columns
         )
         if results.dtype == complex:
             results = np.stack([results.real, results.imag], 1)
@@ -138,7 +145,9 @@ def test_calls_match_the_recordings(version):
 
 
 def test_a_failed_call_is_reported_by_row():
-    results, errors = op("Faulty")._call("update", "double,int,double,int", 0, 0, [0, 2, 1], 7)
+    results, errors = op("Faulty").instance.call(
+        "update", "double,int,double,int", [0, 0, [0, 2, 1], 7]
+    )
     assert results.tolist() == [7, 0, 99]
     assert list(errors) == [1]
 
@@ -182,7 +191,7 @@ def test_the_version_is_told_from_the_imports_in_source_and_jar(tmp_path):
         )
         (jar,) = op_sources.find_classes(source, None, None, UsersJars()).jars
         for loaded in (load_op(source), load_op(jar, class_name="mine.Seeded"), load_op(jar)):
-            assert loaded._version == version
+            assert loaded.op_class.version == version
             assert index_reduce(loaded, [[1, 4], [9, 6]], axis=1).index.tolist() == [-1, 0]
 
 
@@ -195,7 +204,7 @@ def test_lombok_neighbours_and_old_encodings(tmp_path):
         b"// caf\xe9, Unrelated\r\n@lombok.AllArgsConstructor\r\n"
         b"public class Child extends Parent { double limit; }"
     )
-    assert load_op(tmp_path / "Child.java", 2.5)._fields == {"limit": 2.5, "k": 4}
+    assert load_op(tmp_path / "Child.java", 2.5).instance.fields == {"limit": 2.5, "k": 4}
 
 
 def test_a_compile_error_shows_the_file_and_line(tmp_path, in_process):
