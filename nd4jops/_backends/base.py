@@ -105,6 +105,8 @@ class IndexScan(Request):
     out: tuple[Array, Array] | None = None
     axes: Axes
     reverse: bool = False
+    #: Only for built-ins: how many of the latest positions may win, unless all may.
+    window: int | None = None
     split: Split = AUTOMATIC
 
     method = "index_scan"

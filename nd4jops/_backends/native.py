@@ -16,7 +16,7 @@ from nd4jops._backends.base import (
     Request,
     UserScan,
 )
-from nd4jops._engine import calls
+from nd4jops._engine import calls, windowed
 from nd4jops._engine.runtime.bridge import builtin
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 
@@ -35,6 +35,9 @@ class Native(Backend):
                 return calls.reduction(op, x, request.where, axes, split, request.with_value)
             case IndexScan(op=Extremum() | Match() as op, x=x, axes=axes, split=split):
                 arrays = x, request.where, request.resets, request.out
+                if request.window:
+                    options = axes, request.reverse, split, request.window
+                    return windowed.winners(op, *arrays, *options)
                 return calls.running(op, *arrays, axes, request.reverse, split)
             case Extrema(x=x, axes=axes, split=split):
                 return calls.extrema(request.ops, x, request.where, axes, split)

@@ -174,7 +174,7 @@ def running(
         kernels = WinnerKernels(ranking, is_magnitude, has_flags)
         empty_state, lowest = (0, -1, 0, 0), ~ranking.top + ranking.bottom_is_none
         params = pack(
-            *empty_state, -1 if reverse else 1, later_wins, lowest, _no_value_bits(values.dtype)
+            *empty_state, -1 if reverse else 1, later_wins, lowest, no_value_bits(values.dtype)
         )
         options = {"reverse": reverse, **(_carried(5, kernels.state_size) if is_carried else {})}
         return prepare_scan(kernels, shape, axes, split, inputs, outputs, **options), params
@@ -199,7 +199,7 @@ def running(
 
 
 @functools.cache
-def _no_value_bits(dtype: DType) -> int:
+def no_value_bits(dtype: DType) -> int:
     return int.from_bytes(np.array(no_value(dtype), dtype).real.tobytes(), "little")
 
 

@@ -1,5 +1,6 @@
 """What cummax, cummin and index_scan share."""
 
+import functools
 import math
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, IndexOp, IndexScan
 from nd4jops._dtypes import INT64, Array
-from nd4jops._errors import InvalidTypeError
+from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._functions import gaps, outputs, pieces
 from nd4jops._functions.arguments import (
     Axis,
     bind_op,
     checked_flags,
     flag,
+    integer,
     normalise_axes,
     require_fit_for,
     require_same_shape,
@@ -29,20 +31,23 @@ from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split
 
 _NO_OUT = None, None
+_LONGEST_WINDOW = 1 << 60
+# A prepared call is found by the identity of its options.
+_interned = functools.lru_cache(maxsize=256)(int)
 
 
 def scan_op(
     op: Any, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split,
-    where: Any = None, resets: Any = None, out: Any = None,
+    where: Any = None, resets: Any = None, out: Any = None, window: Any = None,
 ) -> IndexResult:  # fmt: skip
     """`index_scan` with any split."""
     backend, op, x, y = bind_op(op, x, y, backend)
-    return run_index_scan(op, x, y, axis, reverse, backend, split, where, resets, out)
+    return run_index_scan(op, x, y, axis, reverse, backend, split, where, resets, out, window)
 
 
 def run_index_scan(
     op: IndexOp, x: Any, y: Any, axis: Axis, reverse: bool, backend: Any, split: Split,
-    where: Any, resets: Any, out: Any,
+    where: Any, resets: Any, out: Any, window: Any = None,
 ) -> IndexResult:  # fmt: skip
     if out is not None and not (
         isinstance(out, tuple | list) and len(out) == 2 and all(one is not None for one in out)
@@ -51,8 +56,22 @@ def run_index_scan(
             f"out is a {type(out).__name__}. Pass a pair of arrays, for the values and the indices."
         )
     inputs = x, y, where, resets, *(out or _NO_OUT)
-    result: IndexResult = run(_FORM, op, backend, inputs, (axis, reverse, split))
+    options = axis, reverse, split, None if window is None else _checked_window(op, window)
+    result: IndexResult = run(_FORM, op, backend, inputs, options)
     return result
+
+
+def _checked_window(op: IndexOp, window: Any) -> int:
+    if not isinstance(op, Extremum | Match):
+        raise UnsupportedError(
+            f"window= takes only built-in ops, and {op.name} is not one. Run index_reduce on "
+            "np.lib.stride_tricks.sliding_window_view(x, window), or pass resets=."
+        )
+    if (count := integer(window, "window")) < 1:
+        raise InvalidValueError(
+            f"window is {count}. Pass a count of positions, 1 or more, or None for no limit."
+        )
+    return _interned(min(count, _LONGEST_WINDOW))
 
 
 def _among_nulls(call: Invocation, x: Input) -> IndexResult:
@@ -102,13 +121,13 @@ def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
 
 def _kernels_for(call: Invocation, column: Column) -> Any:
     """A reset lies between two elements, and so may lie between two chunks."""
-    is_simple = call["resets"] is None and column.dtype.kind != "c"
+    is_simple = call["resets"] is None and not call["window"] and column.dtype.kind != "c"
     return is_simple and pieces.kernels_for(call, column)
 
 
 def _prepare(
     backend: Backend, op: IndexOp, x: Any, y: Any, where: Any, resets: Any, values: Any,
-    indices: Any, axis: Axis, reverse: bool, split: Split,
+    indices: Any, axis: Axis, reverse: bool, split: Split, window: int | None,
 ) -> Prepared:  # fmt: skip
     require_fit_for(op, backend, x)
     require_same_shape(x, y)
@@ -121,6 +140,7 @@ def _prepare(
         resets=checked_flags(backend, resets, shape, "resets"),
         axes=normalise_axes(axis, x.ndim),
         reverse=flag(reverse, "reverse"),
+        window=window,
         split=split,
     )
     paired = IndexResult._maker(shape, request.axes)
@@ -132,7 +152,7 @@ def _prepare(
         return lambda *inputs: paired(map(flat, call(*inputs))), request
 
     def again(op: IndexOp, arrays: tuple[Any, ...]) -> Any:
-        return run(_FORM, op, backend, arrays, (axis, reverse, split), True)
+        return run(_FORM, op, backend, arrays, (axis, reverse, split, window), True)
 
     kind = value_type(op, x.dtype) if isinstance(op, Extremum | Match) else op.value_dtype
     for out, name, dtype in zip((values, indices), outputs.PAIR, (kind, INT64), strict=True):
@@ -148,7 +168,7 @@ def _prepare(
 
 _FORM = Form(
     ("x", "y", "where", "resets", *outputs.PAIR),
-    ("axis", "reverse", "split"),
+    ("axis", "reverse", "split", "window"),
     _prepare,
     is_running=True,
     outputs=2,

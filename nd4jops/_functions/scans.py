@@ -116,6 +116,7 @@ def cummax(
     x: Any,
     axis: Axis = None,
     *,
+    window: int | None = None,
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
@@ -129,13 +130,16 @@ def cummax(
 
     >>> cummax([2, 6, 6, 1])
     IndexResult(value=array([2, 6, 6, 6]), index=array([0, 1, 1, 1]))
+    >>> cummax([7, 2, 6, 1, 0], window=2)
+    IndexResult(value=array([7, 7, 6, 6, 1]), index=array([0, 0, 2, 2, 3]))
 
-    `out` is a pair of arrays, for the values and the indices. The other arguments are those of
-    `argmax` and `cumsum`.
+    With `window`, only that many of the latest positions can win, and none beyond a reset. `out`
+    is a pair of arrays, for the values and the indices. The other arguments are those of `argmax`
+    and `cumsum`.
     """
     op = with_rules(ARGMAX, nan, ties)
     return run_index_scan(
-        op, x, None, axis, reverse, backend, make_split(threads), where, resets, out
+        op, x, None, axis, reverse, backend, make_split(threads), where, resets, out, window
     )
 
 
@@ -144,6 +148,7 @@ def cummin(
     x: Any,
     axis: Axis = None,
     *,
+    window: int | None = None,
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
@@ -160,7 +165,7 @@ def cummin(
     """
     op = with_rules(ARGMIN, nan, ties)
     return run_index_scan(
-        op, x, None, axis, reverse, backend, make_split(threads), where, resets, out
+        op, x, None, axis, reverse, backend, make_split(threads), where, resets, out, window
     )
 
 
@@ -171,6 +176,7 @@ def index_scan(
     y: Any = None,
     *,
     axis: Axis = 0,
+    window: int | None = None,
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
@@ -178,7 +184,7 @@ def index_scan(
     backend: Any = None,
     threads: int | None = None,
 ) -> IndexResult:
-    """The running value and index of any index op.
+    """The running value and index of any index op. A built-in one may have a `window`.
 
     >>> from nd4jops import IAMax
     >>> index_scan(IAMax(), [2.0, -7.0, 5.0])
@@ -187,7 +193,7 @@ def index_scan(
     backend, resolved, x, y = bind_op(op, x, y, backend)
     require_own_dimensions(op, x, axis)
     split = make_split(threads)
-    return run_index_scan(resolved, x, y, axis, reverse, backend, split, where, resets, out)
+    return run_index_scan(resolved, x, y, axis, reverse, backend, split, where, resets, out, window)
 
 
 @public

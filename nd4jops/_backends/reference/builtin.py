@@ -42,12 +42,18 @@ def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
 
 def _running_winners(op: Extremum | Match, rows: Array, request: Reduction | IndexScan) -> Array:
     index = np.empty(rows.shape, np.int64)
+    window = getattr(request, "window", None) or rows.shape[1]
     for row, winners, walk in zip(rows, index, walks(request), strict=True):
         takes_over = _rule(op, row)
         for segment in walk:
             winner = -1
-            for i, is_present in segment:
-                winners[i] = winner = i if is_present and takes_over(i, winner) else winner
+            for k, (i, _) in enumerate(segment):
+                rivals = segment[k : k + 1]
+                if winner >= 0 and abs(i - winner) >= window:  # It has left the window.
+                    winner, rivals = -1, segment[k - window + 1 : k + 1]
+                for j, is_present in rivals:
+                    winner = j if is_present and takes_over(j, winner) else winner
+                winners[i] = winner
     return index
 
 

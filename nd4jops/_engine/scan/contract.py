@@ -178,6 +178,7 @@ class Kernels(ABC):
     #: The kind of each input's and each output's plane: "f", "i" or "u".
     inputs: str
     outputs: str
+    #: With no state, a slice's pieces run side by side and need no summaries.
     state_size: int
     #: 0 if a slice must not be split.
     summary_size = 0

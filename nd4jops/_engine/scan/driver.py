@@ -81,6 +81,8 @@ def _take_task(job: Any, address: int, number: int, thread: int, watch: int) -> 
     if group >= job.groups:
         return 0
     piece = find_group(job.plan, group, origins, group_at), start, min(start + job.piece, length)
+    if job.state_size == 0:  # There is no carry to wait for.
+        return take_piece(job, request, group_at, piece, job.mode, states, 0)
     carry, marks = context.scratch + chain * job.carry_bytes, context.marks + chain * CHAIN_BYTES
     if job.verifies:
         return guess_and_verify(job, request, (group_at, carry, marks), piece, turn, thread)

@@ -29,7 +29,7 @@ _five, _FLAG, _FLAGS = word_tuple(5), form("u1", 1), form("u1", WIDTH)
 _beats, _first_index = winners.beats, winners.first_index
 
 
-def _nothing(vectors: tuple[Any, ...]) -> Callable[..., Any]:
+def no_winner(vectors: tuple[Any, ...]) -> Callable[..., Any]:
     """`nothing(item, no_value)` is the state before any winner, in the item's form."""
     size = len(vectors)
 
@@ -51,7 +51,7 @@ def along(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Cal
         name, ranking, bool(is_magnitude), bool(is_narrow), 1
     )
     single = forms(1)
-    nothing = _nothing(single)
+    nothing = no_winner(single)
 
     def kernel(address: int) -> int:
         run = run_at(address)
@@ -87,7 +87,7 @@ def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Ca
         name, ranking, bool(is_magnitude), bool(is_narrow)
     )
     vectors = forms(WIDTH)
-    nothing = _nothing(vectors)
+    nothing = no_winner(vectors)
 
     def kernel(address: int) -> int:
         run = run_at(address)

@@ -150,7 +150,8 @@ def plan_scan(
     tasks = (
         ceil_div(groups, carries) * carries * pieces if carries else ceil_div(groups, task_groups)
     )
-    threads = min(threads, tasks if summary_size or pieces == 1 else carries)
+    is_in_turn = pieces > 1 and kernels.state_size > 0 and not summary_size
+    threads = min(threads, carries if is_in_turn else tasks)
     tasks += -tasks % threads if pieces == 1 else 0
 
     steps = zip(run.strides, plan.lane.strides, strict=True)

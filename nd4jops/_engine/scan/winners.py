@@ -34,7 +34,7 @@ from nd4jops._engine.vectors.simd import (
     store,
     store_all,
 )
-from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, lane_scan, last
+from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, earlier, lane_scan, last
 from nd4jops._engine.vectors.strided import gather, scatter
 
 # The settings: 1, or -1 in a reversed scan; whether the later of equals wins; the lowest key that
@@ -54,6 +54,12 @@ def first_index(run: Any, direction: int) -> int:
 @inline
 def beats(key: Any, best: Any, later_wins: bool) -> Any:
     return (key > best) | ((key == best) & later_wins)
+
+
+@inline
+def is_rising(beats_forerunner: Any) -> bool:
+    """Whether a vector is its own scan, as in sorted data."""
+    return bool(mask_bits(beats_forerunner) | 1 == (1 << WIDTH) - 1)
 
 
 @inline
@@ -168,7 +174,8 @@ def along(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Cal
             items = read(x + i * by[0], by[0], count - i, numbers, settings)
             # Most vectors have no new winner, and only repeat the last.
             if mask_bits(beats(items[0], best[0], later_wins)):
-                items = scan(items, True) if later_wins else scan(items, False)
+                if not is_rising(beats(items[0], earlier(items[0], items[0]), later_wins)):
+                    items = scan(items, True) if later_wins else scan(items, False)
                 places = convert(I64, items[1] if direction > 0 else 0 - items[1])
                 found = (items[0], places + (origin + i * direction)) + items[2:]  # noqa: RUF005
                 outputs = shown(_combine(best, found, later_wins), lowest, no_value)

@@ -16,6 +16,8 @@ LANE_NUMBERS = constant(np.arange(WIDTH))
 
 #: last(v, v) has v's last lane in every lane.
 last = shuffler([WIDTH - 1] * WIDTH)
+#: earlier(v, v) has each lane's forerunner, and the first lane as it is.
+earlier = shuffler([0, *range(WIDTH - 1)])
 
 _LOWER_1, _LOWER_2, _LOWER_4 = (
     shuffler((i & -2 * span) + span - 1 for i in range(WIDTH)) for span in (1, 2, 4)
