@@ -69,6 +69,10 @@ def command(
         bool, Option("--exclusive", help="Leave each element out of its own result.")
     ] = False,
     reverse: Annotated[bool, Option("--reverse", help="Scan from the end.")] = False,
+    window: Annotated[
+        int | None,
+        Option(metavar="N", help="For cummax, cummin and --running: only the last N can win."),
+    ] = None,
     include_initial: Annotated[
         bool, Option("--include-initial", help="Start the result with the identity.")
     ] = False,
@@ -121,6 +125,7 @@ def command(
         "condition": condition,
         "exclusive": exclusive,
         "reverse": reverse,
+        "window": window,
         "include_initial": include_initial,
         "where": where,
         "resets": resets,

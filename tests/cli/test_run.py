@@ -34,6 +34,7 @@ PRINTED = {
     "cumsum m.npy --axis 1 --resets resets.csv": "1.0,-8.0,4.0 4.0,6.0,3.0",
     "cumprod m.npy --axis 0 --include-initial": "1.0,1.0,1.0 1.0,-9.0,4.0 4.0,-18.0,12.0",
     "logcumsumexp resets.csv --dtype float16": "0.0 0.6934 1.552",
+    "cummin v.csv --nan skip --window 2": "value,index 1.0,0 1.0,0 3.0,2 2.0,3",
     "cummax v.csv --nan skip": "value,index 1.0,0 1.0,0 3.0,2 3.0,2",
     "cummin resets.csv --resets resets.csv": "value,index 0,0 0,0 1,2",
     "cummin resets.csv --ties last": "value,index 0,0 0,1 0,1",

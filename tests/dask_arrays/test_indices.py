@@ -7,9 +7,10 @@ from hypothesis import given, strategies as st
 
 import nd4jops
 from nd4jops import Conditions
+from nd4jops._backends.native import NATIVE
 from tests.dask_arrays.chunking import DTYPES, assert_lazy_and_same, draw_case, draw_flags
 from tests.recordings import FAULTS, fault_array, numbers
-from tests.strategies import DURATIONS
+from tests.strategies import DURATIONS, arrays
 
 pytestmark = pytest.mark.usefixtures("small_graphs")
 
@@ -34,6 +35,31 @@ def test_running_extremes(data, dtype, function, rules, reverse):
     rules = rules | draw_flags(data, x.shape, "where", "resets")
     expected = function(x, axis, reverse=reverse, backend="reference", **rules)
     assert_lazy_and_same(function(lazy, axis, reverse=reverse, **rules), expected)
+
+
+@given(st.data(), st.sampled_from(["f8", "i8"]), RULES, st.booleans())
+def test_windows(data, dtype, rules, reverse):
+    x, lazy, axis = draw_case(data, np.dtype(dtype))
+    rules = rules | draw_flags(data, x.shape, "where", "resets")
+    rules |= {"reverse": reverse, "window": data.draw(st.integers(1, max(x.size, 1)))}
+    expected = nd4jops.cummax(x, axis, backend="reference", **rules)
+    assert_lazy_and_same(nd4jops.cummax(lazy, axis, **rules), expected)
+
+
+@given(st.data(), RULES, st.booleans(), st.integers(1, 4), st.integers(1, 40))
+def test_windows_that_span_many_chunks(data, rules, reverse, chunk, window):
+    x = data.draw(arrays(np.dtype("f8"), (2, 40)))
+    rules = rules | draw_flags(data, x.shape, "where") | {"reverse": reverse, "window": window}
+    lazy = nd4jops.cummin(da.from_array(x, (2, chunk)), 1, **rules)
+    assert_lazy_and_same(lazy, nd4jops.cummin(x, 1, backend="reference", **rules))
+
+
+def test_a_long_window_brings_a_task_at_most_three_chunks(monkeypatch):
+    lengths, answer = [], NATIVE.answer
+    monkeypatch.setattr(NATIVE, "answer", lambda it: (lengths.append(it.x.size), answer(it))[1])
+    found = nd4jops.cummax(-da.arange(20_000.0, chunks=1000), window=15_500).index
+    assert found.compute(scheduler="sync")[-1] == 4500
+    assert 1000 < max(lengths) <= 3020
 
 
 @given(st.data(), st.sampled_from(["f8", "i8"]), st.booleans())

@@ -109,6 +109,16 @@ def test_running_extremes(library, data):
 
 
 @on_both_libraries
+def test_windows(library, data):
+    x, axis = draw_array(
+        library, data, data.draw(st.sampled_from([np.dtype("f8"), np.dtype("i8")]))
+    )
+    options = data.draw(RULES) | {"reverse": data.draw(st.booleans())}
+    options |= draw_flags(data, x, "where", "resets") | {"window": data.draw(st.integers(1, 9))}
+    assert_as_reference(library, lambda x, **k: nd4jops.cummin(x, axis, **options, **k), x)
+
+
+@on_both_libraries
 def test_builtin_classes_with_values(library, data):
     x, axis = draw_array(library, data, data.draw(DTYPES))
     condition = Conditions.greaterThan(1)

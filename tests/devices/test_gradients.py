@@ -88,6 +88,8 @@ def test_a_running_extreme_passes_its_gradient_to_the_winner(library, ops):
     x = np.array([NAN, -INF, 2, NAN, 1, INF])
     found = gradient(library, lambda x: ops.cummax(x, nan="skip").value, x, np.arange(6))
     assert found.tolist() == [0, 1, 9, 0, 0, 5]
+    found = gradient(library, lambda x: ops.cummax(x, nan="skip", window=2).value, x, np.arange(6))
+    assert found.tolist() == [0, 1, 5, 0, 4, 5]
 
 
 @ROUTES

@@ -33,7 +33,7 @@ CONDITIONS = [
 ]
 FAMILIES = ["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur"]
 #: These compile for every kind of element, and so are drawn only when asked for.
-USERS_FAMILIES = ["user's op", "user's scan"]
+USERS_FAMILIES, WINDOWS = ["user's op", "user's scan"], ["window"]
 
 
 @index_op
@@ -104,6 +104,11 @@ class Cases:
         axis, reverse = pick.choice([axis, pick.randrange(len(shape))]), self.flip()
         family, (where, resets) = pick.choice(self.families), self.flags(shape)
         flags = [where] if family == "search" else [where, resets]
+        if family == "window":
+            x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
+            window = pick.choice([pick.randint(1, 12), pick.choice(EDGES), pick.randint(129, 300)])
+            call = functools.partial(scan_op, op, x, None, axis, reverse)
+            return family, x, lambda *how: call(*how, *flags, None, window)
         if family in ("search", "running"):
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
             run = reduce_op if family == "search" else scan_op

@@ -40,6 +40,11 @@ def test_no_kernel_of_a_users_strays_outside_its_arrays():
     assert run(cases(count, names, True, generated.USERS_FAMILIES)) == str(count)
 
 
+def test_no_window_strays_outside_its_arrays():
+    count, names = (20_000, "") if IS_SOAK else (400, "f4")
+    assert run(cases(count, names, True, generated.WINDOWS)) == str(count)
+
+
 def test_guard_pages_catch_a_stray_read():
     code = """
     from tests.hard_use import guard_pages

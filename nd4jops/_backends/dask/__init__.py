@@ -29,6 +29,7 @@ from nd4jops._backends.dask.chunks import Broadcast, Chunk, Input, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
 from nd4jops._backends.dask.sums import CumulationStages, RecurrenceStages
+from nd4jops._backends.dask.windows import WindowGraph
 from nd4jops._backends.native import NATIVE
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._engine.scan.carry import Cumulating, Recurring
@@ -97,6 +98,13 @@ class Dask(Backend):
         grid = in_ranges(shared_grid(inputs, x.ndim), axes)
         if isinstance(op, Extremum | Match):
             length, dtype = slice_length(x.shape, axes), value_type(op, x.dtype)
+            if request.window and request.window < length:
+                split, arrays = _per_task(request.split), [x, request.where, request.resets]
+                options = replace(request, x=None, where=None, resets=None, split=split)
+                label = f"window-{op.name}"
+                windows = WindowGraph(label, repr(options), arrays, grid, axes)
+                value, index = windows.windows(options, dtype)
+                return value, index
             stages = RunningSearch(op, length, axes, reverse, _per_task(request.split))
             graph = Graph(f"running-{op.name}", repr((op, reverse)), inputs, grid, axes)
             value, index = graph.scan(stages, reverse, [dtype, INT64])

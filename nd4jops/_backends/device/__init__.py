@@ -88,7 +88,7 @@ class Device(Backend):
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op = self._kept(request.op)
         index_type = self.library.nearest(INT64) if isinstance(op, Extremum | Match) else INT64
-        job = jobs.Winners(op=op, index_type=index_type, **_course(request))
+        job = jobs.Winners(op=op, index_type=index_type, window=request.window, **_course(request))
         flags = self._flags(request.where, request.resets)
         value, index = self._run(job, request.x, request.y, *flags)
         return value, index

@@ -1,5 +1,6 @@
 """The built-in index ops, as reductions and as scans."""
 
+from dataclasses import replace
 from typing import Any
 
 from nd4jops import _dtypes
@@ -63,7 +64,7 @@ def _keys(
 
 def scan(
     library: Library, op: Extremum | Match, axes: tuple[int, ...], reverse: bool,
-    x: Any, where: Any, resets: Any,
+    window: int | None, x: Any, where: Any, resets: Any,
 ) -> Any:  # fmt: skip
     """The running winners' positions in x."""
     xp, dtype = library.xp, library.dtype_of(x)
@@ -73,7 +74,12 @@ def scan(
     positions = xp.broadcast_to(positions, rows.shape)
     absent, starts = flag_rows(library, where, resets, axes, reverse)
     is_plain = where is None and resets is None
-    if is_plain and isinstance(op, Extremum) and _has_own(library, op, rows, dtype):
+    if window:
+        keys, absent = _keys(library, op, rows, dtype, absent)
+        index = _scan_windows(
+            library, op, keys, absent, starts, positions, min(window, length or 1)
+        )
+    elif is_plain and isinstance(op, Extremum) and _has_own(library, op, rows, dtype):
         index = _own_scan(library, op, rows, positions)
     else:
         index = _scan_keys(library, op, *_keys(library, op, rows, dtype, absent), starts, positions)
@@ -101,6 +107,26 @@ def _scan_keys(
         takes_over = (keys > shifted(library, best, 0)) | (before < start)
     index = latest(takes_over if absent is None else takes_over & ~absent, -1)
     return index if starts is None else xp.where(index < start, -1, index)
+
+
+def _scan_windows(
+    library: Library, op: Extremum | Match, keys: Any, absent: Any, starts: Any, positions: Any,
+    window: int,
+) -> Any:  # fmt: skip
+    """With cuts `window` apart, each window is the end of one span and the start of the next."""
+    xp, cuts, low = library.xp, positions % window == 0, positions - (window - 1)
+    first = 0 if starts is None else library.running_max(xp.where(starts, positions, 0))
+    cuts, low = cuts if starts is None else cuts | starts, xp.where(low > first, low, first)
+    ahead = _scan_keys(library, op, keys, absent, cuts, positions)
+    flipped = [one if one is None else xp.flip(one, axis=-1) for one in (keys, absent, cuts)]
+    flipped[2] = shifted(library, flipped[2], False)
+    back = _scan_keys(library, replace(op, last=not op.last), *flipped, positions)
+    back = library.take(xp.flip(back, axis=-1), low)
+    has_back = (back >= 0) & (low < positions - positions % window)
+    back = keys.shape[-1] - 1 - back
+    old = library.take(keys, xp.where(has_back, back, 0))
+    new = library.take(keys, xp.where(ahead < 0, 0, ahead))
+    return xp.where(has_back & ((ahead < 0) | (old > new if op.last else old >= new)), back, ahead)
 
 
 def _own_scan(library: Library, op: Extremum, rows: Any, positions: Any) -> Any:

@@ -153,6 +153,7 @@ class Winners(IndexJob):
     """The last array is resets."""
 
     reverse: bool
+    window: int | None = None
     #: A built-in's kernels can write int32, which saves JAX a pass.
     index_type: DType = INT64
 
@@ -161,7 +162,8 @@ class Winners(IndexJob):
 
     def _portable(self, library: Library, *arrays: Any) -> tuple[Any, ...]:
         x, _, where, resets = arrays
-        index = indices.scan(library, self.op, self.axes, self.reverse, x, where, resets)
+        course = self.axes, self.reverse, self.window
+        index = indices.scan(library, self.op, *course, x, where, resets)
         return self.values(library, arrays, index), index
 
     def _request(self, outs: Sequence[Array], *arrays: Any) -> Request:
@@ -173,7 +175,7 @@ class Winners(IndexJob):
             pair.append(outs[k] if fits else result(shape, dtype).make(shape, dtype))
         return IndexScan(
             op=self.op, x=x, y=y, where=where, resets=resets, axes=self.axes, split=self.split,
-            reverse=self.reverse, out=(pair[0], pair[1]),
+            reverse=self.reverse, window=self.window, out=(pair[0], pair[1]),
         )  # fmt: skip
 
 

@@ -59,7 +59,8 @@ def generated(op: str, options: Mapping[str, Any], seed: int, breadth: Breadth) 
         is_tame = op == RECURRENCE or (dtype.kind == "c" and isinstance(BUILTINS[op].op, Monoid))
         dice = Dice(seed, op, dtype.name)
         for one in _arrays(dtype, seed, is_tame, has_factors=op == RECURRENCE):
-            cases.append(_with_options(dice, _flattened(one) if is_reduced else one, op, options))
+            case = _flattened(one) if is_reduced else one
+            cases.append(_with_options(dice, case, op, options, breadth is not Breadth.QUICK))
     return cases
 
 
@@ -83,7 +84,9 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
     return [Case((x,), axis, AS_GIVEN, options)]
 
 
-def _with_options(dice: Dice, case: Case, op: str, fixed: Mapping[str, Any]) -> Case:
+def _with_options(
+    dice: Dice, case: Case, op: str, fixed: Mapping[str, Any], has_windows: bool
+) -> Case:
     if fixed:
         x = case.values[0].copy()
         for test in _comparisons(fixed):  # Plant a value on either side of each.
@@ -105,6 +108,8 @@ def _with_options(dice: Dice, case: Case, op: str, fixed: Mapping[str, Any]) -> 
         choices["nan"] = "skip"
     # Seldom, since ND4J lacks most of them.
     options = {name: value for name, value in choices.items() if dice.one_in(8)}
+    if op in ("cummax", "cummin") and has_windows and dice.one_in(3):
+        options["window"] = dice.choice([1, 2, 3, 10, 130, 1000])
     return replace(case, options=options)
 
 

@@ -54,7 +54,8 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
     else:
         rule = Match(options["condition"], last=op == "last_index")
     if builtin.is_scan:
-        return scan_op(rule, x, None, case.axis, "reverse" in options, backend, split)
+        how = "reverse" in options, backend, split
+        return scan_op(rule, x, None, case.axis, *how, window=options.get("window"))
     return reductions.reduce_op(rule, x, None, case.axis, False, backend, split).index
 
 

@@ -15,7 +15,15 @@ from typing import Any
 from nd4jops._engine.scan import winners
 from nd4jops._engine.scan.flagged_winners import no_winner
 from nd4jops._engine.scan.runs import run_at
-from nd4jops._engine.scan.winners import DIRECTION, LATER_WINS, LOWEST, NO_VALUE, RANKING, beats, is_rising
+from nd4jops._engine.scan.winners import (
+    DIRECTION,
+    LATER_WINS,
+    LOWEST,
+    NO_VALUE,
+    RANKING,
+    beats,
+    is_rising,
+)
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline, prefetch, routine, stack, word_tuple, words
 from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
@@ -50,7 +58,11 @@ _five, _FLAG, _FLAGS = word_tuple(5), form("u1", 1), form("u1", WIDTH)
 @inline
 def _origins(run: Any) -> Any:
     """Each operand's address at the slice's first position, and its stride."""
-    (x, mask, resets, values, indices), by, p = _five(run.operands), _five(run.strides), run.position
+    (x, mask, resets, values, indices), by, p = (
+        _five(run.operands),
+        _five(run.strides),
+        run.position,
+    )
     inputs = x - p * by[0], mask - p * by[1], resets - p * by[2]
     return (*inputs, values - p * by[3], indices - p * by[4]), by
 
@@ -103,11 +115,14 @@ def along(
 
     @routine
     def sweep(address: int, seed: int, first: int, count: int, target: int, mode: int) -> int:
-        """Scan on from the element at `seed`, and give the last winner's position, or else `seed`."""
+        """Scan on from the winner at `seed`. Give the last winner's position, or else `seed`."""
         run = run_at(address)
         (at, by), params, step = _origins(run), words(run.params), -1 if mode == _LEAVE else 1
         direction, lowest, no_value = params[DIRECTION], params[LOWEST], params[NO_VALUE]
-        later_wins, origin = (params[LATER_WINS] != 0) == (step > 0), (run.length - 1) * (direction < 0)
+        later_wins, origin = (
+            (params[LATER_WINS] != 0) == (step > 0),
+            (run.length - 1) * (direction < 0),
+        )
         source = at, by, read_settings(run.params + 8 * RANKING), lowest
         best = items(source, seed, 0, 1, splat(I64, origin + seed * direction))
         steps = step * by[3], step * by[4]
@@ -136,7 +151,11 @@ def along(
     @inline
     def get(planes: int, j: int) -> Any:
         value = planes + 2 * _PITCH + j * value_size
-        item = load(keys, planes + j * key_size), load(I32, planes + _PITCH + j * 4), load(bits, value)
+        item = (
+            load(keys, planes + j * key_size),
+            load(I32, planes + _PITCH + j * 4),
+            load(bits, value),
+        )
         return (*item, load(bits, value + _PITCH)) if is_pair else item
 
     @inline
