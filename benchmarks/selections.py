@@ -36,8 +36,63 @@ class Row(NamedTuple):
     table_bytes: int = 0
 
 
+def top_k_peers(x: np.ndarray, k: int, floor: float) -> list[Peers]:
+    """Each gives the values and their indices, best first. Polars takes only one slice."""
+    import jax
+    import polars as pl
+    import torch
+
+    def in_numpy() -> Any:
+        if k == x.shape[-1]:
+            index = np.argsort(x)[..., ::-1]
+        else:
+            index = np.argpartition(x, -k)[..., -k:]
+            index = np.take_along_axis(index, np.argsort(np.take_along_axis(x, index, -1)), -1)
+            index = index[..., ::-1]
+        return np.take_along_axis(x, index, -1), index
+
+    def in_jax() -> Any:
+        with jax.enable_x64():
+            return jax.block_until_ready(jax.lax.top_k(on_cpu, k))
+
+    def in_polars() -> Any:
+        best = frame.lazy().sort("x", descending=True).head(k).collect()
+        return best["x"], best["index"]
+
+    tensor = torch.from_numpy(x)
+    calls = {"NumPy": in_numpy, "PyTorch": lambda: torch.topk(tensor, k)}
+    # Otherwise JAX sorts whole slices, and is the slowest by far. So is PyTorch for a large k.
+    if x.dtype == np.float32 and k <= 1000:
+        calls["JAX"], on_cpu = in_jax, jax.numpy.asarray(x)
+    if x.ndim == 1:
+        calls["Polars"], frame = in_polars, pl.DataFrame({"x": x}).with_row_index()
+    if k > N // 64:
+        del calls["PyTorch"]
+    return [Peers(calls, floor)]
+
+
+def top_k_row(x: np.ndarray, order: str, length: int, k: int, floor: float) -> Row:
+    def agree(ours: Any, theirs: Any) -> bool:
+        """Peers break ties at will."""
+        at_index = np.take_along_axis(x, ours.index, -1)
+        return np.array_equal(ours.value, theirs[0]) and np.array_equal(ours.value, at_index)
+
+    x = x if length == N else x[: N // length * length].reshape(-1, length)
+    slices = "one slice" if length == N else f"rows of {length:,}"
+    name = f"top {k:,} of {slices}, {x.dtype}, {order}"
+    return Row(name, x, lambda: nd4jops.top_k(x, k), lambda: top_k_peers(x, k, floor), agree)
+
+
 def top_k_rows() -> Iterator[Row]:
-    yield from ()
+    for dtype in np.float32, np.float64:
+        random = np.random.default_rng(0).standard_normal(N, dtype)
+        rising = np.sort(random)
+        for order, x in ("random", random), ("rising", rising), ("falling", rising[::-1].copy()):
+            yield top_k_row(x, order, N, 10, 5 if order == "random" else 1)
+            for length, k in (100, 5), (1000, 5), (50_000, 50):
+                yield top_k_row(x, order, length, k, 2)
+            for length, k in (1000, 1000), (N, 10**4), (N, 10**6), (N, N):
+                yield top_k_row(x, order, length, k, 0.8)
 
 
 def group_rows() -> Iterator[Row]:

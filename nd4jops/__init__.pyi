@@ -49,6 +49,7 @@ from ._functions.scans import (
     linear_recurrence as linear_recurrence,
     logcumsumexp as logcumsumexp,
 )
+from ._functions.top import top_k as top_k
 from ._functions.user_scan import scan as scan
 from ._models.model import load_model as load_model
 from ._ops.conditions import Conditions as Conditions

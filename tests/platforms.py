@@ -52,6 +52,9 @@ def calls(x):
         yield name, {"nan": "skip", "ties": "last", "keepdims": True}
     yield "argmax", {"where": x < 2}
     yield "argamin", {"where": x < 2, "ties": "last"}
+    if x.dtype.kind == "f":
+        yield "top_k", {"k": 3}
+        yield "top_k", {"k": 50, "largest": False, "where": x < 2, "ties": "last"}
     yield "cummax", {}
     yield "cummax", {"where": x < 2, "resets": x < 0}
     yield "cumsum", {"where": x < 2}

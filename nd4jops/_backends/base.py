@@ -89,6 +89,24 @@ class Extrema(Request):
 
 
 @dataclass(kw_only=True, slots=True)
+class Top(Request):
+    """Answered by (value, index) of the k best, in the shape of the kept axes and then k."""
+
+    op: Extremum
+    k: int
+    x: Any
+    where: Any = None
+    axes: Axes
+    split: Split = AUTOMATIC
+
+    method = "top"
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.op, self.x, self.where
+
+
+@dataclass(kw_only=True, slots=True)
 class IndexScan(Request):
     """Answered by the running (value, index), in the shape of `x`.
 
@@ -295,6 +313,9 @@ class Backend:
     def reduce_together(self, request: Extrema) -> list[Any]:
         same = {name: getattr(request, name) for name in ("x", "where", "axes", "split")}
         return [self.reduce(Reduction(op=op, **same))[1] for op in request.ops]
+
+    def top(self, request: Top) -> tuple[Any, Any]:
+        self.refuse("top_k")
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         self.refuse(f"a running {request.op.name}")

@@ -14,10 +14,12 @@ from nd4jops._backends.base import (
     Recurrence,
     Reduction,
     Request,
+    Top,
     UserScan,
 )
 from nd4jops._engine import calls, windowed
 from nd4jops._engine.runtime.bridge import builtin
+from nd4jops._engine.top import top
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 
 
@@ -41,6 +43,8 @@ class Native(Backend):
                 return calls.running(op, *arrays, axes, request.reverse, split)
             case Extrema(x=x, axes=axes, split=split):
                 return calls.extrema(request.ops, x, request.where, axes, split)
+            case Top(x=x, axes=axes, split=split):
+                return top(request.op, request.k, x, request.where, axes, split)
             case Cumulation(x=x, where=where, resets=resets, axes=axes, split=split):
                 return calls.cumulation(
                     request.op, x, where, resets, request.out, axes, request.dtype, split,

@@ -24,9 +24,9 @@ def command(
         str,
         Argument(
             metavar="OP",
-            help="argmax, argmin, argamax, argamin, argminmax, first_index, last_index, cumsum, "
-            "cumprod, logcumsumexp, cummax, cummin, linear_recurrence, ND4J's class for one of "
-            "them (IAMax), my_op.py:Name or MyOp.java.",
+            help="argmax, argmin, argamax, argamin, argminmax, top_k, first_index, last_index, "
+            "cumsum, cumprod, logcumsumexp, cummax, cummin, linear_recurrence, ND4J's class for "
+            "one of them (IAMax), my_op.py:Name or MyOp.java.",
         ),
     ],
     file: Annotated[str, Argument(metavar="FILE", help=arrays.FILE_HELP)],
@@ -35,8 +35,8 @@ def command(
         list[int] | None,
         Option(
             metavar="N",
-            help="Repeat it for several. By default the whole array, or axis 0 for "
-            "linear_recurrence and --running.",
+            help="Repeat it for several. By default the whole array, the last axis for top_k, or "
+            "axis 0 for linear_recurrence and --running.",
         ),
     ] = None,
     backend: Annotated[
@@ -61,6 +61,8 @@ def command(
     ties: Annotated[
         Literal["first", "last"] | None, Option(help="By default the first of equals wins.")
     ] = None,
+    k: Annotated[int | None, Option("--k", metavar="K", help="For top_k: how many.")] = None,
+    smallest: Annotated[bool, Option("--smallest", help="For top_k: not the largest.")] = False,
     condition: Annotated[
         str | None,
         Option(metavar="TEST", help="For first_index and last_index: '> 0.5', 'isNan()'."),
@@ -102,6 +104,7 @@ def command(
       nd4jops run argamax coefficients.bin
       nd4jops run argmax scores.csv --axis 1 --nan skip --json
       cat prices.csv | nd4jops run cummax - --columns close --keep-empty-rows
+      nd4jops run top_k scores.csv --k 5
       nd4jops run first_index signal.npy --condition '> 0.5'
       nd4jops run cumsum huge.npy --axis 0 -o totals.npy
       nd4jops run argmin x.npy --backend jvm:0.9.1
@@ -122,6 +125,7 @@ def command(
         "keepdims": keepdims,
         "nan": nan,
         "ties": ties,
+        "k": k,
         "condition": condition,
         "exclusive": exclusive,
         "reverse": reverse,
@@ -134,6 +138,7 @@ def command(
         "initial": initial,
     }
     options = {name: v for name, v in given.items() if v is not None and v is not False}
+    options |= {"largest": False} if smallest else {}
     source = ops.locate(op)
     is_java = isinstance(source, ops.OpFile) and source.is_java
     if sourcepath and not is_java:
@@ -184,7 +189,9 @@ def command(
 # Of the functions that return several arrays.
 _RESULT_NAMES = {
     "argminmax": ("argmin", "argmax"),
-    **dict.fromkeys(("cummax", "cummin", "index_scan", "index_reduce"), ("value", "index")),
+    **dict.fromkeys(
+        ("top_k", "cummax", "cummin", "index_scan", "index_reduce"), ("value", "index")
+    ),
 }
 
 
@@ -212,7 +219,9 @@ def _check_options(op: str, function: Callable[..., Any], options: dict[str, Any
     """The function's signature says which options an op has."""
 
     def flag(name: str) -> str:
-        return "second file" if name == "y" else "--" + name.replace("_", "-")
+        return {"y": "second file", "largest": "--smallest"}.get(
+            name, "--" + name.replace("_", "-")
+        )
 
     parameters = inspect.signature(function).parameters
     known = [name for name in parameters if name not in ("x", "op", "out")]

@@ -54,7 +54,9 @@ def reduction(
     may_lack_kernel = x.size == 0 or _dtypes.is_extended(dtype) or (is_match and dtype.kind == "c")
     # A condition is read at each call, and may need another kernel than the last one did.
     runners: dict[Ranking, Runner] = {}
-    plan = functools.partial(_search, op.last, x.shape, whole(0, x), flags(1, where), axes, split)
+    plan = functools.partial(
+        search_runner, op.last, x.shape, whole(0, x), flags(1, where), axes, split
+    )
     rank: Any = None if _dtypes.is_extended(dtype) else ranker(dtype, where is not None)
     fixed = None if is_match or may_lack_kernel else rank(op)
 
@@ -78,7 +80,7 @@ def extrema(
     if x.size == 0 or _dtypes.is_extended(x.dtype):
         return lambda _, x, where: [in_numpy.reduce(op, x, where, axes) for op in ops]
     rankings, settings = zip(*map(ranker(x.dtype), ops), strict=True)
-    run = _search(ops[0].last, x.shape, whole(0, x), flags(1, where), axes, split, *rankings)
+    run = search_runner(ops[0].last, x.shape, whole(0, x), flags(1, where), axes, split, *rankings)
     shape, params = kept_shape(x.shape, axes), b"".join(settings)
 
     def call(_: object, x: Array, where: Array | None) -> list[Array]:
@@ -89,11 +91,11 @@ def extrema(
     return call
 
 
-def _search(
+def search_runner(
     last: bool, shape: Shape, x: Operand, where: Operand | None, axes: Axes, split: Split,
-    *rankings: Ranking,
+    *rankings: Ranking, keeps: int = 0,
 ) -> Runner:  # fmt: skip
-    """The runner's arrays are x, the mask and each ranking's indices."""
+    """Its arrays are x, the mask and each ranking's indices; and the values, if it `keeps` any."""
     inputs = [x, where] if where else [x]
     if last:  # The last of equals is the first from the end.
         inputs = [operand.flipped(shape, axes) for operand in inputs]
@@ -101,14 +103,16 @@ def _search(
     if not split.chunk_size and is_small(layout, rankings[0]):
         threads = 1
     row = as_row(layout, split.chunk_size)
-    results = [Operand(2 + k, 0, "i8", ()) for k in range(len(rankings))]
-    plan = functools.partial(plan_search, rankings, last, row or layout, split.chunk_size)
+    results = [Operand(2 + k, 0, "i8", ()) for k in range(len(rankings) + bool(keeps))]
+    plan = functools.partial(plan_search, rankings, last, row or layout, split.chunk_size, keeps)
     operands = [inputs[0], inputs[-1], *results]
     run = runner(plan, operands, slice_length(shape, axes), threads, row is not None)
-    if not where or not rankings[0].bottom_may_win:
+    if keeps or not where or not rankings[0].bottom_may_win:
         return run
     ranking, is_true = ranker(_dtypes.BOOL)(Match(Conditions.notEquals(0)))
-    find_present = functools.cache(lambda: _search(last, shape, where, None, axes, split, ranking))
+    find_present = functools.cache(
+        lambda: search_runner(last, shape, where, None, axes, split, ranking)
+    )
 
     def run_among_lowest(params: bytes, x: Array, mask: Array, *indices: Array) -> int:
         """The lowest integer has the same key as an element that the mask leaves out.

@@ -121,6 +121,20 @@ def reduce(op: Extremum | Match, x: Array, where: Array | None, axes: Axes) -> A
     return result
 
 
+def top(op: Extremum, k: int, x: Array, where: Array | None) -> tuple[Array, Array]:
+    """Along the last axis. This alone takes whole slices, since it sorts them."""
+    values = np.full((*x.shape[:-1], k), no_value(x.dtype), _dtypes.native(x.dtype))
+    indices = np.full(values.shape, -1, INT64)
+    for row in np.ndindex(x.shape[:-1] if x.size and k else 0):
+        keys = _dtypes.modulus(x[row]) if x.dtype.kind == "c" else x[row]
+        is_number = keys == keys
+        can_win = (is_number | (not op.skip_nan)) & (where is None or where[row])
+        found = np.flatnonzero(can_win)[:: -1 if op.last else 1]
+        found = found[np.lexsort(((-keys if op.largest else keys)[found], is_number[found]))[:k]]
+        values[row][: len(found)], indices[row][: len(found)] = x[row][found], found
+    return values, indices
+
+
 def index_scan(
     op: Extremum | Match, x: Array, where: Array | None, resets: Array | None,
     out: tuple[Array, Array], axes: Axes, reverse: bool,

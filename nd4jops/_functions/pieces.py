@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Search: TypeAlias = Callable[[Sequence[Any], Input, Array | None], Sequence[Any]]
 
 # Copying fewer elements than these takes less time than one more search, or than planning a scan.
-_LEAST_SEARCHED, _LEAST_SCANNED = 1 << 14, 1 << 16
+LEAST_SEARCHED, _LEAST_SCANNED = 1 << 14, 1 << 16
 # Fewer do not repay starting threads.
 _LEAST_SHARED = 1 << 21
 _ANYTHING = Conditions.notEquals(np.nan)
@@ -35,7 +35,7 @@ _ANYTHING = Conditions.notEquals(np.nan)
 
 def run(call: "Invocation", x: Input) -> Any:
     """Run a call whose other inputs are bare arrays, on an x that has nulls, a zone or pieces."""
-    name, least = call.form.inputs[0], _LEAST_SCANNED if call.form.is_scan else _LEAST_SEARCHED
+    name, least = call.form.inputs[0], _LEAST_SCANNED if call.form.is_scan else LEAST_SEARCHED
     if (table := x.table) is None:
         if x.present is None or x.present.ndim != 1 or len(x.present) < _LEAST_SCANNED:
             return gaps.run(call, x)
@@ -79,7 +79,7 @@ def _tested_by_column(call: "Invocation", table: Table, joined: Array) -> "Invoc
 
 
 def _is_down_each_column(call: "Invocation", table: Table) -> bool:
-    if call.form.is_scan or call["y"] is not None or call["keepdims"] is not False:
+    if "keepdims" not in call.form.places or call["y"] is not None or call["keepdims"] is not False:
         return False
     is_large = table.is_frame and table.is_uniform and kernels_for(call, table.columns[0])
     return bool(is_large) and normalise_axes(call["axis"], 2) == (0,)
@@ -271,7 +271,7 @@ def elements(found: list[Winner], table: Table) -> tuple[Input, Array]:
 def _of_chunks(
     column: Column, where: Array | None, ops: Sequence[Any], search: Search
 ) -> list[Winner]:
-    chunks = column.chunks if _has_large_chunks(column, _LEAST_SEARCHED) else [column.whole()]
+    chunks = column.chunks if _has_large_chunks(column, LEAST_SEARCHED) else [column.whole()]
     starts = list(itertools.accumulate([len(values) for values, _ in chunks], initial=0))
     order, is_match = range(len(chunks)), isinstance(ops[0], Match)
     rivals: list[list[Winner]] = [[] for _ in ops]

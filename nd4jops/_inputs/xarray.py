@@ -25,6 +25,9 @@ class _Coordinates(_Dimensions):
         if reduced is not None:
             lost = {dims[axis] for axis in reduced}
             kept = dims if result.ndim == len(dims) else [dim for dim in dims if dim not in lost]
+            if result.ndim > len(kept):  # The k best of several axes lie along one.
+                flat = "_".join(str(dims[axis]) for axis in reduced) or "dim_0"
+                kept.insert(reduced[0] if reduced else len(dims), flat)
         elif result.ndim == len(dims):
             sizes = zip(dims, x.shape, result.shape, strict=True)
             lost, kept = {dim for dim, before, after in sizes if before != after}, dims

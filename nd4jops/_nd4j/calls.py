@@ -56,6 +56,12 @@ class Call:
     def has_nan(self) -> bool:
         return self.kind == "f" and math.isnan(np.maximum.reduce(self.x, None))
 
+    def repeats_a_winner(self) -> bool:
+        """Of top_k on rows, whose answer is the values."""
+        values, counts = self.answer, (self.x >= self.answer[:, -1:]).sum(axis=1)
+        k = values.shape[1]
+        return k > 1 and bool((counts != k).any() or (values[:, 1:] == values[:, :-1]).any())
+
     def has_most_negative(self) -> bool:
         return self.kind == "i" and self.x.min() == np.iinfo(self.x.dtype).min
 

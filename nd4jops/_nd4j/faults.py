@@ -237,6 +237,16 @@ BOOLEAN_CONDITION = Fault(
     "Use equals, or cast to a numeric type.",
     lambda call: call.kind == "b",
 )
+TOP_K_TIES = Fault(
+    "top-k-ties",
+    "top_k drops equal elements, or gives them all one index.",
+    _TYPED,
+    ("top_k",),
+    "After the first k elements, top_k passes over one that equals any that it holds. For a k "
+    "above 1, each value gets the index of the last element that equals it.",
+    "Make the elements distinct, or sort their indices.",
+    Call.repeats_a_winner,
+)
 STALLED_SUM = Fault(
     "stalled-float16-sum",
     "A float16 sum of ones stops growing at 2048.",

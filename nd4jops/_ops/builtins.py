@@ -91,6 +91,7 @@ BUILTINS = {
         Builtin("argamax", False, ("IAMax", "ArgAmax"), ARGAMAX),
         Builtin("argamin", False, ("IAMin", "ArgAmin"), ARGAMIN),
         Builtin("argminmax", False),
+        Builtin("top_k", False),
         Builtin("first_index", False, ("FirstIndex",)),
         Builtin("last_index", False, ("LastIndex",)),
         *(Builtin(monoid.name, True, monoid.classes, monoid) for monoid in _MONOIDS),

@@ -25,6 +25,8 @@ PRINTED = {
     "IAMax m.npy": "1",
     "IAMax m.npy --running --axis 1": "# value 1.0,9.0,9.0 4.0,4.0,4.0 # index 0,1,1 0,0,0",
     "argminmax m.npy --axis 1": "argmin,argmax 1,2 1,0",
+    "top_k v.csv --k 2 --nan skip": "value,index 3.0,2 2.0,3",
+    "top_k m.npy --k 2 --smallest": "# value -9.0,1.0 2.0,3.0 # index 1,0 1,2",
     "first_index m.npy --condition '>= 4'": "2",
     "first_index m.npy --condition '< -1e3'": "-1",
     "first_index v.csv --condition isNan --running": "value,index nan,-1 nan,1 nan,1 nan,1",

@@ -21,6 +21,7 @@ def calls(x):
         nd4jops.linear_recurrence(0.5, x, 1, resets=RESETS, reverse=True),
         nd4jops.argmax(x, 1, keepdims=True),
         *nd4jops.cummax(x, 1, where=x > 0.1),
+        *nd4jops.top_k(x, 2, where=x > 0.1),
         *nd4jops.index_reduce(nd4jops.IAMin(), x, axis=1),
     ]
 

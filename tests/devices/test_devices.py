@@ -255,6 +255,7 @@ def every_builtin(x, ops=nd4jops):
         ops.last_index(x, Conditions.lessThan(0.5) | Conditions.isNan()),
         *ops.index_reduce(nd4jops.IAMax(), x).coords,
         *ops.cummax(x, 1, reverse=True),
+        *ops.top_k(x, 4, where=kept, ties="last"),
         *ops.cummin(x, 0, nan="skip", ties="last"),
         *ops.index_scan(nd4jops.FirstIndex(condition=Conditions.greaterThan(0.5)), x),
         ops.cumsum(x, 0, include_initial=True),

@@ -141,6 +141,7 @@ class Scans(torch.nn.Module):
     def forward(self, x):
         return (
             *nd4jops.cummax(x, 1),
+            *nd4jops.top_k(x, 2),
             *nd4jops.cummin(x, 1, resets=x > 0.8, reverse=True),
             nd4jops.logcumsumexp(x, 1),
             nd4jops.linear_recurrence(0.5, x, 1),

@@ -16,6 +16,7 @@ from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
+from nd4jops._functions.top import top_of
 from nd4jops._functions.user_scan import scan_function
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
 from nd4jops._ops.records import Extremum, Match
@@ -31,7 +32,7 @@ CONDITIONS = [
     Conditions.epsEquals(2, 1),
     Conditions.isNan() | Conditions.equals(3),
 ]
-FAMILIES = ["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur"]
+FAMILIES = ["search"] * 4 + ["running", "sum", "sum", "product", "log", "recur", "top"]
 #: These compile for every kind of element, and so are drawn only when asked for.
 USERS_FAMILIES, WINDOWS = ["user's op", "user's scan"], ["window"]
 
@@ -113,6 +114,10 @@ class Cases:
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
             run = reduce_op if family == "search" else scan_op
             return family, x, lambda *how: run(op, x, None, axis, reverse, *how, *flags)
+        if family == "top":
+            x, k = self.array(dtype, shape, hard_values(dtype)), pick.choice([1, 2, 5, 9, 50])
+            op = Extremum(self.flip(), False, self.flip(), self.flip())
+            return family, x, lambda *how: top_of(op, x, k, axis, *how, where)
         if family in USERS_FAMILIES:
             x = self.array(dtype, shape, [0, 1, 2, *[np.nan] * (dtype.kind == "f")])
             if family == "user's op":

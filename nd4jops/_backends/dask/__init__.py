@@ -20,6 +20,7 @@ from nd4jops._backends.base import (
     IndexScan,
     Recurrence,
     Reduction,
+    Top,
     UserScan,
     to_numpy,
 )
@@ -29,6 +30,7 @@ from nd4jops._backends.dask.chunks import Broadcast, Chunk, Input, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
 from nd4jops._backends.dask.indices import RunningSearch, Search
 from nd4jops._backends.dask.sums import CumulationStages, RecurrenceStages
+from nd4jops._backends.dask.top import best_of_chunks
 from nd4jops._backends.dask.windows import WindowGraph
 from nd4jops._backends.native import NATIVE
 from nd4jops._dtypes import INT64, Array, DType
@@ -39,7 +41,11 @@ from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split, slice_length
 
 _NAMESPACE = types.SimpleNamespace(
-    broadcast_to=Broadcast, concat=da.concatenate, full=da.full, reshape=reshape
+    broadcast_to=Broadcast,
+    concat=da.concatenate,
+    full=da.full,
+    reshape=reshape,
+    permute_dims=lambda array, order: array.transpose(order),
 )
 
 
@@ -87,6 +93,14 @@ class Dask(Backend):
         if request.x.size == 0:
             return super().reduce_together(request)
         return _search(request.ops, request, False)[1::2]
+
+    def top(self, request: Top) -> tuple[Any, Any]:
+        if request.x.size and request.k:
+            value, index = best_of_chunks(replace(request, split=_per_task(request.split)))
+        else:
+            blank = np.broadcast_to(np.zeros((), request.x.dtype), request.x.shape)
+            value, index = map(_lazy, NATIVE.answer(replace(request, x=blank, where=None)))
+        return value, index
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op, x, axes, reverse = request.op, request.x, request.axes, request.reverse

@@ -58,8 +58,13 @@ class Graph:
         fold: Callable[..., Any],
         merge: Callable[[list[Any]], Sequence[Array]],
         dtypes: Sequence[DType],
+        trailing: tuple[int, ...] = (),
+        fan_in: int = FAN_IN,
     ) -> list[Any]:
-        """Reduce: `fold(corner, *chunks)` gives a sub-result, and `merge` makes one of several."""
+        """Reduce: `fold(corner, *chunks)` gives a sub-result, and `merge` makes one of several.
+
+        The results may have `trailing` axes after the kept ones.
+        """
         corners, results = [starts(lengths) for lengths in self.grid], {}
         for lane in self._block_numbers(self.kept):
             level = []
@@ -68,8 +73,8 @@ class Graph:
                 corner = tuple(corners[axis][number] for axis, number in enumerate(block))
                 call = functools.partial(fold, corner)
                 level.append(self._add("fold", block, call, *self._reads(block)))
-            results[lane] = self._merged(lane, level, merge)
-        return self._reduced(results, dtypes)
+            results[lane] = self._merged(lane, level, merge, fan_in)
+        return self._reduced(results, dtypes, trailing)
 
     def scan(self, stages: Stages, reverse: bool, dtypes: Sequence[DType]) -> list[Any]:
         results = {}
@@ -87,14 +92,20 @@ class Graph:
         grids += grids[-1:] * len(dtypes)
         return self._arrays(results, list(zip(grids, dtypes, strict=False)))
 
-    def _merged(self, lane: tuple[int, ...], level: list[Any], merge: Callable[..., Any]) -> Any:
+    def _merged(
+        self,
+        lane: tuple[int, ...],
+        level: list[Any],
+        merge: Callable[..., Any],
+        fan_in: int = FAN_IN,
+    ) -> Any:
         """The root of a tree over these tasks. Each merge takes neighbours, in order."""
         depth = 0
         while len(level) > 1:
             depth += 1
             level = [
-                self._add("merge", (*lane, depth, i), merge, level[i : i + FAN_IN])
-                for i in range(0, len(level), FAN_IN)
+                self._add("merge", (*lane, depth, i), merge, level[i : i + fan_in])
+                for i in range(0, len(level), fan_in)
             ]
         return level[0]
 
@@ -149,8 +160,13 @@ class Graph:
             arrays.append(from_tasks(name, tasks, grid, dtype, graph))
         return arrays
 
-    def _reduced(self, results: dict[tuple[int, ...], Any], dtypes: Sequence[DType]) -> list[Any]:
-        grid = tuple(self.grid[axis] for axis in self.kept)
+    def _reduced(
+        self,
+        results: dict[tuple[int, ...], Any],
+        dtypes: Sequence[DType],
+        trailing: tuple[int, ...] = (),
+    ) -> list[Any]:
+        grid = (*(self.grid[axis] for axis in self.kept), *zip(trailing))
         return self._arrays(results, [(grid, dtype) for dtype in dtypes])
 
     def _graph(self) -> HighLevelGraph:

@@ -19,11 +19,13 @@ from nd4jops._backends.base import (
     IndexScan,
     Recurrence,
     Reduction,
+    Top,
     UserScan,
     to_numpy,
 )
 from nd4jops._backends.device import jobs
 from nd4jops._backends.device.libraries import Library, load
+from nd4jops._backends.device.rows import to_rows
 from nd4jops._dtypes import BOOL, INT64, Array, DType
 from nd4jops._inputs import adopt
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
@@ -84,6 +86,15 @@ class Device(Backend):
     def reduce_together(self, request: Extrema) -> list[Any]:
         job = jobs.Searches(ops=request.ops, axes=request.axes, split=request.split)
         return list(self._run(job, request.x, *self._flags(request.where)))
+
+    def top(self, request: Top) -> tuple[Any, Any]:
+        x, (where,), axes = request.x, self._flags(request.where), request.axes
+        if axes != (x.ndim - 1,):
+            where = where if where is None else self.namespace(x).broadcast_to(where, x.shape)
+            x, where = (a if a is None else to_rows(self.library, a, axes) for a in (x, where))
+        job = jobs.Best(op=request.op, k=request.k, axes=(x.ndim - 1,), split=request.split)
+        value, index = self._run(job, x, None, where)
+        return value, index
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         op = self._kept(request.op)

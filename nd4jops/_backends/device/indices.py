@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from nd4jops import _dtypes
 from nd4jops._backends.device.keys import modulus, portable, rank
 from nd4jops._backends.device.libraries import Library
@@ -27,6 +29,27 @@ def reduce(
     keys, absent = _keys(library, op, rows, dtype, absent)
     is_best = (keys == xp.max(keys, axis=-1, keepdims=True)) & ~absent
     return _winner(library, Match(Conditions.notEquals(0), op.last), is_best, BOOL)
+
+
+def top(library: Library, op: Extremum, k: int, x: Any, where: Any) -> Any:
+    """The indices of the k best along the last axis."""
+    xp, dtype, length = library.xp, library.dtype_of(x), x.shape[-1]
+    rows, absent = library.constant(portable(library, x)), None if where is None else ~where
+    if op.last:
+        rows, absent = (a if a is None else xp.flip(a, axis=-1) for a in (rows, absent))
+    keys, absent = _keys(library, op, rows, dtype, absent)
+    if absent is not None and dtype.kind in "biu":  # The lowest integer has their key too.
+        order = xp.argsort(library.cast(absent, np.dtype(np.int8)), axis=-1, stable=True)
+        found = library.take(order, library.top(library.take(keys, order), min(k, length)))
+    else:
+        found = library.top(keys, min(k, length))
+    index = library.cast(length - 1 - found if op.last else found, INT64)
+    if absent is not None:
+        index = xp.where(library.take(absent, found), -1, index)
+    if k <= length:
+        return index
+    none = xp.full((*x.shape[:-1], k - length), -1, dtype=index.dtype, device=library.device_of(x))
+    return xp.concat([index, none], axis=-1)
 
 
 def _has_own(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> bool:
@@ -144,7 +167,7 @@ def winners(
 ) -> Any:  # fmt: skip
     """The values at a reduction's or a scan's indices, of which none is -1 unless `may_be_none`."""
     xp, dtype, is_scan = library.xp, library.dtype_of(x), index.ndim == x.ndim
-    rows = to_rows(library, portable(library, x), axes)
+    rows, shape = to_rows(library, portable(library, x), axes), tuple(index.shape)
     index = to_rows(library, index, axes) if is_scan else index[..., None]
     if rows.shape[-1] == 0:
         rows = xp.zeros((*rows.shape[:-1], 1), dtype=rows.dtype, device=library.device_of(x))
@@ -158,5 +181,5 @@ def winners(
         values = modulus(library, values) if dtype.kind == "c" else xp.abs(values)
         dtype = _dtypes.magnitude_type(dtype)
     values = unless_none(no_value(dtype), values)
-    values = from_rows(library, values, tuple(x.shape), axes, False) if is_scan else values[..., 0]
+    values = from_rows(library, values, shape, axes, False) if is_scan else values[..., 0]
     return library.view(values, dtype) if dtype.kind == "u" else values

@@ -20,6 +20,7 @@ from nd4jops._backends.base import (
     Recurrence,
     Reduction,
     Request,
+    Top,
     UserScan,
 )
 from nd4jops._backends.device import indices, sums
@@ -146,6 +147,28 @@ class Search(IndexJob):
     def _request(self, outs: Sequence[Array], *arrays: Any) -> Request:
         x, y, where = (_spread(one, arrays[0].shape) for one in arrays)
         return Reduction(x=x, y=y, where=where, **_options(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best(IndexJob):
+    """`top_k`, along the last axis."""
+
+    k: int
+
+    def results(self, forms: Sequence[Any]) -> list[Form]:
+        shape, dtype = forms[0]
+        return self._forms((*shape[:-1], self.k), dtype)
+
+    def values(self, library: Library, arrays: Sequence[Any], index: Any) -> Any:
+        return indices.winners(library, self.op, self.axes, arrays[0], index, True)
+
+    def _portable(self, library: Library, *arrays: Any) -> tuple[Any, ...]:
+        index = indices.top(library, self.op, self.k, arrays[0], arrays[2])
+        return self.values(library, arrays, index), index
+
+    def _request(self, outs: Sequence[Array], *arrays: Any) -> Request:
+        x, where = arrays[0], _spread(arrays[2], arrays[0].shape)
+        return Top(op=self.op, k=self.k, x=x, where=where, axes=self.axes, split=self.split)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,6 +90,10 @@ class Library:
         """Each row's elements at its positions, of which none is negative."""
         return self.xp.take_along_axis(rows, positions, axis=-1)
 
+    def top(self, keys: Any, k: int) -> Any:
+        """The positions of each row's k largest integers, with the first of equals first."""
+        return self.xp.argsort(~keys, axis=-1, stable=True)[..., :k]
+
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.astype(array, self.type_for(dtype), copy=False)
 
@@ -199,6 +203,14 @@ class Torch(Library):
     def take(self, rows: Any, positions: Any) -> Any:
         return rows.gather(-1, positions)
 
+    def top(self, keys: Any, k: int) -> Any:
+        """Its `topk` breaks ties at will, so each key gets its position, where there is room."""
+        length = keys.shape[-1]
+        if keys.element_size() == 8 or not isinstance(length, int) or length > 2**32:
+            return super().top(keys, k)
+        from_end = self.torch.arange(length - 1, -1, -1, device=keys.device)
+        return self.torch.topk(keys.long() * 2**32 + from_end, k).indices
+
     def own_scan(self, op: Monoid, array: Any) -> Callable[[Any], Any] | None:
         if op.function == "multiply" and self._adapter.is_forward_mode():
             return None  # The derivative of its tangent is wrong at a zero.
@@ -305,6 +317,9 @@ class Jax(Library):
 
     def constant(self, array: Any) -> Any:
         return self.jax.lax.stop_gradient(array)
+
+    def top(self, keys: Any, k: int) -> Any:
+        return self.jax.lax.top_k(keys, k)[1]
 
     def running_max(self, array: Any) -> Any:
         return self.jax.lax.cummax(array, axis=array.ndim - 1)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Backend, Cumulation, Reduction
+from nd4jops._backends.base import Backend, Cumulation, Reduction, Top
 from nd4jops._backends.jvm.java_ops import JavaOp, load_op
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
 from nd4jops._jvm.bridge import wire
 from nd4jops._jvm.bridge.link import Link
+from nd4jops._jvm.by_name import custom_ops
 from nd4jops._jvm.java_ops.classes import OpClass
 from nd4jops._nd4j import faults
 from nd4jops._nd4j.calls import Call
@@ -87,6 +88,26 @@ class JvmBackend(Backend):
         # An old version's rounded index can lie past the end.
         return winning_values(op, x, axes, np.minimum(index, length - 1)), index
 
+    def top(self, request: Top) -> tuple[Any, Any]:
+        op, k, x, axes = request.op, request.k, request.x, request.axes
+        if self._link.is_legacy:
+            self.refuse("top_k, which that version lacks", 'Pass backend="jvm".')
+        self._require_no_gaps(request)
+        self._require_plain(x, request.split)
+        self._arguments(op)
+        shape, length = (*kept_shape(x.shape, axes), k), slice_length(x.shape, axes)
+        if not op.largest or x.dtype == bool:
+            self.refuse("top_k on booleans" if op.largest else "top_k with largest=False")
+        if not 0 < k <= length or x.size == 0:
+            self.refuse(f"top_k with k={k} on an array of shape {x.shape}")
+        if np.any(x != x):
+            self.refuse("top_k on NaN, which leaves its results in no order")
+        rows = np.moveaxis(x, axes, range(len(shape) - 1, x.ndim)).reshape(-1, length)
+        session, rows = self._admit(rows)
+        value, index = custom_ops.execute(session, "top_k", [rows], [k], [], [True], False)
+        faults.warn_of(Call(self.version, "top_k", rows, length, value))
+        return value.reshape(shape), index.astype(np.int64, copy=False).reshape(shape)
+
     def _arguments(self, op: Extremum | Match) -> tuple[Any, ...]:
         if isinstance(op, Extremum):
             if op.skip_nan or op.last:
@@ -101,7 +122,7 @@ class JvmBackend(Backend):
             self.refuse("a condition with a complex value")
         return condition.test, float(condition._operand(_dtypes.FLOAT64)), condition.eps
 
-    def _require_no_gaps(self, request: Reduction | Cumulation) -> None:
+    def _require_no_gaps(self, request: Reduction | Cumulation | Top) -> None:
         if request.where is not None:
             self.refuse("a call with where= or masked elements, since ND4J's ops read them all")
         if _dtypes.is_time(request.x.dtype):
@@ -159,14 +180,17 @@ class JvmBackend(Backend):
             x, axes = _without_unit_axes(x, axes)
         return self._run("cumsumMethod", x, axes, request.split)
 
+    def _admit(self, x: Array) -> tuple[Any, Array]:
+        if self._is_shared and self._link.pid != os.getpid():
+            # A forked process may start child JVMs of its own.
+            self._link = Link(self.version, self._link.transport)
+        return self._link.admit(x)
+
     def _run(self, name: str, x: Array, axes: tuple[int, ...], split: Split, *more: Any) -> Array:
         if not axes and x.ndim:
             x, axes = x[..., np.newaxis], (x.ndim,)
         dimensions = () if len(axes) == x.ndim else axes
-        if self._is_shared and self._link.pid != os.getpid():
-            # A forked process may start child JVMs of its own.
-            self._link = Link(self.version, self._link.transport)
-        session, x = self._link.admit(x)
+        session, x = self._admit(x)
         threads = wire.thread_limit(split.threads)
         result: Array = session.compute(name, x, dimensions, threads, *more, may_write=False)[0]
         return result

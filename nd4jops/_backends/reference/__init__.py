@@ -9,6 +9,7 @@ from nd4jops._backends.base import (
     IndexScan,
     Recurrence,
     Reduction,
+    Top,
     UserScan,
 )
 from nd4jops._backends.reference import builtin
@@ -27,6 +28,9 @@ class Reference(Backend):
         from nd4jops._backends.reference import user
 
         return user.reduce(request)
+
+    def top(self, request: Top) -> tuple[Any, Any]:
+        return builtin.top(request)
 
     def index_scan(self, request: IndexScan) -> tuple[Any, Any]:
         if isinstance(request.op, Extremum | Match):

@@ -1,5 +1,6 @@
 """The built-ins, one element at a time."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._backends.base import Cumulation, IndexScan, Recurrence, Reduction
+from nd4jops._backends.base import Cumulation, IndexScan, Recurrence, Reduction, Top
 from nd4jops._backends.reference.slices import from_rows, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._ops.records import Extremum, Match
@@ -27,6 +28,26 @@ def reduce(op: Extremum | Match, request: Reduction) -> tuple[Array, Array]:
     last = running[:, -1] if running.shape[1] else np.full(len(running), -1, np.int64)
     index = last.reshape(kept_shape(x.shape, axes)).copy()
     return winning_values(op, x, axes, index), index
+
+
+def top(request: Top) -> tuple[Array, Array]:
+    """A sort by the rule of `argmax` gives what its rounds would, without k times the wait."""
+    x, rows = request.x, to_rows(request.x, request.axes)
+    values = np.full((len(rows), request.k), no_value(x.dtype), _dtypes.native(x.dtype))
+    index = np.full(values.shape, -1, np.int64)
+    for r, walk in enumerate(walks(request)):
+        takes_over = _rule(request.op, rows[r])
+        rivals = [i for part in walk for i, is_present in part if is_present and takes_over(i, -1)]
+        rivals.sort(key=functools.cmp_to_key(functools.partial(_precedence, takes_over)))
+        for place, i in enumerate(rivals[: request.k]):
+            values[r, place], index[r, place] = rows[r, i], i
+    shape = (*kept_shape(x.shape, request.axes), request.k)
+    return values.reshape(shape), index.reshape(shape)
+
+
+def _precedence(takes_over: Callable[[int, int], bool], i: int, j: int) -> int:
+    earlier, later = sorted((i, j))
+    return -1 if i == (later if takes_over(later, earlier) else earlier) else 1
 
 
 def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:

@@ -16,11 +16,12 @@ from nd4jops._nd4j.faults import MATCHES
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.conditions import FACTORIES, Comparison
 from nd4jops._ops.records import Monoid
+from nd4jops._slices import slice_length
 
 _FLOATS = (np.dtype("f8"), np.dtype("f4"), np.dtype("f2"), _dtypes.bfloat16())
 _INTEGERS = tuple(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))
 DTYPES: tuple[DType, ...] = (*_FLOATS, *_INTEGERS, np.dtype(bool), np.dtype("c8"), np.dtype("c16"))
-RECURRENCE = "linear_recurrence"
+RECURRENCE, TOP_K = "linear_recurrence", "top_k"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
 
 # What the wheel has kernels for, with any layout and options.
@@ -76,6 +77,9 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
     """The caller's array, with whatever else the op needs."""
     if op == RECURRENCE:
         return [Case((x, np.full(x.shape, 0.5, np.float32)), axis, AS_GIVEN)]
+    if op == TOP_K:
+        length = slice_length(x.shape, Case((x,), axis).axes)
+        return [Case((x,), axis, AS_GIVEN, {"k": k}) for k in sorted({1, min(length, 10), length})]
     if op in MATCHES and not options:
         middle = x.flat[x.size // 2].real if x.size else 0
         value = float(middle) if _dtypes.kind(x.dtype) in "fc" else int(middle)
@@ -104,12 +108,16 @@ def _with_options(
         choices["exclusive"] = True
     elif op != RECURRENCE:
         choices["ties"] = "last"
+    if op == TOP_K:
+        choices["largest"] = False
     if op != RECURRENCE:
         choices["nan"] = "skip"
     # Seldom, since ND4J lacks most of them.
     options = {name: value for name, value in choices.items() if dice.one_in(8)}
     if op in ("cummax", "cummin") and has_windows and dice.one_in(3):
         options["window"] = dice.choice([1, 2, 3, 10, 130, 1000])
+    if op == TOP_K:
+        options["k"] = dice.choice([1, 2, 2, 3, 3, 5, 50])
     return replace(case, options=options)
 
 

@@ -11,12 +11,12 @@ from nd4jops._backends import jvm
 from nd4jops._backends.base import Backend
 from nd4jops._check.builtins import simulation
 from nd4jops._check.builtins.accuracy import Standard
-from nd4jops._check.builtins.builtin_inputs import RECURRENCE
+from nd4jops._check.builtins.builtin_inputs import RECURRENCE, TOP_K
 from nd4jops._check.trial.cases import Case, literal
 from nd4jops._check.trial.loop import LOOP, NATIVE, Side, Trial, Verdict, crashed, same
 from nd4jops._check.trial.report import Failure, KnownFault, Mismatch, pytest_function
 from nd4jops._dtypes import Array
-from nd4jops._functions import reductions, scans
+from nd4jops._functions import reductions, scans, top
 from nd4jops._functions.arguments import with_rules
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.recurrence import recur
@@ -33,7 +33,8 @@ _ARRAY_NAMES = "xa"
 
 def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
     """The public function, as a user calls it."""
-    function = getattr(scans if BUILTINS[op].is_scan else reductions, op)
+    home = scans if BUILTINS[op].is_scan else top if op == TOP_K else reductions
+    function = getattr(home, op)
     arrays = reversed(case.arrays)  # a recurrence takes its factors first
     return function(*arrays, axis=case.axis, **case.options, backend=backend, threads=threads)
 
@@ -49,10 +50,14 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
         return recur(case.arrays[1], x, case.axis, 0, "reverse" in options, backend, split)
     if isinstance(rule, Monoid):
         return cumulate(rule, x, case.axis, backend=backend, split=split, **options)
+    if op == TOP_K:
+        rule = Extremum(largest=options.get("largest", True))
     if isinstance(rule, Extremum):
         rule = with_rules(rule, options.get("nan", "propagate"), options.get("ties", "first"))
     else:
         rule = Match(options["condition"], last=op == "last_index")
+    if op == TOP_K:
+        return top.top_of(rule, x, options["k"], case.axis, backend, split)
     if builtin.is_scan:
         how = "reverse" in options, backend, split
         return scan_op(rule, x, None, case.axis, *how, window=options.get("window"))

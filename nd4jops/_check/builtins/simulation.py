@@ -26,6 +26,7 @@ from nd4jops._nd4j.versions import LEGACY, between
 from nd4jops._ops.builtins import ARGMAX, ARGMIN, BUILTINS
 from nd4jops._ops.conditions import Comparison
 from nd4jops._ops.records import Extremum
+from nd4jops._slices import kept_shape
 
 _MOST_AT_ONCE = 4
 _LEAST_PER_THREAD, _MOST_THREADS = 1024, 64
@@ -66,6 +67,14 @@ class Simulation:
         """Flat answers. There are several where ND4J's choice of loop, slice by slice, matters."""
         if BUILTINS[self.op].is_scan:
             return [self._scan().reshape(-1)]
+        if self.op == "top_k":
+            rows = self._rows()
+            index = np.array([self._top(row.tolist()) for row in rows])
+            parts = index, np.take_along_axis(rows, index, axis=1)
+            shape, axes = self.case.x.shape, self.case.axes
+            kept, place = kept_shape(shape, axes), (*axes, len(shape))[0]
+            laid = [np.moveaxis(part.reshape(*kept, -1), -1, place) for part in parts]
+            return [np.concatenate([part.reshape(-1) for part in laid])]
         if self.op in faults.MATCHES:
             return [self._stored(found) for found in self._matches()]
         ops: Any = [ARGMIN, ARGMAX] if self.op == "argminmax" else [BUILTINS[self.op].op]
@@ -82,6 +91,16 @@ class Simulation:
         if faults.MEMORY_ORDER in self.faults and x.flags.f_contiguous and is_flat:
             return x.reshape(-1, order="F").reshape(rows.shape).astype(rows.dtype)
         return rows
+
+    def _top(self, row: list[Any]) -> list[int]:
+        k = self.case.options["k"]
+        if k == 1 or faults.TOP_K_TIES not in self.faults:
+            return sorted(range(len(row)), key=row.__getitem__, reverse=True)[:k]
+        held, last = sorted(row[:k]), {number: index for index, number in enumerate(row)}
+        for number in row[k:]:
+            if number > held[0] and number not in held:
+                held = sorted([number, *held[1:]])
+        return [last[number] for number in reversed(held)]
 
     def _stored(self, indices: Any) -> Array:
         rounds = faults.ROUNDED_INDEX in self.faults and self.case.x.dtype.name == "float32"

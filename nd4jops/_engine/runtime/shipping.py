@@ -56,6 +56,13 @@ def _sums(element: str) -> list[Recipe]:
     return [*recipes, *loaders, ("vectors.movers.storer", element, kind)]
 
 
+def _selections() -> list[Recipe]:
+    typed = itertools.product(("peaks", "collect"), ("f4", "f8"), (0, 1), (0, 1))
+    steps = [(f"search.selection.{step}",) for step in ("select", "take_best", "write", "deal")]
+    found = [(f"search.candidates.{way}", name, "value", *variant) for way, name, *variant in typed]
+    return [("search.ordering.order",), *steps, *found]
+
+
 def batches() -> list[list[Recipe]]:
     """The kernels of one batch share their helpers, and so compile faster together."""
     # Another Python may install the wheel, and a free-threaded one has 16 more bytes of header.
@@ -64,7 +71,7 @@ def batches() -> list[list[Recipe]]:
         itertools.product(("runtime.launcher.launch", "runtime.launcher.describe"), offsets)
     )
     fillers = [("vectors.filling.task", size) for size in (4, 8)]
-    found = [[*entries, *zip(_DRIVERS), *fillers], *map(_sums, _TYPES)]
+    found = [[*entries, *zip(_DRIVERS), *fillers], _selections(), *map(_sums, _TYPES)]
     for element in _TYPES:
         families = itertools.product(("winners", "flagged_winners"), ("along", "across"))
         winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]

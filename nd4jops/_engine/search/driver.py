@@ -127,6 +127,11 @@ def task() -> Callable[..., int]:
                     continue
                 lanes = find_group(job.plan, group, origins, group_at)
                 results = operands[2 + k] + words(group_at)[1]
+                if job.selection:
+                    piece = words(group_at)[0], words(group_at)[3], lanes, start, stop, last
+                    out = operands[2], operands[3], words(group_at)[1] // 8, result_stride // 8
+                    call(job.kernel, (job.selection, address, params, thread, *piece, *out))
+                    continue
                 if job.is_short:
                     slices = words(group_at)[0], lanes, job.lane_stride, stop, words(run_strides)[0]
                     none = min(job.no_index, 0)

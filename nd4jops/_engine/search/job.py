@@ -44,6 +44,8 @@ class Search(NamedTuple):
     block: int
     #: If slices are in pieces, the bytes of scratch in which an op keeps each slice's best key.
     key_bytes: int
+    #: The address of a `Selection`, if the search keeps its k best. The values are one more result.
+    selection: int
 
 
 class Strips(NamedTuple):
@@ -68,3 +70,70 @@ class Strips(NamedTuple):
     overhang: int = 0
     overhang_weight: int = 0
     mask_overhang: int = 0
+
+
+#: `candidates.collect` tests this many elements before it looks at the hits.
+HIT_GROUP = 64
+#: In a selection's params, the value at index -1 follows the op's settings.
+NO_VALUE_AT = 24
+
+
+class Selection(NamedTuple):
+    """What `selection.py` needs beside a `Search`. Each piece of a slice has k results."""
+
+    k: int
+    piece: int
+    pieces: int
+    #: If this is above 1, the driver's pieces stand for shares of each slice's results.
+    shares: int
+    #: Kernels, by their own names. The last is for adjacent elements with no mask.
+    order: int
+    write: int
+    take_best: int
+    deal: int
+    peaks: int
+    collect: int
+    collect_adjacent: int
+    #: The bytes of an element, the keys in a vector, and the range of keys that can win.
+    size: int
+    lanes: int
+    floor: int
+    top: int
+    stride: int
+    mask_stride: int
+    lane_stride: int
+    mask_lane_stride: int
+    #: A thread's scratch has four lists, `pitch` bytes apart, each with `room` for entries. That
+    #: serves any k up to `most`. For a larger one, counts follow, for digits of this many `bits`.
+    scratch_bytes: int
+    pitch: int
+    room: int
+    most: int
+    bits: int
+
+
+class Walk(NamedTuple):
+    """A selection's way through one piece of a slice."""
+
+    selection: int
+    at: int
+    stride: int
+    mask: int
+    mask_stride: int
+    params: int
+    #: The piece's first position, the next to read, and the first not to.
+    first: int
+    start: int
+    stop: int
+    #: The keys that are wanted, both included.
+    low: int
+    high: int
+    #: Unless it is -1, indices count back from it.
+    last: int
+    #: The addresses of the results, the scratch and the call's context.
+    indices: int
+    values: int
+    entries: int
+    context: int
+    #: The first slot of a range of keys that is yet to be dealt, or -1.
+    waiting: int

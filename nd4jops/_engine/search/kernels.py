@@ -53,7 +53,7 @@ _PADDED_BYTES = 2 * VECTOR_BYTES
 
 
 @functools.cache
-def _key_reader(element: Element, ranking: str, strided: bool, masked: bool) -> Callable[..., Any]:
+def key_reader(element: Element, ranking: str, strided: bool, masked: bool) -> Callable[..., Any]:
     """`keys_at(place, j, settings)`. A place is the address and step of the array and the mask."""
     read, key = bits_reader(element, bool(strided)), key_function(element, ranking)
     keep, bottom = masker(element, strided, masked), -(1 << (8 * element.key_size - 1))
@@ -78,7 +78,7 @@ def _bulk_scanner(
     read = bits_reader(element, strided, is_squared)
     vector, width, top = key_form(element), element.lanes, (1 << (8 * element.key_size - 1)) - 1
 
-    keep, keys_at = masker(element, strided, masked), _key_reader(element, ranking, strided, masked)
+    keep, keys_at = masker(element, strided, masked), key_reader(element, ranking, strided, masked)
 
     @inline
     def fetch_ahead(place: Any, j: int) -> None:
@@ -138,7 +138,7 @@ def along(name: str, ranking: str, strided: bool, masked: bool) -> Callable[...,
     top = (1 << (8 * element.key_size - 1)) - 1
     block, bulk = _BLOCK_VECTORS * width, _bulk_scanner(element, ranking, bool(strided), masked)
     single, read_settings = form("u1", size), settings_reader(element, ranking)
-    keys_at = _key_reader(element, ranking, strided, masked)
+    keys_at = key_reader(element, ranking, strided, masked)
 
     def kernel(
         address: int, lanes: int, lane_stride: int, count: int, stride: int,

@@ -14,9 +14,17 @@ from nd4jops._engine.runtime.plan import (
     even_size,
     make_plan,
 )
-from nd4jops._engine.runtime.records import Words
+from nd4jops._engine.runtime.records import Words, whole_lines
 from nd4jops._engine.runtime.work import Work
-from nd4jops._engine.search.job import GROUP_MARKS, MOST_KEY_BYTES, MOST_LANES, Search, Strips
+from nd4jops._engine.search.job import (
+    GROUP_MARKS,
+    HIT_GROUP,
+    MOST_KEY_BYTES,
+    MOST_LANES,
+    Search,
+    Selection,
+    Strips,
+)
 from nd4jops._engine.search.ranking import Ranking
 from nd4jops._engine.vectors.element import Element
 from nd4jops._slices import kept_shape, slice_length
@@ -39,6 +47,11 @@ _DISTANT_LANES, _SHORT_LANES = 256, 1 << 12
 _STRIP_VECTORS, _MIN_STRIP = 8, 8
 _LAST_INDEX = 2**63 - 1
 _SETTINGS_BYTES = 24
+#: A selection's scratch is at most this, and a 22nd of the input.
+SCRATCH_BYTES = 7 << 20
+_DIGIT_BITS = 17
+# Each share of a slice's results reads the whole slice.
+_MOST_SHARES = 4
 
 
 def is_small(layout: Layout, ranking: Ranking) -> bool:
@@ -57,18 +70,22 @@ def plan_search(
     is_backwards: bool,
     layout: Layout,
     chunk_size: int | None,
+    keeps: int,
     threads: int,
 ) -> Work:
     """Several rankings must all be of extrema, and the call's params then hold their settings.
 
     The layout's second operand, if it has one, is a mask. What that leaves out has the lowest key.
+    If it `keeps` any, it is a selection of so many along one axis, in each piece of `chunk_size`.
     """
     is_masked = len(layout.strides) > 1
     element, size = Element.parse(rankings[0].element), math.prod(layout.shape)
     loops, (offset, result_offset, _, mask_offset) = _with_results(layout)
-    plan = make_plan(loops, element.lanes, any_order=True)
+    plan = make_plan(loops, math.inf if keeps else element.lanes, any_order=True)
     length, weights = plan.length, [loop.strides[2] for loop in plan.positions]
-    plan, strips, (shift, mask_shift) = _with_strips(plan, element, is_masked)
+    plan, strips, (shift, mask_shift) = (
+        _without_strips(plan) if keeps else _with_strips(plan, element, is_masked)
+    )
     is_short = plan.across and len(plan.positions) == strips.number == 1
     is_short &= length <= min(SHORT_RUN, chunk_size or length)
     run = plan.positions[-1]
@@ -79,17 +96,18 @@ def plan_search(
     may_wait = rankings[0].name.startswith("match") and threads > 1
     task_size = (_MATCH_TASK_BYTES if may_wait else _TASK_BYTES) // len(rankings) // element.size
     task_size = ceil_div(min(task_size, ceil_div(size, threads)), strips.number)
-    cuts = ceil_div(plan.lane.extent, _group_lanes(plan, strips, element, task_size, is_short))
+    most = _group_lanes(plan, strips, element, task_size, is_short)
+    cuts = ceil_div(plan.lane.extent, min(most, ceil_div(task_size, length)) if keeps else most)
     lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
     least = _MIN_PIECE_OF_MANY if groups >= 8 * threads else _MIN_PIECE
-    piece = even_size(plan.length, max(ceil_div(task_size, lanes), least))
+    piece = length if keeps else even_size(plan.length, max(ceil_div(task_size, lanes), least))
     piece = min(ceil_div(chunk_size, strips.number), plan.length) if chunk_size else piece
     task_groups = even_size(groups, ceil_div(task_size, lanes * piece))
     block = _LAST_INDEX
     if not plan.across and (plan.lanes_interleave or strips.number > 1):
         block = max(_INTERLEAVED_BYTES // (run.step or 1), 256)
     pieces = ceil_div(plan.length, piece)
-    key_bytes = 8 * math.prod(kept_shape(layout.shape, layout.axes)) * (pieces > 1)
+    key_bytes = 8 * math.prod(kept_shape(layout.shape, layout.axes)) * (pieces > 1 and not keeps)
 
     factory = f"search.kernels.{'short' if is_short else 'across' if plan.across else 'along'}"
     mask_step = run.strides[3] if run.strides[0] > 0 else -run.strides[3]
@@ -97,10 +115,20 @@ def plan_search(
     is_strided = step != element.size or (is_masked and mask_step != 1)
     variant = int(is_strided), int(is_masked)
     table, job = Words(plan.encode(cuts)), [len(rankings)]
+    tasks, scratch_bytes = ceil_div(groups, task_groups) * pieces, key_bytes * len(rankings)
+    selection = None
+    if keeps:
+        selected = functools.partial(_selection, rankings[0], keeps, plan, is_masked, size, piece)
+        best = selected(min(threads, tasks))
+        if best.deal and pieces == 1 and (shares := min(threads // tasks, _MOST_SHARES)) > 1:
+            piece, tasks = ceil_div(length, shares), tasks * shares
+            best = selected(tasks)._replace(piece=piece, shares=shares)
+        selection, scratch_bytes = Words(best), min(threads, tasks) * best.scratch_bytes
     for k, ranking in enumerate(rankings):
+        recipe = ("search.selection.select",) if keeps else (factory, *ranking[:2], *variant)
         job += Search(
             plan=table.address,
-            kernel=kernel(factory, *ranking[:2], *variant).address,
+            kernel=kernel(*recipe).address,
             is_short=is_short,
             settings=k * _SETTINGS_BYTES,
             top=ranking.top,
@@ -116,19 +144,48 @@ def plan_search(
             piece=piece,
             block=block,
             key_bytes=key_bytes,
+            selection=selection.address if selection else 0,
         )
         job += strips
-    words, tasks = Words(job), ceil_div(groups, task_groups) * pieces
+    words = Words(job)
     return Work(
         task=kernel("search.driver.task").address,
         job=words.address,
         tasks=tasks,
         threads=min(threads, tasks),
         lasting_threads=threads if chunk_size else size * element.size // _LASTING_BYTES,
-        mark_words=GROUP_MARKS * groups * len(rankings) * (pieces > 1),
-        scratch_bytes=key_bytes * len(rankings),
-        held=(table, words),
+        mark_words=GROUP_MARKS * groups * len(rankings) * (key_bytes > 0),
+        scratch_bytes=scratch_bytes,
+        held=(table, words, selection),
     )
+
+
+def _selection(
+    ranking: Ranking, k: int, plan: Plan, is_masked: bool, size: int, piece: int, threads: int
+) -> Selection:
+    element, (stride, _, _, mask_stride) = Element.parse(ranking.element), plan.positions[0].strides
+    is_strided = stride != element.size or (is_masked and mask_stride != 1)
+    variant = *ranking[:2], int(is_strided), int(is_masked)
+    # An entry takes five words: a key and a position, before and after a sort, and a count.
+    allowed = max((size * element.size // 22 + SCRATCH_BYTES) // threads // 40, 16)
+    room, most, bits = min(3 * k + math.isqrt(k * piece) // 4 + HIT_GROUP, piece), k, 0
+    if room > allowed:
+        room, most = allowed, allowed // 3
+        bits = min(allowed.bit_length() - 1, _DIGIT_BITS) * (min(k, piece) > most)
+    pitch = whole_lines(room + HIT_GROUP) | 64  # Or the lists could share sets of the cache.
+    return Selection(
+        k, piece, ceil_div(plan.length, piece), 1,
+        kernel("search.ordering.order").address,
+        kernel("search.selection.write").address,
+        kernel("search.selection.take_best").address,
+        kernel("search.selection.deal").address if bits else 0,
+        kernel("search.candidates.peaks", *variant).address,
+        kernel("search.candidates.collect", *variant).address,
+        kernel("search.candidates.collect", *ranking[:2], 0, 0).address if bits else 0,
+        element.size, element.lanes, ~ranking.top + ranking.bottom_is_none, ranking.top,
+        stride, mask_stride, plan.lane.strides[0], plan.lane.strides[3],
+        4 * pitch + whole_lines(1 + (1 << bits)), pitch, room, most, bits,
+    )  # fmt: skip
 
 
 def _group_lanes(plan: Plan, strips: Strips, element: Element, size: int, is_short: bool) -> int:
@@ -182,6 +239,10 @@ def _with_strips(
     if not plan.across and run.extent < SHORT_RUN and plan.length > SHORT_RUN * run.extent:
         strips = Strips(run.extent, 0, weight, lane_stride=stride, mask_lane_stride=mask_stride)
         return Plan(plan.outer, plan.lane, tuple(positions), across=False), strips, (0, 0)
+    return _without_strips(plan)
+
+
+def _without_strips(plan: Plan) -> tuple[Plan, Strips, tuple[int, int]]:
     lane_stride, _, _, mask_lane_stride = plan.lane.strides
     return plan, Strips(lane_stride=lane_stride, mask_lane_stride=mask_lane_stride), (0, 0)
 

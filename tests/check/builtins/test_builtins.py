@@ -44,6 +44,7 @@ SIGHTINGS = {
     "lost-first-match": (MODERN, Conditions.notEquals(2), LONG_RUN, None),
     "16-bit-patterns": (MODERN, Conditions.isNan(), np.array([np.nan], np.float16), None),
     "boolean-condition": (MODERN, Conditions.lessThan(0), [True], None),
+    "top-k-ties": (MODERN, "top_k", [1.0, 3, 3, 2, 3], None),
     "stalled-float16-sum": (MODERN, "cumsum", np.ones(3000, np.float16), None),
     "narrow-total": (MODERN, "cumsum", np.array([3e38, 3e38, -3e38], np.float32), None),
     "integer-sum-in-float64": (MODERN, "cumsum", [2**53, 1], None),
