@@ -2,10 +2,10 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 import math
 import operator
-import tracemalloc
 
 import numpy as np
 import optree
@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from nd4jops import Nd4jOpsError, scan_associative
+from tests.memory import peak_memory
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import BFLOAT16, assert_same
 
@@ -181,11 +182,8 @@ def test_the_type_is_kept():
 def test_memory_stays_within_three_times_the_input_result_included(shape, reverse):
     x = np.ones(shape)
     for fn, elems, size in ((add, x, x.nbytes), (compose, (x, x.copy()), 2 * x.nbytes)):
-        tracemalloc.start()
-        scan_associative(fn, elems, reverse=reverse, validate_args=True)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert size <= peak <= 3 * size
+        call = functools.partial(scan_associative, fn, elems, reverse=reverse, validate_args=True)
+        assert size <= peak_memory(call) <= 3 * size
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", BFLOAT16, "c8", "i8"])

@@ -3,7 +3,6 @@
 import itertools
 import math
 import operator
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,11 +10,12 @@ from hypothesis import given, strategies as st
 
 from nd4jops import scan_associative
 from tests import strategies
+from tests.hard_use.support import IS_SOAK
+from tests.memory import peak_memory
 from tests.strategies import BFLOAT16, assert_same
 
-DTYPES = [
-    np.dtype(name) for name in ("f8", "f4", BFLOAT16, "i1", "i8", "u8", "?", "c8", ">f4", "g")
-]
+RARER_TYPES = ["f4", BFLOAT16, "i1", "u8", ">f4", "g"] if IS_SOAK else []
+DTYPES = [np.dtype(name) for name in ("f8", "i8", "?", "c8", *RARER_TYPES)]
 EXACT = [np.maximum, np.minimum, np.fmax, np.fmin, operator.and_, np.bitwise_or, operator.xor]
 EXACT += [np.logical_and, np.logical_or, np.logical_xor]
 
@@ -35,6 +35,7 @@ def draw_options(data, ndim):
     return {"axis": data.draw(st.integers(-ndim, ndim - 1)), "reverse": data.draw(st.booleans())}
 
 
+@pytest.mark.hard_use
 @pytest.mark.parametrize("functions", [EXACT[:4], EXACT[4:]])
 @given(st.data(), st.sampled_from(DTYPES))
 def test_operators_that_never_round(functions, data, dtype):
@@ -45,6 +46,7 @@ def test_operators_that_never_round(functions, data, dtype):
     assert_as_the_general_path(fn, x, **draw_options(data, x.ndim))
 
 
+@pytest.mark.hard_use
 @given(st.data(), st.sampled_from(DTYPES), st.sampled_from([operator.add, np.multiply]))
 def test_sums_and_products(data, dtype, fn):
     values = None if dtype.kind in "biu" else [0, 1, -1, math.nan, 1j if dtype.kind == "c" else 1]
@@ -118,9 +120,5 @@ def test_logaddexp():
 @pytest.mark.parametrize("fn", [operator.add, np.multiply, np.maximum, np.matmul])
 def test_kernels_need_no_memory_beyond_the_result(fn):
     x = np.zeros((2**19, 2, 2), np.float32)
-    scan_associative(fn, x)
-    tracemalloc.start()
-    scan_associative(fn, x)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(lambda: scan_associative(fn, x))
     assert x.nbytes <= peak < 1.1 * x.nbytes

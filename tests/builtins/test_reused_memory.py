@@ -1,5 +1,6 @@
 """Large results take the memory of freed ones, and are ordinary arrays all the same."""
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def wait_for_the_timers():
 @pytest.fixture
 def long_open(monkeypatch):
     """So that no test depends on being quick."""
+    gc.collect()  # Or an earlier test's result could be freed, and kept, during this one.
     wait_for_the_timers()
     monkeypatch.setattr(reuse, "SECONDS", 600)
     yield

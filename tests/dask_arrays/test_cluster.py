@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import dask
 import dask.array as da
@@ -16,6 +15,7 @@ from distributed import Client, Event, LocalCluster
 import nd4jops
 from tests.dask_arrays.every_op import X, every_result
 from tests.dask_arrays.ops import Above, NaiveMax, fill_forward
+from tests.jvm.helpers import eventually
 from tests.strategies import assert_same
 
 SCRIPT = """
@@ -137,10 +137,7 @@ def test_a_worker_killed_midway(client):
         held = client.has_what().items()
         return [worker for worker, keys in held if any("cumsum" in str(key) for key in keys)]
 
-    deadline = time.monotonic() + 120
-    while not (holders := holders_of_carries()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    holders = eventually(holders_of_carries)
     assert not any(future.done() for future in futures)
     os.kill(client.run(os.getpid, workers=holders[:1])[holders[0]], signal.SIGKILL)
     gate.set()
@@ -164,9 +161,12 @@ def test_the_worker_that_waits_for_a_second_pass_is_killed(client):
     x = da.from_array(data, 20).map_blocks(held_back_when_read_again, meta=data[:0])
     future = client.compute(nd4jops.index_reduce(NaiveMax(), x, axis=0).index)
     assert Event("read again", client).wait(timeout=120)
-    (worker,) = client.run_on_scheduler(
-        lambda dask_scheduler: [a for a, w in dask_scheduler.workers.items() if w.long_running]
-    )
+
+    def waiting(dask_scheduler):
+        return [address for address, one in dask_scheduler.workers.items() if one.long_running]
+
+    # The worker's word that it waits may reach the scheduler after the event.
+    (worker,) = eventually(lambda: client.run_on_scheduler(waiting))
     os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
     Event("killed", client).set()
     assert future.result(timeout=120) == 399

@@ -13,6 +13,7 @@ from nd4jops._backends import choose
 from nd4jops._backends.base import to_numpy
 from tests import strategies
 from tests.dask_arrays.ops import NaiveMax, fill_forward
+from tests.hard_use.support import IS_SOAK
 from tests.optional import device_library
 from tests.recordings import FAULTS, fault_array, numbers
 from tests.strategies import BFLOAT16, COMPLEX, FLOATS, INTEGERS, assert_same
@@ -20,7 +21,10 @@ from tests.strategies import BFLOAT16, COMPLEX, FLOATS, INTEGERS, assert_same
 torch, jax = device_library("torch"), device_library("jax")
 jnp = jax.numpy
 
-DTYPES = st.sampled_from([*FLOATS, *INTEGERS, np.dtype(bool), *COMPLEX])
+EVERY_TYPE = [*FLOATS, *INTEGERS, np.dtype(bool), *COMPLEX]
+DTYPES = st.sampled_from(EVERY_TYPE)
+#: For the others, only the soak compiles the kernels for every option.
+ON_THE_KERNELS = EVERY_TYPE if IS_SOAK else list(map(np.dtype, ["f8", "f4", "i8", "i1"]))
 RULES = st.fixed_dictionaries(
     {"nan": st.sampled_from(["propagate", "skip"]), "ties": st.sampled_from(["first", "last"])}
 )
@@ -50,7 +54,7 @@ def on_both_libraries(check):
         with jax.enable_x64(True):
             settings(max_examples=math.ceil(count))(given(st.data())(check))(library)
 
-    return pytest.mark.parametrize("library", KINDS)(test)
+    return pytest.mark.hard_use(pytest.mark.parametrize("library", KINDS)(test))
 
 
 def draw_array(library, data, dtype, values=None):
@@ -67,10 +71,11 @@ def draw_flags(data, x, *names):
     return dict(zip(names, flags, strict=True))
 
 
-def assert_as_reference(library, call, *arrays):
+def assert_as_reference(library, call, *arrays, on_the_kernels=ON_THE_KERNELS):
     """By the device route, and on the kernels both directly and as an operation of the library."""
     given, expected = [on(library, array) for array in arrays], call(*arrays, backend="reference")
-    for backend in "device", None, choose(None, given[0]):
+    kernels = [None, choose(None, given[0])] if arrays[-1].dtype in on_the_kernels else []
+    for backend in "device", *kernels:
         actual = call(*given, backend=backend)
         for one, other in zip(parts_of(actual), parts_of(expected), strict=True):
             assert isinstance(one, KINDS[library])
@@ -79,6 +84,15 @@ def assert_as_reference(library, call, *arrays):
 
 def parts_of(result):
     return result if isinstance(result, tuple) else (result,)
+
+
+@pytest.mark.parametrize("library", KINDS)
+@pytest.mark.parametrize("dtype", EVERY_TYPE, ids=str)
+def test_every_type_reaches_the_kernels(library, dtype):
+    with jax.enable_x64(True):
+        for function in nd4jops.argmax, nd4jops.cumsum:
+            x = np.array([0, 1, 0, 3], dtype)
+            assert_as_reference(library, function, x, on_the_kernels=EVERY_TYPE)
 
 
 @on_both_libraries

@@ -235,7 +235,8 @@ from nd4jops._files import writing
 
 def stall(count):
     print("writing", flush=True)
-    time.sleep(60)
+    while True:
+        time.sleep(0.05)
 
 writing.write(sys.argv[1], np.arange(10**6), progress=stall)
 """

@@ -4,6 +4,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 #: Set by `python -m tests.hard_use`. Without it these tests take their short form.
@@ -11,6 +13,27 @@ IS_SOAK = "ND4JOPS_SOAK_SEED" in os.environ
 SEED = int(os.environ.get("ND4JOPS_SOAK_SEED", "0"))
 
 PRELUDE = "import os, signal, sys, threading, time\nimport numpy as np\nimport nd4jops\n"
+#: Ctrl-C, once the process has worked for a while. Its CPU's clock waits for a loaded machine.
+CTRL_C = """
+    def ctrl_c_soon():
+        def wait_and_send(due):
+            while time.process_time() < due:
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+        threading.Thread(target=wait_and_send, args=[time.process_time() + 0.3]).start()
+"""
+
+
+def soak_except(kept, values):
+    """Parameters, of which all but the `kept` are left to the soak."""
+    assert all(one in values for one in kept)
+    return [
+        pytest.param(
+            *(one if isinstance(one, tuple) else [one]),
+            marks=[] if one in kept else pytest.mark.soak,
+        )
+        for one in values
+    ]
 
 
 def start(code, cwd=ROOT, **environment):
@@ -25,10 +48,10 @@ def start(code, cwd=ROOT, **environment):
     )
 
 
-def finish(process, timeout=900):
+def finish(process):
     """Its exit status, output and errors."""
     try:
-        output, errors = process.communicate(timeout=timeout)
+        output, errors = process.communicate(timeout=900)
     finally:
         process.kill()
     return process.returncode, output.strip(), errors

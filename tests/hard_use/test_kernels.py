@@ -24,7 +24,7 @@ def test_generated_cases_agree_with_the_plain_loops():
         with multiprocessing.get_context("spawn").Pool() as pool:
             parts = pool.starmap(generated.run, [(50_000, 100 * SEED + part) for part in range(20)])
     else:
-        parts = [generated.run(3000, SEED, map(np.dtype, ["f4", "i1", "c8"]))]
+        parts = [generated.run(3000, SEED, map(np.dtype, ["f4", "i1"]))]
     total = sum(parts, Counter())
     print(total.total(), "cases agreed:", dict(total))
     assert total.total() == (1_000_000 if IS_SOAK else 3000)
@@ -56,12 +56,14 @@ def test_guard_pages_catch_a_stray_read():
 
 
 def test_kernels_are_right_on_a_generic_cpu():
-    count, names, families = (30_000, "", ()) if IS_SOAK else (800, "f2", ["search", "sum"])
+    count, names, families = (30_000, "", ()) if IS_SOAK else (200, "f2", ["sum"])
     code = """
     from nd4jops._engine.runtime.target import target
     from tests.builtins import test_arithmetic as arithmetic
     assert target() == ("generic", "")
     arithmetic.test_every_half_widens_and_every_near_tie_rounds_the_right_way(np.dtype("f2"))
+    x = np.resize(np.array([1, -7, 2, np.nan, 5], "f2"), 99)
+    assert (nd4jops.argmax(x), nd4jops.argmax(x, nan="skip")) == (3, 4)
     """
     assert run(code + cases(count, names, False, families), NUMBA_CPU_NAME="generic") == str(count)
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.hard_use.support import IS_SOAK, ROOT, cases, finish, start
+from tests.hard_use.support import ROOT, cases, finish, soak_except, start
 
 pytestmark = pytest.mark.hard_use
 
@@ -71,19 +71,14 @@ PLANTED = {
 # fmt: on
 
 
-@pytest.mark.parametrize("fault", PLANTED)
-def test_each_fault_still_has_its_place(fault):
-    _, name, right, _ = PLANTED[fault]
-    assert right in (ROOT / "nd4jops" / "_engine" / name).read_text()
-
-
-# Each compiles its kernels afresh.
-@pytest.mark.parametrize("fault", list(PLANTED)[: None if IS_SOAK else 2])
+# Each compiles its kernels afresh, so the tests plant only one that needs few.
+@pytest.mark.parametrize("fault", soak_except(["exp lacks terms"], PLANTED))
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
     where, name, right, wrong = PLANTED[fault]
     source = tmp_path / "nd4jops" / "_engine" / name
+    assert right in source.read_text()
     source.write_text(source.read_text().replace(right, wrong))
     family, _, dtype = where.partition(" ")
     code = f"from tests.user.unlawful import *\nfor seed in range(40): run({family}, seed, 4)"

@@ -3,6 +3,7 @@
 import functools
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,15 +13,29 @@ import numpy as np
 import pytest
 
 import nd4jops
+from nd4jops._engine.runtime import cache
 from nd4jops._engine.runtime.operands import whole
 from nd4jops._engine.runtime.records import CONTEXT_BYTES, Board, pack
 from nd4jops._engine.runtime.threads import cpu_quota, helpers_for, thread_count
 from nd4jops._engine.runtime.work import Work, runner
-from tests.hard_use.support import IS_SOAK, SEED, finish, run, start
+from nd4jops._storage import cache_directory
+from tests.hard_use.support import CTRL_C, IS_SOAK, SEED, finish, run, start
 
 pytestmark = pytest.mark.hard_use
 
 SEARCH = "print(nd4jops.argmax(np.array([1.0, 7.0, 2.0])), 'numba' in sys.modules)"
+
+
+@pytest.fixture
+def cold_cache(tmp_path):
+    """It lacks the search's kernel. The drivers are there, since they take longest to compile."""
+    nd4jops.argmax(np.arange(600_000, dtype="f4"), threads=2)
+    folder = cache.path_of("").relative_to(cache_directory())
+    (tmp_path / folder).mkdir(parents=True)
+    for pattern in "runtime.*", "search.driver.*":
+        for path in cache.path_of("").glob(pattern):
+            shutil.copy(path, tmp_path / folder)
+    return tmp_path
 
 
 def test_importing_loads_neither_numba_nor_a_jvm():
@@ -50,18 +65,19 @@ def test_sixteen_threads_mix_native_and_jvm_calls():
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_pool_of_processes_shares_a_cold_cache(method, tmp_path):
+def test_a_pool_of_processes_shares_a_cold_cache(method, cold_cache):
     code = f"""
     import multiprocessing
     inputs = [np.roll(np.arange(600_000, dtype="f4"), shift) for shift in range(1, 9)]
     threading.Thread(target=nd4jops.argmax, args=(np.ones(3, "i2"),)).start()
-    time.sleep(0.3)  # Now it is importing Numba.
+    while "numba" not in sys.modules:  # It is there from the start of its import.
+        time.sleep(0.01)
     with multiprocessing.get_context({method!r}).Pool({4 if IS_SOAK else 2}) as pool:
         print([int(index) for index in pool.map(nd4jops.argmax, inputs, 1)])
     """
-    assert run(code, ND4JOPS_CACHE_DIR=tmp_path, PYTHONWARNINGS="ignore") == str(list(range(8)))
+    assert run(code, ND4JOPS_CACHE_DIR=cold_cache, PYTHONWARNINGS="ignore") == str(list(range(8)))
     later = "print(nd4jops.argmax(np.arange(600_000, dtype='f4')), 'numba' in sys.modules)"
-    assert run(later, ND4JOPS_CACHE_DIR=tmp_path) == "599999 False"
+    assert run(later, ND4JOPS_CACHE_DIR=cold_cache) == "599999 False"
 
 
 def test_a_child_forked_while_threads_work_has_threads_of_its_own():
@@ -89,20 +105,20 @@ def test_a_child_forked_while_threads_work_has_threads_of_its_own():
     ids=["argmax", "first_index", "a user's op"],
 )
 def test_ctrl_c_stops_a_call_that_would_take_hours(call):
-    code = f"""
+    code = f"""{CTRL_C}
     smallest = nd4jops.index_op(lambda best, at, x, i: i if x < best else at)
     x, n = np.ones(4000, "f4"), 1000
     {call}
     n = 10**10
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
+        ctrl_c_soon()
         {call}
     except KeyboardInterrupt:
         n = 1000
         {call}
         print("stopped")
     """
-    assert finish(start(code), timeout=120) == (0, "stopped", "")
+    assert finish(start(code)) == (0, "stopped", "")
 
 
 @functools.cache
@@ -161,17 +177,19 @@ def test_a_failing_task_stops_the_others(threads):
     assert not runs[4 + threads :].any()
 
 
-def test_a_pool_that_cannot_start_threads_is_not_asked_at_every_call(monkeypatch):
-    requests = []
-
-    def refuse(pool, *arguments):
-        requests.append(arguments)
+def test_a_pool_that_cannot_start_threads_is_not_asked_at_every_call():
+    code = """
+    from concurrent.futures import ThreadPoolExecutor
+    from nd4jops._engine.runtime import threads
+    threads._RETRY_SECONDS = 1e6
+    def refuse(*arguments):
+        print("asked")
         raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr(ThreadPoolExecutor, "submit", refuse)
+    ThreadPoolExecutor.submit = refuse
     for _ in range(20):
         assert np.array_equal(nd4jops.cumsum(np.ones(10**6, "f4"), threads=7), np.arange(10**6) + 1)
-    assert 0 < len(requests) < 10
+    """
+    assert run(code) == "asked"
 
 
 def test_a_daemon_thread_that_keeps_calling_lets_python_exit():
@@ -184,7 +202,7 @@ def test_a_daemon_thread_that_keeps_calling_lets_python_exit():
     threading.Thread(target=call_for_ever, daemon=True).start()
     time.sleep(0.2)
     """
-    assert finish(start(code), timeout=120) == (0, "", "")
+    assert finish(start(code)) == (0, "", "")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -193,30 +211,34 @@ def test_a_match_ends_a_search_that_would_take_days(threads):
     x = np.broadcast_to(np.arange(5000, dtype="f4"), (10**14, 5000))
     print(nd4jops.first_index(x, nd4jops.Conditions.equals(7), threads={threads}))
     """
-    assert finish(start(code), timeout=120) == (0, "7", "")
+    assert finish(start(code)) == (0, "7", "")
 
 
 def test_a_small_call_leaves_most_of_many_helpers_asleep():
     code = """
+    from nd4jops._engine.runtime import threads
+    threads._LOOP_SECONDS, woken, assist = 1e6, set(), threads.Helpers._help
+    threads.Helpers._help = lambda self, *call: (woken.add(call[0]), assist(self, *call))
     x = np.ones((200, 300), "f4")
     for _ in range(100):
         nd4jops.cumsum(x, 1, threads=64), nd4jops.argmax(x, 1, threads=64)
-    print(threading.active_count())
+    print(len(woken))
     """
-    assert int(run(code)) <= 6
+    assert int(run(code)) <= 5
 
 
 def test_helpers_go_to_sleep_after_a_loop_of_calls():
     code = """
+    from nd4jops._engine.runtime import threads
+    threads._LOOP_SECONDS = 1e6
     x = np.ones(200_000, "f4")
     for _ in range(200):
         assert nd4jops.cumsum(x, threads=2)[-1] == len(x)
-    from nd4jops._engine.runtime.threads import helpers_for
-    while any(helpers_for(2)._is_awake.values):
+    while any(threads.helpers_for(2)._is_awake.values):
         time.sleep(0.01)
-    print(threading.active_count())
+    print(sum(thread.name.startswith("nd4jops_") for thread in threading.enumerate()))
     """
-    assert finish(start(code), timeout=120) == (0, "2", "")
+    assert finish(start(code)) == (0, "1", "")
 
 
 def test_the_default_thread_count_respects_affinity_and_numbas_limit(monkeypatch):
@@ -268,30 +290,32 @@ def test_a_containers_cpu_quota_is_read(tmp_path, groups, files, expected):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
-def test_the_next_run_works_after_a_signal_during_a_compile(number, tmp_path):
+def test_the_next_run_works_after_a_signal_during_a_compile(number, cold_cache):
     code = f"""
-    def interrupt():
-        while "nd4jops._engine.search.kernels" not in sys.modules:
-            time.sleep(0.01)
-        os.kill(os.getpid(), {int(number)})
-    threading.Thread(target=interrupt).start()
+    class Interrupter:
+        def find_spec(name, *arguments):
+            if name == "nd4jops._engine.search.kernels":
+                os.kill(os.getpid(), {int(number)})
+    sys.meta_path.insert(0, Interrupter)
     try:
         nd4jops.argmax(np.array([1.0]))
     except KeyboardInterrupt:
         print(nd4jops.argmax(np.array([1.0, 7.0])))
     """
     expected = (0, "1", "") if number == signal.SIGINT else (-number, "", "")
-    assert finish(start(code, ND4JOPS_CACHE_DIR=tmp_path)) == expected
-    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path).startswith("1 ")
+    assert finish(start(code, ND4JOPS_CACHE_DIR=cold_cache)) == expected
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=cold_cache).startswith("1 ")
 
 
-def test_a_damaged_cache_is_rebuilt(tmp_path):
-    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"
-    first, second, *_ = (path for path in tmp_path.rglob("*") if path.is_file())
+def test_a_damaged_cache_is_rebuilt(cold_cache):
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=cold_cache) == "1 True"
+    first, second = (next(cold_cache.rglob(name)) for name in ("search.kern*", "search.driver*"))
     second.write_bytes(first.read_bytes())  # Whole, but another kernel's.
     first.write_bytes(first.read_bytes()[:-9])
-    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 True"
-    assert run(SEARCH, ND4JOPS_CACHE_DIR=tmp_path) == "1 False"
+    damaged = first.read_bytes(), second.read_bytes()
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=cold_cache) == "1 True"
+    assert first.read_bytes() != damaged[0] and second.read_bytes() != damaged[1]
+    assert run(SEARCH, ND4JOPS_CACHE_DIR=cold_cache) == "1 False"
 
 
 def test_a_home_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):
@@ -314,11 +338,20 @@ def test_a_full_disk_leaves_no_part_of_a_kernel(tmp_path):
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
-def test_a_long_wait_for_the_compiler_is_told_once_and_only_to_a_terminal(is_terminal, tmp_path):
+def test_a_long_wait_for_the_compiler_is_told_once_and_only_to_a_terminal(is_terminal):
     reader, writer = pty.openpty() if is_terminal else os.pipe()
-    code = "import nd4jops; nd4jops.argmax([1.0]); nd4jops.argmax([1])"
-    environment = os.environ | {"ND4JOPS_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", code], stderr=writer, env=environment, check=True)
+    code = """if True:
+    import threading
+    from nd4jops._engine.runtime import kernels, notice
+    notice._PATIENCE_SECONDS = 0
+    def outlast_the_patience(module):
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.join()
+    for _ in range(2):
+        kernels.compile_with("runtime.records", outlast_the_patience)
+    """
+    subprocess.run([sys.executable, "-c", code], stderr=writer, check=True)
     os.write(writer, b"end")
     told = b""
     while not told.endswith(b"end"):

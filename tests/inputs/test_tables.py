@@ -5,7 +5,6 @@ import itertools
 import re
 import subprocess
 import sys
-import tracemalloc
 from datetime import date
 from decimal import Decimal
 from unittest import mock
@@ -24,6 +23,7 @@ import nd4jops
 from nd4jops import Conditions
 from nd4jops._functions import pieces
 from tests import strategies as draws
+from tests.memory import peak_memory
 from tests.strategies import assert_same
 
 BIG = 2**53
@@ -424,11 +424,8 @@ def test_an_input_that_cannot_be_taken_is_named_and_the_advice_works(make, words
 def test_a_column_with_nulls_is_read_in_place(name):
     values = np.arange(2**17)
     x = COLUMNS[name](pa.array(values, mask=values % 3 == 0))
-    nd4jops.argmax(x)
-    tracemalloc.start()
     assert (nd4jops.argmax(x, nan="skip"), nd4jops.argmax(x)) == (2**17 - 1, 0)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(lambda: (nd4jops.argmax(x, nan="skip"), nd4jops.argmax(x)))
     assert peak < values.nbytes / 2
 
 

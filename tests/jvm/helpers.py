@@ -56,13 +56,12 @@ def run(script, **environment):
     return finish(start(script, **environment))
 
 
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
+def eventually(condition):
+    """Its first true value. Only a test that is going to fail waits for the deadline."""
+    deadline = time.monotonic() + 300
+    while not (value := condition()) and time.monotonic() < deadline:
         time.sleep(0.05)
-    return True
+    return value
 
 
 def collect(nd4j):

@@ -3,7 +3,6 @@
 import functools
 import math
 import pickle
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,6 +16,7 @@ from nd4jops._functions.running import scan_op
 from nd4jops._slices import Split
 from nd4jops._user.rules.resolve import forms, resolve
 from tests import strategies
+from tests.memory import peak_memory
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same
 from tests.user import ops
@@ -127,10 +127,7 @@ def test_a_long_slice_is_split_with_little_memory(threads):
     x, y = np.random.default_rng(1).random((2, 2**21), np.float32)
     expected = np.argmax(np.abs(x.astype(float) - y))
     assert index_reduce(ops.LargestGap(), x, y, threads=threads).index == expected
-    tracemalloc.start()
-    index_reduce(ops.LargestGap(), x[::-1], y, threads=threads)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(lambda: index_reduce(ops.LargestGap(), x[::-1], y, threads=threads))
     assert peak < 2**20
 
 
@@ -229,9 +226,5 @@ def test_a_masked_field_is_not_read_without_its_mask():
 )
 def test_flattening_a_scan_copies_no_result(run):
     x = np.ones((1000, 1000), order="F")
-    run(x)
-    tracemalloc.start()
     size = sum(part.nbytes for part in run(x))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < size + x.nbytes / 2
+    assert peak_memory(lambda: run(x)) < size + x.nbytes / 2

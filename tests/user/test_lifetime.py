@@ -1,6 +1,7 @@
 """Users' code never hangs or crashes Python, is compiled once, and is freed when dropped."""
 
 import gc
+import os
 import weakref
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from nd4jops import Nd4jOpsError, index_op, index_reduce, legacy, scan
 from nd4jops._engine.runtime import cache
-from tests.hard_use.support import IS_SOAK, finish, run, start
+from tests.hard_use.support import CTRL_C, IS_SOAK, finish, run, start
 from tests.user.backends import BACKENDS
 
 ENDLESS = """
@@ -44,18 +45,18 @@ ENDLESS = """
     ],
 )
 def test_ctrl_c_stops_users_code(call, bad):
-    code = f"""{ENDLESS}
+    code = f"""{ENDLESS}{CTRL_C}
     x = np.zeros(10**6)
     before = {call}
     x[5:] = {bad}
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
+        ctrl_c_soon()
         {call}
     except KeyboardInterrupt:
         x[:] = 0
         print(np.array_equal({call}, before))
     """
-    assert finish(start(code), timeout=200) == (0, "True", "")
+    assert finish(start(code)) == (0, "True", "")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -86,7 +87,8 @@ def test_so_it_is_on_a_small_stack():
             print("recursion" in str(error))
     call()
     threading.stack_size(1 << 20)
-    threading.Thread(target=call).start()
+    (thread := threading.Thread(target=call)).start()
+    thread.join()
     """
     assert run(code).split() == ["True", "True"]
 
@@ -131,8 +133,9 @@ def test_a_later_process_compiles_only_what_was_edited(tmp_path):
 def test_the_cache_drops_what_has_gone_unused_for_longest(tmp_path, monkeypatch):
     monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path))
     third, paths = bytes(cache.MOST_BYTES // 3 - 100), list(map(cache.path_of, "abcd"))
-    for path in paths[:3]:
+    for second, path in enumerate(paths[:3]):
         cache.write(path, third)
+        os.utime(path, (second, second))
     assert cache.read(paths[0]) == third
     cache.write(paths[3], third)
     assert [path.exists() for path in paths] == [True, False, True, True]

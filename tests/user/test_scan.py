@@ -4,7 +4,6 @@ import collections
 import functools
 import math
 import operator
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from nd4jops._functions.user_scan import scan_function
 from nd4jops._slices import Split
 from nd4jops._user.rules.scan_rule import Leaf, ScanRule
 from tests import strategies
+from tests.memory import peak_memory
 from tests.recordings import FAULTS, fault_array
 from tests.strategies import assert_same
 from tests.user import ops
@@ -187,10 +187,7 @@ def test_floats_round_once_and_use_little_memory():
     ones = np.ones(2**21, np.float32)
     assert scan(ops.add, np.ones(3000, np.float16))[-1] == 3000
     assert scan(ops.add, ones * np.float32(0.1), threads=2)[-1] == np.float32(0.1) * 2**21
-    tracemalloc.start()
-    scan(ops.add, ones, threads=2, reverse=True)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(lambda: scan(ops.add, ones, threads=2, reverse=True))
     assert peak < ones.nbytes + 2**20
 
 

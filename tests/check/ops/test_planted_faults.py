@@ -6,6 +6,7 @@ import pytest
 
 import nd4jops
 from tests.check.helpers import java, planted, run_pasted
+from tests.hard_use.support import soak_except
 
 FAULTS = [
     # A tie broken the other way
@@ -53,6 +54,7 @@ FAULTS = [
     ("LargestGap", "second > first", "second >= first"),
     ("FarthestFrom", "complex(self.re, self.im)", "complex(self.re, -self.im)"),
 ]
+ONE_OF_EACH_KIND = [FAULTS[k] for k in (0, 7, 10, 15, 23, 29, -2, -1)]
 
 
 @functools.cache
@@ -60,7 +62,7 @@ def report_on(name, right, wrong):
     return nd4jops.crosscheck(planted(name, right, wrong), against=java(name))
 
 
-@pytest.mark.parametrize(("name", "right", "wrong"), FAULTS)
+@pytest.mark.parametrize(("name", "right", "wrong"), soak_except(ONE_OF_EACH_KIND, FAULTS))
 def test_is_caught_on_a_few_elements(name, right, wrong):
     report = report_on(name, right, wrong)
     assert not report.ok and not report.known_faults

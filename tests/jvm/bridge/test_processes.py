@@ -65,7 +65,7 @@ def test_ctrl_c_raises_keyboard_interrupt(transport):
         nd4j = nd4jops.jvm.connect(transport="{transport}")
         held = nd4j.to_java([1.0, 2.0])
         sleep = nd4j.java_class("java.lang.Thread").sleep
-        for wait in (lambda: time.sleep(200), lambda: sleep(200)):
+        for wait in (lambda: time.sleep(0.2), lambda: sleep(200)):
             try:
                 print(flush=True)
                 while True:
@@ -83,11 +83,17 @@ def test_ctrl_c_raises_keyboard_interrupt(transport):
 
 def test_ctrl_c_stops_a_java_op_that_never_returns():
     run(f"""
-        import os, signal, threading, psutil, nd4jops
+        import os, signal, threading, time, psutil, nd4jops
         from nd4jops._backends.jvm import load_op
         op = load_op({str(OPS)!r}, class_name="Faulty")
-        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        nd4jops.index_reduce(op, [0.0, 0.0])
+        (java,) = psutil.Process().children()
+        def ctrl_c_once_it_spins(due):
+            while java.cpu_times().user < due:
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
         try:
+            threading.Thread(target=ctrl_c_once_it_spins, args=[java.cpu_times().user + 1]).start()
             nd4jops.index_reduce(op, [4.0])
         except KeyboardInterrupt:
             assert psutil.Process().children() == []
