@@ -75,11 +75,24 @@ def atomic_write(
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        os.replace(partial, target)
+        _replace(partial, target)
     except BaseException:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise
+
+
+def _replace(new: Path, target: Path) -> None:
+    try:
+        os.replace(new, target)
+    except PermissionError as error:
+        if sys.platform != "win32":
+            raise
+        reason = (
+            "Windows replaces no file that is open, mapped or read-only. Choose another name, or "
+            "close it in other programs and delete the arrays that were loaded from it with mmap"
+        )
+        raise PermissionError(error.errno, reason, str(target)) from None
 
 
 def _inherit_access(new: int, target: Path) -> None:

@@ -3,16 +3,15 @@
 import contextlib
 import hashlib
 import io
-import locale
 import os
 import re
-import subprocess
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nd4jops._errors import CompileError, JvmError
+from nd4jops._java import programs
 from nd4jops._java.fetching import pinned
 from nd4jops._java.runtime import SHORT_RUN, common_options, find_java, spare_folder
 from nd4jops._java.secrecy import without_options
@@ -105,20 +104,14 @@ def _compile(
             *("-cp", os.pathsep.join(map(str, filter(None, [lombok, *class_path]))) or folder),
             *map(str, copies),
         ]
-        # In a file, since a project's would not fit a command line. Windows takes either slash.
-        quoted = "\n".join(f'"{one.replace(os.sep, "/")}"' for one in arguments)
-        encoding = "utf-8" if find_java().major >= 18 else locale.getencoding()  # Java's default.
-        Path(folder, "arguments").write_text(quoted, encoding, "replace")
+        programs.require_spellable(arguments)
+        # In a file, since a project's would not fit a command line. It is read in Java's default.
+        encoding = "utf-8" if find_java().major >= 18 else programs.system_encoding()
+        Path(folder, "arguments").write_text(programs.argument_text(arguments), encoding)
         command = [*_compiler(lombok, release), f"@{Path(folder, 'arguments')}"]
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-        )
-        if done.returncode != 0:
-            raise _failure(without_options(done.stdout), copies)
+        status, output = programs.run(command)
+        if status != 0:
+            raise _failure(without_options(output), copies)
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
             for path in sorted(classes.rglob("*.class")):

@@ -3,22 +3,26 @@
 import atexit
 import contextlib
 import functools
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nd4jops._errors import JvmError
+from nd4jops._java import programs
 from nd4jops._java.secrecy import users_options
-from nd4jops._storage import cache_directory, make_folder
+from nd4jops._storage import cache_directory, make_folder, write_cached
 
 OLDEST_JAVA = 11
 #: A tool lives for seconds, which is too short for the optimiser to pay. We read its English.
 SHORT_RUN = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.language=en")
+# Windows allows a whole command 32,767 characters.
+_LONGEST_CLASS_PATH = 24_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,18 @@ def common_options() -> list[str]:
     return options
 
 
+def class_path_options(class_path: Sequence[str]) -> list[str]:
+    """For `java`. A project's jars may not fit a command line, and then go in a file."""
+    options = ["-cp", os.pathsep.join(class_path)]
+    if len(options[1]) <= _LONGEST_CLASS_PATH:
+        return options
+    programs.require_spellable(class_path)
+    content = programs.argument_text(options).encode(programs.system_encoding())
+    if not (file := spare_folder() / hashlib.sha256(content).hexdigest()).exists():
+        write_cached(file, content)
+    return [f"@{file}"]
+
+
 def _crash_folder() -> Path:
     folder = cache_directory().absolute() / "crashes"
     with contextlib.suppress(OSError):
@@ -87,6 +103,7 @@ def find_java() -> Java:
     for origin, home in _candidates():
         java = _inspect(home, origin)
         if java is not None and java.major >= OLDEST_JAVA:
+            programs.require_spellable([java.home])
             return java
         trouble = "no Java that runs" if java is None else f"Java {java.version}"
         rejected.append(f"{origin} leads to {home}, which has {trouble}")

@@ -9,6 +9,8 @@ from nd4jops import _text
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 SourcePath = Iterable[str | os.PathLike[str]] | os.PathLike[str]
+#: The text of a .java file, its bytes or its path.
+JavaSource = str | bytes | os.PathLike[str]
 
 # One that is never closed runs to the end, so that no text is searched twice.
 _COMMENTS_AND_STRINGS = re.compile(

@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from nd4jops._errors import JvmError
-from nd4jops._java import compiler, notes
+from nd4jops._java import compiler, notes, programs
 from nd4jops._java.builds import tool
 from nd4jops._java.builds.tool import Rows
 from nd4jops._java.fetching import pinned
@@ -77,7 +77,9 @@ def _run(pom: Path, task: str, given: dict[str, str], checksums: str = "-C") -> 
     if settings.offline:
         # A repository copied from another machine serves whichever mirror its files came from.
         command += ["--offline", "-Daether.priority.EnhancedLocalRepositoryManagerFactory=NaN"]
-    ours = [*common_options(), *SHORT_RUN, f"-Duser.home={Path.home()}"]
+    ours = [*common_options(), *SHORT_RUN]
+    if programs.is_spellable(Path.home()):  # Otherwise Java asks the system.
+        ours.append(f"-Duser.home={Path.home()}")
     # Not MAVEN_OPTS, which cannot hold a space. These come before it, so the user's win.
     options = " ".join([*(f'"{one}"' for one in ours), os.environ.get("JDK_JAVA_OPTIONS", "")])
     variables = {f"ND4JOPS_{name}": value for name, value in given.items()}

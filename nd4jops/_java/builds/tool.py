@@ -11,22 +11,20 @@ between tabs, with the row's kind first:
 - `build_file PATH PATTERN`, and `read PATH` for any other file that the answer rests on
 """
 
-import contextlib
-import os
+import functools
 import re
-import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from nd4jops._errors import JvmError
+from nd4jops._java import programs
 from nd4jops._java.progress import progress
 from nd4jops._java.secrecy import without_secrets
 
 Rows = list[list[str]]
 
 _MOST_LINES, _LONGEST_LINE = 8, 700
-_SECONDS_TO_TIDY_UP = 5
 
 
 def run(
@@ -44,8 +42,9 @@ def run(
     try:
         with tempfile.TemporaryDirectory(prefix="nd4jops-") as scratch, progress(task) as show:
             answer = Path(scratch, "answer")
-            environment = {**os.environ, **variables, "ND4JOPS_ANSWER": str(answer)}
-            status, output = _follow(command, folder, environment, show)
+            variables = {**variables, "ND4JOPS_ANSWER": str(answer)}
+            follow = functools.partial(_show_downloads, show)
+            status, output = programs.run(command, folder, variables, follow)
             if status == 0 and answer.exists():
                 return [line.split("\t") for line in answer.read_text("utf-8").split("\n") if line]
     except OSError as error:
@@ -56,29 +55,7 @@ def run(
     raise JvmError(f"{task} failed:\n" + "\n".join(line[:_LONGEST_LINE] for line in lines))
 
 
-def _follow(
-    command: Sequence[str], folder: Path, environment: dict[str, str], show: Callable[[str], None]
-) -> tuple[int, str]:
-    lines = []
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-    ) as tool:
-        assert tool.stdout is not None
-        try:
-            for line in tool.stdout:
-                lines.append(line)
-                # Only the file's name, since the rest of an address may hold a token.
-                if name := re.search(r"Downloading .*/([\w.+-]+\.(?:jar|pom))$", line.rstrip()):
-                    show(f"fetching {name[1]}")
-            return tool.wait(), "".join(lines)
-        finally:
-            tool.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                tool.wait(_SECONDS_TO_TIDY_UP)
-            tool.kill()
+def _show_downloads(show: Callable[[str], None], output: str) -> None:
+    # Only the file's name, since the rest of an address may hold a token.
+    if names := re.findall(r"(?m)Downloading .*/([\w.+-]+\.(?:jar|pom)) *$", output):
+        show(f"fetching {names[-1]}")

@@ -2,13 +2,14 @@
 
 import hashlib
 import http.client
+import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from time import sleep
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 import requests
 from urllib3.exceptions import HTTPError
@@ -66,7 +67,7 @@ class Downloader(requests.Session):
         # The libraries' own messages are left out, since they may quote a password or a token.
         try:
             if source.url.startswith("file:"):
-                yield Path(url2pathname(urlsplit(source.url).path), path).read_bytes()
+                yield Path(local_path(source.url, os.name), path).read_bytes()
                 return
             proxies = dict.fromkeys(["http", "https", "all"], source.proxy or "")
             with unlogged("urllib3.connectionpool", "urllib3.connection"):
@@ -93,6 +94,15 @@ class Downloader(requests.Session):
                     "its certificate is not trusted (REQUESTS_CA_BUNDLE names the trusted ones)"
                 ) from None
             raise DownloadError(f"it cannot be reached ({type(error).__name__})", tries=3) from None
+
+
+def local_path(url: str, system: str) -> str:
+    """Of a file: address. On Windows, what stands in the host's place is a drive or a server."""
+    address = urlsplit(url)
+    if system != "nt":
+        return unquote(address.path)
+    host = "" if address.netloc in ("", "localhost") else f"//{address.netloc}"
+    return re.sub(r"^/+(?=[A-Za-z]:)", "", unquote(host + address.path))
 
 
 def _require_success(response: requests.Response) -> None:

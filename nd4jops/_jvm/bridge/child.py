@@ -16,7 +16,8 @@ from py4j.java_gateway import GatewayClient, GatewayParameters, JavaGateway
 from py4j.protocol import Py4JNetworkError, is_fatal_error
 
 from nd4jops._errors import JvmCrashError, JvmError
-from nd4jops._java.runtime import find_java
+from nd4jops._java.programs import require_spellable
+from nd4jops._java.runtime import class_path_options, find_java
 from nd4jops._java.secrecy import unlogged, without_options
 from nd4jops._jvm.bridge.session import require_same_process
 
@@ -39,8 +40,9 @@ class Child:
             *options,
             # A crash leaves no file behind.
             *("-XX:+ErrorFileToStderr", "-XX:-CreateCoredumpOnCrash"),
-            *("-cp", os.pathsep.join(class_path), "nd4jops.bridge.Launcher", bridge),
+            *(*class_path_options(class_path), "nd4jops.bridge.Launcher", bridge),
         ]
+        require_spellable(command)
         try:
             # A file with no name, which unlike a pipe needs no thread to drain it.
             self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115

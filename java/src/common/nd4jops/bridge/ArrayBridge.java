@@ -7,6 +7,8 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -66,7 +68,7 @@ public abstract class ArrayBridge extends Bridge {
     protected Object run(String command, Request request) throws Exception {
         switch (command) {
             case "start":
-                start();
+                startKeepingDenormals();
                 started = this;
                 return null;
             case "stop":
@@ -83,6 +85,27 @@ public abstract class ArrayBridge extends Bridge {
                 return compute(request);
             default:
                 return super.run(command, request);
+        }
+    }
+
+    /**
+     * The DLLs of old versions turn on flush-to-zero in the thread that loads them, for Java and for NumPy. So on
+     * Windows a thread of its own does that. Unlike a JVM option, this also serves a JVM that the user started.
+     */
+    private void startKeepingDenormals() throws InterruptedException {
+        if (!System.getProperty("os.name").startsWith("Windows")) {
+            start();
+            return;
+        }
+        FutureTask<Void> starting = new FutureTask<>(this::start, null);
+        new Thread(starting, "nd4jops-start").start();
+        try {
+            starting.get();
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof Error) {
+                throw (Error) e.getCause();
+            }
+            throw (RuntimeException) e.getCause();
         }
     }
 
