@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from platform import machine
 
 import pytest
 
@@ -30,7 +31,7 @@ def install(folder, **environment):
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     name, _ = install(folder, PATH="")  # So there is no C compiler.
-    assert not name.endswith("-any.whl")
+    assert not name.endswith("-any.whl") and (folder / ARCHIVE).exists()
     return folder
 
 
@@ -88,7 +89,7 @@ def test_doctor_counts_the_shipped_kernels(installed, tmp_path):
     assert "shipped with this install" in finish(start(DOCTOR, **in_folder(installed, tmp_path)))[1]
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="other families have only one level")
+@pytest.mark.skipif(machine() not in ("x86_64", "AMD64"), reason="others have only one level")
 def test_a_cpu_below_the_shipped_level_compiles_for_itself(installed, tmp_path):
     assert run(SEARCH, **in_folder(installed, tmp_path, NUMBA_CPU_NAME="generic")) == "1 True"
 
@@ -105,8 +106,8 @@ def test_a_damaged_archive_or_an_edited_source_never_runs_shipped_code(installed
 
 
 def test_the_install_succeeds_where_the_build_step_cannot_run(tmp_path):
-    name, printed = install(tmp_path, NUMBA_DISABLE_JIT="1")
-    assert name.endswith("-any.whl") and "NUMBA_DISABLE_JIT" in printed
+    _, printed = install(tmp_path, NUMBA_DISABLE_JIT="1")
+    assert not (tmp_path / ARCHIVE).exists() and "NUMBA_DISABLE_JIT" in printed
     options = in_folder(tmp_path, tmp_path / "cache")
     assert "its build step could not run" in finish(start(DOCTOR, **options))[1]
     assert run(SEARCH, **options) == "1 True"

@@ -2,35 +2,17 @@
 
 `source` parses, `project` finds the other files, `declarations` reads the class and `holders` those
 that it uses, `expressions` and `statements` translate code with Java's types, `module` chooses and
-writes the methods, and `hazards` looks for the op's faults.
+writes the methods, and `hazards` looks for the op's faults. `translation` runs them in turn.
 """
 
-from dataclasses import dataclass
-from typing import Any
+import importlib.util
+from typing import TYPE_CHECKING
 
-from nd4jops._errors import CompileError, UnsupportedError, names_errors, warn
-from nd4jops._java.source_tree import SourcePath, source_roots
-from nd4jops._port import hazards
-from nd4jops._port.declarations import read_op
-from nd4jops._port.loading import run_module
-from nd4jops._port.module import Module
-from nd4jops._port.project import Project
-from nd4jops._port.reduction import FromBeta4
-from nd4jops._port.source import JavaSource, JavaSyntaxError, Refusal, read
-from nd4jops._port.tidy import tidy
+from nd4jops._errors import UnsupportedError, names_errors, warn
+from nd4jops._java.source_tree import JavaSource, SourcePath
 
-__all__ = ["Port", "port", "translate"]
-
-
-@dataclass(frozen=True)
-class Port:
-    source: str
-    class_name: str
-    warnings: list[str]
-
-    def load(self) -> Any:
-        """The ported class."""
-        return getattr(run_module(self.source), self.class_name)
+if TYPE_CHECKING:
+    from nd4jops._port.translation import Port
 
 
 @names_errors
@@ -62,32 +44,14 @@ def port(java_source: JavaSource, *, sourcepath: SourcePath = ()) -> str:
 
 def translate(
     java_source: JavaSource, sourcepath: SourcePath | None = None, version: str | None = None
-) -> Port:
+) -> "Port":
     """The port, with its warnings as values. `version` serves if the code suits several."""
-    name, java = read(java_source)
+    if not all(map(importlib.util.find_spec, ("tree_sitter", "tree_sitter_java"))):
+        raise UnsupportedError(
+            "the porter needs tree-sitter and tree-sitter-java, which do not install on "
+            "free-threaded Python. Port with an ordinary Python that has both; the port then runs "
+            "on either."
+        )
+    from nd4jops._port.translation import make_port
 
-    def at(file: str, line: int | None, message: object) -> str:
-        place = f"{file}, line {line}" if line else file
-        return f"{place}: {str(message).rstrip('.')}."
-
-    try:
-        project = Project(name, java, source_roots(sourcepath))
-        try:
-            module = Module(read_op(project, version))
-        except FromBeta4:
-            module = Module(read_op(project, "1.0.0-beta7"))
-        compile(module.source(), "<port>", "exec")  # to meet Python's limits here, if at all
-        hazards.examine(module)
-        source = tidy(module.source())
-    except Refusal as refusal:
-        kind = CompileError if isinstance(refusal, JavaSyntaxError) else UnsupportedError
-        file = refusal.file or (project.file_of(refusal.node).name if refusal.node else name)
-        raise kind(at(file, refusal.line, refusal)) from None
-    except (RecursionError, MemoryError, SyntaxError) as error:
-        # Python's own limits on nesting are below Java's.
-        if isinstance(error, SyntaxError) and "too many" not in str(error):
-            raise
-        reason = "the code is nested too deeply for Python. Split it into methods"
-        raise UnsupportedError(at(name, None, reason)) from None
-    notes = [at(note.file, note.line, note.message) for note in sorted(module.symbols.notes)]
-    return Port(source, module.symbols.class_name, notes)
+    return make_port(java_source, sourcepath, version)

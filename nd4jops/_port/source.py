@@ -10,13 +10,11 @@ from tree_sitter import Language, Node, Parser
 
 from nd4jops import _text
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._java.source_tree import Source
+from nd4jops._java.source_tree import JavaSource, Source
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 200
 ASSIGNMENTS = ("assignment_expression", "update_expression")
-
-JavaSource = str | bytes | os.PathLike[str]
 
 _JAVA = Language(tree_sitter_java.language())
 # A backslash starts an escape only after an even number of others.

@@ -15,4 +15,4 @@ def short_crosschecks(monkeypatch):
 def translation_alone(monkeypatch):
     """Without the search for faults, which has a limit of its own, and without formatting."""
     monkeypatch.setattr("nd4jops._port.hazards.examine", lambda module: None)
-    monkeypatch.setattr("nd4jops._port.tidy", lambda source: source)
+    monkeypatch.setattr("nd4jops._port.translation.tidy", lambda source: source)

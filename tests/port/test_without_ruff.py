@@ -53,7 +53,7 @@ def test_ports_have_no_dead_import_and_even_spacing(tmp_path, monkeypatch):
 
 
 def test_a_ruff_that_lacks_a_rule_counts_as_none(monkeypatch):
-    monkeypatch.setattr(sys.modules["nd4jops._port.tidy"], "_FIXES", "UNKNOWN1")
+    monkeypatch.setattr("nd4jops._port.tidy._FIXES", "UNKNOWN1")
     source = translate(EXAMPLES / "LastMax.java").source
     monkeypatch.setitem(sys.modules, "ruff", None)
     assert source == translate(EXAMPLES / "LastMax.java").source

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from typing import Any
 
 _V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse4.2"
@@ -28,10 +29,13 @@ def target() -> tuple[str, str]:
 
 
 def family() -> str:
-    """LLVM's name for this kind of CPU and operating system."""
+    """LLVM's name for this kind of CPU and operating system, less the system's release.
+
+    That changes with each update of macOS or a BSD, and the kernels must outlast those.
+    """
     from llvmlite import binding as llvm
 
-    return str(llvm.get_process_triple())
+    return re.sub(r"\d+(\.\d+)+$", "", llvm.get_process_triple())
 
 
 def levels() -> dict[str, str]:
