@@ -4,9 +4,10 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from nd4jops._backends.base import Backend
+from nd4jops._backends.grouping import Grouping
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 
 # Each module has `backend(detail)`. The detail is what follows the colon in a name such as
@@ -37,6 +38,9 @@ def choose(backend: Any, *inputs: Any) -> Backend:
         library = str(libraries.pop())
         module = _BY_LIBRARY[library]
         return _load(module, (library, not is_portable) if module == "device" else library)
+    if type(backend) is Grouping:
+        chosen = choose(backend.backend, *inputs, backend.codes.values)
+        return cast(Backend, Grouping(chosen, backend.codes, backend.count))
     if isinstance(backend, Backend):
         return backend
     if isinstance(backend, str):

@@ -16,6 +16,7 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import UnsupportedError
 from nd4jops._inputs import to_numpy as to_numpy
+from nd4jops._ops.groups import Groups
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._slices import AUTOMATIC, Axes, Split
 
@@ -333,6 +334,10 @@ class Backend:
         if not isinstance(request.known, Monoid):
             self.refuse("a scan with a Python function")
         return [self.cumulate(request.as_cumulation(self))]
+
+    def by_group(self, request: Any, groups: Groups) -> Any:
+        """Each group has its own state. A reduction's groups stand where its first axis did."""
+        self.refuse("a call with groups=")
 
     def refuse(self, what: str, way_out: str = 'Pass backend="native".') -> NoReturn:
         raise UnsupportedError(f"the {self.name} back end cannot run {what}. {way_out}")

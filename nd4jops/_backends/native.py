@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from nd4jops._backends import native_groups, sorted_groups
 from nd4jops._backends.base import (
     Backend,
     BatchScan,
@@ -20,6 +21,7 @@ from nd4jops._backends.base import (
 from nd4jops._engine import calls, windowed
 from nd4jops._engine.runtime.bridge import builtin
 from nd4jops._engine.top import top
+from nd4jops._ops.groups import Groups
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 
 
@@ -57,6 +59,11 @@ class Native(Backend):
             case BatchScan():
                 return self._prepare_batches(request)
         return _prepare_users_code(request)
+
+    def by_group(self, request: Any, groups: Groups) -> Any:
+        if native_groups.has_kernels(request):
+            return native_groups.answer(request, groups)
+        return sorted_groups.answer(self, request, groups.codes, groups.counted(groups.codes))
 
     def _prepare_batches(self, request: BatchScan) -> Call:
         x, axis = request.leaves[0], request.axes[0]

@@ -176,10 +176,7 @@ def running(
 
     def plan(ranking: Ranking) -> tuple[Runner, bytes]:
         kernels = WinnerKernels(ranking, is_magnitude, has_flags)
-        empty_state, lowest = (0, -1, 0, 0), ~ranking.top + ranking.bottom_is_none
-        params = pack(
-            *empty_state, -1 if reverse else 1, later_wins, lowest, no_value_bits(values.dtype)
-        )
+        params = winners_params(ranking, values.dtype, reverse, later_wins)
         options = {"reverse": reverse, **(_carried(5, kernels.state_size) if is_carried else {})}
         return prepare_scan(kernels, shape, axes, split, inputs, outputs, **options), params
 
@@ -205,6 +202,13 @@ def running(
 @functools.cache
 def no_value_bits(dtype: DType) -> int:
     return int.from_bytes(np.array(no_value(dtype), dtype).real.tobytes(), "little")
+
+
+@functools.cache
+def winners_params(ranking: Ranking, dtype: DType, reverse: bool, later_wins: bool) -> bytes:
+    """The state with no winner, and the settings of `scan/winners.py` up to the origin."""
+    none = no_value_bits(dtype)
+    return pack(0, -1, none, 0, -1 if reverse else 1, later_wins, ranking.lowest, none)
 
 
 def cumulation(

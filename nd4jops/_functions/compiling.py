@@ -36,7 +36,7 @@ _FIELDS = {
 def traced(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     """What a public function returns."""
     home = function.__module__, function.__name__
-    if arguments.get("backend") not in (None, "device"):
+    if arguments.get("backend") not in (None, "device") or arguments.get("groups") is not None:
         return _between_graphs(*home, arguments)
     if function.__name__ == "scan_associative" and _has_tensor(flatten(arguments["elems"])[0]):
         # Dynamo must read the user's function, to find the tensors that it closes over.

@@ -8,6 +8,7 @@ import numpy as np
 
 from nd4jops import _backends, _dtypes
 from nd4jops._backends.base import Backend, Call, Cumulation
+from nd4jops._backends.grouping import Grouping
 from nd4jops._dtypes import KIND_RANKS, Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._functions import exactness, gaps, outputs, pieces
@@ -173,6 +174,11 @@ def _prepare_into(
             raise InvalidValueError(
                 "include_initial goes with neither exclusive, resets nor several axes. Drop it, "
                 "or use exclusive=True alone, which also starts with the identity."
+            )
+        if type(backend) is Grouping:  # type: ignore[comparison-overlap]
+            raise InvalidValueError(
+                "include_initial does not go with groups. Pass exclusive=True, which starts each "
+                "group with the identity."
             )
         grown_axis = 0 if is_flat else request.axes[0]
     if not backend.on_host:

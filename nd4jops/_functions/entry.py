@@ -13,12 +13,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from nd4jops._backends.grouping import Grouping
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._functions import gaps, outputs, pieces, prepared
+from nd4jops._functions import gaps, groups, outputs, pieces, prepared
 from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.prepared import Form
 from nd4jops._functions.result import map_parts
-from nd4jops._inputs import Input, adopt, labels
+from nd4jops._inputs import Input, adopt, labels, needs_gradient
 from nd4jops._inputs.tables import NO_LABELS
 
 _P = ParamSpec("_P")
@@ -94,7 +95,7 @@ def _answer(call: Invocation) -> Any:
     form, inputs = call.form, call.inputs
     count = len(inputs) - form.outputs
     given: list[Any] = [None] * count
-    labelled, has_dims, is_masked = 0, False, False
+    labelled, has_dims, is_masked = int(type(call.backend) is Grouping), False, False
     for k in range(count):
         if inputs[k] is not None or k == 0:
             given[k] = one = adopt(inputs[k], form.inputs[k])
@@ -135,6 +136,9 @@ def _line_up(call: Invocation, given: list[Any]) -> Invocation:
         else:
             is_whole = name == "y" or name.startswith("elems")
             given[k] = labels.lined_up(other, name, x, _axes_for(name, call, x.ndim), is_whole)
+    if type(call.backend) is Grouping:
+        ndim = len(_axes_for("resets", call, x.ndim))
+        call.backend = groups.lined_up(call.backend, x, axis, ndim)
     return call
 
 
@@ -174,9 +178,9 @@ def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any]
     form, first = call.form, given[0] and given[0].lender
     if not first and not form.has_values:  # JAX would round x, and so might find another index.
         first = next((one.lender for one in given if one is not None and one.lender), None)
-    if first and call.backend is None and form.borrows:
+    if first and (call.backend is None or groups.may_borrow(call.backend)) and form.borrows:
         for k, one in enumerate(given):
-            if one is not None and not _lends(one, first.wrap, form, k):
+            if one is not None and not _lends(one, first.wrap, call, k):
                 break
         else:
             return first.wrap
@@ -186,7 +190,8 @@ def _borrow(call: Invocation, given: list[Input | None]) -> Callable[[Any], Any]
     return None
 
 
-def _lends(one: Input, wrap: Callable[[Any], Any], form: Form, place: int) -> bool:
+def _lends(one: Input, wrap: Callable[[Any], Any], call: Invocation, place: int) -> bool:
+    form = call.form
     if (lender := one.lender) is None:
         if form.inputs[place].startswith("elems"):  # The library may lack the type of its result.
             return False
@@ -194,6 +199,8 @@ def _lends(one: Input, wrap: Callable[[Any], Any], form: Form, place: int) -> bo
     is_kept = (lender.keeps_values and form.has_values) or (
         lender.keeps_running and form.is_running
     )
+    if type(call.backend) is Grouping:  # The library's back end would have to sort.
+        is_kept = is_kept and needs_gradient(lender.array)
     return lender.wrap is wrap and not is_kept
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nd4jops._backends.base import Backend, Extrema, IndexOp, Reduction
+from nd4jops._backends.grouping import Grouping
 from nd4jops._dtypes import INT64
 from nd4jops._errors import InvalidValueError
 from nd4jops._functions import gaps, pieces
@@ -26,8 +27,9 @@ from nd4jops._functions.arguments import (
     with_rules,
 )
 from nd4jops._functions.entry import Invocation, public, run
+from nd4jops._functions.groups import by_group
 from nd4jops._functions.prepared import Form, Prepared
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, map_parts
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Table
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
@@ -44,6 +46,7 @@ def argmax(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -61,6 +64,8 @@ def argmax(
             flattened in C order. For an xarray DataArray, they may be names.
         where: Booleans that broadcast to x. Only those elements can win, and a slice with none
             gives -1. Indices stay positions in x.
+        groups: A code for each position along the axis: integers from 0, or a categorical column.
+            That axis then has an entry for each group. A negative or null code is in no group.
         keepdims: Keep the reduced axes, with length 1.
         nan: "propagate" lets a NaN win, as in NumPy. "skip" ignores NaN, and gives -1 for a slice
             of nothing else.
@@ -71,7 +76,7 @@ def argmax(
     """
     op = with_rules(ARGMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -80,6 +85,7 @@ def argmin(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -93,7 +99,7 @@ def argmin(
     """
     op = with_rules(ARGMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -102,6 +108,7 @@ def argamax(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -115,7 +122,7 @@ def argamax(
     """
     op = with_rules(ARGAMAX, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -124,6 +131,7 @@ def argamin(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -137,7 +145,7 @@ def argamin(
     """
     op = with_rules(ARGAMIN, nan, ties)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -146,6 +154,7 @@ def argminmax(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
@@ -158,7 +167,7 @@ def argminmax(
     (array([1]), array([2]))
     """
     op, options = with_rules(ARGMIN, nan, ties), (axis, keepdims, make_split(threads))
-    return tuple(run(_EXTREMA, op, backend, (x, None, where), options))
+    return tuple(run(_EXTREMA, op, by_group(backend, groups), (x, None, where), options))
 
 
 @public
@@ -168,6 +177,7 @@ def first_index(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -180,7 +190,7 @@ def first_index(
     """
     op = Match(require_condition(condition))
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -190,6 +200,7 @@ def last_index(
     axis: Axis = None,
     *,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -202,7 +213,7 @@ def last_index(
     """
     op = Match(require_condition(condition), last=True)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    return run(_INDICES, op, backend, (x, None, where), options)
+    return run(_INDICES, op, by_group(backend, groups), (x, None, where), options)
 
 
 @public
@@ -213,6 +224,7 @@ def index_reduce(
     *,
     axis: Axis = None,
     where: Any = None,
+    groups: Any = None,
     keepdims: bool = False,
     backend: Any = None,
     threads: int | None = None,
@@ -229,7 +241,7 @@ def index_reduce(
     backend, resolved, x, y = bind_op(op, x, y, backend)
     require_own_dimensions(op, x, axis)
     options = axis, keepdims, AUTOMATIC if threads is None else make_split(threads)
-    result: IndexResult = run(_WINNERS, resolved, backend, (x, y, where), options)
+    result: IndexResult = run(_WINNERS, resolved, by_group(backend, groups), (x, y, where), options)
     return result
 
 
@@ -276,6 +288,8 @@ def _in_pieces(call: Invocation, table: Table) -> Any:
     shape, keepdims = table.shape, flag(call["keepdims"], "keepdims")
     if 0 not in (axes := normalise_axes(call["axis"], len(shape))):
         return None
+    if type(call.backend) is Grouping:
+        return _columns_by_group(call, table) if table.is_frame and axes == (0,) else None
     options = None, False, call["split"]
 
     def search(ops: Any, x: Input, where: Any) -> Any:
@@ -297,13 +311,31 @@ def _in_pieces(call: Invocation, table: Table) -> Any:
     return IndexResult._maker(shape, axes)((shaped(value), indices[0]))
 
 
+def _columns_by_group(call: Invocation, table: Table) -> Any:
+    """Each column is searched in its own type. The values alone must share one."""
+    if call.form is _WINNERS and not table.is_uniform:
+        return None
+    where = pieces.flags(call, "where", table)
+    found = [
+        pieces.run_column(
+            call.replacing(where=None if where is None else where[:, k], axis=0), column
+        )
+        for k, column in enumerate(table.columns)
+    ]
+    if call.form is _WINNERS and len({one.value.dtype for one in found}) > 1:
+        return None
+    parts = [[one] for one in found] if call.form is _INDICES else found
+    return map_parts(found[0], lambda _, k: np.stack([one[k] for one in parts], 1))
+
+
 def _request(
     backend: Backend, op: IndexOp, x: Any, y: Any, where: Any, axis: Axis, split: Split,
     with_value: bool = False,
 ) -> Reduction:  # fmt: skip
     require_fit_for(op, backend, x)
     require_same_shape(x, y)
-    axes, where = _reduced_axes(op, x, axis), checked_flags(backend, where, tuple(x.shape), "where")
+    axes = _reduced_axes(backend, op, x, axis)
+    where = checked_flags(backend, where, tuple(x.shape), "where")
     return Reduction(op=op, x=x, y=y, where=where, axes=axes, with_value=with_value, split=split)
 
 
@@ -345,10 +377,11 @@ def _both_ways(smallest: Any) -> tuple[Extremum, Extremum]:
     return smallest, replace(smallest, largest=True)
 
 
-def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:
+def _reduced_axes(backend: Any, op: IndexOp, x: Any, axis: Axis) -> Axes:
     shape = x.shape
     axes = normalise_axes(axis, len(shape))
-    if 0 in shape and isinstance(op, Extremum) and slice_length(shape, axes) == 0:
+    is_empty = 0 in shape and slice_length(shape, axes) == 0
+    if is_empty and isinstance(op, Extremum) and type(backend) is not Grouping:
         raise InvalidValueError(
             f"x has shape {tuple(shape)}, so the slice along axes {axes} is empty and has no "
             "extreme element. Check for an empty array first."
@@ -356,8 +389,12 @@ def _reduced_axes(op: IndexOp, x: Any, axis: Axis) -> Axes:
     return axes
 
 
-def _shaper(backend: Backend, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
+def _shaper(backend: Any, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
     """A function from a back end's result to the caller's."""
+    if type(backend) is Grouping:
+        spaced = tuple([None if axis in axes[1:] else slice(None) for axis in range(x.ndim)])
+        is_kept = flag(keepdims, "keepdims") and len(axes) > 1
+        return operator.itemgetter(spaced) if is_kept else lambda result: result
     if flag(keepdims, "keepdims") and x.ndim:
         shape = tuple([1 if axis in axes else extent for axis, extent in enumerate(x.shape)])
         return backend.reshaper(x, shape)

@@ -14,6 +14,7 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.cumulation import cumulate
 from nd4jops._functions.entry import public
+from nd4jops._functions.groups import by_group
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.result import IndexResult
 from nd4jops._functions.running import run_index_scan
@@ -30,6 +31,7 @@ def cumsum(
     reverse: bool = False,
     include_initial: bool = False,
     resets: Any = None,
+    groups: Any = None,
     nan: NanRule = "propagate",
     dtype: Any = None,
     out: Array | None = None,
@@ -50,6 +52,8 @@ def cumsum(
         reverse: Scan from the end.
         include_initial: Put the identity where the scan starts, so the axis grows by one.
         resets: Booleans that broadcast to x. True at i starts afresh between i - 1 and i.
+        groups: A code for each position along the axis: integers from 0, or a categorical column.
+            Each group has its own running result. A negative or null code gets the identity.
         nan: "skip" treats NaN as the identity.
         dtype: The result type. By default small integers widen and floats keep their type.
         out: An array for the result, which may be x itself. It sets the result type.
@@ -58,7 +62,7 @@ def cumsum(
         threads: The most threads to use. The bits of the answer never depend on it.
     """
     options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
-    return cumulate(SUM, x, *options, backend, make_split(threads), where)
+    return cumulate(SUM, x, *options, by_group(backend, groups), make_split(threads), where)
 
 
 @public
@@ -71,6 +75,7 @@ def cumprod(
     reverse: bool = False,
     include_initial: bool = False,
     resets: Any = None,
+    groups: Any = None,
     nan: NanRule = "propagate",
     dtype: Any = None,
     out: Array | None = None,
@@ -83,7 +88,7 @@ def cumprod(
     array([0., 0., 0., 0.])
     """
     options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
-    return cumulate(PRODUCT, x, *options, backend, make_split(threads), where)
+    return cumulate(PRODUCT, x, *options, by_group(backend, groups), make_split(threads), where)
 
 
 @public
@@ -96,6 +101,7 @@ def logcumsumexp(
     reverse: bool = False,
     include_initial: bool = False,
     resets: Any = None,
+    groups: Any = None,
     nan: NanRule = "propagate",
     dtype: Any = None,
     out: Array | None = None,
@@ -108,7 +114,7 @@ def logcumsumexp(
     array([   -inf, 900.   , 900.693])
     """
     options = axis, exclusive, reverse, include_initial, resets, nan, dtype, out
-    return cumulate(LOG_SUM_EXP, x, *options, backend, make_split(threads), where)
+    return cumulate(LOG_SUM_EXP, x, *options, by_group(backend, groups), make_split(threads), where)
 
 
 @public
@@ -120,6 +126,7 @@ def cummax(
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
+    groups: Any = None,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
     out: tuple[Array, Array] | None = None,
@@ -137,7 +144,7 @@ def cummax(
     is a pair of arrays, for the values and the indices. The other arguments are those of `argmax`
     and `cumsum`.
     """
-    op = with_rules(ARGMAX, nan, ties)
+    op, backend = with_rules(ARGMAX, nan, ties), by_group(backend, groups)
     return run_index_scan(
         op, x, None, axis, reverse, backend, make_split(threads), where, resets, out, window
     )
@@ -152,6 +159,7 @@ def cummin(
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
+    groups: Any = None,
     nan: NanRule = "propagate",
     ties: TieRule = "first",
     out: tuple[Array, Array] | None = None,
@@ -163,7 +171,7 @@ def cummin(
     >>> cummin([2, 6, 6, 1])
     IndexResult(value=array([2, 2, 2, 1]), index=array([0, 0, 0, 3]))
     """
-    op = with_rules(ARGMIN, nan, ties)
+    op, backend = with_rules(ARGMIN, nan, ties), by_group(backend, groups)
     return run_index_scan(
         op, x, None, axis, reverse, backend, make_split(threads), where, resets, out, window
     )
@@ -180,6 +188,7 @@ def index_scan(
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
+    groups: Any = None,
     out: tuple[Array, Array] | None = None,
     backend: Any = None,
     threads: int | None = None,
@@ -192,7 +201,7 @@ def index_scan(
     """
     backend, resolved, x, y = bind_op(op, x, y, backend)
     require_own_dimensions(op, x, axis)
-    split = make_split(threads)
+    backend, split = by_group(backend, groups), make_split(threads)
     return run_index_scan(resolved, x, y, axis, reverse, backend, split, where, resets, out, window)
 
 
@@ -206,6 +215,7 @@ def linear_recurrence(
     where: Any = None,
     reverse: bool = False,
     resets: Any = None,
+    groups: Any = None,
     out: Array | None = None,
     backend: Any = None,
     threads: int | None = None,
@@ -220,7 +230,9 @@ def linear_recurrence(
         initial: The h before the first element. It broadcasts to x's shape without the axis.
         where: Booleans that broadcast to x. At any other element, h stays as it is.
         resets: As for `cumsum`. After each, h starts again from `initial`.
+        groups: As for `cumsum`. Each group starts from `initial`.
         out: An array for the result, of any type of the right kind.
         reverse: Compute `h[t] = a[t] * h[t+1] + x[t]` from the end.
     """
+    backend = by_group(backend, groups)
     return recur(a, x, axis, initial, reverse, backend, make_split(threads), where, resets, out)

@@ -21,6 +21,7 @@ from nd4jops._functions.arguments import (
     normalise_axes,
 )
 from nd4jops._functions.entry import public, run
+from nd4jops._functions.groups import by_group
 from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._inputs import needs_gradient
 from nd4jops._slices import Split
@@ -48,6 +49,7 @@ def scan(
     exclusive: bool = False,
     identity: Any = None,
     resets: Any = None,
+    groups: Any = None,
     core_dims: Any = 0,
     backend: Any = None,
     threads: int | None = None,
@@ -67,6 +69,7 @@ def scan(
         identity: The element that the scan starts from, and starts from again at a reset.
         resets: Booleans that broadcast to the non-core axes. True at i starts afresh between
             i - 1 and i.
+        groups: As for `cumsum`. An element of no group gets the identity, or else stays as it is.
         core_dims: How many trailing axes make up one element: 2 for matrices. With a tuple of
             arrays, one number for all or a tuple of numbers.
         backend: "native" or "reference". None chooses by elems.
@@ -81,7 +84,7 @@ def scan(
         identity=identity,
         resets=resets,
         core_dims=core_dims,
-        backend=backend,
+        backend=by_group(backend, groups),
         split=make_split(threads),
     )
 

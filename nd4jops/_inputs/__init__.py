@@ -1,6 +1,7 @@
 """Users' data, adopted: its buffers in their own types, what is present, and its labels.
 
-Each kind of array has an adapter, which is a module with `adopt(data, name) -> Input`.
+Each kind of array has an adapter, which is a module with `adopt(data, name) -> Input`. One
+that has categorical columns also has `categorical(data)`: their codes and count, or None.
 """
 
 import functools
@@ -45,17 +46,21 @@ def adopt(data: Any, name: str) -> Input:
 def _adapter(kind: type) -> Callable[[Any, str], Input]:
     if issubclass(kind, Input):
         return lambda data, _: data
+    adapter: Callable[[Any, str], Input] = adapter_of(kind).adopt
+    return adapter
+
+
+@functools.lru_cache(maxsize=256)
+def adapter_of(kind: type) -> Any:
     known = (
         adapter
         for base in kind.__mro__
         for package, adapter in _ADAPTERS.items()
         if f"{base.__module__}.".startswith(f"{package}.")
     )
-    module = importlib.import_module(
+    return importlib.import_module(
         f"{__name__}.{next(known, 'arrow' if is_column_or_frame(kind) else 'plain')}"
     )
-    adapter: Callable[[Any, str], Input] = module.adopt
-    return adapter
 
 
 def is_column_or_frame(kind: type) -> bool:

@@ -12,6 +12,7 @@ from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._inputs import plain, tables
 from nd4jops._inputs.adopted import Input
+from nd4jops._inputs.codes import with_gaps
 from nd4jops._inputs.tables import Chunk, Column
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -63,6 +64,25 @@ def adopt(data: Any, name: str, floats: str = '"float64"') -> Input:
         f"{name} has the Arrow type {found.type_name}, which is not read as numbers or times. "
         "Convert it to one of those first."
     )
+
+
+def categorical(data: Any) -> tuple[Input, int] | None:
+    """The categories of all the chunks' dictionaries count in the order in which they come."""
+    if hasattr(type(data), "__next__") or hasattr(type(data), "read_next_batch"):
+        return None  # Looking would use it up.
+    stream = nanoarrow.c_array_stream(data)
+    if stream.get_schema().dictionary is None:
+        return None
+    numbers: dict[Any, int] = {}
+    parts, arrays = [], list(stream)
+    for array in arrays:
+        codes = with_gaps(*_numbers(array.schema.format, array, array.offset, array.length))
+        if len(arrays) == 1 and not array.dictionary.null_count:
+            return Input(codes), array.dictionary.length
+        known = nanoarrow.Array(array.dictionary).to_pylist()
+        places = [-1 if one is None else numbers.setdefault(one, len(numbers)) for one in known]
+        parts.append(np.array([*places, -1], np.int32)[codes])
+    return Input(np.concatenate(parts or [np.empty(0, np.int32)])), len(numbers)
 
 
 def column(label: Any, data: Any) -> Column:

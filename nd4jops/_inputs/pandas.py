@@ -40,6 +40,19 @@ def adopt(data: Any, name: str) -> Input:
     return tables.of_column(column, labels or tables.NO_LABELS)
 
 
+def categorical(data: Any) -> tuple[Input, int] | None:
+    array, found = getattr(data, "_values", data), None
+    if isinstance(array, pandas.Categorical):
+        found = Input(array.codes), len(array.categories)
+    elif isinstance(getattr(array, "dtype", None), pandas.ArrowDtype):
+        from nd4jops._inputs import arrow
+
+        found = arrow.categorical(array.__arrow_array__())
+    if found and isinstance(data, pandas.Series):
+        found[0].labels = _Indexes(data)
+    return found
+
+
 def _of_frame(frame: Any, name: str) -> Input:
     blocks = frame._mgr.blocks
     if len(blocks) <= 1 and all(_is_numpys(block.dtype) for block in blocks):

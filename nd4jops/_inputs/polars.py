@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars
 
 from nd4jops._inputs import arrow, plain, tables
@@ -31,6 +32,20 @@ def adopt(data: Any, name: str) -> Input:
         if len(kinds) == 1 and kinds <= _FLOATS:
             return Input(data.to_numpy(), None, _ColumnNames(data))
     return tables.of_frame(list(map(_column, data.get_columns())), name, _mend)
+
+
+def categorical(data: Any) -> tuple[Input, int] | None:
+    """Other columns share a Categorical's own codes, so its values count in sorted order."""
+    if not isinstance(getattr(data, "dtype", None), polars.Enum | polars.Categorical):
+        return None
+    own = data.to_physical()
+    if isinstance(data.dtype, polars.Enum):
+        codes = own.cast(polars.Int32).fill_null(-1) if own.null_count() else own
+        return Input(codes.to_numpy()), len(data.dtype.categories)
+    known = data.unique().drop_nulls().sort().to_physical().to_numpy()
+    places = np.full(int(known.max(initial=0)) + 2, -1, np.int32)
+    places[known] = np.arange(len(known))
+    return Input(places[own.cast(polars.UInt32).fill_null(len(places) - 1).to_numpy()]), len(known)
 
 
 def _column(series: Any) -> Column:

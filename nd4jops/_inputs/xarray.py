@@ -25,7 +25,7 @@ class _Coordinates(_Dimensions):
         if reduced is not None:
             lost = {dims[axis] for axis in reduced}
             kept = dims if result.ndim == len(dims) else [dim for dim in dims if dim not in lost]
-            if result.ndim > len(kept):  # The k best of several axes lie along one.
+            if result.ndim > len(kept):  # The k best, or the groups, of several axes lie along one.
                 flat = "_".join(str(dims[axis]) for axis in reduced) or "dim_0"
                 kept.insert(reduced[0] if reduced else len(dims), flat)
         elif result.ndim == len(dims):
@@ -46,6 +46,13 @@ class _Coordinates(_Dimensions):
         # They are known to fit. Checking them again would take ten times as long as a short scan.
         variable = xarray.Variable(kept, result)
         return xarray.DataArray(variable, coords, name=x.name, indexes=indexes, fastpath=True)
+
+
+def categorical(data: Any) -> tuple[Input, int] | None:
+    if str(getattr(data, "dtype", None)) != "category":
+        return None
+    codes = data.data.codes
+    return adopt(data.copy(data=codes), "groups"), len(data.dtype.categories)
 
 
 def adopt(data: Any, name: str) -> Input:

@@ -12,7 +12,9 @@ from collections import Counter
 import numpy as np
 
 from nd4jops import Conditions, _dtypes, index_op
+from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.cumulation import cumulate
+from nd4jops._functions.groups import by_group
 from nd4jops._functions.recurrence import recur
 from nd4jops._functions.reductions import reduce_op
 from nd4jops._functions.running import scan_op
@@ -104,6 +106,12 @@ class Cases:
         axis = pick.choice([None, tuple(a for a in range(len(shape)) if self.flip())])
         axis, reverse = pick.choice([axis, pick.randrange(len(shape))]), self.flip()
         family, (where, resets) = pick.choice(self.families), self.flags(shape)
+        extents = tuple(shape[a] for a in normalise_axes(axis, len(shape)))
+        self.groups = None
+        if extents and pick.random() < 0.2:
+            self.groups = self.array(
+                np.dtype(pick.choice(["i8", "i1"])), extents, [-1, 0, 1, 2, 70]
+            )
         flags = [where] if family == "search" else [where, resets]
         if family == "window":
             x, op = self.array(dtype, shape, hard_values(dtype)), self.index_op()
@@ -148,11 +156,14 @@ class Cases:
         backend, split = "native", Split(self.random.choice([1, 1, 2, 3]), chunk_size)
         if self.random.random() < 0.4:  # As users call it.
             backend, split = None, Split()
+        backend, plain = by_group(backend, self.groups), by_group("reference", self.groups)
         with self.allocator():  # The second call is a remembered one.
             answers = [*call(backend, split), *call(backend, split)]
-        for actual, expected in zip(answers, [*call("reference", Split())] * 2, strict=True):
+        for actual, expected in zip(answers, [*call(plain, Split())] * 2, strict=True):
             if not agree(np.asarray(actual), np.asarray(expected), family == "log"):
-                raise AssertionError(f"wrong {family} of {x!r}, strides {x.strides}, {split}")
+                raise AssertionError(
+                    f"wrong {family} of {x!r}, strides {x.strides}, {split}, groups {self.groups}"
+                )
         return family
 
 

@@ -28,18 +28,22 @@ from nd4jops._backends.dask.arrays import in_ranges, is_array, reshape
 from nd4jops._backends.dask.batches import scan_batches
 from nd4jops._backends.dask.chunks import Broadcast, Chunk, Input, shared_grid
 from nd4jops._backends.dask.graphs import Graph, Stages
+from nd4jops._backends.dask.groups import GroupGraph
 from nd4jops._backends.dask.indices import RunningSearch, Search
 from nd4jops._backends.dask.sums import CumulationStages, RecurrenceStages
 from nd4jops._backends.dask.top import best_of_chunks
 from nd4jops._backends.dask.windows import WindowGraph
+from nd4jops._backends.grouping import shape_of
 from nd4jops._backends.native import NATIVE
 from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._engine.scan.carry import Cumulating, Recurring
 from nd4jops._errors import InvalidTypeError, InvalidValueError
+from nd4jops._ops.groups import Groups
 from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._ops.winners import value_type
 from nd4jops._slices import Split, slice_length
 
+_ARRAYS = "x", "y", "a", "initial", "where", "resets"
 _NAMESPACE = types.SimpleNamespace(
     broadcast_to=Broadcast,
     concat=da.concatenate,
@@ -186,6 +190,35 @@ class Dask(Backend):
         options = request.axes, request.reverse, 3 if request.validate else 1
         scan = functools.partial(watch.before, request.scanner(NATIVE))
         return scan_batches(combine, scan, request.leaves, *options)
+
+    def by_group(self, request: Any, groups: Groups) -> Any:
+        shape, axes = shape_of(request), request.axes
+        names = [name for name in _ARRAYS if getattr(request, name, None) is not None]
+        arrays, request = (
+            {name: getattr(request, name) for name in names},
+            replace(request, split=_per_task(request.split)),
+        )
+        if 0 in shape:
+            empty = {
+                name: np.zeros(one.shape, getattr(one, "source", one).dtype)
+                for name, one in arrays.items()
+            }
+            if isinstance(request, UserScan):
+                request.leaves = tuple(map(_empty, request.leaves))
+            found = NATIVE.by_group(
+                replace(request, **empty), replace(groups, codes=np.asarray(groups.codes))
+            )
+            results = [
+                part if part is None else _lazy(part)
+                for part in (found if isinstance(found, tuple) else [found])
+            ]
+        else:
+            if "initial" in arrays:
+                arrays["initial"] = _along_slices(request.initial, shape, axes)
+            spaced = tuple(extent if axis in axes else 1 for axis, extent in enumerate(shape))
+            codes = Broadcast(reshape(self.adopt(groups.codes, "groups"), spaced), shape)
+            results = GroupGraph(request, groups, arrays, codes).answer()
+        return results[0] if isinstance(request, Cumulation | Recurrence) else tuple(results)
 
     def _user_stages(self, request: Reduction | IndexScan, reverse: bool) -> Any:
         from nd4jops._backends.dask.users import IndexStages

@@ -23,7 +23,7 @@ Grid: TypeAlias = tuple[tuple[int, ...], ...]
 #: The numbers of one chunk along each axis.
 Block: TypeAlias = tuple[int, ...]
 
-_IS_PLANNING = da.Array is not da.core.Array
+IS_PLANNING = da.Array is not da.core.Array
 
 
 def is_array(data: Any) -> bool:
@@ -42,7 +42,7 @@ def shape_of(grid: Grid, block: Block) -> tuple[int, ...]:
 
 def key_name(array: Any) -> str:
     """The name in its chunks' keys. Under query planning that need not be `array.name`."""
-    return str(next(flatten(array.__dask_keys__()))[0] if _IS_PLANNING else array.name)
+    return str(next(flatten(array.__dask_keys__()))[0] if IS_PLANNING else array.name)
 
 
 def from_tasks(
@@ -50,7 +50,7 @@ def from_tasks(
 ) -> Any:
     """An array with a task for each chunk. `graph(name, layer)` adds all that they depend on."""
     meta = np.empty((0,) * len(grid), dtype)
-    if not _IS_PLANNING:
+    if not IS_PLANNING:
         layer = {(name, *block): task for block, task in tasks.items()}
         return da.Array(graph(name, layer), name, grid, meta=meta)
     # The public way from a graph to such an array is the one that `persist` takes.
@@ -95,7 +95,7 @@ def rechunk(array: Any, grid: Grid) -> Any:
     if array.chunks == grid:
         return array
     # On a cluster Dask may choose "p2p", which query planning lacks.
-    return array.rechunk(grid, method="tasks" if _IS_PLANNING else None)
+    return array.rechunk(grid, method="tasks" if IS_PLANNING else None)
 
 
 def reshape(array: Any, shape: tuple[int, ...]) -> Any:

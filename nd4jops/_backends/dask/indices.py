@@ -50,7 +50,7 @@ class Search:
         parts: list[Array] = []
         for k, op in enumerate(self.ops):
             pairs = [result[2 * k : 2 * k + 2] for result in results]
-            parts += functools.reduce(functools.partial(_better, op), pairs)
+            parts += functools.reduce(functools.partial(better, op), pairs)
         return parts
 
     def _slice_wide(self, index: Array, corner: tuple[int, ...], shape: tuple[int, ...]) -> Array:
@@ -89,7 +89,7 @@ class RunningSearch(Stages):
         winner, has_reset = summary
         if carry is None:
             return winner
-        pairs = zip(winner, _better(self._by_index, carry, winner), strict=True)
+        pairs = zip(winner, better(self._by_index, carry, winner), strict=True)
         return [np.where(has_reset, own, merged) for own, merged in pairs]
 
     def finish(self, carry: Any, chunk: Chunk) -> Sequence[Array]:
@@ -126,7 +126,7 @@ class RunningSearch(Stages):
         return index
 
 
-def _better(op: Extremum | Match, one: Sequence[Array], other: Sequence[Array]) -> list[Array]:
+def better(op: Extremum | Match, one: Sequence[Array], other: Sequence[Array]) -> list[Array]:
     wins = _beats(op, one, other, one[1] > other[1] if op.last else one[1] < other[1])
     return [np.where(wins, mine, theirs) for mine, theirs in zip(one, other, strict=True)]
 

@@ -11,6 +11,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from nd4jops._backends import sorted_groups
 from nd4jops._backends.base import (
     Backend,
     BatchScan,
@@ -29,7 +32,8 @@ from nd4jops._backends.device.rows import to_rows
 from nd4jops._dtypes import BOOL, INT64, Array, DType
 from nd4jops._inputs import adopt
 from nd4jops._ops.builtins import LOG_SUM_EXP, PRODUCT, SUM
-from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._ops.groups import Groups
+from nd4jops._ops.records import Extremum, HostedOp, Match, Monoid
 from nd4jops._slices import Shape, slice_length
 
 
@@ -133,6 +137,29 @@ class Device(Backend):
         if self._uses_kernels and request.known in (SUM, PRODUCT, LOG_SUM_EXP):
             return [self.cumulate(request.as_cumulation(self))]
         return self.library.scan_leaves(request.scanner(self), request.leaves, request.axes)
+
+    def by_group(self, request: Any, groups: Groups) -> Any:
+        op, count = request.inputs[0], groups.count
+        if not isinstance(op, Extremum | Match | Monoid | None):
+            self.refuse(
+                f"your {op.name} with groups=",
+                "That runs only on arrays in CPU memory that are not traced and need no gradient, "
+                "with backend=None.",
+            )
+        if isinstance(request, Reduction) and count is None:
+            codes = groups.codes if type(groups.codes) is np.ndarray else self.read(groups.codes)
+            if codes is None:
+                self.refuse(
+                    "a reduction by codes that are being traced, since its shape depends on them",
+                    "Pass them as a NumPy array.",
+                )
+            count = groups.counted(codes)
+        given = {name: getattr(request, name, None) for name in sorted_groups.ALONG_X}
+        names = [name for name, one in given.items() if self.library.owns(one)]
+        codes = self.library.cast(self.adopt(groups.codes, "groups"), INT64)
+        codes, *arrays = self.library.together([codes, *map(given.get, names)])
+        request = replace(request, **dict(zip(names, arrays, strict=True)))
+        return sorted_groups.answer(self, request, codes, count)
 
     def _run(self, job: jobs.Job, *given: Any) -> Sequence[Any]:
         arrays = self.library.together(list(given))

@@ -9,7 +9,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import Cumulation, IndexScan, Recurrence, Reduction, Top
-from nd4jops._backends.reference.slices import from_rows, to_rows, walks
+from nd4jops._backends.reference.slices import Codes, from_rows, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._ops.winners import no_value, winning_values
@@ -50,10 +50,12 @@ def _precedence(takes_over: Callable[[int, int], bool], i: int, j: int) -> int:
     return -1 if i == (later if takes_over(later, earlier) else earlier) else 1
 
 
-def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
+def index_scan(
+    op: Extremum | Match, request: IndexScan, codes: Codes = None
+) -> tuple[Array, Array]:
     x, axes = request.x, request.axes
     rows = to_rows(x, axes).astype(_dtypes.native(x.dtype))
-    index = _running_winners(op, rows, request)
+    index = _running_winners(op, rows, request, codes)
     values = np.take_along_axis(rows, index, axis=1)
     if isinstance(op, Extremum) and op.magnitude:
         values = _dtypes.magnitude(values)
@@ -61,10 +63,12 @@ def index_scan(op: Extremum | Match, request: IndexScan) -> tuple[Array, Array]:
     return from_rows(values, x.shape, axes), from_rows(index, x.shape, axes)
 
 
-def _running_winners(op: Extremum | Match, rows: Array, request: Reduction | IndexScan) -> Array:
+def _running_winners(
+    op: Extremum | Match, rows: Array, request: Reduction | IndexScan, codes: Codes = None
+) -> Array:
     index = np.empty(rows.shape, np.int64)
     window = getattr(request, "window", None) or rows.shape[1]
-    for row, winners, walk in zip(rows, index, walks(request), strict=True):
+    for row, winners, walk in zip(rows, index, walks(request, codes), strict=True):
         takes_over = _rule(op, row)
         for segment in walk:
             winner = -1
@@ -107,13 +111,13 @@ def _replaces(op: Extremum, new: Any, best: Any) -> bool:
     return bool(new > best if op.largest else new < best)
 
 
-def cumulate(request: Cumulation) -> Array:
+def cumulate(request: Cumulation, codes: Codes = None) -> Array:
     x, axes = request.x, request.axes
     wide = _dtypes.accumulator(request.dtype)
     combine, identity = _COMBINE[request.op.name], np.array(request.op.identity, wide)[()]
     with np.errstate(all="ignore"):
         rows = to_rows(x, axes).astype(wide)
-        for row, walk in zip(rows, walks(request), strict=True):
+        for row, walk in zip(rows, walks(request, codes), strict=True):
             for segment in walk:
                 total, is_empty = identity, True
                 for i, is_present in segment:
@@ -124,12 +128,14 @@ def cumulate(request: Cumulation) -> Array:
     return _dtypes.round_once(from_rows(rows, x.shape, axes), request.dtype)
 
 
-def recur(request: Recurrence) -> Array:
+def recur(request: Recurrence, codes: Codes = None) -> Array:
     wide = _dtypes.accumulator(request.dtype)
     with np.errstate(all="ignore"):
         factors, rows = (to_rows(one, request.axes).astype(wide) for one in (request.a, request.x))
         initials = request.initial.astype(wide).flat
-        for a, row, initial, walk in zip(factors, rows, initials, walks(request), strict=True):
+        for a, row, initial, walk in zip(
+            factors, rows, initials, walks(request, codes), strict=True
+        ):
             for segment in walk:
                 h = initial
                 for t, is_present in segment:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._backends.base import IndexScan, Reduction, UserScan
-from nd4jops._backends.reference.slices import from_rows, segments, to_rows, walks
+from nd4jops._backends.reference.slices import Codes, from_rows, segments, to_rows, walks
 from nd4jops._dtypes import Array
 from nd4jops._slices import kept_shape
 from nd4jops._user.linking.values import seen_as
@@ -27,12 +27,12 @@ def reduce(request: Reduction) -> tuple[Array, Array]:
     return values.reshape(shape), np.array([index for _, index in last], np.int64).reshape(shape)
 
 
-def index_scan(request: IndexScan) -> tuple[Array, Array]:
+def index_scan(request: IndexScan, codes: Codes = None) -> tuple[Array, Array]:
     rule, rows = _rule_and_rows(request)
     values, indices = np.empty(rows[0].shape, rule.value_dtype), np.empty(rows[0].shape, np.int64)
     length = rows[0].shape[1]
     with np.errstate(all="ignore"):
-        for row, at, value, index in _states(rule, rows, request):
+        for row, at, value, index in _states(rule, rows, request, codes):
             values[row, at] = value
             indices[row, at] = length - 1 - index if request.reverse and index >= 0 else index
     shape = request.x.shape
@@ -50,11 +50,11 @@ def _rule_and_rows(request: Reduction | IndexScan) -> tuple[UserRule, list[Array
 
 
 def _states(
-    rule: UserRule, rows: list[Array], request: Reduction | IndexScan
+    rule: UserRule, rows: list[Array], request: Reduction | IndexScan, codes: Codes = None
 ) -> Iterator[tuple[int, int, Any, int]]:
     """Each row and position, with the value and index after it. Indices count as the scan goes."""
     reverse = isinstance(request, IndexScan) and request.reverse
-    for row, walk in enumerate(walks(request)):
+    for row, walk in enumerate(walks(request, codes)):
         elements = list(zip(*(array[row].tolist() for array in rows), strict=True))
         for segment in walk[::-1] if reverse else walk:
             value, index = rule.start
@@ -65,7 +65,7 @@ def _states(
                 yield row, at, value, index
 
 
-def scan(request: UserScan) -> tuple[Array, ...]:
+def scan(request: UserScan, codes: Codes = None) -> tuple[Array, ...]:
     rule, axes = request.rule, request.axes
     first = request.leaves[0]
     shape = first.shape[: first.ndim - len(rule.leaves[0].shape)]
@@ -79,10 +79,13 @@ def scan(request: UserScan) -> tuple[Array, ...]:
         columns = [_parts(table, leaf) for table, leaf in zip(tables, rule.leaves, strict=True)]
         results = [np.empty_like(table) for table in tables]
         for row in places.tolist():
-            for segment in segments(len(row), resets[row].tolist(), request.reverse):
+            for segment in segments(resets[row].tolist(), request.reverse, codes):
                 order = [row[i] for i in segment]
                 elements = [[column[at] for column in columns] for at in order]
-                for at, parts in zip(order, _running(rule, elements, request), strict=False):
+                running: Any = _running(rule, elements, request)
+                if codes and codes[segment[0]] < 0:
+                    running = [rule.identity or element for element in elements]
+                for at, parts in zip(order, running, strict=False):
                     for result, part in zip(results, parts, strict=True):
                         result[at] = part
     return tuple(

@@ -21,6 +21,7 @@ from nd4jops._engine.jit.words import (
     write,
 )
 from nd4jops._engine.scan.contract import IS_STATE, SUMMARISE
+from nd4jops._engine.scan.group_kernels import table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
@@ -169,6 +170,42 @@ def along(is_scan: bool, mask: str, value_words: int, *elements: str) -> Callabl
         return 0
 
     return kernel
+
+
+def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., int]:
+    """A state has no winner's elements, since no two are merged."""
+    inputs, (read, _) = len(elements), operands(*elements)
+    read_state = reader(types.Tuple((word_tuple_type("f" * value_words), types.int64)))
+    _, op, _ = _parts(value_words, inputs)
+    _, put = operands(*["f8"] * value_words, "i8")
+    input_row, output_row = word_tuple(inputs), word_tuple(value_words + 1)
+    width = Element.parse(elements[0]).size
+
+    def begin(run: Any) -> Any:
+        at, settings = input_row(run.operands), settings_at(run.params)
+        for line in range(0, run.count * width, 64):
+            for source in at:
+                prefetch(source + _BYTES_AHEAD + line)
+        results = output_row(run.operands + 8 * (inputs + 3))
+        return at, results, run.position + settings.start, run.watch, settings.failure
+
+    def take(it: Any, j: int, row: int) -> bool:
+        (at, _, position, watch, failure), (value, index) = it, read_state(row, 8, 0)
+        element, here = read(at, j), position + j
+        chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
+        if chosen != here and chosen == index:
+            return True
+        is_ok, kept = op(element) if chosen == here else (False, value)
+        if is_ok:
+            write(row, 8, 0, (kept, here))
+        elif failure:
+            write(failure, 8, 0, (value, index, element, here))
+        return is_ok
+
+    def emit(it: Any, j: int, row: int) -> None:
+        put(it[1], j, read_state(row, 8, 0))
+
+    return table_kernel(value_words + 1, begin, take, emit, is_scan)
 
 
 @inline

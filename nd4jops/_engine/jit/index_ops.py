@@ -89,6 +89,9 @@ class _IndexKernels(UsersKernels):
         mask = elements[inputs] if self.is_masked else ""
         return self.link("index_kernels.along", mode == SCAN, mask, value, *elements[:inputs])
 
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        return self.link("index_kernels.by_group", mode == SCAN, self.form.value, *inputs)
+
 
 @dataclass(unsafe_hash=True)
 class _MergeKernels(_IndexKernels):
@@ -170,8 +173,7 @@ class Folder(NamedTuple):
             results, options["outputs"] = [k.make(shape, k.dtype) for k in kinds], _outputs(*kinds)
         setting = False if self.split.threads == 1 else setting_of(rule)
         run = self._planner(inputs, **options)(code_of(rule), setting, is_guess=is_guess)
-        settings = Settings(stop.address, start=start, keeps_winners=True)
-        params = rule.packed(_rest_of_params(form, settings))
+        params = self.params(Settings(stop.address, start=start, keeps_winners=True))
         if run(params, *inputs, state, *results, after) >= 0:
             return results if is_scan else [], after
         stop.raise_if_set()
@@ -185,14 +187,20 @@ class Folder(NamedTuple):
         kernels = _MergeKernels(code_of(self.rule), False, True, goes_along=True, form=form)
         states: dict[str, Any] = {"seeds": state_words(1, left), "finals": state_words(2, merged)}
         run = prepare_scan(kernels, left.shape[:-1], (), Split(1), state_words(0, right), **states)
-        params = self.rule.packed(_rest_of_params(form, Settings()))
-        return merged if run(params, right, left, merged) >= 0 else None
+        return merged if run(self.params(Settings()), right, left, merged) >= 0 else None
 
     def result_of(self, state: Array) -> tuple[Array, Array]:
         """The value and index in each state."""
         words = _form_of(self.rule).value
         values = np.array(state[..., :words], order="C").view(self.rule.value_dtype)
         return values[..., 0], state[..., words].copy()
+
+    def params(self, settings: Settings) -> bytes:
+        return self.rule.packed(_rest_of_params(_form_of(self.rule), settings))
+
+    def plain_kernels(self) -> _IndexKernels:
+        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
+        return _IndexKernels(code_of(self.rule), False, form=_form_of(self.rule))
 
     def _scan_results(self, x: Array) -> tuple[Result, Result]:
         is_one_slice = len(self.axes) == x.ndim
@@ -224,8 +232,13 @@ class Folder(NamedTuple):
         plan = self._replace(split=Split(1))._planner(inputs, seeds=_seeds(state), outputs=outputs)
         run = plan(code_of(rule), False, goes_along=True)
         settings = Settings(failure=call.ctypes.data, start=start)
-        run(rule.packed(_rest_of_params(form, settings)), *inputs, state, *results or (None, None))
-        # The kernels say only where. Python, on the same arguments, says what went wrong.
+        run(self.params(settings), *inputs, state, *results or (None, None))
+        self.raise_failure(call)
+
+    def raise_failure(self, call: Array) -> NoReturn:
+        """The kernels say only where. Python, on the same arguments, says what went wrong."""
+        rule, form = self.rule, _form_of(self.rule)
+        call = call[: form.state_size + 1]
         value, index = (part.item() for part in self.result_of(call))
         element = tuple(call[form.value + 1 : -1].view("c16" if rule.is_complex else "f8").tolist())
         position = int(call[-1])

@@ -30,6 +30,7 @@ from nd4jops._engine.jit.words import (
     write,
 )
 from nd4jops._engine.scan.contract import ADVANCE, BLOCK, SCAN, SUMMARISE
+from nd4jops._engine.scan.group_kernels import table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
@@ -119,6 +120,32 @@ def serial(*leaves: Any) -> Callable[..., int]:
         )
 
     return kernel
+
+
+def by_group(*leaves: Any) -> Callable[..., int]:
+    """With no identity, an element of no group is its own result."""
+    parts = _parts(*leaves)
+    size, read_state, addresses = parts.size, parts.read_state, parts.row
+    read, put, combine = parts.read, parts.emit, parts.combine
+
+    def begin(run: Any) -> Any:
+        settings, results = settings_at(run.params), addresses(run.operands + 8 * (size + 3))
+        return addresses(run.operands), results, settings.is_seeded, run.watch, settings.failure
+
+    def take(it: Any, j: int, row: int) -> bool:
+        at, _, is_seeded, watch, failure = it
+        is_ok, result, carry = True, read(at, j), read_state(row, 8, 0)
+        if words(row)[size] | is_seeded:
+            is_ok, result = combine(carry, result, watch, False)
+        if failure and not is_ok:
+            write(failure, 8, 0, (carry, read(at, j)))
+        write(row, 8, 0, (result, 1))
+        return is_ok
+
+    def emit(it: Any, j: int, row: int) -> None:
+        put(it[1], j, read_state(row, 8, 0) if words(row)[size] | it[2] else read(it[0], j))
+
+    return table_kernel(size + 1, begin, take, emit)
 
 
 def across(*leaves: Any) -> Callable[..., int]:

@@ -58,12 +58,19 @@ class _ScanKernels(UsersKernels):
         return is_plain and self.are_adjacent([*operands[:size], *written])
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        leaves: list[object] = []
-        for _, count in self.leaves:
-            leaves, elements = [*leaves, elements[0], count], elements[count:]
+        leaves = self._described(elements)
         if across or self.setting is False:
             return self.link(f"scan_kernels.{'across' if across else 'serial'}", *leaves)
         return self.link("scan_kernels.regrouped", self.block, *leaves)
+
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        return self.link("scan_kernels.by_group", *self._described(inputs))
+
+    def _described(self, elements: Sequence[str]) -> list[object]:
+        leaves: list[object] = []
+        for _, count in self.leaves:
+            leaves, elements = [*leaves, elements[0], count], elements[count:]
+        return leaves
 
 
 def _planes_of(rule: ScanRule) -> tuple[tuple[str, int], ...]:
@@ -98,7 +105,7 @@ class Scanner(NamedTuple):
         may_split = size * length >= _FEWEST_REGROUPED and size <= _MOST_REGROUPED_WORDS
         is_extended = any(_dtypes.is_extended(leaf.dtype) for leaf in leaves)
         leaves = list(map(as_seen, leaves))
-        results, head, options = self._results(leaves), self._params(), self[1:]
+        results, head, options = self._results(leaves), self._head(Settings()), self[1:]
         plan = self._planner(leaves, resets, None, results)
 
         @functools.lru_cache(maxsize=4)
@@ -135,7 +142,7 @@ class Scanner(NamedTuple):
         finals, outputs = state_words(2 + len(leaves) + len(results), after), _made(results, leaves)
         plan = self._planner(leaves, resets, carry, results, finals=finals)
         run = plan(_ScanKernels(code_of(rule), False, is_guess, leaves=planes))
-        params = self._params(stop=stop.address) + to_bytes(tuple(rule.fields))
+        params = self.params(Settings(stop.address))
         if run(params, resets, carry, *leaves, *outputs, after) >= 0:
             return _in_own_types(rule, outputs) if is_scan else (), after
         stop.raise_if_set()
@@ -167,14 +174,21 @@ class Scanner(NamedTuple):
         is_one_slice = len(self.axes) == len(self._shape(leaves))
         return [scan_result(leaf, _dtypes.native(leaf.dtype), is_one_slice) for leaf in leaves]
 
-    def _params(self, **settings: int) -> bytes:
-        """All but the fields."""
+    def params(self, settings: Settings) -> bytes:
+        return self._head(settings) + to_bytes(tuple(self.rule.fields))
+
+    def plain_kernels(self) -> _ScanKernels:
+        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
+        return _ScanKernels(code_of(self.rule), False, leaves=_planes_of(self.rule))
+
+    def _head(self, settings: Settings) -> bytes:
+        """The params but for the fields."""
         identity = [np.array(part, ndmin=1) for part in self.rule.identity or ()]
         words = b"".join((p.astype(INT64) if p.dtype == bool else p).tobytes() for p in identity)
         initial = (words or bytes(8 * _size_of(self.rule))) + bytes(8)
-        return initial + Settings(is_seeded=bool(identity), **settings).packed()
+        return initial + settings._replace(is_seeded=bool(identity)).packed()
 
-    def _operands(self, first: int, arrays: Sequence[Array | Result]) -> list[Operand]:
+    def operands(self, first: int, arrays: Sequence[Array | Result]) -> list[Operand]:
         """One for each number of an element."""
         operands = []
         for source, (leaf, array) in enumerate(zip(self.rule.leaves, arrays, strict=True), first):
@@ -191,8 +205,8 @@ class Scanner(NamedTuple):
         results: Sequence[Result] = (), **options: Any,
     ) -> Callable[..., Runner]:  # fmt: skip
         """It takes the kernels, and keeps no array."""
-        place, inputs = (self._shape(leaves), self.axes, self.split), self._operands(2, leaves)
-        options["outputs"] = self._operands(2 + len(leaves), results) if results else ()
+        place, inputs = (self._shape(leaves), self.axes, self.split), self.operands(2, leaves)
+        options["outputs"] = self.operands(2 + len(leaves), results) if results else ()
         options["resets"] = None if resets is None else whole(0, resets)
         options["seeds"] = () if carry is None else state_words(1, carry)
         options |= {"reverse": self.reverse, "exclusive": self.exclusive}
@@ -206,12 +220,18 @@ class Scanner(NamedTuple):
         resets = None if resets is None else np.broadcast_to(resets, self._shape(leaves))
         operands = np.zeros((2, _size_of(rule)), INT64)
         plan = self._replace(split=Split(1))._planner(leaves, resets, carry, results)
-        params = self._params(failure=operands.ctypes.data) + to_bytes(tuple(rule.fields))
+        params = self.params(Settings(failure=operands.ctypes.data))
         # A slice that went across was in the plain loop, and may round otherwise if regrouped.
         for how in setting, False:
             run = plan(_ScanKernels(code_of(rule), how, goes_along=True, leaves=_planes_of(rule)))
             if run(params, resets, carry, *leaves, *_made(results, leaves)) < 0:
                 break
+        self.raise_failure(operands)
+
+    def raise_failure(self, words: Array) -> NoReturn:
+        """Python, on the two operands that the kernels have left, says what went wrong."""
+        rule, size = self.rule, _size_of(self.rule)
+        operands = words.reshape(-1)[: 2 * size].reshape(2, size)
         both = list(zip(self._leaves_in(operands), rule.leaves, strict=True))
         left, right = ([as_part(array[side], leaf) for array, leaf in both] for side in (0, 1))
         with np.errstate(all="ignore"):

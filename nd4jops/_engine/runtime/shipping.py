@@ -1,6 +1,7 @@
 """Compile the kernels that a wheel carries: python -m nd4jops._engine.runtime.shipping ARCHIVE
 
-They cover the index reductions, `cumsum` and `cummax`, on the common types.
+They cover the index reductions, `cumsum` and `cummax`, on the common types; and for floats,
+the extrema and `cumsum` by group.
 """
 
 import itertools
@@ -72,6 +73,10 @@ def batches() -> list[list[Recipe]]:
     )
     fillers = [("vectors.filling.task", size) for size in (4, 8)]
     found = [[*entries, *zip(_DRIVERS), *fillers], _selections(), *map(_sums, _TYPES)]
+    found.append([("scan.group_kernels.rows", codes) for codes in ("i1", "i2", "i4", "i8")])
+    for element in ("f4", "f8"):
+        found[-1] += [("scan.flagged_winners.best_by_group", element, "value")]
+        found[-1] += [("scan.serial.by_group", "add", "f", 1, 1, element, element)]
     for element in _TYPES:
         families = itertools.product(("winners", "flagged_winners"), ("along", "across"))
         winners = [(f"scan.{family}.{way}", element, "value", 0) for family, way in families]

@@ -208,3 +208,7 @@ class Kernels(ABC):
     @abstractmethod
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         """The address of the kernel for these element types, which is compiled now if need be."""
+
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        """The same, for the kernel that keeps its states in the tables of `tables.py`."""
+        raise NotImplementedError

@@ -70,6 +70,9 @@ class StepKernels(Kernels):
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         return kernel(*self.recipe(across, elements)).address
 
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        return kernel("scan.serial.by_group", *self.recipe(False, [*inputs, *outputs])[1:]).address
+
 
 step_kernels = functools.cache(StepKernels)
 
@@ -97,6 +100,25 @@ class WinnerKernels(Kernels):
         factory = f"scan.{'flagged_' * self.has_flags}winners.{'across' if across else 'along'}"
         narrow = (1,) if elements[-1] == "i4" else ()
         return kernel(factory, *self.ranking[:2], int(self.is_magnitude), *narrow).address
+
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        variant = *self.ranking[:2], int(self.is_magnitude)
+        return kernel("scan.flagged_winners.by_group", *variant).address
+
+
+@dataclass(frozen=True)
+class BestKernels(Kernels):
+    """A built-in index reduction by group. A state is the best key and its index."""
+
+    ranking: Ranking
+
+    inputs, outputs, state_size = "i", "", 2
+
+    def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
+        raise NotImplementedError  # A whole slice is searched in `search/`.
+
+    def by_group(self, mode: int, inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        return kernel("scan.flagged_winners.best_by_group", *self.ranking[:2]).address
 
 
 class MatrixKernels(Kernels):

@@ -8,24 +8,31 @@ from typing import Any
 
 from nd4jops._engine.scan import winners
 from nd4jops._engine.scan.contract import ADVANCE, IS_STATE, SCAN, SUMMARISE
+from nd4jops._engine.scan.group_kernels import PLANE_BYTES, ROWS_AHEAD, find_rows, table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.scan.serial import row_depth
+from nd4jops._engine.scan.tables import ABSENT, OUTGROWN
 from nd4jops._engine.scan.winners import DIRECTION, LATER_WINS, LOWEST, NO_VALUE, RANKING
-from nd4jops._engine.vectors.memory import inline, word_tuple, words
+from nd4jops._engine.vectors.element import Element
+from nd4jops._engine.vectors.memory import inline, prefetch, stack, word_tuple, words
+from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 from nd4jops._engine.vectors.simd import (
     I64,
     WIDTH,
+    convert,
     form,
     lane,
     load,
     load_all,
     select,
     splat,
+    store,
     store_all,
 )
 from nd4jops._engine.vectors.strided import gather
 
 _five, _FLAG, _FLAGS = word_tuple(5), form("u1", 1), form("u1", WIDTH)
+_six = word_tuple(6)
 _beats, _first_index = winners.beats, winners.first_index
 
 
@@ -82,6 +89,31 @@ def along(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Cal
     return kernel
 
 
+def by_group(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
+    read, _, write, read_settings, forms = winners.parts(
+        name, ranking, bool(is_magnitude), False, 1
+    )
+    single = forms(1)
+
+    def begin(run: Any) -> Any:
+        params, settings = words(run.params), read_settings(run.params + 8 * RANKING)
+        place = _first_index(run, params[DIRECTION]), params[DIRECTION]
+        rules = params[LATER_WINS] != 0, params[LOWEST]
+        return _six(run.operands), _six(run.strides), place, rules, settings
+
+    def take(it: Any, j: int, row: int) -> bool:
+        (at, by, (origin, direction), rules, settings), best = it, load_all(single, row, 8)
+        item = read(at[0] + j * by[0], 0, 1, splat(best[1], origin + j * direction), settings)
+        store_all(row, 8, _take(best, item, item[1] >= 0, rules))
+        return True
+
+    def emit(it: Any, j: int, row: int) -> None:
+        at, by = it[0], it[1]
+        write(at[4] + j * by[4], at[5] + j * by[5], by, 1, load_all(single, row, 8))
+
+    return table_kernel(4, begin, take, emit)
+
+
 def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
     read, _, write, read_settings, forms = winners.parts(
         name, ranking, bool(is_magnitude), bool(is_narrow)
@@ -112,6 +144,34 @@ def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Ca
                     write(values, at[4] + i * apart[4] + j * by[4], apart, n, best)
                     best = select(restarts & (direction < 0), empty, best)
                 store_all(run.state + 8 * i, run.pitch, best)
+        return 0
+
+    return kernel
+
+
+def best_by_group(name: str, ranking: str) -> Callable[..., int]:
+    """The fold of `BestKernels`. Its settings are `later_wins`, and then the ranking's."""
+    read, _, _, read_settings, _ = winners.parts(name, ranking, False, False)
+    size = Element.parse(name).size
+
+    def kernel(address: int) -> int:
+        run, plane, keys = run_at(address), stack(PLANE_BYTES), stack(PLANE_BYTES)
+        if find_rows(address, plane):
+            return OUTGROWN
+        x, by, count = words(run.operands)[0], words(run.strides)[0], run.count
+        settings, whole = read_settings(run.params + 8), count & -WIDTH if by == size else 0
+        for i in range(0, whole, WIDTH):
+            prefetch(x + (i + PREFETCH_DISTANCE) * size)
+            store(keys + 8 * i, convert(I64, read(x + i * size, size, WIDTH, I64, settings)[0]))
+        for i in range(whole, count, WIDTH):
+            store(keys + 8 * i, convert(I64, read(x + i * by, by, count - i, I64, settings)[0]))
+        entries, later_wins, position = words(plane), words(run.params)[0] != 0, run.position
+        for j in range(count):
+            prefetch(entries[j + ROWS_AHEAD])
+            entry, key = entries[j], words(keys)[j]
+            row = words(entry & -8)
+            if key >= row[0] and not entry & ABSENT and (key > row[0] or later_wins or row[1] < 0):
+                row[0], row[1] = key, position + j
         return 0
 
     return kernel

@@ -11,6 +11,7 @@ from typing import Any
 from nd4jops._dtypes import NOT_A_TIME
 from nd4jops._engine.scan import steps
 from nd4jops._engine.scan.contract import ADVANCE, SCAN
+from nd4jops._engine.scan.group_kernels import table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline, prefetch, routine, word_tuple, words
@@ -107,6 +108,26 @@ def along(name: str, kind: str, size: int, inputs: int, *elements: str) -> Calla
         return 0
 
     return kernel
+
+
+def by_group(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:
+    moving = (*elements[:inputs], "i8", "b1", "b1", *elements[inputs:])
+    read, write = _reader(elements[:inputs], kind, 1), _writer(moving, inputs + 3, 1)
+    step, operands = _skipping(name, len(elements) - inputs), word_tuple(len(moving))
+    forms = (form(f"{kind}8", 1),) * size
+
+    def begin(run: Any) -> Any:
+        return operands(run.operands), operands(run.strides), words(run.params)[0] != 0
+
+    def take(it: Any, j: int, row: int) -> bool:
+        at, by, skips_nan = it
+        store_all(row, 8, step(load_all(forms, row, 8), read(at, by, j, by, 0, 1), skips_nan))
+        return True
+
+    def emit(it: Any, j: int, row: int) -> None:
+        write(it[0], it[1], j, it[1], 0, 1, load_all(forms, row, 8))
+
+    return table_kernel(size, begin, take, emit)
 
 
 def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:

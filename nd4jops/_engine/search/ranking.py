@@ -34,6 +34,11 @@ class Ranking(NamedTuple):
         """The key that nothing beats."""
         return (1 << (8 * Element.parse(self.element).key_size - 1)) - 1
 
+    @property
+    def lowest(self) -> int:
+        """The lowest key that can win."""
+        return ~self.top + self.bottom_is_none
+
 
 def has_ranking(op: Extremum | Match, dtype: DType) -> bool:
     if isinstance(op, Match) and dtype.kind == "c" and not op.condition._sees_only_moduli():
