@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nd4jops._backends.base import Backend, Call, Extrema, Reduction, UserScan
-from nd4jops._errors import InvalidValueError
+from nd4jops._errors import InvalidValueError, UnsupportedError
 from nd4jops._inputs import Input
 from nd4jops._ops.groups import Groups, most_groups
 from nd4jops._ops.records import HostedOp
@@ -40,6 +40,11 @@ class Grouping:
             return lambda *inputs: [call()[1] for call in calls]
         if isinstance(op := request.inputs[0], HostedOp):
             self.backend.refuse(f"the Java op {op.name} with groups=", "Port it to Python.")
+        if getattr(request, "window", None) is not None:
+            raise UnsupportedError(
+                "window= does not go with groups=. Run it on each group's elements, as in "
+                "x[groups == 0]; or if each group's lie together, pass resets= where one starts."
+            )
         groups = self._fitted(shape_of(request), request.axes)
         return lambda *inputs: self.backend.by_group(request, groups)
 

@@ -27,7 +27,7 @@ def has_kernels(request: Any) -> bool:
 
 
 def answer(request: Any, groups: Groups) -> Any:
-    options = [getattr(request, name, _DEFAULTS.get(name)) for name in GroupScan._fields[2:]]
+    options: Any = [getattr(request, name, _DEFAULTS.get(name)) for name in GroupScan._fields[2:]]
     scan, out = GroupScan(groups, shape_of(request), *options), getattr(request, "out", None)
     outs = () if out is None else out if isinstance(out, tuple) else (out,)
     if any(np.may_share_memory(one, groups.codes) for one in outs):

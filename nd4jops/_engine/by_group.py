@@ -33,7 +33,7 @@ def search(scan: GroupScan, op: Extremum | Match, x: Array) -> Array:
     ranking, settings = ranker(x.dtype)(op)
     params = pack(ranking.lowest, -1, op.last) + settings
 
-    def run(scan: GroupScan, x: Array) -> Any:
+    def run(scan: GroupScan, x: Any) -> Any:
         return scan.run(BestKernels(ranking), params, [x], lambda: ([whole(0, x)], []))
 
     count = _parts_of_row(scan)
@@ -42,12 +42,12 @@ def search(scan: GroupScan, op: Extremum | Match, x: Array) -> Array:
     # The parts overlap a little so as to be equally long, which changes no winner.
     step = len(x) // count
     shape = count, len(x) - (count - 1) * step
-    x, codes, where = (
+    rows, codes, where = (
         one if one is None else as_strided(one, shape, (step * one.strides[0], one.strides[0]))
         for one in (x, scan.groups.codes, scan.where)
     )
     groups = replace(scan.groups, codes=codes)
-    first, *others = run(GroupScan(groups, shape, (1,), scan.split, where), x)
+    first, *others = run(GroupScan(groups, shape, (1,), scan.split, where), rows)
     (keys, index), beats = first.T, np.greater_equal if op.last else np.greater
     for k, (own_keys, own) in enumerate([table.T for table in others], 1):
         wins = (own >= 0) & (beats(own_keys, keys) | (index < 0))

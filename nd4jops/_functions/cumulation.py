@@ -175,7 +175,7 @@ def _prepare_into(
                 "include_initial goes with neither exclusive, resets nor several axes. Drop it, "
                 "or use exclusive=True alone, which also starts with the identity."
             )
-        if type(backend) is Grouping:  # type: ignore[comparison-overlap]
+        if isinstance(backend, Grouping):
             raise InvalidValueError(
                 "include_initial does not go with groups. Pass exclusive=True, which starts each "
                 "group with the identity."

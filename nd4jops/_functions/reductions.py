@@ -377,11 +377,11 @@ def _both_ways(smallest: Any) -> tuple[Extremum, Extremum]:
     return smallest, replace(smallest, largest=True)
 
 
-def _reduced_axes(backend: Any, op: IndexOp, x: Any, axis: Axis) -> Axes:
+def _reduced_axes(backend: Backend, op: IndexOp, x: Any, axis: Axis) -> Axes:
     shape = x.shape
     axes = normalise_axes(axis, len(shape))
     is_empty = 0 in shape and slice_length(shape, axes) == 0
-    if is_empty and isinstance(op, Extremum) and type(backend) is not Grouping:
+    if is_empty and isinstance(op, Extremum) and not isinstance(backend, Grouping):
         raise InvalidValueError(
             f"x has shape {tuple(shape)}, so the slice along axes {axes} is empty and has no "
             "extreme element. Check for an empty array first."
@@ -389,9 +389,9 @@ def _reduced_axes(backend: Any, op: IndexOp, x: Any, axis: Axis) -> Axes:
     return axes
 
 
-def _shaper(backend: Any, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
+def _shaper(backend: Backend, x: Any, axes: Axes, keepdims: bool) -> Callable[[Any], Any]:
     """A function from a back end's result to the caller's."""
-    if type(backend) is Grouping:
+    if isinstance(backend, Grouping):
         spaced = tuple([None if axis in axes[1:] else slice(None) for axis in range(x.ndim)])
         is_kept = flag(keepdims, "keepdims") and len(axes) > 1
         return operator.itemgetter(spaced) if is_kept else lambda result: result

@@ -50,7 +50,6 @@ def _adapter(kind: type) -> Callable[[Any, str], Input]:
     return adapter
 
 
-@functools.lru_cache(maxsize=256)
 def adapter_of(kind: type) -> Any:
     known = (
         adapter

@@ -11,7 +11,7 @@ import xarray as xr
 
 import nd4jops
 from nd4jops._backends.base import Backend
-from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
+from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError, UnsupportedError
 from tests.strategies import assert_same
 from tests.user import ops
 
@@ -135,11 +135,16 @@ def test_dask_stays_lazy():
 
 
 def test_a_users_failure_is_explained():
-    stray = nd4jops.index_op(lambda best, best_idx, x, idx: 77 if x == 5 else idx)
-    with pytest.raises(InvalidValueError, match="77"):
+    stray = nd4jops.index_op(lambda best, best_idx, x, idx: 77 if x == 9 else idx)
+    with pytest.raises(InvalidValueError, match=r"\(1.0, 1, 9.0, 5\).*returned 77"):
         nd4jops.index_reduce(stray, X, groups=CODES)
-    with pytest.raises(ZeroDivisionError):
-        nd4jops.scan(lambda a, b: a // b, [1, 0, 2, 0], groups=[0, 1, 0, 0])
+
+    def bounded_sum(total, x):
+        assert total + x < 10
+        return total + x
+
+    with pytest.raises(Nd4jOpsError, match=r"\(1.0, 9.0\)"):
+        nd4jops.scan(bounded_sum, X, groups=CODES)
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,8 @@ class GroupGraph(Graph):
         )
 
     def answer(self) -> list[Any]:
-        step, request, results = self.step, self.step.request, {}
+        step, request = self.step, self.step.request
+        results: dict[tuple[int, ...], Any] = {}
         place = min(self.axes, default=0)
         for lane in self._block_numbers(self.kept):
             keys, table = {}, None
