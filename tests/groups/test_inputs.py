@@ -140,7 +140,8 @@ def test_a_users_failure_is_explained():
         nd4jops.index_reduce(stray, X, groups=CODES)
 
     def bounded_sum(total, x):
-        assert total + x < 10
+        if total + x >= 10:
+            raise OverflowError
         return total + x
 
     with pytest.raises(Nd4jOpsError, match=r"\(1.0, 9.0\)"):
@@ -171,5 +172,7 @@ def test_other_refusals():
         nd4jops.cumsum(X, groups=CODES[1:])
     with pytest.raises(InvalidValueError, match="include_initial does not go with groups"):
         nd4jops.cumsum(X, groups=CODES, include_initial=True)
+    with pytest.raises(UnsupportedError, match="window= does not go with groups="):
+        nd4jops.cummax(X, groups=CODES, window=2)
     with pytest.raises(UnsupportedError, match="with groups="):
         nd4jops.argmax(X, groups=CODES, backend=type("Other", (Backend,), {"name": "other"})())
