@@ -57,14 +57,11 @@ def connect(
     return Connection(link)
 
 
-class Connection:
+class Connection(_backend.Linked):
     """A running ND4J, from `connect`. It is a context manager, and works as a `backend=`."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
-
     def __repr__(self) -> str:
-        state = ", closed" if self._link.is_closed else ""
+        state = ", closed" if self._link.pool.is_closed else ""
         cuda = f", on the CPU in place of {self._link.own.cuda}" if self._link.own.cuda else ""
         return f"<ND4J {self.version} over {self.transport}{cuda}{state}>"
 
@@ -89,7 +86,7 @@ class Connection:
 
     def close(self) -> None:
         """End this connection's child JVMs. A JVM in this process, or a gateway's, stays."""
-        self._link.close()
+        self._link.pool.close()
 
     @names_errors
     def java_class(self, name: str) -> Any:

@@ -114,7 +114,7 @@ def _version(version: str, settings: Settings, can_start: bool) -> Finding:
     except Nd4jOpsError as error:
         return Finding(subject, "problem", str(error).replace(" Run `nd4jops doctor`.", ""))
     finally:
-        link.close()
+        link.pool.close()
     return Finding(subject, "ok", f"{found.text}; starts, on the {natives.split()[1]} build")
 
 

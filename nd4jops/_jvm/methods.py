@@ -1,9 +1,8 @@
-"""A user's Java method as a Python function. nd4jops.bridge.Values is the other end."""
+"""A user's Java method as a Python function."""
 
-import base64
 import os
 import zipfile
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from nd4jops._errors import (
     names_errors,
 )
 from nd4jops._java import source_tree
-from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge import values, wire
 from nd4jops._jvm.bridge.link import Link, is_java
 from nd4jops._jvm.bridge.resident import Resident
 from nd4jops._jvm.bridge.session import Session
@@ -34,9 +33,9 @@ class Function:
     def __init__(self, link: Link, owner: Any, method: str, adopt: Any) -> None:
         if not isinstance(method, str):
             raise InvalidTypeError(f"the method is {method!r}. Pass its name as a string.")
-        self._link, self._owner, self._adopt = link, owner, adopt
+        self.link, self.owner, self._adopt = link, owner, adopt
         #: A Java object ties the function to its JVM.
-        self._receiver = receiver = owner if is_java(owner) else None
+        self.receiver = receiver = owner if is_java(owner) else None
         name, own_jars = _class_of(link, owner)
         self.__name__, self.__qualname__ = method, f"{name}.{method}"
 
@@ -67,56 +66,40 @@ class Function:
 
     def _call(self, arguments: Any) -> Any:
         session = self._session_for(arguments)
-        described = [self._describe(session, value) for value in arguments]
+        special = partial(self._tag_special, session)
+        described = [values.tagged(value, special) for value in arguments]
         handle = self._resident.handle(session)
         *arrays, last = session.compute("function", handle, described, may_write=False)
         if session.shares_memory:  # Java may go on using them.
             arrays = [array.copy() for array in arrays]
-        return _rebuild(last["value"], arrays, session)
+        return values.untagged(last["value"], arrays, session)
 
     def _session_for(self, arguments: Any) -> Session:
-        if self._receiver is not None:
-            return self._link.owner_of(self._receiver)
-        if self._link.is_legacy:  # It has a JVM for each float type.
+        if self.receiver is not None:
+            return self.link.owner_of(self.receiver)
+        if self.link.is_legacy:  # It has a JVM for each float type.
             for value in filter(is_java, arguments):
-                return self._link.owner_of(value)
-        return self._link.users_session()
+                return self.link.owner_of(value)
+        return self.link.users_session()
 
-    def _describe(self, session: Session, value: Any) -> list[Any]:
-        if type(value) is np.ndarray and value.dtype.kind not in "OUST":
-            return self._describe_array(session, value)
+    def _tag_special(self, session: Session, value: Any) -> values.Tagged | None:
+        """A Java object, or an array of numbers."""
         if is_java(value):
-            self._link.owner_of(value)
-            return ["java", value]
-        if isinstance(value, np.generic):
-            value = value.item()
+            self.link.owner_of(value)
+            return "java", value
+        if isinstance(value, values.PLAIN):
+            return None
         if isinstance(value, bytes | bytearray):
-            return self._describe_array(session, np.frombuffer(value, np.int8))
-        if isinstance(value, os.PathLike):
-            return ["path", [os.fsdecode(value), os.path.abspath(os.fsdecode(value))]]
-        if value is None:
-            return ["none", ""]
-        if isinstance(value, int) and not -(2**63) <= value < 2**63:
-            raise InvalidValueError(f"{value} does not fit a Java long. Pass it as a float.")
-        for kind in (bool, int, float, str):
-            if isinstance(value, kind):
-                return [kind.__name__, kind(value)]
-        if isinstance(value, Mapping):
-            items = [self._describe(session, part) for item in value.items() for part in item]
-            return ["map", items]
-        if isinstance(value, list | tuple | range | set | frozenset):
-            return ["list", [self._describe(session, item) for item in value]]
-        if hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
-            return self._describe(session, value.tolist())
-        return self._describe_array(session, self._adopt(value, "x"))
-
-    def _describe_array(self, session: Session, x: Array) -> list[Any]:
-        x = wire.holdable(x)
+            value = np.frombuffer(value, np.int8)
+        elif hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
+            return values.tagged(value.tolist(), partial(self._tag_special, session))
+        is_plain = type(value) is np.ndarray and value.dtype.kind != "S"
+        x = wire.holdable(value if is_plain else self._adopt(value, "x"))
         if session.float_type is not None:
-            return ["numbers", [wire.type_name(x.dtype), x.shape, _words(x)]]
+            return "numbers", [wire.type_name(x.dtype), x.shape, _words(x)]
         if session.shares_memory and x.nbytes >= _LARGE_BYTES:
-            return ["java", session.to_java(x.copy())]
-        return ["array", x]
+            return "java", session.to_java(x.copy())
+        return "array", x
 
 
 def _words(x: Array) -> Array:
@@ -166,22 +149,3 @@ def _as_numbers(value: Any) -> Any:
             return value
         return array if array.dtype.kind in "biuf" else value
     return value
-
-
-def _rebuild(described: list[Any], arrays: list[Array], session: Session) -> Any:
-    kind, content = described
-    if kind == "plain":
-        return content
-    if kind == "array":
-        return arrays[content]
-    if kind == "java":
-        return session.bridge.take(content)
-    if kind == "numbers":
-        dtype = wire.dtype_named(content[0])
-        return np.frombuffer(base64.b64decode(content[1]), dtype.newbyteorder(">")).astype(dtype)
-    if kind == "map":
-        pairs = [[_rebuild(part, arrays, session) for part in pair] for pair in content]
-        return {tuple(key) if type(key) is list else key: value for key, value in pairs}
-    items = [_rebuild(item, arrays, session) for item in content]
-    is_table = kind == "table" and all(type(item) is np.ndarray for item in items)
-    return np.array(items) if is_table and len({item.shape for item in items}) == 1 else items

@@ -13,11 +13,10 @@ import numpy as np
 from nd4jops._dtypes import Array
 from nd4jops._errors import FileFormatError, JvmCrashError, JvmError, UnsupportedError
 from nd4jops._java.compiler import is_sound_zip
-from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge import pool, wire
 from nd4jops._jvm.bridge.link import Link, is_java
 from nd4jops._jvm.bridge.resident import Resident
 from nd4jops._jvm.bridge.session import Session
-from nd4jops._jvm.by_name import op_isolation
 from nd4jops._models import network as networks, pipeline, source as sources
 from nd4jops._models.runner import Feeds, Step
 from nd4jops._models.samediff_graph import Graph
@@ -80,7 +79,7 @@ class JvmRunner:
 
     def adopt(self, x: Any, name: str) -> Array:
         if is_java(x):
-            return _read(self.link.owner_of(x), x)
+            return self.link.owner_of(x).read(x)
         is_text = isinstance(x, np.ndarray) and x.dtype.kind == "U" and name != "mask"
         return x if is_text else pipeline.adopt(x, name)
 
@@ -203,7 +202,7 @@ class SameDiffRunner(JvmRunner):
                 op = unsafe.op
                 self._unsafe_op = op if unsafe.is_usual else None
         copy = Resident(self._copy_to) if self._is_lent else self._copy
-        with op_isolation.spare(home) as child:
+        with pool.spare(home.version) as child:
             try:
                 return self._run_in(child, copy, feeds, wanted)
             except JvmCrashError as error:
@@ -224,7 +223,7 @@ class SameDiffRunner(JvmRunner):
 
         results = self._guard.run(session, compute)
         results = [results[asked.index(name)] for name in wanted]
-        return [_read(session, array) for array in results] if has_text else results
+        return [session.read(array) for array in results] if has_text else results
 
     def _copy_to(self, child: Session) -> Any:
         with tempfile.TemporaryDirectory() as folder:
@@ -243,15 +242,8 @@ class SameDiffRunner(JvmRunner):
 def _for_java(session: Session, x: Array) -> Any:
     """A copy, since some layers write to their input. Another process gets one anyway."""
     if x.dtype.kind == "U":
-        return session.bridge.take(session.call("makeText", x.ravel().tolist(), x.shape))
+        return session.make_text(x)
     return x.copy() if session.shares_memory else x
-
-
-def _read(session: Session, array: Any) -> Array:
-    type_name, shape = session.describe(array)
-    if type_name != "UTF8":
-        return session.to_numpy(array)
-    return np.array(session.call("readText", int(session.bridge.hold(array))), str).reshape(shape)
 
 
 def _digest(path: Path) -> bytes | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmCrashError, JvmError
 from nd4jops._jvm.bridge.session import Session
-from nd4jops._jvm.by_name import custom_ops, op_checks, op_hazards, op_isolation
+from nd4jops._jvm.by_name import custom_ops, op_checks, op_hazards
 
 #: ND4J's older kind of op has no name to be run by, and crashes only in these.
 _OLD_DIVISION = re.compile(r"(old)?(?P<reversed>r)?(div|f?mod|floormod|remainder)(_scalar)?")
@@ -88,10 +88,10 @@ class Guard:
         op_checks.require_same_types(hazards, outlines)
         if check and inputs and all(x.dtype.kind != "U" for x in outlines):
             check(outlines, arguments[0] if arguments else [])
-        if hazards.is_unsafe(outlines) and not op_isolation.is_child(session):
+        if hazards.is_unsafe(outlines) and not session.is_child:
             raise UnsafeHere(name, is_usual=all(x.size for x in outlines))
         if may_stray := hazards.may_stray(outlines):
-            _rehearse(session, name, inputs, arguments)
+            _rehearse(session, name, inputs, outlines, arguments)
         has_integers = any(
             x.dtype.kind in "biu" and not is_stored
             for x, is_stored in zip(outlines, op["stored"], strict=False)
@@ -104,11 +104,12 @@ def _end(session: Session, watch: int) -> None:
         session.call("endWatch", watch)
 
 
-def _rehearse(session: Session, name: str, inputs: list[Any], arguments: Any) -> None:
+def _rehearse(
+    session: Session, name: str, inputs: list[Any], outlines: list[Any], arguments: Any
+) -> None:
     """Run it by itself, on inputs that `exec_op` fences, so that a stray read is an error."""
-    integers, floats, flags = arguments
     try:
-        custom_ops.execute(session, name, inputs, integers, floats, flags, as_java=False)
+        custom_ops.run_guarded(session, name, inputs, outlines, arguments)
     except JvmCrashError:
         raise
     except JvmError:

@@ -264,6 +264,11 @@ class Comparison(Condition):
             return np.asarray(self._relation(compared, value), bool)
 
 
+def as_double(test: Comparison) -> float:
+    """Its real value, as Java's `Conditions` take it."""
+    return float(test._operand(_dtypes.FLOAT64))
+
+
 @dataclass(frozen=True, repr=False)
 class Combination(Condition):
     """The "and" or "or" of some conditions, or the "not" of one."""

@@ -4,7 +4,6 @@ It gives ND4J's own answer in NumPy's shape. What ND4J lacks, or would crash on,
 """
 
 import functools
-import os
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from nd4jops._backends.base import Backend, Cumulation, Reduction, Top
 from nd4jops._backends.jvm.java_ops import JavaOp, load_op
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
-from nd4jops._jvm.bridge import wire
+from nd4jops._jvm.bridge import pool, wire
 from nd4jops._jvm.bridge.link import Link
 from nd4jops._jvm.by_name import custom_ops
 from nd4jops._jvm.java_ops.classes import OpClass
@@ -22,21 +21,28 @@ from nd4jops._nd4j import faults
 from nd4jops._nd4j.calls import Call
 from nd4jops._nd4j.faults import quiet
 from nd4jops._nd4j.versions import MODERN
-from nd4jops._ops.conditions import Comparison
+from nd4jops._ops.conditions import Comparison, as_double
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._ops.winners import winning_values
 from nd4jops._slices import Split, kept_shape, slice_length
 
-__all__ = ["JavaOp", "OpClass", "backend", "isolated", "load_op", "quiet"]
+__all__ = ["JavaOp", "Linked", "OpClass", "backend", "isolated", "load_op", "quiet"]
+
+
+class Linked:
+    """What a connection is to this layer."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
 
 def backend(detail: Any) -> "JvmBackend":
     """The back end for None, a version, or a connection."""
     if detail is None or isinstance(detail, str):
         return _shared(MODERN if detail is None else detail, None)
-    if not isinstance(getattr(detail, "_link", None), Link):
+    if not isinstance(detail, Linked):
         raise InvalidTypeError(f"{detail!r} is not a connection from nd4jops.jvm.connect().")
-    return JvmBackend(detail._link, is_shared=False)
+    return JvmBackend(detail._link)
 
 
 def isolated(version: str) -> "JvmBackend":
@@ -46,16 +52,16 @@ def isolated(version: str) -> "JvmBackend":
 
 @functools.cache
 def _shared(version: str, transport: str | None) -> "JvmBackend":
-    return JvmBackend(Link(version, transport), is_shared=True)
+    return JvmBackend(Link(version, transport, pool=pool.SHARED))
 
 
 class JvmBackend(Backend):
     reads_masks = False
 
-    def __init__(self, link: Link, is_shared: bool) -> None:
+    def __init__(self, link: Link) -> None:
         self.version = link.version
         self.name = f"jvm:{link.version}"
-        self._link, self._is_shared = link, is_shared
+        self._link = link
 
     def reduce(self, request: Reduction) -> tuple[Any, Any]:
         op, x, axes = request.op, request.x, request.axes
@@ -103,7 +109,7 @@ class JvmBackend(Backend):
         if np.any(x != x):
             self.refuse("top_k on NaN, which leaves its results in no order")
         rows = np.moveaxis(x, axes, range(len(shape) - 1, x.ndim)).reshape(-1, length)
-        session, rows = self._admit(rows)
+        session, rows = self._link.admit(rows)
         value, index = custom_ops.execute(session, "top_k", [rows], [k], [], [True], False)
         faults.warn_of(Call(self.version, "top_k", rows, length, value))
         return value.reshape(shape), index.astype(np.int64, copy=False).reshape(shape)
@@ -120,7 +126,7 @@ class JvmBackend(Backend):
             self.refuse("conditions joined by and, or or not")
         if isinstance(condition.value, complex):
             self.refuse("a condition with a complex value")
-        return condition.test, float(condition._operand(_dtypes.FLOAT64)), condition.eps
+        return condition.test, as_double(condition), condition.eps
 
     def _require_no_gaps(self, request: Reduction | Cumulation | Top) -> None:
         if request.where is not None:
@@ -180,17 +186,11 @@ class JvmBackend(Backend):
             x, axes = _without_unit_axes(x, axes)
         return self._run("cumsumMethod", x, axes, request.split)
 
-    def _admit(self, x: Array) -> tuple[Any, Array]:
-        if self._is_shared and self._link.pid != os.getpid():
-            # A forked process may start child JVMs of its own.
-            self._link = Link(self.version, self._link.transport)
-        return self._link.admit(x)
-
     def _run(self, name: str, x: Array, axes: tuple[int, ...], split: Split, *more: Any) -> Array:
         if not axes and x.ndim:
             x, axes = x[..., np.newaxis], (x.ndim,)
         dimensions = () if len(axes) == x.ndim else axes
-        session, x = self._admit(x)
+        session, x = self._link.admit(x)
         threads = wire.thread_limit(split.threads)
         result: Array = session.compute(name, x, dimensions, threads, *more, may_write=False)[0]
         return result

@@ -107,10 +107,10 @@ class JavaMethod(Subject):
         return []
 
     def setup(self) -> list[str]:
-        function, link = self.function, self.function._link
-        if function._receiver is not None:
+        function, link = self.function, self.function.link
+        if function.receiver is not None:
             return [f"{self.role} = ...  # {function.__name__} of your Java object"]
-        found = f"function({literal(os.fspath(function._owner))}, {literal(function.__name__)})"
+        found = f"function({literal(os.fspath(function.owner))}, {literal(function.__name__)})"
         return [f"{self.role} = {connection(link.version, link.own, link.transport)}.{found}"]
 
 

@@ -58,7 +58,7 @@ class Child:
             )
         except OSError as error:
             raise JvmError(f"cannot start {command[0]} ({error}). Run `nd4jops doctor`.") from error
-        self._lifeline = cast(IO[bytes], self.process.stdin)
+        self.lifeline = cast(IO[bytes], self.process.stdin)
         self._read_so_far = 0
         self.close = weakref.finalize(self, _stop, self.process, self._log, self.pid)
         _children.add(self)
@@ -67,7 +67,7 @@ class Child:
         """A gateway, once the JVM listens."""
         token = secrets.token_urlsafe(32)
         with contextlib.suppress(BrokenPipeError):
-            self._lifeline.write(f"{token}\n".encode())
+            self.lifeline.write(f"{token}\n".encode())
         deadline, output = time.monotonic() + _START_SECONDS, ""
         while not (ready := re.search(r"nd4jops listening on (\d+)\.", output)):
             has_failed = self.process.poll() is not None or time.monotonic() > deadline
@@ -179,7 +179,7 @@ class _Gateway(JavaGateway):  # type: ignore[misc]
 def _disown() -> None:
     """A forked process must neither keep its parent's JVMs alive nor shut their sockets down."""
     for child in _children:
-        child._lifeline.close()
+        child.lifeline.close()
     for client in _clients:
         for socket in client.sockets:
             if socket.fileno() >= 0:

@@ -53,7 +53,7 @@ def session(version: str, float_type: str, own: Sequence[Path] = ()) -> "InProce
             except JvmError as error:
                 _failures[version] = str(error)
                 raise
-            jpype_classes.extend_indarrays(started)
+            jpype_classes.extend_classes(started)
             _session = started
     if _session.version != version:
         raise JvmError(

@@ -10,7 +10,7 @@ from nd4jops._jvm.bridge import indarrays, wire
 from nd4jops._jvm.bridge.session import Session
 
 
-def extend_indarrays(session: Session) -> None:
+def extend_classes(session: Session) -> None:
     @jpype.JImplementationFor("org.nd4j.linalg.api.ndarray.INDArray")
     class _INDArray:
         def __jclass_init__(cls: Any) -> None:  # JPype calls it for each implementing class.
@@ -22,6 +22,11 @@ def extend_indarrays(session: Session) -> None:
 
         def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
             return indarrays.as_array(session, self, dtype, copy)
+
+    @jpype.JImplementationFor("org.nd4j.linalg.api.rng.Random")
+    class _Random:  # for setSeed
+        def __jclass_init__(cls: Any) -> None:
+            settle_integers(session, cls)
 
 
 @functools.cache

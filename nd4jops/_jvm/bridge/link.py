@@ -1,16 +1,15 @@
-"""One ND4J version over one transport. It starts JVMs as needed, and again after a crash."""
+"""One ND4J version over one transport, and the arrays that it can hold."""
 
-import os
 import sys
-import threading
 from typing import Any, NoReturn
 
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._errors import InvalidTypeError, InvalidValueError, JvmError, UnsupportedError
-from nd4jops._jvm.bridge import startup, wire
-from nd4jops._jvm.bridge.session import Session, require_same_process
+from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
+from nd4jops._jvm.bridge import remote, startup, wire
+from nd4jops._jvm.bridge.pool import Pool
+from nd4jops._jvm.bridge.session import Session
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._nd4j.versions import LEGACY, MODERN, release, require_version
 
@@ -20,7 +19,7 @@ _TRANSPORTS = ("jpype", "py4j")
 class Link:
     def __init__(
         self, version: str, transport: str | None = None, gateway: Any = None,
-        own: UsersJars | None = None,
+        own: UsersJars | None = None, pool: Pool | None = None,
     ) -> None:  # fmt: skip
         self.version = require_version(version)
         self.is_legacy = version in LEGACY
@@ -32,33 +31,18 @@ class Link:
         if gateway is not None and transport != "py4j":
             raise InvalidValueError('a gateway is Py4J\'s. Leave out transport="jpype".')
         self.transport = transport
-        self.pid = os.getpid()
-        self.is_closed = False
+        self.pool = pool or Pool()
         self._gateway, self.own = gateway, own or UsersJars()
         self._users_type = startup.users_float_type()
         #: With the user's jars, any class may be theirs. Without, nothing is lost to rounding.
         self._usual_type = self._users_type if self.is_legacy and self.own.paths else "DOUBLE"
-        self._sessions: dict[str, Session] = {}
-        self._lock = threading.Lock()
 
     def session(self, float_type: str | None = None) -> Session:
         """A live JVM. Only the old versions, in child JVMs, have one for each float type."""
-        self._require_usable()
         if not (float_type and self.is_legacy and self.transport == "py4j" and not self._gateway):
             float_type = self._usual_type
-        with self._lock:
-            session = self._sessions.get(float_type)
-            if session is None or not session.is_alive:
-                if session is not None:
-                    session.close()
-                session = self._open(float_type)
-                try:
-                    session.add_users_jars(self.own)
-                except BaseException:
-                    session.close()
-                    raise
-                self._sessions[float_type] = session
-            return session
+        key = self.version, self.transport, float_type
+        return self.pool.session(key, lambda: self._start(float_type))
 
     def users_session(self) -> Session:
         """The JVM in which a user's Java computes as it does under plain `java`."""
@@ -80,21 +64,22 @@ class Link:
         session, array = self.admit(x)
         return session.to_java(array)
 
-    def _require_usable(self) -> None:
-        require_same_process(self.pid)
-        if self.is_closed:
-            raise JvmError("the connection is closed. Open another with connect().")
-
-    def _open(self, float_type: str) -> Session:
+    def _start(self, float_type: str) -> Session:
+        session: Session
         if self.transport == "jpype":
             from nd4jops._jvm.bridge import in_process
 
-            return in_process.session(self.version, float_type, self.own.paths)
-        from nd4jops._jvm.bridge import remote
-
-        if self._gateway is not None:
-            return remote.join(self.version, float_type, self._gateway)
-        return remote.launch(self.version, float_type, self.own.paths)
+            session = in_process.session(self.version, float_type, self.own.paths)
+        elif self._gateway is not None:
+            session = remote.join(self.version, float_type, self._gateway)
+        else:
+            session = remote.launch(self.version, float_type, self.own.paths)
+        try:
+            session.add_users_jars(self.own)
+        except BaseException:
+            session.close()
+            raise
+        return session
 
     def admit(self, x: Array) -> tuple[Session, Array]:
         """The JVM for an array, and the array as this version can hold it."""
@@ -123,8 +108,7 @@ class Link:
 
     def owner_of(self, value: object) -> Session:
         """The JVM that a Java object lives in."""
-        self._require_usable()
-        for session in list(self._sessions.values()):
+        for session in self.pool.sessions():
             if session.owns(value):
                 return session
         if is_java(value):
@@ -148,14 +132,6 @@ class Link:
                 "1.0.0-beta7 or later for those."
             )
         return self.session()
-
-    def close(self) -> None:
-        if os.getpid() != self.pid:
-            return
-        with self._lock:
-            self.is_closed = True
-            while self._sessions:
-                self._sessions.popitem()[1].close()
 
 
 def is_java(value: object) -> bool:

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,13 @@ from py4j.protocol import (
 
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, JvmCrashError, JvmError
+from nd4jops._jvm import compiler, jars
 from nd4jops._jvm.bridge import indarrays, joining, startup, wire
 from nd4jops._jvm.bridge.child import Child, quote
 from nd4jops._jvm.bridge.segments import Segment, Segments
 from nd4jops._jvm.bridge.session import Session, bridge_class, class_path
 
+_RUNNER = "nd4jops.runner.RunnerBridge"
 _ALIGNMENT = 64
 # ND4J's answer can depend on strides, so they are kept unless the gaps dwarf the elements.
 _MOST_GAPS, _FREE_GAP_BYTES = 8, 1 << 24
@@ -33,23 +35,28 @@ _MOST_GAPS, _FREE_GAP_BYTES = 8, 1 << 24
 def launch(version: str, float_type: str, own: Sequence[Path] = ()) -> "RemoteSession":
     """A new child JVM with ND4J loaded."""
     files, options = class_path(version, own), startup.options(version, float_type)
-    with new_child(version, bridge_class(version), files, options) as session:
-        session.start()
-    return session
+    return _in_new_child(version, bridge_class(version), files, options, RemoteSession.start)
 
 
-@contextlib.contextmanager
-def new_child(
-    version: str, bridge: str, files: Sequence[str], options: Sequence[str]
-) -> Iterator["RemoteSession"]:
-    """A session with a new child JVM, which outlives the block unless that fails."""
+def launch_runner(version: str) -> "RemoteSession":
+    """A new child JVM for users' ops. It loads the native library only if one reaches for that."""
+    natives = filter(None, [jars.native_bundle(version)])
+    files = [str(path) for path in (compiler.bridge_jar(version), *jars.fetch(version, *natives))]
+    return _in_new_child(version, _RUNNER, files, startup.options(version), lambda session: None)
+
+
+def _in_new_child(
+    version: str, bridge: str, files: Sequence[str], options: Sequence[str],
+    start: Callable[["RemoteSession"], None],
+) -> "RemoteSession":  # fmt: skip
     child = Child(bridge, files, options)
     try:
         gateway = child.connect()
-        yield RemoteSession(version, gateway, gateway.entry_point, child)
+        start(session := RemoteSession(version, gateway, gateway.entry_point, child))
     except BaseException:
         child.close()
         raise
+    return session
 
 
 def join(version: str, float_type: str, gateway: Any) -> "RemoteSession":
@@ -130,7 +137,7 @@ register_output_converter(REFERENCE_TYPE, _convert)
 class RemoteSession(Session):
     def __init__(self, version: str, gateway: Any, bridge: Any, child: Child | None) -> None:
         super().__init__(version, bridge)
-        self.child = child
+        self.child, self.is_child = child, child is not None
         self._client = gateway._gateway_client
         self._released: collections.deque[int] = collections.deque()
         self.segments = Segments(self)

@@ -52,6 +52,8 @@ def require_same_process(owner: int) -> None:
 class Session(ABC):
     #: Whether Java reads NumPy arrays where they lie, and NumPy Java's.
     shares_memory = False
+    #: Whether nd4jops started its JVM apart, and so may lose it.
+    is_child = False
 
     def __init__(self, version: str, bridge: Any) -> None:
         self.version = version
@@ -148,6 +150,16 @@ class Session(ABC):
     def to_numpy(self, array: Any) -> Array:
         result: Array = self.compute("read", array)[0]
         return result
+
+    def read(self, array: Any) -> Array:
+        """A Java array's numbers or its text, on the modern bridge."""
+        type_name, shape = self.describe(array)
+        if type_name != "UTF8":
+            return self.to_numpy(array)
+        return np.array(self.call("readText", int(self.bridge.hold(array))), str).reshape(shape)
+
+    def make_text(self, x: Array) -> Any:
+        return self.bridge.take(self.call("makeText", x.ravel().tolist(), x.shape))
 
     def describe(self, array: Any) -> tuple[str, tuple[int, ...]]:
         """A Java array's type and shape, on the modern bridge."""

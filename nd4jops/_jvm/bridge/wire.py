@@ -5,7 +5,6 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,13 +27,6 @@ _ERRORS = {
     "UNSUPPORTED": UnsupportedError,
     "JAVA": JvmError,
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Fields:
-    """Several fields in the place of one, with no length before them."""
-
-    values: Sequence[Any]
 
 
 class Encoded(str):
@@ -74,8 +66,6 @@ def _flatten(
             fields.append(value)
         elif isinstance(value, list | tuple):
             _flatten([list(value)], fields, refer)
-        elif kind is Fields:
-            _flatten(value.values, fields, refer)
         elif isinstance(value, float):
             # JSON spells the infinities and NaN as Java does.
             fields.append(json.dumps(value))

@@ -18,7 +18,8 @@ from nd4jops._errors import (
 )
 from nd4jops._jvm.bridge import wire
 from nd4jops._jvm.bridge.session import Session
-from nd4jops._jvm.by_name import op_checks, op_hazards, op_isolation
+from nd4jops._jvm.by_name import op_checks, op_hazards, op_isolation, op_mends
+from nd4jops._nd4j import faults
 
 #: With the Java class of each. Ops that update only their first input return it instead.
 _WITH_NO_RESULT = {"skipgram": "SkipGramRound", "cbow": "CbowRound"}
@@ -47,12 +48,44 @@ def execute(
     arguments = (integers, floats, flags)
 
     op = op_hazards.of(name, session.version)
+    reads_values = op_checks.check_of(op) is not None
+    outlines = [outline(session, x, reads_values) for x in inputs]
+    op_mends.refuse_junk(op, outlines, integers, flags)
+    mend = op_mends.needed(op, session.version, outlines)
+    if mend is None or _is_plain_search(session, name, inputs[0], outlines[0]):
+        outputs = run_guarded(session, name, inputs, outlines, arguments, as_java)
+        is_doubted = outputs and op_mends.may_truncate(op, outlines)
+        if is_doubted and outline(session, outputs[0], False).dtype.kind in "iu":
+            raise InvalidTypeError(
+                f"inputs[0] is {outlines[0].dtype}, and {name} would drop the fractions of the "
+                "floats after it. Convert them to one type."
+            )
+        return outputs
+    arrays = [x if isinstance(x, np.ndarray) else session.to_numpy(x) for x in inputs]
+    outputs = mend(lambda mended: run_guarded(session, name, mended, mended, arguments), arrays)
+    return [session.to_java(x) for x in outputs] if as_java else outputs
+
+
+def _is_plain_search(session: Session, name: str, x: Any, seen: Array) -> bool:
+    """Whether floats in another process have no NaN, told by their sum rather than from a copy."""
+    is_remote = not (session.shares_memory or isinstance(x, np.ndarray))
+    if not (is_remote and name in ("argmax", "argmin") and seen.size and seen.dtype.char in "fd"):
+        return False
+    only_nan = faults.of(session.version, name) == (faults.NAN_ORDER,)
+    return only_nan and not np.isnan(session.compute("op", "reduce_sum", [x], [], [], [], [])[0])
+
+
+def run_guarded(
+    session: Session, name: str, inputs: list[Any], outlines: list[Array],
+    arguments: Sequence[list[Any]], as_java: bool = False,
+) -> list[Any]:  # fmt: skip
+    """ND4J's own answer, unless the call could end the JVM or read outside an array."""
+    op, (integers, floats, flags) = op_hazards.of(name, session.version), arguments
     check = op_checks.check_of(op)
-    outlines = [outline(session, x, reads_values=check is not None) for x in inputs]
     op_checks.require_same_types(op, outlines)
     if check and inputs and all(x.dtype.kind != "U" for x in outlines):
         check(outlines, integers)
-    is_apart = op.is_unsafe(outlines) and not op_isolation.is_child(session)
+    is_apart = op.is_unsafe(outlines) and not session.is_child
     is_fenced = op.may_stray(outlines)
     run = op_isolation.run_apart if is_apart else op_isolation.run_here
     try:

@@ -3,46 +3,19 @@
 import contextlib
 import mmap
 import re
-import threading
-import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from nd4jops._dtypes import Array
-from nd4jops._jvm.bridge import wire
-from nd4jops._jvm.bridge.link import Link
+from nd4jops._jvm.bridge import pool, wire
 from nd4jops._jvm.bridge.session import Session
 
 #: Only address space, which reaches this far past each fenced input.
 _FENCE_BYTES = 1 << 24
-_TEXT = "UTF8"
 #: These only read, and a copy would double their time.
 _REDUCTION = re.compile(r"arga?(max|min)|reduce_\w+(?<!_bp)")
-
-#: For each JVM that must not crash, a child that stands in for it, and the turn to use that.
-_spares: "weakref.WeakKeyDictionary[Session, tuple[Link, threading.Lock]]"
-_spares = weakref.WeakKeyDictionary()
-
-
-def is_child(session: Session) -> bool:
-    """Whether its JVM is one that nd4jops started apart, and may lose."""
-    return getattr(session, "child", None) is not None
-
-
-@contextlib.contextmanager
-def spare(home: Session) -> Iterator[Session]:
-    """A child JVM to stand in for this one. It starts when it is first needed and after a crash."""
-    link, turn = _spares.setdefault(home, (Link(home.version, "py4j"), threading.Lock()))
-    # Calls take turns, so that a crash fails only the call that caused it.
-    with turn:
-        child = link.session()
-        try:
-            yield child
-        except KeyboardInterrupt:
-            child.close()  # The op may never end.
-            raise
 
 
 def run_here(
@@ -76,7 +49,7 @@ def run_apart(
 ) -> list[Any]:
     # A random op then draws what it would have drawn at home, after the same seed.
     states = home.call("randomStates")
-    with spare(home) as child:
+    with pool.spare(home.version) as child:
         moved = (_fenced if is_fenced else _carried)(home, child, inputs)
         *outputs, states = child.compute(
             "opAsGuest", states, name, moved, *arguments, [], as_java=as_java
@@ -91,16 +64,8 @@ def run_apart(
 def _carried(source: Session, target: Session, arrays: list[Any]) -> list[Any]:
     """Arrays as `target` can take them: numbers in NumPy and in C order, and text in Java."""
 
-    def carried(x: Any) -> Any:
-        if not isinstance(x, np.ndarray):
-            type_name, shape = source.describe(x)
-            if type_name == _TEXT:
-                items = source.call("readText", int(source.bridge.hold(x)))
-                return target.bridge.take(target.call("makeText", items, shape))
-            x = source.to_numpy(x)
-        return np.asarray(x, order="C")
-
-    return [carried(x) for x in arrays]
+    read = [x if isinstance(x, np.ndarray) else source.read(x) for x in arrays]
+    return [target.make_text(x) if x.dtype.kind == "U" else np.asarray(x, order="C") for x in read]
 
 
 def _fenced(source: Session, child: Session, arrays: list[Any]) -> list[Any]:

@@ -1,10 +1,8 @@
 """A Java index op in its host JVM: constructing it, running it, and calling its methods."""
 
-import contextlib
 import math
-import numbers
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,13 +12,11 @@ from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._java.source_tree import SourcePath, source_roots
 from nd4jops._jvm import jars
-from nd4jops._jvm.bridge import wire
-from nd4jops._jvm.bridge.remote import RemoteSession
+from nd4jops._jvm.bridge import pool, values, wire
 from nd4jops._jvm.bridge.resident import Resident
-from nd4jops._jvm.java_ops import op_host, op_sources
+from nd4jops._jvm.java_ops import op_sources
 from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._nd4j.versions import FOR_JAVA_OPS, require_version
-from nd4jops._ops.conditions import Combination, Comparison
 
 _CHUNK_SIZE = 1 << 16
 _NO_Y = -1
@@ -72,7 +68,8 @@ class OpClass:
         self.resident = Resident(
             lambda host: host.call("loadClass", found.jars, found.names, found.preferred)
         )
-        described = self.resident.reply(op_host.host(self.version))["class"]
+        with pool.runner(self.version) as host:
+            described = self.resident.reply(host)["class"]
         self.name: str = described["name"].replace("$", ".").rpartition(".")[2]
         signatures = [tuple(Parameter(*one) for one in each) for each in described["constructors"]]
         #: Without the parameters that the runner fills; the longest first.
@@ -88,15 +85,15 @@ class OpInstance:
         self._version = version = op_class.version
         if version not in FOR_JAVA_OPS:
             jars.require_native_bundle(version)
-        values = [_tagged(argument) for argument in arguments]
+        given = [values.tagged(argument) for argument in arguments]
         # 0.9.1's constructors load the native library when they are given an array.
         prefers_arrays = version == "0.7.2" or jars.native_bundle(version) is not None
         self._resident = Resident(
             lambda host: host.call(
-                "construct", op_class.resident.handle(host), values, prefers_arrays
+                "construct", op_class.resident.handle(host), given, prefers_arrays
             )
         )
-        with self._host() as host:
+        with pool.runner(self._version) as host:
             described = self._resident.reply(host)["op"]
         self.fields: dict[str, float] = described["fields"]
         self.forms = frozenset(described["forms"])
@@ -108,16 +105,6 @@ class OpInstance:
         self.dimensions: tuple[int, ...] | None = tuple(described["dimensions"]) or None
         #: Whether it has no rule of its own, so that the kernel is all that it means.
         self.by_kernel: bool = described["byKernel"]
-
-    @contextlib.contextmanager
-    def _host(self) -> Iterator[RemoteSession]:
-        host = op_host.host(self._version)
-        try:
-            yield host
-        except KeyboardInterrupt:
-            # Nothing else stops a Java method that never returns.
-            host.close()
-            raise
 
     def reduce(
         self,
@@ -144,7 +131,10 @@ class OpInstance:
             )
         inputs = [x] if y is None else [x, y]
         start = len(inputs) * x.size
-        with self._host() as host, host.segments.lease(8 * (start + 2 * count)) as segment:
+        with (
+            pool.runner(self._version) as host,
+            host.segments.lease(8 * (start + 2 * count)) as segment,
+        ):
             data = np.frombuffer(segment.memory, np.float64, start + 2 * count)
             for position, array in enumerate(inputs):
                 data[position * x.size : (position + 1) * x.size].reshape(x.shape)[...] = array
@@ -164,7 +154,10 @@ class OpInstance:
         """Call one overload on each row of arguments, in one round trip."""
         table = _table(signature.split(",") if signature else [], columns)
         rows = len(table)
-        with self._host() as host, host.segments.lease(8 * (table.size + 2 * rows)) as segment:
+        with (
+            pool.runner(self._version) as host,
+            host.segments.lease(8 * (table.size + 2 * rows)) as segment,
+        ):
             data = np.frombuffer(segment.memory, np.float64, table.size + 2 * rows)
             data[: table.size] = table.reshape(-1)
             op = self._resident.handle(host)
@@ -197,27 +190,3 @@ def _results(kind: str, columns: Array) -> Array:
         return columns[:, 0]
     low, high = columns.astype(np.int64).T
     return np.asarray(low + (high << 32))
-
-
-def _tagged(value: Any) -> wire.Fields:
-    """A constructor's argument, as RunnerBridge reads it."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if value is None:
-        return wire.Fields(["null"])
-    if isinstance(value, bool | str):
-        return wire.Fields(["bool" if isinstance(value, bool) else "str", value])
-    if isinstance(value, numbers.Integral) and -(2**63) <= int(value) < 2**63:
-        return wire.Fields(["int", int(value)])
-    if isinstance(value, numbers.Real):
-        return wire.Fields(["float", float(value)])
-    if isinstance(value, list | tuple):
-        return wire.Fields(["list", [_tagged(item) for item in value]])
-    if isinstance(value, Comparison) and not isinstance(value.value, complex):
-        return wire.Fields(["condition", value.test, float(value.value)])
-    if isinstance(value, Combination):
-        return wire.Fields([value.logic, [_tagged(part) for part in value.parts]])
-    raise InvalidTypeError(
-        f"cannot pass {value!r} to a Java constructor. Pass numbers, booleans, strings, lists of "
-        "those, or conditions; the arrays are supplied for you."
-    )

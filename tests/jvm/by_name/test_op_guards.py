@@ -70,7 +70,6 @@ def test_arguments_that_crashed_in_the_survey_are_refused(nd4j, name, inputs, ia
 @pytest.mark.parametrize(
     ("name", "inputs", "words"),
     [
-        ("reversemod", [[0.5, 0.25], [0.5, 0.75]], "crashed on"),
         ("While", [TABLE], "crashed on"),
         ("TensorArrayCreateV3", [TABLE], "crashed on"),
         ("split_v", [TABLE, np.int32([1, 3])], "crashed or read outside an array on"),

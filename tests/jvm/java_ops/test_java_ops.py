@@ -103,6 +103,8 @@ def test_constructor_arguments():
     for wrong in [("a",), (1, 2), (1j,)]:
         with pytest.raises(TypeError, match=r"\(double margin\)|cannot pass"):
             op("ByMargin", *wrong)
+    with pytest.raises(ValueError, match="without its eps"):
+        op("Configured", *arguments[:-1], Conditions.epsEquals(4, 0.5))
     with pytest.raises(TypeError, match="no constructor"):
         op("Configured", 2**40, *arguments[1:])
 

@@ -4,67 +4,36 @@ import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
-/** The arguments and the result of a user's method. Each travels as a pair: its kind, and its content. */
-final class Values {
+/** The arguments of a user's method, arrays and Java objects included, and its result in the same pairs. */
+final class Values extends Arguments {
     private final ArrayBridge bridge;
     private final ArrayBridge.Operands operands;
-    private final Request request;
     private final List<Object> replies = new ArrayList<>();
 
     Values(ArrayBridge bridge, ArrayBridge.Operands operands) {
+        super(operands.request);
         this.bridge = bridge;
         this.operands = operands;
-        this.request = operands.request;
     }
 
-    List<Object> nextList() {
-        List<Object> items = new ArrayList<>();
-        for (int left = request.nextInt(); left > 0; left--) {
-            items.add(next());
-        }
-        return items;
-    }
-
-    private Object next() {
-        request.nextInt();
-        switch (request.nextString()) {
+    @Override
+    Object next(String kind) {
+        switch (kind) {
             case "array":
                 // A copy that Java owns, since the method may change it or keep it.
                 return collectable(operands.nextArray().dup('c'));
             case "numbers":
                 request.nextInt();
                 return new Numbers(request.nextString(), request.nextLongs(), operands.nextAddress());
-            case "path":
-                request.nextInt();
-                return new PythonPath(request.nextString(), request.nextString());
             case "java":
                 return bridge.take(request.nextLong());
-            case "list":
-                return nextList();
-            case "map":
-                List<Object> items = nextList();
-                Map<Object, Object> map = new LinkedHashMap<>();
-                for (int i = 0; i < items.size(); i += 2) {
-                    map.put(items.get(i), items.get(i + 1));
-                }
-                return map;
-            case "bool":
-                return request.nextBoolean();
-            case "int":
-                return request.nextLong();
-            case "float":
-                return request.nextDouble();
-            case "str":
-                return request.nextString();
             default:
-                request.nextString();
-                return null;
+                return super.next(kind);
         }
     }
 

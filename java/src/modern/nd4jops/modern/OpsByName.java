@@ -3,7 +3,9 @@ package nd4jops.modern;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import nd4jops.bridge.ArrayBridge.Operands;
 import nd4jops.bridge.Request;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -18,6 +20,7 @@ final class OpsByName {
     /** Their first output has to be their first input: they update the one, and ignore the other. */
     private static final Set<String> IN_PLACE = Set.of(
             "scatter_update", "scatterupdate", "encode_bitmap", "encode_threshold", "decode_bitmap", "decode_threshold");
+    private static final Pattern RANDOM = Pattern.compile("random|dropout|multinomial", Pattern.CASE_INSENSITIVE);
 
     private OpsByName() {}
 
@@ -43,7 +46,11 @@ final class OpsByName {
             op.addIArgument(integers);
             op.addTArgument(floats);
             Arrays.stream(flags).forEach(flag -> op.addBArgument(flag != 0));
-            return IN_PLACE.contains(name) && inputs.length > 0 ? runInPlace(op, inputs[0]) : Nd4j.exec(op);
+            INDArray[] results = IN_PLACE.contains(name) && inputs.length > 0 ? runInPlace(op, inputs[0]) : Nd4j.exec(op);
+            if (RANDOM.matcher(name).find()) {
+                advanceRandomStates();
+            }
+            return results;
         } finally {
             for (int i = 0; i < inputs.length; i++) {
                 if (inputs[i] != given[i]) {
@@ -86,6 +93,13 @@ final class OpsByName {
 
     static INDArray makeText(String[] items, long[] shape) {
         return items.length == 0 ? Nd4j.empty(DataType.UTF8) : Nd4j.create(Arrays.asList(items), shape, 'c');
+    }
+
+    /** An op draws from a copy of the generator, and so the next would draw the same numbers. */
+    private static void advanceRandomStates() {
+        long[] states = randomStates();
+        SplittableRandom next = new SplittableRandom(31 * states[0] + states[1]);
+        setRandomStates(new long[] {next.nextLong(), next.nextLong()});
     }
 
     static long[] randomStates() {
