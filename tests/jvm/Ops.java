@@ -81,6 +81,21 @@ public class Ops {
         }
     }
 
+    /** Finds the second element that equals a mark, by counting in a field. */
+    public static class SecondOf extends IMax {
+        private final double mark;
+        private int seen;
+
+        public SecondOf(double mark) {
+            this.mark = mark;
+        }
+
+        @Override
+        public int update(double accum, int accumIdx, double x, int idx) {
+            return x == mark && ++seen == 2 ? idx : accumIdx;
+        }
+    }
+
     /** Misbehaves in a way that the element chooses. */
     public static class Faulty extends IMax {
         @Override

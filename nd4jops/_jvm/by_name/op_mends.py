@@ -49,6 +49,7 @@ _CANNOT_BROADCAST = {
     *("divide_bp", "realdiv_bp", "reversedivide_bp"),
 }
 _SEARCHES = {"argmax", "argmin", "argamax", "argamin"}
+_SORTS = {"top_k", "in_top_k", "nth_element"}
 
 
 def needed(op: Hazards, version: str, outlines: Sequence[Array]) -> Mend | None:
@@ -58,6 +59,8 @@ def needed(op: Hazards, version: str, outlines: Sequence[Array]) -> Mend | None:
     for name in op.names:
         if name in _SEARCHES:
             return partial(_search, name, version)
+        if name in _SORTS and _dtypes.kind(outlines[0].dtype) == "f":
+            return _without_nan
         if name == "floordiv" and [x.dtype.kind in "iu" for x in outlines] == [True, True]:
             return lambda run, inputs: _in_one_type((0, 1), False, partial(_floored, run), inputs)
         if name in _CANNOT_BROADCAST and len(outlines) == 3:
@@ -148,6 +151,12 @@ def _search(name: str, version: str, run: Run, inputs: list[Array]) -> list[Arra
             f"{fault.description} {fault.workaround} Or call nd4jops.{name}."
         )
     return outputs
+
+
+def _without_nan(run: Run, inputs: list[Array]) -> list[Array]:
+    if np.isnan(inputs[0]).any():
+        raise UnsupportedError("NaN leaves ND4J's results in no order. Replace it first.")
+    return run(inputs)
 
 
 def refuse_junk(op: Hazards, inputs: Sequence[Array], iargs: list[int], bargs: list[bool]) -> None:

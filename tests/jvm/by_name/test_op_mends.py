@@ -26,7 +26,12 @@ LIKE_NUMPY = {
 
 
 def test_every_mended_op_exists(in_process):
-    listed = {*op_mends._OPERANDS, *op_mends._CANNOT_BROADCAST, *op_mends._SEARCHES}
+    listed = {
+        *op_mends._OPERANDS,
+        *op_mends._CANNOT_BROADCAST,
+        *op_mends._SEARCHES,
+        *op_mends._SORTS,
+    }
     assert op_mends._NEED_FLOATS <= listed <= set(in_process.ops())
 
 
@@ -69,6 +74,8 @@ def test_a_search_among_nan_is_refused(nd4j):
     for given in (x, nd4j.to_java(x)):
         with pytest.raises(ValueError, match=r"nan-order.* call nd4jops\.argmax"):
             nd4j.exec_op("argmax", given)
+        with pytest.raises(ValueError, match="in no order"):
+            nd4j.exec_op("top_k", given, iargs=[2])
     assert nd4j.exec_op("argmax", nd4j.to_java([-np.inf, np.inf, 0]))[0] == 1
 
 

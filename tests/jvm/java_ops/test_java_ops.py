@@ -93,6 +93,15 @@ def test_the_constructor_gets_each_slice():
     assert index_reduce(op("NearestTheMean"), x, axis=1).index.tolist() == [1, 0, 0]
 
 
+@pytest.mark.parametrize("mark", [3.0, 42.0], ids=["seen at once", "seen only on the data"])
+def test_an_op_that_changes_its_fields_gets_a_plain_loop_for_each_slice(mark):
+    x = np.zeros((3, 200_000))
+    x[:, [5, 70_000, 150_000]] = mark
+    assert index_reduce(op("SecondOf", mark), x, axis=1, threads=2).index.tolist() == [70_000] * 3
+    rows = [[mark, 0, mark], [mark, mark, 0], [0, 0, mark]]
+    assert index_reduce(op("SecondOf", mark), rows, axis=1).index.tolist() == [2, 1, -1]
+
+
 def test_constructor_arguments():
     assert op("ByMargin").instance.fields == {"SCALE": 1, "margin": 0.125}
     assert op("ByMargin", 2).instance.fields["margin"] == 2

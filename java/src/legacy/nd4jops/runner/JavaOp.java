@@ -9,13 +9,25 @@ import java.util.Set;
 import java.util.function.IntSupplier;
 import nd4jops.bridge.Refusal;
 import nd4jops.bridge.Request;
+import org.nd4j.linalg.api.ops.IndexAccumulation;
 
 /** An op of a version whose ops have an {@code update}. */
 final class JavaOp extends Recipe {
     private static final double[] PROBES = {-1e9, -7.5, -1, 0, 0.25, 1, 3, 1e9};
 
+    /** Whether update or op has been seen to change a field, so that no two slices or threads can share one. */
+    volatile boolean changesItself;
+
     JavaOp(OpClass type, List<Object> arguments, boolean prefersArrays) {
         super(type, arguments, prefersArrays);
+        IndexAccumulation probed = construct(new Slice(Doubles.of(1, 1), 0, Slice.NO_Y, 2), false).op;
+        List<Object> before = State.of(type, probed);
+        for (double x : PROBES) {
+            works(() -> probed.update(1.0, 0, x, 1));
+            works(() -> probed.update(1.0, 0, x, 3.0, 1));
+            works(() -> probed.op(x));
+            changesItself |= !before.equals(State.of(type, probed));
+        }
     }
 
     @Override

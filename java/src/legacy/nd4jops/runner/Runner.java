@@ -25,10 +25,16 @@ final class Runner {
 
     /** Gives the loop's answer. Threads share the slices if there are enough, or else each slice. */
     void run(int threads, int chunkSize) {
-        if (threads > 1 && first.length > chunkSize && count < 4L * threads) {
-            each(1, 1, fold -> fold.parallel(chunkSize, threads));
-        } else {
-            each(threads, Math.max(1, chunkSize / Math.max(1, first.length)), Fold::serial);
+        if (!op.changesItself) {
+            if (threads > 1 && first.length > chunkSize && count < 4L * threads) {
+                each(1, 1, fold -> fold.parallel(chunkSize, threads));
+            } else {
+                each(threads, Math.max(1, chunkSize / Math.max(1, first.length)), Fold::serial);
+            }
+        }
+        // It may have turned out to just now. Each slice then gets a new op, which sees every element.
+        if (op.changesItself) {
+            each(1, 1, Fold::serial);
         }
     }
 
@@ -52,14 +58,19 @@ final class Runner {
         slice.advance(from);
         Recipe.Instance instance = null;
         Fold fold = null;
+        List<Object> before = null;
         for (long i = from; i < to; i++, slice.advance(1)) {
             if (instance == null || instance.wasBuiltFromData) {
                 instance = op.construct(slice, false);
                 fold = new Fold(instance.op, slice);
+                before = instance.wasBuiltFromData && i < to - 1 ? null : State.of(op.type, instance.op);
             }
             Fold.Best best = reduce.apply(fold);
             results.set(resultStart + i, best.value);
             results.set(resultStart + count + i, best.index);
+        }
+        if (before != null && !before.equals(State.of(op.type, instance.op))) {
+            op.changesItself = true;
         }
     }
 
