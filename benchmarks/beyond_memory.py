@@ -11,7 +11,6 @@ out of the page cache, and a scan's time includes flushing its result.
 import argparse
 import multiprocessing
 import os
-import re
 import tempfile
 import threading
 import time
@@ -21,12 +20,15 @@ from pathlib import Path
 import numpy as np
 
 import nd4jops
+from benchmarks import timing
+from benchmarks.timing import at_most, markdown, status_bytes
 from nd4jops._files.writing import mapped_output
 
 COLUMNS = 4096
 BLOCK_ROWS = 1024
 FLOAT32 = np.dtype(np.float32)
 PEAK = 9
+MOST_MEGABYTES, MOST_GROWTH = 300, 12
 
 
 class Largest(nd4jops.BaseIndexAccumulation):
@@ -91,18 +93,14 @@ def make_input(path, rows):
         x[peak_rows(rows), np.arange(COLUMNS)] = PEAK
 
 
-def allocated_bytes():
-    return 1024 * int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def watched(work):
     """The answer of `work`, its time, and the most memory seen in samples 5 ms apart."""
-    peak, done = allocated_bytes(), threading.Event()
+    peak, done = status_bytes("RssAnon"), threading.Event()
 
     def sample():
         nonlocal peak
         while not done.wait(0.005):
-            peak = max(peak, allocated_bytes())
+            peak = max(peak, status_bytes("RssAnon"))
 
     sampler = threading.Thread(target=sample)
     sampler.start()
@@ -113,7 +111,7 @@ def watched(work):
     finally:
         done.set()
         sampler.join()
-    return answer, seconds, max(peak, allocated_bytes())
+    return answer, seconds, max(peak, status_bytes("RssAnon"))
 
 
 def run_case(name, path):
@@ -153,28 +151,29 @@ def main():
     small_rows = max(round(options.gigabytes * 1e8 / (COLUMNS * FLOAT32.itemsize)), 7)
     sizes = {"warm-up": 512, "small": small_rows, "large": 10 * small_rows}
     small, large = (f"{n * COLUMNS * 4 / 1e9:.2g} GB" for n in (small_rows, 10 * small_rows))
-    print(f"| Work | File | {small} | {large} | Ratio | Allocated, {small} | Allocated, {large} |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    rows = []
     fresh = {"mp_context": multiprocessing.get_context("spawn"), "max_tasks_per_child": 1}
-    for suffix, label in ((".npy", ".npy"), (".bin", "ND4J binary")):
+    # An ND4J file is mapped in the same way, so two rows show what its byte order costs.
+    work = {".npy": [*REDUCTIONS, *SCAN_AXES], ".bin": ["argmax", "cumsum"]}
+    for suffix, names in work.items():
         with (
             tempfile.TemporaryDirectory(dir=options.folder) as folder,
             ProcessPoolExecutor(1, **fresh) as pool,
         ):
             warm_up, *paths = (Path(folder, size + suffix) for size in sizes)
             # Largest first: an ND4J file is written by way of a scratch copy.
-            for size, rows in reversed(sizes.items()):
-                make_input(Path(folder, size + suffix), rows)
-            for name in (*REDUCTIONS, *SCAN_AXES):
+            for size, length in reversed(sizes.items()):
+                make_input(Path(folder, size + suffix), length)
+            for name in names:
                 (short, low), (long, high) = (
                     pool.submit(measure, name, warm_up, path).result() for path in paths
                 )
-                print(
-                    f"| {name} | {label} | {short:.2f} s | {long:.2f} s | {long / short:.1f} "
-                    f"| {low / 1e6:.0f} MB | {high / 1e6:.0f} MB |",
-                    flush=True,
-                )
+                case = f"{name}, {suffix}"
+                growth = at_most(case, long / short, MOST_GROWTH)
+                memory = at_most(case, max(low, high) / 1e6, MOST_MEGABYTES, " MB")
+                rows.append([name, suffix, f"{short:.2f} s", f"{long:.2f} s", growth, memory])
+    print(markdown(["Work", "File", small, large, "Ratio", "Allocated"], rows))
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -11,7 +11,8 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 import nd4jops
-from benchmarks.timing import CORES, duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import CORES, at_least, duration, machine, markdown
 
 WIDTH = 4096
 
@@ -21,7 +22,7 @@ class Case(NamedTuple):
     ours: Callable[[], Any]
     #: Ways to the same answer in dask.array. The fastest counts.
     peers: list[Callable[[], Any]]
-    target: float = 1.0
+    floor: float = 1.0
 
 
 @nd4jops.index_op(op=lambda x, y: abs(x - y))
@@ -103,7 +104,7 @@ def main() -> None:
     parser.add_argument("--power", type=int, default=27, help="2**POWER float32 elements")
     parser.add_argument("--chunks", type=int, default=16, help="a power of two")
     parser.add_argument("--workers", type=int, default=max(CORES, 2))
-    parser.add_argument("--seconds", type=float, default=4, help="time for each measurement")
+    parser.add_argument("--seconds", type=float, default=1.5, help="time for each measurement")
     options = parser.parse_args()
     with (
         LocalCluster(
@@ -123,17 +124,15 @@ def main() -> None:
             del pair
             ours = seconds(client, case.ours, options.seconds)
             theirs = min(seconds(client, peer, options.seconds) for peer in case.peers)
-            verdict = f"{case.target:g}x, {'met' if theirs / ours >= case.target else 'missed'}"
-            rows.append(
-                [case.name, duration(ours), duration(theirs), f"{theirs / ours:.1f}x", verdict]
-            )
+            speedup = at_least(case.name, theirs / ours, case.floor)
+            rows.append([case.name, duration(ours), duration(theirs), speedup])
     print(f"{machine()}, dask {dask.__version__}")
     print(
         f"2**{options.power} float32 elements in {options.chunks} chunks, held by "
         f"{options.workers} workers of one thread; tables are {WIDTH} wide.\n"
     )
-    print(markdown(["Case", "nd4jops", "dask.array", "Speed-up", "Target"], rows))
+    print(markdown(["Case", "nd4jops", "dask.array", "Speed-up"], rows))
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -3,16 +3,22 @@
 Each call is timed beside the same call on a plain array, and beside what a user would write.
 """
 
-import sys
-import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import nd4jops
-from benchmarks import loops
-from benchmarks.timing import best_in_turns, duration, machine, markdown
+from benchmarks import loops, timing
+from benchmarks.timing import (
+    at_least,
+    at_most,
+    best_in_turns,
+    duration,
+    extra_memory,
+    machine,
+    markdown,
+)
 
 N = 2**24
 Call = Callable[[], Any]
@@ -89,37 +95,27 @@ def rows() -> Iterator[Row]:
         )
 
 
-def extra_memory(call: Call) -> int:
-    """Bytes allocated at the peak, beyond the result."""
-    tracemalloc.start()
-    result = call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    parts = result if isinstance(result, tuple) else (result,)
-    return max(0, peak - sum(np.asarray(part).nbytes for part in parts))
-
-
 def measure(row: Row) -> list[str]:
     answer = row.ours()
     for name, peer in row.peers.items():
         if not np.array_equal(answer, peer()):
             raise SystemExit(f"{row.name}: our answer differs from that of {name}")
-    times = best_in_turns({"ours": row.ours, "plain": row.plain, **row.peers})
+    times = best_in_turns({"ours": row.ours, "plain": row.plain, **row.peers}, 0.1)
     ours, plain = times.pop("ours"), times.pop("plain")
-    cost, gains = ours / plain, [seconds / ours for seconds in times.values()]
-    targets = [f"cost {row.limit}" + " **missed**" * (cost > row.limit)] if row.limit else []
+    cost = at_most(row.name, ours / plain, row.limit) if row.limit else f"{ours / plain:.3g}"
+    gains = {name: f"{seconds / ours:.3g}x" for name, seconds in times.items()}
     if row.floor:
-        targets.append(f"{row.floor}x" + " **missed**" * (gains[0] < row.floor))
-    peers = ", ".join(f"{gain:.1f}x {name}" for gain, name in zip(gains, times, strict=True))
-    memory = f"{extra_memory(row.ours) / 1e6:.0f} MB"
-    return [row.name, duration(ours), f"{cost:.2f}", peers, memory, ", ".join(targets)]
+        first = next(iter(times))
+        gains[first] = at_least(row.name, times[first] / ours, row.floor)
+    peers = "; ".join(f"{name}: {gain}" for name, gain in gains.items())
+    return [row.name, duration(ours), cost, peers, f"{extra_memory(row.ours) / 1e6:.0f} MB"]
 
 
 def main(word: str = "") -> None:
-    header = ["Case", "nd4jops", "Cost", "Speed-up", "Memory", "Targets"]
+    header = ["Case", "nd4jops", "Cost", "Speed-up", "Memory"]
     lines = [measure(row) for row in rows() if word in row.name]
     print(machine(), markdown(header, lines), sep="\n\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    timing.run(main)

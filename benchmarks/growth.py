@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 import nd4jops
-from benchmarks.timing import best_time, copy_time, machine, markdown, read_time
+from benchmarks import timing
+from benchmarks.timing import at_most, best_in_turns, copy_time, machine, markdown, read_time
 from nd4jops import Conditions
 
 POWERS = [5, 6, 7, 8]
+MOST_GROWTH, MOST_FOR_SORTED = 12, 2
 SORTED_SIZE, WIDTH = 2**24, 1000
 BEYOND = Conditions.greaterThan(100)
 
@@ -48,13 +50,12 @@ def times(name: str, inputs: list[np.ndarray]) -> list[float]:
     for x in inputs:
         if not np.allclose(ours(x), numpy(x), 1e-6, 0):
             raise SystemExit(f"wrong answer for {name} of {x.size}")
-    # Taking turns spreads a shared machine's slow spells over all.
-    turns = [[best_time(partial(ours, x), 0.2) for x in inputs] for _ in range(3)]
-    return list(np.min(turns, axis=0))
+    calls = {str(k): partial(ours, x) for k, x in enumerate(inputs)}
+    return list(best_in_turns(calls, 0.1).values())
 
 
-def ratios(seconds: list[float]) -> list[str]:
-    return [f"{later / earlier:.1f}" for earlier, later in itertools.pairwise(seconds)]
+def ratios(seconds: list[float]) -> list[float]:
+    return [later / earlier for earlier, later in itertools.pairwise(seconds)]
 
 
 def main() -> None:
@@ -62,12 +63,16 @@ def main() -> None:
         [table(10**power) for power in POWERS],
         [table(SORTED_SIZE), ascending(SORTED_SIZE)],
     )
-    rows = [[name, *ratios(times(name, growing)), *ratios(times(name, pair))] for name in CALLS]
+    steps, rows = [f"10**{power} over 10**{power - 1}" for power in POWERS[1:]], []
+    for name in CALLS:
+        growths = zip(steps, ratios(times(name, growing)), strict=True)
+        cells = [at_most(f"{name}, {step}", growth, MOST_GROWTH) for step, growth in growths]
+        (cost,) = ratios(times(name, pair))
+        rows.append([name, *cells, at_most(f"{name}, sorted", cost, MOST_FOR_SORTED)])
     for name, limit in {"NumPy's read": read_time, "NumPy's copy": copy_time}.items():
-        rows.append([name, *ratios([limit(x) for x in growing]), ""])
-    steps = [f"10**{power} over 10**{power - 1}" for power in POWERS[1:]]
+        rows.append([name, *(f"{growth:.3g}" for growth in ratios([*map(limit, growing)])), ""])
     print(machine(), markdown(["Call", *steps, "Sorted over random"], rows), sep="\n\n")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

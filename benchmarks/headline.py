@@ -1,19 +1,27 @@
-"""Time the headline cases beside their peers: python -m benchmarks.headline [WORD] [--json FILE]"""
+"""Time the headline cases beside their peers: python -m benchmarks.headline [WORD]"""
 
 import argparse
-import json
 import math
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks import timing
 from benchmarks.cases import CASES, Case
 from benchmarks.peers import as_numpy
-from benchmarks.timing import best_time, copy_time, duration, machine, markdown, read_time
+from benchmarks.timing import (
+    Panel,
+    at_least,
+    best_time,
+    copy_time,
+    duration,
+    machine,
+    markdown,
+    read_time,
+)
 from nd4jops._engine.runtime import reuse
 
 
@@ -29,7 +37,7 @@ def first_time(call: Callable[[], Any]) -> float:
     return best_time(lambda: results.append(call()), most_runs=3)
 
 
-def measure(case: Case, without: list[str]) -> dict[str, Any]:
+def measure(case: Case, without: list[str]) -> list[str]:
     inputs = case.inputs()
     calls = {name: peer(*inputs) for name, peer in case.peers.items() if name not in without}
     truth = as_numpy(case.truth(*inputs) if case.truth else next(iter(calls.values()))())
@@ -37,7 +45,7 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
     ours = error(case.ours(*inputs), truth)
     if not ours <= case.tolerance:
         raise SystemExit(f"{case.name}: our answer is off by {ours:.3g}")
-    timers = {name: partial(best_time, call, 0.5) for name, call in calls.items()}
+    timers = {name: partial(best_time, call, 0.3) for name, call in calls.items()}
     timers["ours"] = partial(best_time, lambda: case.ours(*inputs), 0.3)
     if case.limit:
         timers["limit"] = partial({"read": read_time, "copy": copy_time}[case.limit], inputs[-1])
@@ -49,48 +57,29 @@ def measure(case: Case, without: list[str]) -> dict[str, Any]:
             if name not in calls or times[name] <= bar:
                 time.sleep(0.1)  # The last library's idle threads may still be spinning.
                 times[name] = min(times[name], timer())
-    limit = case.limit and [case.limit, times.pop("limit")]
-    return {
-        "name": case.name,
-        "floor": case.floor,
-        "ours": times.pop("ours"),
-        "first": first_time(lambda: case.ours(*inputs)) if case.limit == "copy" else None,
-        "peers": times,
-        "far_off": [
-            name for name, size in errors.items() if not size <= 0.05 * bool(case.tolerance)
-        ],
-        "limit": limit,
-    }
-
-
-def table_row(row: dict[str, Any]) -> list[str]:
-    ranked = sorted(row["peers"], key=row["peers"].get)
-    peers = [
-        f"{name} {duration(row['peers'][name])}{'†' * (name in row['far_off'])}" for name in ranked
-    ]
-    speedup = row["peers"][ranked[0]] / row["ours"]
-    limit = ""
-    if row["limit"]:
-        kind, seconds = row["limit"]
-        limit = f"{row['ours'] / seconds:.2f} x {kind} ({duration(seconds)})"
-    floor = f"{row['floor']:.2g}x" + (" **missed**" if speedup < row["floor"] else "")
-    ours = duration(row["ours"]) + (f" (first {duration(row['first'])})" if row["first"] else "")
-    return [row["name"], ours, f"{speedup:.3g}x", floor, limit, ", ".join(peers)]
+    seconds, ranked = times["ours"], sorted(calls, key=times.__getitem__)
+    speedup, shown, limit = times[ranked[0]] / seconds, duration(seconds), ""
+    if ranked[0] != "our cumsum":
+        timing.chart(Panel.ARRAYS, case.name, speedup, ranked[0])
+    if case.limit:
+        limit = f"{seconds / times['limit']:.2f} x {case.limit} ({duration(times['limit'])})"
+    if case.limit == "copy":
+        shown += f" (first {duration(first_time(lambda: case.ours(*inputs)))})"
+    far_off = [name for name, size in errors.items() if not size <= 0.05 * bool(case.tolerance)]
+    peers = [f"{name} {duration(times[name])}{'†' * (name in far_off)}" for name in ranked]
+    return [case.name, shown, at_least(case.name, speedup, case.floor), limit, ", ".join(peers)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("word", nargs="?", default="", help="only the cases whose name has it")
     parser.add_argument("--without", action="append", default=[], help="leave a peer out")
-    parser.add_argument("--json", type=Path, help="save the figures, for benchmarks.chart")
     options = parser.parse_args()
     rows = [measure(case, options.without) for case in CASES if options.word in case.name]
-    header = ["Case", "nd4jops", "Speed-up", "Floor", "Against the machine", "Peers"]
-    print(machine(), markdown(header, map(table_row, rows)), sep="\n\n")
+    header = ["Case", "nd4jops", "Speed-up", "Against the machine", "Peers"]
+    print(machine(), markdown(header, rows), sep="\n\n")
     print("\n† a wrong index, or sums off by over 5% of the largest.")
-    if options.json:
-        options.json.write_text(json.dumps({"machine": machine(), "rows": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

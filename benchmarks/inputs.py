@@ -16,13 +16,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import nd4jops
-from benchmarks.timing import machine, markdown
+from benchmarks import timing
+from benchmarks.timing import Panel, at_least, at_most, machine, markdown
 
 SMALL, LARGE, COLUMNS, CHUNKS = 1000, 2**22, 8, 16
 #: Large: the most time as a multiple of NumPy's, and the least speed-up over its own method.
 MOST_COST, LEAST_GAIN = 1.2, 1
 #: Small: the most time beyond NumPy's, in units of `np.argmax`; and that for each further piece.
 MOST_EXTRA, EXTRA_FOR_A_PIECE = 5, 3
+#: Large: the speed-ups that must be greater, by the start of the kind's name and the function.
+GREATER_GAINS = {
+    ("PyTorch float32, with gradient", "cumsum"): 2,
+    ("PyTorch", "argmax"): 4,
+    ("PyTorch", "cumsum"): 2.5,
+    ("JAX", "cumsum"): 3,
+    ("JAX", "cummax"): 3,
+}
+CHARTED_KINDS = "PyTorch float32", "JAX float32, jit", "pandas frame", "Polars frame"
+CHARTED_FUNCTIONS = "argmax", "cumsum", "cummax"
 
 RARE = nd4jops.Conditions.greaterThan(9)
 LARGEST_MAGNITUDE = nd4jops.IAMax()
@@ -277,24 +288,30 @@ def best_times(found: dict[str, Callable[[], Any]], batch: int) -> dict[str, flo
     return best
 
 
-def cell(case: Case, found: dict[str, Callable[[], Any]]) -> str:
-    def shown(text: str, is_missed: bool) -> str:
-        return f"**{text}**" if is_missed else text
+def least_gain(kind: str, name: str) -> float:
+    gains = GREATER_GAINS.items()
+    return next(
+        (n for (start, of), n in gains if kind.startswith(start) and of == name), LEAST_GAIN
+    )
 
-    if not case.has_twin:
-        times = best_times(found, 40 if case.plain.size == SMALL else 1)
-        return f"{times['own'] / times['ours']:.2f}x"
-    if case.plain.size == SMALL:
+
+def cell(kind: str, name: str, case: Case, found: dict[str, Callable[[], Any]]) -> str:
+    label, is_small = f"{name} of {kind}, {case.plain.size:,} elements", case.plain.size == SMALL
+    if is_small and case.has_twin:
         times = best_times(found | {"unit": functools.partial(np.argmax, values(SMALL))}, 40)
         extra = (times["ours"] - times["plain"]) / times["unit"]
-        return shown(f"{extra:.1f}", extra > MOST_EXTRA + EXTRA_FOR_A_PIECE * (case.pieces - 1))
-    times = best_times(found, 1)
-    cost = times["ours"] / times["plain"]
-    text = shown(f"{cost:.2f}", cost > MOST_COST)
+        most = MOST_EXTRA + EXTRA_FOR_A_PIECE * (case.pieces - 1)
+        return at_most(label, extra, most, is_brief=True)
+    times, parts = best_times(found, 40 if is_small else 1), []
+    if case.has_twin:
+        parts.append(at_most(label, times["ours"] / times["plain"], MOST_COST, is_brief=True))
     if "own" in times:
         gain = times["own"] / times["ours"]
-        text += " / " + shown(f"{gain:.1f}x", gain < LEAST_GAIN)
-    return text
+        floor = 0 if is_small or case.backend == "device" else least_gain(kind, name)
+        parts.append(at_least(label, gain, floor, is_brief=True))
+        if kind in CHARTED_KINDS and name in CHARTED_FUNCTIONS and not is_small:
+            timing.chart(Panel.INPUTS, f"{name}, {kind}", gain)
+    return " / ".join(parts)
 
 
 def main() -> None:
@@ -317,10 +334,12 @@ def main() -> None:
             for name in names:
                 if (found := calls(name, case)) and options.only != "time":
                     check(f"{name} of {kind}", found)
-                cells.append(cell(case, found) if found and options.only != "check" else "")
+                cells.append(
+                    cell(kind, name, case, found) if found and options.only != "check" else ""
+                )
             rows.append([kind, *cells])
         print(f"\n{titles[size]}. Bold misses its target.\n\n{markdown(['Input', *names], rows)}")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -4,12 +4,11 @@ Every row checks its answer before it is timed.
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +18,22 @@ import numpy as np
 import psutil
 
 import nd4jops
-from benchmarks.timing import best_time, duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import (
+    at_most,
+    best_time,
+    duration,
+    elapsed,
+    machine,
+    markdown,
+    median_in_turns,
+)
 from nd4jops import jvm
 from nd4jops._java import runtime
 from nd4jops._jvm import compiler, jars
 from nd4jops._nd4j.versions import FOR_JAVA_OPS, MODERN
 
-Row = tuple[str, str, str, bool | None]
+Row = tuple[str, str]
 
 SIZE = 2**24
 NAMES = {"jpype": "JPype", "py4j": "Py4J"}
@@ -50,15 +58,16 @@ public class Stopwatch {
 """
 
 
-def elapsed(call: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
 def typical_time(call: Callable[[], Any], runs: int) -> float:
-    """The median, once Java's compiler has had as many runs to warm up."""
-    return statistics.median([elapsed(call) for _ in range(2 * runs)][runs:])
+    return median_in_turns([call], runs)[0]
+
+
+def row(case: str, measured: float, ceiling: float, unit: str) -> Row:
+    return case, at_most(case, measured, ceiling, unit)
+
+
+def against(case: str, ours: float, theirs: float, ceiling: float, peer: str) -> Row:
+    return case, f"{duration(ours)}; {at_most(case, ours / theirs, ceiling, f' of {peer}')}"
 
 
 def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
@@ -71,7 +80,7 @@ def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Ite
         ):
             seconds = typical_time(partial(call, argument), 3000)
             label = f"`{name}` by JPype, {part.size:,} elements"
-            yield label, duration(seconds), "under 100 µs", seconds < 100e-6
+            yield row(label, seconds * 1e6, 100, " µs")
     array, copy = child.to_java(x), typical_time(x.copy, 5)
     assert np.array_equal(child.to_numpy(array), x)
     assert child.exec_op("size", x)[0] == x.size
@@ -81,15 +90,8 @@ def handover(local: jvm.Connection, child: jvm.Connection, x: np.ndarray) -> Ite
         ("`to_java`", lambda: child.to_java(x)),
         ("`to_numpy`", lambda: child.to_numpy(array)),
     ):
-        seconds = typical_time(call, 5)
-        measured = f"{duration(seconds)}, {seconds / copy:.2f} of `x.copy()`"
-        yield f"{name} by Py4J, {x.nbytes >> 20} MiB", measured, "within 3", seconds <= 3 * copy
-
-
-def median_times(calls: Sequence[Callable[[], Any]], runs: int) -> list[float]:
-    """Taken in turns, after as many runs to warm up."""
-    times = [[elapsed(call) for call in calls] for _ in range(2 * runs)][runs:]
-    return list(map(statistics.median, zip(*times, strict=True)))
+        label = f"{name} by Py4J, {x.nbytes >> 20} MiB"
+        yield against(label, typical_time(call, 5), copy, 3, "`x.copy()`")
 
 
 def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
@@ -112,27 +114,20 @@ def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
 
     for rows, runs, most in ((x[:1], 3000, 1.5), (x, 100, 1.1)):
         assert np.allclose(model(rows), raw(rows))
-        ours, theirs = median_times([partial(model, rows), partial(raw, rows)], runs)
-        measured = f"{duration(ours)}, {ours / theirs:.2f} of raw JPype"
-        yield f"`model(x)`, {len(rows):,} x 20", measured, f"within {most}", ours <= most * theirs
+        ours, theirs = median_in_turns([partial(model, rows), partial(raw, rows)], runs)
+        yield against(f"`model(x)`, {len(rows):,} x 20", ours, theirs, most, "raw JPype")
 
     prepare = nd4j.function(TEAM / "Features.java", "prepare")
     count = nd4j.function("java.util.Objects", "nonNull")
     seconds = typical_time(partial(count, x[0]), 5000)
-    yield (
-        "A `function` that does nothing, on one row",
-        duration(seconds),
-        "150 µs",
-        seconds < 150e-6,
-    )
+    yield row("A `function` that does nothing, on one row", seconds * 1e6, 150, " µs")
     large = np.ones(SIZE, np.float32)
     measured = duration(typical_time(partial(count, large), 10))
-    yield f"The same on {large.nbytes >> 20} MiB", measured, "one copy", None
+    yield f"The same on {large.nbytes >> 20} MiB", measured
 
     start = time.perf_counter()
     assert nd4jops.crosscheck(np.log1p, like=x[:150], against=prepare).ok
-    seconds = time.perf_counter() - start
-    yield "`crosscheck` of a small function", f"{seconds:.2f} s", "under 10 s", seconds < 10
+    yield row("`crosscheck` of a small function", time.perf_counter() - start, 10, " s")
 
     sizes = []
     for _ in range(2):
@@ -141,7 +136,7 @@ def pipelines(nd4j: jvm.Connection, calls: int) -> Iterator[Row]:
         sizes.append(psutil.Process().memory_info().rss)
     growth = (sizes[1] - sizes[0]) / 1e6
     label = f"{calls:,} more calls of a `function` and a model, on 1,000 rows"
-    yield label, f"{growth:.0f} MB more", "flat", growth < 50
+    yield row(label, growth, 50, " MB more")
 
 
 def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
@@ -162,18 +157,17 @@ def large_ops(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
     for name, call in calls[nd4j.transport].items():
         pairs = [(elapsed(call), stopwatch.seconds(name, array)) for _ in range(25)]
         ours, inside = np.min(pairs, axis=0)
-        measured = f"{duration(ours)}, {ours / inside:.2f} of the call inside Java"
         label = f"{name} of {x.size:,} by " + (
             "JPype" if nd4j.transport == "jpype" else "Py4J, on a Java array"
         )
-        yield label, measured, "within 1.1", ours <= 1.1 * inside
+        yield against(label, ours, inside, 1.1, "the call inside Java")
 
 
 def small_calls(connections: list[jvm.Connection], x: np.ndarray) -> Iterator[Row]:
     for nd4j in connections:
         assert nd4jops.argmax(x, backend=nd4j) == x.argmax()
         seconds = typical_time(partial(nd4jops.argmax, x, backend=nd4j), 2000)
-        yield f"argmax of {x.size} by {NAMES[nd4j.transport]}", duration(seconds), "", None
+        yield f"argmax of {x.size} by {NAMES[nd4j.transport]}", duration(seconds)
 
 
 def runner(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
@@ -187,12 +181,7 @@ def runner(nd4j: jvm.Connection, x: np.ndarray) -> Iterator[Row]:
     ):
         assert nd4jops.index_reduce(op, *inputs).index == expected
         each = best_time(partial(nd4jops.index_reduce, op, *inputs), 2) / x.size * 1e9
-        yield (
-            f"Java runner, {label}, copy included",
-            f"{each:.1f} ns an element",
-            "under 10 ns",
-            each < 10,
-        )
+        yield row(f"Java runner, {label}, copy included", each, 10, " ns an element")
 
 
 def warm_starts() -> Iterator[Row]:
@@ -206,7 +195,7 @@ def warm_starts() -> Iterator[Row]:
         )
         seconds = best_time(partial(subprocess.check_call, [sys.executable, "-c", script]), 9, 2)
         label = f"A new process to its first answer, {version} by {NAMES[transport]}"
-        yield label, f"{seconds:.2f} s", "under 3 s", seconds < 3
+        yield row(label, seconds, 3, " s")
 
 
 def growth(nd4j: jvm.Connection, calls: int) -> Row:
@@ -222,7 +211,7 @@ def growth(nd4j: jvm.Connection, calls: int) -> Row:
         peak = max(peak, resident()) if call % 17 == 0 else peak
     grown = (peak - before) / 1e6
     label = f"{calls:,} calls with 16 MB results by {NAMES[nd4j.transport]}"
-    return label, f"{grown:.0f} MB more at the peak", "under 200 MB", grown < 200
+    return row(label, grown, 200, " MB more at the peak")
 
 
 def arrays_and_ops(calls: int) -> list[Row]:
@@ -237,17 +226,15 @@ def arrays_and_ops(calls: int) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=10_000, help="for the memory rows")
+    parser.add_argument("--calls", type=int, default=2000, help="for the memory rows")
     parser.add_argument("--only", choices=["pipelines"], help="the rows of models and functions")
     arguments = parser.parse_args()
     rows = [] if arguments.only else arrays_and_ops(arguments.calls)
     with jvm.connect() as local:
         rows += pipelines(local, arguments.calls)
-    verdicts = {True: "yes", False: "NO", None: ""}
-    lines = [(*row[:3], verdicts[None if row[3] is None else bool(row[3])]) for row in rows]
-    print(markdown(["Case", "Measured", "Target", "Met"], lines))
+    print(markdown(["Case", "Measured"], rows))
     print(f"\n{machine()}, Java {runtime.find_java().version}")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -3,8 +3,6 @@
 The two answers are compared before they are timed.
 """
 
-import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +15,16 @@ from typing import Any
 import numpy as np
 
 import nd4jops
-from benchmarks.timing import duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import (
+    Panel,
+    at_least,
+    best_time,
+    duration,
+    machine,
+    markdown,
+    median_in_turns,
+)
 
 SHAPES = {"MLP": (20,), "LeNet": (1, 28, 28), "LSTM": (16, 50)}
 FIRST_ANSWER = """
@@ -28,15 +35,9 @@ print(psutil.Process().memory_info().rss, flush=True)
 """
 
 
-def typical_time(call: Callable[[], Any], seconds: float) -> float:
-    """The median of the second half of the time, since Java's compiler needs the first."""
-    halves: list[list[float]] = [[], []]
-    for times in halves:
-        deadline = time.perf_counter() + seconds / 2
-        while (start := time.perf_counter()) < deadline or len(times) < 2:
-            call()
-            times.append(time.perf_counter() - start)
-    return statistics.median(halves[1])
+def typical_time(call: Callable[[], Any]) -> float:
+    """The median of about a second of calls."""
+    return median_in_turns([call], max(2, int(1 / best_time(call, 0.1))))[0]
 
 
 def first_answer(owner: str, path: str, shape: tuple[int, ...]) -> tuple[float, int]:
@@ -48,19 +49,20 @@ def first_answer(owner: str, path: str, shape: tuple[int, ...]) -> tuple[float, 
         return time.perf_counter() - start, resident
 
 
-def rows(kind: str, path: str, seconds: float) -> Iterator[list[str]]:
-    def row(case: str, cells: list[str], ratio: float, least: float, aim: Any) -> list[str]:
-        verdict = "yes" if ratio >= least else "NO"
-        return [f"{kind}, {case}", *cells, f"{ratio:.1f}x", f"{least}x", aim, verdict]
+def rows(kind: str, path: str) -> Iterator[list[str]]:
+    def row(case: str, cells: list[str], ratio: float, floor: float, aim: str) -> list[str]:
+        return [f"{kind}, {case}", *cells, at_least(f"{kind}, {case}", ratio, floor), aim]
 
     nd4j = nd4jops.jvm.connect()
     nd4j.function(Path(__file__).with_name("Networks.java"), "save")(kind, path)
     models = nd4jops.load_model(path), nd4j.load_model(path)
-    for case, count, least, aim in (("one row", 1, 5, "12x"), ("256 rows", 256, 2.5, "8x")):
+    for case, count, floor, aim in (("one row", 1, 5, "12x"), ("256 rows", 256, 2.5, "8x")):
         x = np.random.default_rng(0).normal(size=(count, *SHAPES[kind])).astype(np.float32)
         assert np.allclose(models[0](x), models[1](x), atol=1e-5)
-        times = [typical_time(partial(model, x), seconds) for model in models]
-        yield row(case, list(map(duration, times)), times[1] / times[0], least, aim)
+        # Not in turns, since each library's threads go on spinning after a call.
+        times = [typical_time(partial(model, x)) for model in models]
+        timing.chart(Panel.NETWORKS, f"{kind}, {case}", times[1] / times[0])
+        yield row(case, list(map(duration, times)), times[1] / times[0], floor, aim)
     owners = "nd4jops", "nd4jops.jvm.connect()"
     times, sizes = zip(
         *(first_answer(one, path, (1, *SHAPES[kind])) for one in owners), strict=True
@@ -70,14 +72,11 @@ def rows(kind: str, path: str, seconds: float) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=2, help="for each timing")
-    seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
-        table = [row for kind in SHAPES for row in rows(kind, f"{folder}/{kind}.zip", seconds)]
+        table = [row for kind in SHAPES for row in rows(kind, f"{folder}/{kind}.zip")]
     print(machine(), end="\n\n")
-    print(markdown(["Case", "No JVM", "DL4J", "Faster by", "At least", "Aim", "Met"], table))
+    print(markdown(["Case", "No JVM", "DL4J", "Speed-up", "Aim"], table))
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -1,16 +1,14 @@
 """Calls on one row of 100 float32 elements: python -m benchmarks.small_calls [WORD]"""
 
-import argparse
 import itertools
-import json
 import timeit
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import nd4jops
-from benchmarks.timing import duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import Panel, at_most, duration, machine, markdown
 
 
 class LargestValue(nd4jops.BaseIndexAccumulation):
@@ -99,7 +97,7 @@ def namespace() -> dict[str, Any]:
     }  # fmt: skip
 
 
-def measure(row: Row) -> dict[str, Any]:
+def measure(row: Row) -> list[str]:
     ours = row.call.format("")
     right = row.call.format(', backend="reference"') if "{}" in row.call else row.unit
     if not np.allclose(eval(ours, namespace()), eval(right, namespace())):
@@ -108,23 +106,15 @@ def measure(row: Row) -> dict[str, Any]:
     turns = [[timer.timeit(1250) / 1250 for timer in timers] for _ in range(101)]
     # On a shared machine, each side's best time may come from a quiet spell that the other missed.
     time, unit = sorted(turns, key=lambda turn: turn[0] / turn[1])[len(turns) // 2]
-    return {"name": ours, "ours": time, "unit": unit, "limit": row.limit, "label": row.label}
+    if row.label:
+        timing.chart(Panel.SMALL, row.label, unit / time, f"({duration(time)})")
+    return [f"`{ours}`", duration(time), at_most(ours, time / unit, row.limit)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("word", nargs="?", default="", help="only the calls that have it")
-    parser.add_argument("--json", type=Path, help="save the figures, for benchmarks.chart")
-    options = parser.parse_args()
-    rows, lines = [measure(row) for row in ROWS if options.word in row.call], []
-    for row in rows:
-        units = row["ours"] / row["unit"]
-        limit = f"{row['limit']:g}" + " **missed**" * (units > row["limit"])
-        lines.append([f"`{row['name']}`", duration(row["ours"]), f"{units:.2f}", limit])
-    print(machine(), markdown(["Call", "Time", "Units", "At most"], lines), sep="\n\n")
-    if options.json:
-        options.json.write_text(json.dumps(rows, indent=1) + "\n")
+def main(word: str = "") -> None:
+    lines = [measure(row) for row in ROWS if word in row.call]
+    print(machine(), markdown(["Call", "Time", "Units"], lines), sep="\n\n")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -9,7 +9,8 @@ import time
 import zipfile
 from pathlib import Path
 
-from benchmarks.timing import machine, markdown
+from benchmarks import timing
+from benchmarks.timing import at_most, machine, markdown
 
 TEN_CALLS = """
 import numpy as np, nd4jops
@@ -32,6 +33,9 @@ closest = nd4jops.index_op(lambda best, at, x, i: i if abs(x - 0.3) < abs(best -
 nd4jops.index_reduce(closest, np.ones(2**20, "f4"))
 """
 USERS_SCAN = "import numpy as np, nd4jops; nd4jops.scan(lambda a, b: b or a, np.ones(2**20))"
+#: The most imports of NumPy that a program may take: with an empty cache, and with a full one.
+CEILINGS = {TEN_CALLS: (6, 6), USERS_OP: (None, 4), USERS_SCAN: (None, 4)}
+MOST_BUILD_SECONDS = 90
 CALLS = ["argmax(x)", "cumsum(x)", "logcumsumexp(x)", "linear_recurrence(0.5, x)"]
 
 
@@ -51,9 +55,8 @@ def main() -> None:
         folder, start = Path(name), time.perf_counter()
         build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
         subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
-        print(
-            machine(), f"Building the wheel took {time.perf_counter() - start:.0f} s.", sep="\n\n"
-        )
+        took = at_most("the build", time.perf_counter() - start, MOST_BUILD_SECONDS, " s")
+        print(machine(), f"Building the wheel took {took}.", sep="\n\n")
         zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
         compileall.compile_dir(folder, quiet=1)  # As an installer does.
         times = {label: [] for label in programs}
@@ -63,12 +66,18 @@ def main() -> None:
                     times[label].append([seconds(program, folder, cache) for _ in range(2)])
     best = {label: list(map(min, zip(*runs, strict=True))) for label, runs in times.items()}
     unit = min(best["`import numpy`"])
+
+    def cell(label: str, seconds: float, ceiling: float | None) -> str:
+        cost = seconds / unit
+        imports = at_most(label, cost, ceiling, " imports") if ceiling else f"{cost:.3g} imports"
+        return f"{seconds:.2f} s, {imports}"
+
     rows = [
-        [label, *(f"{seconds:.2f} s, {seconds / unit:.1f} imports" for seconds in both)]
+        [label, *map(cell, [label] * 2, both, CEILINGS.get(programs[label], [None] * 2))]
         for label, both in best.items()
     ]
     print("", markdown(["Program", "Empty cache", "Later processes"], rows), sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

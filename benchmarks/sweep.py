@@ -1,6 +1,6 @@
 """Look for slow corners: every built-in over types, layouts, shapes and sizes, beside its peers.
 
-python -m benchmarks.sweep [--ops argmax cumsum] [--sizes 5 7] [--sample 500 50] [--json FILE]
+python -m benchmarks.sweep [--ops argmax cumsum] [--sizes 5 7] [--sample 500] [--json FILE]
 """
 
 import argparse
@@ -20,13 +20,17 @@ import numpy as np
 import torch
 
 import nd4jops
+from benchmarks import timing
 from benchmarks.peers import as_numpy, with_jax, with_numpy, with_torch
-from benchmarks.timing import best_time, duration, machine, markdown
+from benchmarks.timing import at_least, at_most, best_time, duration, machine, markdown
 from nd4jops import Conditions
 
 DTYPES = "float64 float32 float16 bfloat16 int64 int32 int8 bool complex64".split()  # noqa: SIM905
 LAYOUTS = ["C", "Fortran", "transposed", "stepped", "reversed"]
-SIZES = [2, 3, 4, 5, 6, 7, 8]
+#: For each power of ten, how many of its 2451 cells are drawn by default.
+SIZES = {2: 30, 3: 30, 4: 30, 5: 200, 6: 100, 7: 30, 8: 5}
+#: From 10**5 up: the least mean speed-up over the fastest peer. No cell may lose to NumPy.
+FLOOR = 3
 #: For each name: the shape for n elements, and the axes.
 SHAPES: dict[str, tuple[Callable[[int], tuple[int, ...]], tuple[int, ...]]] = {
     "long": (lambda n: (n,), (0,)),
@@ -193,9 +197,11 @@ def summary(results: dict[Cell, dict[str, float]], worst: int) -> str:
         return geometric_mean(geometric_mean(map(ratio, size)) for size in sizes)
 
     def row(name: str, group: list[Cell]) -> list[str]:
-        means = (mean(ratio, group) for ratio in (speedup, over_numpy))
-        losses = sum(over_numpy(cell) < 1 for cell in group)
-        return [name, str(len(group)), *(f"{mean:.2f}x" for mean in means), str(losses)]
+        gain, losses = mean(speedup, group), sum(over_numpy(cell) < 1 for cell in group)
+        shown = f"{gain:.3g}x", str(losses)
+        if group is large:
+            shown = at_least("the mean", gain, FLOOR), at_most("cells lost to NumPy", losses, 0)
+        return [name, str(len(group)), shown[0], f"{mean(over_numpy, group):.3g}x", shown[1]]
 
     large = [cell for cell in results if cell.power >= 5]
     groups = {f"10**{p}": [c for c in results if c.power == p] for p in SIZES}
@@ -230,18 +236,18 @@ def main() -> None:
         "shapes": SHAPES,
     }.items():
         parser.add_argument(f"--{name}", nargs="+", choices=list(choices), default=list(choices))
-    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="powers of ten")
+    parser.add_argument(
+        "--sizes", nargs="+", type=int, choices=SIZES, default=SIZES, help="powers of ten"
+    )
     parser.add_argument("--peers", nargs="*", default=["PyTorch", "JAX"], help="besides NumPy")
-    parser.add_argument("--sample", nargs="+", type=int, help="how many cells to draw of each size")
+    parser.add_argument("--sample", type=int, help="how many cells to draw of each size")
     parser.add_argument("--worst", type=int, default=10, help="how many slow cells to list")
     parser.add_argument("--json", type=Path, help="save every cell's times")
     options = parser.parse_args()
-    if options.sample and len(options.sample) != len(options.sizes):
-        parser.error("give --sample one count for each of --sizes")
     chosen = []
-    for k, power in enumerate(options.sizes):
+    for power in options.sizes:
         grid = list(cells(options, power))
-        count = min(options.sample[k], len(grid)) if options.sample else len(grid)
+        count = min(options.sample or SIZES[power], len(grid))
         chosen += random.Random(power).sample(grid, count)
     results = {cell: measure(cell, ["NumPy", *options.peers]) for cell in chosen}
     print(machine(), summary(results, options.worst), sep="\n\n")
@@ -250,4 +256,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

@@ -10,18 +10,19 @@ the parser's library. The limit is twice pandas' time, and the aim is to match i
 import argparse
 import csv
 import multiprocessing
-import re
 import tempfile
 import time
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.timing import duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import at_most, duration, elapsed, machine, markdown, status_bytes
 from nd4jops import load
 
 BLOCK_CELLS = 50_000
@@ -105,26 +106,18 @@ def theirs(path, name):
     )
 
 
-def cpu_time(read, path, kind):
-    start = time.process_time()
-    read(path, kind)
-    return time.process_time() - start
-
-
 def memory_growth(path, kind):
-    def field(name):
-        return 1024 * int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-    before = field("VmRSS")
+    before = status_bytes("VmRSS")
     ours(path, kind)
-    return field("VmHWM") - before
+    return status_bytes("VmHWM") - before
 
 
 def measure(path, kind, megabytes):
     expected = write(path, kind, megabytes * 1e6)
     np.testing.assert_array_equal(ours(path, kind).reshape(expected.shape), expected)
     np.testing.assert_allclose(theirs(path, kind).to_numpy().reshape(expected.shape), expected)
-    runs = [[cpu_time(read, path, kind) for read in (ours, theirs)] for _ in range(3)]
+    calls = [partial(read, path, kind) for read in (ours, theirs)]
+    runs = [[elapsed(call, time.process_time) for call in calls] for _ in range(3)]
     our_time, their_time = np.min(runs, axis=0)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         growth = process.submit(memory_growth, path, kind).result()
@@ -134,7 +127,7 @@ def measure(path, kind, megabytes):
         f"{size / 1e6:.0f} MB",
         duration(our_time),
         duration(their_time),
-        f"{our_time / their_time:.2f}",
+        at_most(kind, our_time / their_time, 2),
         f"{growth / 1e6:.0f} MB",
         f"{expected.nbytes / 1e6:.0f} MB",
     ]
@@ -158,4 +151,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)

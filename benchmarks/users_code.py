@@ -5,8 +5,6 @@ Each loop has the rule written into it, computes in float64 as ours does, and fi
 
 import functools
 import math
-import sys
-import tracemalloc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,8 +13,18 @@ import numpy as np
 from numba.extending import register_jitable
 
 import nd4jops
-from benchmarks.cases import LargestGap
-from benchmarks.timing import best_time, duration, machine, markdown, read_time
+from benchmarks import timing
+from benchmarks.cases import LargestGap, compose
+from benchmarks.timing import (
+    at_least,
+    at_most,
+    best_in_turns,
+    duration,
+    extra_memory,
+    machine,
+    markdown,
+    read_time,
+)
 
 N = 2**24
 HOUR = 3600
@@ -47,10 +55,6 @@ def largest_angle(best: float, best_idx: int, x: float, idx: int) -> int:
 
 def fill_forward(last: float, new: float) -> float:
     return last if math.isnan(new) else new
-
-
-def compose(f: Any, g: Any) -> Any:
-    return f[0] * g[0], g[0] * f[1] + g[1]
 
 
 def compose_trusted(f: Any, g: Any) -> Any:
@@ -206,18 +210,12 @@ def measure(row: Row, dtype: type) -> list[str]:
     rounding = 1e-6 * (row.code is compose_trusted)
     if not np.allclose(ours(), loop(), rtol=rounding, atol=rounding, equal_nan=True):
         raise SystemExit(f"{row.name}, {row.data}: the answers differ")
-    tracemalloc.start()
-    answer = ours()
-    size, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    del answer
-    if peak - size > 0.05 * sum(a.nbytes for a in inputs) + 8e6:
-        raise SystemExit(f"{row.name}, {row.data}: {peak - size} bytes beyond the result")
-    # Taking turns spreads a shared machine's slow spells over both.
-    mine, theirs = np.min([[best_time(call, 0.3) for call in (ours, loop)] for _ in range(3)], 0)
-    missed = " **missed**" * bool(theirs / mine < row.floor)
+    case = f"{row.name}, {row.data}, {np.dtype(dtype)}"
+    most = 0.05 * sum(a.nbytes for a in inputs) / 1e6 + 8
+    at_most(case, extra_memory(ours) / 1e6, most, " MB beyond the result")
+    mine, theirs = best_in_turns({"ours": ours, "loop": loop}, 0.15).values()
     reads = f", {mine / sum(map(read_time, inputs)):.2f} reads" if row.floor >= 2 else ""
-    return [f"{duration(mine)}{reads}", f"{theirs / mine:.2f}x{missed}"]
+    return [f"{duration(mine)}{reads}", at_least(case, theirs / mine, row.floor)]
 
 
 def measure_batches(power: int, dtype: type) -> list[str]:
@@ -228,31 +226,25 @@ def measure_batches(power: int, dtype: type) -> list[str]:
     pairs = tuple(np.random.default_rng(0).random((2, 2**power), dtype))
     held = jax.device_put(pairs)
     jitted = jax.jit(functools.partial(jax.lax.associative_scan, compose))
-    rivals = (
-        lambda: nd4jops.scan_associative(compose, pairs),
-        lambda: jax.block_until_ready(jitted(held)),
-        lambda: nd4jops.scan(compose_trusted, pairs),
-    )
-    if not all(np.allclose(rivals[0](), call(), 1e-5) for call in rivals[1:]):
-        raise SystemExit(f"scan_associative on 2**{power}: the answers differ")
-    mine, theirs, trusted = np.min([[best_time(call, 0.2) for call in rivals] for _ in range(3)], 0)
-    missed = " **missed**" * bool(theirs / mine < 2)
-    return [duration(mine), f"{theirs / mine:.2f}x{missed}", f"{trusted / mine:.2f}x"]
+    rivals = {
+        "ours": lambda: nd4jops.scan_associative(compose, pairs),
+        "JAX": lambda: jax.block_until_ready(jitted(held)),
+        "scan": lambda: nd4jops.scan(compose_trusted, pairs),
+    }
+    case = f"scan_associative on 2**{power}, {np.dtype(dtype)}"
+    if not all(np.allclose(rivals["ours"](), call(), 1e-5) for call in rivals.values()):
+        raise SystemExit(f"{case}: the answers differ")
+    mine, theirs, trusted = best_in_turns(rivals).values()
+    return [duration(mine), at_least(case, theirs / mine, 2), f"{trusted / mine:.2f}x"]
 
 
 def main(word: str = "") -> None:
     lines = [
-        [
-            row.name,
-            row.data,
-            *measure(row, np.float32),
-            *measure(row, np.float64),
-            f"{row.floor:g}x",
-        ]
+        [row.name, row.data, *measure(row, np.float32), *measure(row, np.float64)]
         for row in ROWS
         if word in f"{row.name} {row.data}"
     ]
-    header = ["Rule", "Data", "float32", "Speed-up", "float64", "Speed-up", "Floor"]
+    header = ["Rule", "Data", "float32", "Speed-up", "float64", "Speed-up"]
     print(machine(), markdown(header, lines), sep="\n\n")
     if word in "scan_associative":
         lines = [
@@ -268,4 +260,4 @@ def main(word: str = "") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    timing.run(main)

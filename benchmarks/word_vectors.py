@@ -6,13 +6,14 @@ python -m benchmarks.word_vectors [--words 20000]
 import argparse
 import csv
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import duration, machine, markdown
+from benchmarks import timing
+from benchmarks.timing import at_most, best_in_turns, duration, machine, markdown
 from nd4jops import load
 
 #: The length of a vector, and how a number is printed.
@@ -33,16 +34,13 @@ def measure(path, kind, count):
         for _ in range(count):
             word = "".join(map(chr, rng.integers(97, 123, 8)))
             file.write(line % (word, *rng.standard_normal(width, np.float32)))
-    times, answers = {name: [] for name in READERS}, {}
-    for name, read in 3 * [*READERS.items()]:
-        start = time.perf_counter()
-        answers[name] = read(path, width)
-        times[name].append(time.perf_counter() - start)
+    calls = {name: partial(read, path, width) for name, read in READERS.items()}
+    answers = {name: call() for name, call in calls.items()}
     np.testing.assert_array_equal(answers["load"], answers["NumPy"])
     np.testing.assert_allclose(answers["load"], answers["pandas"])
-    best = [min(runs) for runs in times.values()]
+    best = list(best_in_turns(calls, 0).values())
     size = f"{path.stat().st_size / 1e6:.0f} MB"
-    return [kind, size, *map(duration, best), f"{best[0] / min(best[1:]):.2f}"]
+    return [kind, size, *map(duration, best), at_most(kind, best[0] / min(best[1:]), 2)]
 
 
 def main():
@@ -56,4 +54,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    timing.run(main)
