@@ -57,5 +57,5 @@ def pytest_sessionfinish(session):
 
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that no worker is left to run one alone at the end."""
-    slow = "tests/test_wheel.py", "tests/test_manual.py", "tests/hard_use/", "tests/user/"
+    slow = "tests/test_", "tests/hard_use/", "tests/user/"
     items.sort(key=lambda item: not item.nodeid.startswith(slow))

@@ -12,9 +12,9 @@ from pathlib import Path
 
 
 def seeds():
+    from tests.files.nd4j.test_records import SOUND
     from tests.files.samples import FOLDER, OLD_GRAPH, STANDARDIZER, oldest_file, write_zip
     from tests.files.tables.test_spellings import SAME_TABLE
-    from tests.files.test_records import SOUND
     from tests.recordings import DATA
 
     paths = [p for name in ("files", "streams", "word_vectors") for p in (DATA / name).glob("*_*")]

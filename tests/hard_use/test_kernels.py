@@ -59,7 +59,7 @@ def test_kernels_are_right_on_a_generic_cpu():
     count, names, families = (30_000, "", ()) if IS_SOAK else (200, "f2", ["sum"])
     code = """
     from nd4jops._engine.runtime.target import target
-    from tests.builtins import test_arithmetic as arithmetic
+    from tests.functions.builtins import test_arithmetic as arithmetic
     assert target() == ("generic", "")
     arithmetic.test_every_half_widens_and_every_near_tie_rounds_the_right_way(np.dtype("f2"))
     x = np.resize(np.array([1, -7, 2, np.nan, 5], "f2"), 99)

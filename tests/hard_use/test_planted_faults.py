@@ -81,7 +81,7 @@ def test_a_planted_fault_is_caught(fault, tmp_path):
     assert right in source.read_text()
     source.write_text(source.read_text().replace(right, wrong))
     family, _, dtype = where.partition(" ")
-    code = f"from tests.user.unlawful import *\nfor seed in range(40): run({family}, seed, 4)"
+    code = f"from tests.user.rules.unlawful import *\nfor seed in range(40): run({family}, seed, 4)"
     # The rarest faults show in about one case of a thousand, and a run stops at the first.
     code = cases(30_000, dtype, guarded=True, families=[family]) if dtype else code
     status, _, errors = finish(start(code, cwd=tmp_path, PYTHONPATH=tmp_path))

@@ -119,7 +119,7 @@ def test_nulls_in_a_frame_of_any_type_along_any_axis(data, dtype):
     frames = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}
     frame = frames[type(columns["0"]).__module__.partition(".")[0]](columns)
     call, axis = data.draw(calls(shape[1])), data.draw(st.sampled_from([0, 1, None]))
-    # The kernels meet masks of every type and layout in tests/builtins.
+    # The kernels meet masks of every type and layout in tests/functions/builtins.
     actual, expected = (
         np.array(call(x, axis=axis, backend="reference"), float)
         for x in (frame, np.where(nulls, np.nan, values))

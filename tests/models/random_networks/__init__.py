@@ -1,4 +1,0 @@
-"""A real DL4J builds networks of random layers, options and weights, and ONNX must agree with it.
-
-python -m tests.models.random_networks VERSION FIRST_SEED COUNT FOLDER
-"""
