@@ -55,6 +55,13 @@ class Input:
         usual = (*usual[:time], None, *usual[time + 1 :])
         return replace(self, shapes=(usual, *((*shape[:-1], None) for shape in others)))
 
+    def free_axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Those of an input of this shape that could have another length, but for the batch's."""
+        known = next((one for one in self.shapes if _fits(shape, (one,))), ())
+        # A dense layer fixes an image's size, though one a little larger may pool to the same.
+        fixed = {axis for axis, extent in enumerate(self.example) if extent} - {self.time_axis}
+        return tuple(n for n, extent in enumerate(known) if n and extent is None and n not in fixed)
+
     def lacks_batch_axis(self, shape: tuple[int, ...]) -> bool:
         return not _fits(shape, self.shapes) and _fits((1, *shape), self.shapes)
 

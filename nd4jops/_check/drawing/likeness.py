@@ -1,7 +1,7 @@
-"""Inputs like the caller's sample: of its types, its trailing shapes and its columns' ranges."""
+"""Inputs like the caller's sample: of its types, its fixed axes and its columns' ranges."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,26 +16,60 @@ _ROWS = (2, 1, 3, 5, 1, 2, 4, 8, 13, 32)
 # A threshold that the other side has elsewhere shows just beside ours. This is beyond rounding.
 _BESIDE = 1e-4
 _MOST_ROWS, _MOST_ELEMENTS = 1024, 2**15
+#: From the length of a free axis in the sample to another.
+_RESIZINGS = (lambda n: (n + 1) // 2, lambda n: n + 1, lambda n: n + 8)
+
+#: The axes of an array, besides its rows, that may have any length.
+FreeAxes = tuple[int, ...]
 
 
-def like(sample: Sequence[Array], seed: int, marks: Sequence[float] = ()) -> Iterator[list[Array]]:
+def like(
+    sample: Sequence[Array],
+    seed: int,
+    marks: Sequence[float] = (),
+    keeps_rows: bool = False,
+    free: Sequence[FreeAxes] = (),
+) -> Iterator[list[Array]]:
     """The sample, and then arrays with other rows. `marks` are numbers that are worth a visit."""
     if not all(one.ndim and one.size for one in sample):
         raise InvalidValueError("like has no rows to take ranges from. Pass a sample of your data.")
     yield list(sample)
-    columns = [_Columns(*pair) for pair in zip(sample, ranges(sample), strict=True)]
-    first, width = sample[0], max(one[0].size for one in sample)
-    most = min(max(_MOST_ELEMENTS // width, 4), _MOST_ROWS)
+    dice, first = Dice(seed, "like"), sample[0]
+    most = min(max(_MOST_ELEMENTS // max(one[0].size for one in sample), 4), _MOST_ROWS)
     # A square input hides a wrong axis from the shapes, and shows it in the values.
-    counts = [*_ROWS, len(first), first.shape[-1], len(first)]
-    dice = Dice(seed, "like")
+    counts = [min(count, most) for count in (*_ROWS, len(first), first.shape[-1], len(first))]
+    counts = [len(first)] if keeps_rows else counts
+    samples = [sample, *(_resized(dice, sample, free, one) for one in _RESIZINGS if any(free))]
+    sources = [[_Columns(*pair) for pair in zip(one, ranges(one), strict=True)] for one in samples]
     beside = [mark * (1 + way * _BESIDE) for mark in marks for way in (1, -1)]
     for stops in (marks, beside):
-        yield [one.visiting([0, *stops][:most]) for one in columns]
+        visited = np.resize([0, *stops], len(first) if keeps_rows else min(len(stops) + 1, most))
+        yield [one.visiting(visited.tolist()) for one in sources[0]]
     for number in range(_INPUTS - 3):
-        count = min(counts[number % len(counts)], most)
+        count, columns = counts[number % len(counts)], sources[-number % len(sources)]
         rows = dice.arrays.choice(len(first), count, replace=count > len(first))
         yield [one.draw(dice, rows, marks) for one in columns]
+
+
+def _resized(
+    dice: Dice, sample: Sequence[Array], free: Sequence[FreeAxes], resize: Callable[[int], int]
+) -> list[Array]:
+    """With free axes of other lengths. Each step is from anywhere, and a mask keeps its form."""
+    resized = []
+    for number, (x, axes) in enumerate(zip(sample, free, strict=True)):
+        is_mask = number and x.ndim == 2 and is_binary(x)
+        for axis in axes:
+            old, new = x.shape[axis], resize(x.shape[axis])
+            if is_mask:
+                x = x[:, np.linspace(0, old - 1, new).round().astype(int)]
+                x = np.where(x.any(axis=1, keepdims=True), x, x.dtype.type(1))
+            else:
+                rows, steps = (
+                    dice.arrays.integers(end, size=(len(x), new)) for end in (len(x), old)
+                )
+                x = np.moveaxis(np.moveaxis(x, axis, 1)[rows, steps], 1, axis)
+        resized.append(x)
+    return resized
 
 
 def ranges(sample: Sequence[Array]) -> list[Range | None]:

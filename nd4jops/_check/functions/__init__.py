@@ -1,8 +1,9 @@
 """The cross-check of any function against a Java method, a model, a function or a recording.
 
-A `pair` of `subjects` is called with the `arguments`. `answers` pairs what they return and says how
-far apart it may be, `rounding` excuses what is only noise, `judging` is the trial, and `telling`
-words what it finds. `recording` keeps one side's answers, and stands in for that side later.
+A `pair` of `subjects` is called with the `arguments`. `answers` pairs what they return, and
+`tolerance` says how far apart that may be, given the `spread` that rounding causes. `judging` is
+the trial, and `telling` words what it finds.
+`recording` keeps one side's answers, and stands in for that side later.
 """
 
 import os
@@ -14,16 +15,16 @@ from typing import Any
 import numpy as np
 
 from nd4jops._check.functions import arguments
-from nd4jops._check.functions.answers import Tolerance
 from nd4jops._check.functions.arguments import Call
 from nd4jops._check.functions.judging import FunctionTrial
 from nd4jops._check.functions.pair import Pair
 from nd4jops._check.functions.recording import Recording, Replay, names_a_recording
 from nd4jops._check.functions.saved_model import SavedModel
 from nd4jops._check.functions.subjects import JavaMethod, Subject, TorchModule, numbers_in
+from nd4jops._check.functions.tolerance import Tolerance
 from nd4jops._check.trial import loop
 from nd4jops._check.trial.loop import Progress
-from nd4jops._check.trial.report import Failure, Report
+from nd4jops._check.trial.report import Report
 from nd4jops._errors import InvalidTypeError, InvalidValueError, Nd4jOpsError
 
 
@@ -98,19 +99,19 @@ def _compare(
     calls: Iterable[Call] = cases
     notes = []
     if request.given is not None:
-        sample = arguments.of_rows(
-            request.given,
-            request.is_sample,
-            lambda probe: sum(not isinstance(one, Failure) for one in pair.both(probe)),
-        )
+        sample = arguments.of_rows(request.given, request.is_sample, pair.who_answers)
         calls = cases = [sample]
         if request.is_sample:
             marks = numbers_in([one for one in sample.given if np.isscalar(one)])
             marks += [*pair.ours.constants(), *pair.theirs.constants()]
-            calls = arguments.like(sample, request.seed, marks)
+            keeps_rows = arguments.has_fixed_rows(sample, pair.who_answers)
+            free = pair.theirs.free_axes(sample.arguments) or pair.ours.free_axes(sample.arguments)
+            calls = arguments.like(sample, request.seed, marks, keeps_rows, free)
+            if keeps_rows:
+                notes.append("Note: other lengths are refused, so every input had that of like.")
             limits = [one for one in sample.ranges if one is not None]
             if limits and not any((one.low < one.high).any() for one in limits):
-                notes = ["Note: no column of like has a range, so every input had the same values."]
+                notes.append("Note: no column of like has a range, so all inputs were alike.")
     pair.own = set(cases)
     if recording is not None:
         # The check then judges the very answers that a replay will.

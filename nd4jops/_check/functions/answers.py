@@ -1,12 +1,11 @@
-"""What two functions return, in pairs of arrays, and how far apart a pair may be."""
+"""What two functions return, in pairs of arrays, and how far apart those are."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -17,8 +16,6 @@ from nd4jops._errors import InvalidTypeError
 
 #: The keys and positions that lead to an array within an answer.
 Path = tuple[Any, ...]
-
-_ROWS_FOR_SCALE = 256
 
 
 def plain(answer: Any, name: str) -> Any:
@@ -76,12 +73,6 @@ class Part:
     def gaps(self) -> Array:
         return gaps(self.ours, self.theirs)
 
-    @cached_property
-    def sizes(self) -> list[Array]:
-        """Each side's magnitudes, with 0 for what is not finite."""
-        both = (np.abs(wide(one)) for one in (self.ours, self.theirs))
-        return [np.where(np.isfinite(one), one, 0) for one in both]
-
 
 def _form(answer: Any) -> str:
     if isinstance(answer, np.ndarray):
@@ -133,81 +124,3 @@ def gaps(first: Array, second: Array) -> Array:
         return np.where(first == second, 0, np.maximum(distance, 1))
     is_same = same(wide(first), wide(second))
     return np.where(is_same, 0, np.where(np.isnan(distance), np.inf, distance))
-
-
-class Tolerance:
-    """`atol + rtol * magnitude`. By default two thirds of the narrowest float's digits must agree.
-
-    An element near zero is often what is left of larger numbers, so the default `atol` is `rtol`
-    of its column's usual size: in this answer or in the first, whichever is larger.
-    """
-
-    def __init__(self, given: dict[str, float]) -> None:
-        self.given = given
-        self._first_sizes: dict[Path, Array] = {}
-        #: For each side, whether all its doubles so far have been exactly floats.
-        self._are_floats: dict[Path, Array] = {}
-
-    def learn(self, part: Part) -> None:
-        if not part.fits or is_text(part.ours) or not part.ours.size:
-            return
-        if part.path not in self._first_sizes:
-            self._first_sizes[part.path] = _usual_sizes(np.maximum(*part.sizes))
-        both = part.ours, part.theirs
-        if all(one.dtype == np.float64 for one in both):
-            now = np.array([same(one, one.astype("f4")).all() for one in both])
-            self._are_floats[part.path] = now & self._are_floats.get(part.path, now)
-
-    def precision(self, part: Part, arguments: Sequence[Any]) -> Any:
-        """The `finfo` of the narrowest float, given or returned. None if no float is returned."""
-        types = [one.dtype for one in (part.ours, part.theirs)]
-        if not any(_dtypes.kind(one) in "fc" for one in types):
-            return None
-        types += [one.dtype for one in arguments if isinstance(one, np.ndarray)]
-        # Java often hands over as doubles what it worked out in floats.
-        is_one_in_floats = np.count_nonzero(self._are_floats.get(part.path, ())) == 1
-        types.append(np.dtype(np.float32 if is_one_in_floats else np.float64))
-        finfo: Any = ml_dtypes.finfo
-        floats = [finfo(_dtypes.native(one)) for one in types if _dtypes.kind(one) in "fc"]
-        return max(floats, key=lambda info: float(info.eps))
-
-    def allowed(self, part: Part, arguments: Sequence[Any]) -> Array:
-        if is_text(part.ours):
-            return np.zeros(part.ours.shape)
-        info, magnitudes = self.precision(part, arguments), np.maximum(*part.sizes)
-        rtol = self.given.get("rtol", 0 if info is None else default_rtol(info))
-        atol: Any = self.given.get("atol", 0)
-        if "atol" not in self.given and info is not None and rtol:
-            sizes = _usual_sizes(magnitudes)
-            first = self._first_sizes.get(part.path, sizes)
-            first = first if first.shape == sizes.shape else _usual_sizes(first.reshape(-1))
-            # Below the least normal number, ND4J may give 0.
-            atol = rtol * np.maximum(sizes, first) + float(info.smallest_normal)
-        allowed = np.asarray(atol + rtol * magnitudes)
-        both = part.ours, part.theirs
-        if info is not None and not self.given and any(one.dtype.kind in "biu" for one in both):
-            # Java often hands over a count or an index as a float, which holds it exactly.
-            is_whole = np.all([one == np.round(one) for one in map(wide, both)], axis=0)
-            return np.where(is_whole & (magnitudes <= 1 / float(info.eps)), 0, allowed)
-        return allowed
-
-
-def default_rtol(info: Any) -> float:
-    return float(float(info.eps) ** (2 / 3))
-
-
-def _usual_sizes(magnitudes: Array) -> Array:
-    """For each column its median, or that of all columns if larger. Zeros do not count.
-
-    Medians, so that neither an outlier nor a column of large numbers hides the errors of the rest.
-    """
-    rows = np.atleast_1d(magnitudes)[:_ROWS_FOR_SCALE]
-    columns = _median(rows)
-    return np.asarray(np.maximum(columns, _median(columns.reshape(-1))))
-
-
-def _median(rows: Array) -> Array:
-    if not len(rows):
-        return np.zeros(rows.shape[1:])
-    middle = len(rows) - 1 - np.count_nonzero(rows, axis=0) // 2
-    return np.asarray(np.take_along_axis(np.sort(rows, axis=0), np.asarray(middle)[None], 0)[0])

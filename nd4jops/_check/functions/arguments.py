@@ -4,7 +4,7 @@ import copy
 import itertools
 import numbers
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
 from nd4jops._check.drawing import likeness
+from nd4jops._check.drawing.likeness import FreeAxes
 from nd4jops._check.trial.cases import Case, assignment, brief, expression, literal
 from nd4jops._check.trial.report import shown
 from nd4jops._check.trial.shrinking import Range
@@ -70,6 +71,10 @@ class Call(Case):
         return list(dict.fromkeys(lines))
 
 
+#: Whether ours answers a call, and whether theirs does.
+WhoAnswers = Callable[[Call], tuple[bool, bool]]
+
+
 def as_given(arguments: Sequence[Any], number: int | None = None) -> Call:
     """A call that is never shrunk, and whose arguments reach the sides as they are."""
     places = tuple(place for place, one in enumerate(arguments) if _is_array(one))
@@ -83,9 +88,7 @@ def of_case(case: Any, number: int) -> Call:
     return replace(call, ranges=_ranges(call.values, False))
 
 
-def of_rows(
-    given: Sequence[Any], is_sample: bool, sides_that_answer: Callable[[Call], int]
-) -> Call:
+def of_rows(given: Sequence[Any], is_sample: bool, who_answers: WhoAnswers) -> Call:
     """The call for `x` or `like`, whose values are the arrays that share their rows.
 
     The sides are asked which those are, since weights may be as long as the data by chance.
@@ -102,7 +105,7 @@ def of_rows(
         length = lengths[group[0]]
         rows = np.resize(np.arange(length), min(length, _PROBE_ROWS) + bool(length))
         probe = Call(tuple(given[at][rows] for at in group), given=tuple(given), places=group)
-        counts[group] = sides_that_answer(probe)
+        counts[group] = sum(who_answers(probe))
         if counts[group] == 2:
             break
     places = max(counts, key=counts.__getitem__)
@@ -110,12 +113,37 @@ def of_rows(
     return Call(values, given=tuple(given), places=places, ranges=_ranges(values, is_sample))
 
 
-def like(sample: Call, seed: int, marks: Sequence[float]) -> Iterator[Call]:
-    """The sample itself, and then calls with other rows."""
-    drawn = likeness.like(sample.values, seed, marks)
+def has_fixed_rows(sample: Call, who_answers: WhoAnswers) -> bool:
+    """Whether the first axis is part of one example, as in a vector of 9 that is a 3 x 3 matrix.
+
+    Theirs must refuse some length. A rewrite that alone insists on the sample's is wrong.
+    """
+
+    def on(count: int) -> tuple[bool, bool]:
+        rows = np.arange(count) % length
+        return who_answers(replace(sample, values=tuple(one[rows] for one in sample.values)))
+
+    length = len(sample.values[0])
+    if not length or all(longer := on(length + 1)):
+        return False
+    shorter = [on(count) for count in dict.fromkeys([length - 1, 1]) if 0 < count < length]
+    theirs_refuses = not all(theirs for _, theirs in (longer, *shorter))
+    return theirs_refuses and not any(map(all, shorter[:1]))
+
+
+def like(
+    sample: Call, seed: int, marks: Sequence[float], keeps_rows: bool, free: Mapping[int, FreeAxes]
+) -> Iterator[Call]:
+    """The sample itself, and then calls with other rows. `free` is by the argument's place."""
+    axes = [free.get(place, ()) for place in sample.places]
+    if any(place not in sample.places for place in free):
+        axes = [()] * len(axes)  # An argument that stays as it is would no longer fit.
+    drawn = likeness.like(sample.values, seed, marks, keeps_rows, axes)
     next(drawn)
     yield sample
-    yield from (replace(sample, values=tuple(values)) for values in drawn)
+    limits = zip(sample.ranges, axes, strict=True)
+    ranges = tuple(one.widened() if one and own else one for one, own in limits)
+    yield from (replace(sample, values=tuple(values), ranges=ranges) for values in drawn)
 
 
 def adopted(given: Sequence[Any]) -> list[Any]:

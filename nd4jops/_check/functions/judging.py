@@ -1,24 +1,20 @@
 """The trial of one function against another: what counts as a difference."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from nd4jops import _dtypes
-from nd4jops._check.drawing import likeness
 from nd4jops._check.functions import telling
-from nd4jops._check.functions.answers import Part, Path, Tolerance, parts
+from nd4jops._check.functions.answers import Part, Path, parts
 from nd4jops._check.functions.arguments import Call
 from nd4jops._check.functions.pair import Declined, Pair
-from nd4jops._check.functions.rounding import Doubt, Nudge
+from nd4jops._check.functions.tolerance import Doubt, Tolerance
 from nd4jops._check.trial import loop, shrinking
 from nd4jops._check.trial.loop import Progress, Side, Trial, Verdict, crashed
 from nd4jops._check.trial.report import Failure, Mismatch, Report
-from nd4jops._check.trial.shrinking import Range
-from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
 from nd4jops._nd4j.faults import Fault
 
@@ -37,7 +33,8 @@ class FunctionTrial(Trial):
         self.sides = [Side(name, partial(pair.answer, one)) for name, one in named][::-1]
         self._failures: list[dict[Side, Failure]] = []
         self._has_crashed = False
-        self._excused = 0
+        #: Of the inputs that agreed, some needed rounding as an excuse, and some had little else.
+        self._agreed = self._excused = self._swamped = 0
         self._largest: dict[Path, float] = {}
         #: The numbers of the caller's cases: all that were run, and those that differ.
         self._cases: list[int] = []
@@ -93,49 +90,27 @@ class FunctionTrial(Trial):
         if isinstance(ours, Failure) or isinstance(theirs, Failure):
             is_crash = crashed(ours) or crashed(theirs)
             return [Verdict(side, (), is_crash, (0, _RAISED, isinstance(ours, Failure)))]
-        is_excused = False
-        for place, part in enumerate(parts(ours, theirs)):
+        doubts = []
+        for place, (part, doubt) in enumerate(self._doubts(case, ours, theirs)):
             if not part.fits:
                 return [Verdict(side, rank=(place, _FORM))]
-            self._tolerance.learn(part)
-            doubt = self._doubt(case, part)
             if doubt is None:
                 largest = float(part.gaps.max(initial=self._largest.get(part.path, 0)))
                 self._largest[part.path] = largest
-            elif doubt.precision is None or self._tolerance.given or not doubt.is_rounding():
+            elif doubt.is_excused:
+                doubts.append(doubt)
+            else:
                 is_finite = np.isfinite(part.gaps[part.gaps > doubt.allowed]).any()
                 return [Verdict(side, rank=(place, _VALUES if is_finite else _NOT_FINITE))]
-            else:
-                is_excused = True
-        self._excused += is_excused
+        self._agreed += 1
+        self._excused += bool(doubts)
+        self._swamped += any(one.is_swamped for one in doubts)
         return []
 
-    def _doubt(self, case: Call, part: Part) -> Doubt | None:
-        arguments = case.arguments
-        allowed = self._tolerance.allowed(part, arguments)
-        if (part.gaps <= allowed).all():
-            return None
-        precision = self._tolerance.precision(part, arguments)
-        return Doubt(
-            part,
-            allowed,
-            precision,
-            max(map(len, case.values), default=1),
-            partial(self._rerun, case, part),
-        )
-
-    def _rerun(self, case: Call, part: Part, nudge: Nudge) -> Part | None:
-        if not self._pair.theirs.is_live:
-            return None
-        values = [
-            (x * (1 + nudge(x))).astype(x.dtype) if _can_nudge(x, limits) else x
-            for x, limits in zip(case.values, case.ranges, strict=True)
-        ]
-        both = self._pair.both(replace(case, values=tuple(values)))
-        if any(isinstance(one, Failure) for one in both):
-            return None
-        alike = (one for one in parts(*both) if (one.path, one.forms) == (part.path, part.forms))
-        return next(alike, None)
+    def _doubts(self, case: Call, ours: Any, theirs: Any) -> Iterator[tuple[Part, Doubt | None]]:
+        spreads = cache(lambda: self._pair.spread(case, theirs))
+        for part in parts(ours, theirs):
+            yield part, self._tolerance.doubt(part, case.arguments, spreads) if part.fits else None
 
     def explain(
         self, case: Call, answers: dict[Side, Any], side: Side, fault: Fault | None
@@ -143,12 +118,17 @@ class FunctionTrial(Trial):
         theirs, ours = answers.values() if answers else (None, None)
         verdicts, part, doubt = self.judge(case, answers), None, None
         if verdicts and verdicts[0].rank[1] != _RAISED:
-            part = list(parts(ours, theirs))[verdicts[0].rank[0]]
-            doubt = self._doubt(case, part) if part.fits else None
+            part, doubt = next(islice(self._doubts(case, ours, theirs), verdicts[0].rank[0], None))
         test = telling.test(self._pair, case, self._tolerance.given, self._recording)
         return telling.mismatch(self._pair, case, (ours, theirs), part, doubt, test)
 
     def _require_an_answer(self) -> None:
+        if self._swamped > self._agreed / 2:
+            raise InvalidValueError(
+                f"nothing was compared: on {self._swamped} of {self._agreed} inputs the answers "
+                f"differ, but the last bits of the input move {self.sides[0].name}'s just as far. "
+                "Check on float64 or on smaller numbers, or say with atol= what is close enough."
+            )
         if self._largest or self._excused:
             return
         if not self._failures:
@@ -164,15 +144,9 @@ class FunctionTrial(Trial):
         if self._excused:
             yield (
                 f"Note: on {self._excused} of the inputs rounding alone takes the answers beyond "
-                "the tolerance: a few roundings of the input move them as far."
+                "the tolerance: a few roundings of the input move the answer as far."
             )
         if self._pair.layers is not None and any(self._largest):
             yield "\n".join(telling.table(self._largest, self._pair))
             if missed := self._pair.layers.left_out([path[0] for path in self._largest]):
                 yield f"Note: the dict has no {' or '.join(missed)}, so that was not compared."
-
-
-def _can_nudge(x: Array, limits: Range | None) -> bool:
-    if _dtypes.kind(x.dtype) == "f":
-        return limits is not None or not likeness.is_binary(x)
-    return x.dtype.kind == "c"

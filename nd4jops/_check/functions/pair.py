@@ -87,6 +87,11 @@ class Pair:
             return kind(failure.message + _place(error), failure.is_crash)
         return plain(answer, subject.name)
 
+    def who_answers(self, call: Call) -> tuple[bool, bool]:
+        """Whether ours does, and whether theirs does."""
+        ours, theirs = self.both(call)
+        return not isinstance(ours, Failure), not isinstance(theirs, Failure)
+
     def whole_answer(self, call: Call) -> Any:
         """Theirs, with every layer: ours may name others by the time that it is replayed."""
         layers = self.theirs.layers

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from nd4jops._check.functions.layers import Layers
 from nd4jops._check.functions.subjects import Subject
 from nd4jops._check.trial.cases import connection, literal
@@ -50,6 +52,16 @@ class SavedModel(Subject):
         if wanted is None:
             return self.function(inputs, mask=masks)
         return self._pipeline.run(inputs, self.layers.in_order(wanted), masks)
+
+    def free_axes(self, arguments: list[Any]) -> dict[int, tuple[int, ...]]:
+        free, names = {}, self.layers.inputs
+        for place, (name, x) in enumerate(zip(names, arguments, strict=False)):
+            spec = self._pipeline.signature.placeholders[name]
+            if isinstance(x, np.ndarray) and (axes := spec.free_axes(x.shape)):
+                free[place], masks = axes, arguments[len(names) :]
+                if spec.time_axis_of(x) in axes and place < len(masks) and masks[place] is not None:
+                    free[len(names) + place] = (1,)
+        return free
 
     def setup(self) -> list[str]:
         source, runner, owner = self._pipeline.source, self._pipeline.runner, "nd4jops"

@@ -24,7 +24,7 @@ Rerun = Callable[[list[Array]], Any]
 
 _DIRECTIONS, _STEPS, _UNTIED = 4, (1, 1.3, 1.7, 2), 12
 #: How many times further two right programs may be apart than a few runs of one were seen to be.
-_MARGIN = 4
+_MARGIN = 3
 
 
 class Spread(NamedTuple):
@@ -95,17 +95,19 @@ class _Probe:
         self._settle_types()
         rays = [self._ray() for _ in range(_DIRECTIONS)]
         untied, elsewhere = self._untied(), self._elsewhere()
-        found = {}
+        found, cancelled = {}, self._terms * self._largest()
         for path, answer in self._answer.items():
             noise = _scatter([one[path] for one in untied], answer.shape)
             for start, *further in filter(None, rays):
                 for one in further:
                     noise = np.maximum(noise, _MARGIN * gaps(start[path], one[path]))
-            is_zero = magnitudes(answer) <= noise
+            nudged = [one[path] for ray in rays for one in ray]
+            is_steady = np.all([gaps(one, answer) < magnitudes(answer) / 4 for one in nudged], 0)
+            is_zero = ~is_steady & (magnitudes(answer) <= self._left_of(cancelled))
             # An exact 0 among real numbers is an answer like them.
             is_zero &= (noise > 0) | is_zero.all()
             is_zero &= self._stays_zero(elsewhere.get(path), answer.shape)
-            found[path] = np.stack([noise, np.where(is_zero, self._terms * self._largest(), 0)])
+            found[path] = _compact(noise, is_zero * cancelled)
         return found
 
     def _changed(self, change: Callable[[Array], Array]) -> list[Array]:
@@ -148,7 +150,7 @@ class _Probe:
         Only these are compared, so the jump at a threshold, where `>` and `>=` part, is no noise.
         """
         direction, size = self._dice.getrandbits(64), self._size()
-        nudges = (partial(_keeping_ties, direction, size * step) for step in _STEPS)
+        nudges = (partial(beside, size=size * step, direction=direction) for step in _STEPS)
         return [one for nudge in nudges if (one := self._run(self._changed(nudge)))]
 
     def _untied(self) -> list[dict[Path, Array]]:
@@ -179,21 +181,30 @@ class _Probe:
         """What cancels does so on any input, unlike the cosine of a huge number."""
         if elsewhere is None:
             return np.zeros(shape, bool)
-        is_small = gaps(elsewhere, np.zeros(())) <= self._terms * default_rtol(self._info)
+        is_small = gaps(elsewhere, np.zeros(())) <= self._left_of(self._terms)
         return np.asarray(is_small if elsewhere.shape == shape else is_small.all())
+
+    def _left_of(self, total: float) -> float:
+        """The most that rounding leaves when numbers of this total cancel."""
+        return self._size() * total / 2
 
     def _largest(self) -> float:
         varied = (one for one, varies in zip(self._arrays, self._varies, strict=True) if varies)
         return max((float(magnitudes(one).max(initial=0)) for one in varied), default=0)
 
 
-def _keeping_ties(direction: int, size: float, x: Array) -> Array:
+def beside(x: Array, size: float, direction: int = 1) -> Array:
     """Moves each element by half of `size` to all of it, up or down, by a hash of its magnitude."""
-    bits = np.abs(x).view(np.uint64) ^ np.uint64(direction)
+    bits = np.abs(wide(x)).view(np.uint64) ^ np.uint64(direction)
     for _ in range(2):
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     share = bits / 2.0**64
-    return np.asarray(x * (1 + size * np.where(share < 0.5, share - 1, share)))
+    return np.asarray(x * (1 + size * np.where(share < 0.5, share - 1, share)), x.dtype)
+
+
+def _compact(noise: Array, cancelled: Array) -> Array:
+    """Rounded up to powers of two, which a recording compresses to a few bits each."""
+    return np.asarray(np.exp2(np.ceil(np.log2(np.stack([noise, cancelled])))))
 
 
 def _scatter(answers: Sequence[Array], shape: tuple[int, ...]) -> Array:

@@ -57,6 +57,10 @@ class Subject:
         """The numbers that it may compare its input with."""
         return numbers_in(self.function)
 
+    def free_axes(self, arguments: list[Any]) -> dict[int, tuple[int, ...]]:
+        """By an argument's place, the axes besides its rows that it takes at any length."""
+        return {}
+
     def setup(self) -> list[str]:
         """Statements that assign it to a variable named for its role."""
         return assigned(self.role, self.function)

@@ -1,17 +1,20 @@
 """How a difference between two functions is told: where it lies, and a test that shows it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nd4jops._check.functions.answers import Part, Path, parts
+from nd4jops._check.functions.answers import Part, Path, gaps, magnitudes, parts
 from nd4jops._check.functions.arguments import Call
 from nd4jops._check.functions.pair import Pair
-from nd4jops._check.functions.rounding import Doubt
+from nd4jops._check.functions.spread import beside, default_rtol, narrowest
+from nd4jops._check.functions.tolerance import Doubt
 from nd4jops._check.trial.cases import brief, literal
 from nd4jops._check.trial.loop import crashed
 from nd4jops._check.trial.report import Failure, Mismatch, pytest_function
+from nd4jops._dtypes import Array
 
 _MOST_NUMBERED = 20
 
@@ -37,7 +40,8 @@ def mismatch(
             remarks = [f"{ours} gives {part.forms[0]}, and {theirs} gives {part.forms[1]}."]
         else:
             remarks, details = _worst_element(part, doubt)
-            remarks += _hints(doubt) if pair.theirs.is_live and call.number is None else []
+            remarks += _narrower(part, doubt, ours)
+            remarks += _hints(pair, call, doubt) if pair.theirs.is_live else []
         if part.path:
             output = part.path if len(part.path) > 1 else part.path[0]
             headline += f", first at {_spelled(part.path)}"
@@ -79,12 +83,38 @@ def _worst_element(part: Part, doubt: Doubt) -> tuple[list[str], dict[str, Any]]
     return remarks, {"index": index, "error": gap, "tolerance": allowed}
 
 
-def _hints(doubt: Doubt) -> list[str]:
+def _narrower(part: Part, doubt: Doubt, ours: str) -> list[str]:
+    """If the difference is within what our own type of float would have been allowed."""
+    if doubt.precision is None or (own := narrowest([part.ours.dtype])).eps <= doubt.precision.eps:
+        return []
+    rtol = default_rtol(own)
+    if not (part.gaps <= doubt.allowed + rtol * magnitudes(part.theirs).max()).all():
+        return []
+    return [
+        f"{ours} gives {own.dtype}, and is held to {doubt.precision.dtype}. If it may lose those "
+        f"digits, pass rtol={rtol:.0e}."
+    ]
+
+
+def _hints(pair: Pair, call: Call, doubt: Doubt) -> list[str]:
     """They call both sides again."""
-    doubt.precision = doubt.precision or np.finfo(np.float32)
-    if not doubt.is_repeatable():
+    part, size = doubt.part, default_rtol(doubt.precision or np.finfo(np.float32))
+
+    def again(by: float) -> Part | None:
+        values = [beside(x, by) if x.dtype.kind == "f" and by else x for x in call.values]
+        both = pair.both(replace(call, values=tuple(values)))
+        found = [] if any(isinstance(one, Failure) for one in both) else parts(*both)
+        return next(
+            (one for one in found if (one.path, one.forms) == (part.path, part.forms)), None
+        )
+
+    def is_allowed(first: Array, second: Array) -> bool:
+        return bool((gaps(first, second) <= doubt.allowed).all())
+
+    same = again(0)
+    if not (same and is_allowed(same.ours, part.ours) and is_allowed(same.theirs, part.theirs)):
         return ["A side gives another answer each time. Is it random, as dropout is?"]
-    if doubt.is_on_an_edge():
+    if all(one and is_allowed(one.ours, one.theirs) for one in map(again, (size, -size))):
         return ["They agree just beside this input: look at > and >=, or at rounding."]
     return []
 

@@ -287,7 +287,8 @@ def test_a_torch_module_is_given_tensors():
     torch = device_library("torch")
     layer = torch.nn.Linear(3, 2)
     weight, bias = (one.detach().numpy() for one in layer.parameters())
-    assert_matches_jvm(layer, like=X, against=lambda x: x @ weight.T + bias)
+    assert_matches_jvm(layer, like=np.float32(X), against=lambda x: x @ weight.T + bias)
+    assert_matches_jvm(layer, like=X, against=lambda x: x @ weight.T + bias, rtol=1e-4)
     with pytest.raises(AssertionError, match="Linear differs"):
         assert_matches_jvm(layer, torch.tensor(X), against=lambda x: x @ weight.T, atol=1e-9)
 

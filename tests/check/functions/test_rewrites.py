@@ -168,6 +168,17 @@ def test_shows_each_layers_error_in_the_models_order(originals):
     assert crosscheck(lambda x: {"first": faulty(x)["first"][0]}, TABLE[0], against=model).ok
 
 
+def test_a_sample_of_one_time_step_does_not_hide_a_lost_recurrence(originals):
+    model, (x, mask) = originals["recurrent"][0], SAMPLES["recurrent"]
+    sample = x[:, :, :1], mask[:, :1]
+    forgetful = rewrite(originals, "recurrent", ' + h @ lstm["RW"]', "")
+    assert crosscheck(forgetful, sample, against=model).ok
+    (mismatch,) = crosscheck(forgetful, like=sample, against=model).mismatches
+    assert mismatch.output == "pooled" and mismatch.x[0].shape[2] == mismatch.x[1].shape[1] > 1
+    report = crosscheck(rewrite(originals, "recurrent"), like=sample, against=model)
+    assert report.ok and "100 agree" in str(report)
+
+
 def test_says_what_it_did_not_compare(originals):
     model, right = originals["regression"][0], rewrite(originals, "regression")
     report = crosscheck(lambda x: {"first": right(x)["first"]}, TABLE, against=model)
