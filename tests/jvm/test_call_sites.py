@@ -12,6 +12,7 @@ import nd4jops
 from nd4jops import jvm
 
 PAGE = (Path(__file__).parents[2] / "docs" / "nd4j-classes.md").read_text()
+PAGE += Path(__file__).with_name("call_sites.md").read_text()
 TABLE = re.findall(r"^\| (\S+) \| `((?:Nd4j|BooleanIndexing)\..+)` \| `(.+)` \|$", PAGE, re.M)
 #: The rows that each version runs.
 ROWS_FOR = {

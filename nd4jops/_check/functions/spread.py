@@ -19,10 +19,14 @@ from nd4jops._check.drawing.likeness import is_binary
 from nd4jops._check.functions.answers import Path, fits_floats, gaps, magnitudes, wide
 from nd4jops._dtypes import Array, DType
 
+#: The arrays of floats in an answer.
+Floats = dict[Path, Array]
 #: The answer on other arrays; None if there is none.
 Rerun = Callable[[list[Array]], Any]
 
-_DIRECTIONS, _STEPS, _UNTIED = 4, (1, 1.3, 1.7, 2), 12
+_DIRECTIONS, _STEPS, _UNTIED = 6, (1, 1.4, 2), 12
+#: If this many directions leave the answer calm, no more are tried.
+_AT_LEAST = 2
 #: How many times further two right programs may be apart than a few runs of one were seen to be.
 _MARGIN = 3
 
@@ -39,7 +43,7 @@ class Spread(NamedTuple):
 def spread(answer: Any, rerun: Rerun, arrays: Sequence[Array]) -> Any:
     """`answer` with a stacked `Spread`, or None, in place of each of its arrays."""
     floats = dict(_float_arrays(answer))
-    found: dict[Path, Array] = {}
+    found: Floats = {}
     if floats and any(one.size for one in arrays):
         found = _Probe(floats, rerun, arrays).spreads()
     return _rebuilt(answer, found)
@@ -76,7 +80,7 @@ def constant_lines(x: Array) -> Array:
 
 
 class _Probe:
-    def __init__(self, answer: dict[Path, Array], rerun: Rerun, arrays: Sequence[Array]) -> None:
+    def __init__(self, answer: Floats, rerun: Rerun, arrays: Sequence[Array]) -> None:
         self._answer, self._rerun, self._arrays = answer, rerun, arrays
         self._dice = Dice("nudges")
         self._info = narrowest([one.dtype for one in (*answer.values(), *arrays)])
@@ -89,11 +93,11 @@ class _Probe:
             for place, one in enumerate(arrays)
         ]
 
-    def spreads(self) -> dict[Path, Array]:
+    def spreads(self) -> Floats:
         if not self._is_repeatable():
             return {}
         self._settle_types()
-        rays = [self._ray() for _ in range(_DIRECTIONS)]
+        rays = self._while_unsettled(self._ray, _DIRECTIONS)
         untied, elsewhere = self._untied(), self._elsewhere()
         found, cancelled = {}, self._terms * self._largest()
         for path, answer in self._answer.items():
@@ -117,7 +121,7 @@ class _Probe:
                 arrays[place] = change(wide(x)).astype(float if x.dtype.kind in "iu" else x.dtype)
         return arrays
 
-    def _run(self, arrays: list[Array]) -> dict[Path, Array]:
+    def _run(self, arrays: list[Array]) -> Floats:
         """The answer on other arrays, or nothing if it has another form."""
         found = dict(_float_arrays(self._rerun(arrays)))
         shapes = [{path: x.shape for path, x in one.items()} for one in (found, self._answer)]
@@ -144,7 +148,23 @@ class _Probe:
         roundings = max(16, 2 * math.sqrt(self._rows))  # The errors of a sum grow so.
         return min(roundings * float(self._info.eps), default_rtol(self._info))
 
-    def _ray(self) -> list[dict[Path, Array]]:
+    def _while_unsettled(self, run: Callable[[], list[Floats]], most: int) -> list[list[Floats]]:
+        runs = [run() for _ in range(_AT_LEAST)]
+        if all(self._is_calm(answer) for answers in runs for answer in answers):
+            return runs
+        return [*runs, *(run() for _ in range(most - _AT_LEAST))]
+
+    def _is_calm(self, nudged: Floats) -> bool:
+        """Whether every array moved by far less than its usual size."""
+        share = math.sqrt(default_rtol(self._info))
+        for path, one in self._answer.items() if nudged else ():
+            sizes = magnitudes(one)
+            usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+            if (gaps(nudged[path], one) > share * usual).any():
+                return False
+        return True
+
+    def _ray(self) -> list[Floats]:
         """Answers on inputs that lie in one direction from the real one, and keep its ties.
 
         Only these are compared, so the jump at a threshold, where `>` and `>=` part, is no noise.
@@ -153,7 +173,7 @@ class _Probe:
         nudges = (partial(beside, size=size * step, direction=direction) for step in _STEPS)
         return [one for nudge in nudges if (one := self._run(self._changed(nudge)))]
 
-    def _untied(self) -> list[dict[Path, Array]]:
+    def _untied(self) -> list[Floats]:
         """Answers with constant rows and columns broken up: their spread is rounding, or 0."""
         if not any(constant_lines(one).any() for one in self._arrays):
             return []
@@ -162,9 +182,10 @@ class _Probe:
             shares = self._dice.arrays.uniform(-1, 1, x.shape) * constant_lines(x)
             return np.asarray(x * (1 + self._size() * shares))
 
-        return [one for _ in range(_UNTIED) if (one := self._run(self._changed(untie)))]
+        runs = self._while_unsettled(lambda: [self._run(self._changed(untie))], _UNTIED)
+        return [one for (one,) in runs if one]
 
-    def _elsewhere(self) -> dict[Path, Array]:
+    def _elsewhere(self) -> Floats:
         """The answer on several rows of other numbers, none above 1."""
 
         def shaken(x: Array) -> Array:
@@ -224,7 +245,7 @@ def _float_arrays(answer: Any, path: Path = ()) -> Iterator[tuple[Path, Array]]:
         yield path, answer
 
 
-def _rebuilt(answer: Any, found: dict[Path, Array], path: Path = ()) -> Any:
+def _rebuilt(answer: Any, found: Floats, path: Path = ()) -> Any:
     if isinstance(answer, dict):
         return {key: _rebuilt(one, found, (*path, key)) for key, one in answer.items()}
     if isinstance(answer, tuple):
