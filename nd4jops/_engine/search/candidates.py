@@ -6,13 +6,23 @@ from typing import Any
 import numpy as np
 
 from nd4jops._engine.search.job import HIT_GROUP, Walk
-from nd4jops._engine.search.kernels import key_reader
-from nd4jops._engine.search.keys import key_form, masker, settings_reader
+from nd4jops._engine.search.kernels import float_reader, key_reader
+from nd4jops._engine.search.keys import FLIP, key_form, masker, settings_reader
 from nd4jops._engine.search.ordering import minus
 from nd4jops._engine.vectors import simd
 from nd4jops._engine.vectors.element import VECTOR_BYTES, Element
 from nd4jops._engine.vectors.memory import inline, prefetch, record, stack, words
-from nd4jops._engine.vectors.simd import I64, convert, form, larger, load, splat, store
+from nd4jops._engine.vectors.simd import (
+    I64,
+    convert,
+    form,
+    larger,
+    load,
+    reinterpret,
+    select,
+    splat,
+    store,
+)
 
 walk_at = record(Walk._fields)
 
@@ -22,15 +32,42 @@ _ROUNDS = 16
 _AHEAD_BYTES, _FURTHEST_BYTES = 2048, 8192
 
 
+def _rough(element: Element, ranking: str, strided: bool, masked: bool) -> tuple[Any, ...]:
+    """`read(place, j, settings)`, `from_keys` and `to_keys`, for numbers that are quick to compare.
+
+    The CPU's own floats take a third of the work of keys. Their maximum passes over NaN, and may
+    flush a subnormal to zero, so neither conversion ever gives too much.
+    """
+    if element.kind != "f" or element.size == 2:
+        same = inline(lambda keys: keys)
+        return key_reader(element, ranking, strided, masked), same, same
+    floats_at = float_reader(element, strided, masked, False)
+    floats, vector = form(f"f{element.size}", element.lanes), key_form(element)
+    limits = np.array([np.finfo(f"f{element.size}").tiny, np.inf], f"f{element.size}")
+    (normal, infinity), sign = limits.view(f"i{element.size}").tolist(), -1 << 8 * element.size - 1
+
+    def from_keys(keys: Any) -> Any:
+        keys = simd.smaller(larger(keys, -infinity), infinity)
+        return reinterpret(floats, select(keys < 0, sign - keys, keys))
+
+    def to_keys(numbers: Any) -> Any:
+        bits = reinterpret(vector, numbers)
+        keys = select(numbers == 0, -normal, select(bits < 0, sign - bits, bits))
+        return select(keys == -infinity, sign, keys)  # It may stand for no number at all.
+
+    read = inline(lambda place, j, settings: floats_at(place, j, splat(vector, -1), settings[FLIP]))
+    return read, inline(from_keys), inline(to_keys)
+
+
 def peaks(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..., int]:
-    """Deal the positions before `stop` into slots, and find the largest key in each.
+    """Deal the positions before `stop` into slots, and find a key that each one's largest reaches.
 
     The count of slots is a multiple of the vector's lanes. A last, partial vector is left out.
     """
     element = Element.parse(name)
     vector, width, wide = key_form(element), element.lanes, form("i8", element.lanes)
     bottom, ahead = -(1 << (8 * element.key_size - 1)), _AHEAD_BYTES // element.size
-    keys_at = key_reader(element, ranking, strided, masked)
+    read, from_keys, to_keys = _rough(element, ranking, strided, masked)
     read_settings = settings_reader(element, ranking)
 
     def kernel(address: int, stop: int, slots: int, found: int) -> int:
@@ -42,11 +79,12 @@ def peaks(name: str, ranking: str, strided: bool, masked: bool) -> Callable[...,
         while start < stop:
             end = min(start + _ROUNDS * slots, stop - width + 1)
             for slot in range(0, slots, width):
-                best, j = splat(vector, bottom), start + slot
+                best, j = from_keys(splat(vector, bottom)), start + slot
                 while j < end:
                     prefetch(place[0] + (j + ahead) * place[1])
-                    best, j = larger(keys_at(place, j, settings), best), j + slots
-                store(found + 8 * slot, larger(convert(I64, best), load(wide, found + 8 * slot)))
+                    best, j = larger(read(place, j, settings), best), j + slots
+                at = found + 8 * slot
+                store(at, larger(convert(I64, to_keys(best)), load(wide, at)))
             start += _ROUNDS * slots
         return 0
 
@@ -66,11 +104,13 @@ def collect(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..
     keys_at, keep = key_reader(element, ranking, strided, False), masker(element, strided, masked)
     read_settings = settings_reader(element, ranking)
 
+    read, from_keys, _ = _rough(element, ranking, strided, masked)
+
     @inline
     def hits_at(place: Any, j: int, settings: Any, span: Any, copy: int) -> Any:
         keys = keys_at(place, j, settings)
         store(copy, keys)
-        is_hit = simd.select(keys + span[0] > span[1], 0, splat(keys, -1))
+        is_hit = select(keys + span[0] > span[1], 0, splat(keys, -1))
         return simd.mask_bits(keep(is_hit, 0, place[2] + j * place[3], place[3]) < 0)
 
     def kernel(address: int, enough: int, keys: int, positions: int) -> int:
@@ -82,6 +122,7 @@ def collect(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..
         ahead = min(max(stop, _AHEAD_BYTES // size), _FURTHEST_BYTES // size)
         # With the low end moved to the lowest key, one comparison tests the range.
         span = minus(bottom, walk.low), minus(minus(walk.high, walk.low), bottom)
+        floor = from_keys(splat(vector, walk.low))
         if stop < width:  # Fill one vector by repeating the last element.
             for j in range(width):
                 at = min(j, stop - 1)
@@ -94,6 +135,12 @@ def collect(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..
             if start + HIT_GROUP <= stop:
                 for j in range(0, HIT_GROUP, line):
                     prefetch(place[0] + (start + j + ahead) * place[1])
+                is_below = read(place, start, settings) < floor
+                for j in range(width, HIT_GROUP, width):
+                    is_below = is_below & (read(place, start + j, settings) < floor)
+                if simd.mask_bits(is_below) == (1 << width) - 1:
+                    start += HIT_GROUP
+                    continue
                 for j in range(0, HIT_GROUP, width):
                     hits |= hits_at(place, start + j, settings, span, group + j * key_size) << j
             else:  # The last vector overlaps its neighbour rather than overrun.

@@ -66,6 +66,22 @@ def key_reader(element: Element, ranking: str, strided: bool, masked: bool) -> C
     return inline(keys_at)
 
 
+@functools.cache
+def float_reader(
+    element: Element, strided: bool, masked: bool, squared: bool
+) -> Callable[..., Any]:
+    """`floats_at(place, j, kept_bits, flip)`: floats in the order of their keys, but for NaN."""
+    read, keep = bits_reader(element, bool(strided), squared), masker(element, strided, masked)
+    floats = form(f"f{element.key_size}", element.lanes)
+
+    def floats_at(place: Any, j: int, kept_bits: Any, flip: Any) -> Any:
+        at, step, mask, mask_step = place
+        found = reinterpret(floats, (read(at + j * step, step) & kept_bits) ^ flip)
+        return keep(found, -math.inf, mask + j * mask_step, mask_step)
+
+    return inline(floats_at)
+
+
 def _bulk_scanner(
     element: Element, ranking: str, strided: bool, masked: bool
 ) -> Callable[..., Any]:
@@ -75,10 +91,8 @@ def _bulk_scanner(
     """
     # The square root is slow and keeps the order, so one for each block will do.
     is_squared = (element.kind, element.size, ranking) == ("c", 8, "value")
-    read = bits_reader(element, strided, is_squared)
     vector, width, top = key_form(element), element.lanes, (1 << (8 * element.key_size - 1)) - 1
-
-    keep, keys_at = masker(element, strided, masked), key_reader(element, ranking, strided, masked)
+    keys_at = key_reader(element, ranking, strided, masked)
 
     @inline
     def fetch_ahead(place: Any, j: int) -> None:
@@ -99,12 +113,7 @@ def _bulk_scanner(
     if not (is_squared or (element.kind == "f" and element.size > 2 and ranking == "value")):
         return inline(scan_keys)
     floats = form(f"f{element.key_size}", width)
-
-    @inline
-    def floats_at(place: Any, j: int, kept_bits: Any, flip: Any) -> Any:
-        at, step, mask, mask_step = place
-        found = reinterpret(floats, (read(at + j * step, step) & kept_bits) ^ flip)
-        return keep(found, -math.inf, mask + j * mask_step, mask_step)
+    floats_at = float_reader(element, strided, masked, is_squared)
 
     def scan_floats(place: Any, rounds: int, settings: Any, best: int) -> Any:
         """The CPU's own maximum takes half the work of making keys, and passes over NaN."""
