@@ -19,7 +19,7 @@ from nd4jops._slices import Axes, Shape, Split, kept_shape, slice_length
 # Slices are cut until there are about this many pieces for threads to share. A piece has at least
 # so many bytes, and so many elements for each that it keeps; and ends soon enough for Ctrl-C.
 _PIECES, _LEAST_BYTES, _LEAST_FOR_EACH, _LONGEST = 16, 1 << 19, 512, 1 << 24
-_COPIED_BYTES = 1 << 21
+_INTERLEAVED, _COPIED_BYTES = 1 << 13, 1 << 21
 
 
 def top(op: Extremum, k: int, x: Array, where: Array | None, axes: Axes, split: Split) -> Call:
@@ -32,8 +32,12 @@ def top(op: Extremum, k: int, x: Array, where: Array | None, axes: Axes, split: 
     if not has_kernel:
         return lambda op, x, where: in_numpy.top(op, k, x, _rows(where, x.shape, axes))
 
-    wanted = max(min(x.size // _PIECES, _LONGEST), _LEAST_BYTES // x.itemsize, _LEAST_FOR_EACH * k)
-    piece = split.chunk_size or even_size(length, wanted)
+    wanted = max(min(x.size // _PIECES, _LONGEST), _LEAST_BYTES // x.itemsize)
+    if any(
+        n > 1 and abs(by) < abs(x.strides[axes[0]]) for n, by in zip(shape, x.strides, strict=True)
+    ):
+        wanted = _INTERLEAVED  # Neighbouring slices then find their piece in the cache.
+    piece = split.chunk_size or even_size(length, max(wanted, _LEAST_FOR_EACH * k))
     pieces, (ranking, settings) = ceil_div(length, piece), ranker(dtype)(op)
     cuts = Split(split.threads, piece if pieces > 1 else None)
     run = search_runner(op.last, shape, whole(0, x), flags(1, where), axes, cuts, ranking, keeps=k)

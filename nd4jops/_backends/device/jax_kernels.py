@@ -16,7 +16,7 @@ from jax.interpreters import ad, batching, mlir
 
 from nd4jops import _dtypes
 from nd4jops._backends.device.derivatives import Derivatives
-from nd4jops._backends.device.jobs import ArithmeticJob, IndexJob, Job
+from nd4jops._backends.device.jobs import ArithmeticJob, Best, IndexJob, Job
 from nd4jops._backends.device.libraries import load
 from nd4jops._errors import UnsupportedError
 from nd4jops._inputs.jax import view_of, wrap
@@ -120,7 +120,7 @@ def _lower(ctx: Any, *operands: Any, job: Job, given: tuple[bool, ...]) -> Any:
 def _is_small_search(job: Job, x: Any) -> bool:
     """XLA finds the same winners among real numbers, and among a few it saves the callback."""
     is_exact = not (job.users_code or isinstance(job, ArithmeticJob) or x.dtype.kind == "c")
-    return is_exact and x.size <= _MOST_FOR_XLA
+    return is_exact and x.size <= _MOST_FOR_XLA and not isinstance(job, Best)  # That would sort.
 
 
 def _may_call_back(module: Any) -> bool:

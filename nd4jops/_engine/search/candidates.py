@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jops._engine.search.job import HIT_GROUP, Walk
+from nd4jops._engine.search.job import HIT_GROUP, LINE_BYTES, Walk
 from nd4jops._engine.search.kernels import float_reader, key_reader
 from nd4jops._engine.search.keys import FLIP, key_form, masker, settings_reader
 from nd4jops._engine.search.ordering import minus
@@ -100,7 +100,7 @@ def collect(name: str, ranking: str, strided: bool, masked: bool) -> Callable[..
     width, size, key_size = element.lanes, element.size, element.key_size
     vector, bottom = key_form(element), -(1 << (8 * key_size - 1))
     lane_numbers = simd.constant(np.arange(width, dtype=np.int64))
-    single, one_key, line = form("u1", size), key_form(element, 1), max(64 // size, width)
+    single, one_key, line = form("u1", size), key_form(element, 1), max(LINE_BYTES // size, width)
     keys_at, keep = key_reader(element, ranking, strided, False), masker(element, strided, masked)
     read_settings = settings_reader(element, ranking)
 

@@ -74,6 +74,7 @@ class Strips(NamedTuple):
 
 #: `candidates.collect` tests this many elements before it looks at the hits.
 HIT_GROUP = 64
+LINE_BYTES = 64
 #: In a selection's params, the value at index -1 follows the op's settings.
 NO_VALUE_AT = 24
 
@@ -110,6 +111,9 @@ class Selection(NamedTuple):
     room: int
     most: int
     bits: int
+    #: Unless this is 0, slices that share cache lines are copied to the end of the scratch, a
+    #: line's worth at a time and this many bytes apart.
+    tile_pitch: int
 
 
 class Walk(NamedTuple):

@@ -19,6 +19,7 @@ from nd4jops._engine.runtime.work import Work
 from nd4jops._engine.search.job import (
     GROUP_MARKS,
     HIT_GROUP,
+    LINE_BYTES,
     MOST_KEY_BYTES,
     MOST_LANES,
     Search,
@@ -97,7 +98,10 @@ def plan_search(
     task_size = (_MATCH_TASK_BYTES if may_wait else _TASK_BYTES) // len(rankings) // element.size
     task_size = ceil_div(min(task_size, ceil_div(size, threads)), strips.number)
     most = _group_lanes(plan, strips, element, task_size, is_short)
-    cuts = ceil_div(plan.lane.extent, min(most, ceil_div(task_size, length)) if keeps else most)
+    if keeps:
+        in_line = LINE_BYTES // element.size * plan.lanes_interleave
+        most = min(most, max(ceil_div(task_size, chunk_size or length), in_line))
+    cuts = ceil_div(plan.lane.extent, most)
     lanes, groups = ceil_div(plan.lane.extent, cuts), plan.outer_count * cuts
     least = _MIN_PIECE_OF_MANY if groups >= 8 * threads else _MIN_PIECE
     piece = length if keeps else even_size(plan.length, max(ceil_div(task_size, lanes), least))
@@ -164,15 +168,21 @@ def _selection(
     ranking: Ranking, k: int, plan: Plan, is_masked: bool, size: int, piece: int, threads: int
 ) -> Selection:
     element, (stride, _, _, mask_stride) = Element.parse(ranking.element), plan.positions[0].strides
-    is_strided = stride != element.size or (is_masked and mask_stride != 1)
+    budget = (size * element.size // 22 + SCRATCH_BYTES) // threads
+    # An odd count of lines keeps one list from sharing its sets of the cache with the next.
+    tile_pitch = whole_lines(ceil_div(piece * element.size, 8)) | LINE_BYTES
+    tile_bytes = tile_pitch * (LINE_BYTES // element.size)
+    if not (plan.lanes_interleave and abs(stride) > LINE_BYTES and 2 * tile_bytes <= budget):
+        tile_pitch = tile_bytes = 0
+    is_strided = (stride != element.size and not tile_pitch) or (is_masked and mask_stride != 1)
     variant = *ranking[:2], int(is_strided), int(is_masked)
     # An entry takes five words: a key and a position, before and after a sort, and a count.
-    allowed = max((size * element.size // 22 + SCRATCH_BYTES) // threads // 40, 16)
+    allowed = max((budget - tile_bytes) // 40, 16)
     room, most, bits = min(3 * k + math.isqrt(k * piece) // 4 + HIT_GROUP, piece), k, 0
     if room > allowed:
         room, most = allowed, allowed // 3
         bits = min(allowed.bit_length() - 1, _DIGIT_BITS) * (min(k, piece) > most)
-    pitch = whole_lines(room + HIT_GROUP) | 64  # Or the lists could share sets of the cache.
+    pitch = whole_lines(room + HIT_GROUP) | LINE_BYTES
     return Selection(
         k, piece, ceil_div(plan.length, piece), 1,
         kernel("search.ordering.order").address,
@@ -184,7 +194,8 @@ def _selection(
         kernel("search.candidates.collect", *ranking[:2], 0, 0).address if bits else 0,
         element.size, element.lanes, ~ranking.top + ranking.bottom_is_none, ranking.top,
         stride, mask_stride, plan.lane.strides[0], plan.lane.strides[3],
-        4 * pitch + whole_lines(1 + (1 << bits)), pitch, room, most, bits,
+        4 * pitch + whole_lines(1 + (1 << bits)) + tile_bytes, pitch, room, most, bits,
+        tile_pitch,
     )  # fmt: skip
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from nd4jops._engine.runtime.signals import context_at, is_interrupted
 from nd4jops._engine.search.candidates import walk_at
-from nd4jops._engine.search.job import NO_VALUE_AT, Selection, Walk
+from nd4jops._engine.search.job import LINE_BYTES, NO_VALUE_AT, Selection, Walk
 from nd4jops._engine.search.ordering import copy_entries, digit_of, make_offsets, minus, shift_for
 from nd4jops._engine.vectors.memory import (
     call,
@@ -20,6 +20,7 @@ from nd4jops._engine.vectors.memory import (
     opaque,
     prefetch,
     record,
+    routine,
     stack,
     stay_small,
     words,
@@ -55,6 +56,12 @@ def select() -> Callable[..., int]:
         for i in range(lanes):
             slot = ((row + i * step) * job.pieces + piece) * job.k
             walk.at, walk.mask = at + i * job.lane_stride, mask + i * job.mask_lane_stride
+            if job.tile_pitch:
+                width = LINE_BYTES // job.size
+                tile = walk.entries + job.scratch_bytes - width * job.tile_pitch - start * job.size
+                if i % width == 0:
+                    _copy_tile(job, walk.at, min(lanes - i, width), start, stop, tile)
+                walk.at, walk.stride = tile + i % width * job.tile_pitch, job.size
             walk.indices, walk.values = indices + 8 * slot, values + job.size * slot
             walk.start, walk.low, walk.high, walk.waiting = start, job.floor, job.top, -1
             if job.deal:
@@ -71,6 +78,17 @@ def select() -> Callable[..., int]:
         return 0
 
     return kernel
+
+
+@routine
+def _copy_tile(job: Any, at: int, lanes: int, start: int, stop: int, tile: int) -> None:
+    stride, lane_stride, size, pitch = job.stride, job.lane_stride, job.size, job.tile_pitch
+    for j in range(start, stop):
+        ahead = at + (j + _FETCHED_AHEAD // 4) * stride
+        prefetch(ahead)
+        prefetch(ahead + (lanes - 1) * lane_stride)
+        for i in range(lanes):
+            _copy_element(at + j * stride + i * lane_stride, tile + i * pitch + j * size, size)
 
 
 def take_best() -> Callable[..., int]:
