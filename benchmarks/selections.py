@@ -52,22 +52,20 @@ def top_k_peers(x: np.ndarray, k: int, floor: float) -> list[Peers]:
         return np.take_along_axis(x, index, -1), index
 
     def in_jax() -> Any:
-        with jax.enable_x64():
-            return jax.block_until_ready(jax.lax.top_k(on_cpu, k))
+        return jax.block_until_ready(jax.lax.top_k(on_cpu, k))
 
     def in_polars() -> Any:
         best = frame.lazy().sort("x", descending=True).head(k).collect()
         return best["x"], best["index"]
 
-    tensor = torch.from_numpy(x)
-    calls = {"NumPy": in_numpy, "PyTorch": lambda: torch.topk(tensor, k)}
-    # Otherwise JAX sorts whole slices, and is the slowest by far. So is PyTorch for a large k.
-    if x.dtype == np.float32 and k <= 1000:
-        calls["JAX"], on_cpu = in_jax, jax.numpy.asarray(x)
-    if x.ndim == 1:
-        calls["Polars"], frame = in_polars, pl.DataFrame({"x": x}).with_row_index()
-    if k > N // 64:
-        del calls["PyTorch"]
+    # A peer is left out where it sorts whole slices for seconds, far behind the others.
+    calls, tensor = {"NumPy": in_numpy}, torch.from_numpy(x)
+    if k < 10**6:
+        calls["PyTorch"] = lambda: torch.topk(tensor, k)
+        if x.dtype == np.float32 and k < x.shape[-1]:
+            calls["JAX"], on_cpu = in_jax, jax.numpy.asarray(x)
+        if x.ndim == 1:
+            calls["Polars"], frame = in_polars, pl.DataFrame({"x": x}).with_row_index()
     return [Peers(calls, floor)]
 
 

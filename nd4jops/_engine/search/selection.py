@@ -132,9 +132,11 @@ def write() -> Callable[..., int]:
         walk = walk_at(address)
         at, stride, size = walk.at, walk.stride, _selection_at(walk.selection).size
         indices, values = words(walk.indices + 8 * slot), walk.values + slot * size
+        highest = walk.stop - 1
         for i in range(count):
             prefetch(at + words(positions)[min(i + _FETCHED_AHEAD, count - 1)] * stride)
-            position = words(positions)[i]
+            # A slot may have been left unfilled, if another thread has changed x meanwhile.
+            position = min(max(words(positions)[i], 0), highest)
             _copy_element(at + position * stride, values + i * size, size)
             indices[i] = last - position if last >= 0 else position
         return count
@@ -204,7 +206,7 @@ def deal() -> Callable[..., int]:
                 if slot < stop:
                     indices[slot] = positions[i]
 
-        while start < stop and not is_interrupted(context):
+        while digit <= cut and not is_interrupted(context):
             while digit < cut and ends[digit + 1] <= min(start + batch[1], stop):
                 digit += 1
             end, slots = min(ends[digit], stop), walk.indices + 8 * start
@@ -239,7 +241,7 @@ def _sort_slots(job: Any, address: int, start: int, count: int) -> None:
     call(job.write, (address, positions, count, start, -1))
     copy.at, copy.stride, copy.params = walk.values + start * job.size, job.size, walk.params
     copy.start, copy.stop, copy.low, copy.high = 0, count, -job.top - 1, job.top
-    if count:
+    if count > 0:
         call(job.collect_adjacent, (other, count, entries, entries + pitch))
     for i in range(count):
         words(entries + pitch)[i] = words(positions)[i]

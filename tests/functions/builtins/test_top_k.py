@@ -9,7 +9,9 @@ from nd4jops._functions.top import top_of
 from nd4jops._ops.records import Extremum
 from nd4jops._slices import Split
 from tests import strategies as draws
-from tests.strategies import DATES, assert_same
+from tests.hard_use.support import soak_except
+from tests.memory import peak_memory
+from tests.strategies import DATES, DTYPES, SWAPPED, assert_same
 
 OPS = st.builds(Extremum, st.booleans(), st.just(False), st.booleans(), st.booleans())
 KS = st.integers(0, 12) | st.sampled_from([40, 41, 300])
@@ -32,8 +34,9 @@ def test_the_plain_loop_is_rounds_of_argmax(data):
         left &= np.indices(x.shape)[0] != index
 
 
-# Each type has eight kernels to compile, so the soak has the rest.
-@pytest.mark.parametrize("dtype", [*map(np.dtype, ("f4", "i1", ">c16", "g")), DATES], ids=str)
+@pytest.mark.parametrize(
+    "dtype", soak_except([*map(np.dtype, ("f4", "i1", "g"))], [*DTYPES, *SWAPPED, DATES]), ids=str
+)
 @settings(max_examples=settings.default.max_examples // 2)
 @given(st.data())
 def test_kernels_agree_with_the_plain_loop(dtype, data):
@@ -74,6 +77,20 @@ def test_any_k_of_long_slices(order, scratch, monkeypatch):
             found = top_of(op, x, k, [0], None, Split(threads), where)
             assert_same(found.index, np.r_[index, np.full(k - len(index), -1)])
             assert found.value[: len(index)].tobytes() == x[index].tobytes()
+
+
+@pytest.mark.parametrize("shape", [(300, 37), (20_000, 3), (17_000, 20)])
+def test_slices_that_share_cache_lines(shape):
+    x = np.random.default_rng(0).integers(0, 999, shape).astype("f4")[::-1]
+    options = {"where": x != 998, "ties": "last"}
+    expected = top_k(x.T.copy(), 7, where=options["where"].T.copy(), ties="last")
+    assert_same(top_k(x, 7, axis=0, **options).index, expected.index.T)
+
+
+def test_the_whole_of_a_slice_takes_little_memory():
+    x = np.random.default_rng(0).standard_normal(2**21)
+    assert_same(top_k(x, len(x)).value, np.sort(x)[::-1])
+    assert peak_memory(lambda: top_k(x, len(x))) - 2 * x.nbytes < 0.05 * x.nbytes + 8e6
 
 
 def test_one_prepared_call_serves_rows_of_other_lengths():
