@@ -140,6 +140,22 @@ def window_rows() -> Iterator[Row]:
         yield row("rows of 100, random", x[0, : N - N % 100].reshape(-1, 100), 10)
 
 
+def ragged_rows() -> Iterator[Row]:
+    import polars as pl
+    import pyarrow as pa
+
+    def row(x: np.ndarray, longest: int) -> Row:
+        offsets = np.random.default_rng(1).integers(1, longest + 1, 3 * N // longest).cumsum()
+        lists = pl.Series(pa.LargeListArray.from_arrays(np.r_[0, offsets[offsets <= N]], x))
+        ours, peers = lambda: nd4jops.argmax(lists, 1), {"Polars": lists.list.arg_max}
+        name = f"argmax of lists of 1 to {longest:,}, {x.dtype}"
+        return Row(name, x, ours, lambda: [Peers(peers, 1)])
+
+    for dtype in np.float32, np.float64:
+        x = np.random.default_rng(0).permutation(N).astype(dtype)
+        yield from (row(x, longest) for longest in (10, 200, 20_000))
+
+
 def measure(row: Row) -> list[str]:
     answer, kinds = row.ours(), row.peers()
     peers = {name: call for kind in kinds for name, call in kind.calls.items()}
@@ -156,7 +172,7 @@ def measure(row: Row) -> list[str]:
 
 
 def main(word: str = "") -> None:
-    kinds = top_k_rows, group_rows, window_rows
+    kinds = top_k_rows, group_rows, window_rows, ragged_rows
     lines = [measure(row) for rows in kinds for row in rows() if word in row.name]
     header = ["Case", "nd4jops", "Speed-up over the fastest peer", "Memory"]
     print(machine(), markdown(header, lines), sep="\n\n")

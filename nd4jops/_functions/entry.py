@@ -15,11 +15,12 @@ import numpy as np
 
 from nd4jops._backends.grouping import Grouping
 from nd4jops._errors import Nd4jOpsError
-from nd4jops._functions import gaps, groups, outputs, pieces, prepared
+from nd4jops._functions import gaps, groups, outputs, pieces, prepared, ragged
 from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.prepared import Form
 from nd4jops._functions.result import map_parts
 from nd4jops._inputs import Input, adopt, labels, needs_gradient
+from nd4jops._inputs.lists import Lists
 from nd4jops._inputs.tables import NO_LABELS
 
 _P = ParamSpec("_P")
@@ -102,6 +103,8 @@ def _answer(call: Invocation) -> Any:
             is_masked |= one.is_masked
             if one.labels is not None:
                 labelled, has_dims = labelled + 1, has_dims or one.labels.dims is not None
+    if Lists in map(type, given):
+        return ragged.run(call, given)
     if has_dims or labelled > 1:
         call = _line_up(call, given)
     wrap = _borrow(call, given)

@@ -39,7 +39,7 @@ def make_bare(call: "Invocation", given: list[Any]) -> bool:
         if one.present is None and one.table is None:
             arrays[k] = one.values
         elif name in _FLAGS:
-            arrays[k] = _as_flags(one.joined(name))
+            arrays[k] = as_flags(one.joined(name))
         elif one.is_masked and name in _LIKE_X and "where" in form.places:
             if k:
                 require_broadcast(one.shape, x.shape, name)
@@ -49,7 +49,7 @@ def make_bare(call: "Invocation", given: list[Any]) -> bool:
             arrays[k] = one.filled(name) if k else None
     if masks:
         where = arrays[form.places["where"]]
-        arrays[form.places["where"]] = _among_masks(call.backend, where, masks, x)
+        arrays[form.places["where"]] = among_masks(call.backend, where, masks, x)
     call.inputs = tuple(arrays)
     return arrays[0] is not None and not x.is_zoned
 
@@ -83,7 +83,7 @@ def reads_gaps(call: "Invocation") -> bool:
     return backend.on_host and backend.reads_masks
 
 
-def _as_flags(flags: Input) -> Any:
+def as_flags(flags: Input) -> Any:
     """In `where` or `resets`, a gap counts as false, as it does where pandas picks rows."""
     if flags.present is None or flags.values.dtype.kind != "b":
         return flags.values
@@ -95,7 +95,7 @@ def _require_mask(where: Any, x: Input) -> None:
     require_broadcast(tuple(where.shape), x.shape, "where")
 
 
-def _among_masks(named: Any, where: Any, masks: list[Any], x: Input) -> Any:
+def among_masks(named: Any, where: Any, masks: list[Any], x: Input) -> Any:
     if where is None and len(masks) == 1:
         return masks[0]
     backend = _backends.choose(named, where, *masks)

@@ -48,6 +48,8 @@ class Form:
     among_nulls: Callable[..., Any] | None = None
     #: `in_pieces(invocation, table)` answers where columns and chunks lie, or else gives None.
     in_pieces: Callable[..., Any] | None = None
+    #: `on_lists(invocation, inputs, keepdims)` answers for a column of lists, with axis=1.
+    on_lists: Callable[..., Any] | None = None
     #: Whether a tensor in CPU memory may come as a NumPy array.
     borrows: bool = True
     admit: Callable[[Backend, Any, str], Any] = admit

@@ -11,7 +11,7 @@ from nd4jops._backends.base import Backend, Extrema, IndexOp, Reduction
 from nd4jops._backends.grouping import Grouping
 from nd4jops._dtypes import INT64
 from nd4jops._errors import InvalidValueError
-from nd4jops._functions import gaps, pieces
+from nd4jops._functions import gaps, pieces, ragged
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -328,6 +328,19 @@ def _columns_by_group(call: Invocation, table: Table) -> Any:
     return map_parts(found[0], lambda _, k: np.stack([one[k] for one in parts], 1))
 
 
+def _on_lists(call: Invocation, given: list[Any], keepdims: bool) -> Any:
+    if call.form is _EXTREMA:
+        calls = [replace(call, form=_INDICES, op=op) for op in _both_ways(call.op)]
+        found: Any = tuple([ragged.search(one, *given) for one in calls])
+    elif call.form is _WINNERS and isinstance(call.op, Extremum | Match):
+        index = ragged.search(replace(call, form=_INDICES), *given)
+        alone = gaps.run(call.replacing(where=index[:, None] >= 0), ragged.winners(given[0], index))
+        found = IndexResult(alone.value, index)
+    else:
+        found = ragged.search(call, *given)
+    return map_parts(found, lambda part, _: part[:, None]) if flag(keepdims, "keepdims") else found
+
+
 def _request(
     backend: Backend, op: IndexOp, x: Any, y: Any, where: Any, axis: Axis, split: Split,
     with_value: bool = False,
@@ -410,6 +423,7 @@ _INDICES, _WINNERS, _EXTREMA = (
         has_values=prepare is _prepare_winners,
         among_nulls=_among_nulls,
         in_pieces=_in_pieces,
+        on_lists=_on_lists,
     )
     for prepare in (_prepare_indices, _prepare_winners, _prepare_extrema)
 )

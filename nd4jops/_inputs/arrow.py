@@ -13,6 +13,7 @@ from nd4jops._errors import InvalidTypeError, InvalidValueError
 from nd4jops._inputs import plain, tables
 from nd4jops._inputs.adopted import Input
 from nd4jops._inputs.codes import with_gaps
+from nd4jops._inputs.lists import Lists, Rows
 from nd4jops._inputs.tables import Chunk, Column
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -36,6 +37,8 @@ _OTHERS = {
 }
 WIDE_NUMBERS = "decimal", "128-bit integer"
 _STRUCT, _FIXED_LIST, _RUNS = "+s", "+w", "+r"
+# Of lists, large lists and the views of each.
+_OFFSETS = {"+l": np.int32, "+L": np.int64, "+vl": np.int32, "+vL": np.int64}
 _BOOL8, _TENSOR = "arrow.bool8", "arrow.fixed_shape_tensor"
 _IS_ORDERED = 1  # A schema's flag.
 _BYTE = np.dtype(np.uint8)
@@ -49,6 +52,8 @@ def adopt(data: Any, name: str, floats: str = '"float64"') -> Input:
     schema, arrays = _exported(data, name)
     if schema.format == _STRUCT and not _extension(schema):
         return _of_frame(data, name, schema, arrays)
+    if schema.format in _OFFSETS and not _extension(schema):
+        return _ragged(name, schema, arrays)
     found = _column(None, schema, [(array, 0, array.length) for array in arrays])
     if found.chunks:
         return tables.of_column(found)
@@ -125,6 +130,34 @@ def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
     if not columns:
         return plain.adopt(data, name)
     return tables.of_frame(columns, name, lambda kept, _: f"select({kept})")
+
+
+def _ragged(name: str, schema: Any, arrays: list[Any]) -> Lists:
+    kind, places, parts = _OFFSETS[schema.format], [], []
+    for array in arrays:
+        view, count, skipped = array.view(), array.length, array.offset * kind().itemsize
+        is_view = "v" in schema.format
+        offsets = np.frombuffer(view.buffer(1), kind, count + (not is_view), skipped)
+        if is_view:
+            starts, ends = offsets, offsets + np.frombuffer(view.buffer(2), kind, count, skipped)
+            low, high = 0, array.child(0).length
+        else:
+            low, high = int(offsets[0]), int(offsets[-1])
+            offsets = offsets - low if low else offsets
+            starts, ends = offsets[:-1], offsets[1:]
+        if (present := _validity(array, array.offset, count, view)) is not None:
+            ends = np.where(present, ends, starts)
+        places.append((starts, ends))
+        parts.append((array.child(0), low, high - low))
+    found = _column(None, schema.child(0), parts)
+    if not found.is_usable or found.type_name or found.categories is not None:
+        raise InvalidTypeError(
+            f"{name} is a column of lists of the type {found.type_name or 'category'}. Pass lists "
+            "of numbers or times."
+        )
+    pairs = zip(found.chunks, places or [(np.empty(0, kind),) * 2], strict=True)
+    chunks = [Rows(Input(*chunk, is_zoned=found.is_zoned), *place) for chunk, place in pairs]
+    return Lists(np.empty((0, 0), object), chunks=chunks)
 
 
 def _column(label: Any, field: Any, parts: list[tuple[Any, int, int]]) -> Column:

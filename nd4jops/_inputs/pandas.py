@@ -5,6 +5,7 @@ take ten times as long as a search of a small one. So this reads a few of pandas
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ def adopt(data: Any, name: str) -> Input:
     else:
         return plain.adopt(data, name)
     if not (column := _column(None, array)).is_usable:
+        if isinstance(array.dtype, pandas.ArrowDtype) and array.dtype.type is list:
+            from nd4jops._inputs import arrow
+
+            return replace(arrow.adopt(array.__arrow_array__(), name), labels=labels)
         raise InvalidTypeError(advice.for_pandas_column(data, name))
     return tables.of_column(column, labels or tables.NO_LABELS)
 

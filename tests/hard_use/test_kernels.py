@@ -45,6 +45,20 @@ def test_no_window_strays_outside_its_arrays():
     assert run(cases(count, names, True, generated.WINDOWS)) == str(count)
 
 
+def test_no_search_of_lists_strays_outside_their_elements():
+    code = """
+    import pyarrow as pa
+    from tests.hard_use import guard_pages
+    for n in list(range(2, 20)) * 5:
+        with guard_pages.guarding():
+            offsets, values = np.array([0, 1, n]), np.arange(n, dtype="f4")
+            found = nd4jops.argmax(pa.LargeListArray.from_arrays(offsets, values), 1)
+        assert found.tolist() == [0, n - 2]
+    print(n)
+    """
+    assert run(code) == "19"
+
+
 def test_guard_pages_catch_a_stray_read():
     code = """
     from tests.hard_use import guard_pages

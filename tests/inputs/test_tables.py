@@ -395,7 +395,6 @@ TEXT = {"a": [1, 5], "name": ["p", "q"], "day": [date(2020, 1, 1)] * 2, "b": [2.
         (lambda: pd.Series(DAYS.tz_localize("UTC"), dtype="category"), "type category"),
         (lambda: pd.Series([np.array([1, 2]), np.array([5, 0])]), "holds arrays"),
         (lambda: pd.DataFrame([[1, 2], [5, 0]], dtype=object), "the column 0"),
-        (lambda: pl.Series([[1, 2], [5, 0]]), "holds arrays"),
         (lambda: pl.Series([1, 2, 5], dtype=pl.Int128), "128-bit"),
         (lambda: pl.Series(DECIMALS), "decimal"),
         (lambda: pa.array(DECIMALS), "decimal"),
