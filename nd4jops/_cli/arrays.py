@@ -29,7 +29,7 @@ def contents(spec: str | Path, wanted: "Options", *, whole: bool = False) -> "Co
     """What a file holds, mapped where its format allows. `whole` asks for all of a model zip."""
     from nd4jops._files import reading
 
-    path, member = _path_and_member(str(spec))
+    path, member = path_and_member(str(spec))
     if path != STANDARD_INPUT:
         return reading.read(path, "if possible", member, whole, wanted)
     if sys.stdin is None or sys.stdin.closed:
@@ -39,7 +39,7 @@ def contents(spec: str | Path, wanted: "Options", *, whole: bool = False) -> "Co
     return reading.read_stream(content, "standard input", "never", member, whole, wanted)
 
 
-def _path_and_member(spec: str) -> tuple[str, str | None]:
+def path_and_member(spec: str) -> tuple[str, str | None]:
     # Both the path and the name may have colons, as in C:/model.zip:normalizer.bin:mean.
     path = spec
     while ":" in path and not os.path.exists(spec):
@@ -83,7 +83,7 @@ def write(path: Path, arrays: "dict[str, Array]", nd4j_version: str | None = Non
 
 
 def picks_by_position(spec: str) -> bool:
-    return re.fullmatch(r"[-\d, ]+", _path_and_member(spec)[1] or "") is not None
+    return re.fullmatch(r"[-\d, ]+", path_and_member(spec)[1] or "") is not None
 
 
 def print_rows(array: "Array") -> None:

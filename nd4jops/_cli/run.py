@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import nd4jops
-from nd4jops._cli import arrays, console, java_options, ops, tables
+from nd4jops._cli import arrays, console, groups, java_options, ops, tables
 from nd4jops._cli.conditions import parse_condition
 from nd4jops._cli.values import parse_value
 
@@ -84,6 +84,14 @@ def command(
     resets: Annotated[
         str | None, Option(metavar="FILE", help="True or 1 where a scan starts afresh.")
     ] = None,
+    grouped_by: Annotated[
+        str | None,
+        Option(
+            "--groups",
+            metavar="COLUMN|FILE",
+            help="Give each group its own result: a column of names or numbers, or an array.",
+        ),
+    ] = None,
     dtype: Annotated[str | None, Option(metavar="TYPE", help="A scan's result type.")] = None,
     a: Annotated[
         str | None,
@@ -104,6 +112,7 @@ def command(
       nd4jops run argamax coefficients.bin
       nd4jops run argmax scores.csv --axis 1 --nan skip --json
       cat prices.csv | nd4jops run cummax - --columns close --keep-empty-rows
+      nd4jops run argmax sales.csv --columns amount --groups city
       nd4jops run top_k scores.csv --k 5
       nd4jops run first_index signal.npy --condition '> 0.5'
       nd4jops run cumsum huge.npy --axis 0 -o totals.npy
@@ -133,6 +142,7 @@ def command(
         "include_initial": include_initial,
         "where": where,
         "resets": resets,
+        "groups": grouped_by,
         "dtype": dtype,
         "a": a,
         "initial": initial,
@@ -149,7 +159,15 @@ def command(
     names = _RESULT_NAMES.get(function.__name__)
     if output is not None and names and not is_users_reduction:
         writing.require_npz(output, list(names))
+    is_scan = running or (not isinstance(source, ops.OpFile) and source.is_scan)
+    if output is not None and grouped_by is not None and not is_scan:
+        writing.require_npz(output, ["groups", *(names or ["index"])])
     options |= _read_inputs({"x": file, **options}, wanted)
+    if (named := options.get("groups")) is not None:
+        options["groups"] = named.codes
+        if named.codes.ndim == 1 and named.codes.size != options["x"].size:
+            options.setdefault("axis", 0)  # A column goes with the rows.
+    along = min(each % max(options["x"].ndim, 1) for each in axis) if axis else 0
 
     with contextlib.ExitStack() as stack:
         kind, _, version = (backend or "").partition(":")
@@ -181,9 +199,8 @@ def command(
     if names:
         results = dict(zip(names, answer, strict=True))
     else:
-        is_scan = not isinstance(source, ops.OpFile) and source.is_scan
         results = {"value" if is_scan else "index": answer}
-    _deliver(results, is_users_reduction, output, as_json)
+    _deliver(results, is_users_reduction, output, as_json, None if is_scan else named, along)
 
 
 # Of the functions that return several arrays.
@@ -242,8 +259,10 @@ def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
     """The options that stand for an array or a condition. --columns is for x and y."""
     from nd4jops._files.contents import Labels
 
-    wanted = wanted._replace(keeps_labels=bool({"y", "where", "resets", "a", "initial"} & {*given}))
-    first = arrays.contents(given["x"], wanted)
+    column = groups.own_column(given["groups"], given["x"]) if "groups" in given else None
+    others = {"y", "where", "resets", "a", "initial", *["groups"] * (column is None)}
+    wanted = wanted._replace(keeps_labels=bool(others & {*given}))
+    first = arrays.contents(given["x"], of_x := wanted._replace(groups=column))
     x = arrays.only_array(first, given["x"])
 
     def beside_x(spec: str, is_data: bool = False, has_rows: bool = True) -> Any:
@@ -274,6 +293,7 @@ def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
         "condition": parse_condition,
         "where": lambda spec: _as_flags(beside_x(spec), spec, "an element counts"),
         "resets": lambda spec: _as_flags(beside_x(spec), spec, "a scan starts afresh"),
+        "groups": lambda spec: groups.read(spec, first, of_x),
         "a": number_or_array,
         "initial": lambda text: number_or_array(text, has_rows=False),
     }
@@ -330,20 +350,29 @@ def _empty_result(scan: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 
 def _deliver(
-    results: dict[str, Any], is_users_reduction: bool, output: Path | None, as_json: bool
-) -> None:
+    results: dict[str, Any], is_users_reduction: bool, output: Path | None, as_json: bool,
+    named: groups.Groups | None, along: int,
+) -> None:  # fmt: skip
+    """A reduction by group has an entry for each of the `named`, `along` that axis."""
     import numpy as np
+
+    from nd4jops._files.contents import TEXT
 
     results = {name: np.asarray(result) for name, result in results.items()}
     shape = next(iter(results.values())).shape
     if as_json:
         fields = {name: arrays.to_json(result) for name, result in results.items()}
+        fields = {"groups": named.names, **fields} if named else fields
         print(json.dumps({"shape": shape, **fields}, allow_nan=False))
         return
     if is_users_reduction and (output is None or output.suffix.lower() != ".npz"):
         del results["value"]  # Like a built-in, a user's reduction answers with its index.
     if output is not None:
-        arrays.write(output, results)
+        arrays.write(
+            output, {"groups": np.array(named.names, TEXT), **results} if named else results
+        )
+    elif named:
+        groups.print_table(named, results, along)
     elif len(results) > 1 and len(shape) < 2:
         print(",".join(results))
         for row in zip(*(result.flat for result in results.values()), strict=True):

@@ -42,6 +42,8 @@ class Contents(NamedTuple):
     #: Of a table: each column's name, or "".
     columns: tuple[str, ...] = ()
     labels: tuple[Labels, ...] = ()
+    #: The cells of the column that was asked for as groups.
+    groups: list[str] | None = None
 
     def only(self, name: str) -> "Contents":
         """The one array of this name."""

@@ -24,6 +24,9 @@ class Options(NamedTuple):
     is_from_shell: bool = False
     #: Whether the rows' labels are needed, to line up two tables.
     keeps_labels: bool = False
+    #: A column to read as text, which names each row's group; or whether the one picked is that.
+    groups: str | None = None
+    is_all_groups: bool = False
 
     @property
     def is_given(self) -> bool:
@@ -49,7 +52,8 @@ class Options(NamedTuple):
 
     def names(self, width: int) -> set[str]:
         """The columns that can only be names in a table this wide, folded."""
-        unplaced = (each for each in self.columns or () if self._as_position(each, width) is None)
+        asked = [*(self.columns or ()), *filter(None, [self.groups])]
+        unplaced = (each for each in asked if self._as_position(each, width) is None)
         return {folded(each) for each in unplaced if isinstance(each, str)}
 
     def positions(self, header: list[str], width: int) -> list[int]:

@@ -56,7 +56,8 @@ def read(stream: IO[bytes], wanted: Options) -> Contents:
     names = tuple(map(table.name, columns))
     title = f"separated by {sample.SEPARATORS[separator]}" if len(names) > 1 else "one column"
     arrays = {"": values if len(names) > 1 else values[:, 0]}
-    return Contents(f"text, {title}", arrays, columns=names, labels=tuple(table.labels.values()))
+    labels, groups = tuple(table.labels.values()), table.groups
+    return Contents(f"text, {title}", arrays, columns=names, labels=labels, groups=groups)
 
 
 def _lines_to_skip(stream: IO[bytes], wanted: Options) -> list[int]:
@@ -94,14 +95,28 @@ def _word_for_total(cells: list[str], columns: set[int]) -> str | None:
     return next(filter(_TOTAL.fullmatch, unread), None)
 
 
+def _texts(grid: Grid, rows: Array, column: int) -> Iterator[str]:
+    bounds = np.hstack(grid.bounds(rows, np.array([column]))).tolist()
+    return (grid.data[start:end].decode() for start, end in bounds)
+
+
 class _Table:
     """The rows so far. Whatever depends on rows that are yet to come is decided at the end."""
 
     def __init__(self, layout: Layout, wanted: Options, notation: numerals.Notation) -> None:
         self._layout, self._wanted, self._notation = layout, wanted, notation
+        by = wanted._replace(columns=None if wanted.groups is None else (wanted.groups,))
+        self._grouped = by.positions(layout.names, layout.count)
         self.columns = wanted.positions(layout.names, layout.count) or [
-            column for column in range(layout.count) if column != layout.counter
+            n for n in range(layout.count) if n != layout.counter and n not in self._grouped
         ]
+        if not self.columns:
+            raise FileFormatError("it has no column of values beside that of the groups.")
+        if wanted.is_all_groups:
+            if len(self.columns) > 1:
+                raise FileFormatError("it has several columns. Pick the groups', as in FILE:NAME.")
+            self._grouped = self.columns
+        self.groups: list[str] | None = [] if self._grouped else None
         self._read = np.array(sorted(set(self.columns)))
         #: By column: the cells that name the rows.
         self.labels = {
@@ -142,10 +157,11 @@ class _Table:
         if not len(rows):
             return
         for column, labels in self.labels.items():
-            bounds = np.hstack(grid.bounds(rows, np.array([column]))).tolist()
-            labels.cells.extend(grid.data[start:end].decode() for start, end in bounds)
+            labels.cells.extend(_texts(grid, rows, column))
+        if self.groups is not None:
+            self.groups += (cell.replace('""', '"') for cell in _texts(grid, rows, *self._grouped))
         starts, ends = grid.bounds(rows, self._read)
-        is_filled = ends > starts
+        is_filled = ends > (ends if self._wanted.is_all_groups else starts)
 
         def place(index: int) -> str:
             row, at = divmod(int(np.flatnonzero(is_filled)[index]), len(self._read))
