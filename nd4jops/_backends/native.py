@@ -40,8 +40,8 @@ class Native(Backend):
             case IndexScan(op=Extremum() | Match() as op, x=x, axes=axes, split=split):
                 arrays = x, request.where, request.resets, request.out
                 if request.window:
-                    options = axes, request.reverse, split, request.window
-                    return windowed.winners(op, *arrays, *options)
+                    course = axes, request.reverse, split, request.window
+                    return windowed.winners(op, *arrays, *course)
                 return calls.running(op, *arrays, axes, request.reverse, split)
             case Extrema(x=x, axes=axes, split=split):
                 return calls.extrema(request.ops, x, request.where, axes, split)

@@ -1,6 +1,8 @@
 """A column that lies in several chunks, or has nulls: copied on all cores, or scanned in place."""
 
+import bisect
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
-from nd4jops._engine import calls
+from nd4jops._engine import calls, windowed
 from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.operands import Operand, result
 from nd4jops._engine.runtime.plan import ceil_div
@@ -89,6 +91,36 @@ def run_winners(
     dtype = chunks[0][0].dtype
     filling = None if dtype.kind in "biu" else _dtypes.gap(dtype)
     _scan(scan, chunks, where, outs, filling, reverse, split)
+
+
+def run_windows(
+    op: Extremum | Match, chunks: Chunks, where: Array | None, outs: list[Array], reverse: bool,
+    split: Split, window: int,
+) -> None:  # fmt: skip
+    """As `run_winners`, on copies of spans that overlap by a window.
+
+    They go against the order of scanning, so that each rewrites what the last got wrong there.
+    """
+    dtype, length = chunks[0][0].dtype, len(outs[0])
+    starts = list(itertools.accumulate([len(values) for values, _ in chunks], initial=0))
+    step = max(_FILLED_BYTES // dtype.itemsize, 2 * window)
+    room = np.empty(min(step + window, length), dtype)
+    filling = 0 if dtype.kind in "biu" else _dtypes.gap(dtype)
+    for first in range(0, length, step)[:: 1 if reverse else -1]:
+        low = max(first - window * (not reverse), 0)
+        high = min(first + step + window * reverse, length)
+        for k in range(bisect.bisect(starts, low) - 1, bisect.bisect_left(starts, high)):
+            (values, present), start = chunks[k], max(low, starts[k])
+            part = slice(start - starts[k], high - starts[k])
+            mask = None if present is None else present[part]
+            fill(values[part], mask, filling, room[start - low :][: len(values[part])], split)
+        x, mask = room[: high - low], None if where is None else where[low:high]
+        targets = outs[0][low:high], outs[1][low:high]
+        options = (0,), reverse, split, window
+        make = functools.partial(windowed.winners, op, x, mask, None, targets, *options)
+        _prepared((op.key, options), (x, mask, *targets), make)(
+            op, x, None, mask, None, *targets, low
+        )
 
 
 def _scan(

@@ -1,6 +1,7 @@
 """The prepared call of a built-in index op over a window."""
 
 import math
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +23,8 @@ from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._ops.winners import no_value, value_type
 from nd4jops._slices import Axes, Split, slice_length
+
+_PAIR = struct.Struct("<qq")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def winners(
     op: Extremum | Match, x: Array, where: Array | None, resets: Array | None,
     out: tuple[Array, Array] | None, axes: Axes, reverse: bool, split: Split, window: int,
 ) -> Call:  # fmt: skip
-    """It is called as that of `calls.running` is."""
+    """It is called as that of `calls.running` is. A row may be a part, with an `origin`."""
     shape, dtype, is_match = x.shape, x.dtype, isinstance(op, Match)
     values, indices = (
         scan_result(x, kind, len(axes) == x.ndim) for kind in (value_type(op, dtype), INT64)
@@ -59,7 +62,8 @@ def winners(
     has_kernel = not (_dtypes.is_extended(dtype) or (is_match and dtype.kind == "c"))
     is_direct = has_kernel and len(make_plan(layout, math.inf).positions) == 1
     rank: Any = ranker(dtype) if has_kernel else None
-    fixed, runners = rank(op) if has_kernel and not is_match else None, {}
+    fixed = rank(op) if has_kernel and not is_match else None
+    runners: dict[Ranking, tuple[Runner, bytes]] = {}
 
     def plan(ranking: Ranking) -> tuple[Runner, bytes]:
         # Each block reads a window's worth again, so it is several long if threads can spare that.
@@ -68,18 +72,19 @@ def winners(
         has_flags = where is not None or resets is not None
         kernels = WindowKernels(ranking, is_magnitude, has_flags, 1 << (block - 1).bit_length())
         lowest = ~ranking.top + ranking.bottom_is_none
-        params = pack(-1 if reverse else 1, op.last, lowest, no_value_bits(values.dtype), window)
+        params = pack(-1 if reverse else 1, op.last, lowest, no_value_bits(values.dtype))
         return prepare_scan(kernels, shape, axes, split, inputs, outputs, reverse=reverse), params
 
     def call(
-        op: Extremum | Match, x: Array, y: None, where: Any, resets: Any, value: Any, index: Any
-    ) -> tuple[Array, Array]:
+        op: Extremum | Match, x: Array, y: None, where: Any, resets: Any, value: Any, index: Any,
+        origin: int = 0,
+    ) -> tuple[Array, Array]:  # fmt: skip
         if value is None:
             value, index = values.make(x.shape, values.dtype), indices.make(x.shape, INT64)
         if is_direct:
             ranking, settings = fixed or rank(op)
             run, params = runners.get(ranking) or runners.setdefault(ranking, plan(ranking))
-            run(params + settings, x, where, resets, value, index)
+            run(params + _PAIR.pack(origin, window) + settings, x, where, resets, value, index)
         elif x.size:
             _on_copies(op, (x, where, resets), (value, index), axes, reverse, split, window)
         return value, index
@@ -93,11 +98,14 @@ def _on_copies(
 ) -> None:  # fmt: skip
     """For slices that are not one run, and types with no kernel, whose ranks stand in for them."""
     shape, ends = outs[0].shape, range(-len(axes), 0)
-    x, where, resets = (
-        one if one is None else
-        np.moveaxis(np.broadcast_to(one, shape), axes, ends).reshape(-1, slice_length(shape, axes))
-        for one in inputs
-    )  # fmt: skip
+
+    def as_rows(array: Array | None) -> Any:
+        if array is None:
+            return None
+        moved = np.moveaxis(np.broadcast_to(array, shape), axes, ends)
+        return moved.reshape(-1, slice_length(shape, axes))
+
+    x, where, resets = map(as_rows, inputs)
     keys, by = x, op
     if isinstance(op, Match) and (x.dtype.kind == "c" or _dtypes.is_extended(x.dtype)):
         keys, by = op.condition._mask(x), Match(Conditions.notEquals(0), op.last)

@@ -108,8 +108,17 @@ def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
         elif kernels := _kernels_for(call, column):
             op, outs = gaps.in_zone(call.op, column.is_zoned), [value, index]
             require_fit_for(op, _backends.choose(None), column.chunks[0][0])
-            reverse = flag(call["reverse"], "reverse")
-            kernels.run_winners(op, column.chunks, part["where"], outs, reverse, part["split"])
+            rest = (
+                column.chunks,
+                part["where"],
+                outs,
+                flag(call["reverse"], "reverse"),
+                part["split"],
+            )
+            if call["window"]:
+                kernels.run_windows(op, *rest, call["window"])
+            else:
+                kernels.run_winners(op, *rest)
         else:
             part.inputs = (*part.inputs[:-2], value, index)
             pieces.run_column(part, column)
@@ -121,7 +130,7 @@ def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:
 
 def _kernels_for(call: Invocation, column: Column) -> Any:
     """A reset lies between two elements, and so may lie between two chunks."""
-    is_simple = call["resets"] is None and not call["window"] and column.dtype.kind != "c"
+    is_simple = call["resets"] is None and column.dtype.kind != "c"
     return is_simple and pieces.kernels_for(call, column)
 
 

@@ -50,13 +50,14 @@ class WindowGraph(Graph):
                         call = functools.partial(_winner, options, places[m])
                         winners[m] = self._add("winner", blocks[m], call, *self._reads(blocks[m]))
                     earlier.append(winners[m])
-                call = functools.partial(_finish, options, places[k])
-                results[block] = self._add("finish", block, call, earlier, *self._reads(block))
+                finish = functools.partial(_finish, options, places[k])
+                results[block] = self._add("finish", block, finish, earlier, *self._reads(block))
         return self._scanned(results, [dtype, INT64])
 
 
 def _whole(axes: Axes, start: int, arrays: tuple[Any, ...]) -> _Part:
     shape, ends = (*kept_shape(arrays[0].shape, axes), -1), range(-len(axes), 0)
+    rows: list[Any]
     rows = [one if one is None else np.moveaxis(one, axes, ends).reshape(shape) for one in arrays]
     return _Part(start, rows[0].shape[-1], rows)
 

@@ -141,9 +141,9 @@ def _scan_windows(
     first = 0 if starts is None else library.running_max(xp.where(starts, positions, 0))
     cuts, low = cuts if starts is None else cuts | starts, xp.where(low > first, low, first)
     ahead = _scan_keys(library, op, keys, absent, cuts, positions)
-    flipped = [one if one is None else xp.flip(one, axis=-1) for one in (keys, absent, cuts)]
-    flipped[2] = shifted(library, flipped[2], False)
-    back = _scan_keys(library, replace(op, last=not op.last), *flipped, positions)
+    flipped = xp.flip(keys, axis=-1), None if absent is None else xp.flip(absent, axis=-1)
+    ends = shifted(library, xp.flip(cuts, axis=-1), False)
+    back = _scan_keys(library, replace(op, last=not op.last), *flipped, ends, positions)
     back = library.take(xp.flip(back, axis=-1), low)
     has_back = (back >= 0) & (low < positions - positions % window)
     back = keys.shape[-1] - 1 - back

@@ -6,7 +6,7 @@ leaves its winners in the results, and another goes on through the latter and me
 A short window would leave those scans' vectors half empty, and is instead doubled up from 1.
 
 The kernel keeps no state: it reads back from its block, so a slice must be one run. Operands are
-those of `flagged_winners.py`. Items and settings are those of `winners.py`, but for `WINDOW`.
+those of `flagged_winners.py`. Items and settings are those of `winners.py`, and `WINDOW`.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from nd4jops._engine.scan.winners import (
     LATER_WINS,
     LOWEST,
     NO_VALUE,
-    RANKING,
+    ORIGIN,
     beats,
     is_rising,
 )
@@ -44,7 +44,7 @@ from nd4jops._engine.vectors.simd import (
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, earlier, lane_scan, last
 from nd4jops._engine.vectors.strided import gather
 
-WINDOW = winners.ORIGIN
+WINDOW, RANKING = winners.RANKING, winners.RANKING + 1
 #: What a sweep does with its running winners.
 _DROP, _LEAVE, _MERGE, _WRITE = range(4)
 #: The longest window that is doubled up, and how many results are made at a time.
@@ -121,7 +121,7 @@ def along(
         direction, lowest, no_value = params[DIRECTION], params[LOWEST], params[NO_VALUE]
         later_wins, origin = (
             (params[LATER_WINS] != 0) == (step > 0),
-            (run.length - 1) * (direction < 0),
+            params[ORIGIN] + (run.length - 1) * (direction < 0),
         )
         source = at, by, read_settings(run.params + 8 * RANKING), lowest
         best = items(source, seed, 0, 1, splat(I64, origin + seed * direction))
@@ -187,7 +187,7 @@ def along(
                 put(planes, j, combine(get(planes, j + kept), get(planes, j + other), False))
             span *= 2
         kept, other = (window - span, 0) if later_wins else (0, window - span)
-        origin = low if direction > 0 else run.length - 1 - low
+        origin = params[ORIGIN] + (low if direction > 0 else run.length - 1 - low)
         for j in range(0, count, WIDTH):
             found = combine(get(planes, j + kept), get(planes, j + other), False)
             found = final(placed(found, origin, direction), lowest, no_value)

@@ -12,6 +12,8 @@ from nd4jops._functions.running import scan_op
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._slices import Split
 from tests import strategies as draws
+from tests.hard_use.support import soak_except
+from tests.memory import peak_memory
 from tests.strategies import DURATIONS, assert_same
 
 NAN = np.nan
@@ -23,7 +25,7 @@ MATCH = st.builds(Match, st.just(Conditions.greaterThan(1)), st.booleans())
 OPS = {"f4": ANY | MATCH, "i8": PLAIN, DURATIONS: PLAIN, "c8": PLAIN, "G": ANY}
 
 
-@pytest.mark.parametrize("dtype", OPS, ids=str)
+@pytest.mark.parametrize("dtype", soak_except(["f4", "i8", DURATIONS, "G"], list(OPS)), ids=str)
 @given(st.data())
 def test_against_the_plain_loop(dtype, data):
     x = data.draw(draws.arrays(np.dtype(dtype), data.draw(draws.shapes(1500, least_extent=0))))
@@ -71,7 +73,7 @@ def test_the_other_options():
 @pytest.mark.parametrize("kind", ["f8", "i8"])
 def test_chunks_and_nulls(nan, reverse, kind):
     rng = np.random.default_rng(0)
-    values, is_null = rng.integers(0, 999, 400_000).astype(kind), rng.random(400_000) < 0.001
+    values, is_null = rng.integers(0, 999, 1_200_000).astype(kind), rng.random(1_200_000) < 0.001
     whole, filled = pa.array(values, mask=is_null), np.where(is_null, NAN, values)
     column = pa.chunked_array([whole[:70_000], whole[70_000:200_001], whole[200_001:]])
     options = {"window": 300, "nan": nan, "reverse": reverse, "where": values != 5}
@@ -85,6 +87,11 @@ def test_chunks_and_nulls(nan, reverse, kind):
     options["where"] = options["where"][:, None]
     found = nd4jops.cummax(pa.table({"a": column, "b": values * 1.0}), 0, **options)
     np.testing.assert_array_equal([part[:, 0] for part in found], expected)
+
+
+def test_chunks_are_not_joined():
+    column = pa.chunked_array([np.zeros(1 << 20)] * 4)
+    assert peak_memory(lambda: nd4jops.cummax(column, window=1000)) < 2 * column.nbytes + 8e6
 
 
 def test_masks_and_names():
