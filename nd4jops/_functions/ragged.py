@@ -27,7 +27,8 @@ _BATCH = 1 << 17
 def run(call: "Invocation", given: list[Any]) -> Any:
     """A call of which some input is a column of lists."""
     x, named = given[0], dict(zip(call.form.inputs, given, strict=False))
-    if not (type(x) is Lists and call.form.on_lists and normalise_axes(call["axis"], 2) == (1,)):
+    answer: Any = call.form.on_lists
+    if not (type(x) is Lists and answer and normalise_axes(call["axis"], 2) == (1,)):
         next(one.joined(name) for name, one in named.items() if type(one) is Lists)
     backend = _backends.choose(call.backend)
     if backend.name not in ("native", "reference"):
@@ -43,8 +44,7 @@ def run(call: "Invocation", given: list[Any]) -> Any:
         labels.require_in_line(other, name, x)
         if not np.array_equal(other.lengths(), x.lengths()):
             raise InvalidValueError(f"{name} has lists of other lengths than x. Make them equal.")
-    assert call.form.on_lists
-    return call.form.on_lists(call.replacing(axis=1, keepdims=False), given, call["keepdims"])
+    return answer(call.replacing(axis=1, keepdims=False), given, call["keepdims"])
 
 
 def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -> Any:
@@ -59,7 +59,7 @@ def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -
         op = gaps.in_zone(call.op, first.is_zoned)
         return ragged.search(op, [(one.filled("x"), *at) for one, *at in x.chunks], call["split"])
 
-    rows = [one and _whole(one) for one in (x, y, where)]
+    rows: list[Any] = [one and _whole(one) for one in (x, y, where)]
     for k, name in enumerate(("x", "y")):
         if (one := rows[k]) and not is_builtin:
             rows[k] = one._replace(elements=Input(one.elements.filled(name)))
@@ -112,7 +112,7 @@ def _padded(rows: Rows, batch: Any, width: int) -> Input:
     """Whatever follows a list pads it."""
     elements, starts = rows.elements, rows.starts[batch]
 
-    def gathered(array: Array) -> Array:
+    def gathered(array: Array) -> Any:
         if width > _BATCH // 2:
             return array[None, starts[0] : starts[0] + width]
         array = array if len(array) else np.zeros(1, array.dtype)

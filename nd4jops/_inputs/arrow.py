@@ -38,7 +38,7 @@ _OTHERS = {
 WIDE_NUMBERS = "decimal", "128-bit integer"
 _STRUCT, _FIXED_LIST, _RUNS = "+s", "+w", "+r"
 # Of lists, large lists and the views of each.
-_OFFSETS = {"+l": np.int32, "+L": np.int64, "+vl": np.int32, "+vL": np.int64}
+_OFFSETS = {"+l": _TYPES["i"], "+L": _TYPES["l"], "+vl": _TYPES["i"], "+vL": _TYPES["l"]}
 _BOOL8, _TENSOR = "arrow.bool8", "arrow.fixed_shape_tensor"
 _IS_ORDERED = 1  # A schema's flag.
 _BYTE = np.dtype(np.uint8)
@@ -135,7 +135,7 @@ def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
 def _ragged(name: str, schema: Any, arrays: list[Any]) -> Lists:
     kind, places, parts = _OFFSETS[schema.format], [], []
     for array in arrays:
-        view, count, skipped = array.view(), array.length, array.offset * kind().itemsize
+        view, count, skipped = array.view(), array.length, array.offset * kind.itemsize
         is_view = "v" in schema.format
         offsets = np.frombuffer(view.buffer(1), kind, count + (not is_view), skipped)
         if is_view:
