@@ -25,9 +25,7 @@ def readme():
     sys.path.append(str(ROOT))  # Last, so that the install is what runs.
     from tests.test_manual import examples_in, run_examples
 
-    examples = examples_in(ROOT / "README.md")
-    # Java ops are checked on an old version.
-    run_examples([one for one in examples if HAS_OLD_VERSIONS or "Gap" not in one[1]], "README.md")
+    run_examples(examples_in(ROOT / "README.md"), "README.md")
 
 
 def files():

@@ -74,6 +74,10 @@ def exact_work():
             for label, x, axis in views(table):
                 for name, options in calls(x):
                     yield label, name, x, {"axis": axis, **options}
+    for dtype in "f4", "f8":
+        x, codes = rng.integers(-3, 4, 5000).astype(dtype), rng.integers(-1, 9, 5000)
+        for name in "argmax", "argmin", "cumsum":
+            yield f"{x.dtype}{x.shape}", name, x, {"groups": codes}
     for dtype in TYPES:
         x = rng.integers(0, 2, 300_000).astype(dtype)
         for name in "argmax", "cumsum", "cummax":
@@ -138,6 +142,9 @@ def closest_to_one(best, best_idx, x, idx):
 
 JOBS = {
     "float16": lambda x, **options: nd4jops.cumsum(x.astype("f2"), **options),
+    "top_k": lambda x, **options: nd4jops.top_k(x.astype("i2"), 9, **options),
+    "groups": lambda x, **options: nd4jops.cummax(x, groups=np.arange(x.size) % 7, **options),
+    "window": lambda x, **options: nd4jops.cummax(x, window=100, **options),
     "op": lambda x, **options: nd4jops.index_reduce(closest_to_one, x, **options),
     "scan": lambda x, **options: nd4jops.scan(lambda a, b: b if b > a else a, x, **options),
 }
