@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import threading
@@ -5,6 +6,7 @@ import threading
 import pytest
 import pytest_timeout
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 # Seeded, and with no deadline, since the first example of a test may compile a kernel.
 settings.register_profile(
@@ -16,6 +18,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws numbers from whichever of our modules are imported, so a test's examples
+# would depend on what its worker ran before. It has no setting for that.
+providers.is_local_module_file = lambda path: False
 
 # ND4J's threads would spin between calls, which is many times slower while the cores are shared.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -53,6 +58,11 @@ def pytest_sessionfinish(session):
     if session.config.getoption("no_skips") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nFAILED: --no-skips was given, and tests were skipped.", red=True)
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_collection_finish():
+    """PyTorch, JAX and the rest are imported, and no full collection need walk them again."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

@@ -13,6 +13,10 @@ CHANGED = {
 }
 
 
+def todays(page):
+    return [one for today in PAGES if today.name == page.name for one in examples_in(today)]
+
+
 def kept(page):
     """Where that manual shows nothing below a command, it promised only that it succeeds."""
     return [
@@ -24,9 +28,9 @@ def kept(page):
 
 def is_run_already(page):
     """Whether today's page of that name has all of these examples, in this order."""
-    todays = (one for today in PAGES if today.name == page.name for one in examples_in(today))
+    rest = iter(todays(page))
     return all(
-        any(today[:2] == old[:2] and old[2] in (today[2], "...") for today in todays)
+        any(today[:2] == old[:2] and old[2] in (today[2], "...") for today in rest)
         for old in kept(page)
     )
 
@@ -35,7 +39,9 @@ def is_run_already(page):
     "page", [page for page in RELEASED if not is_run_already(page)], ids=lambda page: page.name
 )
 def test_a_page_still_runs(page, tmp_path):
-    run_in_a_new_process(kept(page), page.name, tmp_path)
+    # A check is slow and leaves nothing for later examples, so today's page may run it for both.
+    checks = {source for _, source, _ in todays(page) if source.startswith("nd4jops check ")}
+    run_in_a_new_process([one for one in kept(page) if one[1] not in checks], page.name, tmp_path)
 
 
 @pytest.mark.parametrize(("part", "words"), CHANGED.items())
