@@ -45,7 +45,7 @@ def at_least(
 ) -> str:
     """A table's cell for a figure that has a floor. `run` fails if it is below."""
     return _cell(
-        case, f"{measured:.3g}{unit}", f"at least {floor:.3g}", measured >= floor, is_brief
+        case, _digits(measured) + unit, f"at least {floor:.3g}", measured >= floor, is_brief
     )
 
 
@@ -54,8 +54,12 @@ def at_most(
 ) -> str:
     """A table's cell for a figure that has a ceiling. `run` fails if it is above."""
     return _cell(
-        case, f"{measured:.3g}{unit}", f"at most {ceiling:.3g}", measured <= ceiling, is_brief
+        case, _digits(measured) + unit, f"at most {ceiling:.3g}", measured <= ceiling, is_brief
     )
+
+
+def _digits(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _cell(case: str, figure: str, target: str, is_met: bool, is_brief: bool) -> str:
@@ -149,7 +153,7 @@ def copy_time(x: np.ndarray) -> float:
 
 def duration(seconds: float) -> str:
     value, unit = (seconds * 1e6, "µs") if seconds < 1e-3 else (seconds * 1e3, "ms")
-    return f"{value:.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    return f"{_digits(value)} {unit}"
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
