@@ -67,6 +67,11 @@ def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
     )
 
 
+def name_call(error: Nd4jOpsError, name: str | None) -> None:
+    """Set the call that its message begins with."""
+    error._call = name
+
+
 def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Put a public function's name in front of its errors. The outermost call wins."""
     # An object that is called goes by its class.
@@ -77,7 +82,7 @@ def names_errors(function: Callable[_P, _R]) -> Callable[_P, _R]:
         try:
             return function(*arguments, **keywords)
         except Nd4jOpsError as error:
-            error._call = name
+            name_call(error, name)
             raise
 
     return named

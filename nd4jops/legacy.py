@@ -184,7 +184,8 @@ def as_in_java(condition: Condition, version: str = "0.9.1") -> Condition:
     if isinstance(_conditions.require_condition(condition), _InJava):
         return condition
     if isinstance(condition, _conditions.Combination):
-        return _Combination(condition.logic, tuple(as_in_java(p, version) for p in condition.parts))
+        parts = (as_in_java(part, version) for part in condition.parts)
+        return _Combination(condition.logic, tuple(map(_conditions.require_condition, parts)))
     assert isinstance(condition, _conditions.Comparison)
     is_exact = (condition.test, version) == ("epsEquals", "0.7.2")
     return _Comparison("equals" if is_exact else condition.test, condition.value)

@@ -110,7 +110,7 @@ class _Search(BaseIndexAccumulation, MatchRule):
         self._bind_input(x, axis_of(arguments) if arguments else None)
         if condition is not None:
             condition = require_condition(condition)
-            self.__dict__["_condition"] = condition if eps is None else condition._with_eps(eps)
+            self.__dict__["_condition"] = condition if eps is None else condition.with_eps(eps)
 
     def _default_extra_args(self) -> list[Any]:
         test = self._condition

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from nd4jops._classes.op import CustomOp, Op
+from nd4jops._classes.op import CustomOp, Op, execute
 from nd4jops._classes.results import readable
 from nd4jops._errors import InvalidTypeError, names_errors
 from nd4jops._functions.arguments import make_split
@@ -49,4 +49,4 @@ class ParallelExecutor:
             op.exec(*dimensions)
             return Op.z(op)
         split = self._split if threads is None else make_split(threads, self._split.chunk_size)
-        return op._execute(dimensions, backend, split)
+        return execute(op, dimensions, backend, split)

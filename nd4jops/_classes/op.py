@@ -289,3 +289,7 @@ def _length(n: Any) -> int:
     if (length := integer(n, "n")) < 0:
         raise InvalidValueError(f"n is {length}. Pass 0 or more.")
     return length
+
+
+def execute(op: Op, dimensions: Sequence[Any], backend: Any, split: Split) -> Any:
+    return op._execute(dimensions, backend, split)

@@ -38,12 +38,12 @@ def plain_errors() -> Iterator[None]:
         except MemoryError as error:
             fail(f"out of memory. {error}".strip())
         except Exception as error:
-            from nd4jops._errors import Nd4jOpsError
+            from nd4jops._errors import Nd4jOpsError, name_call
 
             if not isinstance(error, Nd4jOpsError):
                 raise
             # The name of the Python function means nothing at a shell.
-            error._call = None
+            name_call(error, None)
             fail(str(error))
 
 

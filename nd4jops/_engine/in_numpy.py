@@ -87,7 +87,7 @@ def _running(
 
 def _takes_over(op: Extremum | Match, values: Array, exists: Array) -> Array:
     if isinstance(op, Match):
-        return _all_or_first(op.condition._mask(values) & exists, op.last)
+        return _all_or_first(op.condition.mask(values) & exists, op.last)
     keys = _dtypes.magnitude(values) if op.magnitude or values.dtype.kind == "c" else values
     keys = keys if op.largest else -keys
     is_nan = np.isnan(keys) & exists
@@ -114,7 +114,7 @@ def reduce(op: Extremum | Match, x: Array, where: Array | None, axes: Axes) -> A
         return result
     for block in _blocks(x, axes, op.last):  # Going backwards, the last match comes first.
         if flat[block.rows.start] < 0:
-            hits = op.condition._mask(block.read(x)) & block.flags(where, True, x.shape)
+            hits = op.condition.mask(block.read(x)) & block.flags(where, True, x.shape)
             found = block.columns.start + hits.argmax(axis=1)
             found = slice_length(x.shape, axes) - 1 - found if op.last else found
             flat[block.rows.start : block.rows.stop] = np.where(hits.any(axis=1), found, -1)

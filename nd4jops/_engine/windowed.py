@@ -108,7 +108,7 @@ def _on_copies(
     x, where, resets = map(as_rows, inputs)
     keys, by = x, op
     if isinstance(op, Match) and (x.dtype.kind == "c" or _dtypes.is_extended(x.dtype)):
-        keys, by = op.condition._mask(x), Match(Conditions.notEquals(0), op.last)
+        keys, by = op.condition.mask(x), Match(Conditions.notEquals(0), op.last)
     elif isinstance(op, Extremum) and _dtypes.is_extended(x.dtype):
         sizes = _dtypes.magnitude(x) if op.magnitude or x.dtype.kind == "c" else x
         ranks = np.unique(sizes, return_inverse=True)[1].reshape(x.shape)

@@ -17,7 +17,7 @@ import torch
 from nd4jops._backends import choose
 from nd4jops._backends.batched.structure import flatten
 from nd4jops._functions.arguments import normalise_axes
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, result_maker
 from nd4jops._ops.conditions import Combination, Comparison
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._user.rules.index_rule import IndexRule
@@ -48,7 +48,7 @@ def traced(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     if not isinstance(result, IndexResult):
         return result
     shape = arguments["x"].shape  # The graph passes on the pair, but not what `coords` needs.
-    return IndexResult._maker(shape, normalise_axes(arguments["axis"], len(shape)))(result)
+    return result_maker(shape, normalise_axes(arguments["axis"], len(shape)))(result)
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]

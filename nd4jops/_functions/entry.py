@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from nd4jops._backends.grouping import Grouping
-from nd4jops._errors import Nd4jOpsError
+from nd4jops._errors import Nd4jOpsError, name_call
 from nd4jops._functions import gaps, groups, outputs, pieces, prepared, ragged
 from nd4jops._functions.arguments import normalise_axes
 from nd4jops._functions.prepared import Form
@@ -46,7 +46,7 @@ def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
         try:
             return function(*arguments, **keywords)
         except Nd4jOpsError as error:
-            error._call = function.__name__
+            name_call(error, function.__name__)
             raise
 
     # Dynamo keeps a few compiled versions for each code object, which the functions must not share.

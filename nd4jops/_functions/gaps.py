@@ -10,7 +10,7 @@ import numpy as np
 
 from nd4jops import _backends
 from nd4jops._functions.arguments import require_flags
-from nd4jops._functions.result import IndexResult, map_parts
+from nd4jops._functions.result import IndexResult, along_same_axes, map_parts
 from nd4jops._inputs import Input, is_masked_array
 from nd4jops._ops.conditions import Conditions
 from nd4jops._ops.records import Extremum, Match
@@ -70,7 +70,7 @@ def run(call: "Invocation", x: Input) -> Any:
 
 def in_zone(op: Any, is_zoned: bool) -> Any:
     """The op for times that may have a zone."""
-    return Match(op.condition._in_utc(), op.last) if is_zoned and isinstance(op, Match) else op
+    return Match(op.condition.in_utc(), op.last) if is_zoned and isinstance(op, Match) else op
 
 
 def reads_gaps(call: "Invocation") -> bool:
@@ -132,13 +132,13 @@ def winners_among_nulls(
         index, is_number = np.where(null_wins, null, index), is_number & ~null_wins
     if with_value and not is_number.all():
         value = Input(value, is_number).filled("x")
-    return found._holding(value[()], index[()])
+    return along_same_axes(found, value[()], index[()])
 
 
 def null_can_win(op: Extremum | Match) -> bool:
     if isinstance(op, Extremum):
         return not op.skip_nan
-    return op.condition._takes_nan()
+    return op.condition.takes_nan()
 
 
 def masked_like(result: Any, call: "Invocation", given: list[Any], is_out: bool) -> Any:

@@ -10,7 +10,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import Call, to_numpy
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, InvalidValueError
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, along_same_axes
 from nd4jops._inputs import is_masked_array
 from nd4jops._slices import Shape
 
@@ -75,7 +75,7 @@ def written(result: IndexResult, outs: tuple[Any, ...]) -> IndexResult:
     for out, name, part in zip(outs, PAIR, result, strict=True):
         require_fit(out, name, part.shape, part.dtype)
     outs[0][...], outs[1][...] = result
-    return result._holding(*outs)
+    return along_same_axes(result, *outs)
 
 
 def _require_usable(outs: tuple[Any, ...], names: tuple[str, ...]) -> None:

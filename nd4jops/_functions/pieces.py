@@ -13,7 +13,7 @@ from nd4jops._dtypes import INT64, Array, DType
 from nd4jops._errors import InvalidTypeError
 from nd4jops._functions import gaps, outputs
 from nd4jops._functions.arguments import checked_flags, make_split, normalise_axes
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, along_same_axes
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Chunk, Column, Table, of_column
 from nd4jops._ops.conditions import Conditions
@@ -46,7 +46,7 @@ def run(call: "Invocation", x: Input) -> Any:
     elif any(column.categories is not None for column in table.columns):
         if isinstance(call.op, Extremum) and not call.op.magnitude:
             return _by_declared_order(call, table)
-        if isinstance(call.op, Match) and call.op.condition._asks_about_order():
+        if isinstance(call.op, Match) and call.op.condition.asks_about_order():
             raise InvalidTypeError(
                 f"{name} has categories whose declared order is not that of their values, so "
                 f"{call.op.condition!r} could mean either. Pass their codes, or their values."
@@ -73,7 +73,7 @@ def _tested_by_column(call: "Invocation", table: Table, joined: Array) -> "Invoc
         return call
     condition, matches = call.op.condition, np.empty(joined.shape, bool, "F")
     for k, dtype in enumerate(types):
-        matches[:, k] = condition._mask(joined[:, k].astype(dtype, copy=False))
+        matches[:, k] = condition.mask(joined[:, k].astype(dtype, copy=False))
     where = gaps.among(flags(call, "where", table), matches)
     return replace(call, op=Match(_ANYTHING, call.op.last)).replacing(where=where)
 
@@ -148,7 +148,7 @@ def _by_declared_order(call: "Invocation", table: Table) -> Any:
     is_known = np.asarray((result.index >= 0) & (code == code))
     winners = [(np.where(is_known, code, 0).astype(INT64), None if is_known.all() else is_known)]
     value = of_column(replace(ordered, chunks=winners).decoded("x")).filled("x")
-    return outputs.written(result._holding(value[()], result.index), outs)
+    return outputs.written(along_same_axes(result, value[()], result.index), outs)
 
 
 def flags(call: "Invocation", name: str, table: Table) -> Array | None:

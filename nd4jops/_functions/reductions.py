@@ -29,7 +29,7 @@ from nd4jops._functions.arguments import (
 from nd4jops._functions.entry import Invocation, public, run
 from nd4jops._functions.groups import by_group
 from nd4jops._functions.prepared import Form, Prepared
-from nd4jops._functions.result import IndexResult, map_parts
+from nd4jops._functions.result import IndexResult, map_parts, result_maker
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Table
 from nd4jops._ops.builtins import ARGAMAX, ARGAMIN, ARGMAX, ARGMIN
@@ -308,7 +308,7 @@ def _in_pieces(call: Invocation, table: Table) -> Any:
         return indices if call.form is _EXTREMA else indices[0]
     elements, where = pieces.elements(found[0], table)
     value = gaps.run(call.replacing(where=where, axis=0, keepdims=False), elements).value
-    return IndexResult._maker(shape, axes)((shaped(value), indices[0]))
+    return result_maker(shape, axes)((shaped(value), indices[0]))
 
 
 def _columns_by_group(call: Invocation, table: Table) -> Any:
@@ -367,7 +367,7 @@ def _prepare_winners(
 ) -> Prepared:  # fmt: skip
     request = _request(backend, op, x, y, where, axis, split, with_value=True)
     shaped, call = _shaper(backend, x, request.axes, keepdims), backend.prepare(request)
-    paired = IndexResult._maker(x.shape, request.axes)
+    paired = result_maker(x.shape, request.axes)
 
     def winners(op: IndexOp, x: Any, y: Any, where: Any) -> IndexResult:
         value, index = call(op, x, y, where)

@@ -24,27 +24,6 @@ class IndexResult(_Pair):
 
     _extents: tuple[int, ...] | None = None
 
-    @classmethod
-    def _maker(cls, shape: Shape, axes: Axes) -> Callable[[Any], "IndexResult"]:
-        """A function of a value and an index, which were found along these axes."""
-        make = functools.partial(tuple.__new__, cls)
-        if len(axes) == 1:
-            return make
-        extents = tuple([shape[axis] for axis in axes])
-
-        def make_with_extents(pair: Iterable[Any]) -> IndexResult:
-            result = make(pair)
-            result._extents = extents
-            return result
-
-        return make_with_extents
-
-    def _holding(self, value: Any, index: Any) -> "IndexResult":
-        """A result along the same axes."""
-        result = IndexResult(value, index)
-        result._extents = self._extents
-        return result
-
     @property
     def coords(self) -> tuple[Any, ...]:
         """The position along each axis, as from `np.unravel_index`; -1 where the index is -1."""
@@ -59,9 +38,30 @@ class IndexResult(_Pair):
         return tuple(coords)
 
 
+def result_maker(shape: Shape, axes: Axes) -> Callable[[Any], IndexResult]:
+    """A function of a value and an index, which were found along these axes."""
+    make = functools.partial(tuple.__new__, IndexResult)
+    if len(axes) == 1:
+        return make
+    extents = tuple([shape[axis] for axis in axes])
+
+    def make_with_extents(pair: Iterable[Any]) -> IndexResult:
+        result = make(pair)
+        result._extents = extents
+        return result
+
+    return make_with_extents
+
+
+def along_same_axes(other: IndexResult, value: Any, index: Any) -> IndexResult:
+    result = IndexResult(value, index)
+    result._extents = other._extents
+    return result
+
+
 def map_parts(result: Any, change: Callable[[Any, int], Any]) -> Any:
     """A result with each of its arrays changed. `change` also gets the number of the array."""
     if not isinstance(result, tuple | list):
         return change(result, 0)
     parts = [change(part, k) for k, part in enumerate(result)]
-    return result._holding(*parts) if isinstance(result, IndexResult) else tuple(parts)
+    return along_same_axes(result, *parts) if isinstance(result, IndexResult) else tuple(parts)

@@ -23,7 +23,7 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.entry import Invocation, run
 from nd4jops._functions.prepared import Form, Prepared
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, result_maker
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Column, Table, changed_by_sharing
 from nd4jops._ops.records import Extremum, HostedOp, Match
@@ -152,7 +152,7 @@ def _prepare(
         window=window,
         split=split,
     )
-    paired = IndexResult._maker(shape, request.axes)
+    paired = result_maker(shape, request.axes)
     if values is None or isinstance(op, HostedOp):
         call = backend.prepare(request)
         if not is_flattened:

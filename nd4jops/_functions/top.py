@@ -24,7 +24,7 @@ from nd4jops._functions.arguments import (
 )
 from nd4jops._functions.entry import Invocation, public, run
 from nd4jops._functions.prepared import Form, Prepared
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, along_same_axes, result_maker
 from nd4jops._inputs import Input
 from nd4jops._inputs.tables import Chunk, Column, Table
 from nd4jops._ops.builtins import ARGMAX, ARGMIN
@@ -87,7 +87,7 @@ def _prepare(
             f"hold little but -1. Pass k={length} for all of them."
         )
     request = Top(op=op, k=k, x=x, where=where, axes=axes, split=split)
-    call, paired = backend.prepare(request), IndexResult._maker(shape, axes)
+    call, paired = backend.prepare(request), result_maker(shape, axes)
     if not axes or axes[0] == len(kept):
         return lambda op, x, where: paired(call(op, x, where)), request
     order = (*range(axes[0]), len(kept), *range(axes[0], len(kept)))
@@ -112,7 +112,9 @@ def _among_nulls(call: Invocation, x: Input) -> IndexResult:
         index = np.take_along_axis(both, best, axis)
         value = np.take_along_axis(value, np.maximum(best - k, 0), axis)
         is_number = (best >= k) & (index >= 0)
-    return found._holding(value if is_number.all() else Input(value, is_number).filled("x"), index)
+    return along_same_axes(
+        found, value if is_number.all() else Input(value, is_number).filled("x"), index
+    )
 
 
 def _in_pieces(call: Invocation, table: Table) -> IndexResult | None:

@@ -64,7 +64,7 @@ class Condition:
         array = np.asarray(element)
         if not _dtypes.is_time(array.dtype):
             _dtypes.require_numeric(array.dtype, "element")
-        return bool(self._mask(array.reshape(1))[0])
+        return bool(require_condition(self).mask(array.reshape(1))[0])
 
     def condtionNum(self) -> int:
         """ND4J's number for the test, under ND4J's spelling; -1 for a combination."""
@@ -78,31 +78,47 @@ class Condition:
         """The tolerance of `epsEquals` and `epsNotEquals`."""
         return DEFAULT_EPS
 
-    def _mask(self, x: Array) -> Array:
+    def __and__(self, other: "Condition") -> "Predicate":
+        return Conditions.and_(self, other)
+
+    def __or__(self, other: "Condition") -> "Predicate":
+        return Conditions.or_(self, other)
+
+    def __invert__(self) -> "Predicate":
+        return Conditions.not_(self)
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidTypeError("a condition has no truth value. Join conditions with &, | and ~.")
+
+
+class Predicate(Condition):
+    """What every condition has for the back ends, beside the methods that users see."""
+
+    def mask(self, x: Array) -> Array:
         """Which elements of a NumPy array meet the condition. This defines its meaning."""
         raise NotImplementedError
 
-    def _takes_nan(self) -> bool:
+    def takes_nan(self) -> bool:
         """Whether NaN meets it, and so NaT and a null."""
         raise NotImplementedError
 
-    def _tests(self) -> Iterator["Comparison"]:
+    def tests(self) -> Iterator["Comparison"]:
         raise NotImplementedError
 
-    def _replacing(self, change: Callable[["Comparison"], "Condition"]) -> "Condition":
+    def replacing(self, change: Callable[["Comparison"], "Predicate"]) -> "Predicate":
         raise NotImplementedError
 
-    def _with_eps(self, eps: float) -> "Condition":
-        return self._replacing(lambda test: replace(test, eps=eps))
+    def with_eps(self, eps: float) -> "Predicate":
+        return self.replacing(lambda test: replace(test, eps=eps))
 
-    def _sees_only_moduli(self) -> bool:
+    def sees_only_moduli(self) -> bool:
         """Whether its answer for a complex number depends on the modulus alone."""
-        return all("Than" in test.test or test.test == "absEquals" for test in self._tests())
+        return all("Than" in test.test or test.test == "absEquals" for test in self.tests())
 
-    def _asks_about_order(self) -> bool:
-        return any(test.test.startswith(("less", "greater")) for test in self._tests())
+    def asks_about_order(self) -> bool:
+        return any(test.test.startswith(("less", "greater")) for test in self.tests())
 
-    def _in_utc(self) -> "Condition":
+    def in_utc(self) -> "Predicate":
         """The same condition, for times with a zone, which are held in UTC."""
 
         def without_zone(test: Comparison) -> Comparison:
@@ -116,45 +132,33 @@ class Condition:
                 return test
             return replace(test, value=value.astimezone(datetime.UTC).replace(tzinfo=None))
 
-        return self._replacing(without_zone)
+        return self.replacing(without_zone)
 
-    def _for_moduli(self, dtype: DType) -> "Condition":
+    def for_moduli(self, dtype: DType) -> "Predicate":
         """Such a condition, as one on the float64 moduli of elements of a complex type."""
 
         def real(test: Comparison) -> Comparison:
-            value = test._operand(dtype)
+            value = test.operand(dtype)
             return replace(
                 test, value=_dtypes.modulus(np.asarray(value)) if value.imag else value.real
             )
 
-        return self._replacing(real)
+        return self.replacing(real)
 
-    def _for_ticks(self, dtype: DType) -> "Condition":
+    def for_ticks(self, dtype: DType) -> "Predicate":
         """The same condition, as one on the int64s that hold dates or durations of this type."""
 
-        def on_ticks(test: Comparison) -> Condition:
+        def on_ticks(test: Comparison) -> Predicate:
             is_unknown = Comparison("equals", NOT_A_TIME)
             if test.test not in _CLASSIFIERS:
                 test = replace(test, value=_ticks(test, dtype))
-            return test | is_unknown if test._takes_nan() else test & ~is_unknown
+            return test | is_unknown if test.takes_nan() else test & ~is_unknown
 
-        return self._replacing(on_ticks)
-
-    def __and__(self, other: "Condition") -> "Condition":
-        return Conditions.and_(self, other)
-
-    def __or__(self, other: "Condition") -> "Condition":
-        return Conditions.or_(self, other)
-
-    def __invert__(self) -> "Condition":
-        return Conditions.not_(self)
-
-    def __bool__(self) -> NoReturn:
-        raise InvalidTypeError("a condition has no truth value. Join conditions with &, | and ~.")
+        return self.replacing(on_ticks)
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Comparison(Condition):
+class Comparison(Predicate):
     """One of ND4J's tests, under the name of its factory."""
 
     test: str
@@ -188,21 +192,21 @@ class Comparison(Condition):
     def epsThreshold(self) -> float:
         return self.eps
 
-    def _takes_nan(self) -> bool:
+    def takes_nan(self) -> bool:
         return self.test in ("isNan", "notFinite", "notEquals")
 
-    def _tests(self) -> Iterator["Comparison"]:
+    def tests(self) -> Iterator["Comparison"]:
         yield self
 
-    def _replacing(self, change: Callable[["Comparison"], "Condition"]) -> Condition:
+    def replacing(self, change: Callable[["Comparison"], "Predicate"]) -> Predicate:
         return change(self)
 
     @property
-    def _relation(self) -> Callable[[Any, Any], Any]:
+    def relation(self) -> Callable[[Any, Any], Any]:
         """The operator of a test that compares x, or its magnitude, with the value."""
         return _RELATIONS[self.test.removeprefix("abs").lower()]
 
-    def _operand(self, dtype: DType) -> Any:
+    def operand(self, dtype: DType) -> Any:
         """The value as elements of `dtype` meet it: rounded for floats, exact for integers."""
         value = self.value
         # NumPy gives the finest times as plain counts.
@@ -239,19 +243,19 @@ class Comparison(Condition):
         with np.errstate(all="ignore"):
             other = np.nextafter(rounded, away)
         below, above = (other, rounded) if is_rounded_up else (rounded, other)
-        if self._relation in (operator.eq, operator.ne):
+        if self.relation in (operator.eq, operator.ne):
             return math.nan
-        return below if self._relation in (operator.gt, operator.le) else above
+        return below if self.relation in (operator.gt, operator.le) else above
 
-    def _mask(self, x: Array) -> Array:
+    def mask(self, x: Array) -> Array:
         if _dtypes.is_time(x.dtype):
-            return self._for_ticks(x.dtype)._mask(x.astype(_dtypes.INT64))
+            return self.for_ticks(x.dtype).mask(x.astype(_dtypes.INT64))
         with np.errstate(all="ignore"):
             if self.test in _CLASSIFIERS:
                 return np.asarray(_CLASSIFIERS[self.test](x))
-            if x.dtype.kind == "c" and self._sees_only_moduli():
-                return self._for_moduli(x.dtype)._mask(_dtypes.modulus(x))
-            value = self._operand(x.dtype)
+            if x.dtype.kind == "c" and self.sees_only_moduli():
+                return self.for_moduli(x.dtype).mask(_dtypes.modulus(x))
+            value = self.operand(x.dtype)
             is_exact = _dtypes.kind(x.dtype) not in "fc"
             x = x.astype(object if is_exact else _dtypes.accumulator(x.dtype))
             size = _dtypes.modulus if x.dtype.kind == "c" else np.abs
@@ -261,49 +265,47 @@ class Comparison(Condition):
                 comparable = (x == x) & (value == value)
                 return np.asarray(close if self.test == "epsEquals" else ~close & comparable)
             compared = size(x) if self.test.startswith("abs") else x
-            return np.asarray(self._relation(compared, value), bool)
+            return np.asarray(self.relation(compared, value), bool)
 
 
 def as_double(test: Comparison) -> float:
     """Its real value, as Java's `Conditions` take it."""
-    return float(test._operand(_dtypes.FLOAT64))
+    return float(test.operand(_dtypes.FLOAT64))
 
 
 @dataclass(frozen=True, repr=False)
-class Combination(Condition):
+class Combination(Predicate):
     """The "and" or "or" of some conditions, or the "not" of one."""
 
     logic: str
-    parts: tuple[Condition, ...]
+    parts: tuple[Predicate, ...]
 
     def __post_init__(self) -> None:
         if not self.parts:
             raise InvalidValueError(f"Conditions.{self.logic}_ needs at least one condition.")
-        for part in self.parts:
-            require_condition(part)
 
     def __repr__(self) -> str:
         return f"Conditions.{self.logic}_({', '.join(map(repr, self.parts))})"
 
-    def _takes_nan(self) -> bool:
-        answers = [part._takes_nan() for part in self.parts]
+    def takes_nan(self) -> bool:
+        answers = [part.takes_nan() for part in self.parts]
         return {"and": all(answers), "or": any(answers), "not": not answers[0]}[self.logic]
 
-    def _tests(self) -> Iterator[Comparison]:
+    def tests(self) -> Iterator[Comparison]:
         for part in self.parts:
-            yield from part._tests()
+            yield from part.tests()
 
-    def _replacing(self, change: Callable[[Comparison], Condition]) -> Condition:
-        return replace(self, parts=tuple(part._replacing(change) for part in self.parts))
+    def replacing(self, change: Callable[[Comparison], Predicate]) -> Predicate:
+        return replace(self, parts=tuple(part.replacing(change) for part in self.parts))
 
-    def _mask(self, x: Array) -> Array:
-        masks = [part._mask(x) for part in self.parts]
+    def mask(self, x: Array) -> Array:
+        masks = [part.mask(x) for part in self.parts]
         if self.logic == "not":
             return np.asarray(~masks[0])
         return np.asarray((np.all if self.logic == "and" else np.any)(masks, axis=0))
 
 
-def require_condition(condition: Any) -> Condition:
+def require_condition(condition: Any) -> Predicate:
     if not isinstance(condition, (Comparison, Combination)):
         raise InvalidTypeError(
             f"a {type(condition).__name__} is not a condition. Make one with Conditions, as in "
@@ -383,104 +385,104 @@ class Conditions:
     """
 
     @staticmethod
-    def equals(value: complex) -> Condition:
+    def equals(value: complex) -> Predicate:
         """x == value, exactly."""
         return Comparison("equals", value)
 
     @staticmethod
-    def notEquals(value: complex) -> Condition:
+    def notEquals(value: complex) -> Predicate:
         """x != value; true for NaN."""
         return Comparison("notEquals", value)
 
     @staticmethod
-    def lessThan(value: complex) -> Condition:
+    def lessThan(value: complex) -> Predicate:
         """x < value."""
         return Comparison("lessThan", value)
 
     @staticmethod
-    def greaterThan(value: complex) -> Condition:
+    def greaterThan(value: complex) -> Predicate:
         """x > value."""
         return Comparison("greaterThan", value)
 
     @staticmethod
-    def lessThanOrEqual(value: complex) -> Condition:
+    def lessThanOrEqual(value: complex) -> Predicate:
         """x <= value."""
         return Comparison("lessThanOrEqual", value)
 
     @staticmethod
-    def greaterThanOrEqual(value: complex) -> Condition:
+    def greaterThanOrEqual(value: complex) -> Predicate:
         """x >= value."""
         return Comparison("greaterThanOrEqual", value)
 
     @staticmethod
-    def absEquals(value: complex) -> Condition:
+    def absEquals(value: complex) -> Predicate:
         """abs(x) == value."""
         return Comparison("absEquals", value)
 
     @staticmethod
-    def absLessThan(value: complex) -> Condition:
+    def absLessThan(value: complex) -> Predicate:
         """abs(x) < value."""
         return Comparison("absLessThan", value)
 
     @staticmethod
-    def absGreaterThan(value: complex) -> Condition:
+    def absGreaterThan(value: complex) -> Predicate:
         """abs(x) > value."""
         return Comparison("absGreaterThan", value)
 
     @staticmethod
-    def absLessThanOrEqual(value: complex) -> Condition:
+    def absLessThanOrEqual(value: complex) -> Predicate:
         """abs(x) <= value."""
         return Comparison("absLessThanOrEqual", value)
 
     @staticmethod
-    def absGreaterThanOrEqual(value: complex) -> Condition:
+    def absGreaterThanOrEqual(value: complex) -> Predicate:
         """abs(x) >= value."""
         return Comparison("absGreaterThanOrEqual", value)
 
     @staticmethod
-    def epsEquals(value: complex, eps: float = DEFAULT_EPS) -> Condition:
+    def epsEquals(value: complex, eps: float = DEFAULT_EPS) -> Predicate:
         """abs(x - value) <= eps."""
         return Comparison("epsEquals", value, eps)
 
     @staticmethod
-    def epsNotEquals(value: complex, eps: float = DEFAULT_EPS) -> Condition:
+    def epsNotEquals(value: complex, eps: float = DEFAULT_EPS) -> Predicate:
         """abs(x - value) > eps; false for NaN."""
         return Comparison("epsNotEquals", value, eps)
 
     @staticmethod
-    def isInfinite() -> Condition:
+    def isInfinite() -> Predicate:
         """x is an infinity."""
         return Comparison("isInfinite", -1)
 
     @staticmethod
-    def isNan() -> Condition:
+    def isNan() -> Predicate:
         """x is NaN."""
         return Comparison("isNan", -1)
 
     @staticmethod
-    def isFinite() -> Condition:
+    def isFinite() -> Predicate:
         """x is neither an infinity nor NaN."""
         return Comparison("isFinite", -1)
 
     @staticmethod
-    def notFinite() -> Condition:
+    def notFinite() -> Predicate:
         """x is an infinity or NaN."""
         return Comparison("notFinite", -1)
 
     @staticmethod
-    def and_(*conditions: Condition) -> Condition:
+    def and_(*conditions: Condition) -> Predicate:
         """All of them hold: Java's `new And(...)`."""
-        return Combination("and", conditions)
+        return Combination("and", tuple(map(require_condition, conditions)))
 
     @staticmethod
-    def or_(*conditions: Condition) -> Condition:
+    def or_(*conditions: Condition) -> Predicate:
         """At least one holds: Java's `new Or(...)`."""
-        return Combination("or", conditions)
+        return Combination("or", tuple(map(require_condition, conditions)))
 
     @staticmethod
-    def not_(condition: Condition) -> Condition:
+    def not_(condition: Condition) -> Predicate:
         """It does not hold: Java's `new Not(...)`."""
-        return Combination("not", (condition,))
+        return Combination("not", (require_condition(condition),))
 
 
 #: The names of the functions that make a condition.

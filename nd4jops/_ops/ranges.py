@@ -16,7 +16,7 @@ import numpy as np
 
 from nd4jops import _dtypes
 from nd4jops._dtypes import DType
-from nd4jops._ops.conditions import Combination, Comparison, Condition
+from nd4jops._ops.conditions import Combination, Comparison, Predicate
 
 #: Ascending `(start, stop)` ranges of patterns, read as unsigned, that do not overlap.
 Ranges: TypeAlias = list[tuple[int, int]]
@@ -36,7 +36,7 @@ class _Integers:
         self.dtype, self.end = dtype, 1 << 8 * dtype.itemsize
         self.sign = self.end // 2
 
-    def ranges(self, condition: Condition) -> Ranges:
+    def ranges(self, condition: Predicate) -> Ranges:
         if isinstance(condition, Comparison):
             interval = _INTERVALS.get(condition.test)
             if interval is None or condition.value != condition.value:
@@ -72,13 +72,13 @@ class _Integers:
 
     def ranks_around(self, test: Comparison) -> tuple[int, int]:
         """The highest rank at or below the test's value, and the lowest at or above it."""
-        value = test.value if type(test.value) in _PLAIN else test._operand(self.dtype)
+        value = test.value if type(test.value) in _PLAIN else test.operand(self.dtype)
         if abs(value) > _BEYOND:
             value = _BEYOND if value > 0 else -_BEYOND
         return math.floor(value), math.ceil(value)
 
     def ranks_within_eps(self, test: Comparison) -> tuple[int, int]:
-        value = test._operand(self.dtype)
+        value = test.operand(self.dtype)
         if test.eps == math.inf:
             return -_BEYOND, _BEYOND
         if abs(value) == math.inf:
@@ -120,7 +120,7 @@ class _Floats(_Integers):
         if type(value) not in self._plain or not (
             value == 0 or self._least <= abs(value) <= self._most
         ):
-            value = test._operand(self.dtype)
+            value = test.operand(self.dtype)
             if value != value:  # No element equals it.
                 return -_BEYOND, _BEYOND
         (bits,) = self._unpack(self._pack(float(value)))
@@ -129,7 +129,7 @@ class _Floats(_Integers):
 
     def ranks_within_eps(self, test: Comparison) -> tuple[int, int]:
         """Found by bisection, since the distance from the value is itself rounded."""
-        value = float(test._operand(self.dtype))
+        value = float(test.operand(self.dtype))
 
         def is_far(rank: int) -> bool:
             number = self._value(rank)
@@ -165,7 +165,7 @@ class _Floats(_Integers):
 
 
 @functools.cache
-def range_finder(dtype: DType) -> Callable[[Condition], Ranges]:
+def range_finder(dtype: DType) -> Callable[[Predicate], Ranges]:
     """A function that gives a condition's ranges, for elements of this type."""
     return (_Floats if _dtypes.kind(dtype) == "f" else _Integers)(_dtypes.native(dtype)).ranges
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nd4jops._dtypes import FLOAT64, DType, accumulator, widened
-from nd4jops._ops.conditions import Condition
+from nd4jops._ops.conditions import Predicate
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Match:
     Not frozen, which would make it three times as slow to build for each row.
     """
 
-    condition: Condition
+    condition: Predicate
     last: bool = False
     key: Hashable = field(init=False, repr=False)
 
-    def __init__(self, condition: Condition, last: bool = False) -> None:
+    def __init__(self, condition: Predicate, last: bool = False) -> None:
         # A prepared call reads the condition when it runs.
         self.condition, self.last, self.key = condition, last, last
 

@@ -50,9 +50,9 @@ class Folds(UsersGraph):
         for lane in self._block_numbers(self.kept):
             if splits:
                 call = functools.partial(_complete, lane)
-                state = self._add("complete", lane, call, again, self._longest_prefix(lane))
+                state = self._add("complete", lane, call, again, self.longest_prefix(lane))
             else:
-                state = self._in_order(lane, _EMPTY)
+                state = self.in_order(lane, _EMPTY)
             results[lane] = self._add("conclude", lane, stages.engine.result_of, state)
         return self._reduced(results, [stages.engine.rule.value_dtype, INT64])
 
@@ -67,7 +67,7 @@ class Folds(UsersGraph):
         with worker_client() as client:
             return client.compute(rest).result()
 
-    def _longest_prefix(self, lane: tuple[int, ...], known: _Prefix = _EMPTY) -> Any:
+    def longest_prefix(self, lane: tuple[int, ...], known: _Prefix = _EMPTY) -> Any:
         """Of the chunks after those that are known."""
         chain, leaves = self._chain(lane, False)[known.chunks :], []
         if self.stages.setting:
@@ -82,7 +82,7 @@ class Folds(UsersGraph):
                 leaves += self.attempts(chain[1:], run, (_guess_after, leaves[0]))
         return self._merged(lane, leaves, functools.partial(_join, self.stages))
 
-    def _in_order(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
+    def in_order(self, lane: tuple[int, ...], prefix: _Prefix) -> Any:
         state = self._add("start", lane, functools.partial(getattr, prefix, "end"))
         for block, start in self._chain(lane, False)[prefix.chunks :]:
             call = functools.partial(on_chunk, functools.partial(_fold, self.stages), start, 1)
@@ -140,10 +140,10 @@ def _complete(lane: tuple[int, ...], again: Callable[[], Folds], prefix: _Prefix
         return prefix.end
     if not (folds := again()).stages.setting:
         # One wrong guess may be chance, such as a NaN at a cut, so guess again from the truth.
-        more = folds.compute(folds._longest_prefix(lane, prefix))
+        more = folds.compute(folds.longest_prefix(lane, prefix))
         if more.is_whole:
             return more.end
         if more.chunks:
             prefix = more._replace(chunks=prefix.chunks + more.chunks)
     folds = again()
-    return folds.compute(folds._in_order(lane, prefix))
+    return folds.compute(folds.in_order(lane, prefix))

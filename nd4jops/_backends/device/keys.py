@@ -13,7 +13,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.device.libraries import Library
 from nd4jops._backends.device.rows import filled
 from nd4jops._dtypes import DType
-from nd4jops._ops.conditions import Combination, Comparison, Condition
+from nd4jops._ops.conditions import Combination, Comparison, Predicate
 from nd4jops._ops.ranges import range_finder
 from nd4jops._ops.records import Extremum, Match
 
@@ -73,7 +73,7 @@ def modulus(library: Library, x: Any) -> Any:
     return filled(xp, is_zero, 0, xp.sqrt(filled(xp, is_zero, 1, square))) / scale
 
 
-def _meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:
+def _meets(library: Library, condition: Predicate, x: Any, dtype: DType) -> Any:
     if dtype.kind == "c":
         return _complex_meets(library, condition, library.constant(x), dtype)
     sign = 1 << (8 * dtype.itemsize - 1)
@@ -84,8 +84,8 @@ def _meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:
     return mask
 
 
-def _complex_meets(library: Library, condition: Condition, x: Any, dtype: DType) -> Any:
-    """`Condition._mask` on complex numbers, whose tests are not ranges of bits."""
+def _complex_meets(library: Library, condition: Predicate, x: Any, dtype: DType) -> Any:
+    """`Predicate.mask` on complex numbers, whose tests are not ranges of bits."""
     xp = library.xp
     if isinstance(condition, Combination):
         masks = [_complex_meets(library, part, x, dtype) for part in condition.parts]
@@ -96,14 +96,14 @@ def _complex_meets(library: Library, condition: Condition, x: Any, dtype: DType)
     classifiers = {"isInfinite": xp.isinf, "isNan": xp.isnan, "isFinite": xp.isfinite}
     if test in classifiers or test == "notFinite":
         return classifiers[test](x) if test in classifiers else ~xp.isfinite(x)
-    value, x = complex(condition._operand(dtype)), library.cast(x, _dtypes.COMPLEX128)
+    value, x = complex(condition.operand(dtype)), library.cast(x, _dtypes.COMPLEX128)
     if test.startswith("eps"):
         # Part by part, since PyTorch's complex subtraction multiplies, which spoils infinities.
         gap = xp.hypot(xp.real(x) - value.real, xp.imag(x) - value.imag)
         is_comparable = ~xp.isnan(x) & (value == value)
         is_close = (x == value) | (gap <= condition.eps)
         return is_comparable & (is_close if test == "epsEquals" else ~is_close)
-    if condition._sees_only_moduli():
+    if condition.sees_only_moduli():
         size = float(_dtypes.modulus(np.asarray(value))) if value.imag else value.real
-        return condition._relation(modulus(library, x), size)
-    return condition._relation(x, value)
+        return condition.relation(modulus(library, x), size)
+    return condition.relation(x, value)

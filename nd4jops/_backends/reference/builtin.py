@@ -85,7 +85,7 @@ def _running_winners(
 def _rule(op: Extremum | Match, row: Array) -> Callable[[int, int], bool]:
     """Whether the element at one position of the row takes over from the winner so far."""
     if isinstance(op, Match):
-        matches = op.condition._mask(row).tolist()
+        matches = op.condition.mask(row).tolist()
         return lambda i, winner: matches[i] and (op.last or winner < 0)
     keys = _exact_numbers(_dtypes.modulus(row) if row.dtype.kind == "c" else row)
     if op.magnitude:

@@ -66,7 +66,7 @@ def generated(op: str, options: Mapping[str, Any], seed: int, breadth: Breadth) 
 
 
 def _comparisons(options: Mapping[str, Any]) -> Iterable[Comparison]:
-    return options["condition"]._tests() if "condition" in options else ()
+    return options["condition"].tests() if "condition" in options else ()
 
 
 def _flattened(case: Case) -> Case:

@@ -185,10 +185,10 @@ class Simulation:
             is_number = ~np.isnan(x - cast(condition.value, x))
             return close if test == "epsEquals" else np.asarray(~close & is_number)
         if faults.MOST_NEGATIVE in self.faults and test.startswith("abs") and is_whole:
-            return replace(condition, test=test[3].lower() + test[4:])._mask(abs(x))
+            return replace(condition, test=test[3].lower() + test[4:]).mask(abs(x))
         if faults.HALF_BITS in self.faults and is_half:
             return _meets_by_bits(x, condition)
-        return condition._mask(x)
+        return condition.mask(x)
 
     def _scan(self) -> Array:
         x, axes, options = self.case.x, self.case.axes, self.case.options
@@ -259,7 +259,7 @@ def _meets_by_bits(x: Array, condition: Comparison) -> Array:
         "isFinite": ~(is_nan | is_infinite),
         "notFinite": is_nan | is_infinite,
     }
-    return np.asarray(by_bits.get(condition.test, condition._mask(x)))
+    return np.asarray(by_bits.get(condition.test, condition.mask(x)))
 
 
 def _summed_in_float64(rows: Array) -> Array:

@@ -9,7 +9,7 @@ from nd4jops._check.ops.methods import JavaMethods, Methods, PythonMethods
 from nd4jops._check.trial.cases import Case, connection, imported, literal
 from nd4jops._check.trial.loop import LOOP, NATIVE, Side
 from nd4jops._functions.reductions import reduce_op
-from nd4jops._functions.result import IndexResult
+from nd4jops._functions.result import IndexResult, result_maker
 from nd4jops._slices import Split, kept_shape
 from nd4jops._user.linking.overloads import declarations
 from nd4jops._user.rules import resolve
@@ -175,7 +175,7 @@ class JavaEntrant(Entrant):
             chunk_size = case.chunk_size or 1024
             parts = self.op.instance.reduce(x, y, 1, chunk_size=chunk_size, merges=True)
             value, index = (part.reshape(kept_shape(case.x.shape, case.axes)) for part in parts)
-            return IndexResult._maker(case.x.shape, case.axes)((value, index))
+            return result_maker(case.x.shape, case.axes)((value, index))
 
         return Side(f"{self.label} split", run, self._source)
 

@@ -41,7 +41,7 @@ class Ranking(NamedTuple):
 
 
 def has_ranking(op: Extremum | Match, dtype: DType) -> bool:
-    if isinstance(op, Match) and dtype.kind == "c" and not op.condition._sees_only_moduli():
+    if isinstance(op, Match) and dtype.kind == "c" and not op.condition.sees_only_moduli():
         return False
     return not _dtypes.is_extended(dtype)
 
@@ -89,8 +89,8 @@ def ranker(dtype: DType, is_masked: bool = False) -> Callable[..., tuple[Ranking
             return of_extremum(op)
         condition, (known, ranked) = op.condition, latest
         if condition is not known:
-            seen = condition._for_ticks(dtype) if is_time else condition
-            ranges = ranges_of(seen._for_moduli(dtype) if is_complex else seen)
+            seen = condition.for_ticks(dtype) if is_time else condition
+            ranges = ranges_of(seen.for_moduli(dtype) if is_complex else seen)
             if ranges == everything:  # Halve it, since its size would not fit a key.
                 ranges = [(0, sign), (sign, 2 * sign)]
             ranking, settings = padded(len(ranges))

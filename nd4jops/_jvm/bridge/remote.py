@@ -144,7 +144,7 @@ class RemoteSession(Session):
         _sessions.add(self)
 
     def as_indarray(self, array: Any) -> Any:
-        array.__class__, array._session = _INDArray, self
+        array.__class__, array._session = _INDArray, self  # noqa: SLF001
         return array
 
     @property

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from nd4jops._ops.conditions import Combination, Comparison, Condition
+from nd4jops._ops.conditions import Combination, Comparison, Predicate
 
 
-def predicate(condition: Condition) -> Callable[[float], bool]:
+def predicate(condition: Predicate) -> Callable[[float], bool]:
     """`condition.apply` on one float64, in code that compiles."""
     if isinstance(condition, Combination):
         first = predicate(condition.parts[0])
@@ -34,7 +34,7 @@ def _comparison(condition: Comparison) -> Callable[[float], bool]:
     }
     if condition.test in others:
         return others[condition.test]
-    relation = condition._relation
+    relation = condition.relation
     if condition.test.startswith("abs"):
         return lambda x: relation(abs(x), value)
     return lambda x: relation(x, value)

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops._ops.conditions import Condition
+from nd4jops._ops.conditions import Predicate
 from nd4jops._user.linking import overloads
 from nd4jops._user.linking.guards import Guards, dotted
 from nd4jops._user.linking.overloads import Declaration
@@ -76,8 +76,9 @@ class Link(NamedTuple):
 
 
 class Program:
-    def __init__(self, op: Any = None) -> None:
-        self.op = op
+    def __init__(self, op: Any = None, bindings: Collection[str] = ()) -> None:
+        """`bindings` are the op's attributes that hold data or results."""
+        self.op, self._bindings = op, bindings
         self.units: list[Unit] = []
         self.fields: list[Any] = []
         #: The fields that are not the op's own. Some code compiles only if they are constants.
@@ -219,7 +220,7 @@ class Program:
             found = f"({space} if {name} in {space} else {others})[{name}]"
         if site.scope in ("self", "super"):
             owner = "root" if receiver is self.op else self.guards.constant(receiver)
-            if receiver is self.op and _may_see_arrays(receiver, site.path[0]):
+            if receiver is self.op and _may_see_arrays(receiver, site.path[0], self._bindings):
                 owner = "root._detached()"
             found = owner if site.scope == "self" else f"super({found}, {owner})"
         return dotted(found, site.path[:depth])
@@ -245,7 +246,7 @@ class Program:
         if isinstance(value, MethodType):
             if value.__self__ is self.op and is_of_op and depth == 1 and site.is_called:
                 return Link("method", depth, self._method(value.__func__, self.op), value)
-            if isinstance(value.__self__, Condition) and value.__name__ == "apply":
+            if isinstance(value.__self__, Predicate) and value.__name__ == "apply":
                 return Link("function", depth, self.add(predicate(value.__self__)), value)
             if _is_linkable(value.__func__, unit):
                 return Link("bound", depth, self._method(value.__func__, value.__self__), value)
@@ -276,7 +277,7 @@ class Program:
     def _method(self, function: Any, receiver: Any) -> int | dict[tuple[int, bool], int]:
         if "_declared" not in vars(function):
             return self.add(function, receiver)
-        classes = overloads.lineage(type(receiver), function._owner)
+        classes = overloads.lineage(type(receiver), vars(function)["_owner"])
         table = overloads.call_table(classes, function.__name__)
         if len(set(table.values())) == 1:
             return self.add_method(next(iter(table.values())), receiver)
@@ -304,11 +305,11 @@ class Program:
         return place
 
 
-def _may_see_arrays(op: Any, name: str) -> bool:
+def _may_see_arrays(op: Any, name: str, bindings: Collection[str]) -> bool:
     """Whether an attribute could differ between an op and the copy that was linked."""
     held = inspect.getattr_static(op, name, property())
     is_computed = hasattr(type(held), "__get__") and not isinstance(held, _METHODS)
-    return is_computed or name in op._bindings
+    return is_computed or name in bindings
 
 
 def _follow(unit: Unit, site: Site) -> tuple[Any, int, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nd4jops._dtypes import MODULUS_HUGE, MODULUS_SCALE, MODULUS_TINY
 from nd4jops._errors import InvalidValueError
-from nd4jops._ops.conditions import Condition
+from nd4jops._ops.conditions import Predicate
 from nd4jops._ops.records import Extremum, Match
 from nd4jops._user.rules.index_rule import IndexRule
 
@@ -96,7 +96,7 @@ class MagnitudeRule(ExtremumRule):
 class MatchRule(_BuiltinRule):
     _is_shipped = True
     _is_last: ClassVar[bool]
-    _condition: Condition | None = None
+    _condition: Predicate | None = None
 
     def update(self, accum: Any, accumIdx: int, x: Any, idx: int) -> int:
         """The first element that meets the condition wins, or the last."""
@@ -105,7 +105,7 @@ class MatchRule(_BuiltinRule):
         return idx if self._test.apply(x) else accumIdx
 
     @property
-    def _test(self) -> Condition:
+    def _test(self) -> Predicate:
         if self._condition is None:
             name = type(self).__name__
             raise InvalidValueError(

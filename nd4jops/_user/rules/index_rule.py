@@ -76,14 +76,29 @@ class IndexRule:
 
     def _detached(self) -> Self:
         """A copy with no arrays."""
-        detached = copy.copy(self)
+        twin = copy.copy(self)
         for binding in self._bindings:
-            vars(detached).pop(binding, None)
-        return detached
+            vars(twin).pop(binding, None)
+        return twin
 
     def _builtin(self) -> Extremum | Match | None:
         """The kernel that runs this rule for as long as no subclass changes it."""
         return None
+
+
+# Users subclass a rule, so what other modules need of it goes by no name that theirs could hide.
+
+
+def detached(op: IndexRule) -> IndexRule:
+    return op._detached()
+
+
+def bindings_of(op: IndexRule) -> tuple[str, ...]:
+    return op._bindings
+
+
+def kernel_of(op: IndexRule) -> Extremum | Match | None:
+    return op._builtin()
 
 
 install_dispatchers(IndexRule)

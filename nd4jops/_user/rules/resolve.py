@@ -7,7 +7,7 @@ from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._user.linking.overloads import COMBINE, OVERLOADED, declarations, find
 from nd4jops._user.rules.identity import name_of, users_classes
-from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.index_rule import IndexRule, kernel_of
 
 if TYPE_CHECKING:
     from nd4jops._user.rules.user_rule import UserRule
@@ -22,7 +22,7 @@ def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | Us
     builtin: Extremum | Match | None
     if isinstance(op, IndexRule) and _RULE_METHODS.isdisjoint(op.__dict__):
         if "_is_shipped" in type(op).__dict__:
-            builtin = op._builtin()
+            builtin = kernel_of(op)
         elif rule := _rule_type().recall(op, pairwise, is_complex):
             return rule
         else:
@@ -72,7 +72,7 @@ def builtin_of(op: IndexRule) -> Extremum | Match | None:
     for owner in users_classes(op):
         if any(declarations((owner,), name) for name in _RULE_METHODS.intersection(vars(owner))):
             return None
-    return op._builtin()
+    return kernel_of(op)
 
 
 def forms(op: IndexRule, is_complex: bool = False) -> list[bool]:

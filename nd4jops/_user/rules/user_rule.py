@@ -20,7 +20,7 @@ from nd4jops._user.plain.interpret import interpret
 from nd4jops._user.plain.patience import Patience
 from nd4jops._user.recent import Recent, once
 from nd4jops._user.rules.identity import name_of, users_classes
-from nd4jops._user.rules.index_rule import IndexRule
+from nd4jops._user.rules.index_rule import IndexRule, bindings_of, detached
 
 #: No loop gets this far: it would take weeks.
 INDEX_LIMIT = 2**52
@@ -67,7 +67,7 @@ class UserRule:
     @once
     def source(self) -> IndexRule:
         """A copy of the op without its arrays."""
-        return self._op._detached()
+        return detached(self._op)
 
     def frozen(self, **how: Any) -> "UserRule":
         """A rule that no later change reaches. The options are those of `Program.frozen`."""
@@ -80,7 +80,7 @@ class UserRule:
     @once
     def linked(self) -> Linked:
         source, classes = self.source, type(self.source).__mro__
-        program = Program(source)
+        program = Program(source, bindings_of(source))
         update, op = (
             program.add_method(
                 select(classes, name, count + self.pairwise, self.is_complex), source

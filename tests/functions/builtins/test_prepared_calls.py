@@ -117,7 +117,7 @@ def test_a_conditions_ranges_hold_just_the_patterns_that_meet_it(dtype, conditio
     for start, stop in range_finder(dtype)(condition):
         is_inside[start:stop] = True
     elements = patterns != 0 if dtype.kind == "b" else patterns.view(dtype)
-    assert np.array_equal(is_inside[::step], condition._mask(elements[::step]))
+    assert np.array_equal(is_inside[::step], condition.mask(elements[::step]))
 
 
 @given(
@@ -131,7 +131,7 @@ def test_a_new_threshold_is_exact_at_its_edge(dtype, name, value):
         center = np.array(float(value)).astype(dtype)
         edges = np.array([center, -center, center + 1e-5, center - 1e-5], dtype)
         x = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
-    assert np.array_equal(nd4jops.first_index(x[:, None], condition, 1) == 0, condition._mask(x))
+    assert np.array_equal(nd4jops.first_index(x[:, None], condition, 1) == 0, condition.mask(x))
 
 
 def test_the_one_offset_that_is_compiled_in_is_part_of_the_kernels_name():
