@@ -7,19 +7,22 @@ PYTHONPATH=<a checkout of the release> python tests/test_release.py
 import json
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
 
 import nd4jops
 
 DATA = Path(__file__).parent / "data"
-#: The release that wrote the files. Their formats have not changed since.
-SAVED_BY = "0.1.0"
+#: The releases that wrote the files and the recordings. Their formats have not changed since.
+SAVED_BY, RECORDED_BY = "0.1.0", "0.3.0"
+FLOWERS = DATA.parents[1] / "examples" / "team" / "flowers.zip"
 
 TABLE = np.array([[0.1, -9.0, 1e-10], [2.5, 1 / 3, 6.02e23]])
 SPECIAL = np.array([[np.nan, -0.0, np.inf], [5e-324, 1 / 3, -np.inf]])
@@ -79,6 +82,58 @@ def test_a_ported_op_runs_alike(release, name, backend):
     assert port_results(release, name, backend) == recorded(release, name)
 
 
+def kinds_of_argument(folder):
+    """One of each that a recording holds, but for Arrow's own format."""
+    frame = pd.DataFrame({"land": ["Perú", None], "age": pd.array([41, None], "Int64")})
+    frame["size"] = pd.Categorical(["S", "L"], ["S", "L"], ordered=True)
+    return [
+        folder / "bed.csv",
+        (None, True, 2**70, np.inf, 1j, "é", b"\0", np.float32(0.1), {"a": (1, [2.5], {3})}),
+        (TABLE.astype(ml_dtypes.bfloat16), np.array(["a", 1], object)),
+        (frame, frame["age"]),
+        (),
+    ]
+
+
+def spelled(first, *rest):
+    if isinstance(first, Path):
+        return first.read_text()
+    if isinstance(first, pd.DataFrame):
+        return [[*map(str, column.astype(object).fillna("-"))] for _, column in first.items()]
+    return str([one.tolist() if hasattr(one, "dtype") else one for one in (first, *rest)])
+
+
+def deviations(x):
+    return x - x.sum(axis=0) / len(x)
+
+
+def test_a_recording_replays(tmp_path):
+    folder = shutil.copytree(DATA / RECORDED_BY / "recordings", tmp_path / "moved")
+    report = str(nd4jops.crosscheck(spelled, against=folder / "cases.npz"))
+    assert "cases.npz  4 agree\n" in report and "both raised on 1 of" in report
+    assert nd4jops.crosscheck(
+        spelled, cases=kinds_of_argument(folder), against=folder / "cases.npz"
+    )
+    report = nd4jops.crosscheck(lambda x: deviations(np.float64(x)), against=folder / "spread.npz")
+    assert report.ok and "rounding" in str(report)
+    model = nd4jops.load_model(FLOWERS)
+    assert nd4jops.crosscheck(model, against=folder / "network.npz")
+    report = nd4jops.crosscheck(lambda x: {"hidden": x}, against=folder / "network.npz")
+    assert report.mismatches[0].output == "hidden"
+
+
+def write_recordings(folder):
+    folder.mkdir(parents=True)
+    (folder / "bed.csv").write_bytes(b"cm,1.04")
+    x = np.float32(np.random.default_rng(0).normal(size=(30, 4)))
+    for name, side, inputs in [
+        ("cases", spelled, {"cases": kinds_of_argument(folder)}),
+        ("spread", deviations, {"x": x + 1e4}),
+        ("network", nd4jops.jvm.connect().load_model(FLOWERS), {"x": x[:2]}),
+    ]:
+        assert nd4jops.crosscheck(side, against=side, record=folder / f"{name}.npz", **inputs)
+
+
 def record():
     """The examples of its manual too, for test_released_manual.py."""
     release, checkout = nd4jops.__version__, Path(nd4jops.__file__).parents[1]
@@ -94,7 +149,9 @@ def record():
         cummax = "run", "cummax", folder / "any.npy", "--axis", "1", "-o", folder / "cummax.npz"
         subprocess.run([sys.executable, "-P", "-m", "nd4jops", *cummax], check=True)
         results = {name: described(nd4jops.load(folder / name)) for name in [*SAVED, "cummax.npz"]}
-    for name in PORTED[release]:
+    if release == RECORDED_BY and not (folder / "recordings").exists():
+        write_recordings(folder / "recordings")
+    for name in PORTED.get(release, ()):
         (folder / f"{name}.py").write_text(nd4jops.port(checkout / f"java/examples/{name}.java"))
         results[name] = port_results(release, name)
     (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n")

@@ -1,5 +1,6 @@
 """What `nd4jops check` prints."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -126,9 +127,11 @@ def as_json(reports: "Sequence[Report]", rows: "Sequence[Row]", seed: int) -> di
 
 
 def _finding(finding: "Mismatch") -> dict[str, Any]:
+    import numpy as np
+
     public = {name: _plain(one) for name, one in vars(finding).items() if name not in _IN_TEXT}
     arguments = finding.x if isinstance(finding.x, tuple) else [finding.x]
-    dtype = next((one.dtype.name for one in arguments if hasattr(one, "dtype")), None)
+    dtype = next((one.dtype.name for one in arguments if isinstance(one, np.ndarray)), None)
     return {**public, **_plain(finding.details), "dtype": dtype, "text": str(finding)}
 
 
@@ -144,6 +147,8 @@ def _plain(value: Any) -> Any:
         return {str(name): _plain(one) for name, one in value.items()}
     if isinstance(value, tuple | list):
         return [_plain(one) for one in value]
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     if isinstance(value, Failure):
         return {"error": value.message}
     if isinstance(value, np.ndarray) and value.dtype.kind in "SUTMm":

@@ -93,6 +93,8 @@ class Function:
             value = np.frombuffer(value, np.int8)
         elif hasattr(value, "tolist") and np.asarray(value).dtype.kind in "OUT":
             return values.tagged(value.tolist(), partial(self._tag_special, session))
+        elif hasattr(value, "columns") and hasattr(value, "__array__") and _has_text(value):
+            return values.tagged(np.asarray(value).tolist(), partial(self._tag_special, session))
         is_plain = type(value) is np.ndarray and value.dtype.kind != "S"
         x = wire.holdable(value if is_plain else self._adopt(value, "x"))
         if session.float_type is not None:
@@ -139,6 +141,11 @@ def _class_of(link: Link, owner: Any) -> tuple[str, list[str]]:
             if entry.stem == path.stem:
                 return ".".join(entry.with_suffix("").parts), [str(jar)]
     raise InvalidValueError(f"{path} declares no class {path.stem}. Name the file for its class.")
+
+
+def _has_text(frame: Any) -> bool:
+    cells = np.asarray(frame)
+    return cells.dtype == object and any(isinstance(one, str) for one in cells.flat)
 
 
 def _as_numbers(value: Any) -> Any:

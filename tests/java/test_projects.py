@@ -2,15 +2,18 @@
 
 import os
 import shutil
+import struct
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from nd4jops import Nd4jOpsError, jvm
+from nd4jops import Nd4jOpsError, crosscheck, jvm
 from nd4jops._cli import app
 from nd4jops._java import compiler
 from nd4jops._jvm import diagnosis, jars, users_jars
@@ -29,6 +32,22 @@ SOURCES = {
             }
             static String text(String name) throws Exception {
                 return new String(Scoring.class.getResourceAsStream(name).readAllBytes());
+            }
+        }""",
+    "app/src/main/java/acme/Entry.java": """package acme;
+        import java.util.List;
+        import org.nd4j.linalg.api.ndarray.INDArray;
+        import org.nd4j.linalg.factory.Nd4j;
+        public class Entry {
+            static INDArray scan(java.io.File file) throws Exception {
+                var image = javax.imageio.ImageIO.read(file);
+                float[] red = new float[image.getHeight()];
+                for (int y = 0; y < red.length; y++) red[y] = image.getRGB(0, y) >> 16 & 255;
+                return Scoring.score(Nd4j.create(red).div(255));
+            }
+            static double[] risk(List<List<Object>> rows) {
+                return rows.stream().mapToDouble(row -> ((Number) row.get(1)).doubleValue()
+                    * (row.get(0).equals("Spain") ? 2 : 1)).toArray();
             }
         }""",
     "app/src/main/java/acme/Old.java": "package acme;\npublic class Old { Gone gone; }",
@@ -104,6 +123,42 @@ def test_a_module_of_a_maven_build(team, no_tool):
     assert not [path for path in own.paths if "cuda" in path.name or "x86" in path.name]
     write(team, {"app/src/main/java/acme/Gone.java": "package acme; class Gone {}"})
     assert (sorted(own.broken), gather(team / "app").broken) == (["acme.Old", "acme.Report"], {})
+
+
+REWRITE = """import numpy as np
+def scan(path, rows=-1):
+    pixels = np.frombuffer(path.read_bytes()[54:], np.uint8).reshape(-1, 4)
+    return pixels[None, ::rows, 2] / np.float32(255) * 3
+def upside_down(path):
+    return scan(path, 1)
+"""
+
+
+def bitmap(reds):
+    """A BMP of one column. Its rows lie from the bottom up, as blue, green, red and padding."""
+    header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + 4 * len(reds), 54, 40, 1, len(reds), 1, 24)
+    return header + b"".join(bytes([9, 9, red, 0]) for red in reversed(reds))
+
+
+def test_entry_points_are_recorded_and_replayed_with_no_java(team, tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"rewrite.py": REWRITE}))
+    for name, reds in {"flat": [7, 7], "ramp": [0, 100, 255]}.items():
+        Path(f"{name}.bmp").write_bytes(bitmap(reds))
+    frames = [pd.DataFrame({"land": [land, "Peru"], "age": [30, 41]}) for land in ("Spain", "Chad")]
+    with jvm.connect(project=team / "app") as nd4j:
+        scan, risk = (nd4j.function("acme.Entry", name) for name in ("scan", "risk"))
+        crosscheck(print, cases=sorted(Path().glob("*.bmp")), against=scan, record="scans.npz")
+        crosscheck(len, cases=frames, against=risk, record="risks.npz")
+    assert crosscheck(lambda t: t.age * (1 + (t.land == "Spain")), against="risks.npz")
+    assert "1 of 2 (1)" in str(crosscheck(lambda t: t.age, against="risks.npz"))
+
+    code = """import sys, nd4jops, rewrite
+print(nd4jops.crosscheck(rewrite.scan, against="scans.npz").ok)
+print(*(one.x for one in nd4jops.crosscheck(rewrite.upside_down, against="scans.npz").mismatches))
+print({"jpype", "numba"} & {*sys.modules})"""
+    no_java = {"PATH": "", "JAVA_HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | no_java)
+    assert printed.split() == [b"True", b"ramp.bmp", b"set()"]
 
 
 def test_the_shell_takes_a_project(team, tmp_path, monkeypatch):

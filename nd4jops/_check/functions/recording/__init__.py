@@ -1,6 +1,6 @@
 """One side's answers in a file, which stands in for that side once it is gone.
 
-docs/cross-checking.md describes the format. A recording may be all that is left of a system, so it
+docs/recordings.md describes the format. A recording may be all that is left of a system, so it
 only ever grows.
 """
 
