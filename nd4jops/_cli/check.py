@@ -17,8 +17,8 @@ from nd4jops._cli.console import fail, note
 
 if TYPE_CHECKING:
     from nd4jops._check.builtins.survey import Row
-    from nd4jops._check.dispatch import Input
     from nd4jops._check.functions import Request
+    from nd4jops._check.of_ops import Input
     from nd4jops._check.trial.report import Report
     from nd4jops._files.tables import Options
     from nd4jops._jvm.users_jars import UsersJars
@@ -136,7 +136,7 @@ def command(
       nd4jops check rewrite.py:read --against Ocr.java:read --case "*.png" --record answers.npz
       nd4jops check rewrite.py:read --against answers.npz
     """
-    from nd4jops._check.dispatch import excuse_nothing, tolerances
+    from nd4jops._check.dispatch import tolerances
     from nd4jops._check.functions import Request
     from nd4jops._check.functions.recording import names_a_recording
     from nd4jops._nd4j.versions import require_version
@@ -173,7 +173,9 @@ def command(
         request = Request(arguments, bool(like), cases, seed, tolerances(rtol, atol), record)
         loading = models.load_options(normalizer, no_normalizer, saved_by)
         reports = _check_function(op, against, versions, own, loading, request)
-    if files and not like:
+    if files and not like and against is None:
+        from nd4jops._check.of_ops import excuse_nothing
+
         for report in reports:
             excuse_nothing(report)
     if as_json:
@@ -228,7 +230,7 @@ def _check_function(
 
 
 def _inputs_of_an_op(given: Sequence[Any], is_sample: bool, seed: int) -> "list[Input]":
-    from nd4jops._check.dispatch import inputs_like
+    from nd4jops._check.of_ops import inputs_like
 
     if len(given) > 2:
         fail(_TOO_MANY)
@@ -333,7 +335,7 @@ def _check_op(
     """A report for each set of constructor arguments, up to the first with a mismatch."""
     from nd4jops._backends import jvm
     from nd4jops._check.builtins import survey
-    from nd4jops._check.dispatch import check
+    from nd4jops._check.of_ops import check
     from nd4jops._check.ops.constructors import draw_arguments
     from nd4jops._errors import InvalidValueError
 

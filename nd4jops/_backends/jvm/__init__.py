@@ -19,14 +19,13 @@ from nd4jops._jvm.by_name import custom_ops
 from nd4jops._jvm.java_ops.classes import OpClass
 from nd4jops._nd4j import faults
 from nd4jops._nd4j.calls import Call
-from nd4jops._nd4j.faults import quiet
 from nd4jops._nd4j.versions import MODERN
 from nd4jops._ops.conditions import Comparison, as_double
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._ops.winners import winning_values
 from nd4jops._slices import Split, kept_shape, slice_length
 
-__all__ = ["JavaOp", "Linked", "OpClass", "backend", "isolated", "load_op", "quiet"]
+__all__ = ["JavaOp", "Linked", "OpClass", "backend", "isolated", "load_op"]
 
 
 class Linked:

@@ -9,7 +9,7 @@ import numpy as np
 from nd4jops._backends import jvm
 from nd4jops._check.builtins import judging as builtin
 from nd4jops._check.builtins.builtin_inputs import NOT_IN_ND4J, Breadth, given
-from nd4jops._check.dispatch import check_builtin
+from nd4jops._check.of_ops import check_builtin
 from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.loop import NATIVE, Progress

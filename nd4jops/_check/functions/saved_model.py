@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from nd4jops._check.functions.layers import Layers
-from nd4jops._check.functions.subjects import Subject
+from nd4jops._check.functions.subjects import Subject, is_a
 from nd4jops._check.trial.cases import connection, literal
 from nd4jops._errors import InvalidTypeError
-from nd4jops._models.model import Model, pipeline_of
-from nd4jops._models.on_jvm import JvmRunner
 
 
 class SavedModel(Subject):
@@ -21,9 +19,11 @@ class SavedModel(Subject):
 
     @staticmethod
     def takes(function: Any) -> bool:
-        return isinstance(function, Model)
+        return is_a(function, "nd4jops._models.model", "Model")
 
-    def __init__(self, function: Model, role: str) -> None:
+    def __init__(self, function: Any, role: str) -> None:
+        from nd4jops._models.model import pipeline_of
+
         super().__init__(function, role)
         self._pipeline = pipeline_of(function)
         needed_for, inputs = self._pipeline.signature.needed_for, function.inputs
@@ -64,6 +64,8 @@ class SavedModel(Subject):
         return free
 
     def setup(self) -> list[str]:
+        from nd4jops._models.on_jvm import JvmRunner
+
         source, runner, owner = self._pipeline.source, self._pipeline.runner, "nd4jops"
         if isinstance(runner, JvmRunner):
             owner = connection(runner.link.version, runner.link.own, runner.link.transport)

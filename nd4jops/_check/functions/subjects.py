@@ -18,9 +18,13 @@ from nd4jops._check.functions.layers import Layers
 from nd4jops._check.functions.naming import assigned
 from nd4jops._check.trial.cases import connection, literal
 from nd4jops._errors import JvmError
-from nd4jops._jvm.methods import Function
 
 _MOST_NUMBERS, _DEEPEST = 32, 4
+
+
+def is_a(value: Any, module: str, name: str) -> bool:
+    """Without an import, which would slow a replay: a class that is not loaded has no objects."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 class Subject:
@@ -69,7 +73,7 @@ class Subject:
 class TorchModule(Subject):
     @staticmethod
     def takes(function: Any) -> bool:
-        return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+        return is_a(function, "torch.nn", "Module")
 
     def call(self, arguments: list[Any], wanted: Collection[str] | None = None) -> Any:
         with sys.modules["torch"].no_grad():
@@ -98,7 +102,7 @@ class JavaMethod(Subject):
 
     @staticmethod
     def takes(function: Any) -> bool:
-        return isinstance(function, Function)
+        return is_a(function, "nd4jops._jvm.methods", "Function")
 
     @property
     def name(self) -> str:

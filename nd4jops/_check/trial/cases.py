@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from nd4jops import _dtypes
 from nd4jops._backends.reference.slices import to_rows
 from nd4jops._dtypes import Array
 from nd4jops._functions.arguments import normalise_axes
-from nd4jops._jvm.users_jars import UsersJars
 from nd4jops._ops.conditions import Condition
+
+if TYPE_CHECKING:
+    from nd4jops._jvm.users_jars import UsersJars
 
 #: The caller's own array, however it lies in memory.
 AS_GIVEN = "as given"
@@ -194,7 +196,7 @@ def import_of(module: str, name: str, alias: str | None = None) -> list[str]:
     return [*lines, f"from {public} import {name}{f' as {alias}' * bool(alias)}"]
 
 
-def connection(version: str | None, own: UsersJars, transport: str | None = None) -> str:
+def connection(version: str | None, own: "UsersJars", transport: str | None = None) -> str:
     arguments = [literal(version), *([literal(transport)] if transport == "py4j" else ())]
     arguments += [f"{name}={literal(value)}" for name, value in own.arguments.items()]
     return f"nd4jops.jvm.connect({', '.join(arguments)})"

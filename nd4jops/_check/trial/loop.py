@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jops._backends import jvm
 from nd4jops._check.trial.cases import Case
 from nd4jops._check.trial.report import Failure, Mismatch, Report, Tally
 from nd4jops._check.trial.shrinking import FOR_OPS, GiveUp, Pass, shrink
 from nd4jops._errors import CompileError, JvmCrashError, Nd4jOpsWarning, UnsupportedError
-from nd4jops._nd4j.faults import Fault
+from nd4jops._nd4j.faults import Fault, quiet
 
 NATIVE, LOOP = "native", "plain loop"
 
@@ -155,7 +154,7 @@ def _shrunk(trial: Trial, case: Case, first: Verdict, fault: Fault | None) -> Ca
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
     """Hard inputs set off every warning there is, and the report says what matters."""
-    with jvm.quiet(), np.errstate(all="ignore"), warnings.catch_warnings():
+    with quiet(), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", Nd4jOpsWarning)
         warnings.simplefilter("ignore", RuntimeWarning)
         yield
