@@ -1,6 +1,6 @@
 """A team's Java method and network as checked NumPy, with one mistake found on the way.
 
-This is the way for a network that cannot be translated. It writes a few files into the current folder.
+This is the way for a network that cannot be translated. It writes into the current folder.
 """
 
 import zipfile

@@ -39,6 +39,15 @@ def bfloat16() -> DType:
     return dtype
 
 
+def finfo(dtype: DType) -> Any:
+    """NumPy's, for bfloat16 too."""
+    if not is_bfloat16(dtype):
+        return np.finfo(native(dtype))
+    import ml_dtypes
+
+    return ml_dtypes.finfo(native(dtype))  # type: ignore[no-untyped-call]
+
+
 def is_bfloat16(dtype: DType) -> bool:
     return dtype.type.__name__ == "bfloat16"
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -71,7 +70,7 @@ class Call:
         sizes = abs(self.x)
         if self.op == "argamax":
             return bool(((sizes > 0) & (sizes <= 1 / LEGACY_START)).any())
-        largest = float(ml_dtypes.finfo(self.x.dtype).max)  # type: ignore[no-untyped-call]
+        largest = float(_dtypes.finfo(self.x.dtype).max)
         return bool((np.isfinite(sizes) & (sizes >= min(LEGACY_START, largest))).any())
 
     def is_past_integer_start(self) -> bool:

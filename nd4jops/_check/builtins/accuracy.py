@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -79,7 +78,7 @@ class Standard:
 
     @property
     def _eps(self) -> float:
-        return float(ml_dtypes.finfo(self._dtype).eps)  # type: ignore[no-untyped-call]
+        return float(_dtypes.finfo(self._dtype).eps)
 
     def tolerances(self, in_own_type: bool) -> tuple[float, float]:
         """The bound as `rtol` and `atol`, for a test that has no extended precision."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -134,7 +133,7 @@ class Simulation:
             if faults.START_VALUE not in self.faults or rows.dtype.kind in "iu" or not is_bounded:
                 return -sign * math.inf
             if self.version in _BETAS and not (op.magnitude and op.largest):
-                info = ml_dtypes.finfo(rows.dtype)  # type: ignore[no-untyped-call]
+                info = _dtypes.finfo(rows.dtype)
                 return -sign * float(info.max)
             value = 1 / LEGACY_START if op.magnitude and op.largest else -sign * LEGACY_START
             return float(rows.dtype.type(value))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nd4jops import _dtypes
 from nd4jops._check.trial.cases import LAYOUTS, PLAIN, Case
 from nd4jops._dtypes import Array, DType
 
@@ -51,9 +52,7 @@ def hard_values(dtype: DType) -> list[Any]:
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         return [low, low + 1, high - 1, high]
-    import ml_dtypes
-
-    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    info = _dtypes.finfo(dtype)
     largest, least = float(info.max), float(info.smallest_subnormal)
     ends = [largest, -largest, largest / 2, -largest / 2, least, 1 + float(info.eps)]
     return [*_NOT_FINITE, math.nan, *ends]

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from nd4jops import _dtypes
@@ -62,9 +61,8 @@ def spread_at(spreads: Any, path: Path, shape: tuple[int, ...]) -> Spread | None
 
 def narrowest(types: Sequence[DType]) -> Any:
     """The `finfo` of the narrowest float among them, or of float64."""
-    finfo: Any = ml_dtypes.finfo
-    floats = [finfo(_dtypes.native(one)) for one in types if _dtypes.kind(one) in "fc"]
-    return max([*floats, finfo(np.float64)], key=lambda info: float(info.eps))
+    floats = [_dtypes.finfo(one) for one in types if _dtypes.kind(one) in "fc"]
+    return max([*floats, np.finfo(np.float64)], key=lambda info: float(info.eps))
 
 
 def default_rtol(info: Any) -> float:
