@@ -12,7 +12,8 @@ from nd4jops._nd4j import op_kernels
 from nd4jops._nd4j.versions import FOR_JAVA_OPS, between
 from nd4jops._port import protocol
 from nd4jops._port.blocks import INDENT, Block, If, Line, code_of, render
-from nd4jops._port.constructor import field_comments, fold_constructors
+from nd4jops._port.construction import field_comments
+from nd4jops._port.constructor import fold_constructors
 from nd4jops._port.declarations import BASE, DeclaredOp, Field, Method
 from nd4jops._port.expressions import Expressions
 from nd4jops._port.javatypes import BOOLEAN, COMPLEX, DOUBLE
