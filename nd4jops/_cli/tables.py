@@ -85,7 +85,7 @@ def rows_lined_up(
     other: "Array", labels: "tuple[Labels, ...]", of_x: "tuple[Labels, ...]", spec: str
 ) -> "Array":
     """A table's rows in the order that x has them, if both have labels."""
-    from nd4jops._files.tables.layout import counts_rows
+    from nd4jops._files.tables.anatomy import counts_rows
 
     if not (labels and of_x):
         return other

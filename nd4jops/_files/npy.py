@@ -11,7 +11,7 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import FileFormatError
 from nd4jops._files import raw
-from nd4jops._files.raw import Layout
+from nd4jops._files.raw import Placement
 
 MAGIC = b"\x93NUMPY"
 MAX_HEADER_BYTES = 10_000
@@ -21,7 +21,7 @@ MAX_HEADER_BYTES = 10_000
 _BFLOAT16 = re.compile(rb"('descr': *'[<>])[?V]2'")
 
 
-def read_layout(stream: IO[bytes], is_text: bool = False) -> Layout:
+def read_placement(stream: IO[bytes], is_text: bool = False) -> Placement:
     """`is_text` allows an array of strings."""
     *magic, major, _ = raw.take(stream, len(MAGIC) + 2)
     if bytes(magic) != MAGIC:
@@ -52,7 +52,7 @@ def read_layout(stream: IO[bytes], is_text: bool = False) -> Layout:
     shape = tuple(map(int, shape))
     raw.require_shape(shape)
     strides = raw.dense_strides(shape, "F" if is_fortran else "C")
-    return Layout("NumPy .npy", dtype, shape, strides, stream.tell(), math.prod(shape))
+    return Placement("NumPy .npy", dtype, shape, strides, stream.tell(), math.prod(shape))
 
 
 def write_header(stream: IO[bytes], shape: tuple[int, ...], dtype: DType) -> None:

@@ -22,7 +22,7 @@ Progress: TypeAlias = Callable[[int], None]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """What a header says. All but `start` count elements."""
 
     format: str
@@ -77,61 +77,62 @@ class Source:
     def _map(self) -> mmap.mmap:
         return mmap.mmap(self.stream.fileno(), 0, access=mmap.ACCESS_READ)
 
-    def read(self, layout: Layout) -> Array:
+    def read(self, placement: Placement) -> Array:
         """The array whose header was just read. The stream is left after it."""
-        if layout.end > self.size:
+        if placement.end > self.size:
             raise FileFormatError(
-                f"the header promises {layout.end - layout.start:,} bytes of data, but only "
+                f"the header promises {placement.end - placement.start:,} bytes of data, but only "
                 f"{self.left:,} follow it. The file is cut off or damaged: copy it again."
             )
-        _require_inside(layout)
-        if not math.prod(layout.shape):
-            array = np.empty(layout.shape, _dtypes.native(layout.dtype))
+        _require_inside(placement)
+        if not math.prod(placement.shape):
+            array = np.empty(placement.shape, _dtypes.native(placement.dtype))
         elif self._mapped:
-            elements = np.frombuffer(self._map, layout.dtype, layout.count, layout.start)
-            array = _arrange(elements, layout)
+            elements = np.frombuffer(self._map, placement.dtype, placement.count, placement.start)
+            array = _arrange(elements, placement)
         else:
-            array = _arrange(_read_elements(self.stream, layout), layout)
-        self.stream.seek(layout.end)
+            array = _arrange(_read_elements(self.stream, placement), placement)
+        self.stream.seek(placement.end)
         return array
 
 
-def _require_inside(layout: Layout) -> None:
+def _require_inside(placement: Placement) -> None:
     """Each element of the array must be a stored element of its own."""
-    if not math.prod(layout.shape):
+    if not math.prod(placement.shape):
         return
     span, overlaps = 1, False
-    for stride, extent in sorted(zip(layout.strides, layout.shape, strict=True)):
+    for stride, extent in sorted(zip(placement.strides, placement.shape, strict=True)):
         if extent > 1:
             overlaps |= stride < span
             span += stride * (extent - 1)
-    if overlaps or layout.offset < 0 or layout.offset + span > layout.count:
+    if overlaps or placement.offset < 0 or placement.offset + span > placement.count:
         raise FileFormatError(
-            f"shape {layout.shape} with strides {layout.strides} and offset {layout.offset} does "
-            f"not fit the {layout.count:,} stored elements, so the header is damaged."
+            f"shape {placement.shape} with strides {placement.strides} and offset "
+            f"{placement.offset} does not fit the {placement.count:,} stored elements, so the "
+            "header is damaged."
         )
 
 
-def _read_elements(stream: IO[bytes], layout: Layout) -> Array:
-    data = np.empty(layout.count * layout.dtype.itemsize, np.uint8)
+def _read_elements(stream: IO[bytes], placement: Placement) -> Array:
+    data = np.empty(placement.count * placement.dtype.itemsize, np.uint8)
     for start in range(0, data.size, _READ_BYTES):
         block = data[start : start + _READ_BYTES]
         if stream.readinto(block) != block.size:  # type: ignore[attr-defined]
             raise FileFormatError("the file is cut off inside its data. Copy it again.")
-    if layout.dtype.kind == "b":
+    if placement.dtype.kind == "b":
         np.minimum(data, 1, out=data)
-    elements = data.view(_dtypes.native(layout.dtype))
-    return elements if layout.dtype.isnative else elements.byteswap(inplace=True)
+    elements = data.view(_dtypes.native(placement.dtype))
+    return elements if placement.dtype.isnative else elements.byteswap(inplace=True)
 
 
-def _arrange(elements: Array, layout: Layout) -> Array:
+def _arrange(elements: Array, placement: Placement) -> Array:
     # The stride of an axis of length 1 is arbitrary, and may not fit NumPy's integers.
     width = elements.itemsize
     strides = [
         stride * width if extent > 1 else width
-        for stride, extent in zip(layout.strides, layout.shape, strict=True)
+        for stride, extent in zip(placement.strides, placement.shape, strict=True)
     ]
-    return np.ndarray(layout.shape, elements.dtype, elements, layout.offset * width, strides)
+    return np.ndarray(placement.shape, elements.dtype, elements, placement.offset * width, strides)
 
 
 def blocks(x: Array, dtype: DType) -> Iterator[Array]:

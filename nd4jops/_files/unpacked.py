@@ -28,27 +28,27 @@ def read(stream: IO[bytes], size: int, mapped: bool) -> Contents | None:
     """What a stream of `size` bytes holds, or None if it is in none of these formats."""
     head, record = head_of(stream), Record(stream, size, mapped)
     if head and npy.MAGIC.startswith(head[: len(npy.MAGIC)]):
-        return _read_arrays(record, npy.read_layout, _SCRAMBLED)
+        return _read_arrays(record, npy.read_placement, _SCRAMBLED)
     if binary.recognises(head):
-        return _read_arrays(record, binary.read_layout)
+        return _read_arrays(record, binary.read_placement)
     if normalizers.recognises(record, head):
         return normalizers.read(record, head)
     if datasets.recognises(head):
         return datasets.read(record, head)
     if serde.recognises(head):
-        return _read_arrays(record, serde.read_layout)
+        return _read_arrays(record, serde.read_placement)
     return None
 
 
 def _read_arrays(
-    source: raw.Source, read_layout: Callable[[IO[bytes]], raw.Layout], advice: str = _DAMAGED
+    source: raw.Source, read_placement: Callable[[IO[bytes]], raw.Placement], advice: str = _DAMAGED
 ) -> Contents:
     """One array, or several that were written one after another."""
-    first = read_layout(source.stream)
+    first = read_placement(source.stream)
     arrays = [source.read(first)]
     while left := source.left:
         try:
-            arrays.append(source.read(read_layout(source.stream)))
+            arrays.append(source.read(read_placement(source.stream)))
         except FileFormatError as error:
             raise FileFormatError(
                 f"the {left:,} bytes after array {len(arrays)} are not another array. {advice}"

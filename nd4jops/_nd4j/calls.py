@@ -17,7 +17,7 @@ _DRIFTS_FROM = 2**20
 
 
 @dataclass(slots=True)
-class Call:
+class Nd4jCall:
     version: str
     op: str
     #: As ND4J got it. It is not empty.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nd4jops._errors import warn
-from nd4jops._nd4j.calls import Call, lowest
+from nd4jops._nd4j.calls import Nd4jCall, lowest
 from nd4jops._nd4j.versions import LEGACY, MODERN, VERSIONS, between
 
 _EXTREMA = ("argmax", "argmin", "argamax", "argamin", "argminmax")
@@ -34,12 +34,12 @@ class Fault:
     description: str
     workaround: str
     #: Quick, and true of every call whose answer the fault changes by more than rounding.
-    may_show: Callable[[Call], object]
+    may_show: Callable[[Nd4jCall], object]
 
     def __post_init__(self) -> None:
         FAULTS.append(self)
 
-    def is_suspect(self, call: Call) -> bool:
+    def is_suspect(self, call: Nd4jCall) -> bool:
         with np.errstate(all="ignore"):
             return bool(self.may_show(call))
 
@@ -49,12 +49,12 @@ def of(version: str, op: str) -> tuple[Fault, ...]:
     return tuple(fault for fault in FAULTS if version in fault.versions and op in fault.ops)
 
 
-def suspects(call: Call) -> list[Fault]:
+def suspects(call: Nd4jCall) -> list[Fault]:
     """The faults that may have changed this call's answer."""
     return [fault for fault in of(call.version, call.op) if fault.is_suspect(call)]
 
 
-def warn_of(call: Call) -> None:
+def warn_of(call: Nd4jCall) -> None:
     """Each fault of a version is told of once, and then costs no more time."""
     for fault in () if _is_quiet.get() else of(call.version, call.op):
         if (call.version, fault.name) not in _warned and fault.is_suspect(call):
@@ -100,7 +100,7 @@ NAN_ORDER = Fault(
     _EXTREMA,
     "NaN has no rule: by its position it wins, is skipped, or hides the elements after it.",
     "Replace NaN first, with the infinity that loses.",
-    Call.has_nan,
+    Nd4jCall.has_nan,
 )
 START_VALUE = Fault(
     "start-value",
@@ -110,7 +110,7 @@ START_VALUE = Fault(
     "The search answers 0 if nothing beats its start: -1e37 or 1e37, in the betas the end of the "
     "finite range (from beta5, only in 16 bits), and for IAMax up to beta3 1e-37.",
     "Scale the data into that range.",
-    Call.is_past_float_start,
+    Nd4jCall.is_past_float_start,
 )
 INTEGER_START = Fault(
     "integer-start",
@@ -120,7 +120,7 @@ INTEGER_START = Fault(
     "IMax starts from minus the type's largest value, which in an unsigned type is 1, and answers "
     "0 if nothing beats that.",
     "Cast to a wider signed type, or to float64.",
-    Call.is_past_integer_start,
+    Nd4jCall.is_past_integer_start,
 )
 MEMORY_ORDER = Fault(
     "memory-order",
@@ -129,7 +129,7 @@ MEMORY_ORDER = Fault(
     (*_EXTREMA, *MATCHES),
     "A Fortran-ordered array is read in memory order, whole or in slices of one element.",
     "Pass a copy in C order: dup('c').",
-    Call.is_read_in_fortran_order,
+    Nd4jCall.is_read_in_fortran_order,
 )
 ROUNDED_INDEX = Fault(
     "rounded-index",
@@ -186,7 +186,7 @@ CAST_CONDITION = Fault(
     "A condition's value is truncated to the array's type: on integers, less than 2.5 acts as "
     "less than 2.",
     "Use a value that the type holds, or cast the array to float64.",
-    Call.cast_changes_condition,
+    Nd4jCall.cast_changes_condition,
 )
 WIDE_CONDITION = Fault(
     "misread-condition",
@@ -206,7 +206,7 @@ NARROW_DISTANCE = Fault(
     "The distance from a condition's value is taken in the array's type: integers wrap, and an "
     "infinity is not close to itself.",
     "Cast integers to a wider signed type, and look for infinities with isInfinite.",
-    Call.distance_is_misjudged,
+    Nd4jCall.distance_is_misjudged,
 )
 LOST_MATCH = Fault(
     "lost-first-match",
@@ -245,7 +245,7 @@ TOP_K_TIES = Fault(
     "After the first k elements, top_k passes over one that equals any that it holds. For a k "
     "above 1, each value gets the index of the last element that equals it.",
     "Make the elements distinct, or sort their indices.",
-    Call.repeats_a_winner,
+    Nd4jCall.repeats_a_winner,
 )
 STALLED_SUM = Fault(
     "stalled-float16-sum",
@@ -264,7 +264,7 @@ NARROW_TOTAL = Fault(
     "The running value is kept in the array's own float type, where it drifts, stalls, "
     "overflows or underflows.",
     "Cast to float64 first.",
-    Call.total_leaves_its_type,
+    Nd4jCall.total_leaves_its_type,
 )
 FLOAT_TOTAL = Fault(
     "integer-sum-in-float64",
@@ -273,7 +273,7 @@ FLOAT_TOTAL = Fault(
     ("cumsum",),
     "Integers are summed in float64, so sums beyond 2**53 round, and saturate rather than wrap.",
     "Sum the high and low halves of the numbers apart.",
-    Call.sum_outgrows_float64,
+    Nd4jCall.sum_outgrows_float64,
 )
 IGNORED_AXIS = Fault(
     "ignored-axis",

@@ -18,7 +18,7 @@ from nd4jops._jvm.bridge.link import Link
 from nd4jops._jvm.by_name import custom_ops
 from nd4jops._jvm.java_ops.classes import OpClass
 from nd4jops._nd4j import faults
-from nd4jops._nd4j.calls import Call
+from nd4jops._nd4j.calls import Nd4jCall
 from nd4jops._nd4j.versions import MODERN
 from nd4jops._ops.conditions import Comparison, as_double
 from nd4jops._ops.records import Extremum, HostedOp, Match
@@ -86,7 +86,7 @@ class JvmBackend(Backend):
             operand = _without_unit_axes(x, axes) if drops_units else (x, axes)
             found = self._run(op.name, *operand, request.split, *arguments)
             condition, threads = getattr(op, "condition", None), request.split.threads
-            faults.warn_of(Call(self.version, op.name, x, length, found, condition, threads))
+            faults.warn_of(Nd4jCall(self.version, op.name, x, length, found, condition, threads))
             index = found.astype(np.int64, copy=False).reshape(shape)
         if not request.with_value:
             return None, index
@@ -110,7 +110,7 @@ class JvmBackend(Backend):
         rows = np.moveaxis(x, axes, range(len(shape) - 1, x.ndim)).reshape(-1, length)
         session, rows = self._link.admit(rows)
         value, index = custom_ops.execute(session, "top_k", [rows], [k], [], [True], False)
-        faults.warn_of(Call(self.version, "top_k", rows, length, value))
+        faults.warn_of(Nd4jCall(self.version, "top_k", rows, length, value))
         return value.reshape(shape), index.astype(np.int64, copy=False).reshape(shape)
 
     def _arguments(self, op: Extremum | Match) -> tuple[Any, ...]:
@@ -161,7 +161,9 @@ class JvmBackend(Backend):
             options = request.exclusive, request.reverse
             result = self._run(name, x, request.axes, request.split, *options)
         if x.size:
-            faults.warn_of(Call(self.version, name, x, slice_length(x.shape, request.axes), result))
+            faults.warn_of(
+                Nd4jCall(self.version, name, x, slice_length(x.shape, request.axes), result)
+            )
         result = result.reshape(x.shape)
         if result.dtype != request.dtype:
             result = _dtypes.round_once(result, request.dtype)

@@ -16,7 +16,7 @@ from nd4jops import _dtypes
 from nd4jops._dtypes import Array, DType
 from nd4jops._errors import FileFormatError, InvalidTypeError, InvalidValueError
 from nd4jops._files import raw
-from nd4jops._files.raw import Layout
+from nd4jops._files.raw import Placement
 
 _UNSIGNED, EMPTY = 1 << 23, 1 << 3
 # The flags that stand for each type in a 1.0 shape buffer.
@@ -57,10 +57,10 @@ def recognises(head: bytes) -> bool:
     return re.match(rb"(?s)\0{3}[\x01-\x20](.{8})+\0(\x05float|\x06double)", head) is not None
 
 
-def read_layout(stream: IO[bytes]) -> Layout:
+def read_placement(stream: IO[bytes]) -> Placement:
     first = raw.take(stream, 2)
     if first == b"\0\0":
-        return _read_bare_layout(stream)
+        return _read_bare_placement(stream)
     count, name = _read_buffer_header(stream, first)
     if name not in ("INT", "LONG") or not 4 <= count <= 2 * raw.MAX_RANK + 4:
         raise FileFormatError(
@@ -77,7 +77,7 @@ def read_layout(stream: IO[bytes]) -> Layout:
     if is_legacy:
         count, name = _read_buffer_header(stream)
         title = "ND4J binary (0.4.0 to 0.9)"
-        return Layout(title, stored_type(name), shape, strides, stream.tell(), count, extra)
+        return Placement(title, stored_type(name), shape, strides, stream.tell(), count, extra)
     if extra & EMPTY and rank == 0:
         shape, strides = (0,), (1,)
     if extra & EMPTY and rank == 0 and not _has_empty_buffer(stream):
@@ -86,7 +86,7 @@ def read_layout(stream: IO[bytes]) -> Layout:
         count, name = 0, names.get(extra & ~EMPTY, f"number {extra}")
     else:
         count, name = _read_buffer_header(stream)
-    return Layout("ND4J binary (1.0)", stored_type(name), shape, strides, stream.tell(), count)
+    return Placement("ND4J binary (1.0)", stored_type(name), shape, strides, stream.tell(), count)
 
 
 def _has_empty_buffer(stream: IO[bytes]) -> bool:
@@ -101,7 +101,7 @@ def _has_empty_buffer(stream: IO[bytes]) -> bool:
     return name != "LONG" or count < 4
 
 
-def _read_bare_layout(stream: IO[bytes]) -> Layout:
+def _read_bare_placement(stream: IO[bytes]) -> Placement:
     (rank,) = _read_numbers(stream, ">H")
     words = _read_numbers(stream, f">{2 * rank}i")
     shape, strides = words[:rank], words[rank:]
@@ -117,7 +117,7 @@ def _read_bare_layout(stream: IO[bytes]) -> Layout:
             f"the array is a view of {math.prod(shape):,} of the {count:,} stored elements, and "
             "ND4J 0.4 did not store where a view begins. In Java, write view.dup() instead."
         )
-    return Layout("ND4J binary (before 0.4.0)", dtype, shape, strides, stream.tell(), count)
+    return Placement("ND4J binary (before 0.4.0)", dtype, shape, strides, stream.tell(), count)
 
 
 def _read_numbers(stream: IO[bytes], pattern: str) -> tuple[int, ...]:

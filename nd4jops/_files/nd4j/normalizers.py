@@ -132,7 +132,7 @@ def _kind_without_header(record: Record, head: bytes) -> _Kind | None:
 
 def _has_second_array(record: Record) -> bool:
     record.stream.seek(1)
-    end = binary.read_layout(record.stream).end
+    end = binary.read_placement(record.stream).end
     record.stream.seek(min(end, record.size))
     has_second = binary.recognises(record.stream.read(512))
     record.stream.seek(0)

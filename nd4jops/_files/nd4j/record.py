@@ -30,7 +30,7 @@ class Record(raw.Source):
 
     def array(self, name: str) -> Array:
         try:
-            return self.read(binary.read_layout(self.stream))
+            return self.read(binary.read_placement(self.stream))
         except FileFormatError as error:
             raise FileFormatError(f"in {name}, {error}") from error
 

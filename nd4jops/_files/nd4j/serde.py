@@ -11,7 +11,7 @@ from typing import IO
 from nd4jops._errors import FileFormatError
 from nd4jops._files import raw
 from nd4jops._files.nd4j import binary
-from nd4jops._files.raw import Layout
+from nd4jops._files.raw import Placement
 
 # The type is a position in Java's enum, which was reordered in 1.0.0-beta4.
 _LEGACY_TYPES = ("DOUBLE", "FLOAT", "INT", "HALF", "COMPRESSED", "LONG")
@@ -26,7 +26,7 @@ def recognises(head: bytes) -> bool:
     return re.match(rb"([\0-\x20]\0{3})[\0-\x0e]\0{3}\1", head) is not None
 
 
-def read_layout(stream: IO[bytes]) -> Layout:
+def read_placement(stream: IO[bytes]) -> Placement:
     start = raw.take(stream, 16)
     if not recognises(start):
         raise FileFormatError("the header is not BinarySerde's, so the file is damaged.")
@@ -44,4 +44,4 @@ def read_layout(stream: IO[bytes]) -> Layout:
     if rank == 0 and extra & binary.EMPTY:
         shape, strides = (0,), (1,)
     dtype = binary.stored_type(types[position]).newbyteorder("<")
-    return Layout("ND4J BinarySerde", dtype, shape, strides, stream.tell(), math.prod(shape))
+    return Placement("ND4J BinarySerde", dtype, shape, strides, stream.tell(), math.prod(shape))

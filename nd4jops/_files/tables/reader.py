@@ -14,8 +14,8 @@ from nd4jops._errors import FileFormatError
 from nd4jops._files import numerals
 from nd4jops._files.contents import Contents, Labels
 from nd4jops._files.tables import bulk, sample
+from nd4jops._files.tables.anatomy import STAND_IN, Anatomy
 from nd4jops._files.tables.grid import Grid, split
-from nd4jops._files.tables.layout import STAND_IN, Layout
 from nd4jops._files.tables.options import Options
 
 _TOTAL = re.compile(
@@ -27,21 +27,21 @@ _TOTAL = re.compile(
 def read(stream: IO[bytes], wanted: Options) -> Contents:
     skipped = _lines_to_skip(stream, wanted)
     separator, rows = sample.take(_blocks(stream, skipped), wanted.decimal)
-    layout = Layout(rows, separator, wanted)
+    anatomy = Anatomy(rows, separator, wanted)
 
     def attempt(notation: numerals.Notation) -> _Table:
-        table = _Table(layout, wanted, notation)
+        table = _Table(anatomy, wanted, notation)
         for grid in split(_blocks(stream, skipped), separator):
             table.add(grid)
         return table
 
-    if layout.labels and wanted.columns is None and layout.numbers:
+    if anatomy.labels and wanted.columns is None and anatomy.numbers:
         advice = f"Pick the columns of numbers with {wanted.spelled('columns')}."
     else:
         advice = f"Correct it, or leave the line out with {wanted.spelled('skip_lines')}."
-        if not layout.names:
+        if not anatomy.names:
             advice += f" If the first row is a header, pass {wanted.spelled('header', True)}."
-    mark, doubted = sample.decimal_mark(layout.body, layout.numbers, separator)
+    mark, doubted = sample.decimal_mark(anatomy.body, anatomy.numbers, separator)
     marks = wanted.decimal or mark + ".,".replace(mark, "")
     way_out = " or ".join(wanted.spelled("decimal", each) for each in ".,")
     table = numerals.in_one_notation(attempt, marks, doubted, advice, f"Pass {way_out}.")
@@ -103,12 +103,12 @@ def _texts(grid: Grid, rows: Array, column: int) -> Iterator[str]:
 class _Table:
     """The rows so far. Whatever depends on rows that are yet to come is decided at the end."""
 
-    def __init__(self, layout: Layout, wanted: Options, notation: numerals.Notation) -> None:
-        self._layout, self._wanted, self._notation = layout, wanted, notation
+    def __init__(self, anatomy: Anatomy, wanted: Options, notation: numerals.Notation) -> None:
+        self._anatomy, self._wanted, self._notation = anatomy, wanted, notation
         by = wanted._replace(columns=None if wanted.groups is None else (wanted.groups,))
-        self._grouped = by.positions(layout.names, layout.count)
-        self.columns = wanted.positions(layout.names, layout.count) or [
-            n for n in range(layout.count) if n != layout.counter and n not in self._grouped
+        self._grouped = by.positions(anatomy.names, anatomy.count)
+        self.columns = wanted.positions(anatomy.names, anatomy.count) or [
+            n for n in range(anatomy.count) if n != anatomy.counter and n not in self._grouped
         ]
         if not self.columns:
             raise FileFormatError("it has no column of values beside that of the groups.")
@@ -120,8 +120,8 @@ class _Table:
         self._read = np.array(sorted(set(self.columns)))
         #: By column: the cells that name the rows.
         self.labels = {
-            column: Labels(self.name(column), column not in layout.labels, [])
-            for column in sorted({layout.first, *layout.labels} - {*self.columns})
+            column: Labels(self.name(column), column not in anatomy.labels, [])
+            for column in sorted({anatomy.first, *anatomy.labels} - {*self.columns})
             if wanted.keeps_labels
         }
         #: The values. It grows in place, where a list of blocks would need twice the memory.
@@ -129,7 +129,7 @@ class _Table:
         #: For each block, which cells are filled, and their least value, which shows their type.
         self._parts: list[tuple[Array, Array]] = []
         #: The fewest cells that a row has, and the most that one uses, each with its line.
-        self._narrowest, self._widest = (layout.count, 0), (0, 0)
+        self._narrowest, self._widest = (anatomy.count, 0), (0, 0)
         self._rows = self._counted = self.last_line = self._last_row = 0
         #: The last few rows that are not empty, among which may be a total.
         self._tail: deque[tuple[Grid, int]] = deque(maxlen=10)
@@ -137,12 +137,12 @@ class _Table:
         self._empty_line = self._miscounted_line = 0
 
     def name(self, column: int) -> str:
-        return self._layout.names[column] if column < len(self._layout.names) else ""
+        return self._anatomy.names[column] if column < len(self._anatomy.names) else ""
 
     def add(self, grid: Grid) -> None:
-        is_row = grid.lines[:-1] > self._layout.heading_end
+        is_row = grid.lines[:-1] > self._anatomy.heading_end
         is_row[[row for row in grid.comments if not self._fits(grid, row)]] = False
-        if self._layout.count > 1:
+        if self._anatomy.count > 1:
             is_row &= (grid.counts > 1) | (grid.used > 0)
         (filled,) = (is_row & (grid.used > 0)).nonzero()
         rows = is_row.nonzero()[0] if self._wanted.keep_empty_rows else filled
@@ -177,7 +177,11 @@ class _Table:
 
     def _fits(self, grid: Grid, row: int) -> bool:
         """Whether a line that starts with # is a row, with a label such as "# of pears"."""
-        if 0 in self._layout.numbers or not self._read[0] or grid.counts[row] != self._layout.count:
+        if (
+            0 in self._anatomy.numbers
+            or not self._read[0]
+            or grid.counts[row] != self._anatomy.count
+        ):
             return False
         cells = np.take(grid.cells(row), self._read).tolist()
         return any(numerals.is_number(cell) or STAND_IN.fullmatch(cell) for cell in cells)
@@ -199,11 +203,11 @@ class _Table:
             )
 
     def _check_counter(self, grid: Grid, rows: Array) -> None:
-        if (column := self._layout.counter) is None:
+        if (column := self._anatomy.counter) is None:
             return
         if not self._miscounted_line:
             starts, ends = (each[:, 0] for each in grid.bounds(rows, np.array([column])))
-            first = self._counted + (self._layout.body[0].at(column) != "0")
+            first = self._counted + (self._anatomy.body[0].at(column) != "0")
             expected = np.arange(first, first + len(rows))
             is_wrong = bulk.natural_numbers(grid.data, starts, ends) != expected
             self._miscounted_line = next(iter(grid.lines[rows[is_wrong]]), 0)
@@ -213,7 +217,7 @@ class _Table:
 
     def _unnamed(self, column: int) -> FileFormatError:
         return FileFormatError(
-            f"line {self._layout.body[0].line}, column {column + 1} has no name in the header and "
+            f"line {self._anatomy.body[0].line}, column {column + 1} has no name in the header and "
             "does not count the rows, so it may hold labels or data. Name the column, or pick the "
             f"columns with {self._wanted.spelled('columns')}."
         )
@@ -222,11 +226,11 @@ class _Table:
         """The columns to return. An empty margin and a trailing separator make none."""
         if not self._rows:
             raise FileFormatError(
-                f"line {self._layout.heading_end} is a header, and no numbers follow it."
+                f"line {self._anatomy.heading_end} is a header, and no numbers follow it."
             )
-        width = max(self._widest[0], min(len(self._layout.names), self._narrowest[0]), 1)
+        width = max(self._widest[0], min(len(self._anatomy.names), self._narrowest[0]), 1)
         if self._wanted.columns:
-            return self._wanted.positions(self._layout.names, width)
+            return self._wanted.positions(self._anatomy.names, width)
         columns = [column for column in self.columns if column < width]
         for at, column in enumerate(columns):
             if self.name(column) or any(is_filled[:, at].any() for is_filled, _ in self._parts):
@@ -254,13 +258,13 @@ class _Table:
     def ends_in_total(self, values: Array, columns: set[int]) -> bool:
         if not self._last_row:
             return False
-        layout, (grid, row) = self._layout, self._tail[-1]
+        anatomy, (grid, row) = self._anatomy, self._tail[-1]
         cells = grid.cells(row)
         if not (word := _word_for_total(cells, columns)):
             self._require_no_total_above_notes(columns)
-        label = cells[layout.first] if layout.first < len(cells) else ""
-        is_labelled = layout.first not in columns and all(
-            row.at(layout.first) for row in layout.body if row.line < self.last_line
+        label = cells[anatomy.first] if anatomy.first < len(cells) else ""
+        is_labelled = anatomy.first not in columns and all(
+            row.at(anatomy.first) for row in anatomy.body if row.line < self.last_line
         )
         if not (word or (is_labelled and not label.isdigit())):
             return False
@@ -301,8 +305,8 @@ class _Table:
                 return
 
     def require_whole(self, values: Array) -> None:
-        if self._miscounted_line and self._layout.counter is not None:
-            raise self._unnamed(self._layout.counter)
+        if self._miscounted_line and self._anatomy.counter is not None:
+            raise self._unnamed(self._anatomy.counter)
         if 0 < self._empty_line < self.last_line:
             keep, skip = (self._wanted.spelled("keep_empty_rows", value) for value in (True, False))
             raise FileFormatError(

@@ -111,11 +111,13 @@ def opened(stream: IO[bytes], size: int) -> Iterator[Archive]:
 
 
 def _read_words(stream: IO[bytes], size: int) -> Contents:
-    source, layout = raw.Source(stream, size, False), npy.read_layout(stream, is_text=True)
-    words = source.read(layout)
+    source, placement = raw.Source(stream, size, False), npy.read_placement(stream, is_text=True)
+    words = source.read(placement)
     if source.left:
         raise FileFormatError(f"{source.left:,} bytes follow the array, so it is damaged.")
-    return Contents(layout.format, {"": words.astype(TEXT) if words.dtype.kind == "U" else words})
+    return Contents(
+        placement.format, {"": words.astype(TEXT) if words.dtype.kind == "U" else words}
+    )
 
 
 def qualified(member: str, contents: Contents) -> dict[str, Array]:

@@ -13,7 +13,7 @@ from nd4jops._dtypes import Array, DType
 from nd4jops._errors import InvalidTypeError, UnsupportedError
 from nd4jops._jvm.by_name.op_hazards import Hazards
 from nd4jops._nd4j import faults
-from nd4jops._nd4j.calls import Call
+from nd4jops._nd4j.calls import Nd4jCall
 
 Run = Callable[[list[Array]], list[Array]]
 #: Runs the op, by the function that it is given, on inputs of its own choice.
@@ -145,7 +145,7 @@ def _search(name: str, version: str, run: Run, inputs: list[Array]) -> list[Arra
         # As unsigned, the most negative integer has its true magnitude.
         x = np.asarray(abs(x)).view(x.dtype if x.dtype.kind != "i" else f"u{x.itemsize}")
     outputs = run([x, *inputs[1:]])
-    for fault in faults.suspects(Call(version, name, x, x.size, outputs[0])) if x.size else ():
+    for fault in faults.suspects(Nd4jCall(version, name, x, x.size, outputs[0])) if x.size else ():
         raise UnsupportedError(
             f"ND4J {version} can get this {name} wrong, by its fault {fault.name}. "
             f"{fault.description} {fault.workaround} Or call nd4jops.{name}."

@@ -12,7 +12,7 @@ from nd4jops._check.trial.loop import quietly, same
 from nd4jops._dtypes import widened
 from nd4jops._jvm.bridge.wire import holdable
 from nd4jops._nd4j import faults
-from nd4jops._nd4j.calls import Call
+from nd4jops._nd4j.calls import Nd4jCall
 from nd4jops._nd4j.versions import LEGACY, VERSIONS
 from nd4jops._ops.conditions import Comparison
 from nd4jops._slices import slice_length
@@ -32,7 +32,7 @@ def runs(op, version, case):
 def as_call(op, version, case, answer):
     x = holdable(case.x)
     x = x.astype(widened(x.dtype)) if op.startswith("cum") else x
-    return Call(
+    return Nd4jCall(
         version, op, x, slice_length(x.shape, case.axes), answer, case.options.get("condition")
     )
 

@@ -25,7 +25,7 @@ _DATE = re.compile(r"\d+[-/.]\w+[-/.]\d|\d{4}-\d\d\b|\d+:\d\d")
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 
 
-class Layout:
+class Anatomy:
     def __init__(self, rows: list[Row], sign: str, wanted: Options) -> None:
         self._separator, self._wanted = sign, wanted
         self._typical = typical = sample.some(rows, len(rows[-1].cells))
