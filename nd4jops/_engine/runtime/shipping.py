@@ -8,7 +8,7 @@ import itertools
 import os
 import sys
 import zipfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from nd4jops._engine.runtime import archive, reuse
 from nd4jops._engine.runtime.bridge import RECORD_OFFSET
@@ -66,11 +66,7 @@ def _selections() -> list[Recipe]:
 
 def batches() -> list[list[Recipe]]:
     """The kernels of one batch share their helpers, and so compile faster together."""
-    # Another Python may install the wheel, and a free-threaded one has 16 more bytes of header.
-    offsets = sorted({RECORD_OFFSET, 32, 48})
-    entries = list(
-        itertools.product(("runtime.launcher.launch", "runtime.launcher.describe"), offsets)
-    )
+    entries = [(f"runtime.launcher.{name}", RECORD_OFFSET) for name in ("launch", "describe")]
     fillers = [("vectors.filling.task", size) for size in (4, 8)]
     found = [[*entries, *zip(_DRIVERS), *fillers], _selections(), *map(_sums, _TYPES)]
     found.append([("scan.group_kernels.rows", codes) for codes in ("i1", "i2", "i4", "i8")])
@@ -109,8 +105,9 @@ def main(path: str) -> None:
     lowest, needs = next(iter(levels().items()))
     os.environ["NUMBA_CPU_NAME"] = lowest
     os.environ["NUMBA_CPU_FEATURES"] = ",".join(f"+{feature}" for feature in needs.split())
+    processes = min(thread_count(None), _MOST_PROCESSES)
     with (
-        ProcessPoolExecutor(min(thread_count(None), _MOST_PROCESSES)) as pool,
+        (ProcessPoolExecutor if processes > 1 else ThreadPoolExecutor)(processes) as pool,
         atomic_write(path) as stream,
         zipfile.ZipFile(stream, "w") as zipped,
     ):
