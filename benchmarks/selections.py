@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 import nd4jops
-from benchmarks import timing
+from benchmarks import group_peers, timing
 from benchmarks.gaps import extra_memory
 from benchmarks.timing import at_least, at_most, best_in_turns, duration, machine, markdown
 
@@ -93,8 +93,36 @@ def top_k_rows() -> Iterator[Row]:
                 yield top_k_row(x, order, length, k, 0.8)
 
 
+def group_row(op: str, order: str, x: np.ndarray, codes: np.ndarray, count: int) -> Row:
+    def ours() -> Any:
+        if op == "a user's op":
+            return nd4jops.index_reduce(group_peers.closest_to_half, x, groups=codes).index
+        return getattr(nd4jops, op)(x, groups=codes)
+
+    def peers() -> list[Peers]:
+        loop = {"Numba loop": lambda: group_peers.LOOPS[op](x, codes, count)}
+        floor = 2 if op == "cumsum" or count == 10**6 else 4
+        return [Peers(group_peers.libraries(op, x, codes, count), floor), Peers(loop, 0.95)]
+
+    def agree(ours: Any, theirs: Any) -> bool:
+        """The libraries leave out empty groups, and may sum in float32."""
+        theirs = np.asarray(theirs)
+        if op == "cumsum":
+            return bool(np.allclose(ours, theirs, 1e-2))
+        return np.array_equal(ours[ours >= 0], theirs[theirs >= 0])
+
+    # A table has two words for each group, and each of two threads may have one.
+    return Row(f"{op} by {count:,} groups, {x.dtype}, {order}", x, ours, peers, agree, 33 * count)
+
+
 def group_rows() -> Iterator[Row]:
-    yield from ()
+    rng = np.random.default_rng(0)
+    for dtype in np.float32, np.float64:
+        random = rng.random(N, dtype)
+        for count in 10, 1000, 10**6:
+            codes = rng.integers(0, count, N)
+            for order, x in ("random", random), ("sorted", np.sort(random)):
+                yield from (group_row(op, order, x, codes, count) for op in group_peers.LOOPS)
 
 
 @numba.njit

@@ -31,28 +31,23 @@ def has_kernels(op: Any, *dtypes: DType) -> bool:
 
 def search(scan: GroupScan, op: Extremum | Match, x: Array) -> Array:
     ranking, settings = ranker(x.dtype)(op)
-    params = pack(ranking.lowest, -1, op.last) + settings
+    step = len(x) // count if (count := _parts_of_row(scan)) > 1 else 0
+    params = pack(ranking.lowest, -1, op.last, step) + settings
+    if step:  # The parts overlap a little so as to be equally long, which changes no winner.
+        shape = count, len(x) - (count - 1) * step
 
-    def run(scan: GroupScan, x: Any) -> Any:
-        return scan.run(BestKernels(ranking), params, [x], lambda: ([whole(0, x)], []))
+        def cut(row: Any) -> Any:
+            return row if row is None else as_strided(row, shape, (step * row.strides[0], *row.strides))
 
-    count = _parts_of_row(scan)
-    if count == 1:
-        return np.array(run(scan, x)[..., 1])
-    # The parts overlap a little so as to be equally long, which changes no winner.
-    step = len(x) // count
-    shape = count, len(x) - (count - 1) * step
-    rows, codes, where = (
-        one if one is None else as_strided(one, shape, (step * one.strides[0], one.strides[0]))
-        for one in (x, scan.groups.codes, scan.where)
-    )
-    groups = replace(scan.groups, codes=codes)
-    first, *others = run(GroupScan(groups, shape, (1,), scan.split, where), rows)
-    (keys, index), beats = first.T, np.greater_equal if op.last else np.greater
-    for k, (own_keys, own) in enumerate([table.T for table in others], 1):
-        wins = (own >= 0) & (beats(own_keys, keys) | (index < 0))
-        index = np.where(wins, own + k * step, index)
-        keys = np.maximum(keys, own_keys) if k < count - 1 else keys
+        x, groups = cut(x), replace(scan.groups, codes=cut(scan.groups.codes))
+        scan = GroupScan(groups, shape, (1,), scan.split, cut(scan.where))
+    tables: Any = scan.run(BestKernels(ranking), params, [x], lambda: ([whole(0, x)], []))
+    if not step:
+        return np.array(tables[..., 1])
+    keys, index = tables[0].T
+    for left, (own_keys, own) in zip(range(count - 2, -1, -1), tables[1:].mT, strict=True):
+        wins = (own_keys >= keys) & (own >= 0) if op.last else (own_keys > keys) | (index < 0)
+        keys, index = np.maximum(keys, own_keys) if left else keys, np.where(wins, own, index)
     return np.asarray(index)
 
 

@@ -23,6 +23,8 @@ _INTEGERS = tuple(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 
 DTYPES: tuple[DType, ...] = (*_FLOATS, *_INTEGERS, np.dtype(bool), np.dtype("c8"), np.dtype("c16"))
 RECURRENCE, TOP_K = "linear_recurrence", "top_k"
 NOT_IN_ND4J = ("logcumsumexp", "cummax", "cummin", RECURRENCE)
+# Between them they have each kind of kernel. A report spells out every code, so they are few.
+_BY_GROUP, _MOST_GROUPED = ("argmax", "argamin", "argminmax", "cummax", "cumsum"), 1000
 
 # What the wheel has kernels for, with any layout and options.
 SHIPPED_OPS = (
@@ -89,7 +91,7 @@ def given(op: str, options: Mapping[str, Any], x: Array, axis: Any) -> list[Case
 
 
 def _with_options(
-    dice: Dice, case: Case, op: str, fixed: Mapping[str, Any], has_windows: bool
+    dice: Dice, case: Case, op: str, fixed: Mapping[str, Any], is_thorough: bool
 ) -> Case:
     if fixed:
         x = case.values[0].copy()
@@ -114,8 +116,10 @@ def _with_options(
         choices["nan"] = "skip"
     # Seldom, since ND4J lacks most of them.
     options = {name: value for name, value in choices.items() if dice.one_in(8)}
-    if op in ("cummax", "cummin") and has_windows and dice.one_in(3):
+    if op in ("cummax", "cummin") and is_thorough and dice.one_in(3):
         options["window"] = dice.choice([1, 2, 3, 10, 130, 1000])
+    elif op in _BY_GROUP and is_thorough and case.size <= _MOST_GROUPED and dice.one_in(8):
+        options["groups"] = [dice.choice([-1, 0, 1, 1, 4]) for _ in range(dice.choice([2, 7, 30]))]
     if op == TOP_K:
         options["k"] = dice.choice([1, 2, 2, 3, 3, 5, 50])
     return replace(case, options=options)

@@ -25,7 +25,7 @@ from nd4jops._functions.running import scan_op
 from nd4jops._nd4j.faults import Fault
 from nd4jops._ops.builtins import BUILTINS
 from nd4jops._ops.records import Extremum, Match, Monoid
-from nd4jops._slices import Split
+from nd4jops._slices import Split, slice_length
 
 # The second array of a built-in is the factors of a recurrence.
 _ARRAY_NAMES = "xa"
@@ -36,7 +36,15 @@ def call(op: str, case: Case, backend: Any, threads: int | None = None) -> Any:
     home = scans if BUILTINS[op].is_scan else top if op == TOP_K else reductions
     function = getattr(home, op)
     arrays = reversed(case.arrays)  # a recurrence takes its factors first
-    return function(*arrays, axis=case.axis, **case.options, backend=backend, threads=threads)
+    return function(*arrays, axis=case.axis, **_keywords(case), backend=backend, threads=threads)
+
+
+def _keywords(case: Case) -> dict[str, Any]:
+    """A case has only a pattern of codes, which still fits after it has been shrunk."""
+    options = dict(case.options)
+    if "groups" in options:
+        options["groups"] = np.resize(options["groups"], slice_length(case.x.shape, case.axes))
+    return options
 
 
 def _call_natively(op: str, backend: Any, case: Case) -> Any:
@@ -44,7 +52,7 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
     builtin, options, x = BUILTINS[op], dict(case.options), case.x
     split = Split(chunk_size=case.chunk_size)
     rule: Any = builtin.op
-    if case.chunk_size is None or op == "argminmax":
+    if case.chunk_size is None or op == "argminmax" or "groups" in options:
         return call(op, case, backend)
     if op == RECURRENCE:
         return recur(case.arrays[1], x, case.axis, 0, "reverse" in options, backend, split)
@@ -66,7 +74,7 @@ def _call_natively(op: str, backend: Any, case: Case) -> Any:
 
 def _source(op: str, extra: str, case: Case) -> str:
     arguments = ["a, x" if op == RECURRENCE else "x", f"axis={case.axis}"]
-    arguments += [f"{name}={literal(value)}" for name, value in case.options.items()]
+    arguments += [f"{name}={literal(value)}" for name, value in _keywords(case).items()]
     return f"nd4jops.{op}({', '.join(arguments)}{extra})"
 
 
@@ -138,9 +146,11 @@ class BuiltinTrial(Trial):
         return verdicts
 
     def _standard(self, case: Case, ours: Any) -> Standard | None:
-        """For the ops that round. The rest must equal the plain loop."""
+        """For the ops that round. The rest must equal the plain loop, as must a sum by group."""
         rounds = isinstance(ours, np.ndarray) and _dtypes.kind(ours.dtype) in "fc"
-        return Standard(self.op, case, ours.dtype) if rounds else None
+        return (
+            Standard(self.op, case, ours.dtype) if rounds and "groups" not in case.options else None
+        )
 
     def explain(
         self, case: Case, answers: dict[Side, Any], side: Side, fault: Fault | None

@@ -17,8 +17,13 @@ from nd4jops._engine.scan.tables import GroupScan
 from nd4jops._slices import Split, slice_length
 from nd4jops._user.linking.values import as_seen
 from nd4jops._user.plain.exactness import require_exact
+from nd4jops._user.recent import Recent
 from nd4jops._user.rules.scan_rule import ScanRule
+from nd4jops._user.rules.splitting import setting_of
 from nd4jops._user.rules.user_rule import UserRule
+
+# Each entry holds the object whose address is in its key.
+_KERNELS: Recent[tuple[Any, object]] = Recent(128)
 
 
 def index_op(
@@ -52,10 +57,21 @@ def function(scan: GroupScan, rule: ScanRule, leaves: Sequence[Array]) -> tuple[
     return tuple(out.astype(kind, copy=False) for out, kind in zip(outs, rule.dtypes, strict=True))
 
 
+def _kernels_of(loop: Folder | Scanner, is_frozen: bool) -> Any:
+    """Linking the code takes longer than a short call does. A chunk's rule is linked already."""
+    rule = loop.rule
+    setting_of(rule)  # A bad `splittable` is an error even where it has no effect.
+    if is_frozen:
+        return loop.plain_kernels()
+    key = id(rule.key), getattr(rule, "form", None)
+    kernels, _ = _KERNELS.get(key, lambda: (loop.plain_kernels(), rule.key))
+    return loop.plain_kernels() if kernels.code.is_pinned else kernels
+
+
 def _run(
     scan: GroupScan, loop: Folder | Scanner, arrays: list[Array], operands: Any, width: int | None
 ) -> Array:
-    kernels, stop = loop.plain_kernels(), ChunkStop.of_this_task()
+    kernels, stop = _kernels_of(loop, scan.groups.length is not None), ChunkStop.of_this_task()
     settings = Settings(stop.address if scan.groups.length else 0, start=scan.groups.start)
     if (states := scan.run(kernels, loop.params(settings), arrays, operands, width)) is not None:
         return states

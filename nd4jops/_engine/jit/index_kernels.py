@@ -8,6 +8,7 @@ Each factory takes the number of words in a value, and the element type of each 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import types
 
 from nd4jops._engine.jit.watching import is_quick, is_trusted, may_call, settings_at
@@ -21,13 +22,14 @@ from nd4jops._engine.jit.words import (
     write,
 )
 from nd4jops._engine.scan.contract import IS_STATE, SUMMARISE
-from nd4jops._engine.scan.group_kernels import table_kernel
+from nd4jops._engine.scan.group_kernels import ask_ahead, table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
     copy_words,
     inline,
     prefetch,
+    rarely,
     same_words,
     stack,
     word_tuple,
@@ -181,17 +183,21 @@ def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., i
     input_row, output_row = word_tuple(inputs), word_tuple(value_words + 1)
     width = Element.parse(elements[0]).size
 
-    def begin(run: Any) -> Any:
+    def begin(run: Any, memory: int) -> Any:
         at, settings = input_row(run.operands), settings_at(run.params)
-        for line in range(0, run.count * width, 64):
-            for source in at:
-                prefetch(source + _BYTES_AHEAD + line)
         results = output_row(run.operands + 8 * (inputs + 3))
         return at, results, run.position + settings.start, run.watch, settings.failure
+
+    def ahead(it: Any, start: int, stop: int) -> None:
+        for source in it[0]:
+            ask_ahead(source, width, start)
 
     def take(it: Any, j: int, row: int) -> bool:
         (at, _, position, watch, failure), (value, index) = it, read_state(row, 8, 0)
         element, here = read(at, j), position + j
+        is_under_way = is_quick(()) and np.uint64(index) < np.uint64(here)
+        if not rarely(not (is_under_way and _challenge((value, index, element, here))[1])):
+            return True
         chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
         if chosen != here and chosen == index:
             return True
@@ -205,7 +211,7 @@ def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., i
     def emit(it: Any, j: int, row: int) -> None:
         put(it[1], j, read_state(row, 8, 0))
 
-    return table_kernel(value_words + 1, begin, take, emit, is_scan)
+    return table_kernel(value_words + 1, begin, ahead, take, emit if is_scan else None)
 
 
 @inline

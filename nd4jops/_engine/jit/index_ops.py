@@ -49,10 +49,13 @@ class _Form(NamedTuple):
         return self.value + 1 + self.element
 
 
+def _element_words(rule: UserRule) -> int:
+    return (1 + rule.pairwise) * (1 + rule.is_complex)
+
+
 def _form_of(rule: UserRule) -> _Form:
-    element = (1 + rule.pairwise) * (1 + rule.is_complex)
     merger = "main" if rule.linked.combine is None else "merge"
-    return _Form(rule.value_dtype.itemsize // 8, element, merger)
+    return _Form(rule.value_dtype.itemsize // 8, _element_words(rule), merger)
 
 
 @dataclass(unsafe_hash=True)
@@ -107,9 +110,9 @@ class _MergeKernels(_IndexKernels):
         return self.link("index_kernels.merge_states", value, inputs, stub=merger)
 
 
-def _rest_of_params(form: _Form, settings: Settings) -> bytes:
+def _rest_of_params(rule: UserRule, settings: Settings) -> bytes:
     """What lies between the initial value and index, and the fields."""
-    return bytes(8 * form.element) + settings.packed()
+    return bytes(8 * _element_words(rule)) + settings.packed()
 
 
 class Inputs(NamedTuple):
@@ -191,15 +194,14 @@ class Folder(NamedTuple):
 
     def result_of(self, state: Array) -> tuple[Array, Array]:
         """The value and index in each state."""
-        words = _form_of(self.rule).value
+        words = self.rule.value_dtype.itemsize // 8
         values = np.array(state[..., :words], order="C").view(self.rule.value_dtype)
         return values[..., 0], state[..., words].copy()
 
     def params(self, settings: Settings) -> bytes:
-        return self.rule.packed(_rest_of_params(_form_of(self.rule), settings))
+        return self.rule.packed(_rest_of_params(self.rule, settings))
 
     def plain_kernels(self) -> _IndexKernels:
-        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
         return _IndexKernels(code_of(self.rule), False, form=_form_of(self.rule))
 
     def _scan_results(self, x: Array) -> tuple[Result, Result]:
@@ -253,7 +255,7 @@ class Folder(NamedTuple):
         self, inputs: Inputs, shape: Shape | None, values: Result, indices: Result, **options: Any
     ) -> Call:
         """`shape` is that of the results, unless they have the shape of x."""
-        (_, axes, split, reverse), form = self, _form_of(self.rule)
+        _, axes, split, reverse = self
         code = code_of(self.rule)
         setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
         dtypes = [array.dtype for array in inputs[:2] if array is not None]
@@ -261,7 +263,7 @@ class Folder(NamedTuple):
         is_extended = any(map(_dtypes.is_extended, dtypes))
         runner_for = functools.lru_cache(maxsize=4)(self._planner(inputs.as_seen(), **options))
         may_split = slice_length(inputs.x.shape, axes) > LONGEST_ROW or bool(split.chunk_size)
-        middle = _rest_of_params(form, Settings())
+        middle = _rest_of_params(self.rule, Settings())
         dtype, make_value, make_index = values.dtype, values.make, indices.make
         fixed = None if may_split or code.is_pinned else runner_for(code, False)
 

@@ -30,7 +30,7 @@ from nd4jops._engine.jit.words import (
     write,
 )
 from nd4jops._engine.scan.contract import ADVANCE, BLOCK, SCAN, SUMMARISE
-from nd4jops._engine.scan.group_kernels import table_kernel
+from nd4jops._engine.scan.group_kernels import ask_ahead, table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import (
@@ -126,11 +126,14 @@ def by_group(*leaves: Any) -> Callable[..., int]:
     """With no identity, an element of no group is its own result."""
     parts = _parts(*leaves)
     size, read_state, addresses = parts.size, parts.read_state, parts.row
-    read, put, combine = parts.read, parts.emit, parts.combine
+    read, put, combine, width = parts.read, parts.emit, parts.combine, parts.width
 
-    def begin(run: Any) -> Any:
+    def begin(run: Any, memory: int) -> Any:
         settings, results = settings_at(run.params), addresses(run.operands + 8 * (size + 3))
         return addresses(run.operands), results, settings.is_seeded, run.watch, settings.failure
+
+    def ahead(it: Any, start: int, stop: int) -> None:
+        ask_ahead(it[0][0], width, start)
 
     def take(it: Any, j: int, row: int) -> bool:
         at, _, is_seeded, watch, failure = it
@@ -145,7 +148,7 @@ def by_group(*leaves: Any) -> Callable[..., int]:
     def emit(it: Any, j: int, row: int) -> None:
         put(it[1], j, read_state(row, 8, 0) if words(row)[size] | it[2] else read(it[0], j))
 
-    return table_kernel(size + 1, begin, take, emit)
+    return table_kernel(size + 1, begin, ahead, take, emit)
 
 
 def across(*leaves: Any) -> Callable[..., int]:

@@ -178,7 +178,6 @@ class Scanner(NamedTuple):
         return self._head(settings) + to_bytes(tuple(self.rule.fields))
 
     def plain_kernels(self) -> _ScanKernels:
-        setting_of(self.rule)  # A bad `splittable` is an error even where it has no effect.
         return _ScanKernels(code_of(self.rule), False, leaves=_planes_of(self.rule))
 
     def _head(self, settings: Settings) -> bytes:

@@ -8,14 +8,12 @@ from typing import Any
 
 from nd4jops._engine.scan import winners
 from nd4jops._engine.scan.contract import ADVANCE, IS_STATE, SCAN, SUMMARISE
-from nd4jops._engine.scan.group_kernels import PLANE_BYTES, ROWS_AHEAD, find_rows, table_kernel
+from nd4jops._engine.scan.group_kernels import STRETCH, ask_ahead, table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.scan.serial import row_depth
-from nd4jops._engine.scan.tables import ABSENT, OUTGROWN
 from nd4jops._engine.scan.winners import DIRECTION, LATER_WINS, LOWEST, NO_VALUE, RANKING
 from nd4jops._engine.vectors.element import Element
-from nd4jops._engine.vectors.memory import inline, prefetch, stack, word_tuple, words
-from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
+from nd4jops._engine.vectors.memory import inline, rarely, word_tuple, words
 from nd4jops._engine.vectors.simd import (
     I64,
     WIDTH,
@@ -95,11 +93,15 @@ def by_group(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
     )
     single = forms(1)
 
-    def begin(run: Any) -> Any:
+    def begin(run: Any, memory: int) -> Any:
         params, settings = words(run.params), read_settings(run.params + 8 * RANKING)
         place = _first_index(run, params[DIRECTION]), params[DIRECTION]
         rules = params[LATER_WINS] != 0, params[LOWEST]
         return _six(run.operands), _six(run.strides), place, rules, settings
+
+    def ahead(it: Any, start: int, stop: int) -> None:
+        for k in (0, 4, 5):
+            ask_ahead(it[0][k], it[1][k], start)
 
     def take(it: Any, j: int, row: int) -> bool:
         (at, by, (origin, direction), rules, settings), best = it, load_all(single, row, 8)
@@ -111,7 +113,7 @@ def by_group(name: str, ranking: str, is_magnitude: int) -> Callable[..., int]:
         at, by = it[0], it[1]
         write(at[4] + j * by[4], at[5] + j * by[5], by, 1, load_all(single, row, 8))
 
-    return table_kernel(4, begin, take, emit)
+    return table_kernel(4, begin, ahead, take, emit)
 
 
 def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Callable[..., int]:
@@ -150,28 +152,37 @@ def across(name: str, ranking: str, is_magnitude: int, is_narrow: int = 0) -> Ca
 
 
 def best_by_group(name: str, ranking: str) -> Callable[..., int]:
-    """The fold of `BestKernels`. Its settings are `later_wins`, and then the ranking's."""
+    """The fold of `BestKernels`.
+
+    Its settings are `later_wins`; how far apart slices start, if they are parts of one row; and
+    then the ranking's.
+    """
     read, _, _, read_settings, _ = winners.parts(name, ranking, False, False)
     size = Element.parse(name).size
 
-    def kernel(address: int) -> int:
-        run, plane, keys = run_at(address), stack(PLANE_BYTES), stack(PLANE_BYTES)
-        if find_rows(address, plane):
-            return OUTGROWN
-        x, by, count = words(run.operands)[0], words(run.strides)[0], run.count
-        settings, whole = read_settings(run.params + 8), count & -WIDTH if by == size else 0
-        for i in range(0, whole, WIDTH):
-            prefetch(x + (i + PREFETCH_DISTANCE) * size)
-            store(keys + 8 * i, convert(I64, read(x + i * size, size, WIDTH, I64, settings)[0]))
-        for i in range(whole, count, WIDTH):
-            store(keys + 8 * i, convert(I64, read(x + i * by, by, count - i, I64, settings)[0]))
-        entries, later_wins, position = words(plane), words(run.params)[0] != 0, run.position
-        for j in range(count):
-            prefetch(entries[j + ROWS_AHEAD])
-            entry, key = entries[j], words(keys)[j]
-            row = words(entry & -8)
-            if key >= row[0] and not entry & ABSENT and (key > row[0] or later_wins or row[1] < 0):
-                row[0], row[1] = key, position + j
-        return 0
+    def begin(run: Any, keys: int) -> Any:
+        x, by = words(run.operands)[0], words(run.strides)[0]
+        later_wins, step = words(run.params)[0] != 0, words(run.params)[1]
+        position = run.position + step * words(run.state)[0]  # That word is the slice's number.
+        return x, by, keys, read_settings(run.params + 16), later_wins, position
 
-    return kernel
+    def ahead(it: Any, start: int, stop: int) -> None:
+        x, by, keys, settings, _, _ = it
+        ask_ahead(x, by, start)
+        if by == size and stop - start == STRETCH:  # With constants, LLVM drops every branch.
+            for i in range(0, STRETCH, WIDTH):
+                items = read(x + (start + i) * size, size, WIDTH, I64, settings)
+                store(keys + 8 * i, convert(I64, items[0]))
+            return
+        for i in range(0, stop - start, WIDTH):
+            items = read(x + (start + i) * by, by, stop - start - i, I64, settings)
+            store(keys + 8 * i, convert(I64, items[0]))
+
+    def take(it: Any, j: int, address: int) -> bool:
+        _, _, keys, _, later_wins, position = it
+        key, row = words(keys)[j & (STRETCH - 1)], words(address)
+        if rarely(key >= row[0]) and (key > row[0] or later_wins or row[1] < 0):
+            row[0], row[1] = key, position + j
+        return True
+
+    return table_kernel(2, begin, ahead, take)

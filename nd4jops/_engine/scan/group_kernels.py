@@ -3,137 +3,120 @@
 from collections.abc import Callable
 from typing import Any
 
-from nd4jops._engine.scan.contract import SLACK
+import numpy as np
+
+from nd4jops._engine.scan.contract import BLOCK, SLACK
 from nd4jops._engine.scan.runs import run_at
-from nd4jops._engine.scan.tables import (
-    ABSENT,
-    EXCLUSIVE,
-    GROUP_BLOCK,
-    HEADER,
-    INITIAL,
-    OUTGROWN,
-    RESETS,
-    Table,
-)
-from nd4jops._engine.vectors.element import Element
+from nd4jops._engine.scan.tables import HEADER, OUTGROWN, Table, row_words
 from nd4jops._engine.vectors.memory import (
     call,
     copy_words,
     inline,
     prefetch,
+    prefetch_once,
+    rarely,
     record,
     stack,
     word_tuple,
     words,
 )
-from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE, reader
-from nd4jops._engine.vectors.simd import (
-    I64,
-    WIDTH,
-    form,
-    larger,
-    largest,
-    load,
-    select,
-    splat,
-    store,
-)
-from nd4jops._engine.vectors.strided import gather
+from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
+from nd4jops._engine.vectors.simd import form, lane, load
 
-PLANE_BYTES = 8 * (GROUP_BLOCK + SLACK)
-#: How many elements ahead a row is asked for. It is at most `SLACK`.
-ROWS_AHEAD = 32
-_table_at, _three, _FLAGS = record(Table._fields), word_tuple(3), form("u1", WIDTH)
+#: Elements between two requests for memory. Longer bursts would stall the work between them.
+STRETCH = 64
+_PLANE_BYTES = 8 * (BLOCK + SLACK)
+# Beyond this, a table misses the second-level cache, and rows are asked for ahead.
+_CACHED_BYTES, _ROWS_AHEAD = 1 << 18, 32
+_table_at, _three, _FLAG = record(Table._fields), word_tuple(3), form("u1", 1)
 
 
 @inline
-def _row(table: Any, row: int) -> int:
-    return table.first + ((table.number * (table.groups + HEADER) + row) << table.shift)
-
-
-def rows(name: str) -> Callable[..., int]:
-    """A kernel that fills a plane with the address of each element's row, and its flags."""
-    read, size = reader(name, "i"), Element.parse(name).size
-
-    @inline
-    def put(target: int, codes: Any, first: int, shift: int, flags: int) -> Any:
-        places = (codes << shift) + (first + flags)
-        store(target, select(codes < 0, first - (1 << shift) + ABSENT, places))
-        return codes
-
-    def kernel(address: int, plane: int) -> int:
-        run = run_at(address)
-        table, count = _table_at(run.state), run.count
-        at, by = _three(run.operands + 8 * table.place), _three(run.strides + 8 * table.place)
-        first, shift, flags = _row(table, HEADER), table.shift, EXCLUSIVE * table.exclusive
-        top, whole = splat(I64, -1), count & -WIDTH if by[0] == size else 0
-        for i in range(0, whole, WIDTH):
-            prefetch(at[0] + (i + PREFETCH_DISTANCE) * size)
-            codes = read(at[0] + i * size, size, WIDTH)
-            top = larger(top, put(plane + 8 * i, codes, first, shift, flags))
-        for i in range(whole, count, WIDTH):
-            codes = read(at[0] + i * by[0], by[0], count - i)
-            top = larger(top, put(plane + 8 * i, codes, first, shift, flags))
-        for i in range(0, count * table.has_flags, WIDTH):
-            places = load(I64, plane + 8 * i)
-            is_absent = gather(_FLAGS, at[1] + i * by[1], by[1], count - i) == 0
-            resets = gather(_FLAGS, at[2] + i * by[2], by[2], count - i) != 0
-            places = select(is_absent, places | ABSENT, places)
-            store(plane + 8 * i, select(resets, places | RESETS, places))
-        for i in range(0, ROWS_AHEAD, WIDTH):  # A wild address is slow to ask for.
-            store(plane + 8 * (count + i), splat(I64, first))
-        for i in range(ROWS_AHEAD):
-            prefetch(words(plane)[i])
-        known = words(_row(table, 0))
-        if largest(top) > known[0]:
-            known[0] = largest(top)
-        return OUTGROWN if known[0] >= table.groups else 0
-
-    return kernel
-
-
-@inline
-def find_rows(address: int, plane: int) -> int:
-    run = run_at(address)
-    table = _table_at(run.state)
-    return call(table.find_in_plane if run.staging else table.find, (address, plane))
+def ask_ahead(address: int, stride: int, start: int) -> None:
+    """Ask for a later stretch of elements of up to 8 bytes."""
+    for j in range(0, STRETCH, 8):
+        prefetch_once(address + (start + j + PREFETCH_DISTANCE // 2) * stride)
 
 
 def table_kernel(
-    size: int, begin: Any, take: Any, emit: Any, is_scan: bool = True
+    size: int, begin: Any, ahead: Any, take: Any, emit: Any = None
 ) -> Callable[..., int]:
-    """A kernel for states of `size` words, from three functions.
+    """A kernel for states of `size` words.
 
-    `begin(run)` gives what the others need, as `it`. `take(it, j, row)` takes element j into the
-    state at an address, and gives whether it could. `emit(it, j, row)` writes the outputs.
+    `begin(run, memory)` gives what the other functions need, as `it`, and may keep a word for each
+    element of a stretch in that memory. `ahead(it, start, stop)` comes before each stretch.
+    `take(it, j, row)` takes element j into the state at an address, and gives whether it could.
+    `emit(it, j, row)` writes the outputs of a scan.
     """
-    row_bytes, (begin, take, emit) = 8 * size, map(inline, (begin, take, emit))
+    row_bytes, is_scan = 8 * row_words(size), emit is not None
+    begin, ahead, take, emit = map(inline, (begin, ahead, take, emit or take))
+    stretch_bytes, header_bytes = 8 * STRETCH, HEADER * row_bytes
 
-    def kernel(address: int) -> int:
-        run, plane, before = run_at(address), stack(PLANE_BYTES), stack(row_bytes)
-        if find_rows(address, plane):
-            return OUTGROWN
-        table, it, entries = _table_at(run.state), begin(run), words(plane)
-        initial, lags = _row(table, INITIAL), table.reset_lag
-        for j in range(run.count):
-            prefetch(entries[j + ROWS_AHEAD])
-            entry = entries[j]
-            if not entry & 7:
-                if not take(it, j, entry):
+    @inline
+    def take_plain(it: Any, codes: Any, first: int, limit: int, start: int, lead: int) -> int:
+        """Of a whole stretch. Gives the first element that it has left, or -1 for a failure."""
+        for i in range(0, STRETCH, 4):
+            for k in range(4):  # LLVM unrolls this.
+                j = start + i + k
+                code = codes[j]
+                if lead:
+                    prefetch(first + codes[j + lead] * row_bytes)
+                if rarely(np.uint64(code) >= np.uint64(limit)):  # It is negative, or a new top.
+                    return j
+                if rarely(not take(it, j, first + code * row_bytes)):
                     return -1
                 if is_scan:
-                    emit(it, j, entry)
-                continue
-            row = entry & -8
-            if entry & RESETS and not lags:
-                copy_words(row, initial, size)
-            copy_words(before, row, size)  # An output may lie where its input does.
-            if not entry & ABSENT and not take(it, j, row):
+                    emit(it, j, first + code * row_bytes)
+        return start + STRETCH
+
+    @inline
+    def take_any(run: Any, it: Any, codes: Any, first: int, start: int, stop: int) -> int:
+        """With every option, and for any code."""
+        table, top, before = _table_at(run.state), words(first - header_bytes), stack(row_bytes)
+        at, by = _three(run.operands + 8 * table.place), _three(run.strides + 8 * table.place)
+        lags, exclusive, known = table.reset_lag, table.exclusive, top[0]
+        for j in range(start, stop):
+            code = max(codes[j], -1)
+            if rarely(code > known):
+                if code >= table.groups:
+                    return OUTGROWN
+                top[0] = known = code
+            row, resets = first + code * row_bytes, lane(load(_FLAG, at[2] + j * by[2]), 0) != 0
+            if rarely(resets and not lags):
+                copy_words(row, first - row_bytes, size)
+            if is_scan and exclusive:  # It is written last, as an output may lie on its input.
+                copy_words(before, row, size)
+            if code >= 0 and lane(load(_FLAG, at[1] + j * by[1]), 0) and not take(it, j, row):
                 return -1
             if is_scan:
-                emit(it, j, before if entry & EXCLUSIVE else row)
-            if entry & RESETS and lags:
-                copy_words(row, initial, size)
+                emit(it, j, before if exclusive else row)
+            if rarely(resets and lags != 0):
+                copy_words(row, first - row_bytes, size)
+        return 0
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        table, count, it = _table_at(run.state), run.count, begin(run, stack(stretch_bytes))
+        source, by = words(run.operands)[table.place], words(run.strides)[table.place]
+        if not (run.staging or (table.has_words and by == 8)):
+            plane = stack(_PLANE_BYTES)
+            call(table.loader, (source, by, plane, count))
+            source = plane
+        first = table.first + table.number * (table.groups + HEADER) * row_bytes + header_bytes
+        codes, top = words(source), words(first - header_bytes)
+        is_large = table.groups * row_bytes > _CACHED_BYTES
+        for start in range(0, count, STRETCH):
+            stop, rest = min(start + STRETCH, count), start
+            ask_ahead(source, 8, start)
+            ahead(it, start, stop)
+            if table.is_plain and is_large and stop + _ROWS_AHEAD <= count:
+                rest = take_plain(it, codes, first, top[0] + 1, start, _ROWS_AHEAD)
+            elif table.is_plain and stop - start == STRETCH:
+                rest = take_plain(it, codes, first, top[0] + 1, start, 0)
+            if rarely(rest < stop):
+                status = take_any(run, it, codes, first, rest, stop) if rest >= 0 else -1
+                if status:
+                    return status
         return 0
 
     return kernel

@@ -11,7 +11,7 @@ from typing import Any
 from nd4jops._dtypes import NOT_A_TIME
 from nd4jops._engine.scan import steps
 from nd4jops._engine.scan.contract import ADVANCE, SCAN
-from nd4jops._engine.scan.group_kernels import table_kernel
+from nd4jops._engine.scan.group_kernels import ask_ahead, table_kernel
 from nd4jops._engine.scan.runs import run_at
 from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline, prefetch, routine, word_tuple, words
@@ -116,8 +116,12 @@ def by_group(name: str, kind: str, size: int, inputs: int, *elements: str) -> Ca
     step, operands = _skipping(name, len(elements) - inputs), word_tuple(len(moving))
     forms = (form(f"{kind}8", 1),) * size
 
-    def begin(run: Any) -> Any:
+    def begin(run: Any, memory: int) -> Any:
         return operands(run.operands), operands(run.strides), words(run.params)[0] != 0
+
+    def ahead(it: Any, start: int, stop: int) -> None:
+        ask_ahead(it[0][0], it[1][0], start)
+        ask_ahead(it[0][-1], it[1][-1], start)
 
     def take(it: Any, j: int, row: int) -> bool:
         at, by, skips_nan = it
@@ -127,7 +131,7 @@ def by_group(name: str, kind: str, size: int, inputs: int, *elements: str) -> Ca
     def emit(it: Any, j: int, row: int) -> None:
         write(it[0], it[1], j, it[1], 0, 1, load_all(forms, row, 8))
 
-    return table_kernel(size, begin, take, emit)
+    return table_kernel(size, begin, ahead, take, emit)
 
 
 def exact(name: str, kind: str, size: int, inputs: int, *elements: str) -> Callable[..., int]:

@@ -24,34 +24,30 @@ from nd4jops._ops.groups import Groups
 from nd4jops._slices import Axes, Shape, Split, kept_shape
 from nd4jops._user.recent import Recent
 
-#: A block is short, so that reading its codes and reading its elements overlap in time.
-GROUP_BLOCK = 256
 #: The rows before the first group's.
-TOP, INITIAL, HEADER = range(3)
-#: The low bits of a row's address say what else there is to do for an element.
-ABSENT, RESETS, EXCLUSIVE = 1, 2, 4
+HEADER = 2
 #: A kernel's result for a code beyond its table.
 OUTGROWN = -2
 
 _SAMPLES, _FEWEST_SAMPLED = 1024, 1 << 16
 _PLANS: Recent[tuple[Any, ...]] = Recent(256)
-_PLACE = struct.Struct("4q")
+_PLACE = struct.Struct("3q")
 _new_large = reuse.reusing(np.empty)
 
 
 class Table(NamedTuple):
     #: The slice's number, which is a seed.
     number: int
-    #: The address of the first slice's table, the groups in each, and log2 of the bytes in a row.
+    #: The address of the first slice's table, and the groups in each.
     first: int
     groups: int
-    shift: int
-    #: The addresses of `group_kernels.rows`, for the codes as they lie and for a plane of them.
-    find: int
-    find_in_plane: int
+    #: The address of the codes' loader, and 1 if they are int64s as they lie.
+    loader: int
+    has_words: int
     #: Which operand has the codes. The mask and the resets follow it, and then the outputs.
     place: int
-    has_flags: int
+    #: 1 if there is no mask, there are no resets, and it is not exclusive.
+    is_plain: int
     #: 1 if a reset comes after its element, as it does in a reversed scan.
     reset_lag: int
     exclusive: int
@@ -61,7 +57,7 @@ class Table(NamedTuple):
 class _GroupKernels(Kernels):
     own: Kernels
 
-    state_size, block, min_lanes = len(Table._fields), GROUP_BLOCK, math.inf
+    state_size, min_lanes = len(Table._fields), math.inf
 
     def __post_init__(self) -> None:
         self.inputs, self.outputs = self.own.inputs + "iii", self.own.outputs
@@ -109,8 +105,8 @@ class GroupScan(NamedTuple):
         kept = kept_shape(self.shape, self.axes)
         numbers = np.arange(math.prod(kept), dtype=INT64).reshape(*kept, 1)
         run, rest = _PLANS.get(key, lambda: self._plan(kernels, given, numbers, operands))
-        shift = ((width or size) - 1).bit_length() + 3
-        initial = np.frombuffer(params[: 8 * size].ljust(1 << shift, b"\0"), INT64, 1 << shift - 3)
+        width = row_words(width or size)
+        initial = np.frombuffer(params[: 8 * size].ljust(8 * width, b"\0"), INT64, width)
         if seeds is not None:
             initial = np.tile(initial, numbers.shape)
             initial[..., : seeds.shape[-1]] = seeds
@@ -118,7 +114,7 @@ class GroupScan(NamedTuple):
         while True:
             count = groups.counted(groups.codes) if guess is None else guess
             table = _new_table(kept, count, initial, groups.table)
-            state = _PLACE.pack(0, table.ctypes.data, table.shape[-2] - HEADER, shift) + rest
+            state = _PLACE.pack(0, table.ctypes.data, table.shape[-2] - HEADER) + rest
             status = run(state + params[8 * size :], *given, numbers)
             if status != OUTGROWN or guess is None:
                 break
@@ -130,7 +126,7 @@ class GroupScan(NamedTuple):
         if groups.length is not None:
             groups.table = table
         if (guess is not None or groups.length is not None) and table.size:
-            count = max(int(table[..., TOP, 0].max()) + 1, groups.count or 0)
+            count = max(int(table[..., 0, 0].max()) + 1, groups.count or 0)
         return table[..., HEADER : HEADER + count, :]
 
     def _plan(self, kernels: Kernels, given: Any, numbers: Array, operands: Any) -> Any:
@@ -142,8 +138,14 @@ class GroupScan(NamedTuple):
             _GroupKernels(kernels), self.shape, self.axes, self.split, inputs, outputs,
             seeds=state_words(k + 3, numbers), reverse=self.reverse,
         )  # fmt: skip
-        finders = [kernel("scan.group_kernels.rows", one).address for one in (codes.element, "i8")]
-        return run, pack(*finders, place, bool(mask or cuts), self.reverse, self.exclusive)
+        loader = kernel("vectors.movers.loader", codes.element, "i").address
+        is_plain = not (mask or cuts or self.exclusive)
+        return run, pack(loader, codes.element == "i8", place, is_plain, *self[-2:])
+
+
+def row_words(size: int) -> int:
+    """A power of two, so that no small row straddles two cache lines."""
+    return 1 << (size - 1).bit_length()
 
 
 def _guess(groups: Groups) -> int | None:
@@ -164,7 +166,7 @@ def _new_table(kept: Shape, count: int, initial: Array, earlier: Array | None) -
     table: Array = (_new_large if is_large else np.empty)(shape, INT64)
     row = f"V{8 * shape[-1]}"  # NumPy copies whole rows several times as fast as their words.
     table.view(row)[..., 0] = initial.view(row)
-    table[..., TOP, 0] = -1
+    table[..., 0, 0] = -1
     if earlier is not None:
         table[..., :known, :] = earlier
     return table

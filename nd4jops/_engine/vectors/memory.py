@@ -135,14 +135,26 @@ def call(typing: Any, kernel: Any, arguments: Any) -> Any:
     return types.int64(types.int64, arguments), generate
 
 
-def _prefetch(builder: Any, address: Any) -> None:
-    for_reading_into_every_cache = map(ir.IntType(32), (0, 3, 1))
+def _prefetch(locality: int, builder: Any, address: Any) -> None:
+    for_reading_data = map(ir.IntType(32), (0, locality, 1))
     pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
-    call_llvm(builder, "prefetch.p0", ir.VoidType(), pointer, *for_reading_into_every_cache)
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), pointer, *for_reading_data)
 
 
 #: Hint that an address will be read soon. Any address is safe.
-prefetch = on_word(types.none, _prefetch)
+prefetch = on_word(types.none, functools.partial(_prefetch, 3))
+#: The same, for data that is read once, and should not push a table out of the last-level cache.
+prefetch_once = on_word(types.none, functools.partial(_prefetch, 0))
+
+
+@intrinsic
+def rarely(typing: Any, test: Any) -> Any:
+    """The same truth value. LLVM lays the code out for its being false."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        return call_llvm(builder, "expect.i1", value.type, value, cgutils.false_bit)
+
+    return operation(types.boolean, (types.boolean,), emit)
 
 
 def hide(builder: Any, value: Any) -> Any:
