@@ -53,8 +53,8 @@ def libraries(
     import pandas as pd
     import polars as pl
 
-    names, value = pl.Enum(np.arange(count).astype(str)), pl.col("x")
-    frame = pl.DataFrame({"x": x, "g": pl.Series(codes, dtype=pl.UInt32).cast(names)})
+    names, value = np.arange(count).astype(str), pl.col("x")
+    frame = pl.DataFrame({"x": x, "g": pl.Series(names, dtype=pl.Enum(names)).gather(codes)})
     series, categories = pd.Series(x), pd.Categorical.from_codes(codes, range(count))
     if op == "cumsum":
         return {

@@ -37,7 +37,11 @@ def search(scan: GroupScan, op: Extremum | Match, x: Array) -> Array:
         shape = count, len(x) - (count - 1) * step
 
         def cut(row: Any) -> Any:
-            return row if row is None else as_strided(row, shape, (step * row.strides[0], *row.strides))
+            return (
+                row
+                if row is None
+                else as_strided(row, shape, (step * row.strides[0], *row.strides))
+            )
 
         x, groups = cut(x), replace(scan.groups, codes=cut(scan.groups.codes))
         scan = GroupScan(groups, shape, (1,), scan.split, cut(scan.where))

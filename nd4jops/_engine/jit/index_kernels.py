@@ -195,13 +195,14 @@ def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., i
     def take(it: Any, j: int, row: int) -> bool:
         (at, _, position, watch, failure), (value, index) = it, read_state(row, 8, 0)
         element, here = read(at, j), position + j
-        is_under_way = is_quick(()) and np.uint64(index) < np.uint64(here)
-        if not rarely(not (is_under_way and _challenge((value, index, element, here))[1])):
+        if is_quick(()) and not rarely(np.uint64(index) >= np.uint64(here)):
+            takes, keeps = _challenge((value, index, element, here))
+        else:
+            chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
+            takes, keeps = chosen == here, chosen == index and chosen != here
+        if not rarely(not keeps):
             return True
-        chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
-        if chosen != here and chosen == index:
-            return True
-        is_ok, kept = op(element) if chosen == here else (False, value)
+        is_ok, kept = op(element) if takes else (False, value)
         if is_ok:
             write(row, 8, 0, (kept, here))
         elif failure:

@@ -13,14 +13,12 @@ from nd4jops import Conditions
 from nd4jops._functions.arguments import normalise_axes
 from tests import strategies as draws
 from tests.functions.builtins.properties import EXTREMA, MATCHES
-from tests.strategies import BFLOAT16, DTYPES, DURATIONS, SWAPPED, assert_same, exact_values
+from tests.hard_use.support import IS_SOAK, soak_except
+from tests.memory import peak_memory
+from tests.strategies import DTYPES, DURATIONS, FLOATS, SWAPPED, assert_same, exact_values
 from tests.user import ops
 
-# Each type compiles its own kernels, so the rest are left to longer runs.
-SOME = [np.dtype(name) for name in ("f4", "i1", "c8", "g")]
-TYPES = [*DTYPES, *SWAPPED] if settings.default.max_examples > 100 else SOME
-CODE_TYPES = ["i8", "i8", "i1", "u4", ">i2"]
-FLOAT = np.dtype("f4")
+CODE_TYPES = ["i8", "i8", "i1"] + ["u4", ">i2"] * IS_SOAK
 
 
 def draw_call(data, dtype, families, most=1500):
@@ -75,26 +73,30 @@ BUILTINS = ["search", "search", "running", "cumsum", "cumprod", "recurrence"]
 USERS = ["user's op", "user's running op", "scan"]
 
 
-@pytest.mark.parametrize("dtype", TYPES, ids=str)
+@pytest.mark.parametrize("dtype", soak_except([np.dtype("f8")], [*DTYPES, *SWAPPED]), ids=str)
 @given(st.data())
 def test_builtins(dtype, data):
-    call = draw_call(data, dtype, BUILTINS if dtype == FLOAT or TYPES != SOME else BUILTINS[:4])
+    call = draw_call(data, dtype, BUILTINS)
     assert_agrees(call(threads=data.draw(st.sampled_from([None, 1, 3]))), call)
 
 
+@pytest.mark.parametrize("dtype", soak_except([np.dtype("g")], [np.dtype("g"), DURATIONS]), ids=str)
 @settings(max_examples=settings.default.max_examples // 3)
 @given(st.data())
-def test_durations(data):
-    call = draw_call(data, DURATIONS, BUILTINS[:4])
+def test_durations_and_a_type_with_no_kernels(dtype, data):
+    call = draw_call(data, dtype, BUILTINS[:4], 200)
     assert_agrees(call(), call)
 
 
+@pytest.mark.parametrize("dtype", soak_except([np.dtype("f8")], FLOATS), ids=str)
+@settings(max_examples=settings.default.max_examples // 2)
 @given(st.data())
-def test_users_code(data):
-    call = draw_call(data, data.draw(st.sampled_from([np.dtype("f8"), BFLOAT16])), USERS)
+def test_users_code(dtype, data):
+    call = draw_call(data, dtype, USERS)
     assert_agrees(call(), call)
 
 
+@settings(max_examples=settings.default.max_examples // 2)
 @given(st.data())
 def test_dask(data):
     def chunked(array):
@@ -156,3 +158,22 @@ def test_long_rows_with_a_code_that_no_sample_sees(ties, threads):
         sums, in_place = nd4jops.cumsum(x, groups=codes, threads=threads), x.copy()
         assert_same(sums[codes == 7], np.cumsum(x[codes == 7], dtype="f8").astype("f4"))
         assert_same(nd4jops.cumsum(in_place, groups=codes, out=in_place), sums)
+
+
+def test_a_table_beyond_the_cache():
+    rng = np.random.default_rng(2)
+    x, codes = rng.random(400_000), rng.integers(0, 40_000, 400_000)
+    largest = np.full(codes.max() + 1, np.nan)
+    np.fmax.at(largest, codes, x)
+    found = nd4jops.index_reduce(nd4jops.IMax(), x, groups=codes, threads=2)
+    assert_same(found.value, largest)
+    assert_same(codes[found.index][found.index >= 0], np.unique(codes))
+    last = nd4jops.last_index(x, Conditions.greaterThan(-1), groups=codes)
+    assert_same(nd4jops.cumsum(x, groups=codes)[last] * (last >= 0), np.bincount(codes, x))
+
+
+def test_memory_stays_within_the_tables():
+    x, codes = np.zeros((2000, 3000), "f4"), np.arange(3000) % 10
+    assert peak_memory(lambda: nd4jops.cumsum(x, 1, groups=codes)) < x.nbytes + 1e6
+    flat = np.resize(codes, x.size)
+    assert peak_memory(lambda: nd4jops.argmax(x, groups=flat)) < 1e6

@@ -20,7 +20,7 @@ def test_the_librarys_own_operations(data):
     def tensor(array):
         return torch.from_numpy(np.array(array, "i8" if array.dtype.kind in "iu" else None))
 
-    call = draw_call(data, np.dtype(data.draw(st.sampled_from(["f4", "i8"]))), BUILTINS, 100)
+    call = draw_call(data, np.dtype(data.draw(st.sampled_from(["f8", "i8"]))), BUILTINS, 100)
     assert_agrees([part.numpy() for part in call(tensor, backend="device")], call)
 
 
