@@ -7,6 +7,7 @@ import pytest
 
 import nd4jops
 from nd4jops import Conditions
+from tests.hard_use.support import soak_except
 
 SHAPES = [
     ((150_001,), None),
@@ -26,6 +27,7 @@ LAYOUTS = {
     "stepped": lambda flat, shape: flat[::2].reshape(shape),
     "reversed": lambda flat, shape: flat[: len(flat) // 2][::-1].reshape(shape),
 }
+KINDS = [(dtype, layout) for dtype in ("f4", "i1") for layout in LAYOUTS]
 
 
 def as_rows(array, axes):
@@ -33,8 +35,7 @@ def as_rows(array, axes):
     return moved.reshape(*moved.shape[: -len(axes)], -1)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "i1"])
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("dtype", "layout"), soak_except(KINDS[:5], KINDS))
 @pytest.mark.parametrize(("shape", "axis"), SHAPES, ids=str)
 def test_each_repeat_answers_for_its_own_array(shape, axis, layout, dtype):
     rng = np.random.default_rng(0)
