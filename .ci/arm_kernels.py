@@ -50,10 +50,11 @@ def needed_by(system, code):
     _, kind, prefix = SYSTEMS[system]
     binary = lief.parse(code)
     assert isinstance(binary, kind) and binary.abstract.header.architecture.name == "ARM64"
+    # In Mach-O, a variable with no initial value has no section, but has a size for its value.
     section = "shndx" if system == "linux" else "numberof_sections"
-    names = {symbol.name: getattr(symbol, section) for symbol in binary.symbols if symbol.name}
-    assert names[prefix + ENTRY_POINT]
-    return {name.removeprefix(prefix) for name, is_defined in names.items() if not is_defined}
+    is_defined = {one.name: getattr(one, section) or one.value for one in binary.symbols}
+    assert is_defined[prefix + ENTRY_POINT]
+    return {name.removeprefix(prefix) for name in is_defined if name and not is_defined[name]}
 
 
 def main(system, path):
