@@ -3,7 +3,7 @@
 import pytest
 
 from nd4jops import jvm
-from nd4jops._backends.jvm import quiet
+from nd4jops._nd4j.faults import quiet
 
 
 @pytest.fixture(scope="session")

@@ -109,7 +109,7 @@ def test_each_fault_is_named(name):
     "name", ["memory-order", "narrow-distance", "stalled-float16-sum", "lost-first-match"]
 )
 def test_the_pasted_test_shows_the_fault(name):
-    with jvm.quiet(), pytest.raises(AssertionError):
+    with faults.quiet(), pytest.raises(AssertionError):
         run_pasted(sight(name).known_faults[0])
 
 
@@ -126,7 +126,7 @@ def test_a_rounded_index_is_named():
     x = np.zeros(2**24 + 4, np.float32)
     x[2**24 + 1] = 1
     condition = Conditions.greaterThan(0)
-    with jvm.quiet():
+    with faults.quiet():
         theirs = nd4jops.first_index(x, condition, backend="jvm:0.9.1").reshape(1)
     case = Case((x,), options={"condition": condition})
     causes = simulation.explain(
