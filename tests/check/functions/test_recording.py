@@ -100,6 +100,15 @@ def test_files_are_found_from_the_recording_and_must_not_change():
             crosscheck(Path.is_file, against="new/answers.npz")
 
 
+def test_no_recording_is_written_that_could_not_be_replayed():
+    Path("log.txt").touch()
+    with pytest.raises(ValueError, match=r"log\.txt changed during the check"):
+        record(Path("log.txt"), side=lambda path: path.write_text("done"))
+    assert not FILE.exists()
+    record(Path())
+    assert replayed() == [(Path(),)]
+
+
 def centred(x):
     return x - x.sum(axis=0) / len(x)
 

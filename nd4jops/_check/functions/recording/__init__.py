@@ -100,9 +100,10 @@ class Recording:
     def extend(self, pair: Pair, calls: Iterable[Call], progress: Progress) -> dict[Call, Kept]:
         """The answers to these calls, of which their side is asked for those that are new."""
         known, found, new = self._by_arguments(), {}, {}
-        self._entries = [self._entry(call, kept) for call, kept in self.kept.items()]
+        self._entries = [self._asked(call) | self._told(kept) for call, kept in self.kept.items()]
         for call in calls:
-            if answers := known[json.dumps(self._encoder.encode(call.arguments))]:
+            asked = self._asked(call)
+            if answers := known[json.dumps(asked["arguments"])]:
                 found[call] = answers.popleft()
                 continue
             progress()
@@ -110,7 +111,7 @@ class Recording:
             if crashed(kept.answer):
                 break
             if not isinstance(kept.answer, Declined):
-                new[call] = self._entry(call, kept)
+                new[call] = asked | self._told(kept)
         # Only now, so that a side with a state has met the calls as a replay's will.
         for call, entry in new.items():
             if "raised" not in entry:
@@ -120,11 +121,13 @@ class Recording:
         self._entries += new.values()
         return found
 
-    def _entry(self, call: Call, kept: Kept) -> dict[str, Any]:
-        entry = {"is_case": call.number is not None, "arguments": self._encode(call.arguments)}
+    def _asked(self, call: Call) -> dict[str, Any]:
+        return {"is_case": call.number is not None, "arguments": self._encode(call.arguments)}
+
+    def _told(self, kept: Kept) -> dict[str, Any]:
         if isinstance(kept.answer, Failure):
-            return entry | {"raised": kept.answer.message}
-        return entry | {"answer": self._encode(kept.answer), "spread": self._encode(kept.spread)}
+            return {"raised": kept.answer.message}
+        return {"answer": self._encode(kept.answer), "spread": self._encode(kept.spread)}
 
     def _encode(self, value: Any) -> Any:
         encoded = self._encoder.encode(value)
@@ -137,6 +140,11 @@ class Recording:
         if all("raised" in entry for entry in self._entries):
             return f"Nothing was recorded, since {self.name} gave no answer."
         if added:
+            if changed := self._encoder.changed_path():
+                raise InvalidValueError(
+                    f"{changed} changed during the check, so no replay could use it. Have each "
+                    "side work on a copy, and return what it wrote."
+                )
             layers = self.layers
             network = layers and {k: getattr(layers, k) for k in ("inputs", "layers", "outputs")}
             index = {"against": self.name, "network": network, "calls": self._entries}

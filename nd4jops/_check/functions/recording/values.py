@@ -28,6 +28,12 @@ class Encoder:
         self._recording = recording
         self.data = bytearray()
         self._offsets: dict[bytes, int] = {}
+        self._checksums: dict[Path, str | None] = {}
+
+    def changed_path(self) -> Path | None:
+        """One that is not as it was when it was first encoded."""
+        known = self._checksums.items()
+        return next((path for path, was in known if _checksum(path, self._recording) != was), None)
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -52,7 +58,9 @@ class Encoder:
         if kind in (np.ndarray, np.memmap) or isinstance(value, np.generic):
             return {"scalar" if isinstance(value, np.generic) else "array": self._array(value)}
         if isinstance(value, os.PathLike):
-            return {"path": [self._relative(value), _checksum(Path(value))]}
+            if (path := Path(value)) not in self._checksums:
+                self._checksums[path] = _checksum(path, self._recording)
+            return {"path": [self._relative(path), self._checksums[path]]}
         return self._table(value)
 
     def _array(self, value: Any) -> list[Any]:
@@ -125,7 +133,7 @@ class Decoder:
 
     def __init__(self, recording: Path, data: Any) -> None:
         self._recording, self._data = recording, data
-        self._verified: set[tuple[str, str | None]] = set()
+        self._checksums: dict[Path, str | None] = {}
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -164,13 +172,14 @@ class Decoder:
 
     def _path(self, relative: str, checksum: str | None) -> Path:
         path = Path(os.path.normpath(self._recording.parent / relative))
-        if (relative, checksum) not in self._verified and (found := _checksum(path)) != checksum:
+        if path not in self._checksums:
+            self._checksums[path] = _checksum(path, self._recording)
+        if (found := self._checksums[path]) != checksum:
             what = "is missing" if found is None else "has changed" if checksum else "has appeared"
             raise InvalidValueError(
                 f"{path} {what} since {self._recording} was recorded, so the answers may not hold "
                 "for it. Restore it, byte for byte. Paths start from the recording's folder."
             )
-        self._verified.add((relative, checksum))
         return path
 
     def _table(self, kind: str, content: Any) -> Any:
@@ -203,12 +212,14 @@ class Decoder:
         return pandas.Series(values, dtype=dtype, name=self.decode(column["name"]), copy=True)
 
 
-def _checksum(path: Path) -> str | None:
+def _checksum(path: Path, recording: Path) -> str | None:
     """SHA-256 of a file, or of a list of a folder's files with theirs. None if it is neither."""
     try:
         if path.is_dir():
-            files = {one.relative_to(path).as_posix(): one for one in path.rglob("*")}
-            lines = [f"{_checksum(files[n])}  {n}\n" for n in sorted(files) if files[n].is_file()]
+            itself = recording.resolve()
+            others = (one for one in path.rglob("*") if one.is_file() and one.resolve() != itself)
+            files = {one.relative_to(path).as_posix(): one for one in others}
+            lines = [f"{_checksum(files[name], recording)}  {name}\n" for name in sorted(files)]
             return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
         if not path.is_file():
             return None
