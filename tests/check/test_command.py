@@ -76,7 +76,7 @@ def test_a_table_of_agreement_and_times(folder):
 def test_every_builtin_on_the_users_data():
     result = check("--data x.bin --nd4j 0.9.1 --json")
     assert result.exit_code == 1, result.output
-    assert "Checking argmax (1 of 13)\n" in result.stderr
+    assert "Checking argmax (1 of 14)\n" in result.stderr
     # Strict JSON, though the data has NaN.
     printed = json.loads(result.stdout, parse_constant=pytest.fail)
     assert not printed["ok"] and len(printed["checks"]) == 13
