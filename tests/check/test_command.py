@@ -79,7 +79,7 @@ def test_every_builtin_on_the_users_data():
     assert "Checking argmax (1 of 14)\n" in result.stderr
     # Strict JSON, though the data has NaN.
     printed = json.loads(result.stdout, parse_constant=pytest.fail)
-    assert not printed["ok"] and len(printed["checks"]) == 13
+    assert not printed["ok"] and len(printed["checks"]) == 14
     assert all(one["mismatches"] == one["known_faults"] for one in printed["checks"])
 
 
