@@ -87,9 +87,10 @@ def top_k_rows() -> Iterator[Row]:
         rising = np.sort(random)
         for order, x in ("random", random), ("rising", rising), ("falling", rising[::-1].copy()):
             yield top_k_row(x, order, N, 10, 5 if order == "random" else 1)
-            for length, k in (100, 5), (1000, 5), (50_000, 50):
+            yield top_k_row(x, order, 100, 5, 1)
+            for length, k in (1000, 5), (50_000, 50):
                 yield top_k_row(x, order, length, k, 2)
-            for length, k in (1000, 1000), (N, 10**4), (N, 10**6), (N, N):
+            for length, k in [(1000, 1000), (N, 10**4), (N, 10**6)] * (x is random) + [(N, N)]:
                 yield top_k_row(x, order, length, k, 0.8)
 
 
