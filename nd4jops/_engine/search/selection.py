@@ -183,8 +183,13 @@ def deal() -> Callable[..., int]:
             walk.start, walk.low, walk.high = walk.first, low, high
             least, most, shift = high, low, shift_for(low, high, job.bits)
             while walk.start < walk.stop and not is_interrupted(context):
-                for i in range(call(job.collect, batch)):
-                    least, most = min(least, keys[i]), max(most, keys[i])
+                count = call(job.collect, batch)
+                lowest, highest = _span(walk.entries, count, high, low)
+                least, most = min(least, lowest), max(most, highest)
+                if digit_of(lowest, high, shift) == digit_of(highest, high, shift):
+                    ends[digit_of(lowest, high, shift)] += count  # As in sorted data.
+                    continue
+                for i in range(count):
                     ends[digit_of(keys[i], high, shift)] += 1
             if least > most or shift_for(least, most, job.bits) + 3 >= shift:
                 break
@@ -226,6 +231,13 @@ def deal() -> Callable[..., int]:
         return found
 
     return kernel
+
+
+@routine
+def _span(keys: int, count: int, lowest: int, highest: int) -> tuple[int, int]:
+    for i in range(count):
+        lowest, highest = min(lowest, words(keys)[i]), max(highest, words(keys)[i])
+    return lowest, highest
 
 
 @inline
