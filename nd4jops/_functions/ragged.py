@@ -37,23 +37,26 @@ def run(call: "Invocation", given: list[Any]) -> Any:
             "backend= and groups=, and use a built-in or a Python op."
         )
     for name in "y", "where":
-        if (other := named[name]) is None:
+        if (other := named.get(name)) is None:
             continue
         if type(other) is not Lists:
             raise InvalidTypeError(f"x is a column of lists, and {name} is not. Pass one too.")
         labels.require_in_line(other, name, x)
         if not np.array_equal(other.lengths(), x.lengths()):
             raise InvalidValueError(f"{name} has lists of other lengths than x. Make them equal.")
+    if "keepdims" not in call.form.places:
+        return answer(call.replacing(axis=1), x, None, named["where"])
     return answer(call.replacing(axis=1, keepdims=False), given, call["keepdims"])
 
 
 def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -> Any:
-    """The call's answer for each list. A built-in's must be indices alone."""
-    is_builtin, backend = isinstance(call.op, Extremum | Match), _backends.choose(call.backend)
+    """The call's answer for each list. Only a built-in's indices are found with no padding."""
+    is_of_indices = isinstance(call.op, Extremum | Match) and not call.form.has_values
+    backend = _backends.choose(call.backend)
     first = x.chunks[0].elements
     require_fit_for(call.op, backend, first.values)
     has_mask = where is not None or (_has_nulls(x) and first.values.dtype.kind in "biu")
-    if is_builtin and backend.name == "native" and not has_mask:
+    if is_of_indices and backend.name == "native" and not has_mask:
         from nd4jops._engine import ragged
 
         op = gaps.in_zone(call.op, first.is_zoned)
@@ -61,7 +64,7 @@ def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -
 
     rows: list[Any] = [one and _whole(one) for one in (x, y, where)]
     for k, name in enumerate(("x", "y")):
-        if (one := rows[k]) and not is_builtin:
+        if (one := rows[k]) and not is_of_indices:
             rows[k] = one._replace(elements=Input(one.elements.filled(name)))
     lengths, results = x.lengths(), None
     for batch, width in _batches(lengths):
@@ -69,9 +72,11 @@ def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -
         mask = np.arange(width) < lengths[batch, None]
         if flags:
             mask = gaps.among_masks(None, gaps.as_flags(flags), [mask], left)
-        found = gaps.run(call.replacing(y=right and right.values, where=mask), left)
+        found = gaps.run(call.replacing(where=mask, **{"y": right.values} if right else {}), left)
         if results is None:
-            results = map_parts(found, lambda part, _: np.empty(len(lengths), part.dtype))
+            results = map_parts(
+                found, lambda part, _: np.empty((len(lengths), *part.shape[1:]), part.dtype)
+            )
         pairs = zip(results, found, strict=True) if isinstance(found, tuple) else [(results, found)]
         for whole, part in pairs:
             whole[batch] = part

@@ -10,7 +10,7 @@ import numpy as np
 from nd4jops._backends.base import Backend, Top
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError
-from nd4jops._functions import gaps, pieces
+from nd4jops._functions import gaps, pieces, ragged
 from nd4jops._functions.arguments import (
     Axis,
     NanRule,
@@ -168,4 +168,5 @@ _TOP = Form(
     is_scan=False,
     among_nulls=_among_nulls,
     in_pieces=_in_pieces,
+    on_lists=ragged.search,
 )

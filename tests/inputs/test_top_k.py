@@ -72,3 +72,12 @@ def test_a_data_array_keeps_its_other_coordinates():
     assert (value.dims, list(value.coords)) == (("site", "time"), ["site"])
     assert x.time[index].values.tolist() == [[20, 30], [30, 20]]
     assert top_k(x, 2, None).value.dims == ("site_time",)
+
+
+def test_a_column_of_lists_is_ragged_rows():
+    x = pl.Series([[1.0, 5.0], [], [2.0, None, 7.0, 4.0], None, [3.0]])
+    found = top_k(x, 2, nan="skip")
+    assert found.index.tolist() == [[1, 0], [-1, -1], [2, 3], [-1, -1], [0, -1]]
+    assert_same(found.value, [[5, 1], [NAN, NAN], [7, 4], [NAN, NAN], [3, NAN]])
+    where = pl.Series([[True, False], [], [True, True, False, True], None, [True]])
+    assert top_k(x, 2, where=where).index[[0, 2]].tolist() == [[0, -1], [1, 3]]
