@@ -62,8 +62,10 @@ def table_kernel(
                 if lead:
                     prefetch(first + codes[j + lead] * row_bytes)
                 if rarely(np.uint64(code) >= np.uint64(limit)):  # It is negative, or a new top.
-                    return j
-                if rarely(not take(it, j, first + code * row_bytes)):
+                    if code >= 0:
+                        return j
+                    code = -1
+                elif rarely(not take(it, j, first + code * row_bytes)):
                     return -1
                 if is_scan:
                     emit(it, j, first + code * row_bytes)
@@ -113,7 +115,7 @@ def table_kernel(
                 rest = take_plain(it, codes, first, top[0] + 1, start, _ROWS_AHEAD)
             elif table.is_plain and stop - start == STRETCH:
                 rest = take_plain(it, codes, first, top[0] + 1, start, 0)
-            if rarely(rest < stop):
+            if rest < stop:
                 status = take_any(run, it, codes, first, rest, stop) if rest >= 0 else -1
                 if status:
                     return status
