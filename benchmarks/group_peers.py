@@ -42,6 +42,17 @@ def _cumsum(x: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
     return sums
 
 
+@numba.njit
+def argmax_of_rows(x: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+    best, index = np.empty(count, x.dtype), np.full((len(x), count), -1)
+    for r in range(len(x)):
+        best[:] = -np.inf
+        for i in range(len(codes)):
+            if x[r, i] > best[codes[i]]:
+                best[codes[i]], index[r, codes[i]] = x[r, i], i
+    return index
+
+
 #: Each is told the count of groups, which we have to find.
 LOOPS = {"argmax": _argmax, "a user's op": _closest, "cumsum": _cumsum}
 

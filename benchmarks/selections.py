@@ -116,6 +116,15 @@ def group_row(op: str, order: str, x: np.ndarray, codes: np.ndarray, count: int)
     return Row(f"{op} by {count:,} groups, {x.dtype}, {order}", x, ours, peers, agree, 33 * count)
 
 
+def short_group_row(x: np.ndarray, codes: np.ndarray) -> Row:
+    loop = {"Numba loop": lambda: group_peers.argmax_of_rows(x, codes, 10)}
+    name, ours = (
+        f"argmax by 10 groups of rows of 100, {x.dtype}, random",
+        functools.partial(nd4jops.argmax, x, 1, groups=codes),
+    )
+    return Row(name, x, ours, lambda: [Peers(loop, 0.95)], table_bytes=200 * len(x))
+
+
 def group_rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     for dtype in np.float32, np.float64:
@@ -124,6 +133,7 @@ def group_rows() -> Iterator[Row]:
             codes = rng.integers(0, count, N)
             for order, x in ("random", random), ("sorted", np.sort(random)):
                 yield from (group_row(op, order, x, codes, count) for op in group_peers.LOOPS)
+        yield short_group_row(random[: N - N % 100].reshape(-1, 100), np.arange(100) % 10)
 
 
 @numba.njit

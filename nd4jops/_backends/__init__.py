@@ -40,7 +40,7 @@ def choose(backend: Any, *inputs: Any) -> Backend:
         return _load(module, (library, not is_portable) if module == "device" else library)
     if type(backend) is Grouping:
         chosen = choose(backend.backend, *inputs, backend.codes.values)
-        return cast(Backend, Grouping(chosen, backend.codes, backend.count))
+        return cast(Backend, Grouping(chosen, backend.codes, backend.count, backend.order))
     if isinstance(backend, Backend):
         return backend
     if isinstance(backend, str):

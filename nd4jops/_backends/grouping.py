@@ -5,10 +5,14 @@ however it deals with nulls, frames and `out`, reaches `Backend.by_group` with t
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from nd4jops._backends.base import Backend, Call, Extrema, Reduction, UserScan
+from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidValueError, UnsupportedError
 from nd4jops._inputs import Input
 from nd4jops._ops.groups import Groups, most_groups
@@ -22,6 +26,8 @@ class Grouping:
     backend: Any
     codes: Input
     count: int | None
+    #: If a reduction is not to list every code in turn: a function that gives those to list.
+    order: Callable[[], Array] | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.backend, name)
@@ -46,13 +52,19 @@ class Grouping:
                 "x[groups == 0]; or if each group's lie together, pass resets= where one starts."
             )
         groups = self._fitted(shape_of(request), request.axes)
-        return lambda *inputs: self.backend.by_group(request, groups)
+        if self.order is None or not isinstance(request, Reduction):
+            return lambda *inputs: self.backend.by_group(request, groups)
+        listed = *[slice(None)] * min(request.axes, default=0), self.order()
+        return lambda *inputs: [
+            part if part is None else part[listed]
+            for part in self.backend.by_group(request, groups)
+        ]
 
     answer = Backend.answer
 
     def _fitted(self, shape: Shape, axes: Shape) -> Groups:
         codes, extents = self.codes.values, tuple([shape[axis] for axis in axes])
-        if self.backend.on_host:
+        if type(codes) is not np.ndarray:
             codes = self.backend.adopt(codes, "groups")
         length = math.prod(extents)
         if (given := tuple(codes.shape)) != extents:

@@ -1,6 +1,7 @@
 """The codes of groups: integers, or the places of a categorical's values among its categories."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,23 +11,31 @@ from nd4jops._errors import InvalidTypeError
 from nd4jops._inputs.adopted import Input
 
 
-def adopt_codes(data: Any) -> tuple[Input, int | None]:
-    """One array, with -1 for each gap; and the count of categories, if there are any."""
+class Codes(NamedTuple):
+    #: One array, with -1 for each gap.
+    codes: Input
+    #: Of the categories, if there are any.
+    size: int | None = None
+    #: If the codes mean nothing to the caller: the order of the values at some positions.
+    argsort: Callable[[Array], Array] | None = None
+
+
+def adopt_codes(data: Any) -> Codes:
     if type(data) is np.ndarray and data.dtype.kind == "i":
-        return Input(data), None
+        return Codes(Input(data))
     categorical: Any = getattr(_inputs.adapter_of(type(data)), "categorical", None)
     if categorical and (found := categorical(data)):
-        return found[0], found[1]
+        return Codes(*found)
     try:
         codes = _inputs.adopt(data, "groups").joined("groups")
     except InvalidTypeError as error:
         raise _not_integers(getattr(data, "dtype", None) or type(data).__name__) from error
     values, kind = codes.values, str(getattr(codes.values, "dtype", type(data).__name__))
-    if 0 in getattr(values, "shape", ()) and type(values) is np.ndarray:
+    if type(values) is np.ndarray and not values.size:
         values = values.astype(np.int64)
     elif not kind.removeprefix("torch.").lstrip("<>").startswith(("i", "u")):
         raise _not_integers(kind)
-    return Input(with_gaps(values, codes.present), None, codes.labels), None
+    return Codes(Input(with_gaps(values, codes.present), None, codes.labels))
 
 
 def with_gaps(codes: Any, present: Array | None) -> Any:
@@ -40,5 +49,6 @@ def with_gaps(codes: Any, present: Array | None) -> Any:
 def _not_integers(kind: Any) -> InvalidTypeError:
     return InvalidTypeError(
         f"groups has type {kind}. Pass integer codes or a categorical column, as from "
-        "labels, groups = np.unique(groups, return_inverse=True)."
+        "labels, groups = np.unique(groups, return_inverse=True), or pandas.Categorical(groups) "
+        "if some are missing."
     )

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import polars
 
 from nd4jops._inputs import arrow, plain, tables
 from nd4jops._inputs.adopted import Input, Labels
+from nd4jops._inputs.codes import Codes
 from nd4jops._inputs.tables import Column
 
 _FLOATS = {"Float32", "Float64"}
@@ -34,18 +34,17 @@ def adopt(data: Any, name: str) -> Input:
     return tables.of_frame(list(map(_column, data.get_columns())), name, _mend)
 
 
-def categorical(data: Any) -> tuple[Input, int] | None:
+def categorical(data: Any) -> Codes | None:
     """Other columns share a Categorical's own codes, so its values count in sorted order."""
     if not isinstance(getattr(data, "dtype", None), polars.Enum | polars.Categorical):
         return None
-    own = data.to_physical()
-    if isinstance(data.dtype, polars.Enum):
-        codes = own.cast(polars.Int32).fill_null(-1) if own.null_count() else own
-        return Input(codes.to_numpy()), len(data.dtype.categories)
-    known = data.unique().drop_nulls().sort().to_physical().to_numpy()
-    places = np.full(int(known.max(initial=0)) + 2, -1, np.int32)
-    places[known] = np.arange(len(known))
-    return Input(places[own.cast(polars.UInt32).fill_null(len(places) - 1).to_numpy()]), len(known)
+    own, is_enum = data.to_physical(), isinstance(data.dtype, polars.Enum)
+    if not is_enum and (own.max() or 0) > len(own) // 8:  # Most rows of a table would be unused.
+        own = own.rank("dense") - 1
+    codes = Input((own.cast(polars.Int32).fill_null(-1) if own.null_count() else own).to_numpy())
+    if is_enum:
+        return Codes(codes, len(data.dtype.categories))
+    return Codes(codes, (own.max() or 0) + 1, lambda rows: data[rows].arg_sort().to_numpy())
 
 
 def _column(series: Any) -> Column:

@@ -69,7 +69,9 @@ def batches() -> list[list[Recipe]]:
     entries = [(f"runtime.launcher.{name}", RECORD_OFFSET) for name in ("launch", "describe")]
     fillers = [("vectors.filling.task", size) for size in (4, 8)]
     found = [[*entries, *zip(_DRIVERS), *fillers], _selections(), *map(_sums, _TYPES)]
-    found.append([("vectors.movers.loader", codes, "i") for codes in ("i1", "i2")])
+    found.append(
+        [("vectors.movers.loader", codes, "i") for codes in ("i1", "i2", "u1", "u2", "u4")]
+    )
     for element in ("f4", "f8"):
         found[-1] += [("scan.flagged_winners.best_by_group", element, "value")]
         found[-1] += [("scan.serial.by_group", "add", "f", 1, 1, element, element)]

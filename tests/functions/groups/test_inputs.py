@@ -2,6 +2,7 @@
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -168,6 +169,8 @@ def test_a_code_whose_table_would_dwarf_the_input_is_refused(length, code):
 
 
 def test_other_refusals():
+    with pytest.raises(InvalidTypeError, match="groups is a Dask Series"):
+        nd4jops.cumsum(X, groups=dd.from_pandas(pd.Series(CODES)))
     with pytest.raises(InvalidValueError, match=r"groups has shape \(5,\), but x has 6 positions"):
         nd4jops.cumsum(X, groups=CODES[1:])
     with pytest.raises(InvalidValueError, match="include_initial does not go with groups"):
@@ -176,3 +179,17 @@ def test_other_refusals():
         nd4jops.cummax(X, groups=CODES, window=2)
     with pytest.raises(UnsupportedError, match="with groups="):
         nd4jops.argmax(X, groups=CODES, backend=type("Other", (Backend,), {"name": "other"})())
+
+
+@pytest.mark.parametrize("length", [0, 40, 100_000])
+def test_a_polars_categorical_lists_its_own_values_in_sorted_order(length):
+    rng = np.random.default_rng(0)
+    shared = pl.Series(["q", "unused", "c", None, "m", "a"], dtype=pl.Categorical)
+    groups, x = shared.gather(rng.choice([0, 2, 3, 4, 5], length)), rng.random((2, length))
+    names = groups.cast(str).fill_null("").to_numpy()
+    expected = [np.where(names == name, x, -1).argmax(1) for name in "acmq" * bool(length)]
+    assert nd4jops.argmax(x.T, 0, groups=groups).tolist() == np.array(expected).tolist()
+    assert (
+        nd4jops.argmax(da.from_array(x), 1, groups=groups).compute().T.tolist()
+        == np.array(expected).tolist()
+    )
