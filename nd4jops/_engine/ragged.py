@@ -26,35 +26,42 @@ _LEAST_SHARED, _PIECES = 1 << 18, 32
 @dataclass(frozen=True)
 class ListKernels(Kernels):
     ranking: Ranking
+    has_nulls: bool
 
-    inputs, outputs, state_size, cuts_anywhere, min_lanes = "iii", "i", 0, True, math.inf
+    inputs, outputs, state_size, cuts_anywhere, min_lanes = "iiii", "i", 0, True, math.inf
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         return True
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
-        return kernel("scan.lists.along", *self.ranking[:2], elements[0]).address
+        return kernel(
+            "scan.lists.along", *self.ranking[:2], elements[0], int(self.has_nulls)
+        ).address
 
 
-def search(op: Extremum | Match, chunks: Sequence[tuple[Any, ...]], split: Split) -> Array:
-    """A chunk is adjacent elements, and each list's start and end among them."""
-    ranking, settings = ranker(chunks[0][0].dtype)(op)
-    index, done = np.empty(sum([len(starts) for _, starts, _ in chunks]), INT64), 0
-    for values, starts, ends in chunks:
-        count = len(starts)
-        cut = (
-            split._replace(chunk_size=count // _PIECES or 1)
-            if len(values) > _LEAST_SHARED
-            else split
-        )
-        params = pack(len(values), op.last, ~ranking.top + ranking.bottom_is_none) + settings
-        run = _runner(ranking, starts.itemsize, count, cut)
-        run(params, starts, ends, values, index[done : (done := done + count)])
+def search(
+    op: Extremum | Match, chunks: Sequence[tuple[Any, ...]], null_wins: bool, split: Split
+) -> Array:
+    """A chunk has adjacent elements, those present or None, and each list's start and end."""
+    ranking, settings = ranker(dtype := chunks[0][0].dtype)(op)
+    index, done = np.empty(sum([len(chunk[2]) for chunk in chunks]), INT64), 0
+    lowest = ~ranking.top + ranking.bottom_is_none
+    null = (
+        ranking.top if null_wins else ~ranking.top,
+        isinstance(op, Extremum) and dtype.kind in "biu",
+    )
+    for values, present, starts, ends in chunks:
+        count, is_large = len(starts), len(values) > _LEAST_SHARED
+        cut = split._replace(chunk_size=count // _PIECES or 1) if is_large else split
+        run = _runner(ListKernels(ranking, present is not None), starts.itemsize, count, cut)
+        params = pack(len(values), op.last, lowest, *null) + settings
+        mask = values if present is None else present
+        run(params, starts, ends, values, mask, index[done : (done := done + count)])
     return index
 
 
 @functools.lru_cache(maxsize=64)
-def _runner(ranking: Ranking, size: int, count: int, split: Split) -> Runner:
-    places = [Operand(source, 0, f"i{size}", (size,)) for source in (0, 1)]
-    inputs, outputs = [*places, Operand(2, 0, ranking.element, (0,))], [Operand(3, 0, "i8", (8,))]
-    return prepare_scan(ListKernels(ranking), (count,), (0,), split, inputs, outputs)
+def _runner(kernels: ListKernels, size: int, count: int, split: Split) -> Runner:
+    inputs = [Operand(source, 0, f"i{size}", (size,)) for source in (0, 1)]
+    inputs += [Operand(2, 0, kernels.ranking.element, (0,)), Operand(3, 0, "b1", (0,))]
+    return prepare_scan(kernels, (count,), (0,), split, inputs, [Operand(4, 0, "i8", (8,))])

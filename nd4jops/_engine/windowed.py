@@ -17,6 +17,7 @@ from nd4jops._engine.runtime.plan import Layout, make_plan
 from nd4jops._engine.runtime.records import pack
 from nd4jops._engine.runtime.work import Runner
 from nd4jops._engine.scan.contract import BLOCK, Kernels
+from nd4jops._engine.scan.families import WinnerKernels
 from nd4jops._engine.scan.plan import prepare_scan
 from nd4jops._engine.search.ranking import Ranking, ranker
 from nd4jops._ops.conditions import Conditions
@@ -35,15 +36,24 @@ class WindowKernels(Kernels):
     is_magnitude: bool
     has_flags: bool
     block: int
+    min_lanes: float
+    state_size: int = 0
 
-    inputs, outputs, state_size, cuts_anywhere, min_lanes = "iii", "ii", 0, True, math.inf
+    inputs, outputs = "iii", "ii"
+
+    @property
+    def cuts_anywhere(self) -> bool:  # type: ignore[override]
+        """The plan then never goes across."""
+        return not self.state_size
 
     def reads_in_place(self, operands: Sequence[Operand], across: bool) -> bool:
         return True
 
     def address(self, mode: int, across: bool, elements: Sequence[str]) -> int:
         variant = self.is_magnitude, self.has_flags, elements[-1] == "i4"
-        return kernel("scan.windows.along", *self.ranking[:2], *map(int, variant)).address
+        return kernel(
+            f"scan.windows.{'across' if across else 'along'}", *self.ranking[:2], *map(int, variant)
+        ).address
 
 
 def winners(
@@ -60,7 +70,9 @@ def winners(
     outputs = [whole(3, out[0] if out else values), whole(4, out[1] if out else indices)]
     layout = Layout(shape, tuple([one.strides for one in inputs + outputs]), axes)
     has_kernel = not (_dtypes.is_extended(dtype) or (is_match and dtype.kind == "c"))
-    is_direct = has_kernel and len(make_plan(layout, math.inf).positions) == 1
+    loops = make_plan(layout, Kernels.min_lanes if resets is None else math.inf)
+    is_direct = has_kernel and len(loops.positions) == 1
+    way = (Kernels.min_lanes, WinnerKernels.state_size) if loops.across else (math.inf, 0)
     rank: Any = ranker(dtype) if has_kernel else None
     fixed = rank(op) if has_kernel and not is_match else None
     runners: dict[Ranking, tuple[Runner, bytes]] = {}
@@ -70,9 +82,13 @@ def winners(
         block = max(min(8 * window, slice_length(shape, axes) // 2), BLOCK)
         is_magnitude = isinstance(op, Extremum) and op.magnitude and dtype.kind in "icm"
         has_flags = where is not None or resets is not None
-        kernels = WindowKernels(ranking, is_magnitude, has_flags, 1 << (block - 1).bit_length())
+        kernels = WindowKernels(
+            ranking, is_magnitude, has_flags, 1 << (block - 1).bit_length(), *way
+        )
         lowest = ~ranking.top + ranking.bottom_is_none
-        params = pack(-1 if reverse else 1, op.last, lowest, no_value_bits(values.dtype))
+        params = bytes(8 * kernels.state_size) + pack(
+            -1 if reverse else 1, op.last, lowest, no_value_bits(values.dtype)
+        )
         return prepare_scan(kernels, shape, axes, split, inputs, outputs, reverse=reverse), params
 
     def call(

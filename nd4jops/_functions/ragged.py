@@ -55,12 +55,12 @@ def search(call: "Invocation", x: Lists, y: Lists | None, where: Lists | None) -
     backend = _backends.choose(call.backend)
     first = x.chunks[0].elements
     require_fit_for(call.op, backend, first.values)
-    has_mask = where is not None or (_has_nulls(x) and first.values.dtype.kind in "biu")
-    if is_of_indices and backend.name == "native" and not has_mask:
+    if is_of_indices and backend.name == "native" and where is None:
         from nd4jops._engine import ragged
 
         op = gaps.in_zone(call.op, first.is_zoned)
-        return ragged.search(op, [(one.filled("x"), *at) for one, *at in x.chunks], call["split"])
+        chunks = [(one.values, one.present, starts, ends) for one, starts, ends in x.chunks]
+        return ragged.search(op, chunks, gaps.null_can_win(op), call["split"])
 
     rows: list[Any] = [one and _whole(one) for one in (x, y, where)]
     for k, name in enumerate(("x", "y")):
@@ -87,10 +87,6 @@ def winners(x: Lists, index: Array) -> Input:
     """Each list's element at its index, as a row of one. At -1 it is any."""
     rows = _whole(x)
     return _padded(rows._replace(starts=rows.starts + index), slice(None), 1)
-
-
-def _has_nulls(lists: Lists) -> bool:
-    return any(rows.elements.present is not None for rows in lists.chunks)
 
 
 def _whole(lists: Lists) -> Rows:

@@ -86,6 +86,9 @@ def test_many_lists_and_a_long_one():
     values = rng.integers(0, 50, offsets[-1]).astype("f4")
     x, rows = pa.LargeListArray.from_arrays(offsets, values), np.split(values, offsets[1:-1])
     assert nd4jops.argmax(x, 1).tolist() == [row.argmax() for row in rows]
+    gappy = pa.LargeListArray.from_arrays(offsets, pa.array(values, mask=values == 49))
+    found = nd4jops.argmax(gappy, 1, nan="skip", ties="last")
+    assert found[-1] == np.flatnonzero(rows[-1] == 48)[-1]
     expected = [2 * row[1::2].argmax() + 1 if len(row) > 1 else 0 for row in rows]
     assert nd4jops.index_reduce(largest_at_an_odd_place, x, axis=1).index.tolist() == expected
 

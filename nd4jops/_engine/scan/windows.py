@@ -5,8 +5,9 @@ end of the last w positions and a start of the next w. So a scan goes back throu
 leaves its winners in the results, and another goes on through the latter and merges with them.
 A short window would leave those scans' vectors half empty, and is instead doubled up from 1.
 
-The kernel keeps no state: it reads back from its block, so a slice must be one run. Operands are
-those of `flagged_winners.py`. Items and settings are those of `winners.py`, and `WINDOW`.
+A kernel reads back from its block, so a slice must be one run, and along it needs no state.
+Operands are those of `flagged_winners.py`. Items and settings are those of `winners.py`, and
+`WINDOW`.
 """
 
 from collections.abc import Callable
@@ -24,7 +25,6 @@ from nd4jops._engine.scan.winners import (
     beats,
     is_rising,
 )
-from nd4jops._engine.vectors.element import Element
 from nd4jops._engine.vectors.memory import inline, prefetch, routine, stack, word_tuple, words
 from nd4jops._engine.vectors.movers import PREFETCH_DISTANCE
 from nd4jops._engine.vectors.simd import (
@@ -35,11 +35,13 @@ from nd4jops._engine.vectors.simd import (
     form,
     lane,
     load,
+    load_all,
     mask_bits,
     select,
     smaller,
     splat,
     store,
+    store_all,
 )
 from nd4jops._engine.vectors.sklansky import LANE_NUMBERS, earlier, lane_scan, last
 from nd4jops._engine.vectors.strided import gather
@@ -67,18 +69,16 @@ def _origins(run: Any) -> Any:
     return (*inputs, values - p * by[3], indices - p * by[4]), by
 
 
-def along(
-    name: str, ranking: str, is_magnitude: int, has_flags: int, is_narrow: int = 0
-) -> Callable[..., int]:
-    """With flags, an element that cannot win has the index -1."""
+def _parts(
+    name: str, ranking: str, is_magnitude: int, has_flags: int, is_narrow: int
+) -> tuple[Any, ...]:
+    """Functions of items, and their forms. With flags, one that cannot win has the index -1."""
     read, shown, write, read_settings, forms = winners.parts(
         name, ranking, bool(is_magnitude), bool(is_narrow)
     )
-    element, (keys, _, bits, *imaginary) = Element.parse(name), forms(WIDTH)
-    written = "f8" if element.kind == "c" and is_magnitude else name.removesuffix("s")
+    written = "f8" if name[0] == "c" and is_magnitude else name.removesuffix("s")
     read_back, nothing = winners.parts(written, ranking, False, False)[0], no_winner(forms(WIDTH))
-    index_form, is_pair = I32 if is_narrow else I64, bool(imaginary)
-    key_size, value_size = element.key_size, bits.vector.bits // 8
+    index_form = I32 if is_narrow else I64
 
     @inline
     def takes_over(left: Any, right: Any, later_wins: bool) -> Any:
@@ -100,16 +100,88 @@ def along(
         return item
 
     @inline
-    def placed(item: Any, origin: int, step: int) -> Any:
-        """An item whose index was a count of steps, with a true one."""
-        index = convert(I64, item[1] if step > 0 else 0 - item[1]) + origin
-        return (item[0], select(item[1] < 0, -1, index) if has_flags else index, *item[2:])
-
-    @inline
     def final(item: Any, lowest: int, no_value: int) -> Any:
         if has_flags:
             return select(item[1] < 0, nothing(item, no_value), item)
         return shown(item, lowest, no_value)
+
+    @inline
+    def left_at(values: int, indices: int, by: Any, count: int, settings: Any) -> Any:
+        index = convert(I64, gather(index_form, indices, by[4], count))
+        return read_back(values, by[3], count, index, settings)
+
+    return items, takes_over, combine, final, write, left_at, read_settings, forms(WIDTH)
+
+
+def across(
+    name: str, ranking: str, is_magnitude: int, has_flags: int, is_narrow: int
+) -> Callable[..., int]:
+    """With no resets. Both scans start at each multiple of the window, and share the state."""
+    items, _, combine, final, write, left_at, read_settings, forms = _parts(
+        name, ranking, is_magnitude, has_flags, is_narrow
+    )
+
+    @routine
+    def take_row(address: int, position: int, target: int, mode: int, is_first: bool) -> None:
+        run = run_at(address)
+        (at, by), params, apart = _origins(run), words(run.params), _five(run.lane_strides)
+        row = at[0] + position * by[0], at[1] + position * by[1]
+        source = row, apart, read_settings(run.params + 8 * RANKING), params[LOWEST]
+        index = splat(I64, position if params[DIRECTION] > 0 else run.length - 1 - position)
+        later_wins = (params[LATER_WINS] != 0) == (mode >= _MERGE)
+        lanes, states, pitch, no_value = run.lanes, run.state, run.pitch, params[NO_VALUE]
+        for i in range(0, lanes, WIDTH):
+            found = items(source, i, 1, lanes - i, index)
+            if not is_first:
+                found = combine(load_all(forms, states + 8 * i, pitch), found, later_wins)
+            store_all(states + 8 * i, pitch, found)
+            values, indices = (
+                at[3] + target * by[3] + i * apart[3],
+                at[4] + target * by[4] + i * apart[4],
+            )
+            if mode == _MERGE:
+                found = combine(
+                    left_at(values, indices, apart, lanes - i, source[2]), found, later_wins
+                )
+            if mode != _DROP:
+                found = found if mode == _LEAVE else final(found, source[3], no_value)
+                write(values, indices, apart, lanes - i, found)
+
+    def kernel(address: int) -> int:
+        run = run_at(address)
+        window = words(run.params)[WINDOW]
+        for position in range(run.position, run.position + run.count):
+            is_first, is_whole = position % window == 0, position >= window
+            if is_first and is_whole:
+                for old in range(position, position - window, -1):
+                    target = old + window - 1
+                    take_row(
+                        address,
+                        old,
+                        target,
+                        _LEAVE if target < run.length else _DROP,
+                        old == position,
+                    )
+            take_row(address, position, position, _MERGE if is_whole else _WRITE, is_first)
+        return 0
+
+    return kernel
+
+
+def along(
+    name: str, ranking: str, is_magnitude: int, has_flags: int, is_narrow: int
+) -> Callable[..., int]:
+    items, takes_over, combine, final, write, left_at, read_settings, forms = _parts(
+        name, ranking, is_magnitude, has_flags, is_narrow
+    )
+    keys, _, bits, *imaginary = forms
+    key_size, value_size, is_pair = keys.vector.bits // 8, bits.vector.bits // 8, bool(imaginary)
+
+    @inline
+    def placed(item: Any, origin: int, step: int) -> Any:
+        """An item whose index was a count of steps, with a true one."""
+        index = convert(I64, item[1] if step > 0 else 0 - item[1]) + origin
+        return (item[0], select(item[1] < 0, -1, index) if has_flags else index, *item[2:])
 
     scan = lane_scan(combine)
 
@@ -139,8 +211,7 @@ def along(
             values = at[3] + target * by[3] + i * steps[0]
             indices = at[4] + target * by[4] + i * steps[1]
             if mode == _MERGE:
-                index = convert(I64, gather(index_form, indices, by[4], n))
-                found = combine(read_back(values, by[3], n, index, source[2]), found, later_wins)
+                found = combine(left_at(values, indices, by, n, source[2]), found, later_wins)
             if mode != _DROP:
                 prefetch(values + PREFETCH_DISTANCE * steps[0])
                 prefetch(indices + PREFETCH_DISTANCE * steps[1])
