@@ -29,7 +29,7 @@ _NUMBERS = frozenset("bcCsSiIlLefg")
 _TYPES = {code: np.dtype(spelling) for code, spelling in _CODES.items()}
 _OTHERS = {
     **dict.fromkeys(("u", "U", "vu"), "text"),
-    **dict.fromkeys(("+l", "+L", "+w"), "list"),
+    **dict.fromkeys(("+l", "+L", "+w", "+vl", "+vL"), "list"),
     **dict.fromkeys(("tts", "ttm", "ttu", "ttn"), "time of day"),
     **dict.fromkeys(("_pli128", "_plu128"), "128-bit integer"),
     "d": "decimal",
@@ -134,7 +134,7 @@ def _of_frame(data: Any, name: str, schema: Any, batches: list[Any]) -> Input:
 
 def _ragged(name: str, schema: Any, arrays: list[Any]) -> Lists:
     kind, places, parts = _OFFSETS[schema.format], [], []
-    for array in arrays:
+    for array in arrays if _column(None, schema.child(0), []).is_usable else ():
         view, count, skipped = array.view(), array.length, array.offset * kind.itemsize
         is_view = "v" in schema.format
         offsets = np.frombuffer(view.buffer(1), kind, count + (not is_view), skipped)

@@ -37,7 +37,7 @@ def adopt(data: Any, name: str) -> Input:
     else:
         return plain.adopt(data, name)
     if not (column := _column(None, array)).is_usable:
-        if isinstance(array.dtype, pandas.ArrowDtype) and array.dtype.type is list:
+        if isinstance(array.dtype, pandas.ArrowDtype) and column.type_name == "list":
             from nd4jops._inputs import arrow
 
             return replace(arrow.adopt(array.__arrow_array__(), name), labels=labels)

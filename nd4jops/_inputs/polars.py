@@ -24,6 +24,8 @@ def adopt(data: Any, name: str) -> Input:
     if isinstance(data, polars.Series):
         if _is_simple(data):
             return Input(data.to_numpy(), None, tables.NO_LABELS)
+        if data.dtype == polars.List(polars.Null):  # Its export has a buffer that Arrow forbids.
+            data = data.cast(polars.List(polars.Float64))
         return arrow.adopt(data, name, "float")
     if not isinstance(data, polars.DataFrame) or not data.width:
         return plain.adopt(data, name)

@@ -33,10 +33,14 @@ def draw_column(data, rows, kind):
     is_null = pa.array([False, *[row is None for row in rows], False])
     whole = type(full).from_arrays(full.offsets, full.values, mask=is_null)[1:-1]
     cut = data.draw(st.integers(0, len(rows)))
-    column = pa.chunked_array([whole[:cut], whole[cut:]])
+    column, view = pa.chunked_array([whole[:cut], whole[cut:]]), pa.array(rows, pa.list_view(kind))
     wrap = [lambda: whole, lambda: column, lambda: pl.from_arrow(column, rechunk=False)]
     wrap += [lambda: pd.Series(pd.arrays.ArrowExtensionArray(column))]
-    wrap += [lambda: pa.array(rows, pa.list_view(kind)), lambda: pa.array(rows, make(kind))]
+    wrap += [
+        lambda: view,
+        lambda: pd.Series(pd.arrays.ArrowExtensionArray(view)),
+        lambda: pa.array(rows, make(kind)),
+    ]
     return data.draw(st.sampled_from(wrap))()
 
 
@@ -78,6 +82,11 @@ def test_values_conditions_and_keepdims():
     assert nd4jops.index_reduce(nd4jops.IMax(), x, axis=1).value.tolist() == [2**53 + 1, 7]
     days = pl.Series([[datetime.date(2020, 1, day) for day in (2, 9, 1)], [None]])
     assert nd4jops.argmax(days, 1, nan="skip").tolist() == [1, -1]
+
+
+def test_lists_of_no_type():
+    for x in pl.Series([[], [None], None]), pa.array([[], [None], None]):
+        assert nd4jops.argmax(x, 1, backend="reference").tolist() == [-1, 0, -1]
 
 
 def test_many_lists_and_a_long_one():
@@ -123,6 +132,7 @@ X = pa.array(ROWS)
         (lambda: nd4jops.argmax(X, 1, where=X), "where has type float64"),
         (lambda: nd4jops.argmax(X, 1, backend="jvm"), "the back end jvm"),
         (lambda: nd4jops.argmax(pa.array([["a"]]), 1), "lists of the type text"),
+        (lambda: nd4jops.argmax(pl.Series([[[]]]), 1), "lists of the type list"),
         (lambda: nd4jops.argmax(pa.array([[[1]]]), 1), "lists of the type list"),
         (lambda: nd4jops.argmax(pa.table({"a": X}), 1), "the column 'a' of x has type list"),
     ],
