@@ -93,7 +93,7 @@ def test_the_constructor_gets_each_slice():
     assert index_reduce(op("NearestTheMean"), x, axis=1).index.tolist() == [1, 0, 0]
 
 
-@pytest.mark.parametrize("mark", [3.0, 42.0], ids=["seen at once", "seen only on the data"])
+@pytest.mark.parametrize("mark", [2.0, 42.0], ids=["seen at once", "seen only on the data"])
 def test_an_op_that_changes_its_fields_gets_a_plain_loop_for_each_slice(mark):
     x = np.zeros((3, 200_000))
     x[:, [5, 70_000, 150_000]] = mark

@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.function.IntSupplier;
 import nd4jops.bridge.Refusal;
 import nd4jops.bridge.Request;
-import org.nd4j.linalg.api.ops.IndexAccumulation;
 
 /** An op of a version whose ops have an {@code update}. */
 final class JavaOp extends Recipe {
@@ -20,14 +19,6 @@ final class JavaOp extends Recipe {
 
     JavaOp(OpClass type, List<Object> arguments, boolean prefersArrays) {
         super(type, arguments, prefersArrays);
-        IndexAccumulation probed = construct(new Slice(Doubles.of(1, 1), 0, Slice.NO_Y, 2), false).op;
-        List<Object> before = State.of(type, probed);
-        for (double x : PROBES) {
-            works(() -> probed.update(1.0, 0, x, 1));
-            works(() -> probed.update(1.0, 0, x, 3.0, 1));
-            works(() -> probed.op(x));
-            changesItself |= !before.equals(State.of(type, probed));
-        }
     }
 
     @Override
@@ -69,6 +60,7 @@ final class JavaOp extends Recipe {
 
     @Override
     Map<String, Object> describe() throws IllegalAccessException {
+        List<Object> before = State.of(type, sample);
         List<String> forms = new ArrayList<>();
         if (works(() -> sample.update(1.0, 0, 2.0, 1))) {
             forms.add("single");
@@ -76,6 +68,7 @@ final class JavaOp extends Recipe {
         if (works(() -> sample.update(1.0, 0, 2.0, 3.0, 1))) {
             forms.add("pairwise");
         }
+        changesItself = !before.equals(State.of(type, sample));
         Map<String, Object> described = new HashMap<>(super.describe());
         if (!isOnlyAKernel()) {
             described.put("byKernel", false);
