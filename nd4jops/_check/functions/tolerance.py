@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from nd4jops import _dtypes
-from nd4jops._check.functions.answers import Part, Path, fits_floats, is_text, magnitudes, wide
+from nd4jops._check.functions.answers import (
+    Part,
+    Path,
+    fits_floats,
+    gaps,
+    is_text,
+    magnitudes,
+    wide,
+)
 from nd4jops._check.functions.spread import (
     Spread,
     constant_lines,
@@ -63,30 +71,29 @@ class Tolerance:
         has_floor = info is not None and rtol and "atol" not in self.given
         if has_floor:
             allowed = allowed + self._floor(part.path, sizes, rtol, info)
-        allowed = self._counting(part, allowed, info)
+        arrays = [x for x in arguments if isinstance(x, np.ndarray) and x.ndim and not is_text(x)]
+        most = np.inf if info is None or self.given else self._ceiling(part, arrays, info)
+        allowed = np.minimum(allowed, most)
         if (part.gaps <= allowed).all():
             return None
         if not has_floor:
             return Doubt(part, allowed, info)
-        spread = spread_at(spreads(), part.path, sizes.shape) or Spread(
-            *np.zeros((2, *sizes.shape))
-        )
+        spread = spread_at(spreads(), part.path, sizes.shape)
+        spread = spread or Spread(np.zeros(sizes.shape), np.zeros(sizes.shape))
         # What the input does not move may be left over from numbers like its neighbours.
         leftover = rtol * self._usual(part.path, sizes, 0.25)
-        if self.given:
-            extra = np.where(spread.noise > 0, np.minimum(spread.noise, leftover), leftover)
-            return Doubt(part, allowed + extra, info)
         extra = np.where(spread.noise > 0, spread.noise, leftover)
+        if self.given:
+            return Doubt(part, allowed + np.minimum(extra, leftover), info)
         extra = np.maximum(extra, _of_zero(part, spread, info))
-        for x in arguments:
-            if isinstance(x, np.ndarray) and x.ndim and not is_text(x):
-                extra = np.maximum(extra, 2 * float(info.eps) * _subtracted(x, part.theirs))
-        allowed = self._counting(part, allowed + extra, info)
-        scale = np.maximum(
-            np.maximum(sizes, self._usual(part.path, sizes, 0.5, False)), spread.cancelled
+        for x in arrays:
+            lost = _subtracted(x, part.theirs, self._largest(part.path, sizes))
+            extra = np.maximum(extra, 2 * float(info.eps) * lost)
+        scale = np.maximum(sizes, self._usual(part.path, sizes, 0.5, pooled=False))
+        is_void = part.gaps > np.maximum(
+            _TWO_DIGITS * np.maximum(scale, spread.cancelled), leftover
         )
-        is_void = (part.gaps > _TWO_DIGITS * scale) & (part.gaps > leftover)
-        return Doubt(part, allowed, info, _is_swamped(is_void, arguments))
+        return Doubt(part, np.minimum(allowed + extra, most), info, _is_swamped(is_void, arrays))
 
     def _learn(self, part: Part) -> None:
         self._first.setdefault(part.path, magnitudes(part.theirs))
@@ -113,8 +120,11 @@ class Tolerance:
         Formulas such as 1 - p lose even those. Below the least normal number, ND4J may give 0.
         """
         left = np.minimum(rtol * self._usual(path, sizes, 0.5), np.sqrt(rtol) * sizes)
-        one = min(max(sizes.max(), self._first[path].max()), 1)
+        one = min(self._largest(path, sizes), 1)
         return np.asarray(left + 4 * float(info.eps) * one + float(info.smallest_normal))
+
+    def _largest(self, path: Path, sizes: Array) -> float:
+        return float(max(sizes.max(), self._first[path].max()))
 
     def _usual(self, path: Path, sizes: Array, share: float, pooled: bool = True) -> Array:
         """For each column a quantile of its sizes, here or in the first answer if that is larger.
@@ -132,20 +142,30 @@ class Tolerance:
                 usual = np.maximum(usual, _quantile(columns.reshape(-1), share))
         return usual
 
-    def _counting(self, part: Part, allowed: Array, info: Any) -> Array:
-        """Java often hands over a count or an index as a float, which holds it exactly."""
-        if info is None or self.given or part.ours.dtype.kind not in "biu":
-            return allowed
-        is_exact = _is_whole(part.theirs) & (magnitudes(part.theirs) <= 1 / float(info.eps))
-        return np.where(is_exact, 0, allowed)
+    def _ceiling(self, part: Part, arrays: Sequence[Array], info: Any) -> Array:
+        """What nothing excuses, where the answer is of a kind that floats hold well."""
+        sizes, eps = magnitudes(part.theirs), float(info.eps)
+        most = np.full(sizes.shape, np.inf)
+        if part.ours.dtype.kind in "biu":  # Java often hands over a count or an index as a float.
+            most[_is_whole(part.theirs) & (sizes <= 1 / eps)] = 0
+        for x in (one for one in arrays if one.shape == sizes.shape):
+            # Times and positions that pass through lie far from 0, and their last digits matter.
+            first, is_near = self._first[part.path], gaps(x, part.theirs) < _TWO_DIGITS * sizes
+            is_alike = first.ndim and first.shape[1:] == x.shape[1:]
+            span = np.ptp(np.concatenate([sizes, first]) if is_alike else sizes, axis=0)
+            is_one_row = first.shape[:1] == (1,)
+            is_offset = is_near.all() if is_one_row else is_near.all(axis=0) & (span > 0)
+            is_offset = is_offset & (span < _TWO_DIGITS * sizes)
+            most = np.minimum(most, np.where(is_offset, 8 * eps * sizes + span / 2000, np.inf))
+        return most
 
 
-def _subtracted(x: Array, theirs: Array) -> Array:
+def _subtracted(x: Array, theirs: Array, largest: float) -> Array:
     """The size, in the answer's units, of inputs that a rewrite may round and then subtract from.
 
     Nudges do not show that loss where the answer is flat: any two numbers standardize to -1 and 1.
     """
-    sizes, largest = magnitudes(x), magnitudes(theirs).max()
+    sizes = magnitudes(x)
     if x.shape != theirs.shape:
         is_one_a_row = x.size and theirs.size == len(x)
         rows = sizes.reshape(*theirs.shape, -1).max(axis=-1) if is_one_a_row else np.zeros(())
@@ -168,10 +188,9 @@ def _is_whole(x: Array) -> Array:
     return np.asarray(wide(x) == np.round(wide(x)))
 
 
-def _is_swamped(is_void: Array, arguments: Sequence[Any]) -> bool:
+def _is_swamped(is_void: Array, arrays: Sequence[Array]) -> bool:
     """A constant column of the input is expected to give noise, so long as others were compared."""
     columns = np.atleast_1d(is_void).mean(axis=0) > 0.5
-    arrays = [one for one in arguments if isinstance(one, np.ndarray)]
     has_constants = columns.any() and any(constant_lines(one).any() for one in arrays)
     return bool(columns.all() if has_constants else columns.any())
 

@@ -140,6 +140,7 @@ RIGHT = {
     "a ReLU network": (LOGITS, lambda x: network(f8(x), relu), lambda x: network(x, relu)),
     "doubles that were floats": (f8(LOGITS), network, lambda x: f8(network(f4(x)))),
     "a moving mean by totals": (SERIES, moving_mean_by_totals, moving_mean),
+    "a moving mean far from 0": (SERIES + 2000, moving_mean, in_doubles(moving_mean)),
     "log returns": (SERIES, lambda x: np.diff(np.log(x)), lambda x: np.log(x[1:] / x[:-1])),
     "cosine in floats": (LOGITS, cosine, in_doubles(cosine)),
     "a centred sum": (DOUBLES, centred_sum, sum_less_means),
@@ -194,6 +195,8 @@ WRONG = {
     "floats for doubles": (DOUBLES, lambda x: f4(x).mean(0), lambda x: x.mean(0)),
     "floats passed off as doubles": (SECONDS, lambda x: f8(f4(x)), np.positive),
     "an hour late, in floats": (SECONDS, lambda x: f4(x + 3600), np.positive),
+    "an hour late, all in floats": (f4(SECONDS), lambda x: x + 3600, np.positive),
+    "a longitude 20 m off": (f4(13.4 + SERIES / 1000), lambda x: x + f4(3e-4), np.positive),
     "the sign of a small element": (MIXED, last_negated, np.positive),
     "the sign of a small float": (f4(MIXED), last_negated, np.positive),
     "the sign of a small column": (
