@@ -38,18 +38,20 @@ def top(library: Library, op: Extremum, k: int, x: Any, where: Any) -> Any:
     if op.last:
         rows, absent = (a if a is None else xp.flip(a, axis=-1) for a in (rows, absent))
     keys, absent = _keys(library, op, rows, dtype, absent)
-    if absent is not None and dtype.kind in "biu":  # The lowest integer has their key too.
+    if not isinstance(length, int) or k > length:  # An export may serve any length.
+        absent = xp.zeros_like(keys, dtype=library.type_for(BOOL)) if absent is None else absent
+        lowest, shape, device = xp.iinfo(keys.dtype).min, (*x.shape[:-1], k), library.device_of(x)
+        keys, absent = (
+            xp.concat([one, xp.full(shape, filler, dtype=one.dtype, device=device)], axis=-1)
+            for one, filler in ((keys, lowest), (absent, True))
+        )
+    if where is not None and dtype.kind in "biu":  # The lowest integer has their key too.
         order = xp.argsort(library.cast(absent, np.dtype(np.int8)), axis=-1, stable=True)
-        found = library.take(order, library.top(library.take(keys, order), min(k, length)))
+        found = library.take(order, library.top(library.take(keys, order), k))
     else:
-        found = library.top(keys, min(k, length))
+        found = library.top(keys, k)
     index = library.cast(length - 1 - found if op.last else found, INT64)
-    if absent is not None:
-        index = xp.where(library.take(absent, found), -1, index)
-    if k <= length:
-        return index
-    none = xp.full((*x.shape[:-1], k - length), -1, dtype=index.dtype, device=library.device_of(x))
-    return xp.concat([index, none], axis=-1)
+    return index if absent is None else xp.where(library.take(absent, found), -1, index)
 
 
 def _has_own(library: Library, op: Extremum | Match, rows: Any, dtype: DType) -> bool:

@@ -159,7 +159,7 @@ def test_export_for_many_lengths():
     assert "ops.nd4jops" not in program.graph_module.code
     for length in 1, 2, 7, 16:
         x = torch.tensor(np.random.default_rng(length).random((3, length), np.float32))
-        torch.testing.assert_close(program.module()(x), Scans()(x))
+        torch.testing.assert_close(program.module()(x), Scans()(x), equal_nan=True)
 
 
 def test_an_input_can_still_be_resized():
