@@ -97,4 +97,5 @@ _allocator = functools.cache(_Allocator)
 
 
 def reusing(allocate: Callable[[Shape, DType], Array]) -> Callable[[Shape, DType], Array]:
-    return functools.partial(_allocator().make, allocate)
+    """It loads no kernel yet, so a module that the compiler imports may call it."""
+    return lambda shape, dtype: _allocator().make(allocate, shape, dtype)
