@@ -93,7 +93,8 @@ class Tolerance:
         is_void = part.gaps > np.maximum(
             _TWO_DIGITS * np.maximum(scale, spread.cancelled), leftover
         )
-        return Doubt(part, np.minimum(allowed + extra, most), info, _is_swamped(is_void, arrays))
+        allowed = np.minimum(np.maximum(allowed, extra), most)
+        return Doubt(part, allowed, info, _is_swamped(is_void, arrays))
 
     def _learn(self, part: Part) -> None:
         self._first.setdefault(part.path, magnitudes(part.theirs))
@@ -121,7 +122,7 @@ class Tolerance:
         """
         left = np.minimum(rtol * self._usual(path, sizes, 0.5), np.sqrt(rtol) * sizes)
         one = min(self._largest(path, sizes), 1)
-        return np.asarray(left + 4 * float(info.eps) * one + float(info.smallest_normal))
+        return np.asarray(np.maximum(left, 4 * float(info.eps) * one) + float(info.smallest_normal))
 
     def _largest(self, path: Path, sizes: Array) -> float:
         return float(max(sizes.max(), self._first[path].max()))
