@@ -32,6 +32,14 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, lambda number, frame: None)
 
+if os.name == "nt":  # These need terminals, users, signals or page protection as POSIX has them.
+    collect_ignore = [
+        "cli/test_process.py",
+        "files/test_saving.py",
+        "hard_use",
+        "java/test_downloads.py",
+    ]
+
 _LAST_RESORT = pytest.StashKey[threading.Timer]()
 
 

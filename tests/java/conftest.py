@@ -25,6 +25,7 @@ def home(tmp_path, monkeypatch):
         if is_mavens or name.lower().endswith("_proxy") or name == "ND4JOPS_OFFLINE":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))  # Or Windows would lose its real settings.
     monkeypatch.setenv("MAVEN_HOME", str(tmp_path / "no maven"))
     monkeypatch.setenv("ND4JOPS_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / ".m2").mkdir()
