@@ -192,10 +192,11 @@ def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., i
         for source in it[0]:
             ask_ahead(source, width, start)
 
-    def take(it: Any, j: int, row: int) -> bool:
+    @inline
+    def step(it: Any, j: int, row: int, is_under_way: bool) -> bool:
         (at, _, position, watch, failure), (value, index) = it, read_state(row, 8, 0)
         element, here = read(at, j), position + j
-        if is_quick(()) and not rarely(np.uint64(index) >= np.uint64(here)):
+        if is_under_way:
             takes, keeps = _challenge((value, index, element, here))
         else:
             chosen = _update((value, index, element, here)) if may_call(watch, False) else -2
@@ -209,10 +210,18 @@ def by_group(is_scan: bool, value_words: int, *elements: str) -> Callable[..., i
             write(failure, 8, 0, (value, index, element, here))
         return is_ok
 
+    def has_winner(it: Any, row: int) -> bool:
+        return is_quick(()) and 0 <= words(row)[value_words] < it[2]
+
+    def take(it: Any, j: int, row: int) -> bool:
+        is_first = rarely(np.uint64(words(row)[value_words]) >= np.uint64(it[2] + j))
+        return step(it, j, row, False) if is_first or not is_quick(()) else step(it, j, row, True)
+
     def emit(it: Any, j: int, row: int) -> None:
         put(it[1], j, read_state(row, 8, 0))
 
-    return table_kernel(value_words + 1, begin, ahead, take, emit if is_scan else None)
+    shortcut = has_winner, lambda it, j, row: step(it, j, row, True)
+    return table_kernel(value_words + 1, begin, ahead, take, emit if is_scan else None, shortcut)
 
 
 @inline

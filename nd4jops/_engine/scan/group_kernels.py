@@ -38,24 +38,10 @@ def ask_ahead(address: int, stride: int, start: int) -> None:
         prefetch_once(address + (start + j + PREFETCH_DISTANCE // 2) * stride)
 
 
-def table_kernel(
-    size: int, begin: Any, ahead: Any, take: Any, emit: Any = None
-) -> Callable[..., int]:
-    """A kernel for states of `size` words.
-
-    `begin(run, memory)` gives what the other functions need, as `it`, and may keep a word for each
-    element of a stretch in that memory. `ahead(it, start, stop)` comes before each stretch.
-    `take(it, j, row)` takes element j into the state at an address, and gives whether it could.
-    `emit(it, j, row)` writes the outputs of a scan.
-    """
-    row_bytes, is_scan = 8 * row_words(size), emit is not None
-    begin, ahead, take, emit = map(inline, (begin, ahead, take, emit or take))
-    stretch_bytes, header_bytes = 8 * STRETCH, HEADER * row_bytes
-
-    @inline
-    def take_plain(it: Any, codes: Any, first: int, limit: int, start: int, lead: int) -> int:
-        """Of a whole stretch. Gives the first element that it has left, or -1 for a failure."""
-        for i in range(0, STRETCH, 4):
+def _plain_loop(take: Any, emit: Any, is_scan: bool, row_bytes: int) -> Callable[..., int]:
+    def loop(it: Any, codes: Any, first: int, limit: int, start: int, count: int, lead: int) -> int:
+        """The count is a multiple of 4. Gives the first element left, or -1 for a failure."""
+        for i in range(0, count, 4):
             for k in range(4):  # LLVM unrolls this.
                 j = start + i + k
                 code = codes[j]
@@ -69,7 +55,32 @@ def table_kernel(
                     return -1
                 if is_scan:
                     emit(it, j, first + code * row_bytes)
-        return start + STRETCH
+        return start + count
+
+    return inline(loop)
+
+
+def table_kernel(
+    size: int, begin: Any, ahead: Any, take: Any, emit: Any = None, shortcut: Any = None
+) -> Callable[..., int]:
+    """A kernel for states of `size` words.
+
+    `begin(run, memory)` gives what the other functions need, as `it`, and may keep a word for each
+    element of a stretch in that memory. `ahead(it, start, stop)` comes before each stretch.
+    `take(it, j, row)` takes element j into the state at an address, and gives whether it could.
+    `emit(it, j, row)` writes the outputs of a scan.
+
+    A `shortcut` is `is_ready(it, row)`, which stays true once it is, and a faster `take` for when
+    it holds for every group so far.
+    """
+    row_bytes, is_scan = 8 * row_words(size), emit is not None
+    begin, ahead, take, emit = map(inline, (begin, ahead, take, emit or take))
+    stretch_bytes, header_bytes = 8 * STRETCH, HEADER * row_bytes
+
+    take_plain = _plain_loop(take, emit, is_scan, row_bytes)
+    has_shortcut = shortcut is not None
+    is_ready, take_ready = map(inline, shortcut) if shortcut else (take, take)
+    take_all = _plain_loop(take_ready, emit, is_scan, row_bytes)
 
     @inline
     def take_any(run: Any, it: Any, codes: Any, first: int, start: int, stop: int) -> int:
@@ -107,14 +118,22 @@ def table_kernel(
         first = table.first + table.number * (table.groups + HEADER) * row_bytes + header_bytes
         codes, top = words(source), words(first - header_bytes)
         is_large = table.groups * row_bytes > _CACHED_BYTES
-        for start in range(0, count, STRETCH):
+        done = 0
+        if has_shortcut and table.is_plain and not is_large:
+            while table.ready <= top[0] and is_ready(it, first + table.ready * row_bytes):
+                table.ready += 1
+            if table.ready > top[0]:
+                done = take_all(it, codes, first, table.ready, 0, count & -4, 0)
+            if done < 0:
+                return -1
+        for start in range(done, count, STRETCH):
             stop, rest = min(start + STRETCH, count), start
             ask_ahead(source, 8, start)
             ahead(it, start, stop)
             if table.is_plain and is_large and stop + _ROWS_AHEAD <= count:
-                rest = take_plain(it, codes, first, top[0] + 1, start, _ROWS_AHEAD)
+                rest = take_plain(it, codes, first, top[0] + 1, start, STRETCH, _ROWS_AHEAD)
             elif table.is_plain and stop - start == STRETCH:
-                rest = take_plain(it, codes, first, top[0] + 1, start, 0)
+                rest = take_plain(it, codes, first, top[0] + 1, start, STRETCH, 0)
             if rest < stop:
                 status = take_any(run, it, codes, first, rest, stop) if rest >= 0 else -1
                 if status:

@@ -51,6 +51,8 @@ class Table(NamedTuple):
     #: 1 if a reset comes after its element, as it does in a reversed scan.
     reset_lag: int
     exclusive: int
+    #: How many of the first groups are known to be ready for the op's shortcut.
+    ready: int
 
 
 @dataclass(unsafe_hash=True)
@@ -140,7 +142,7 @@ class GroupScan(NamedTuple):
         )  # fmt: skip
         loader = kernel("vectors.movers.loader", codes.element, "i").address
         is_plain = not (mask or cuts or self.exclusive)
-        return run, pack(loader, codes.element == "i8", place, is_plain, *self[-2:])
+        return run, pack(loader, codes.element == "i8", place, is_plain, *self[-2:], 0)
 
 
 def row_words(size: int) -> int:

@@ -1,5 +1,6 @@
 """The kernels answer to the reference back end, and that to a plain call on each group."""
 
+import functools
 import math
 
 import dask
@@ -177,3 +178,12 @@ def test_memory_stays_within_the_tables():
     assert peak_memory(lambda: nd4jops.cumsum(x, 1, groups=codes)) < x.nbytes + 1e6
     flat = np.resize(codes, x.size)
     assert peak_memory(lambda: nd4jops.argmax(x, groups=flat)) < 1e6
+
+
+def test_a_users_op_on_a_long_row_where_new_groups_come_late():
+    rng = np.random.default_rng(3)
+    x, codes = rng.random(5003), rng.integers(-1, 4, 5003)
+    codes[[2500, 2501, 4400]] = 4, 4, 7
+    for run in nd4jops.index_reduce, nd4jops.index_scan:
+        call = functools.partial(run, ops.Expiring(), x, groups=codes)
+        assert_agrees(call(), call)
