@@ -108,7 +108,7 @@ class Cases:
         family, (where, resets) = pick.choice(self.families), self.flags(shape)
         extents = tuple(shape[a] for a in normalise_axes(axis, len(shape)))
         self.groups = None
-        if extents and family != "top" and pick.random() < 0.2:
+        if extents and family not in ("top", "window") and pick.random() < 0.2:
             self.groups = self.array(
                 np.dtype(pick.choice(["i8", "i1"])), extents, [-1, 0, 1, 2, 70]
             )

@@ -252,7 +252,7 @@ def along(
         for j in range(copies, size, WIDTH):
             prefetch(at[0] + (low + j + PREFETCH_DISTANCE) * by[0])
             put(planes, j, items(source, low + j, 1, size - j, convert(I32, LANE_NUMBERS()) + j))
-        while 2 * span < window:
+        while 3 * span < window:
             kept, other = (span, 0) if later_wins else (0, span)
             for j in range(0, size - 2 * span + 1, WIDTH):
                 put(planes, j, combine(get(planes, j + kept), get(planes, j + other), False))
@@ -260,7 +260,8 @@ def along(
         kept, other = (window - span, 0) if later_wins else (0, window - span)
         origin = params[ORIGIN] + (low if direction > 0 else run.length - 1 - low)
         for j in range(0, count, WIDTH):
-            found = combine(get(planes, j + kept), get(planes, j + other), False)
+            found = combine(get(planes, j + kept), get(planes, j + (window - span) // 2), False)
+            found = combine(found, get(planes, j + other), False)
             found = final(placed(found, origin, direction), lowest, no_value)
             values, indices = at[3] + (first + j) * by[3], at[4] + (first + j) * by[4]
             prefetch(values + PREFETCH_DISTANCE * by[3])
