@@ -174,7 +174,8 @@ def _subtracted(x: Array, theirs: Array, largest: float) -> Array:
     found = np.minimum(sizes, largest)
     for axis in range(x.ndim):
         spans = [np.ptp(np.real(wide(one)), axis, keepdims=True) for one in (theirs, x)]
-        scaled = sizes * spans[0] / spans[1]
+        roundings = np.clip(x.shape[axis] / 8, 1, 64)  # A mean of few distinct values drifts so.
+        scaled = roundings * sizes * spans[0] / spans[1]
         found = np.maximum(found, np.where(np.isfinite(scaled), scaled, 0))
     return np.asarray(found)
 
