@@ -206,7 +206,7 @@ class Dask(Backend):
             if isinstance(request, UserScan):
                 request.leaves = tuple(map(_empty, request.leaves))
             found = NATIVE.by_group(
-                replace(request, **empty), replace(groups, codes=np.asarray(groups.codes))
+                replace(request, **empty), replace(groups, codes=to_numpy(groups.codes, "groups"))
             )
             results = [
                 part if part is None else _lazy(part)

@@ -87,7 +87,7 @@ class GroupGraph(Graph):
             # Under query planning, an array cannot be made with a length that is unknown.
             if groups.count is None and (IS_PLANNING or type(groups.codes) is np.ndarray):
                 groups = replace(
-                    groups, count=groups.counted(np.asarray(groups.codes.max(keepdims=True)))
+                    groups, count=groups.counted(NATIVE.adopt(groups.codes.max(), "groups"))
                 )
         if is_users := not isinstance(op, Extremum | Match | Monoid | None):
             importlib.import_module("nd4jops._backends.dask.users")  # It lets Ctrl-C stop them.

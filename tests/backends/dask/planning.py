@@ -22,6 +22,9 @@ def main(address):
     with dask.config.set(scheduler="synchronous"):
         # Planning renames a rechunked array, and one chunk is empty.
         check(da.from_array(X, 3).rechunk(((2, 0, 4), (3, 1))), X)
+        codes = np.arange(len(X)) % 2
+        by_group = nd4jops.argmax(da.from_array(X, 2), 0, groups=da.from_array(codes, 4))
+        assert np.array_equal(by_group.compute(), nd4jops.argmax(X, 0, groups=codes))
         chained = nd4jops.cumsum(nd4jops.cummax(da.from_array(X, 2), 0).value + 1, 1).persist()
         assert_lazy_and_same(chained[1:], np.cumsum(np.maximum.accumulate(X) + 1, 1)[1:])
     with Client(address):
