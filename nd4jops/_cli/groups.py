@@ -1,11 +1,14 @@
 """`--groups`: from a column or an array to codes, and a reduction's results by name."""
 
 import csv
+import functools
+import io
 import os
 import re
 import sys
+import unicodedata
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nd4jops._cli import arrays, console, tables
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from nd4jops._files.contents import Contents
     from nd4jops._files.tables import Options
 
+_composed = functools.partial(unicodedata.normalize, "NFC")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -50,7 +54,7 @@ def read(spec: str, x: "Contents", wanted: "Options") -> Groups:
         known, codes[is_member] = np.unique(values[is_member], return_inverse=True)
         return Groups(codes, [str(name).removesuffix(".0") for name in known.tolist()], x.columns)
     cells = set(held.groups) - {""}
-    key = Decimal if all(map(_NUMBER.fullmatch, cells)) else str
+    key: Any = Decimal if all(map(_NUMBER.fullmatch, cells)) else _composed
     names = {key(cell): cell for cell in sorted(cells, key=lambda cell: (key(cell), cell))}
     places = {name: code for code, name in enumerate(names)}
     numbers = {cell: places[key(cell)] for cell in cells} | {"": -1}
@@ -71,6 +75,8 @@ def print_table(groups: Groups, results: dict[str, "Array"], axis: int) -> None:
         if axis == 0 and len(places) == len(groups.columns) > 1 and all(groups.columns):
             places = list(groups.columns)
         titles += [name] if len(places) == 1 else [f"{name}_{place}" for place in places]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(titles)
     for name, *rows in zip(groups.names, *parts, strict=True):

@@ -45,6 +45,11 @@ def test_a_pipe_with_a_total_and_another_table_in_another_order(run):
     assert found == "group,index\nBern,1\nRome,2\n"
 
 
+def test_both_spellings_of_an_accent_are_one_group(run):
+    table = "city,n\nS\u00e3o,1\nSa\u0303o,2\n".encode()
+    assert run("argmax - --groups city", 0, table) == "group,index\nS\u00e3o,1\n"
+
+
 def test_json_and_files_keep_the_names(run):
     line, names = "argmax s.csv:amount --groups city", ['Lima, "PE"', "Oslo"]
     assert json.loads(run(f"{line} --json")) == {"shape": [2], "groups": names, "index": [1, 2]}
