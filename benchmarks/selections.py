@@ -12,11 +12,24 @@ import numpy as np
 
 import nd4jops
 from benchmarks import group_peers, timing
-from benchmarks.gaps import extra_memory
-from benchmarks.timing import at_least, at_most, best_in_turns, duration, machine, markdown
+from benchmarks.timing import (
+    Panel,
+    at_least,
+    at_most,
+    best_in_turns,
+    duration,
+    extra_memory,
+    machine,
+    markdown,
+)
 
 N = 2**24
 Call = Callable[[], Any]
+CHARTED = (
+    "top 10 of one slice, float32, random",
+    "argmax by 1,000 groups, float32, random",
+    "window of 1,000, random float32",
+)
 
 
 class Peers(NamedTuple):
@@ -205,6 +218,9 @@ def measure(row: Row) -> list[str]:
     for calls, floor in kinds:
         best = min(calls, key=times.__getitem__)
         gains.append(f"{best}: {at_least(row.name, times[best] / times['ours'], floor)}")
+    if row.name in CHARTED:
+        best = min(peers, key=times.__getitem__)
+        timing.chart(Panel.ARRAYS, row.name, times[best] / times["ours"], best)
     limit = (0.05 * row.x.nbytes + row.table_bytes) / 1e6 + 8
     memory = at_most(row.name, extra_memory(row.ours) / 1e6, round(limit, 1), " MB")
     return [row.name, duration(times["ours"]), "; ".join(gains), memory]
