@@ -60,7 +60,7 @@ def large_results():
 def network_with_no_jvm():
     sizes = nd4jops.load(f"{FLOWERS}.csv")
     labels = nd4jops.argmax(nd4jops.load_model(f"{FLOWERS}.zip")(np.log1p(sizes)), axis=1)
-    assert np.mean(labels == np.arange(150) // 50) > 0.9
+    assert np.mean(labels == np.arange(len(sizes)) % 3) > 0.9
     assert not {"jpype", "py4j"} & set(sys.modules)
 
 
@@ -74,6 +74,13 @@ def on_the_jvm(transport, version):
 
 
 def jpype():
+    on_the_jvm("jpype", "0.9.1" if HAS_OLD_VERSIONS else None)
+
+
+def a_users_jpype():
+    import jpype
+
+    jpype.startJVM("-Xss8m")
     on_the_jvm("jpype", "0.9.1" if HAS_OLD_VERSIONS else None)
 
 
@@ -100,7 +107,7 @@ def shell(*arguments):
     subprocess.run([sys.executable, "-m", "nd4jops", *arguments], check=True)
 
 
-STEPS = readme, files, large_results, network_with_no_jvm, jpype, py4j, maven_project
+STEPS = readme, files, large_results, network_with_no_jvm, jpype, a_users_jpype, py4j, maven_project
 
 
 def main(names):

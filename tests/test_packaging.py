@@ -1,6 +1,7 @@
 """What other systems and Pythons get. Each is played by changing what this one says it is."""
 
 import email
+import mmap
 import os
 import runpy
 import subprocess
@@ -13,6 +14,7 @@ from hatchling.metadata.core import ProjectMetadata
 from hatchling.plugin.manager import PluginManager
 from packaging.requirements import Requirement
 
+import nd4jops
 from nd4jops._engine.runtime import archive
 from nd4jops._storage import atomic_write
 from tests.hard_use.support import ROOT, finish, start
@@ -79,6 +81,16 @@ def test_with_no_parser_only_porting_fails():
     """
     status, _, errors = finish(start(code))
     assert status == 2 and "free-threaded" in errors and "Traceback" not in errors
+
+
+def test_a_mapped_file_is_read_once_though_windows_rewinds_it(tmp_path, monkeypatch):
+    def rewinding(file, *arguments, map=mmap.mmap, **options):
+        os.lseek(file, 0, os.SEEK_SET)
+        return map(file, *arguments, **options)
+
+    nd4jops.save(tmp_path / "x.npy", [1, 2])
+    monkeypatch.setattr(mmap, "mmap", rewinding)
+    assert nd4jops.load(tmp_path / "x.npy", mmap=True).tolist() == [1, 2]
 
 
 def test_windows_refusal_to_replace_a_file_is_explained(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import functools
 import math
 import mmap
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, TypeAlias
@@ -75,7 +76,12 @@ class Source:
 
     @functools.cached_property
     def _map(self) -> mmap.mmap:
-        return mmap.mmap(self.stream.fileno(), 0, access=mmap.ACCESS_READ)
+        file = self.stream.fileno()
+        position = os.lseek(file, 0, os.SEEK_CUR)
+        whole = mmap.mmap(file, 0, access=mmap.ACCESS_READ)
+        # On Windows, mapping rewinds the file behind the back of the stream's buffer.
+        os.lseek(file, position, os.SEEK_SET)
+        return whole
 
     def read(self, placement: Placement) -> Array:
         """The array whose header was just read. The stream is left after it."""

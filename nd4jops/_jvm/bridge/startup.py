@@ -33,5 +33,8 @@ def properties(version: str, float_type: str = "DOUBLE") -> dict[str, str]:
 def options(version: str, float_type: str = "DOUBLE") -> list[str]:
     """The options for a JVM that runs ND4J."""
     settings = [f"-D{name}={value}" for name, value in properties(version, float_type).items()]
+    if os.name == "nt":
+        # An old version's DLL turns on flush-to-zero, in whichever thread first reaches for it.
+        settings.append("-XX:+RestoreMXCSROnJNICalls")
     # With a smaller stack, a JVM in this process makes numpy.linalg segfault.
     return [*common_options(), "-Xss8m", *settings]

@@ -90,7 +90,7 @@ public abstract class ArrayBridge extends Bridge {
 
     /**
      * The DLLs of old versions turn on flush-to-zero in the thread that loads them, for Java and for NumPy. So on
-     * Windows a thread of its own does that. Unlike a JVM option, this also serves a JVM that the user started.
+     * Windows a thread of its own does that, since a JVM that the user started lacks our option against it.
      */
     private void startKeepingDenormals() throws InterruptedException {
         if (!System.getProperty("os.name").startsWith("Windows")) {
