@@ -61,7 +61,7 @@ class Nd4jOpsWarning(UserWarning):
 
 
 def axis_out_of_bounds(axis: int, ndim: int) -> InvalidAxisError:
-    choices = f"an axis from {-ndim} to {ndim - 1}, or none" if ndim else "no axis"
+    choices = f"an axis from {-ndim} to {ndim - 1}, or none" if ndim else "axis=None"
     return InvalidAxisError(
         f"axis {axis} is out of bounds for an array of {ndim} dimensions. Pass {choices}."
     )

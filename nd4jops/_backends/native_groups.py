@@ -32,6 +32,8 @@ def answer(request: Any, groups: Groups) -> Any:
     outs = () if out is None else out if isinstance(out, tuple) else (out,)
     if any(np.may_share_memory(one, groups.codes) for one in outs):
         groups.codes = groups.codes.copy()
+    if outs and not isinstance(request, Cumulation):  # That counts them first in any case.
+        groups.counted(groups.codes)  # Codes that are refused must leave `out` as it was.
     match request:
         case Reduction(op=Extremum() | Match() as op, x=x, axes=axes):
             index, value = by_group.search(scan, op, x), None

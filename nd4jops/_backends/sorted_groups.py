@@ -46,7 +46,8 @@ def answer(backend: Backend, request: Any, codes: Any, count: int | None) -> Any
         ends, place = xp.where(ends > starts, ends, 0), min(axes, default=0)
         value = after(no_value(backend.dtype_of(value)), value)[..., ends]
         index = after(-1, order)[after(-1, index)[..., ends] + 1]
-        return xp.moveaxis(value, -1, place), xp.moveaxis(index, -1, place)
+        back = (*range(place), len(kept), *range(place, len(kept)))  # vmap lacks moveaxis.
+        return xp.permute_dims(value, back), xp.permute_dims(index, back)
 
     found = backend.answer(replace(request, axes=(len(kept),), out=None, **rows))
     places = xp.argsort(order)

@@ -71,7 +71,7 @@ def _among_nulls(call: Invocation, x: Input) -> Any:
     np.copyto(result, _dtypes.gap(dtype), where=is_unknown)
     is_made_float = not is_asked and given.kind in "biu" and op.has_step_for(given)
     if is_made_float and not exactness.is_kept(result, present.replacing(dtype=None).run):
-        raise rounded_beside_nulls("x")
+        raise rounded_beside_nulls("x", 'pass nan="skip"')
     return result
 
 

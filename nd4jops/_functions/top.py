@@ -26,6 +26,7 @@ from nd4jops._functions.entry import Invocation, public, run
 from nd4jops._functions.prepared import Form, Prepared
 from nd4jops._functions.result import IndexResult, along_same_axes, result_maker
 from nd4jops._inputs import Input
+from nd4jops._inputs.lists import Lists
 from nd4jops._inputs.tables import Chunk, Column, Table
 from nd4jops._ops.builtins import ARGMAX, ARGMIN
 from nd4jops._ops.records import Extremum
@@ -161,6 +162,18 @@ def _of_column(call: Invocation, column: Column, where: Array | None) -> IndexRe
     return IndexResult(value, np.concatenate([*positions, [-1]])[index])
 
 
+def _on_lists(call: Invocation, x: Lists, *others: Any) -> Any:
+    """The lists are searched in batches, so their padding is counted here."""
+    k, lengths = call["k"], x.lengths().astype(np.int64)
+    filled = int(lengths.clip(max=min(k, lengths.max(initial=0).item())).sum())
+    if k * len(lengths) - filled > max(_MOST_PADDING, int(lengths.sum())):
+        raise InvalidValueError(
+            f"k is {k}, but the lists have {lengths.mean():.3g} elements on average, so the result "
+            "would dwarf x and hold little but -1. Pass a smaller k."
+        )
+    return ragged.search(call, x, *others)
+
+
 _TOP = Form(
     ("x", "where"),
     ("k", "axis", "split"),
@@ -168,5 +181,5 @@ _TOP = Form(
     is_scan=False,
     among_nulls=_among_nulls,
     in_pieces=_in_pieces,
-    on_lists=ragged.search,
+    on_lists=_on_lists,
 )

@@ -110,8 +110,8 @@ def type_with_gaps(dtype: DType) -> DType:
     return dtype if _dtypes.kind(dtype) in "fcmM" else _dtypes.FLOAT64
 
 
-def rounded_beside_nulls(name: str) -> InvalidValueError:
+def rounded_beside_nulls(name: str, or_else: str = "convert it to floats") -> InvalidValueError:
     return InvalidValueError(
-        f"a null in {name} has to be shown as NaN, in float64, which would round integers beyond "
-        '2**53. Fill or drop the nulls first, or pass nan="skip" if the function takes it.'
+        f"{name} has nulls, so a gap has to be shown as NaN, in float64, which would round "
+        f"integers beyond 2**53. Fill or drop the nulls first, or {or_else}."
     )

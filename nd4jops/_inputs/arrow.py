@@ -72,22 +72,25 @@ def adopt(data: Any, name: str, floats: str = '"float64"') -> Input:
 
 
 def categorical(data: Any) -> tuple[Input, int] | None:
-    """The categories of all the chunks' dictionaries count in the order in which they come."""
+    """Each item of the first dictionary keeps its place. Later ones add their new values."""
     if hasattr(type(data), "__next__") or hasattr(type(data), "read_next_batch"):
         return None  # Looking would use it up.
     stream = nanoarrow.c_array_stream(data)
     if stream.get_schema().dictionary is None:
         return None
     numbers: dict[Any, int] = {}
-    parts, arrays = [], list(stream)
+    parts, count, arrays = [], 0, list(stream)
     for array in arrays:
         codes = with_gaps(*_numbers(array.schema.format, array, array.offset, array.length))
         if len(arrays) == 1 and not array.dictionary.null_count:
             return Input(codes), array.dictionary.length
-        known = nanoarrow.Array(array.dictionary).to_pylist()
-        places = [-1 if one is None else numbers.setdefault(one, len(numbers)) for one in known]
+        places = []
+        for item in nanoarrow.Array(array.dictionary).to_pylist():
+            key = item if item == item else np.nan  # One object, so that it equals itself as a key.
+            places.append(-1 if item is None else numbers.setdefault(key, count))
+            count += not parts or places[-1] == count
         parts.append(np.array([*places, -1], np.int32)[codes])
-    return Input(np.concatenate(parts or [np.empty(0, np.int32)])), len(numbers)
+    return Input(np.concatenate(parts or [np.empty(0, np.int32)])), count
 
 
 def column(label: Any, data: Any) -> Column:

@@ -5,6 +5,7 @@ from typing import Any
 import xarray
 
 from nd4jops import _inputs
+from nd4jops._errors import InvalidValueError
 from nd4jops._inputs import plain
 from nd4jops._inputs.adopted import Input, Labels
 from nd4jops._slices import Axes
@@ -23,6 +24,11 @@ class _Coordinates(_Dimensions):
         """A coordinate goes with its dimension, unless that has kept its length."""
         x, dims = self.source, self.source.dims
         if reduced is not None:
+            if any(extent != extent for extent in result.shape):
+                raise InvalidValueError(
+                    "groups is lazy, so the count of groups is unknown, and xarray has to know "
+                    "each dimension's length. Pass groups.compute()."
+                )
             lost = {dims[axis] for axis in reduced}
             kept = dims if result.ndim == len(dims) else [dim for dim in dims if dim not in lost]
             if result.ndim > len(kept):  # The k best, or the groups, of several axes lie along one.

@@ -81,3 +81,16 @@ def test_a_column_of_lists_is_ragged_rows():
     assert_same(found.value, [[5, 1], [NAN, NAN], [7, 4], [NAN, NAN], [3, NAN]])
     where = pl.Series([[True, False], [], [True, True, False, True], None, [True]])
     assert top_k(x, 2, where=where).index[[0, 2]].tolist() == [[0, -1], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("x", "k", "advice"),
+    [
+        (3.0, 1, r"Pass axis=None\."),
+        (pa.array([2**60 + 1, None]), 2, r"drop the nulls first, or convert it to floats\."),
+        (pa.array([[1.0], [2.0, 3.0]]), 10**30, r"1\.5 elements on average.*smaller k"),
+    ],
+)
+def test_the_advice_is_one_that_helps(x, k, advice):
+    with pytest.raises(Nd4jOpsError, match=advice):
+        top_k(x, k, nan="skip")

@@ -54,3 +54,9 @@ def test_traced_codes_serve_a_scan_but_give_a_reduction_no_shape():
 def test_inside_torch_compile():
     doubled = torch.compile(lambda x, codes: 2 * nd4jops.argmax(x, groups=codes), backend="eager")
     assert doubled(torch.tensor(X), torch.tensor(CODES)).tolist() == [10, 4, -2, 8]
+
+
+def test_a_reduction_under_vmap():
+    batch = torch.tensor(np.stack([X, -X]))[..., None]
+    found = torch.vmap(lambda x: nd4jops.argmax(x, 0, groups=CODES))(batch)
+    assert found.tolist() == [[[5], [2], [-1], [4]], [[1], [0], [-1], [4]]]

@@ -193,3 +193,39 @@ def test_a_polars_categorical_lists_its_own_values_in_sorted_order(length):
         nd4jops.argmax(da.from_array(x), 1, groups=groups).compute().T.tolist()
         == np.array(expected).tolist()
     )
+
+
+@pytest.mark.parametrize(
+    ("chunks", "expected"),
+    [
+        ([([0, 1, 2, 0], ["a", None, "b"])], [0, -1, 2]),
+        ([([0, 2], ["a", "a", "b"]), ([0, 1], ["c", "b"])], [0, -1, 3, 2]),
+        ([([0, 1], [1.0, np.nan])] * 2, [2, 3]),
+    ],
+)
+def test_an_item_of_a_dictionary_keeps_its_place(chunks, expected):
+    groups = pa.chunked_array([dictionary(*chunk) for chunk in chunks])
+    assert nd4jops.argmax([3.0, 1.0, 4.0, 2.0], groups=groups).tolist() == expected
+
+
+def test_xarray_cannot_hold_an_unknown_count_of_groups():
+    x, lazy = xr.DataArray(da.from_array(X, 3)), xr.DataArray(da.from_array(CODES, 4))
+    with pytest.raises(ValueError, match=r"groups\.compute\(\)"):
+        nd4jops.argmax(x, groups=lazy)
+    assert nd4jops.argmax(x, groups=lazy.compute()).values.tolist() == WINNERS
+
+
+@pytest.mark.parametrize(
+    "scan",
+    [
+        lambda x, groups: nd4jops.cumsum(x, groups=groups, out=x),
+        lambda x, groups: nd4jops.linear_recurrence(0.5, x, groups=groups, out=x),
+        lambda x, groups: nd4jops.cummax(x, groups=groups, out=(x, np.empty(len(x), "i8"))),
+    ],
+)
+def test_a_late_code_that_is_refused_leaves_out_as_it_was(scan):
+    x, codes = np.arange(70_001.0) % 7, np.zeros(70_001, "i8")
+    codes[-2] = 10**12
+    with pytest.raises(ValueError, match="dwarf"):
+        scan(x, codes)
+    assert (x == np.arange(70_001) % 7).all()
