@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 _composed = functools.partial(unicodedata.normalize, "NFC")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_ZEROS = re.compile(r"\.0+$")
+# A spreadsheet runs a cell that starts with one of these.
+_FORMULA = "=", "+", "-", "@", "\t", "\r"
 
 
 class Groups(NamedTuple):
@@ -56,6 +59,12 @@ def read(spec: str, x: "Contents", wanted: "Options") -> Groups:
     cells = set(held.groups) - {""}
     key: Any = Decimal if all(map(_NUMBER.fullmatch, cells)) else _composed
     names = {key(cell): cell for cell in sorted(cells, key=lambda cell: (key(cell), cell))}
+    for cell in sorted(cells) if key is Decimal else ():
+        if _ZEROS.sub("", cell) != _ZEROS.sub("", other := names[key(cell)]):
+            console.fail(
+                f"{spec} has both {cell} and {other}, which may be one number or two names. Spell "
+                "them alike, or put a letter before one."
+            )
     places = {name: code for code, name in enumerate(names)}
     numbers = {cell: places[key(cell)] for cell in cells} | {"": -1}
     codes = np.fromiter(map(numbers.__getitem__, held.groups), np.int64)
@@ -80,4 +89,5 @@ def print_table(groups: Groups, results: dict[str, "Array"], axis: int) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(titles)
     for name, *rows in zip(groups.names, *parts, strict=True):
-        writer.writerow([name, *[str(cell) for row in rows for cell in row.flat]])
+        text = f"'{name}" if name.startswith(_FORMULA) and not _NUMBER.fullmatch(name) else name
+        writer.writerow([text, *[str(cell) for row in rows for cell in row.flat]])

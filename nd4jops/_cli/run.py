@@ -264,6 +264,8 @@ def _read_inputs(given: dict[str, Any], wanted: "Options") -> dict[str, Any]:
     wanted = wanted._replace(keeps_labels=bool(others & {*given}))
     first = arrays.contents(given["x"], of_x := wanted._replace(groups=column))
     x = arrays.only_array(first, given["x"])
+    if first.groups is not None and x.ndim == 2 and given.get("axis") in (1, -1):
+        console.fail(f"the column {column} names a group for each row. Leave out --axis.")
 
     def beside_x(spec: str, is_data: bool = False, has_rows: bool = True) -> Any:
         """Tables are lined up by their names, and a column beside a table picks rows."""

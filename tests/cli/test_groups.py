@@ -50,6 +50,18 @@ def test_both_spellings_of_an_accent_are_one_group(run):
     assert run("argmax - --groups city", 0, table) == "group,index\nS\u00e3o,1\n"
 
 
+def test_a_name_is_not_printed_as_a_formula(run):
+    table = "name,n\n=1+1,1\n-5,2\n@a,3\n"
+    assert run("argmax - --groups name", 0, table) == "group,index\n-5,1\n'=1+1,0\n'@a,2\n"
+
+
+def test_two_spellings_of_a_number(run):
+    assert run("argmax - --groups id", 0, "id,n\n10,1\n10.0,2\n") == "group,index\n10.0,1\n"
+    for first, second in ("007", "7"), ("3.1", "3.10"):
+        table = f"id,n\n{first},1\n{second},2\n"
+        assert f"both {first} and {second}" in run("argmax - --groups id", 2, table)
+
+
 def test_json_and_files_keep_the_names(run):
     line, names = "argmax s.csv:amount --groups city", ['Lima, "PE"', "Oslo"]
     assert json.loads(run(f"{line} --json")) == {"shape": [2], "groups": names, "index": [1, 2]}
@@ -70,6 +82,7 @@ def test_json_and_files_keep_the_names(run):
         ("argmax v.csv --groups s.csv", "several columns"),
         ("argmax v.csv --groups s.csv:city", "groups has shape (5,)"),
         ("argmax v.csv --groups half.npy", "not whole"),
+        ("cumsum s.csv --groups city --axis 1", "a group for each row"),
         ("top_k v.csv --k 1 --groups value", "takes no --groups"),
     ],
 )
