@@ -79,7 +79,8 @@ def categorical(data: Any) -> tuple[Input, int] | None:
     if stream.get_schema().dictionary is None:
         return None
     numbers: dict[Any, int] = {}
-    parts, count, arrays = [], 0, list(stream)
+    parts: list[Array] = []
+    count, arrays = 0, list(stream)
     for array in arrays:
         codes = with_gaps(*_numbers(array.schema.format, array, array.offset, array.length))
         if len(arrays) == 1 and not array.dictionary.null_count:
