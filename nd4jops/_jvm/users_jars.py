@@ -1,6 +1,7 @@
 """What a user adds to the class path, and which ND4J it was built with."""
 
 import contextlib
+import filecmp
 import os
 import re
 import zipfile
@@ -59,7 +60,7 @@ class UsersJars:
             if f"{name}.".replace("$", ".").startswith(f"{broken}."):
                 raise CompileError(
                     f"{broken} does not compile:\n{why}\nCorrect that. If it needs generated code "
-                    "or another language, build the project first."
+                    "or another language, run a clean build first."
                 )
 
     def add(self, path: Path) -> None:
@@ -112,6 +113,21 @@ class UsersJars:
     def _read_folder(self, path: Path) -> list[tuple[str, int]]:
         files = list(path.rglob("*.class"))
         return [(one.relative_to(path).as_posix(), zlib.crc32(one.read_bytes())) for one in files]
+
+    def hidden_by(self, earlier: "UsersJars") -> str | None:
+        """A class, or a resource in a folder, that Java would find there with other content."""
+        for name, checksum in self.classes.items():
+            if earlier.classes.get(name, checksum) != checksum:
+                return name
+        others = [path for path in earlier.paths if path not in self.paths and path.is_dir()]
+        for folder in filter(Path.is_dir, self.paths if others else ()):
+            for file in filter(Path.is_file, folder.rglob("[!.]*")):
+                name = file.relative_to(folder).as_posix()
+                first = next(filter(Path.is_file, (one / name for one in earlier.paths)), None)
+                is_foreign = first and any(first == one / name for one in others)
+                if first and is_foreign and not filecmp.cmp(first, file, shallow=False):
+                    return name
+        return None
 
     @property
     def fingerprint(self) -> str:

@@ -210,6 +210,75 @@ def test_a_current_build_is_used_and_a_changed_pom_is_read(
     assert str(caught.value).count("\n") <= 3
 
 
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Two modules, of which one names its encoding, and a function that leaves a build's output."""
+    modules = "<packaging>pom</packaging><modules><module>a</module><module>b</module></modules>"
+    plugin = "<artifactId>maven-compiler-plugin</artifactId>"
+    plugin += "<configuration><encoding>KOI8-R</encoding></configuration>"
+    plugins = f"<build><plugins><plugin>{plugin}</plugin></plugins></build>"
+    poms = {
+        "pom.xml": pom("x.y:all:1", more=modules),
+        "a/pom.xml": pom("x.y:a:1", needs("x.y:b:1"), more=plugins),
+        "b/pom.xml": pom("x.y:b:1"),
+    }
+    project = write(tmp_path_factory.mktemp("built"), poms)
+
+    def build():
+        files = {
+            "a/src/main/java/A.java": "class A { int n = B.N; }",
+            "a/src/main/java/Spare.java": "class Spare {}",
+            "a/src/main/resources/old.txt": "",
+            "b/src/main/java/B.java": "class B { static final int N = 1; }",
+        }
+        for path in write(project, files).glob("*/src/**/"):
+            for one in (path, *path.iterdir()):
+                os.utime(one, (100, 100))
+        outputs = ("b/B.class", "a/old.txt", "a/A.class", "a/Spare.class")
+        for name in (one.replace("/", "/target/classes/") for one in outputs):
+            os.utime(write(project, {name: ""}) / name, (200, 200))
+        return project
+
+    for name in poms:
+        os.utime(project / name, (100, 100))
+    return build
+
+
+def rebuild_only_the_constant(project):
+    for name in ("b/src/main/java/B.java", "b/target/classes/B.class"):
+        (project / name).touch()
+
+
+def restore_a_backup(project):
+    source, made = project / "b/src/main/java/B.java", project / "a/target/classes/Spare.class"
+    while source.stat().st_ctime_ns <= made.stat().st_ctime_ns:
+        os.utime(source, (50, 50))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        rebuild_only_the_constant,
+        pytest.param(restore_a_backup, marks=pytest.mark.skipif(os.name == "nt", reason="ctime")),
+        lambda project: (project / "a/src/main/java/Spare.java").unlink(),
+        lambda project: (project / "a/src/main/resources/old.txt").unlink(),
+    ],
+    ids=["a constant", "a backup", "a deleted class", "a deleted resource"],
+)
+def test_stale_output_is_not_run(built, change):
+    project = built()
+    assert project / "a/target/classes" in gather(project).paths
+    change(project)
+    assert project / "a/target/classes" not in gather(project).paths
+
+
+def test_the_compiler_plugin_names_the_encoding(built):
+    project = built()
+    (project / "a/src/main/java/A.java").write_text('class A { String s = "да"; }', "koi8-r")
+    with zipfile.ZipFile(gather(project).paths[-1]) as jar:
+        assert "да".encode() in jar.read("A.class")
+
+
 def test_modules_that_one_jvm_cannot_hold(with_maven, server, home):
     modules = "<packaging>pom</packaging><modules><module>1</module><module>2</module></modules>"
     write(home, {"all/pom.xml": pom("x.y:all:1", more=modules)})

@@ -247,6 +247,16 @@ def test_a_class_that_is_missing_or_cannot_be_replaced(team_folder, tmp_path):
         jvm.connect(classpath=[newer])
 
 
+def test_a_resource_is_not_hidden_by_that_of_an_earlier_connection(tmp_path):
+    for name, text in {"first": "1", "alike": "1", "other": "2"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "threshold.txt").write_text(text)
+    jvm.connect(classpath=tmp_path / "first")
+    jvm.connect(classpath=tmp_path / "alike")
+    with pytest.raises(Nd4jOpsError, match=r'another build of threshold\.txt.*transport="py4j"'):
+        jvm.connect(classpath=tmp_path / "other")
+
+
 def api_jar(version):
     return next(path for path in jars.fetch(version) if path.name.startswith("nd4j-api"))
 

@@ -178,7 +178,7 @@ public final class Extension extends AbstractEventSpy {
             return;
         }
         String name = name(project);
-        row("module", name, project.getProperties().getProperty("project.build.sourceEncoding", ""));
+        row("module", name, encoding(project));
         project.getCompileSourceRoots().forEach(folder -> row("sources", name, folder));
         addedSources(project).forEach(folder -> row("sources", name, project.getBasedir().toPath().resolve(folder)));
         project.getTestCompileSourceRoots().forEach(folder -> row("tests", name, folder));
@@ -188,6 +188,15 @@ public final class Extension extends AbstractEventSpy {
                 .setResolutionFilter((node, parents) -> isUsed(node) && moduleOf(node).isEmpty() && isWanted(node));
         describeBelow(name, container.lookup(ProjectDependenciesResolver.class).resolve(request).getDependencyGraph());
         describeResources(project);
+    }
+
+    /** In the order that maven-compiler-plugin looks for it. */
+    private static String encoding(MavenProject project) {
+        Xpp3Dom settings = project.getGoalConfiguration("org.apache.maven.plugins", "maven-compiler-plugin", "default-compile", "compile");
+        Xpp3Dom own = settings == null ? null : settings.getChild("encoding");
+        Properties properties = project.getProperties();
+        return own != null && own.getValue() != null ? own.getValue()
+                : properties.getProperty("encoding", properties.getProperty("project.build.sourceEncoding", ""));
     }
 
     private String name(MavenProject project) {

@@ -24,8 +24,7 @@ class Classes(NamedTuple):
 
 
 def classes_of(build: Build) -> Classes:
-    edited = max(map(_modified, build.build_files), default=0)
-    if all(_is_current(module, edited) for module in build.modules):
+    if all(_is_current(one, build) for one in build.modules) and not _has_restored_sources(build):
         return Classes(build.folders("classes"), {})
     main = {
         path: module.encoding
@@ -48,10 +47,12 @@ def classes_of(build: Build) -> Classes:
     return Classes([*map(Path, jars)], broken)
 
 
-def _modified(path: Path) -> int:
-    with contextlib.suppress(OSError):
-        return path.stat().st_mtime_ns
-    return -1
+def _latest(paths: Iterable[Path], clock: str = "st_mtime_ns") -> int:
+    latest = -1
+    for path in paths:
+        with contextlib.suppress(OSError):
+            latest = max(latest, getattr(path.stat(), clock))
+    return latest
 
 
 def _java_files(root: Path) -> list[Path]:
@@ -78,19 +79,49 @@ def _roots(module: Module) -> list[Path]:
     return [*module.folders.get("sources", ()), *sorted(generated)]
 
 
-def _is_current(module: Module, edited: int) -> bool:
-    """Whether each source has a newer class. `edited` is when a build file last changed."""
+def _is_current(module: Module, build: Build) -> bool:
+    """Whether the build's output is newer than all that went into it.
+
+    Java copies constants from class to class, so each must be newer than every source it can see.
+    """
     outputs = module.folders.get("classes", [])
-    newest = max((_modified(one) for out in outputs for one in out.rglob("*.class")), default=-1)
-    has_sources = False
-    for root in module.folders.get("sources", ()):
-        for path in _java_files(root):
-            has_sources, compiled = True, path.relative_to(root).with_suffix(".class")
-            if all(_modified(output / compiled) < _modified(path) for output in outputs):
-                return False
-    if any(_modified(path) > newest for path in _other_files(module)):
+    made = [one for output in outputs for one in output.rglob("*") if one.is_file()]
+    newest = _latest(one for one in made if one.suffix == ".class")
+    if _latest(_other_files(module)) > newest:
         return False
-    return newest >= edited or not has_sources
+    classes = [
+        _latest(output / path.relative_to(root).with_suffix(".class") for output in outputs)
+        for root in module.folders.get("sources", ())
+        for path in _java_files(root)
+    ]
+    seen = [path for one in (module, *module.needs) for path in _sources_and_folders(one)]
+    seen += [jar for jar in build.jars if "SNAPSHOT" in str(jar)]
+    if classes and (min(classes) < _latest(seen) or newest < _latest(build.build_files)):
+        return False
+    # The copy of a resource outlives it.
+    roots = module.folders.get("resources", [])
+    names = {one.relative_to(root) for root in roots for one in root.rglob("*")}
+    copies = {output / name for output in outputs for name in names}
+    moved = _latest(folder for root in roots for folder in _folders(root))
+    return all(one.suffix == ".class" or one in copies or _latest([one]) >= moved for one in made)
+
+
+def _has_restored_sources(build: Build) -> bool:
+    """A file that is copied in from a backup keeps its old date, but not its ctime."""
+    sources = [path for root in build.folders("sources") for path in _java_files(root)]
+    classes = [path for output in build.folders("classes") for path in output.rglob("*.class")]
+    return _latest(sources, "st_ctime_ns") > _latest(classes, "st_ctime_ns")
+
+
+def _sources_and_folders(module: Module) -> list[Path]:
+    roots = module.folders.get("sources", ())
+    found = [path for root in roots for path in (*_java_files(root), *_folders(root))]
+    return [*found, *_other_files(module)]
+
+
+def _folders(root: Path) -> list[Path]:
+    """Their dates tell when a file was deleted or renamed."""
+    return [*root.glob("**/")] or [root.parent]
 
 
 def _compile(build: Build, main: Mapping[Path, str]) -> tuple[list[str], dict[str, str]]:

@@ -31,6 +31,8 @@ class Module:
     encoding: str
     #: By kind: "sources", "generated", "tests", "resources" and "classes".
     folders: dict[str, list[Path]] = field(default_factory=dict)
+    #: The other modules on its class path.
+    needs: list["Module"] = field(default_factory=list)
 
 
 @dataclass
@@ -114,6 +116,8 @@ def _build(rows: Rows) -> Build:
     for kind, *fields in rows:
         if kind in ("sources", "generated", "tests", "resources", "classes"):
             modules[fields[0]].folders.setdefault(kind, []).append(Path(fields[1]))
+        elif kind == "needs" and fields[1] in modules:
+            modules[fields[0]].needs.append(modules[fields[1]])
         elif kind == "left_out":
             build.left_out.append(fields[0])
         elif kind == "build_file" and not fields[1] and Path(fields[0]).name in _BUILD_FILES:

@@ -116,17 +116,15 @@ class Session(ABC):
 
     def add_users_jars(self, given: UsersJars) -> None:
         with self._jars_lock:
-            known = self._own.classes
-            for name, checksum in given.classes.items():
-                if known.get(name, checksum) != checksum:
-                    raise JvmError(
-                        f"the JVM in this process already has another build of {name}, and Java "
-                        'cannot replace a class. Pass transport="py4j", for a JVM of its own.'
-                    )
+            if name := given.hidden_by(self._own):
+                raise JvmError(
+                    f"the JVM in this process already has another build of {name}, and Java "
+                    'cannot replace it. Pass transport="py4j", for a JVM of its own.'
+                )
             if new := [path for path in given.paths if path not in self._own.paths]:
                 self.call("addJars", list(map(str, new)))
                 self._own.paths += new
-                known.update(given.classes)
+                self._own.classes.update(given.classes)
                 self.add_dl4j()
 
     def compile(self, sources: Mapping[Path, str]) -> Path:
