@@ -96,6 +96,19 @@ public class Ops {
         }
     }
 
+    static class Tally {
+        static int seen;
+    }
+
+    /** Counts in a field that every op shares, and that ends each slice as it began. */
+    public static class SecondOne extends IMax {
+        @Override
+        public int update(double accum, int accumIdx, double x, int idx) {
+            Tally.seen = x == 9 ? 0 : Tally.seen + (x == 1 ? 1 : 0);
+            return x == 1 && Tally.seen == 2 ? idx : accumIdx;
+        }
+    }
+
     /** Misbehaves in a way that the element chooses. */
     public static class Faulty extends IMax {
         @Override

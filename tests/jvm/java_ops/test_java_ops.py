@@ -102,6 +102,13 @@ def test_an_op_that_changes_its_fields_gets_a_plain_loop_for_each_slice(mark):
     assert index_reduce(op("SecondOf", mark), rows, axis=1).index.tolist() == [2, 1, -1]
 
 
+@pytest.mark.parametrize("rows", [1, 16])
+def test_threads_do_not_share_an_op_with_static_state(rows):
+    x = np.zeros((rows, 200_000))
+    x[:, [0, -1]], x[:, [5, 70_000, 150_000]] = 9, 1
+    assert index_reduce(op("SecondOne"), x, axis=1, threads=2).index.tolist() == [70_000] * rows
+
+
 def test_constructor_arguments():
     assert op("ByMargin").instance.fields == {"SCALE": 1, "margin": 0.125}
     assert op("ByMargin", 2).instance.fields["margin"] == 2

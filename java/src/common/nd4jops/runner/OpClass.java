@@ -3,11 +3,13 @@ package nd4jops.runner;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -142,29 +144,66 @@ final class OpClass {
         }
         Set<Number> constants = new LinkedHashSet<>();
         for (Class<?> own : ownClasses()) {
-            readConstants(own, constants);
+            readConstants(own, constants, new ArrayList<>());
         }
         return Map.of("name", type.getName(), "constructors", signatures, "constants", constants);
     }
 
-    /** Reads the numbers in a class file's constant pool (JVM specification, section 4.4). */
-    private static void readConstants(Class<?> type, Set<Number> constants) throws IOException {
+    /** Whether it, or any class of the user's that it leads to, has a static field that is no constant. */
+    boolean mayHaveStaticState() {
+        List<Class<?>> reached = new ArrayList<>(List.of(type));
+        try {
+            for (int i = 0; i < reached.size(); i++) {
+                Class<?> own = reached.get(i);
+                if (isNd4js(own)) {
+                    continue;
+                }
+                if (!Arrays.stream(own.getDeclaredFields()).allMatch(OpClass::isUnsharedOrConstant)) {
+                    return true;
+                }
+                List<String> names = new ArrayList<>();
+                readConstants(own, new LinkedHashSet<>(), names);
+                for (String name : names) {
+                    Class<?> other = Class.forName(name.replace('/', '.'), false, own.getClassLoader());
+                    if (!other.isArray() && !reached.contains(other)) {
+                        reached.add(other);
+                    }
+                }
+            }
+            return false;
+        } catch (IOException | ClassNotFoundException | LinkageError unreadable) {
+            return true;
+        }
+    }
+
+    private static boolean isUnsharedOrConstant(Field field) {
+        Class<?> held = field.getType();
+        return !Modifier.isStatic(field.getModifiers()) || field.isSynthetic()
+                || Modifier.isFinal(field.getModifiers()) && (held.isPrimitive() || held == String.class || held.isEnum());
+    }
+
+    /** Reads the numbers and the classes in a class file's constant pool (JVM specification, section 4.4). */
+    private static void readConstants(Class<?> type, Set<Number> constants, List<String> classes) throws IOException {
+        Map<Integer, String> texts = new HashMap<>();
+        List<Integer> names = new ArrayList<>();
         String file = "/" + type.getName().replace('.', '/') + ".class";
         try (DataInputStream in = new DataInputStream(type.getResourceAsStream(file))) {
             in.readLong();
-            for (int left = in.readUnsignedShort() - 1; left > 0; left--) {
+            for (int entry = 1, end = in.readUnsignedShort(); entry < end; entry++) {
                 int tag = in.readUnsignedByte();
                 switch (tag) {
-                    case 1: in.readUTF(); break;
+                    case 1: texts.put(entry, in.readUTF()); break;
                     case 3: constants.add(in.readInt()); break;
                     case 4: constants.add(in.readFloat()); break;
-                    case 5: constants.add(in.readLong()); left--; break;
-                    case 6: constants.add(in.readDouble()); left--; break;
-                    case 7: case 8: case 16: case 19: case 20: in.readNBytes(2); break;
+                    case 5: constants.add(in.readLong()); entry++; break;
+                    case 6: constants.add(in.readDouble()); entry++; break;
+                    case 7: names.add(in.readUnsignedShort()); break;
+                    case 8: case 16: case 19: case 20: in.readNBytes(2); break;
                     case 15: in.readNBytes(3); break;
                     default: in.readNBytes(4); break;
                 }
             }
         }
+        names.forEach(name -> classes.add(texts.get(name)));
     }
 }

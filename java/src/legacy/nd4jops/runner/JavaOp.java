@@ -14,7 +14,7 @@ import nd4jops.bridge.Request;
 final class JavaOp extends Recipe {
     private static final double[] PROBES = {-1e9, -7.5, -1, 0, 0.25, 1, 3, 1e9};
 
-    /** Whether update or op has been seen to change a field, so that no two slices or threads can share one. */
+    /** Whether update or op may change a static field or was seen to change another, so that no two slices or threads can share one. */
     volatile boolean changesItself;
 
     JavaOp(OpClass type, List<Object> arguments, boolean prefersArrays) {
@@ -68,7 +68,7 @@ final class JavaOp extends Recipe {
         if (works(() -> sample.update(1.0, 0, 2.0, 3.0, 1))) {
             forms.add("pairwise");
         }
-        changesItself = !before.equals(State.of(type, sample));
+        changesItself = type.mayHaveStaticState() || !before.equals(State.of(type, sample));
         Map<String, Object> described = new HashMap<>(super.describe());
         if (!isOnlyAKernel()) {
             described.put("byKernel", false);

@@ -18,9 +18,9 @@ final class State {
         List<Object> state = new ArrayList<>();
         for (Class<?> own : type.ownClasses()) {
             for (Field field : own.getDeclaredFields()) {
-                if (!field.isSynthetic() && field.trySetAccessible()) {
+                if (!field.isSynthetic() && !Modifier.isStatic(field.getModifiers()) && field.trySetAccessible()) {
                     try {
-                        state.add(snapshot(field.get(op), Modifier.isStatic(field.getModifiers())));
+                        state.add(snapshot(field.get(op)));
                     } catch (IllegalAccessException failure) {
                         throw new IllegalStateException(failure);
                     }
@@ -30,7 +30,7 @@ final class State {
         return state;
     }
 
-    private static Object snapshot(Object value, boolean isStatic) {
+    private static Object snapshot(Object value) {
         if (value == null || value instanceof Number || value instanceof CharSequence || value instanceof Boolean
                 || value instanceof Character || value instanceof Enum) {
             return String.valueOf(value);
@@ -39,6 +39,6 @@ final class State {
             return Arrays.deepHashCode(new Object[] {value});
         }
         // Any other object, such as a Random, may change unseen, and so never equals what it was.
-        return isStatic || value instanceof Condition || value instanceof INDArray ? System.identityHashCode(value) : new Object();
+        return value instanceof Condition || value instanceof INDArray ? System.identityHashCode(value) : new Object();
     }
 }
