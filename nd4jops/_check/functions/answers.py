@@ -27,6 +27,8 @@ def plain(answer: Any, name: str) -> Any:
     if isinstance(answer, list | tuple):
         items = tuple(plain(one, name) for one in answer)
         return _stacked(items) if isinstance(answer, list) else items
+    if isinstance(answer, bytes | bytearray):  # As Java's. NumPy's text would lose final zeros.
+        answer = np.frombuffer(answer, np.int8)
     if "torch" in sys.modules and isinstance(answer, sys.modules["torch"].Tensor):
         answer = to_numpy(answer.cpu())
     if np.ma.isMaskedArray(answer) and np.ma.is_masked(answer):

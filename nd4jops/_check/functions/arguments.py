@@ -15,6 +15,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.base import to_numpy
 from nd4jops._check.drawing import likeness
 from nd4jops._check.drawing.likeness import FreeAxes
+from nd4jops._check.functions.subjects import is_a
 from nd4jops._check.trial.cases import Case, assignment, brief, expression, literal
 from nd4jops._check.trial.report import shown
 from nd4jops._check.trial.shrinking import Range
@@ -173,8 +174,20 @@ def _names(given: Sequence[Any]) -> list[str]:
 
 
 def _copy(value: Any) -> Any:
-    can_change = isinstance(value, list | tuple | dict | set | bytearray)
-    return copy.deepcopy(value) if can_change or hasattr(type(value), "__array__") else value
+    """What one side does to an argument must not reach the other."""
+    is_java = is_a(value, "jpype", "JObject") or is_a(value, "py4j.java_gateway", "JavaObject")
+    # A bare object is a marker, which is known by its identity.
+    if is_java or callable(value) or type(value) is object:
+        return value
+    try:
+        return copy.deepcopy(value)
+    except Exception as error:
+        if not isinstance(value, Iterator | list | tuple | dict | set):
+            return value  # It holds something like a lock or a connection.
+        raise InvalidTypeError(
+            f"each side needs its own copy of a {type(value).__name__} among the arguments, which "
+            f"cannot be made ({error}). Pass its content, or a file's path."
+        ) from error
 
 
 def _described(value: Any) -> str:

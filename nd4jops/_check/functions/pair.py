@@ -75,8 +75,9 @@ class Pair:
             if subject.layers is None or isinstance(answer, Failure):
                 return answer
             return subject.layers.pick(answer, wanted)
+        copies = call.copies()
         try:
-            answer = subject.call(call.copies(), wanted)
+            answer = subject.call(copies, wanted)
         except (Exception, SystemExit) as error:
             is_ours = isinstance(error, Nd4jOpsError) and not isinstance(error, JvmCrashError)
             is_declined = is_ours and subject.declines_with(error)

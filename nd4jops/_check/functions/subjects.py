@@ -48,7 +48,7 @@ class Subject:
     def name(self) -> str:
         inner = getattr(self.function, "func", self.function)
         name = str(getattr(inner, "__name__", type(inner).__name__))
-        return name if name.isidentifier() else self.role
+        return name if name.isidentifier() else "op" if self.role == "op" else "original"
 
     def call(self, arguments: list[Any], wanted: Collection[str] | None = None) -> Any:
         return self.function(*arguments)

@@ -1,9 +1,11 @@
 """Recordings: what they hold, that a replay judges alike, and that none is ever lost."""
 
+import io
 import itertools
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -315,3 +317,28 @@ def test_the_shell_records_and_replays():
     ]:
         result = check("new.py", *words.split())
         assert result.exit_code == 2 and message in result.stderr
+
+
+def test_no_side_sees_what_the_other_did_to_an_object():
+    def clipped(batch):
+        return np.clip(batch.x, 0, 1, out=batch.x).sum()
+
+    batches = [SimpleNamespace(x=np.array([5.0, -1]))]
+    report = crosscheck(clipped, cases=batches, against=lambda batch: batch.x.sum())
+    assert report.mismatches[0].answers == {"original": 4, "clipped": 1}
+    assert crosscheck(next, cases=[io.StringIO("a\nb"), iter([1, 2])], against=next)
+    with pytest.raises(TypeError, match="own copy of a generator"):
+        crosscheck(sum, cases=[(n for n in (1, 2))], against=sum)
+
+
+def test_bytes_are_compared_as_javas_are():
+    assert crosscheck(bytes, cases=[[97, 255]], against=lambda x: np.int8([97, -1]), record=FILE)
+    assert not crosscheck(bytes, cases=[[97]], against=lambda x: b"a\0")
+
+
+def test_an_input_that_a_model_cannot_be_given_is_an_error_and_no_mismatch():
+    model = nd4jops.load_model(FLOWERS)
+    for options in ({}, {"record": FILE}):
+        with pytest.raises(Nd4jOpsError, match="got 3 arguments"):
+            crosscheck(lambda x, *more: model(x), cases=[X, (X, 1, 2)], against=model, **options)
+    assert not FILE.exists()
