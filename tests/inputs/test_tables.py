@@ -220,7 +220,7 @@ def test_columns_and_chunks_read_where_they_lie_give_the_answer_of_one_array(dat
     if width == 1 and data.draw(st.booleans()):
         x, floats = x["0"], floats[:, 0]
     call = data.draw(calls(floats.shape))
-    with mock.patch.multiple(pieces, _LEAST_SEARCHED=1, _LEAST_SCANNED=1):
+    with mock.patch.multiple(pieces, LEAST_SEARCHED=1, _LEAST_SCANNED=1):
         actual = call(x, axis=axis)
     expected = call(floats, axis=axis, backend="reference")
     if isinstance(expected, nd4jops.IndexResult) and actual.value.dtype.kind == "i":
