@@ -9,7 +9,7 @@ RELEASED = sorted((ROOT / "tests/data/0.2.0/manual").glob("*.md"))
 CHANGED = {
     "ParallelExecutor().exec(CumSum(": "`executioner.exec` of `ArgMax`, `CumSum`",
     "--normalize ": "`--normalize` is gone",
-    "crosscheck(nd4jops.argamin, [": "A known fault of ND4J on your own data fails a check",
+    "report.ok, len(report.mismatches)": "A known fault of ND4J on your own data fails a check",
 }
 
 

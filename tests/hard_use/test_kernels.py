@@ -130,7 +130,7 @@ def test_a_call_takes_little_memory_beyond_its_result(layout):
         lambda axis: [nd4jops.cumsum(x, axis, reverse=True, resets=False)],
         lambda axis: [nd4jops.linear_recurrence(0.5, x, axis)],
         lambda axis: nd4jops.cummax(x, axis),
-        lambda axis: nd4jops.top_k(x, 7, axis),
+        lambda axis: nd4jops.top_k(x, min(7, *x.shape), axis),
     ]
     for axis in (None, 0, 1):
         for number, call in enumerate(calls):
