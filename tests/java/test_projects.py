@@ -339,7 +339,9 @@ def test_a_gradle_build(gradle, server, home, monkeypatch):
         "app/build.gradle": """
             plugins { id 'java' }
             dependencies { implementation project(':core'), fileTree('lib') }
-            processResources { expand(version: 7) }""",
+            apply from: '../config/stamp.gradle'
+            processResources { expand(version: stamp) }""",
+        "config/stamp.gradle": "ext.stamp = 7",
         "core/src/main/java/a/Back.java": "package a; public class Back {}",
         "core/src/main/resources/plain.txt": "as it is",
         "app/src/main/java/b/Front.java": "package b; class Front extends a.Back {}",
@@ -359,6 +361,8 @@ def test_a_gradle_build(gradle, server, home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(subprocess, "Popen")
         assert gather(project) == own
+    write(project.parent, {"config/stamp.gradle": "ext.stamp = 8"})
+    assert (gather(project).paths[0] / "stamp.txt").read_text() == "version 8"
 
     failing = '\nthrow new GradleException("no luck with $repoPassword at https://a:b@c.org/word")'
     write(project.parent, {"core/build.gradle": failing})
