@@ -138,7 +138,10 @@ def _inspect(home: Path, origin: str) -> Java | None:
             return Java(home, version[1], origin)
         # A launcher such as macOS's or a version manager's: only it knows where Java is.
         command = [program, "-XshowSettings:properties", "-version"]
-        shown = subprocess.run(command, capture_output=True, errors="replace", timeout=60).stderr
+        with tempfile.TemporaryFile("w+", errors="replace") as log:  # A daemon could hold a pipe.
+            subprocess.run(command, stdout=log, stderr=log, timeout=60)
+            log.seek(0)
+            shown = log.read()
     except (OSError, subprocess.TimeoutExpired):
         return None
     found = dict(re.findall(r"^\s*java\.(home|version) = (.+)$", shown, re.MULTILINE))
