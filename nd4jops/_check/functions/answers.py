@@ -13,13 +13,18 @@ from nd4jops._backends.base import to_numpy
 from nd4jops._check.trial.loop import same
 from nd4jops._dtypes import Array
 from nd4jops._errors import InvalidTypeError
+from nd4jops._inputs import is_column_or_frame
 
 #: The keys and positions that lead to an array within an answer.
 Path = tuple[Any, ...]
+#: A frame or a series becomes a dict with these keys, of which it may lack some labels.
+_COLUMNS, _INDEX, _VALUES = "<columns>", "<index>", "<values>"
 
 
 def plain(answer: Any, name: str) -> Any:
     """A copy made of dicts, tuples, NumPy arrays and None."""
+    if labels := _labels(answer):
+        return labels | {_VALUES: plain(np.asarray(answer), name)}
     if answer is None:
         return None
     if isinstance(answer, Mapping):
@@ -33,7 +38,8 @@ def plain(answer: Any, name: str) -> Any:
         answer = to_numpy(answer.cpu())
     if np.ma.isMaskedArray(answer) and np.ma.is_masked(answer):
         answer = np.where(answer.mask, np.nan, answer.data)
-    array = np.array(answer)
+    is_padded = isinstance(answer, str) and answer.endswith("\0")  # which fixed-width text drops
+    array = np.array(answer, np.dtypes.StringDType() if is_padded else None)
     if array.dtype == object and array.ndim:
         return plain(array.tolist(), name)
     if array.dtype == object:
@@ -42,6 +48,27 @@ def plain(answer: Any, name: str) -> Any:
             "it in a function that returns arrays, or a tuple or dict of them."
         )
     return array
+
+
+def _labels(answer: Any) -> dict[str, Array]:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(answer, pandas.Series):
+        found = {_INDEX: answer.index}
+    elif pandas and isinstance(answer, pandas.DataFrame):
+        found = {_COLUMNS: answer.columns, _INDEX: answer.index}
+    elif is_column_or_frame(type(answer)):
+        found = {_COLUMNS: getattr(answer, "column_names", getattr(answer, "columns", None))}
+    else:
+        return {}
+    return {key: np.array([*map(str, one)], str) for key, one in found.items() if one is not None}
+
+
+def _has_labels(answer: Any) -> bool:
+    return isinstance(answer, dict) and _VALUES in answer
+
+
+def without_labels(answer: Any) -> Any:
+    return answer[_VALUES] if _has_labels(answer) else answer
 
 
 def _stacked(items: tuple[Any, ...]) -> Any:
@@ -86,7 +113,13 @@ def _form(answer: Any) -> str:
 
 def parts(ours: Any, theirs: Any, path: Path = ()) -> Iterator[Part]:
     """In their order. Where the two are not built alike, the part holds all that is there."""
-    if isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+    if _has_labels(theirs):  # Only the labels that both have are compared.
+        ours = ours if _has_labels(ours) else {_VALUES: ours}
+        for key in filter(ours.__contains__, theirs):
+            yield from parts(ours[key], theirs[key], (*path, key))
+    elif _has_labels(ours):
+        yield from parts(ours[_VALUES], theirs, path)
+    elif isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
         for key in theirs:
             yield from parts(ours[key], theirs[key], (*path, key))
     elif isinstance(ours, tuple) and isinstance(theirs, tuple) and len(ours) == len(theirs):
@@ -94,7 +127,10 @@ def parts(ours: Any, theirs: Any, path: Path = ()) -> Iterator[Part]:
             yield from parts(*pair, (*path, number))
     elif ours is not None or theirs is not None:
         # Java has no tuples, and returns an array or a list.
-        both = [_stacked(one) if isinstance(one, tuple) else one for one in (ours, theirs)]
+        both = [
+            _stacked(tuple(map(without_labels, one))) if isinstance(one, tuple) else one
+            for one in (ours, theirs)
+        ]
         shapes = [one.shape for one in both if isinstance(one, np.ndarray)]
         # An empty list cannot say what it would have held.
         if (0,) in shapes and [shape[:1] for shape in shapes] == [(0,), (0,)]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import nd4jops
-from nd4jops._check.functions.answers import plain
+from nd4jops._check.functions.answers import plain, without_labels
 from nd4jops._check.functions.arguments import Call
 from nd4jops._check.functions.spread import spread
 from nd4jops._check.functions.subjects import Subject
@@ -60,7 +60,7 @@ class Pair:
         is_theirs = self.theirs.layers is not None
         first, last = (self.ours, self.theirs) if is_theirs else (self.theirs, self.ours)
         are_twins = first.layers is not None and first.layers.names == self.layers.names
-        other = self.answer(first, call, self.layers.names if are_twins else None)
+        other = without_labels(self.answer(first, call, self.layers.names if are_twins else None))
         answer = self.answer(last, call, other if isinstance(other, dict) and other else None)
         if isinstance(answer, dict) and isinstance(other, dict) and other:
             other = {name: other[name] for name in answer}
@@ -111,6 +111,7 @@ class Pair:
             found = self.kept[call].spread
         else:
             found = self.measure_spread(call, self.whole_answer(call))
+        found = found if self.layers is None else without_labels(found)
         wanted = theirs if isinstance(theirs, dict) else None
         if found is not None and self.theirs.layers is not None:
             return self.theirs.layers.pick(found, wanted)

@@ -102,7 +102,7 @@ def brief(array: Array) -> str:
         np.asarray(array),
         separator=", ",
         threshold=12,
-        edgeitems=3 if array.ndim < 3 else 1,
+        edgeitems=3 if np.ndim(array) < 3 else 1,
         formatter={"all": _shortest},
     )
     return " ".join(text.split())

@@ -331,6 +331,34 @@ def test_no_side_sees_what_the_other_did_to_an_object():
         crosscheck(sum, cases=[(n for n in (1, 2))], against=sum)
 
 
+def test_the_labels_of_answers_count_where_both_sides_have_them():
+    def frame(columns, index=None):
+        return lambda x: pd.DataFrame(x, index, list(columns))
+
+    x = np.array([[1.0, 2.0], [3.0, 4.0]])
+    assert crosscheck(frame("ab"), cases=[x], against=frame("ab"), record=FILE)
+    for against in frame("ab"), FILE:
+        given = {"cases": [x], "against": against}
+        assert crosscheck(lambda x: x, **given)
+        assert crosscheck(lambda x: pl.DataFrame(x, ["a", "b"], orient="row"), **given)
+        assert "first at <columns>" in str(crosscheck(frame("ba"), **given))
+        assert "first at <index>" in str(crosscheck(frame("ab", [1, 0]), **given))
+        assert not crosscheck(lambda x: pl.DataFrame(x, ["b", "a"], orient="row"), **given)
+        assert not crosscheck(np.transpose, **given)
+    assert crosscheck(frame("ab"), cases=[x], against=np.array)
+    assert crosscheck(lambda x: [*map(pd.Series, x)], cases=[x], against=np.array)
+    assert not crosscheck(
+        lambda x: pd.Series(x[0], [1, 0]), cases=[x], against=lambda x: pd.Series(x[0])
+    )
+    model = nd4jops.load_model(FLOWERS)
+    assert crosscheck(lambda x: pd.DataFrame(model(x)), cases=[X], against=model)
+
+
+def test_text_keeps_its_final_zeros():
+    assert crosscheck(str, cases=["a\0"], against=str, record=FILE)
+    assert not crosscheck(lambda text: text[0], against=FILE)
+
+
 def test_bytes_are_compared_as_javas_are():
     assert crosscheck(bytes, cases=[[97, 255]], against=lambda x: np.int8([97, -1]), record=FILE)
     assert not crosscheck(bytes, cases=[[97]], against=lambda x: b"a\0")
