@@ -93,7 +93,8 @@ def real(request):
 
 
 def test_every_row_is_run_and_shows_its_result():
-    assert len(TABLE) == PAGE.partition("| Result |\n")[2].partition("\n\n")[0].count("\n") >= 30
+    tables = [rest.partition("\n\n")[0].strip() for rest in PAGE.split("| Result |\n")[1:]]
+    assert len(TABLE) == sum(table.count("\n") for table in tables) >= 30
     for generation, line, shown in TABLE:
         assert any(generation in names for names in ROWS_FOR.values())
         assert_array_equal(in_python(line), ast.literal_eval(shown), line)

@@ -30,7 +30,7 @@ def test_work_and_output_grow_in_proportion(name, translation_alone):
 
 
 def test_300_cases_that_fall_through(monkeypatch):
-    monkeypatch.setattr("nd4jops._port.hazards._MAX_STEPS", 200_000)
+    monkeypatch.setattr("nd4jops._port.hazards._MOST_TURNS", 200_000)
     op = translate(CONSTRUCTS["falling_cases"](300)).load()()
     assert [op.score(k) for k in range(-1, 301)] == [0, *(sum(range(k, 300)) for k in range(301))]
 
