@@ -76,6 +76,7 @@ def run(
             with open(log, encoding=system_encoding(), errors="replace") as stream:
                 while not _ends(program, _SECONDS_BETWEEN_LOOKS):
                     follow(stream.read())
+                follow(stream.read())
             return program.returncode, log.read_text(system_encoding(), "replace")
         finally:
             program.terminate()

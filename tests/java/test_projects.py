@@ -199,6 +199,7 @@ def test_a_current_build_is_used_and_a_changed_pom_is_read(
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", "300")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("nd4jops._java.programs._SECONDS_BETWEEN_LOOKS", 600)  # One look, whole.
     own = gather(project)
     assert f"Opening {project} with Maven: fetching lib-2.jar" in capsys.readouterr().err
     assert own.broken == {"k.K": f"{project / 'src/main/kotlin/K.kt'} is not Java."}
