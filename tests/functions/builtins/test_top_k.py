@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 import nd4jops
 from nd4jops import Nd4jOpsError, top_k
@@ -42,6 +42,7 @@ def test_the_plain_loop_is_rounds_of_argmax(data):
 def test_kernels_agree_with_the_plain_loop(dtype, data):
     x = data.draw(draws.arrays(dtype, data.draw(draws.shapes(2000, least_extent=0))))
     call = data.draw(OPS), x, data.draw(KS), data.draw(draws.axes(x.ndim))
+    assume(call[2] * np.prod(np.maximum(x.shape, 1)) <= 2**24)  # More padding is refused.
     where = data.draw(draws.flags(x))
     actual = top_of(*call, *data.draw(draws.routes(x.size)), where)
     assert_same_pair(actual, top_of(*call, "reference", Split(), where))
