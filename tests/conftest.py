@@ -24,6 +24,8 @@ providers.is_local_module_file = lambda path: False
 
 # ND4J's threads would spin between calls, which is many times slower while the cores are shared.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# One of ND4J's faults shows only when it has two threads.
+os.environ.pop("OMP_NUM_THREADS", None)
 # For the tests that import ONNX Runtime before nd4jops does.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -41,6 +43,21 @@ if os.name == "nt":  # These need terminals, users, signals or page protection a
     ]
 
 _LAST_RESORT = pytest.StashKey[threading.Timer]()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def restore_environment():
+    """No file leaves variables to the next, as a Dask cluster would. Call it to restore sooner."""
+    before = dict(os.environ)
+
+    def restore():
+        # Only what changed, since a JVM's threads may be reading the rest.
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before.items() - os.environ.items())
+
+    yield restore
+    restore()
 
 
 def pytest_addoption(parser):

@@ -40,7 +40,7 @@ with Client(sys.argv[1]):
 
 
 @pytest.fixture(scope="module")
-def client():
+def client(restore_environment):
     with (
         LocalCluster(
             n_workers=2,
@@ -52,6 +52,8 @@ def client():
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        # Dask has set OMP_NUM_THREADS=1 here too, which a shared JVM would keep for good.
+        restore_environment()
         yield client
 
 
