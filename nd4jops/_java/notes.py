@@ -1,6 +1,7 @@
 """Remembering an answer for as long as the files that it rests on stay as they are."""
 
 import contextlib
+import fnmatch
 import hashlib
 import json
 import math
@@ -18,7 +19,7 @@ class Note(NamedTuple):
     answer: Any
     #: Each a folder and a pattern, or a file and "". What is absent must stay so.
     files: Sequence[tuple[str, str]] = ()
-    #: Names in the environment.
+    #: Names in the environment, or patterns of them.
     variables: Sequence[str] = ()
     seconds: float = math.inf
 
@@ -76,7 +77,8 @@ def matches(files: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _state(note: Note) -> str:
-    return _digest((stamps(matches(note.files)), [*map(os.environ.get, note.variables)]))
+    names = sorted(name for one in note.variables for name in fnmatch.filter(os.environ, one))
+    return _digest((stamps(matches(note.files)), [(name, os.environ[name]) for name in names]))
 
 
 def _digest(value: object) -> str:

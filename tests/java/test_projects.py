@@ -211,6 +211,28 @@ def test_a_current_build_is_used_and_a_changed_pom_is_read(
     assert str(caught.value).count("\n") <= 3
 
 
+def test_a_profiles_file_and_a_local_jar_are_watched(tmp_path):
+    jar = tmp_path / "lib.jar"
+    zipfile.ZipFile(jar, "w").close()
+    local = needs("x.y:lib:1", f"<scope>system</scope><systemPath>{jar}</systemPath>")
+    profile = "<activation><file><exists>${basedir}/on</exists></file></activation>"
+    profile += f"<dependencies>{local}</dependencies>"
+    files = {
+        "pom.xml": pom("x.y:app:1", more=f"<profiles><profile>{profile}</profile></profiles>"),
+        "src/main/java/A.java": "class A {}",
+    }
+    project = write(tmp_path / "app", files)
+    for path in (jar, *project.rglob("*")):
+        os.utime(path, (100, 100))
+    output = write(project / "target/classes", {"A.class": ""})
+    os.utime(output / "A.class", (200, 200))
+    assert gather(project).paths == [output]
+    (project / "on").touch()
+    assert gather(project).paths == [output, jar]
+    jar.touch()  # Java copies constants out of it.
+    assert output not in gather(project).paths
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """Two modules, of which one names its encoding, and a function that leaves a build's output."""
@@ -362,8 +384,10 @@ def test_a_gradle_build(gradle, server, home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(subprocess, "Popen")
         assert gather(project) == own
-    write(project.parent, {"config/stamp.gradle": "ext.stamp = 8"})
+    write(project.parent, {"config/stamp.gradle": "ext.stamp = findProperty('given') ?: 8"})
     assert (gather(project).paths[0] / "stamp.txt").read_text() == "version 8"
+    monkeypatch.setenv("ORG_GRADLE_PROJECT_given", "9")
+    assert (gather(project).paths[0] / "stamp.txt").read_text() == "version 9"
 
     failing = '\nthrow new GradleException("no luck with $repoPassword at https://a:b@c.org/word")'
     write(project.parent, {"core/build.gradle": failing})

@@ -8,13 +8,17 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.*;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import javax.inject.Named;
 import javax.inject.Singleton;
 import org.apache.maven.eventspy.AbstractEventSpy;
 import org.apache.maven.execution.ExecutionEvent;
 import org.apache.maven.execution.MavenExecutionRequest;
 import org.apache.maven.execution.MavenSession;
+import org.apache.maven.model.ActivationFile;
 import org.apache.maven.model.Plugin;
+import org.apache.maven.model.Profile;
 import org.apache.maven.model.Resource;
 import org.apache.maven.project.*;
 import org.apache.maven.settings.Proxy;
@@ -145,6 +149,7 @@ public final class Extension extends AbstractEventSpy {
                 for (MavenProject above = project; above != null && above.getFile() != null; above = above.getParent()) {
                     row("build_file", above.getFile(), "");
                 }
+                describeActivatingFiles(project);
                 if (Files.isSameFile(project.getFile().toPath(), Path.of(given("ASKED")))) {
                     describe(project);
                     for (MavenProject module : project.getCollectedProjects()) {
@@ -159,6 +164,27 @@ public final class Extension extends AbstractEventSpy {
         }
         session.setProjects(withResourcesToProcess);
         session.getRequest().setGoals(List.of("org.apache.maven.plugins:maven-resources-plugin:resources"));
+    }
+
+    /** A profile can be switched on by a file, or by the lack of one. */
+    private void describeActivatingFiles(MavenProject project) {
+        List<Profile> profiles = new ArrayList<>(session.getRequest().getProfiles());
+        for (MavenProject above = project; above != null; above = above.getParent()) {
+            profiles.addAll(above.getOriginalModel().getProfiles());
+        }
+        Map<Object, Object> values = new HashMap<>(session.getSystemProperties());
+        values.putAll(project.getProperties());
+        values.putAll(session.getUserProperties());
+        values.putAll(Map.of("basedir", project.getBasedir(), "project.basedir", project.getBasedir()));
+        for (Profile profile : profiles) {
+            ActivationFile file = profile.getActivation() == null ? null : profile.getActivation().getFile();
+            String path = file == null ? null : file.getExists() != null ? file.getExists() : file.getMissing();
+            if (path != null) {
+                File named = new File(Pattern.compile("\\$\\{(.*?)}").matcher(path.replace('\\', '/'))
+                        .replaceAll(name -> Matcher.quoteReplacement(values.getOrDefault(name.group(1), name.group()).toString())));
+                row("read", named.isAbsolute() ? named : new File(project.getBasedir(), named.getPath()));
+            }
+        }
     }
 
     private void fetch(String[] names) throws Exception {

@@ -95,7 +95,7 @@ def _is_current(module: Module, build: Build) -> bool:
         for path in _java_files(root)
     ]
     seen = [path for one in (module, *module.needs) for path in _sources_and_folders(one)]
-    seen += [jar for jar in build.jars if "SNAPSHOT" in str(jar)]
+    seen += filter(_can_change, build.jars)
     if classes and (min(classes) < _latest(seen) or newest < _latest(build.build_files)):
         return False
     # The copy of a resource outlives it.
@@ -104,6 +104,12 @@ def _is_current(module: Module, build: Build) -> bool:
     copies = {output / name for output in outputs for name in names}
     moved = _latest(folder for root in roots for folder in _folders(root))
     return all(one.suffix == ".class" or one in copies or _latest([one]) >= moved for one in made)
+
+
+def _can_change(jar: Path) -> bool:
+    """Only a release that Maven or Gradle downloaded is the same whenever it was fetched."""
+    is_downloaded = Path(f"{jar}.sha1").exists() or "files-2.1" in jar.parts
+    return "SNAPSHOT" in str(jar) or not is_downloaded
 
 
 def _has_restored_sources(build: Build) -> bool:

@@ -12,7 +12,7 @@ from nd4jops._java.fetching.settings import read_settings
 from nd4jops._java.runtime import find_java
 
 #: They change what Gradle answers.
-VARIABLES = ("GRADLE_OPTS", "GRADLE_HOME", "GRADLE_USER_HOME")
+VARIABLES = ("GRADLE_OPTS", "GRADLE_HOME", "GRADLE_USER_HOME", "ORG_GRADLE_PROJECT_*")
 
 
 def describe(script: Path, unwanted: str) -> Rows:
