@@ -18,6 +18,7 @@ from nd4jops import _dtypes
 from nd4jops._backends.device.derivatives import Derivatives
 from nd4jops._backends.device.jobs import ArithmeticJob, Best, IndexJob, Job
 from nd4jops._backends.device.libraries import load
+from nd4jops._engine.runtime import float_mode
 from nd4jops._errors import UnsupportedError
 from nd4jops._inputs.jax import view_of, wrap
 
@@ -106,8 +107,11 @@ def _jitted(job: Job, given: tuple[bool, ...]) -> Any:
 
 
 def _lower(ctx: Any, *operands: Any, job: Job, given: tuple[bool, ...]) -> Any:
+    callers_mode = float_mode.current()
+
     def on_kernels(context: Any, outs: Sequence[Any], *buffers: Any) -> None:
-        job.native(_placed(list(map(np.asarray, buffers)), given), list(map(np.asarray, outs)))
+        with float_mode.borrowed(callers_mode):  # XLA's threads flush subnormals to zero.
+            job.native(_placed(list(map(np.asarray, buffers)), given), list(map(np.asarray, outs)))
 
     def in_jax(*operands: Any) -> Sequence[Any]:
         return _portable(job, _placed(operands, given))

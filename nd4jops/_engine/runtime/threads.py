@@ -9,6 +9,7 @@ import time
 import weakref
 from pathlib import Path
 
+from nd4jops._engine.runtime import float_mode
 from nd4jops._engine.runtime.bridge import INTERPRETER
 from nd4jops._engine.runtime.kernels import kernel
 from nd4jops._engine.runtime.records import Board, Words
@@ -93,7 +94,7 @@ class Helpers:
             if not is_awake[helper] and now > self._last_refusal + _RETRY_SECONDS:
                 is_awake[helper] = 1
                 try:
-                    self._pool.submit(self._help, helper, _affinity())
+                    self._pool.submit(self._help, helper, _affinity(), float_mode.current())
                 except BaseException as error:
                     is_awake[helper] = 0
                     if not isinstance(error, RuntimeError):  # Python is exiting, or out of threads.
@@ -105,9 +106,11 @@ class Helpers:
         for helper in range(len(self._is_awake.values)):
             self._is_awake.values[helper] = 0
 
-    def _help(self, helper: int, cpus: set[int]) -> None:
+    def _help(self, helper: int, cpus: set[int], mode: object) -> None:
+        """Work as the caller would: its CPUs and mode may have changed since this thread began."""
+        float_mode.adopt(mode)
         with contextlib.suppress(AttributeError, OSError):
-            os.sched_setaffinity(0, cpus)  # The caller's may have changed since this thread began.
+            os.sched_setaffinity(0, cpus)
         self._assist(self.board.address, self._is_awake.address + 8 * helper)
 
 

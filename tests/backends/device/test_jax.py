@@ -28,6 +28,12 @@ def test_jit_calls_the_kernels_unless_the_device_is_named():
     assert jax.jit(nd4jops.cumsum)(ones).tolist() == nd4jops.cumsum(np.asarray(ones)).tolist()
 
 
+def test_the_kernels_keep_subnormals_under_jit():
+    x = np.full((500, 500), 1e-42, np.float32)
+    found = jax.jit(lambda x: nd4jops.cumsum(x, 1))(x)
+    assert np.asarray(found).tobytes() == np.cumsum(x, 1).tobytes()
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("has_resets", [False, True])
 def test_the_kernels_write_indices_of_32_bits(axis, has_resets):

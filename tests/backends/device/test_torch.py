@@ -1,10 +1,13 @@
 """The native kernels under PyTorch's transforms, and the programs that it compiles and exports."""
 
+import queue
+
 import numpy as np
 import pytest
 
 import nd4jops
 from nd4jops import Conditions
+from nd4jops._engine.runtime.threads import Helpers
 from tests.backends.dask.ops import NaiveMax, fill_forward
 from tests.backends.device.test_devices import every_builtin
 from tests.optional import device_library
@@ -187,3 +190,16 @@ def test_no_gradient_is_dropped_in_a_list_or_an_identity():
         nd4jops.scan(fill_forward, X, identity=row[0])
     with torch.no_grad():
         assert nd4jops.argmax([row, row * 2]) == 4
+
+
+def test_a_helper_flushes_subnormals_only_if_its_caller_does():
+    helpers, flushed, tiny = Helpers(2), queue.Queue(), np.float32(1e-42)
+    helpers._assist = lambda *_: flushed.put(tiny + tiny == 0)
+    try:
+        for flushes in (True, False, True):
+            assert torch.set_flush_denormal(flushes)
+            helpers.disband()
+            helpers.wake(2, 2)
+            assert flushed.get() == flushes
+    finally:
+        torch.set_flush_denormal(False)
