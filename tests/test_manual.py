@@ -71,8 +71,9 @@ def run_examples(examples, name):
 
 
 def run_in_a_new_process(examples, name, folder):
+    no_bytecode = shutil.ignore_patterns("__pycache__")  # Another test may be renaming files there.
     for needed in ("java/examples", "examples"):
-        shutil.copytree(ROOT / needed, folder / needed)
+        shutil.copytree(ROOT / needed, folder / needed, ignore=no_bytecode)
     code = f"from tests.test_manual import run_examples; run_examples({examples!r}, {name!r})"
     python("-c", code, cwd=folder)
     for library in absent_libraries("".join(source for _, source, _ in examples)):

@@ -207,12 +207,13 @@ def test_saving_over_the_file_that_is_mapped(tmp_path):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("is_mapped", [False, True])
 @pytest.mark.hard_use
-def test_running_out_of_room_keeps_the_old_file(suffix, is_mapped, tmp_path):
+def test_running_out_of_room_keeps_the_old_file(suffix, is_mapped, tmp_path, monkeypatch):
     # A limit on file size fails a write midway as a full disk does, and needs no privileges.
     import resource
 
     path = tmp_path / f"x{suffix}"
     path.write_text("old")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # An import would leave half a .pyc.
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
     try:

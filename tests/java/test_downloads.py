@@ -1,5 +1,6 @@
 """Our own downloads, of Maven itself or where it has no settings."""
 
+import os
 import signal
 import threading
 from pathlib import Path
@@ -68,6 +69,7 @@ def test_no_network(server):
 @pytest.mark.hard_use
 def test_offline_and_a_damaged_jar(server, source, monkeypatch):
     (path,) = pinned.provide([JAR])
+    os.utime(path, (1, 1))  # Or the damage could fall in the same tick of the file system's clock.
     pinned.provide([JAR])
     with monkeypatch.context() as offline:
         if source == "settings":
@@ -105,7 +107,7 @@ def test_two_processes_at_once_download_once(server, home):
 @pytest.mark.hard_use
 def test_a_full_disk(server, home):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)); "
-    process = start(limit + FETCH)
+    process = start(limit + FETCH, PYTHONDONTWRITEBYTECODE=1)  # An import would leave half a .pyc.
     assert "JvmError: cannot store thing-1.0-linux.jar" in process.communicate()[1]
     assert stored(home) == []
 

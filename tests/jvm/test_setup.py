@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from nd4jops._cli import app
 from nd4jops._java import runtime
-from nd4jops._jvm import compiler, jars
+from nd4jops._jvm import compiler, diagnosis, jars
 from nd4jops._nd4j.versions import MODERN, USUAL
 from tests.jvm.helpers import run
 
@@ -109,6 +109,8 @@ def test_a_damaged_or_read_only_cache_of_classes(tmp_path, monkeypatch):
 def test_fetch_prepares_for_offline_use_and_doctor_agrees(monkeypatch):
     assert CliRunner().invoke(app, ["jvm", "fetch"]).exit_code == 0
     monkeypatch.setenv("ND4JOPS_OFFLINE", "1")
+    # Of a version that was not asked for, the local repository may hold any part.
+    monkeypatch.setattr(diagnosis, "VERSIONS", USUAL)
     result = CliRunner().invoke(app, ["doctor"])
     lines = [line.split() for line in result.stdout.splitlines()]
     # An editable install ships no kernels.

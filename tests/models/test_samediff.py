@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from nd4jops import Nd4jOpsError, jvm
 from nd4jops._cli import app
 from nd4jops._errors import FileFormatError, JvmCrashError
+from nd4jops._jvm.bridge import pool
 from nd4jops._models.samediff_graph import Graph
 
 RNG = np.random.default_rng(0)
@@ -173,6 +174,7 @@ def test_a_graph_that_may_crash_runs_in_another_jvm_as_it_now_stands(in_process,
     # An empty softmax writes outside its array, which only sometimes ends its JVM.
     with contextlib.suppress(JvmCrashError):
         assert model(X[:0]).tolist() == [7]
+    pool.SHARED._sessions["spare", in_process.version].close()  # Or it could crash in a later test.
     assert_allclose(model(X), len(X) + 7)
 
 

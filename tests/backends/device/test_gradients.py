@@ -152,6 +152,7 @@ def test_torch_against_finite_differences(case):
     call, tensors = case[0], [torch.tensor(array, requires_grad=True) for array in case[1]]
     checks = {"fast_mode": True, "check_batched_grad": True}
     assert torch.autograd.gradcheck(call, tensors, check_forward_ad=True, **checks)
+    torch.manual_seed(0)  # This check draws its cotangents.
     assert torch.autograd.gradgradcheck(call, tensors, check_fwd_over_rev=True, **checks)
 
 

@@ -285,6 +285,7 @@ def test_names_the_first_of_several_results():
 
 def test_a_torch_module_is_given_tensors():
     torch = device_library("torch")
+    torch.manual_seed(0)
     layer = torch.nn.Linear(3, 2)
     weight, bias = (one.detach().numpy() for one in layer.parameters())
     assert_matches_jvm(layer, like=np.float32(X), against=lambda x: x @ weight.T + bias)

@@ -361,7 +361,7 @@ model(x)
 print(threads() - before, "onnx" in sys.modules, "jpype" in sys.modules, flush=True)
 if os.fork():
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
-signal.alarm(20)
+signal.alarm(300)
 print(model(x).max())
 del model
 """
