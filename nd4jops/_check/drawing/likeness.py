@@ -45,10 +45,14 @@ def like(
     for stops in (marks, beside):
         visited = np.resize([0, *stops], len(first) if keeps_rows else min(len(stops) + 1, most))
         yield [one.visiting(visited.tolist()) for one in sources[0]]
-    for number in range(_INPUTS - 3):
+    for number in range(_INPUTS - 5):
         count, columns = counts[number % len(counts)], sources[-number % len(sources)]
         rows = dice.arrays.choice(len(first), count, replace=count > len(first))
         yield [one.draw(dice, rows, marks) for one in columns]
+    # One row against 31 others lies over 5 standard deviations out, where a clip may cut it.
+    count = len(first) if keeps_rows else min(max(_ROWS), most)
+    for is_high in (np.arange(count) == 0, np.arange(count) > 0):
+        yield [one.at_ends(is_high) for one in sources[0]]
 
 
 def _resized(
@@ -127,6 +131,14 @@ class _Columns:
         if self._limits is None:
             return self._with_shares(rows, np.full(len(rows), -1), np.array(marks, float))
         return self._put(rows.reshape(len(marks), -1), np.c_[marks]).reshape(rows.shape)
+
+    def at_ends(self, is_high: Array) -> Array:
+        """A row for each flag, with every column at the top of its range or at the bottom."""
+        rows = self._sample[np.arange(len(is_high)) % len(self._sample)]
+        if self._limits is None:
+            return np.asarray(rows)
+        ends = np.where(np.c_[is_high], self._high, self._low)
+        return self._put(rows.reshape(len(rows), -1), ends).reshape(rows.shape)
 
     def draw(self, dice: Dice, rows: Array, marks: Sequence[float]) -> Array:
         """`rows` of the sample may be used, which the arrays of one input share."""

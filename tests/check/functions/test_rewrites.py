@@ -232,3 +232,11 @@ def test_the_example_finds_its_mistake(tmp_path, monkeypatch, capsys):
     assert printed.startswith("prepare: no unexplained mismatch")
     assert "draft differs from flowers.zip, first at output" in printed
     assert printed.endswith("150 of 150 labels equal Java's\n")
+
+
+@pytest.mark.parametrize("bounds", [(-5, None), (None, 5)])
+def test_a_clip_that_only_an_outlier_meets(bounds):
+    def clipped(x):
+        return np.clip(rewrites.standardize(x), *bounds)
+
+    assert not crosscheck(clipped, like=TABLE, against=rewrites.standardize).ok
