@@ -75,7 +75,9 @@ PLANTED = {
 @pytest.mark.parametrize("fault", soak_except(["exp lacks terms"], PLANTED))
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("data"))
+        # Another worker may be renaming files among the bytecode.
+        unneeded = shutil.ignore_patterns("data", "__pycache__")
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=unneeded)
     where, name, right, wrong = PLANTED[fault]
     source = tmp_path / "nd4jops" / "_engine" / name
     assert right in source.read_text()
