@@ -21,6 +21,7 @@ import numpy as np
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 FIGURES = Path(__file__).parents[1] / "build" / "figures.jsonl"
 _pool = ThreadPoolExecutor(CORES)
+_judged: list[str] = []
 _misses: list[str] = []
 
 
@@ -64,6 +65,7 @@ def _digits(value: float) -> str:
 
 def _cell(case: str, figure: str, target: str, is_met: bool, is_brief: bool) -> str:
     """A brief one, for a wide table, leaves the target out and shows a miss in bold."""
+    _judged.append(case)
     if is_met:
         return figure if is_brief else f"{figure}, {target}"
     _misses.append(f"{case}: {figure}, {target}")
@@ -78,6 +80,8 @@ def run(main: Callable[..., None]) -> None:
     main(*sys.argv[1:] if inspect.signature(main).parameters else ())
     if _misses:
         raise SystemExit("\n- ".join(["\nMissed:", *_misses]))
+    if not _judged:
+        raise SystemExit("No row with a floor was measured. Check the words that choose the rows.")
 
 
 def elapsed(call: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> float:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from benchmarks import timing
 from benchmarks.__main__ import names, run_each
 from tests.hard_use.support import ROOT
 
@@ -32,6 +33,11 @@ def test_a_miss_is_marked_and_fails_the_run_at_its_end(row, cell, status):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (status, f"{cell}\nthe last row\n")
     assert ("a row" in done.stderr) == bool(status)
+
+
+def test_a_run_that_measures_nothing_fails():
+    with pytest.raises(SystemExit, match="No row"):
+        timing.run(lambda: None)
 
 
 def test_one_command_runs_them_all_and_each_has_a_floor():
