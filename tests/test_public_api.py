@@ -17,6 +17,7 @@ INTRODUCTION = """# API reference
 
 Every public name, with its signature. `help(name)` has the details, and the [README](../README.md)
 leads to the page on each subject. A member is listed under the class that brings it in.
+ND4J's classes stand for several Java constructors each, which [their page](nd4j-classes.md) lists.
 `python -m tests.test_public_api` writes this page from the code."""
 
 
@@ -38,6 +39,8 @@ def describe_class(name, value, public):
     is_called = inspect.isfunction(constructor) and name not in MADE_BY_THE_LIBRARY
     yield f"- `{name}{signature(constructor) if is_called else ''}`{summary(value)}"
     bases = [base for base in value.__mro__[1:] if base in public or base.__module__ == "builtins"]
+    if inspect.isfunction(call := inspect.getattr_static(value, "__call__", None)):
+        yield f"  `.__call__{signature(call)}`"
     for member in dir(value):
         if not member.startswith("_") and not any(hasattr(base, member) for base in bases):
             found = getattr(value, member)
