@@ -18,6 +18,7 @@ from nd4jops._check.trial import loop
 from nd4jops._check.trial.cases import AS_GIVEN, Case
 from nd4jops._check.trial.loop import Progress
 from nd4jops._check.trial.report import Report
+from nd4jops._classes.cumulative import options_of
 from nd4jops._errors import InvalidTypeError, InvalidValueError, UnsupportedError
 from nd4jops._functions.arguments import Axis, bind_op, normalise_axes, require_same_shape
 from nd4jops._ops.builtins import BUILTINS
@@ -128,12 +129,7 @@ def as_builtin(op: Any) -> tuple[str, dict[str, Any]] | None:
         return None
     for one in BUILTINS.values():
         if name in (one.name, *one.classes):
-            flags = [
-                flag
-                for flag in ("exclusive", "reverse")
-                if getattr(op, f"_is_{flag}", None) is True
-            ]
-            return one.name, dict.fromkeys(flags, True)
+            return one.name, options_of(op)
     if isinstance(op, str):
         raise InvalidValueError(f"there is no built-in {op!r}. Choose from {', '.join(BUILTINS)}.")
     return None

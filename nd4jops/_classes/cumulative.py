@@ -63,6 +63,14 @@ class _Cumulative(CustomOp):
         return result
 
 
+def options_of(op: object) -> dict[str, bool]:
+    """The keywords of `cumsum` that this op turns on, if it is a `CumSum` or a `CumProd`."""
+    if not isinstance(op, _Cumulative):
+        return {}
+    flags = {"exclusive": op._is_exclusive, "reverse": op._is_reverse}
+    return {name: True for name, is_on in flags.items() if is_on}
+
+
 def _are_flags(values: Sequence[Any]) -> bool:
     return all(isinstance(value, FLAGS) for value in values)
 

@@ -15,6 +15,7 @@ from nd4jops._inputs import adopt
 from nd4jops._inputs.labels import numbered
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._slices import AUTOMATIC, Split, require_broadcast
+from nd4jops._user.rules.index_rule import dimensions_of
 from nd4jops._user.rules.resolve import resolve
 
 Axis: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str] | None
@@ -137,7 +138,7 @@ def require_fit_for(op: IndexOp, backend: Backend, x: Any) -> None:
 
 def require_own_dimensions(op: Any, x: Any, axis: Any) -> None:
     """Refuse an op that was made with dimensions, unless `axis` says the same."""
-    if (own := getattr(op, "_bound_axis", None)) is None:
+    if (own := dimensions_of(op)) is None:
         return
     x = adopt(x, "x")
     rank, axis = x.ndim, numbered(axis, x, "x")

@@ -133,6 +133,8 @@ class HostedOp:
     """An index op whose code lives in another runtime, such as a Java class."""
 
     name: str
+    #: Those that its constructor was given.
+    dimensions: tuple[int, ...] | None
     key = None  # No call of one is remembered.
 
     @property

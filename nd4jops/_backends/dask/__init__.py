@@ -131,7 +131,7 @@ class Dask(Backend):
 
         users = self._user_stages(request, reverse)
         verified = UsersGraph("index_op", users, inputs, grid)
-        value, index = verified.verified_scan(reverse, [users.engine.rule.value_dtype, INT64])
+        value, index = verified.verified_scan(reverse, [users.runner.rule.value_dtype, INT64])
         return value, index
 
     def cumulate(self, request: Cumulation) -> Any:

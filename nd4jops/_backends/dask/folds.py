@@ -53,8 +53,8 @@ class Folds(UsersGraph):
                 state = self._add("complete", lane, call, again, self.longest_prefix(lane))
             else:
                 state = self.in_order(lane, _EMPTY)
-            results[lane] = self._add("conclude", lane, stages.engine.result_of, state)
-        return self._reduced(results, [stages.engine.rule.value_dtype, INT64])
+            results[lane] = self._add("conclude", lane, stages.runner.result_of, state)
+        return self._reduced(results, [stages.runner.rule.value_dtype, INT64])
 
     def compute(self, key: Any) -> Any:
         """On the cluster, if this is one of its workers."""
@@ -124,7 +124,7 @@ def _join(stages: IndexStages, parts: list[_Prefix]) -> _Prefix:
         end = None
         if left.is_whole and right.end is not None:
             if stages.setting:
-                end = stages.engine.merge(left.end, right.end)
+                end = stages.runner.merge(left.end, right.end)
             elif np.all(left.end == right.start):
                 end = right.end
         if end is None:

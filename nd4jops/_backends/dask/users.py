@@ -51,7 +51,7 @@ class Guess(NamedTuple):
 class UsersStages(Stages):
     #: A `Folder` or a `Scanner`. Its rule is frozen, so that a lazy result has the code and the
     #: numbers of the moment of the call.
-    engine: Any
+    runner: Any
 
     rereads = False
 
@@ -66,10 +66,10 @@ class UsersStages(Stages):
 
     @property
     def setting(self) -> bool | None:
-        return setting_of(self.engine.rule)
+        return setting_of(self.runner.rule)
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
-        """A `Run`. It takes the keywords of the engine's `run_chunk`."""
+        """A `Run`. It takes the keywords of the runner's `run_chunk`."""
         raise NotImplementedError
 
     def holds_nan(self, state: Array) -> bool:
@@ -85,7 +85,7 @@ class UsersStages(Stages):
         if summary.state is None:
             return summary
         before, is_sure, _ = carry or Guess(None, True)
-        merged = self.engine.merge(before, summary.state)
+        merged = self.runner.merge(before, summary.state)
         is_sure = is_sure and summary.is_sure and merged is not None and not self.holds_nan(merged)
         if summary.restarts is not None:
             others = summary.state if merged is None else merged
@@ -117,38 +117,38 @@ def _unpickle(pickled: bytes) -> Any:
 class IndexStages(UsersStages):
     """The arrays of a chunk are its `Inputs`."""
 
-    engine: Folder
+    runner: Folder
     length: int
 
     def summarise(self, chunk: Chunk) -> Guess:
         summary = self.summary_of(self.run(None, chunk, is_scan=False, is_guess=True), chunk)
         resets = Inputs(*chunk.arrays).resets
         return summary._replace(
-            restarts=None if resets is None else is_cut(resets, self.engine.axes)
+            restarts=None if resets is None else is_cut(resets, self.runner.axes)
         )
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
-        run = self.engine.run_chunk(Inputs(*chunk.arrays), chunk.start, carry, **how)
-        if run and run[0] and self.engine.reverse:
+        run = self.runner.run_chunk(Inputs(*chunk.arrays), chunk.start, carry, **how)
+        if run and run[0] and self.runner.reverse:
             flip_indices(run[0][1], self.length)
         return run
 
     def holds_nan(self, state: Array) -> bool:
-        return _has_nan(self.engine.result_of(state)[0])
+        return _has_nan(self.runner.result_of(state)[0])
 
 
 @dataclass(frozen=True)
 class FunctionStages(UsersStages):
     """The arrays of a chunk are the leaves, and then the resets."""
 
-    engine: Scanner
+    runner: Scanner
 
     def summarise(self, chunk: Chunk) -> Guess:
         leaves, resets = _leaves_and_resets(chunk)
-        rule = copy.copy(self.engine.rule)
+        rule = copy.copy(self.runner.rule)
         if resets is None:  # The identity comes in once, by way of the first merge.
             rule.identity = None
-        scanner, axis = self.engine._replace(rule=rule), self.engine.axes[0]
+        scanner, axis = self.runner._replace(rule=rule), self.runner.axes[0]
         restarts = None if resets is None else is_cut(resets, scanner.axes)
 
         def fold(part: slice, carry: Array | None) -> Any:
@@ -171,16 +171,16 @@ class FunctionStages(UsersStages):
 
     def run(self, carry: Array | None, chunk: Chunk, **how: bool) -> Any:
         leaves, resets = _leaves_and_resets(chunk)
-        return self.engine.run_chunk(leaves, resets, carry, **how)
+        return self.runner.run_chunk(leaves, resets, carry, **how)
 
     def holds_nan(self, state: Array) -> bool:
-        return self.engine.holds_nan(state)
+        return self.runner.holds_nan(state)
 
 
 class UsersGraph(Graph):
     def __init__(self, label: str, stages: UsersStages, inputs: Sequence[Any], grid: Grid) -> None:
         # A fresh name each time: a hash of the code would cost more than it could save.
-        super().__init__(label, uuid.uuid4().hex, inputs, grid, stages.engine.axes)
+        super().__init__(label, uuid.uuid4().hex, inputs, grid, stages.runner.axes)
         self.stages = stages
 
     def attempts(self, chain: list[Any], run: Callable[..., Any], first: Any = None) -> list[Any]:

@@ -22,7 +22,7 @@ class JavaOp(HostedOp):
         self.name = op_class.name
         self.op_class, self.arguments = op_class, tuple(arguments)
         self.instance = OpInstance(op_class, arguments)
-        self._bound_axis = self.instance.dimensions
+        self.dimensions = self.instance.dimensions
 
     def __repr__(self) -> str:
         arguments = ", ".join(map(repr, self.arguments))

@@ -40,6 +40,18 @@ class Declaration(NamedTuple):
 
 
 _ANY_METHOD = inspect.signature(lambda self, *args, **keywords: None)
+_DEFAULTS: list[Any] = []
+
+
+def default(method: Any) -> Any:
+    """Mark an `op` that serves only a class with none of its own."""
+    _DEFAULTS.append(method)
+    return method
+
+
+def owner_of(function: Any) -> type | None:
+    """The class whose dispatcher this is, if it is one."""
+    return vars(function)["_owner"] if "_declared" in vars(function) else None
 
 
 def install_dispatchers(owner: type) -> None:
@@ -128,7 +140,7 @@ def _answer(classes: Sequence[type], name: str, count: int, is_complex: bool) ->
         is_complex = "Complex" in name
     pairwise = count - ARGUMENTS[family]
     found = find(classes, family, bool(pairwise), is_complex) if pairwise in (0, 1) else None
-    if found is not None and family == "op" and found.owner.__dict__.get("_has_default_op"):
+    if found is not None and family == "op" and found.method in _DEFAULTS:
         # A class whose only `op` has the other form meant that one, unless it needs both.
         other = find(classes, "op", not pairwise, is_complex)
         needs_both = all(find(classes, "update", form, is_complex) for form in (False, True))

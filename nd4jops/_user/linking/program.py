@@ -275,9 +275,9 @@ class Program:
         return Link("field", depth, slot, value)
 
     def _method(self, function: Any, receiver: Any) -> int | dict[tuple[int, bool], int]:
-        if "_declared" not in vars(function):
+        if (owner := overloads.owner_of(function)) is None:
             return self.add(function, receiver)
-        classes = overloads.lineage(type(receiver), vars(function)["_owner"])
+        classes = overloads.lineage(type(receiver), owner)
         table = overloads.call_table(classes, function.__name__)
         if len(set(table.values())) == 1:
             return self.add_method(next(iter(table.values())), receiver)

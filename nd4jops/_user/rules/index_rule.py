@@ -4,8 +4,8 @@ import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from nd4jops._ops.records import Extremum, Match
-from nd4jops._user.linking.overloads import install_dispatchers
+from nd4jops._ops.records import Extremum, HostedOp, Match
+from nd4jops._user.linking.overloads import default, install_dispatchers
 
 
 class IndexRule:
@@ -14,9 +14,10 @@ class IndexRule:
     #: None splits a slice and verifies the result. True skips verifying, and False never splits.
     splittable: ClassVar[bool | None] = None
 
-    # Both are read from one class's own namespace, so a subclass does not inherit them.
+    # It is read from one class's own namespace, so a subclass does not inherit it.
     _is_shipped = True
-    _has_default_op = True
+    #: The dimensions that the op was made with.
+    _bound_axis: tuple[int, ...] | None = None
 
     #: Attributes that hold data or results, which a copy of the rule leaves behind.
     _bindings: ClassVar[tuple[str, ...]] = ()
@@ -38,10 +39,12 @@ class IndexRule:
         combineSubResults: Callable[..., Any]
     else:
 
+        @default
         def op(self, x):
             """The value that is kept for a winning element."""
             return x
 
+        @default
         def opPairwise(self, x, y):
             """The value that is kept for a winning pair of elements."""
             return x
@@ -95,6 +98,16 @@ def detached(op: IndexRule) -> IndexRule:
 
 def bindings_of(op: IndexRule) -> tuple[str, ...]:
     return op._bindings
+
+
+def dimensions_of(op: object) -> tuple[int, ...] | None:
+    if isinstance(op, IndexRule):
+        return op._bound_axis
+    return op.dimensions if isinstance(op, HostedOp) else None
+
+
+def is_shipped(owner: type) -> bool:
+    return "_is_shipped" in owner.__dict__
 
 
 def kernel_of(op: IndexRule) -> Extremum | Match | None:

@@ -7,7 +7,7 @@ from nd4jops._errors import InvalidTypeError
 from nd4jops._ops.records import Extremum, HostedOp, Match
 from nd4jops._user.linking.overloads import COMBINE, OVERLOADED, declarations, find
 from nd4jops._user.rules.identity import name_of, users_classes
-from nd4jops._user.rules.index_rule import IndexRule, kernel_of
+from nd4jops._user.rules.index_rule import IndexRule, is_shipped, kernel_of
 
 if TYPE_CHECKING:
     from nd4jops._user.rules.user_rule import UserRule
@@ -21,7 +21,7 @@ def resolve(op: Any, pairwise: bool, is_complex: bool) -> "Extremum | Match | Us
     """The op as a plain value, in the form that suits the inputs."""
     builtin: Extremum | Match | None
     if isinstance(op, IndexRule) and _RULE_METHODS.isdisjoint(op.__dict__):
-        if "_is_shipped" in type(op).__dict__:
+        if is_shipped(type(op)):
             builtin = kernel_of(op)
         elif rule := _rule_type().recall(op, pairwise, is_complex):
             return rule
