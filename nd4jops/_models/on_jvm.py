@@ -202,7 +202,7 @@ class SameDiffRunner(JvmRunner):
                 op = unsafe.op
                 self._unsafe_op = op if unsafe.is_usual else None
         copy = Resident(self._copy_to) if self._is_lent else self._copy
-        with pool.spare(home.version) as child:
+        with pool.spare(home.version, feeds.values()) as child:
             try:
                 return self._run_in(child, copy, feeds, wanted)
             except JvmCrashError as error:

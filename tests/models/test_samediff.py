@@ -174,7 +174,7 @@ def test_a_graph_that_may_crash_runs_in_another_jvm_as_it_now_stands(in_process,
     # An empty softmax writes outside its array, which only sometimes ends its JVM.
     with contextlib.suppress(JvmCrashError):
         assert model(X[:0]).tolist() == [7]
-    pool.SHARED._sessions["spare", in_process.version].close()  # Or it could crash in a later test.
+    assert not pool.SHARED._sessions["spare", in_process.version].is_alive
     assert_allclose(model(X), len(X) + 7)
 
 

@@ -3,8 +3,9 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
+from nd4jops._dtypes import Array
 from nd4jops._errors import JvmError
 from nd4jops._jvm.bridge import remote
 from nd4jops._jvm.bridge.session import Session, require_same_process
@@ -71,13 +72,18 @@ def _ended_by_interrupt(child: Session) -> Iterator[Session]:
 
 
 @contextlib.contextmanager
-def spare(version: str) -> Iterator[Session]:
-    """A child that stands in for a JVM which must not crash."""
+def spare(version: str, inputs: Iterable[Array]) -> Iterator[Session]:
+    """A child that stands in for a JVM which must not crash, for one call on these inputs."""
     # Calls take turns, so that a crash fails only the call that caused it.
     with SHARED.lock(("turn", version)):
         child = SHARED.session(("spare", version), lambda: remote.launch(version, "DOUBLE"))
-        with _ended_by_interrupt(child):
-            yield child
+        try:
+            with _ended_by_interrupt(child):
+                yield child
+        finally:
+            # An op may write outside an empty array and live, which would spoil later answers.
+            if not all(x.size for x in inputs):
+                child.close()
 
 
 def runner(version: str) -> "contextlib.AbstractContextManager[remote.RemoteSession]":

@@ -87,9 +87,11 @@ def run_guarded(
         check(outlines, integers)
     is_apart = op.is_unsafe(outlines) and not session.is_child
     is_fenced = op.may_stray(outlines)
-    run = op_isolation.run_apart if is_apart else op_isolation.run_here
+    how = arguments, as_java, is_fenced
     try:
-        return run(session, name, inputs, arguments, as_java, is_fenced)
+        if is_apart:
+            return op_isolation.run_apart(session, name, inputs, outlines, *how)
+        return op_isolation.run_here(session, name, inputs, *how)
     except JvmError as error:
         if type(error) is JvmError and session.is_alive:
             outcome, detail = "failed", str(error)

@@ -43,13 +43,14 @@ def run_apart(
     home: Session,
     name: str,
     inputs: list[Any],
+    outlines: list[Array],
     arguments: Sequence[Any],
     as_java: bool,
     is_fenced: bool,
 ) -> list[Any]:
     # A random op then draws what it would have drawn at home, after the same seed.
     states = home.call("randomStates")
-    with pool.spare(home.version) as child:
+    with pool.spare(home.version, outlines) as child:
         moved = (_fenced if is_fenced else _carried)(home, child, inputs)
         *outputs, states = child.compute(
             "opAsGuest", states, name, moved, *arguments, [], as_java=as_java
