@@ -24,6 +24,9 @@ from nd4jops._jvm.bridge.session import require_same_process
 _START_SECONDS = 120
 _DYING_SECONDS = 10
 _LONGEST_QUOTE = 1500
+# No more of a crash report is shown than these, since it lists the options and the environment.
+_CRASH = re.compile(r"(?m)^#\s+((?:SIG|EXCEPTION_)\w+|Internal Error \(.*?\)|Out of Memory Error)")
+_TOP_FRAME = re.compile(r"(?m)^[jJ] .*?([^\s(]+)\(")
 
 _clients: "weakref.WeakSet[_Client]" = weakref.WeakSet()
 _children: "weakref.WeakSet[Child]" = weakref.WeakSet()
@@ -104,12 +107,14 @@ class Child:
             )
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(_DYING_SECONDS)
-        crash = re.search(r"^#\s+((?:SIG|EXCEPTION_)\w+)", self.new_output(), re.MULTILINE)
+        report = self.new_output()
         self.close()
+        crash, method = _CRASH.search(report), _TOP_FRAME.search(report)
         cause = crash[1] if crash else f"exit status {self.process.returncode}"
+        place = f" in {method[1]}" if crash and method else ""
         raise JvmCrashError(
-            f"the child JVM died ({cause}), and its Java objects with it. Check the arguments of "
-            "this call; the next one gets a new JVM."
+            f"the child JVM died ({cause}){place}, and its Java objects with it. Check the "
+            "arguments of this call; the next one gets a new JVM."
         )
 
 

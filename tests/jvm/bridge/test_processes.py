@@ -165,6 +165,15 @@ def test_a_child_listens_on_loopback_and_wants_its_token(in_child):
         tokenless.entry_point.loader()
 
 
+def test_a_crash_that_is_no_signal_is_named_too(monkeypatch):
+    options = "-XX:+UnlockDiagnosticVMOptions -XX:AbortVMOnException=java.util.EmptyStackException"
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", f"{options} -Dpassword=hunter2")
+    cause = r"died \(Internal Error \(.+\)\) in java\.util\.Stack\.peek, "
+    with jvm.connect(transport="py4j") as nd4j, pytest.raises(RuntimeError, match=cause) as raised:
+        nd4j.java_class("java.util.Stack")().peek()
+    assert "hunter2" not in str(raised.value)
+
+
 def test_a_child_ends_with_its_last_user():
     run("""
         import gc, psutil, nd4jops
