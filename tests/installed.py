@@ -15,6 +15,7 @@ import pytest
 
 import nd4jops
 from nd4jops._jvm import jars
+from nd4jops._nd4j.versions import MODERN
 
 ROOT = Path(__file__).absolute().parents[1]
 FLOWERS = "examples/team/flowers"
@@ -70,7 +71,11 @@ def on_the_jvm(transport, version):
     assert np.array_equal(nd4jops.argmax(x, 1, backend=nd4j), x.argmax(1))
     # Loading an old version's DLL must leave denormals alone, in Java and in NumPy.
     assert nd4j.java_class("java.lang.Math").sqrt(5e-324) > 0
-    assert (np.array([5e-324]) * 2).view(np.int64)[0] == 2
+    assert keeps_denormals()
+
+
+def keeps_denormals():
+    return (np.ones(1, np.int64).view(np.float64) * 2).view(np.int64)[0] == 2
 
 
 def jpype():
@@ -82,6 +87,17 @@ def a_users_jpype():
 
     jpype.startJVM("-Xss8m")
     on_the_jvm("jpype", "0.9.1" if HAS_OLD_VERSIONS else None)
+
+
+def a_users_nd4j():
+    import jpype
+
+    version = "0.9.1" if HAS_OLD_VERSIONS else MODERN
+    files = jars.fetch(version, jars.require_native_bundle(version))
+    jpype.startJVM("-Xss8m", "-Ddtype=double", classpath=[*map(str, files)])
+    jpype.JClass("org.nd4j.linalg.factory.Nd4j").getExecutioner()
+    assert keeps_denormals() == (os.name != "nt")
+    on_the_jvm("jpype", version)
 
 
 def py4j():
@@ -107,7 +123,8 @@ def shell(*arguments):
     subprocess.run([sys.executable, "-m", "nd4jops", *arguments], check=True)
 
 
-STEPS = readme, files, large_results, network_with_no_jvm, jpype, a_users_jpype, py4j, maven_project
+STEPS = [readme, files, large_results, network_with_no_jvm]
+STEPS += [jpype, a_users_jpype, a_users_nd4j, py4j, maven_project]
 
 
 def main(names):

@@ -2,6 +2,7 @@
 
 import atexit
 import binascii
+import ctypes
 import faulthandler
 import gc
 import os
@@ -22,8 +23,11 @@ from nd4jops._errors import JvmError, warn
 from nd4jops._java import runtime, secrecy
 from nd4jops._jvm.bridge import joining, jpype_classes, startup, wire
 from nd4jops._jvm.bridge.session import Session, bridge_class, class_path, require_same_process
+from nd4jops._nd4j.versions import LEGACY
 
 _SAFE_STACK_BYTES = 4 << 20
+# From Windows' float.h.
+_DN_SAVE, _MCW_DN = 0, 0x03000000
 
 _lock = threading.Lock()
 _session: "InProcessSession | None" = None
@@ -60,6 +64,9 @@ def session(version: str, float_type: str, own: Sequence[Path] = ()) -> "InProce
             f"this process already holds ND4J {_session.version}, and a second native library "
             f'would crash it. Pass transport="py4j" to run {version} in a child JVM.'
         )
+    if os.name == "nt" and version in LEGACY:
+        # If the user loaded this version's DLL themselves, it left their thread flushing denormals.
+        ctypes.CDLL("ucrtbase")["_controlfp"](_DN_SAVE, _MCW_DN)
     return _session
 
 
