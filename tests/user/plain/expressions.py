@@ -35,7 +35,7 @@ def _each(form, names):
 # int16, U for NumPy's uint64 and R for any of Python's numbers. These must agree to the bit.
 LEAVES = {
     "F": ["x", "y", "x", "y", "0.1", "2.0", "-0.5"],
-    "I": ["i", "j", "i", "j", "1", "3", "-7", "2**32", "0xFFFF"],
+    "I": ["i", "j", "i", "j", "1", "3", "-7", "(2**32)", "0xFFFF"],
     "B": ["(x < y)", "(i == j)", "np.isnan(x)"],
     "S": ["np.float32(x)", "np.float32(y)"],
     "N": ["np.int16(i)", "np.int16(x)"],
