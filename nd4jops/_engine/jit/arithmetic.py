@@ -121,9 +121,11 @@ def _divmod(a: Any, b: Any) -> Any:
 
 
 @by_types
-def _sum(numbers: Any) -> Any:
-    def total(numbers: Any) -> Any:
-        so_far = 0
+def _sum(numbers: Any, first: Any = 0) -> Any:
+    """An adapted call drops its keywords, so `start=` must find no parameter, and be refused."""
+
+    def total(numbers: Any, first: Any = 0) -> Any:
+        so_far = _add(first, 0)
         for number in numbers:
             so_far = _add(so_far, number)
         return so_far
@@ -311,7 +313,9 @@ def adapt(function: Any, given: Sequence[Any]) -> Adapted:
         return _adapt_operator(plain, given)
     if is_scalar and function in LIKE_OPERATORS:
         return _adapt_operator(LIKE_OPERATORS[function], given)
-    items = [getattr(kind, "dtype", getattr(kind, "yield_type", kind)) for kind in kinds]
+    # A tuple that holds a constant has no one type of item until that counts as any integer.
+    general = [integers.map_types(types.unliteral, kind) for kind in kinds]
+    items = [getattr(kind, "dtype", getattr(kind, "yield_type", kind)) for kind in general]
     if types.float64 in items and (own := _FOR_FLOATS.get(LIKE_OPERATORS.get(function, function))):
         return Adapted(own, kinds)
     if function is float and len(kinds) == 1 and isinstance(kinds[0], types.Boolean):
@@ -319,8 +323,8 @@ def adapt(function: Any, given: Sequence[Any]) -> Adapted:
     is_cast = function is int or isinstance(function, types.Integer)
     if is_cast and len(kinds) == 1 and isinstance(kinds[0], _REAL):
         return Adapted(integers.cast(function), given)
-    if function is sum and len(kinds) == 1 and isinstance(items[0], integers.WHOLE):
-        return Adapted(_sum, kinds)
+    if function is sum and items and all(isinstance(item, integers.WHOLE) for item in items):
+        return Adapted(_sum, general)
     if function is np.median and isinstance(kinds[0], types.Array):
         return Adapted(_median, kinds)
     if function in (min, max, operator.contains) or function in integers.RELATIONS:

@@ -81,6 +81,8 @@ def applied(function, n):
         (hidden, [2**32, 2**32], "// 7", 2**64 // 7),
         (passed_on, [0, LARGE], "% 7", LARGE**2 % 7),
         (lambda a, b: factorial(b) % 23, [0, 22], r"n \* factorial", 22),
+        (lambda a, b: sum((1, b)) // 2, [0, 2**63 - 1], "sum", 2**62),
+        (lambda a, b: sum((a, a), b) // 2, [1, 2**63 - 2], "sum", 2**62),
         (lambda a, b: int(a) * int(b), [2.0**40, 2.0**40], r"int\(a\)", 2.0**80),
     ],
 )
