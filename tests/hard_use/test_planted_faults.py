@@ -27,7 +27,8 @@ PLANTED = {
     "two scans are thought to have met": (
         "Function", "scan/verifier.py", "guessed >= 0 and same_words(", "True or same_words("),
     "a row's plan is too short": (
-        "search f4", "runtime/plan.py", "1 << (shape[0] - 1).bit_length()", "shape[0] - 1"),
+        "search f4", "calls.py", "row or layout",
+        "row._replace(shape=(shape[0] - 1,)) if row else layout"),
     "the merge prefers the later piece": (
         "search f8", "search/driver.py", "(index < best_index)", "(index > best_index)"),
     "a search ends at a match out of order": (

@@ -154,10 +154,17 @@ def drawn(seed, count):
     rng = random.Random(seed)
     forms = [(kind, form) for kind, forms in FORMS.items() for form in forms]
     rng.shuffle(forms)
-    return [
+    expressions = (
         Expression(_grown(rng, kind, rng.choice([1, 2, 2, 3]), form), kind in "INU")
         for kind, form in itertools.islice(itertools.cycle(forms), count)
-    ]
+    )
+    return [Expression("x") if _has_a_huge_constant(one.text) else one for one in expressions]
+
+
+def _has_a_huge_constant(text):
+    """Python folds some products into one, and the whole batch would be refused for it."""
+    constants = compile(text, "", "eval").co_consts
+    return any(isinstance(one, int) and one.bit_length() > 64 for one in constants)
 
 
 _FUNCTION = """
