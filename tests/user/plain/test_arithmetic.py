@@ -81,8 +81,6 @@ def applied(function, n):
         (hidden, [2**32, 2**32], "// 7", 2**64 // 7),
         (passed_on, [0, LARGE], "% 7", LARGE**2 % 7),
         (lambda a, b: factorial(b) % 23, [0, 22], r"n \* factorial", 22),
-        (lambda a, b: sum((1, b)) // 2, [0, 2**63 - 1], "sum", 2**62),
-        (lambda a, b: sum((a, a), b) // 2, [1, 2**63 - 2], "sum", 2**62),
         (lambda a, b: int(a) * int(b), [2.0**40, 2.0**40], r"int\(a\)", 2.0**80),
     ],
 )
@@ -91,6 +89,15 @@ def test_an_overflow_that_would_change_the_answer_is_an_error(fn, x, line, exact
         scan(fn, x)
     assert scan(fn, x, backend="reference")[1] == exact
     assert scan(fn, np.ones_like(x) * 5)[1] == fn(5, 5)
+
+
+@pytest.mark.parametrize("fn", [lambda a, b: sum((2, b)) // 2, lambda a, b: sum((a, a), b) // 2])
+def test_so_it_is_in_a_sum(fn):
+    x = [1, 2**63 - 2]
+    with pytest.raises(ValueError, match="leaves the range of its 64 bits"):
+        scan(fn, x)
+    assert scan(fn, x, backend="reference")[1] == 2**62
+    assert scan(fn, [3, 8])[1] == fn(3, 8)
 
 
 def test_so_it_is_in_an_op():
