@@ -247,7 +247,9 @@ def cumulation(
     return call
 
 
-def recurrence_runner(dtype: DType, is_masked: bool, *plan: Any, **options: Any) -> Runner:
+def recurrence_runner(
+    dtype: DType, is_masked: bool, *plan: Any, may_regroup: bool = True, **options: Any
+) -> Runner:
     """It takes the arrays alone. The other arguments are those of `prepare_scan`.
 
     A factor beyond 1 magnifies any rounding that regrouping has left before it, without bound. So
@@ -257,8 +259,9 @@ def recurrence_runner(dtype: DType, is_masked: bool, *plan: Any, **options: Any)
     kernels, serial = (
         step_kernels(one, is_masked, False) for one in (step, step._replace(family="serial"))
     )
-    run, params = prepare_scan(kernels, *plan, **options), kernels.params()
+    params = kernels.params()
     in_order = functools.cache(lambda: prepare_scan(serial, *plan, **options))
+    run = prepare_scan(kernels, *plan, **options) if may_regroup else in_order()
     return lambda *arrays: run(params, *arrays) and in_order()(params, *arrays)
 
 

@@ -153,7 +153,9 @@ class Dask(Backend):
         x, axes, dtype = request.x, request.axes, request.dtype
         if x.size == 0:
             return _lazy(np.empty(x.shape, dtype))
-        stages = RecurrenceStages(Recurring(axes, dtype, request.reverse, _per_task(request.split)))
+        scan = Recurring(axes, dtype, request.reverse, _per_task(request.split))
+        may_round = _dtypes.kind(dtype) in "fc"
+        stages = RecurrenceStages(scan, may_round and _varies_along(request.a, axes))
         initial = _along_slices(request.initial, x.shape, axes)
         inputs = [x, request.a, initial, request.where, request.resets]
         graph = _arithmetic("linear_recurrence", repr(stages), inputs, axes, dtype)
@@ -278,6 +280,12 @@ def _along_slices(initial: Any, shape: tuple[int, ...], axes: tuple[int, ...]) -
     extents = iter((1,) * (len(shape) - len(axes) - source.ndim) + source.shape)
     spaced = tuple(1 if axis in axes else next(extents) for axis in range(len(shape)))
     return Broadcast(reshape(source, spaced), shape)
+
+
+def _varies_along(array: Any, axes: tuple[int, ...]) -> bool:
+    source = array.source if isinstance(array, Broadcast) else array
+    extents = (1,) * (len(array.shape) - source.ndim) + source.shape
+    return any(extents[axis] > 1 for axis in axes)
 
 
 def _per_task(split: Split) -> Split:

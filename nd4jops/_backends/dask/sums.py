@@ -32,9 +32,14 @@ class RecurrenceStages(Stages):
     """The arrays of a chunk are its `Terms`, with `initial` repeated along the slice."""
 
     scan: Recurring
+    #: Whether a later chunk may magnify rounding that this one cannot foresee. The carry must then
+    #: be the plain loop's, so each chunk is folded from it.
+    may_grow_later: bool
 
     def summarise(self, chunk: Chunk) -> Any:
-        return self.scan.summarise(self._operands(None, chunk)[1]) if chunk.start else None
+        if self.may_grow_later or not chunk.start:
+            return None
+        return self.scan.summarise(self._operands(None, chunk)[1])
 
     def advance(self, carry: Any, summary: Any, chunk: Chunk) -> Array:
         h, terms = self._operands(carry, chunk)

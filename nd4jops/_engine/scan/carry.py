@@ -181,7 +181,7 @@ class Recurring(NamedTuple):
             with np.errstate(all="ignore"):
                 if not np.abs(a * 1.0 if a.dtype.kind == "i" else a).max() <= LARGEST_FACTOR:
                     return None
-        offset = self.fold(np.zeros(kept_shape(shape, self.axes), wide), terms)
+        offset = self.fold(np.zeros(kept_shape(shape, self.axes), wide), terms, may_regroup=True)
         return _product(a, self.axes, wide), offset, is_cut(terms.resets, self.axes)
 
     def advance(self, h: Array, summary: tuple[Array, Array, Array] | None) -> Array | None:
@@ -199,13 +199,13 @@ class Recurring(NamedTuple):
                     return None
             return np.where(has_reset, offset, factor * h + offset)
 
-    def fold(self, h: Array, terms: Terms) -> Array:
+    def fold(self, h: Array, terms: Terms, may_regroup: bool = False) -> Array:
         (x, a, initial, where, resets), is_complex = terms, self.dtype.kind == "c"
         last = np.empty(h.shape, _dtypes.accumulator(self.dtype))
         inputs = parts(0, x, is_complex) + parts(1, a, is_complex)
         run = calls.recurrence_runner(
             self.dtype, where is not None, x.shape, self.axes, self.split, inputs,
-            reverse=self.reverse,
+            reverse=self.reverse, may_regroup=may_regroup,
             restarts=parts(2, initial, is_complex), where=flags(3, where), resets=flags(4, resets),
             seeds=parts(5, h, is_complex), finals=parts(6, last),
         )  # fmt: skip

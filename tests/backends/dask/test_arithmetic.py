@@ -189,6 +189,19 @@ def test_a_recurrence_is_not_regrouped_where_that_would_lose_it(a, x, initial):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("lanes", [(), (3,)])
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_growth_finds_no_stray_rounding_from_earlier_chunks(is_lazy, lanes, reverse):
+    """Every step of the loop gives exactly 1."""
+    a = np.random.default_rng(0).uniform(0.9999, 1, (30_000, *lanes))
+    a[-100:] = 2
+    a = a[::-1] if reverse else a
+    x, factors = da.from_array(1 - a, 7000), da.from_array(a, 7000) if is_lazy else a
+    h = nd4jops.linear_recurrence(factors, x, initial=1.0, reverse=reverse).compute()
+    np.testing.assert_allclose(h, 1, rtol=1e-13)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
 def test_include_initial(reverse):
     x = np.arange(12.0).reshape(4, 3)
     for axis in (None, 0):
