@@ -38,6 +38,7 @@ def is_run_already(page):
 @pytest.mark.parametrize(
     "page", [page for page in RELEASED if not is_run_already(page)], ids=lambda page: page.name
 )
+@pytest.mark.slow
 def test_a_page_still_runs(page, tmp_path):
     # A check is slow and leaves nothing for later examples, so today's page may run it for both.
     checks = {source for _, source, _ in todays(page) if source.startswith("nd4jops check ")}

@@ -11,6 +11,8 @@ import pytest
 
 from tests.hard_use.support import ROOT, finish, run, start
 
+pytestmark = pytest.mark.slow
+
 ARCHIVE = "nd4jops/_engine/runtime/kernels.zip"
 SEARCH = "print(nd4jops.argmax(np.array([1.0, 7.0, 2.0])), 'numba' in sys.modules)"
 DOCTOR = "from nd4jops._cli import main; main(['doctor'])"

@@ -49,9 +49,9 @@ def start(code, cwd=ROOT, **environment):
 
 
 def finish(process):
-    """Its exit status, output and errors."""
+    """Its exit status, output and errors. It ends with the test, at that test's time limit."""
     try:
-        output, errors = process.communicate(timeout=900)
+        output, errors = process.communicate()
     finally:
         process.kill()
     return process.returncode, output.strip(), errors

@@ -35,11 +35,13 @@ def test_no_kernel_strays_outside_its_arrays():
     assert run(cases(count, names, guarded=True)) == str(count)
 
 
+@pytest.mark.slow
 def test_no_kernel_of_a_users_strays_outside_its_arrays():
     count, names = (5000, "f8 f4 f2 i4 i1") if IS_SOAK else (500, "f4")
     assert run(cases(count, names, True, generated.USERS_FAMILIES)) == str(count)
 
 
+@pytest.mark.slow
 def test_no_window_strays_outside_its_arrays():
     count, names = (20_000, "") if IS_SOAK else (400, "f4")
     assert run(cases(count, names, True, generated.WINDOWS)) == str(count)
@@ -69,6 +71,7 @@ def test_guard_pages_catch_a_stray_read():
     assert finish(start(code))[0] == -signal.SIGSEGV
 
 
+@pytest.mark.slow
 def test_kernels_are_right_on_a_generic_cpu():
     count, names, families = (30_000, "", ()) if IS_SOAK else (200, "f2", ["sum"])
     code = """

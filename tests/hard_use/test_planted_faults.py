@@ -72,8 +72,9 @@ PLANTED = {
 # fmt: on
 
 
-# Each compiles its kernels afresh, so the tests plant only one that needs few.
+# Each compiles its kernels afresh, so CI plants only one that needs few.
 @pytest.mark.parametrize("fault", soak_except(["exp lacks terms"], PLANTED))
+@pytest.mark.slow
 def test_a_planted_fault_is_caught(fault, tmp_path):
     for folder in ("nd4jops", "tests"):
         # Another worker may be renaming files among the bytecode.

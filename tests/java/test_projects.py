@@ -331,6 +331,7 @@ def gradle():
     pytest.skip("Gradle is not installed. .ci/gradle installs it.")
 
 
+@pytest.mark.slow
 def test_a_gradle_build(gradle, server, home, monkeypatch):
     monkeypatch.setenv("GRADLE_HOME", str(home / "no gradle"))
     monkeypatch.setenv("GRADLE_USER_HOME", str(home / ".gradle"))

@@ -65,6 +65,7 @@ def survey():
     return {check["op"]: check for check in json.loads(result.stdout)["checks"]}
 
 
+@pytest.mark.slow
 def test_leaves_nothing_unexplained_on_any_version(survey):
     assert not any(check["mismatches"] for check in survey.values())
     for op in ("argmax", "argmin", "argamax", "argamin", "cumsum"):
@@ -82,6 +83,7 @@ def test_leaves_nothing_unexplained_on_any_version(survey):
         ("cumsum", "stalled-float16-sum", MODERN, 16),
     ],
 )
+@pytest.mark.slow
 def test_rediscovers_from_generated_input(survey, op, name, version, most):
     faults_seen = survey[op]["known_faults"]
     (found,) = (one for one in faults_seen if (one["name"], one["version"]) == (name, version))

@@ -142,6 +142,7 @@ def test_the_cache_drops_what_has_gone_unused_for_longest(tmp_path, monkeypatch)
 
 
 @pytest.mark.hard_use
+@pytest.mark.slow
 def test_dropped_code_leaves_little_behind(tmp_path):
     # The latest calls are remembered, with their code. Once those caches are full, nothing grows.
     first, count, most_each = (1100, 400, 15_000) if IS_SOAK else (10, 60, 130_000)
