@@ -24,7 +24,7 @@ MEAN, STD = f4([0.485, 0.456, 0.406]), f4([0.229, 0.224, 0.225])
 
 def in_doubles(function):
     """As Java that takes and returns floats, and computes in doubles."""
-    return lambda x: f4(function(f8(x)))
+    return lambda x: np.asarray(function(np.asarray(x, f8)), f4)
 
 
 def softmax(x, axis=1):
