@@ -156,6 +156,19 @@ _FOR_FLOATS = {
 }
 
 
+_c_cbrt = types.ExternalFunction("cbrt", types.float64(types.float64))
+
+
+@by_types
+def _cbrt(x: Any) -> Any:
+    """Numba's own is a power on some versions of LLVM, which puts the root of 64 below 4."""
+    result = np.promote_types(as_dtype(x), np.float32).type
+    return lambda x: result(_c_cbrt(np.float64(x)))
+
+
+_cbrt_of_each = numba.vectorize(lambda x: _cbrt(x))
+
+
 @by_types
 def _log(x: Any, base: Any = None) -> Any:
     if base is None:
@@ -211,7 +224,7 @@ FUNCTIONS: dict[int, Callable[..., Any]] = {
         (math.log, _log),
         (math.isclose, _isclose),
         (math.fmod, by_types(lambda x, y: lambda x, y: np.fmod(float(x), float(y)))),
-        (math.cbrt, by_types(lambda x: lambda x: np.cbrt(float(x)))),
+        (math.cbrt, by_types(lambda x: lambda x: _cbrt(float(x)))),
     )
 }
 
@@ -318,6 +331,8 @@ def adapt(function: Any, given: Sequence[Any]) -> Adapted:
     items = [getattr(kind, "dtype", getattr(kind, "yield_type", kind)) for kind in general]
     if types.float64 in items and (own := _FOR_FLOATS.get(LIKE_OPERATORS.get(function, function))):
         return Adapted(own, kinds)
+    if function is np.cbrt:
+        return Adapted(_cbrt_of_each, general)
     if function is float and len(kinds) == 1 and isinstance(kinds[0], types.Boolean):
         return Adapted(_float, kinds)
     is_cast = function is int or isinstance(function, types.Integer)

@@ -320,6 +320,17 @@ def test_arithmetic_is_ieee_on_both_back_ends():
     assert (table[0, 0], table[15, 0], str(table[19, 2])) == (math.inf, -math.inf, "nan")
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+@pytest.mark.parametrize(
+    "root",
+    [lambda a, b: math.cbrt(b), lambda a, b: np.cbrt(b), lambda a, b: np.cbrt(np.full(2, b))[1]],
+)
+def test_the_root_of_a_cube_is_whole(root, dtype):
+    roots = np.array([0, 4, -4, 2**10, 2**20])
+    found = scan(lambda a, b: int(root(a, b)), (roots**3).astype(dtype))
+    assert found.tolist() == roots.tolist()
+
+
 @pytest.mark.parametrize("core_dims", [0, 1])
 def test_a_uint64_is_divided_as_unsigned(core_dims):
     def split_up(a, b):
