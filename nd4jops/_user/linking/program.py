@@ -30,8 +30,10 @@ from nd4jops._user.linking.sites import Site, reads
 from nd4jops._user.linking.values import copied, form_of, freeze, numbers_in, widen
 
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
-_INSTALLED = tuple(
-    {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {"<frozen"}
+_INSTALLED = (
+    *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},
+    f"{Path(np.__file__).parent}{os.sep}",  # `pip install --target` puts it among a user's files.
+    "<frozen",
 )
 _METHODS = FunctionType, staticmethod, classmethod
 _DATA = (int, float, complex, str, tuple, list, dict, set, np.ndarray, np.generic)

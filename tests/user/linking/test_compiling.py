@@ -266,3 +266,15 @@ class Looping(Branching):
 @pytest.mark.parametrize(("op", "is_quick"), [(Branching(), True), (Looping(), False)])
 def test_only_code_that_loops_is_kept_from_the_vectorised_kernels(op, is_quick):
     assert stubs.build(resolve(op, False, False).frozen(), "main").is_quick == is_quick
+
+
+def test_numpy_is_a_library_wherever_it_is_installed(tmp_path):
+    (tmp_path / "numpy").symlink_to(np.__path__[0])
+    script = (
+        "import numpy as np, nd4jops; print(np.__path__[0]);"
+        "print(nd4jops.scan(lambda a, b: a + np.full(2, b).sum(), np.ones(3)))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.splitlines() == [str(tmp_path / "numpy"), "[1. 3. 5.]"], done.stderr
